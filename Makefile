@@ -1,0 +1,39 @@
+PYTHON ?= python3
+CORES ?= all
+VENV := .venv
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+
+.PHONY: run test test-slurm lint format reference install
+
+run: install
+	$(VENV)/bin/snakemake --cores $(CORES) all
+
+test: install
+	$(VENV)/bin/pytest
+
+test-slurm: install
+	$(VENV)/bin/pytest -m slurm
+
+lint: install
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/snakefmt --check Snakefile workflow
+	$(VENV)/bin/snakemake --lint
+
+format: install
+	$(VENV)/bin/ruff format .
+	$(VENV)/bin/ruff check --fix .
+	$(VENV)/bin/snakefmt Snakefile workflow
+
+reference: install
+	$(VENV)/bin/python -m hopcast.config.reference config/README.md
+
+install: $(VENV)/installed
+
+$(VENV)/installed: envs/requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hopcast needs Python 3.11 or newer: make PYTHON=/path/to/python3.11")'
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --requirement envs/requirements.txt
+	$(VENV)/bin/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@

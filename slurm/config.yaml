@@ -1,0 +1,9 @@
+# `snakemake --profile slurm all`. Threads, memory and runtime stand in the rules; docs/cluster.md
+# says how to add a partition or an account.
+executor: slurm
+jobs: 100
+local-cores: 1
+latency-wait: 60
+# squeue works on clusters with and without accounting.
+slurm-status-command: squeue
+slurm-init-seconds-before-status-checks: 5

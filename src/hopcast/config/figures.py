@@ -1,0 +1,67 @@
+"""One section a figure. Changing one redraws that figure and the report."""
+
+from pydantic import Field
+
+from hopcast.config.base import Latencies, Settings
+
+
+class FigureSettings(Settings):
+    """A figure with no settings but its size."""
+
+    width_in: float = Field(4.6, ge=2, le=20)
+    """Width in inches."""
+    height_in: float = Field(3.1, ge=1.5, le=20)
+    """Height in inches."""
+    dpi: int = Field(200, ge=50, le=600)
+    """Resolution of the PNG file."""
+
+
+class WideFigure(FigureSettings):
+    width_in: float = Field(7.2, ge=2, le=20)
+    """Width in inches."""
+
+
+class HdrFigure(FigureSettings):
+    """The latency distribution of one network, as labelled and as simulated."""
+
+    network: str | None = None
+    """The first that has both distributions, unless given. For HVNet only `nw-0`'s is published."""
+
+
+class ErrorCdfFigure(WideFigure):
+    """The distribution of the relative error."""
+
+    targets: Latencies | None = None
+    """The targets with a curve of their own. All, unless given."""
+    max_error_percent: float = Field(125, gt=0)
+    """Where the axis ends."""
+
+
+class ErrorTrendFigure(WideFigure):
+    """The relative error against a property of the flows."""
+
+    targets: Latencies | None = None
+    """One panel each. Unless given: `min_s`, `p50_s` and `p99_999_s`, or else the first three targets."""
+    bins: int = Field(8, ge=1)
+    """Groups of equally many flows."""
+
+
+class Figures(Settings):
+    """The figures of every study. Each is `results/<study>/figures/<key>.pdf` and `.png`."""
+
+    hdr: HdrFigure = HdrFigure()
+    """Sim2HW's Figure 4."""
+    correlation: FigureSettings = FigureSettings()
+    """Figure 5."""
+    error_cdf: ErrorCdfFigure = ErrorCdfFigure()
+    """Figure 6."""
+    error_flow_rate: ErrorTrendFigure = ErrorTrendFigure()
+    """Figure 7."""
+    error_link_utilisation: ErrorTrendFigure = ErrorTrendFigure()
+    """Figure 8."""
+    importance: FigureSettings = FigureSettings()
+    """Figure 9."""
+    scatter_best: FigureSettings = FigureSettings()
+    """Figure 10a."""
+    scatter_worst: FigureSettings = FigureSettings()
+    """Figure 10b."""

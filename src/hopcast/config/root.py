@@ -1,0 +1,58 @@
+"""The whole config."""
+
+import os
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from hopcast.config.base import Settings, check_unique
+from hopcast.config.figures import Figures
+from hopcast.config.study import Study
+from hopcast.errors import some
+
+
+class Data(Settings):
+    """Downloads. Changing these settings repeats none."""
+
+    mirror: str | None = Field(None, min_length=1)
+    """A folder that holds `NAME/PATH` for each download. Unless given, `HOPCAST_MIRROR`, if that is set."""
+    attempts: int = Field(4, ge=1, le=20)
+    """Tries per file, with a growing pause between them."""
+    timeout_s: float = Field(30, gt=0)
+    """How long a server may stay silent."""
+
+    @property
+    def mirror_folder(self) -> Path | None:
+        folder = self.mirror or os.environ.get("HOPCAST_MIRROR")
+        return Path(folder).expanduser() if folder else None
+
+
+class Config(Settings):
+    """The top of a config file."""
+
+    version: Literal[1] = 1
+    """The config format."""
+    studies: list[Study] = Field(min_length=1)
+    """What to run. A config file's list replaces the default one."""
+    data: Data = Data()
+    """Where downloads come from."""
+    figures: Figures = Figures()
+    """How figures look."""
+
+    def study(self, name: str) -> Study:
+        return {study.name: study for study in self.studies}[name]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        check_unique("study name", (study.name for study in self.studies))
+        for study in self.studies:
+            for name, figure in self.figures:
+                wanted = getattr(figure, "targets", None) or ()
+                if stray := [target for target in wanted if target not in study.featured_experiment.targets]:
+                    raise ValueError(
+                        f"figures.{name}.targets: study {study.name} has no target {some(stray)}"
+                    )
+            if self.figures.hdr.network not in (None, *study.dataset.network_names):
+                raise ValueError(f"figures.hdr.network: study {study.name} has no {self.figures.hdr.network}")
+        return self

@@ -1,0 +1,1 @@
+"""Public data sets: downloading them and turning them into tables."""

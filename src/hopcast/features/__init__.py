@@ -1,0 +1,1 @@
+"""Networks, simulated statistics and labels, joined into what a model sees."""

@@ -1,0 +1,39 @@
+"""What a data set holds, and how its simulation relates to its labels."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from hopcast.features.tables import Features, simulated
+from hopcast.statistics import LATENCIES
+
+
+def dataset_metrics(features: Features) -> pd.DataFrame:
+    """Sim2HW's Table 2."""
+    flows = features.flows
+    metrics = {
+        "Nodes per network": features.nodes.groupby("network").size(),
+        "Flows per network": flows.groupby("network").size(),
+        "Nodes on a flow's path": flows["hops"] + 1,
+        "Flow rate (Mbit/s)": flows["rate_bps"] / 1e6,
+        "Highest link utilisation on a flow's path (%)": flows["max_link_utilisation"] * 100,
+    }
+    rows = [(name, values.min(), values.median(), values.max()) for name, values in metrics.items()]
+    return pd.DataFrame(rows, columns=["metric", "min", "median", "max"]).assign(
+        networks=len(features.networks), flows=len(flows), labels=features.sources["labels"]
+    )
+
+
+def shared_latencies(flows: pd.DataFrame) -> Sequence[str]:
+    """The latency statistics that both the labels and the simulation have."""
+    return [name for name in LATENCIES if flows[name].notna().any() and flows[simulated(name)].notna().any()]
+
+
+def correlations(features: Features) -> pd.DataFrame:
+    """Per network and statistic, Pearson's r between the labels and the simulation over the flows."""
+    names = shared_latencies(features.flows)
+    rows = [
+        {"network": network} | {name: flows[name].corr(flows[simulated(name)]) for name in names}
+        for network, flows in features.flows.groupby("network", sort=False)
+    ]
+    return pd.DataFrame(rows).assign(**features.sources)

@@ -1,0 +1,48 @@
+"""The relative error against a property of the flows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from hopcast.config.figures import ErrorTrendFigure
+from hopcast.figures.errors import Errors
+from hopcast.figures.style import figure, line, plain_log_ticks
+from hopcast.files import StrPath
+from hopcast.latency_tables import FLOW_KEY
+from hopcast.statistics import short_name
+
+# A column of the flow features: its axis label, its factor from SI units, and its scale.
+PROPERTIES = {
+    "rate_bps": ("Flow rate (Mbit/s)", 1e-6, "log"),
+    "max_link_utilisation": ("Highest link utilisation (%)", 100.0, "linear"),
+}
+PAPER_TARGETS = ["min_s", "p50_s", "p99_999_s"]
+
+
+def binned(rows: pd.DataFrame, column: str, bins: int) -> pd.DataFrame:
+    """The mean of `column` and of the error in groups of equally many flows. Seeds are averaged first."""
+    flows = rows.groupby(list(FLOW_KEY))[[column, "error_percent"]].mean().sort_values(column, kind="stable")
+    return flows.groupby(np.arange(len(flows)) * bins // len(flows)).mean()
+
+
+def plot_error_trend(
+    errors: Errors, flows: pd.DataFrame, column: str, settings: ErrorTrendFigure, paths: Sequence[StrPath]
+) -> None:
+    name, factor, scale = PROPERTIES[column]
+    usual = PAPER_TARGETS if set(PAPER_TARGETS) <= set(errors.targets) else errors.targets[:3]
+    targets = settings.targets or usual
+    with figure(settings, paths, errors.labels) as canvas:
+        panels = canvas.subplots(1, len(targets), sharey=True, squeeze=False)[0]
+        for axes, target in zip(panels, targets, strict=True):
+            for index, (model, rows) in enumerate(errors.by_model.items()):
+                joined = rows[rows["target"] == target].merge(
+                    flows[[*FLOW_KEY, column]], validate="many_to_one"
+                )
+                points = binned(joined, column, settings.bins)
+                axes.plot(points[column] * factor, points["error_percent"], label=model, **line(index))
+            axes.set(title=short_name(target), xlabel=name, xscale=scale)
+            if scale == "log":
+                plain_log_ticks(axes.xaxis, longest=20)
+        panels[0].set(ylabel="Mean relative error (%)", ylim=(0, None))
+        canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)

@@ -1,0 +1,36 @@
+"""The errors of the featured model and its baselines, as the figures need them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from hopcast.files import StrPath
+from hopcast.learning.metrics import relative_error
+from hopcast.learning.predictions import PREDICTIONS
+
+
+@dataclass(frozen=True)
+class Errors:
+    by_model: dict[str, pd.DataFrame]
+    """Predictions with `error_percent`. The featured model comes first."""
+    labels: str
+
+    @classmethod
+    def read(cls, paths: Sequence[StrPath]) -> "Errors":
+        frames = [PREDICTIONS.read(path) for path in paths]
+        for frame in frames:
+            frame["error_percent"] = 100 * relative_error(frame["actual"], frame["predicted"])
+        return cls({frame["model"].iloc[0]: frame for frame in frames}, frames[0].attrs["labels"])
+
+    @property
+    def model(self) -> str:
+        return next(iter(self.by_model))
+
+    @property
+    def featured(self) -> pd.DataFrame:
+        return self.by_model[self.model]
+
+    @property
+    def targets(self) -> list[str]:
+        return list(self.featured["target"].unique())

@@ -1,0 +1,87 @@
+"""The look that all figures share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from hopcast.config.figures import FigureSettings
+from hopcast.files import StrPath, atomic
+
+US_PER_S = 1e6
+# Okabe and Ito's colours, which stay apart for colour-blind readers; the dashes do so in grey print.
+BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#555555"
+_LINES = ((BLUE, "-", "o"), (ORANGE, "--", "s"), (GREEN, ":", "^"), ("#CC79A7", "-.", "D"))
+_STYLE: dict[Any, Any] = {
+    "font.size": 8.5,
+    "axes.titlesize": 8.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "legend.fontsize": 7.5,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 3.2,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # a dollar sign in a name is text
+}
+
+
+@contextmanager
+def figure(settings: FigureSettings, paths: Sequence[StrPath], labels: str) -> Iterator[Figure]:
+    """A figure to draw on. It gets a line that says where the labels came from, and is saved to each path."""
+    with mpl.rc_context(_STYLE):
+        canvas = Figure((settings.width_in, settings.height_in), layout="constrained")
+        yield canvas
+        canvas.supxlabel(f"Labels: {labels}", x=0.99, ha="right", fontsize=6.5, color=GREY)
+        for path in paths:
+            kind = Path(path).suffix.lstrip(".")
+            with atomic(path) as partial:
+                undated = {"CreationDate": None} if kind == "pdf" else None
+                canvas.savefig(partial, format=kind, dpi=settings.dpi, metadata=undated)
+
+
+def line(index: int) -> dict[str, Any]:
+    colour, dashes, marker = _LINES[index % len(_LINES)]
+    return {"color": colour, "linestyle": dashes, "marker": marker}
+
+
+def target_colours(targets: Sequence[str]) -> dict[str, Any]:
+    """Dark to light from the minimum to the tail; the mean is not a quantile, and is orange."""
+    ordered = [target for target in targets if target != "mean_s"]
+    shades = mpl.colormaps["viridis"](np.linspace(0, 0.92, len(ordered)))
+    return {"mean_s": ORANGE} | dict(zip(ordered, map(tuple, shades), strict=True))
+
+
+def plain_log_ticks(axis: Axis, longest: float = 150) -> None:
+    """Label a logarithmic axis 10, 20, 50 or, where it spans more than the factor `longest`, 10, 100."""
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < longest else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def boxes(axes: Axes, samples: Sequence[Any], names: Sequence[str], **options: Any) -> None:
+    """Boxes span the quartiles; whiskers reach the furthest point within 1.5 times that span."""
+    axes.boxplot(
+        samples,
+        tick_labels=names,
+        widths=0.6,
+        patch_artist=True,
+        boxprops={"facecolor": "#cfe5f3", "edgecolor": BLUE},
+        medianprops={"color": ORANGE, "linewidth": 1.3},
+        whiskerprops={"color": BLUE},
+        capprops={"color": BLUE},
+        flierprops={"marker": ".", "markersize": 3, "markeredgecolor": GREY},
+        **options,
+    )

@@ -1,0 +1,58 @@
+"""What a simulator or a measurement answers with. Both tables name their origin in `attrs["source"]`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from hopcast.files import StrPath
+from hopcast.statistics import LATENCIES
+from hopcast.tables import COUNT, NUMBER, TEXT, Table, optional, required
+
+FLOW_KEY = ("network", "flow")
+FLOW_KEY_FIELDS = (required("network", TEXT), required("flow", TEXT))
+STATISTIC_FIELDS = (
+    *(optional(name, NUMBER) for name in (*LATENCIES, "variance_s2", "loss")),
+    optional("packets", COUNT),
+)
+
+FLOW_STATISTICS = Table("statistics", FLOW_KEY, (*FLOW_KEY_FIELDS, *STATISTIC_FIELDS))
+# The latency of all of a network's packets together, for HDR plots.
+DISTRIBUTION = Table(
+    "distribution",
+    ("network", "quantile"),
+    (required("network", TEXT), required("quantile", NUMBER), required("latency_s", NUMBER)),
+)
+
+
+@dataclass(frozen=True)
+class LatencyTables:
+    statistics: pd.DataFrame
+    distribution: pd.DataFrame
+    source: str
+
+    def write(self, statistics: StrPath, distribution: StrPath) -> None:
+        FLOW_STATISTICS.write(self.statistics, statistics, source=self.source)
+        DISTRIBUTION.write(self.distribution, distribution, source=self.source)
+
+    @classmethod
+    def read(cls, statistics: StrPath, distribution: StrPath) -> "LatencyTables":
+        frame = FLOW_STATISTICS.read(statistics)
+        return cls(frame, DISTRIBUTION.read(distribution), frame.attrs["source"])
+
+    @classmethod
+    def concat(cls, parts: Sequence["LatencyTables"]) -> "LatencyTables":
+        (source,) = {part.source for part in parts}
+        return cls(
+            pd.concat([part.statistics for part in parts], ignore_index=True),
+            pd.concat([part.distribution for part in parts], ignore_index=True),
+            source,
+        )
+
+
+def gather(
+    statistics: Sequence[StrPath], distributions: Sequence[StrPath], outputs: Sequence[StrPath]
+) -> None:
+    """Put the tables of several jobs together."""
+    parts = [LatencyTables.read(*paths) for paths in zip(statistics, distributions, strict=True)]
+    LatencyTables.concat(parts).write(*outputs)

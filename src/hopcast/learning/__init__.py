@@ -1,0 +1,1 @@
+"""Splitting, training, predicting and scoring, shared by all models."""

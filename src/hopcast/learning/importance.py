@@ -1,0 +1,48 @@
+"""Permutation importance: how much the held-out MAPE rises when a group of inputs is shuffled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from hopcast.config.importance import Importance
+from hopcast.features.tables import Features
+from hopcast.learning.graphs import GraphPredictor, build_graphs
+from hopcast.learning.metrics import mape_percent
+from hopcast.learning.model_file import TrainedModel
+from hopcast.models.interface import Graph
+from hopcast.seeds import stream
+
+
+def permuted(graphs: Sequence[Graph], columns: Sequence[int], rng: np.random.Generator) -> list[Graph]:
+    """Shuffle some inputs, as one, among the nodes that have them."""
+    x = np.vstack([graph.x for graph in graphs])
+    nodes = np.flatnonzero(~np.isnan(x[:, columns]).all(axis=1))
+    x[np.ix_(nodes, columns)] = x[np.ix_(rng.permutation(nodes), columns)]
+    parts = np.split(x, np.cumsum([len(graph.x) for graph in graphs])[:-1])
+    return [replace(graph, x=part) for graph, part in zip(graphs, parts, strict=True)]
+
+
+def permutation_importance(trained: TrainedModel, test: Features, settings: Importance) -> pd.DataFrame:
+    """A row per group of inputs and repeat."""
+    predictor = GraphPredictor(trained)
+    graphs = build_graphs(test, predictor.settings)
+    actual = test.flows[trained.header.targets].to_numpy(np.float64)
+    known = ~np.isnan(actual)
+
+    def score(inputs: Sequence[Graph]) -> float:
+        return mape_percent(actual[known], predictor.predict(inputs)[known])
+
+    unpermuted = score(graphs)
+    pools = [[graph] for graph in graphs] if settings.within_network else [graphs]
+    rows = []
+    for group in dict.fromkeys(feature.group for feature in predictor.inputs):
+        columns = [column for column, feature in enumerate(predictor.inputs) if feature.group == group]
+        rng = stream(settings.seed, "permutation", trained.header.seed, group)
+        for repeat in range(settings.repeats):
+            mape = score([graph for pool in pools for graph in permuted(pool, columns, rng)])
+            rows.append((trained.header.seed, group, repeat, mape, mape - unpermuted))
+    return pd.DataFrame(rows, columns=["seed", "input", "repeat", "mape_percent", "mape_rise_points"]).assign(
+        model=predictor.settings.name, labels=test.sources["labels"]
+    )

@@ -1,0 +1,65 @@
+"""A trained model as one safetensors file: plain arrays and a JSON header. Loading it runs no code."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from hopcast.config.models import Model
+from hopcast.errors import HopcastError
+from hopcast.files import StrPath, atomic
+from hopcast.learning.scaling import Scaling
+from hopcast.models.interface import Weights
+
+FORMAT_VERSION = 1
+_HEADER = "hopcast"
+
+
+class Validation(BaseModel):
+    """How the epoch was chosen."""
+
+    networks: list[str]
+    epoch: int
+    mape_percent: float
+
+
+class ModelHeader(BaseModel):
+    format_version: int = FORMAT_VERSION
+    settings: Model
+    seed: int
+    features: list[str]
+    targets: list[str]
+    input_scaling: Scaling | None = None
+    target_scaling: Scaling | None = None
+    sources: dict[str, str]
+    """Where the `labels` and the `simulation` that it learnt from came from."""
+    training_networks: list[str]
+    validation: Validation | None = None
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    header: ModelHeader
+    weights: Weights
+
+    def save(self, path: StrPath) -> None:
+        arrays = {name: np.ascontiguousarray(array) for name, array in self.weights.items()}
+        with atomic(path) as partial:
+            partial.write_bytes(save(arrays, metadata={_HEADER: self.header.model_dump_json()}))
+
+    @classmethod
+    def load(cls, path: StrPath) -> "TrainedModel":
+        try:
+            with safe_open(path, framework="numpy") as file:
+                header = json.loads((file.metadata() or {})[_HEADER])
+                weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (no mapping)
+            if header["format_version"] > FORMAT_VERSION:
+                raise HopcastError(
+                    f"{path} has model format {header['format_version']}: it needs a newer hopcast"
+                )
+            return cls(ModelHeader.model_validate(header), weights)
+        except (SafetensorError, KeyError, json.JSONDecodeError, ValidationError) as error:
+            raise HopcastError(f"{path} is not a hopcast model file, or is damaged") from error

@@ -1,0 +1,63 @@
+"""What a model's module must offer. There are two sorts: fitted in closed form, or trained on graphs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hopcast.config.models import ModelSettings, NeuralSettings
+from hopcast.features.tables import Features
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Floats = NDArray[np.float64]
+Weights = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Input:
+    """One column of a graph's node features."""
+
+    name: str
+    group: str
+    """Inputs of one group are permuted together."""
+    unit: float | None
+    """The model's unit, in SI units. None for a category, which is not scaled."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    """One network as a model sees it."""
+
+    x: Floats
+    """[nodes, inputs], in SI units; NaN where a node does not have an input."""
+    edges: NDArray[np.int64]
+    """[2, edges]: from, to."""
+    flow_nodes: NDArray[np.int64]
+    """The node of each flow, in the order of the flow table."""
+
+
+class ClosedFormModel(Protocol):
+    def inputs(self, targets: Sequence[str]) -> list[str]: ...
+    def fit(self, flows: pd.DataFrame, targets: Sequence[str]) -> Weights: ...
+    def predict(self, weights: Weights, flows: pd.DataFrame, targets: Sequence[str]) -> Floats: ...
+
+
+class GraphModel(Protocol):
+    def inputs(self, settings: Any) -> list[Input]: ...
+    def build_graph(self, network: Features, inputs: Sequence[Input]) -> Graph: ...
+    def build_module(self, settings: Any, inputs: int, targets: int) -> "nn.Module":
+        """A module that maps (x [nodes, inputs], edges) to [nodes, targets]."""
+
+
+def closed_form_model(settings: ModelSettings) -> ClosedFormModel:
+    return cast(ClosedFormModel, import_module(settings.module))
+
+
+def graph_model(settings: NeuralSettings) -> GraphModel:
+    return cast(GraphModel, import_module(settings.module))

@@ -1,0 +1,1 @@
+"""The one network type that feeds every stage, with its readers and its generator."""

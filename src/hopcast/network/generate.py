@@ -1,0 +1,65 @@
+"""Random networks like HVNet's: 8 to 15 nodes, 19 to 59 flows, 10 Gbit/s shared out among the links."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from hopcast.config.datasets import GeneratedDataset
+from hopcast.network.hvnet import PACKET_SIZE_BITS, PROPAGATION_S
+from hopcast.network.model import ETHERNET_GAP_BITS, UDP_ETHERNET_OVERHEAD_BITS, Flow, Link, Network, Node
+from hopcast.network.traffic import Gamma
+from hopcast.seeds import stream
+
+TOTAL_RATE_BPS = 10e9
+MIN_FLOW_RATE_BPS = 1e6
+_PAYLOAD_SHARE = PACKET_SIZE_BITS / (PACKET_SIZE_BITS + UDP_ETHERNET_OVERHEAD_BITS + ETHERNET_GAP_BITS)
+
+
+def generate_networks(dataset: GeneratedDataset) -> list[Network]:
+    return [generate_network(name, dataset.seed) for name in dataset.network_names]
+
+
+def generate_network(name: str, seed: int) -> Network:
+    """A connected network whose links all lead to a higher node, and are at most 90% busy with framing."""
+    rng = stream(seed, "network", name)
+    nodes = int(rng.integers(8, 16))
+    edges = {(int(rng.integers(max(0, node - 4), node)), node) for node in range(1, nodes)}
+    for _ in range(rng.integers(1, 7)):
+        low, high = sorted(rng.choice(nodes, 2, replace=False).tolist())
+        edges.add((low, high))
+    links = sorted(edges)
+    rate_bps = TOTAL_RATE_BPS / len(links)
+    paths = [_walk(links, rng) for _ in range(rng.integers(19, 60))]
+
+    # Each flow gets the minimum rate, and its random share of what its tightest link has left.
+    weights = rng.exponential(size=len(paths)) ** 1.5
+    uses = np.array([[link in pairwise(path) for path in paths] for link in links])
+    spare_bps = (
+        rng.uniform(0.3, 0.9, len(links)) * rate_bps * _PAYLOAD_SHARE - uses.sum(1) * MIN_FLOW_RATE_BPS
+    )
+    per_weight_bps = spare_bps / np.maximum(uses @ weights, 1.0)
+    flows = tuple(
+        Flow(
+            f"f{index}",
+            tuple(map(str, path)),
+            float(round(MIN_FLOW_RATE_BPS + weights[index] * per_weight_bps[uses[:, index]].min(), -3)),
+            PACKET_SIZE_BITS,
+            Gamma(float(rng.uniform(0.9, 1.3))),
+        )
+        for index, path in enumerate(paths)
+    )
+    return Network(
+        name,
+        tuple(Node(str(node)) for node in range(nodes)),
+        tuple(
+            Link(str(a), str(b), rate_bps, PROPAGATION_S, usable_rate_bps=0.95 * rate_bps) for a, b in links
+        ),
+        flows,
+    )
+
+
+def _walk(links: list[tuple[int, int]], rng: np.random.Generator) -> list[int]:
+    path = list(links[rng.integers(len(links))])
+    while (onward := [b for a, b in links if a == path[-1]]) and rng.random() < 0.8:
+        path.append(onward[rng.integers(len(onward))])
+    return path

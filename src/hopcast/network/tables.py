@@ -1,0 +1,116 @@
+"""Networks as four tables, and back."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from hopcast.files import StrPath
+from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.traffic import TRAFFIC_MODELS
+from hopcast.tables import COUNT, NUMBER, TEXT, Table, optional, required
+
+_NETWORK = required("network", TEXT)
+NETWORKS = Table(
+    "networks",
+    ("network",),
+    (_NETWORK, required("nodes", COUNT), required("links", COUNT), required("flows", COUNT)),
+)
+NODES = Table("nodes", ("network", "node"), (_NETWORK, required("node", TEXT), required("delay_s", NUMBER)))
+LINKS = Table(
+    "links",
+    ("network", "source", "target"),
+    (
+        _NETWORK,
+        required("source", TEXT),
+        required("target", TEXT),
+        required("rate_bps", NUMBER),
+        optional("usable_rate_bps", NUMBER),
+        required("delay_s", NUMBER),
+        required("framing", TEXT),
+    ),
+)
+FLOWS = Table(
+    "flows",
+    ("network", "flow"),
+    (
+        _NETWORK,
+        required("flow", TEXT),
+        required("path", pa.list_(TEXT)),
+        required("rate_bps", NUMBER),
+        required("packet_size_bits", NUMBER),
+        required("traffic", TEXT),
+        required("traffic_parameters", pa.map_(TEXT, NUMBER)),
+    ),
+)
+# Networks of the data set that are in no other table.
+LEFT_OUT = Table("left_out", ("network",), (_NETWORK, required("reason", TEXT)))
+TABLES = (NETWORKS, NODES, LINKS, FLOWS, LEFT_OUT)
+
+
+def table_path(folder: StrPath, table: Table) -> Path:
+    return Path(folder, f"{table.name}.parquet")
+
+
+def to_frames(networks: Sequence[Network]) -> dict[Table, pd.DataFrame]:
+    rows: dict[Table, list[dict[str, Any]]] = {NETWORKS: [], NODES: [], LINKS: [], FLOWS: []}
+    for network in networks:
+        key = {"network": network.name}
+        sizes = {"nodes": len(network.nodes), "links": len(network.links), "flows": len(network.flows)}
+        rows[NETWORKS].append(key | sizes)
+        rows[NODES] += [key | {"node": node.name, "delay_s": node.delay_s} for node in network.nodes]
+        rows[LINKS] += [key | asdict(link) for link in network.links]
+        rows[FLOWS] += [key | _flow_row(flow) for flow in network.flows]
+    return {table: table.conform(pd.DataFrame(rows[table])) for table in rows}
+
+
+def write_networks(
+    networks: Sequence[Network], left_out: dict[str, str], folder: StrPath, source: str
+) -> None:
+    frames = to_frames(networks)
+    frames[LEFT_OUT] = pd.DataFrame(left_out.items(), columns=LEFT_OUT.columns)
+    for table, frame in frames.items():
+        table.write(frame, table_path(folder, table), source=source)
+
+
+def read_networks(folder: StrPath, part: slice = slice(None)) -> list[Network]:
+    """The networks in a folder of tables, or a part of their list."""
+    names = NETWORKS.read(table_path(folder, NETWORKS))["network"].iloc[part]
+    nodes, links, flows = (_rows(table, folder, names) for table in (NODES, LINKS, FLOWS))
+    return [
+        Network(
+            name,
+            tuple(Node(row["node"], row["delay_s"]) for row in nodes[name]),
+            tuple(Link(**row) for row in links[name]),
+            tuple(_flow(row) for row in flows[name]),
+        )
+        for name in names
+    ]
+
+
+def _rows(table: Table, folder: StrPath, names: "pd.Series[str]") -> dict[str, list[dict[str, Any]]]:
+    frame = table.read(table_path(folder, table))
+    rows: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
+    wanted = frame[frame["network"].isin(names)]
+    for row in pa.Table.from_pandas(wanted, pa.schema(table.fields), nthreads=1).to_pylist():
+        rows[row.pop("network")].append(row)
+    return rows
+
+
+def _flow_row(flow: Flow) -> dict[str, Any]:
+    return {
+        "flow": flow.name,
+        "path": list(flow.path),
+        "rate_bps": flow.rate_bps,
+        "packet_size_bits": flow.packet_size_bits,
+        "traffic": flow.traffic.kind,
+        "traffic_parameters": [item for item in asdict(flow.traffic).items() if item[1] is not None],
+    }
+
+
+def _flow(row: dict[str, Any]) -> Flow:
+    traffic = TRAFFIC_MODELS[row["traffic"]](**dict(row["traffic_parameters"]))
+    return Flow(row["flow"], tuple(row["path"]), row["rate_bps"], row["packet_size_bits"], traffic)

@@ -1,0 +1,11 @@
+"""Independent random streams that depend on names, not on the order of work."""
+
+import hashlib
+import json
+
+import numpy as np
+
+
+def stream(seed: int, *names: str | int) -> np.random.Generator:
+    digest = hashlib.sha256(json.dumps([seed, *names]).encode()).digest()
+    return np.random.default_rng(int.from_bytes(digest))

@@ -1,0 +1,191 @@
+"""One rule for each figure and table, and the report."""
+
+
+rule tabulate_dataset:
+    input:
+        features=featured(rules.join_features.output),
+        split=featured(rules.split_networks.output),
+    output:
+        "results/{study}/dataset_metrics.csv",
+    log:
+        "results/{study}/logs/tabulate_dataset.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        code=code("tabulate_dataset"),
+    script:
+        "../scripts/tabulate_dataset.py"
+
+
+rule plot_hdr:
+    input:
+        labels="results/{study}/labels/distribution.parquet",
+        simulation=featured(rules.gather_simulation.output.distribution),
+    output:
+        figure_files("hdr"),
+    log:
+        "results/{study}/logs/plot_hdr.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        settings=figure_settings("hdr"),
+        code=code("plot_hdr"),
+    script:
+        "../scripts/plot_hdr.py"
+
+
+rule plot_correlation:
+    input:
+        rules.correlate_statistics.output,
+    output:
+        figure_files("correlation"),
+    log:
+        "results/{study}/logs/plot_correlation.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        settings=figure_settings("correlation"),
+        code=code("plot_correlation"),
+    script:
+        "../scripts/plot_correlation.py"
+
+
+rule plot_error_cdf:
+    input:
+        featured_predictions,
+    output:
+        figure_files("error_cdf"),
+    log:
+        "results/{study}/logs/plot_error_cdf.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        settings=figure_settings("error_cdf"),
+        code=code("plot_error_cdf"),
+    script:
+        "../scripts/plot_error_cdf.py"
+
+
+rule plot_error_flow_rate:
+    input:
+        predictions=featured_predictions,
+        features=featured(rules.join_features.output),
+    output:
+        figure_files("error_flow_rate"),
+    log:
+        "results/{study}/logs/plot_error_flow_rate.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        settings=figure_settings("error_flow_rate"),
+        column="rate_bps",
+        code=code("plot_error_trend"),
+    script:
+        "../scripts/plot_error_trend.py"
+
+
+use rule plot_error_flow_rate as plot_error_link_utilisation with:
+    output:
+        figure_files("error_link_utilisation"),
+    log:
+        "results/{study}/logs/plot_error_link_utilisation.log",
+    params:
+        settings=figure_settings("error_link_utilisation"),
+        column="max_link_utilisation",
+        code=code("plot_error_trend"),
+
+
+rule plot_importance:
+    input:
+        featured(rules.permute_features.output),
+    output:
+        figure_files("importance"),
+    log:
+        "results/{study}/logs/plot_importance.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        settings=figure_settings("importance"),
+        code=code("plot_importance"),
+    script:
+        "../scripts/plot_importance.py"
+
+
+rule plot_scatter_best:
+    input:
+        featured_predictions,
+    output:
+        figure_files("scatter_best"),
+    log:
+        "results/{study}/logs/plot_scatter_best.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        settings=figure_settings("scatter_best"),
+        which="best",
+        code=code("plot_scatter"),
+    script:
+        "../scripts/plot_scatter.py"
+
+
+use rule plot_scatter_best as plot_scatter_worst with:
+    output:
+        figure_files("scatter_worst"),
+    log:
+        "results/{study}/logs/plot_scatter_worst.log",
+    params:
+        settings=figure_settings("scatter_worst"),
+        which="worst",
+        code=code("plot_scatter"),
+
+
+rule write_report:
+    input:
+        unpack(report_figures),
+        metrics=rules.evaluate_predictions.output[0],
+        dataset=rules.tabulate_dataset.output[0],
+        splits=report_splits,
+    output:
+        "results/{study}/report.html",
+    log:
+        "results/{study}/logs/write_report.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        study=study_settings,
+        captions=report_captions,
+        code=code("write_report"),
+    script:
+        "../scripts/write_report.py"

@@ -1,0 +1,134 @@
+"""Splitting, training, predicting and scoring."""
+
+
+rule split_networks:
+    input:
+        networks="results/{study}/tables/networks.parquet",
+        left_out="results/{study}/tables/left_out.parquet",
+    output:
+        "results/{study}/experiments/{experiment}/split.parquet",
+    log:
+        "results/{study}/logs/split_networks/{experiment}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        settings=split_settings,
+        code=code("split_networks"),
+    script:
+        "../scripts/split_networks.py"
+
+
+rule train_model:
+    input:
+        features=model_features,
+        split=rules.split_networks.output[0],
+    output:
+        "results/{study}/experiments/{experiment}/{model}/fold-{fold}.seed-{seed}.safetensors",
+    log:
+        "results/{study}/logs/train_model/{experiment}/{model}/fold-{fold}.seed-{seed}.log",
+    benchmark:
+        "results/{study}/benchmarks/train_model/{experiment}/{model}/fold-{fold}.seed-{seed}.tsv"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=60,
+    params:
+        settings=model_settings,
+        targets=experiment_targets,
+        code=model_code("train_model"),
+    script:
+        "../scripts/train_model.py"
+
+
+rule predict_held_out:
+    input:
+        models=model_files,
+        features=model_features,
+        split=rules.split_networks.output[0],
+    output:
+        "results/{study}/experiments/{experiment}/{model}/predictions.parquet",
+    log:
+        "results/{study}/logs/predict_held_out/{experiment}/{model}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        runs=model_runs,
+        code=model_code("predict_held_out"),
+    script:
+        "../scripts/predict_held_out.py"
+
+
+rule permute_features:
+    input:
+        models=model_files,
+        features=model_features,
+        split=rules.split_networks.output[0],
+    output:
+        "results/{study}/experiments/{experiment}/{model}/importance.csv",
+    log:
+        "results/{study}/logs/permute_features/{experiment}/{model}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=30,
+    params:
+        runs=model_runs,
+        settings=importance_settings,
+        code=model_code("permute_features"),
+    script:
+        "../scripts/permute_features.py"
+
+
+rule gather_predictions:
+    input:
+        study_predictions,
+    output:
+        "results/{study}/predictions.parquet",
+    log:
+        "results/{study}/logs/gather_predictions.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        code=code("gather_predictions"),
+    script:
+        "../scripts/gather_predictions.py"
+
+
+rule evaluate_predictions:
+    input:
+        rules.gather_predictions.output[0],
+    output:
+        "results/{study}/metrics.csv",
+    log:
+        "results/{study}/logs/evaluate_predictions.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        code=code("evaluate_predictions"),
+    script:
+        "../scripts/evaluate_predictions.py"
+
+
+rule evaluate:
+    input:
+        expand(rules.evaluate_predictions.output, study=STUDIES),

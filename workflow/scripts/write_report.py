@@ -1,0 +1,21 @@
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from hopcast.config.study import Study
+from hopcast.figures.report import write_report
+from hopcast.learning.splits import SPLIT
+from hopcast.logs import logged
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    write_report(
+        Study(**snakemake.params.study),
+        pd.read_csv(snakemake.input.metrics, converters={"experiment": str, "model": str}),
+        [SPLIT.read(path) for path in snakemake.input.splits],
+        pd.read_csv(snakemake.input.dataset),
+        list(zip(snakemake.input.png, snakemake.params.captions, strict=True)),
+        snakemake.output[0],
+    )
