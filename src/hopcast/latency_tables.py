@@ -31,9 +31,12 @@ class LatencyTables:
     distribution: pd.DataFrame
     source: str
 
+    def __post_init__(self) -> None:
+        self.statistics.attrs["source"] = self.distribution.attrs["source"] = self.source
+
     def write(self, statistics: StrPath, distribution: StrPath) -> None:
-        FLOW_STATISTICS.write(self.statistics, statistics, source=self.source)
-        DISTRIBUTION.write(self.distribution, distribution, source=self.source)
+        FLOW_STATISTICS.write(self.statistics, statistics)
+        DISTRIBUTION.write(self.distribution, distribution)
 
     @classmethod
     def read(cls, statistics: StrPath, distribution: StrPath) -> "LatencyTables":

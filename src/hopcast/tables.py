@@ -46,7 +46,8 @@ class Table:
 
     def write(self, frame: pd.DataFrame, path: StrPath, **sources: str) -> None:
         """Write a frame. `sources` say where its numbers came from, and come back as `attrs`."""
-        attrs = {**frame.attrs, **sources, "table": self.name, "format_version": FORMAT_VERSION}
+        attrs = dict(frame.attrs)
+        attrs.update(sources, table=self.name, format_version=FORMAT_VERSION)
         table = self._to_arrow(frame).replace_schema_metadata({_ATTRS: json.dumps(attrs, sort_keys=True)})
         with atomic(path) as partial:
             pq.write_table(table, partial, compression="zstd")

@@ -1,6 +1,7 @@
-"""The validated config, and the functions that give each rule its slice of it."""
+# The validated config, and the functions that give each rule its slice of it.
 
 import math
+import os
 import re
 from pathlib import Path
 
@@ -21,7 +22,6 @@ except HopcastError as error:
 ROOT = Path(workflow.basedir)
 ENVIRONMENT = str(ROOT / "envs" / "hopcast.yaml")
 STUDIES = [study.name for study in CONFIG.studies]
-SIM2HW_FOLDER = "results/downloads/sim2hw"
 
 
 def one_of(names):
@@ -53,7 +53,9 @@ def studies_of(kind):
 
 
 def network_tables(*names):
-    return [f"results/{{study}}/tables/{name}.parquet" for name in ("networks", "nodes", "links", "flows", *names)]
+    return [
+        f"results/{{study}}/tables/{name}.parquet" for name in ("networks", "nodes", "links", "flows", *names)
+    ]
 
 
 def latency_tables(folder):
@@ -66,6 +68,14 @@ def feature_tables(simulation):
 
 def filled(patterns, wildcards, **values):
     return expand(patterns, **{**wildcards, **values})
+
+
+def input_folder(wildcards, input):
+    return os.path.commonpath(input)
+
+
+def output_folder(wildcards, output):
+    return os.path.commonpath(output)
 
 
 # Data
@@ -99,7 +109,9 @@ def simulated_link_rate(wildcards):
 
 
 def shard_count(wildcards):
-    return math.ceil(len(study_of(wildcards).dataset.network_names) / simulation_of(wildcards).networks_per_job)
+    return math.ceil(
+        len(study_of(wildcards).dataset.network_names) / simulation_of(wildcards).networks_per_job
+    )
 
 
 def simulation_parts(wildcards):
@@ -152,7 +164,11 @@ def model_features(wildcards):
 def model_runs(wildcards):
     """Fold and seed of each training of a model."""
     experiment = experiment_of(wildcards)
-    return [[fold, seed] for seed in experiment.seeds_of(wildcards.model) for fold in range(experiment.split.fold_count)]
+    return [
+        [fold, seed]
+        for seed in experiment.seeds_of(wildcards.model)
+        for fold in range(experiment.split.fold_count)
+    ]
 
 
 def model_files(wildcards):
@@ -177,7 +193,11 @@ def featured(patterns):
     def of_study(wildcards):
         study = study_of(wildcards)
         model = study.featured_model
-        names = {"experiment": study.featured_experiment.name, "model": model.name, "simulation": model.simulation}
+        names = {
+            "experiment": study.featured_experiment.name,
+            "model": model.name,
+            "simulation": model.simulation,
+        }
         return filled(patterns, wildcards, **names)
 
     return of_study
@@ -186,7 +206,9 @@ def featured(patterns):
 def featured_predictions(wildcards):
     study = study_of(wildcards)
     models = list(dict.fromkeys([study.featured_model.name, *BASELINES]))
-    return filled(rules.predict_held_out.output, wildcards, experiment=study.featured_experiment.name, model=models)
+    return filled(
+        rules.predict_held_out.output, wildcards, experiment=study.featured_experiment.name, model=models
+    )
 
 
 def figure_files(name):
@@ -206,7 +228,9 @@ def figure_names(wildcards):
 
 def report_figures(wildcards):
     pattern = "results/{study}/figures/{name}.{kind}"
-    return {kind: filled(pattern, wildcards, name=figure_names(wildcards), kind=kind) for kind in ("png", "pdf")}
+    return {
+        kind: filled(pattern, wildcards, name=figure_names(wildcards), kind=kind) for kind in ("png", "pdf")
+    }
 
 
 def report_captions(wildcards):

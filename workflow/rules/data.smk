@@ -1,10 +1,10 @@
-"""Networks and labels: downloaded, or generated."""
+# Networks and labels: downloaded, or generated.
 
 
 rule download_sim2hw:
     """It has no code hash: only other checksums repeat a download."""
     output:
-        [f"{SIM2HW_FOLDER}/{path}" for path in SIM2HW.sha256],
+        [f"results/downloads/sim2hw/{path}" for path in SIM2HW.sha256],
     log:
         "results/downloads/sim2hw.log",
     localrule: True
@@ -15,7 +15,7 @@ rule download_sim2hw:
         mem_mb=500,
         runtime=30,
     params:
-        folder=SIM2HW_FOLDER,
+        folder=output_folder,
         sha256=SIM2HW.sha256,
     script:
         "../scripts/download_sim2hw.py"
@@ -37,7 +37,7 @@ rule import_hvnet:
         mem_mb=1000,
         runtime=10,
     params:
-        downloads=SIM2HW_FOLDER,
+        downloads=input_folder,
         dataset=dataset_settings,
         code=code("import_hvnet"),
     script:
@@ -60,7 +60,7 @@ rule import_hvnet_labels:
         mem_mb=1000,
         runtime=10,
     params:
-        downloads=SIM2HW_FOLDER,
+        downloads=input_folder,
         origin="hvnet",
         code=code("import_published"),
     script:

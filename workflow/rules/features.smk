@@ -1,4 +1,4 @@
-"""The feature tables, and what they say about the data."""
+# The feature tables, and what they say about the data.
 
 
 rule join_features:

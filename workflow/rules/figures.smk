@@ -1,4 +1,4 @@
-"""One rule for each figure and table, and the report."""
+# One rule for each figure and table, and the report.
 
 
 rule tabulate_dataset:

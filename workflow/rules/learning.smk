@@ -1,4 +1,4 @@
-"""Splitting, training, predicting and scoring."""
+# Splitting, training, predicting and scoring.
 
 
 rule split_networks:

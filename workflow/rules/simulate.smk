@@ -1,4 +1,4 @@
-"""Simulated statistics, from the engine that the config names."""
+# Simulated statistics, from the engine that the config names.
 
 
 rule import_published_simulation:
@@ -15,7 +15,7 @@ rule import_published_simulation:
         mem_mb=1000,
         runtime=10,
     params:
-        downloads=SIM2HW_FOLDER,
+        downloads=input_folder,
         origin="omnet",
         code=code("import_published"),
     script:
@@ -67,5 +67,9 @@ rule gather_simulation:
 rule simulate:
     input:
         [
- path for study in CONFIG.studies for path in expand(rules.gather_simulation.output, study=study.name, simulation=study.simulations)
-],
+            path
+            for study in CONFIG.studies
+            for path in expand(
+                rules.gather_simulation.output, study=study.name, simulation=study.simulations
+            )
+        ],

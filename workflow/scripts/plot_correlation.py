@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hopcast.config.figures import FigureSettings
+from hopcast.config.figures import CorrelationFigure
 from hopcast.figures.correlation import plot_correlation
 from hopcast.logs import logged
 
@@ -11,5 +11,5 @@ if TYPE_CHECKING:
 
 with logged(snakemake.log[0]):
     plot_correlation(
-        pd.read_csv(snakemake.input[0]), FigureSettings(**snakemake.params.settings), snakemake.output
+        pd.read_csv(snakemake.input[0]), CorrelationFigure(**snakemake.params.settings), snakemake.output
     )

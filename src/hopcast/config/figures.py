@@ -28,6 +28,13 @@ class HdrFigure(FigureSettings):
     """The first that has both distributions, unless given. For HVNet only `nw-0`'s is published."""
 
 
+class CorrelationFigure(FigureSettings):
+    """Pearson's r between labels and simulation, per network."""
+
+    signed: bool = False
+    """Show r with its sign. Sim2HW's figure shows |r|."""
+
+
 class ErrorCdfFigure(WideFigure):
     """The distribution of the relative error."""
 
@@ -43,7 +50,7 @@ class ErrorTrendFigure(WideFigure):
     targets: Latencies | None = None
     """One panel each. Unless given: `min_s`, `p50_s` and `p99_999_s`, or else the first three targets."""
     bins: int = Field(8, ge=1)
-    """Groups of equally many flows."""
+    """Groups of about equally many flows; fewer where many flows have the same value."""
 
 
 class Figures(Settings):
@@ -51,7 +58,7 @@ class Figures(Settings):
 
     hdr: HdrFigure = HdrFigure()
     """Sim2HW's Figure 4."""
-    correlation: FigureSettings = FigureSettings()
+    correlation: CorrelationFigure = CorrelationFigure()
     """Figure 5."""
     error_cdf: ErrorCdfFigure = ErrorCdfFigure()
     """Figure 6."""

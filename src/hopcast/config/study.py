@@ -36,7 +36,7 @@ class Experiment(Settings):
     """The statistics to predict."""
     seeds: Annotated[Unique[Seed], Field(min_length=1)] = Field(default=[0])
     """A neural model is trained once for each, in a job of its own."""
-    models: list[Model] = Field(default=[{"kind": "sim2hw"}], validate_default=True, min_length=1)  # type: ignore[list-item]
+    models: list[Model] = Field(default=[{"kind": "sim2hw"}], validate_default=True, min_length=1)
     """The baselines `hop-count` and `scaled-simulation` are always added."""
     published: list[PublishedResult] = Field(default=[])
     """Figures from papers."""

@@ -21,9 +21,7 @@ US = 1e-6
 
 def read_published(folder: StrPath, origin: Origin) -> LatencyTables:
     """The statistics of 3,420 flows, and the one published distribution, which is nw-0's."""
-    file = pd.read_csv(
-        Path(folder, f"latency-analysis/results/latency-stats-{origin}.csv"), float_precision="round_trip"
-    )
+    file = pd.read_csv(Path(folder, f"latency-analysis/results/latency-stats-{origin}.csv"))
     statistics = pd.DataFrame(
         {"network": "nw-" + file["topo_num"].astype(str), "flow": "f" + file["flow_num"].astype(str)}
         | {name: file[short_name(name)] * US for name in SIM2HW_LATENCIES}

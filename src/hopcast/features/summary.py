@@ -30,10 +30,14 @@ def shared_latencies(flows: pd.DataFrame) -> Sequence[str]:
 
 
 def correlations(features: Features) -> pd.DataFrame:
-    """Per network and statistic, Pearson's r between the labels and the simulation over the flows."""
+    """Per network and statistic, Pearson's r between the labels and the simulation over the flows.
+
+    A statistic's own column has |r|, which is what Sim2HW reports; `signed_<statistic>` has r.
+    """
     names = shared_latencies(features.flows)
     rows = [
         {"network": network} | {name: flows[name].corr(flows[simulated(name)]) for name in names}
         for network, flows in features.flows.groupby("network", sort=False)
     ]
-    return pd.DataFrame(rows).assign(**features.sources)
+    signed = pd.DataFrame(rows).set_index("network")
+    return signed.abs().join(signed.add_prefix("signed_")).reset_index().assign(**features.sources)

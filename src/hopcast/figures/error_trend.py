@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from hopcast.config.figures import ErrorTrendFigure
@@ -21,9 +20,12 @@ PAPER_TARGETS = ["min_s", "p50_s", "p99_999_s"]
 
 
 def binned(rows: pd.DataFrame, column: str, bins: int) -> pd.DataFrame:
-    """The mean of `column` and of the error in groups of equally many flows. Seeds are averaged first."""
-    flows = rows.groupby(list(FLOW_KEY))[[column, "error_percent"]].mean().sort_values(column, kind="stable")
-    return flows.groupby(np.arange(len(flows)) * bins // len(flows)).mean()
+    """The mean of `column` and of the error in groups of about equally many flows.
+
+    Flows with equal values stay together: half of HVNet's have the same rate.
+    """
+    flows = rows.groupby(list(FLOW_KEY))[[column, "error_percent"]].mean()
+    return flows.groupby((flows[column].rank(method="min") - 1) * bins // len(flows)).mean()
 
 
 def plot_error_trend(
@@ -43,6 +45,6 @@ def plot_error_trend(
                 axes.plot(points[column] * factor, points["error_percent"], label=model, **line(index))
             axes.set(title=short_name(target), xlabel=name, xscale=scale)
             if scale == "log":
-                plain_log_ticks(axes.xaxis, longest=20)
+                plain_log_ticks(axes.xaxis, most=4)
         panels[0].set(ylabel="Mean relative error (%)", ylim=(0, None))
         canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)

@@ -23,7 +23,7 @@ def plot_scatter(
         model: _first_seed(rows).groupby("network")["error_percent"].mean()
         for model, rows in errors.by_model.items()
     }
-    network = mape[errors.model].idxmin() if which == "best" else mape[errors.model].idxmax()
+    network = str(mape[errors.model].idxmin() if which == "best" else mape[errors.model].idxmax())
     rows = _first_seed(errors.featured[errors.featured["network"] == network])
     latencies_us = rows[["actual", "predicted"]] * US_PER_S
     limits = (latencies_us.min().min() / 1.3, latencies_us.max().max() * 1.3)
@@ -36,8 +36,8 @@ def plot_scatter(
             style = {"s": 9, "color": colours[target], "alpha": 0.8, "linewidths": 0}
             axes.scatter(points["actual"], points["predicted"], label=short_name(target), zorder=3, **style)
         axes.set(xlim=limits, ylim=limits, xlabel="Actual latency (µs)", ylabel="Predicted latency (µs)")
-        plain_log_ticks(axes.xaxis, longest=60)
-        plain_log_ticks(axes.yaxis, longest=60)
+        plain_log_ticks(axes.xaxis)
+        plain_log_ticks(axes.yaxis)
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0, markerscale=1.6)
         scores = [f"{model} {by_network[network]:.1f}%" for model, by_network in mape.items()]
         axes.set_title(f"{network}, the {which} network. MAPE: {scores[0]}\n({', '.join(scores[1:])})")

@@ -63,10 +63,13 @@ def target_colours(targets: Sequence[str]) -> dict[str, Any]:
     return {"mean_s": ORANGE} | dict(zip(ordered, map(tuple, shades), strict=True))
 
 
-def plain_log_ticks(axis: Axis, longest: float = 150) -> None:
-    """Label a logarithmic axis 10, 20, 50 or, where it spans more than the factor `longest`, 10, 100."""
+def plain_log_ticks(axis: Axis, most: int = 7) -> None:
+    """Label a logarithmic axis with plain numbers, about `most` at the most."""
     low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < longest else (1,)))
+    per_decade = most / np.log10(high / low)
+    axis.set_major_locator(
+        LogLocator(subs=(1, 2, 5) if per_decade >= 3 else (1, 3) if per_decade >= 2 else (1,))
+    )
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axis.set_minor_formatter(NullFormatter())
 

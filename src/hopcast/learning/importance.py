@@ -19,7 +19,7 @@ def permuted(graphs: Sequence[Graph], columns: Sequence[int], rng: np.random.Gen
     """Shuffle some inputs, as one, among the nodes that have them."""
     x = np.vstack([graph.x for graph in graphs])
     nodes = np.flatnonzero(~np.isnan(x[:, columns]).all(axis=1))
-    x[np.ix_(nodes, columns)] = x[np.ix_(rng.permutation(nodes), columns)]
+    x[nodes[:, None], columns] = x[rng.permutation(nodes)[:, None], columns]
     parts = np.split(x, np.cumsum([len(graph.x) for graph in graphs])[:-1])
     return [replace(graph, x=part) for graph, part in zip(graphs, parts, strict=True)]
 

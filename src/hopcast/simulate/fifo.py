@@ -39,7 +39,8 @@ def _run(sent_ps: Ints, first_hop: Ints, hops: Ints, ports: int) -> Ints:
 
 def simulate(network: Network, duration_s: float, seed: int) -> LatencyHistograms:
     node_delay_s = {node.name: node.delay_s for node in network.nodes}
-    hops, first_hop, sent_s = [], [], []
+    hops: list[tuple[int, ...]] = []
+    first_hop, sent_s = [], []
     for flow, route in zip(network.flows, network.routes, strict=True):
         first_hop.append(len(hops))
         for position, port in enumerate(route, 1):

@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+from support import line, statistics
+
+from hopcast.config.models import Sim2hw
+from hopcast.features.join import join_features
+from hopcast.models import hop_count, scaled_simulation, sim2hw
+
+PAPER = Sim2hw(kind="sim2hw")
+
+
+def test_sim2hw_graph_of_one_flow_over_two_links():
+    table = statistics([{"network": "line", "flow": "abc", "mean_s": 7e-6}])
+    inputs = sim2hw.inputs(PAPER)
+    graph = sim2hw.build_graph(join_features([line(["abc"], [1e8, 2e8])], table, table, 1e9), inputs)
+    flow, ab, bc, _, _, server_c, at_a, at_b, at_c = range(9)
+    expected = {(at_a, flow), (at_a, ab), (at_b, flow), (at_b, bc), (at_c, flow), (at_c, server_c)}
+    assert sorted(map(tuple, graph.edges.T)) == sorted(expected | {edge[::-1] for edge in expected})
+    x = pd.DataFrame(graph.x, columns=[feature.name for feature in inputs])
+    assert x.iloc[:, :4].to_numpy().argmax(axis=1).tolist() == [0, 1, 1, 2, 2, 2, 3, 3, 3]
+    assert x["link.usable_rate_bps"].dropna().to_dict() == {ab: 1e8, bc: 2e8}
+    assert x["flow.sim_mean_s"].dropna().to_dict() == {flow: 7e-6}
+    assert graph.flow_nodes.tolist() == [flow]
+
+
+def test_sim2hw_shares_one_sage_layer_between_its_unrollings():
+    weights = sum(parameter.numel() for parameter in sim2hw.build_module(PAPER, 19, 10).parameters())
+    assert weights == (19 * 32 + 32) + (2 * 32 * 32 + 32) + (32 * 32 + 32) + (32 * 10 + 10)
+
+
+def test_hop_count_takes_medians_and_bridges_unseen_counts():
+    flows = pd.DataFrame({"hops": [1, 1, 1, 3, 5], "mean_s": [1, 2, 90, 6, np.nan]})
+    weights = hop_count.fit(flows, ["mean_s"])
+    predicted = hop_count.predict(weights, pd.DataFrame({"hops": [1, 2, 3, 9]}), ["mean_s"])
+    assert predicted.ravel().tolist() == [2, 4, 6, 6]
+
+
+def test_scaled_simulation_fits_one_factor_per_target():
+    flows = pd.DataFrame(
+        {"sim_mean_s": [1, 2, 4], "mean_s": [10, 20, 400], "sim_min_s": 1, "min_s": [3, 3, None]}
+    )
+    weights = scaled_simulation.fit(flows, ["mean_s", "min_s"])
+    assert scaled_simulation.predict(weights, flows, ["mean_s", "min_s"])[2] == pytest.approx([40, 3])

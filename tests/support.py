@@ -1,0 +1,75 @@
+"""Helpers that several test files share."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from hopcast.network.model import Flow, Link, Network, Node
+
+ROOT = Path(__file__).parent.parent
+
+
+def line(flows, rates_bps=(1e9, 1e9), name="line", **link):
+    """Nodes a, b, c and so on in a row. A flow is a Flow, or a path such as "ab" for 10 Mbit/s along it."""
+    nodes = "abcdefgh"[: len(rates_bps) + 1]
+    return Network(
+        name,
+        tuple(map(Node, nodes)),
+        tuple(Link(*ends, rate, **link) for ends, rate in zip(pairwise(nodes), rates_bps, strict=True)),
+        tuple(flow if isinstance(flow, Flow) else Flow(flow, tuple(flow), 1e7, 2904) for flow in flows),
+    )
+
+
+def statistics(rows, source="test"):
+    frame = pd.DataFrame(rows)
+    frame.attrs["source"] = source
+    return frame
+
+
+@dataclass
+class Checkout:
+    """A copy of the workflow and the package, which a test may edit and run."""
+
+    folder: Path
+
+    @classmethod
+    def at(cls, folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in ("workflow", "config", "envs", "slurm", "src"):
+            shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.egg-info"))
+        shutil.copy2(ROOT / "Snakefile", folder)
+        return cls(folder)
+
+    def environment(self, **variables):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        merged = os.environ | {"PYTHONPATH": str(self.folder / "src"), "PATH": path} | variables
+        return {key: value for key, value in merged.items() if value is not None}
+
+    def snakemake(self, *arguments, config=None, succeeds=True, **variables):
+        if config is not None:
+            (self.folder / "test.yaml").write_text(yaml.safe_dump(config))
+            arguments = (*arguments, "--configfile", "test.yaml")
+        run = subprocess.run(
+            ["snakemake", "--cores", "2", *arguments],
+            cwd=self.folder,
+            env=self.environment(**variables),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+        )
+        assert (run.returncode == 0) == succeeds, run.stdout[-5000:]
+        return run.stdout
+
+    def would_run(self, *targets, config=None, **variables):
+        """The rules of a dry run."""
+        output = self.snakemake("--dry-run", *(targets or ["all"]), config=config, **variables)
+        return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all"}
