@@ -47,6 +47,7 @@ def test_correlations_equal_the_authors(sim2hw_data, hvnet):
         correlations(hvnet),
     )
     assert list(ours["network"]) == [f"nw-{number}" for number in theirs["topo_num"]]
+    theirs = theirs.mask(theirs < 1e-14)  # rounding noise, where the simulation is constant and r undefined
     for name in SIM2HW_LATENCIES:
         np.testing.assert_allclose(ours[name], theirs[short_name(name)], atol=1e-12, rtol=0)
     assert ours.set_index("network")["signed_mean_s"]["nw-12"] == pytest.approx(-0.1966, abs=1e-4)

@@ -29,6 +29,12 @@ def shared_latencies(flows: pd.DataFrame) -> Sequence[str]:
     return [name for name in LATENCIES if flows[name].notna().any() and flows[simulated(name)].notna().any()]
 
 
+def _pearson(first: "pd.Series[float]", second: "pd.Series[float]") -> float:
+    """NaN where one side is constant, as the simulated minimum is if every flow has one hop."""
+    varies = all(side.std() > 1e-12 * side.mean() for side in (first, second))
+    return first.corr(second) if varies else float("nan")
+
+
 def correlations(features: Features) -> pd.DataFrame:
     """Per network and statistic, Pearson's r between the labels and the simulation over the flows.
 
@@ -36,7 +42,7 @@ def correlations(features: Features) -> pd.DataFrame:
     """
     names = shared_latencies(features.flows)
     rows = [
-        {"network": network} | {name: flows[name].corr(flows[simulated(name)]) for name in names}
+        {"network": network} | {name: _pearson(flows[name], flows[simulated(name)]) for name in names}
         for network, flows in features.flows.groupby("network", sort=False)
     ]
     signed = pd.DataFrame(rows).set_index("network")
