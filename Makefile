@@ -28,6 +28,7 @@ format: install
 
 reference: install
 	$(VENV)/bin/python -m hopcast.config.reference config/README.md
+	$(VENV)/bin/python -m hopcast.network.file.schema docs/network.schema.json
 
 install: $(VENV)/installed
 

@@ -3,6 +3,9 @@ studies:
   - name: hvnet
     dataset: {kind: hvnet}
     simulate: {engine: published}
+    other_simulations:
+      # The true routes, links at their capacity, and packet rates from the gamma fits.
+      builtin: {engine: builtin, duration_s: 60, buffer_packets: 1000, networks_per_job: 10}
     experiments:
       - name: paper-split
         split:
@@ -14,5 +17,7 @@ studies:
         seeds: [0, 1, 2, 3, 4]
         models:
           - {kind: sim2hw}
+          - {kind: sim2hw, name: sim2hw-builtin, simulation: builtin}
+          - {kind: scaled-simulation, name: scaled-builtin, simulation: builtin}
         published:
           - {name: Sim2HW paper, mape_percent: 27.2, mdape_percent: 19.8}

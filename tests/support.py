@@ -43,8 +43,10 @@ class Checkout:
     @classmethod
     def at(cls, folder):
         folder.mkdir(parents=True, exist_ok=True)
-        for name in ("workflow", "config", "envs", "slurm", "src"):
-            shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.egg-info"))
+        for name in ("workflow", "config", "envs", "slurm", "omnet", "src"):
+            shutil.copytree(
+                ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("*.egg-info")
+            )
         shutil.copy2(ROOT / "Snakefile", folder)
         return cls(folder)
 

@@ -5,6 +5,8 @@ to each power of two, and are the middle of a bin: at most 0.196% from the true 
 An octave's bins are allocated when a flow first needs them.
 """
 
+import math
+
 import numpy as np
 import pandas as pd
 from numba import njit
@@ -69,6 +71,38 @@ def _record(
     return len(flows), pages_used
 
 
+@njit(cache=True)
+def _quantiles_ps(
+    moments: NDArray[np.void], page_of: NDArray[np.int32], pages: Ints, levels: Floats
+) -> Floats:
+    """[flows, levels], interpolated between ranks as numpy.quantile does."""
+    quantiles = np.full((len(moments), len(levels)), np.nan)
+    for flow, row in enumerate(moments):
+        for column, level in enumerate(levels if row["count"] else levels[:0]):
+            position = level * (row["count"] - 1)
+            below = _ranked_ps(int(position), row, page_of[flow], pages)
+            above = _ranked_ps(math.ceil(position), row, page_of[flow], pages)
+            quantiles[flow, column] = below + (position - int(position)) * (above - below)
+    return quantiles
+
+
+@njit(cache=True)
+def _ranked_ps(rank: int, row: np.void, page_of: NDArray[np.int32], pages: Ints) -> float:
+    """The latency that `rank` packets lie below."""
+    if rank < row["at_min"]:
+        return float(row["min_ps"])
+    left = row["count"] - 1 - rank  # most quantiles are in the tail, so count from the top
+    if left == 0:
+        return float(row["max_ps"])
+    for octave in range(_OCTAVES - 1, -1, -1):
+        for offset in range(_BINS - 1 if page_of[octave] >= 0 else -1, -1, -1):
+            count = pages[page_of[octave], offset]
+            if count > left:
+                return min(max(2.0**octave * (1 + (offset + 0.5) / _BINS), row["min_ps"]), row["max_ps"])
+            left -= count
+    return math.nan
+
+
 class LatencyHistograms:
     """One histogram for each of `flows` flows, numbered from 0."""
 
@@ -81,6 +115,33 @@ class LatencyHistograms:
     @property
     def counts(self) -> Ints:
         return self._moments["count"].copy()
+
+    def to_frame(self) -> pd.DataFrame:
+        """Rows of the histograms table."""
+        bins, counts = [], []
+        for pages in self._page_of:
+            octaves = np.flatnonzero(pages >= 0)
+            page, offset = np.nonzero(self._pages[pages[octaves]])
+            bins.append(octaves[page] * _BINS + offset)
+            counts.append(self._pages[pages[octaves[page]], offset])
+        frame = pd.DataFrame(self._moments).assign(flow_number=np.arange(len(bins)))
+        return frame.assign(bins=pd.Series(bins, dtype=object), counts=pd.Series(counts, dtype=object))
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> "LatencyHistograms":
+        """Flow k is the frame's row k."""
+        histograms = cls(len(frame))
+        for name in _MOMENTS.names or ():
+            histograms._moments[name] = frame[name]
+        pages = [np.zeros((0, _BINS), np.int64)]
+        for flow, (bins, counts) in enumerate(zip(frame["bins"], frame["counts"], strict=True)):
+            octaves, page = np.unique(bins // _BINS, return_inverse=True)
+            histograms._page_of[flow, octaves] = histograms._pages_used + np.arange(len(octaves))
+            histograms._pages_used += len(octaves)
+            pages.append(np.zeros((len(octaves), _BINS), np.int64))
+            pages[-1][page, bins % _BINS] = counts
+        histograms._pages = np.concatenate(pages)
+        return histograms
 
     def record(self, flows: NDArray[np.int32], latencies_ps: Ints) -> None:
         while len(flows):
@@ -97,9 +158,7 @@ class LatencyHistograms:
         count = np.where(moments["count"] > 0, moments["count"], np.nan)
         shift_ps = moments["sum"] / count
         levels = np.array([0, *QUANTILES.values(), 1])
-        quantiles_ps = np.full((len(moments), len(levels)), np.nan)
-        for flow in np.flatnonzero(moments["count"]):
-            quantiles_ps[flow] = self._quantiles_ps(np.array([flow]), levels)
+        quantiles_ps = _quantiles_ps(moments, self._page_of, self._pages, levels)
         frame = pd.DataFrame(quantiles_ps / PS_PER_S, columns=["min_s", *QUANTILES, "max_s"])
         frame.insert(0, "mean_s", (moments["origin_ps"] + shift_ps) / PS_PER_S)
         frame["variance_s2"] = np.maximum(moments["squares"] / count - shift_ps**2, 0) / PS_PER_S**2
@@ -110,22 +169,16 @@ class LatencyHistograms:
         """`quantile` and `latency_s` of the packets of `flows` (all by default), as far as they reach."""
         flows = np.arange(len(self._moments)) if flows is None else flows
         flows = flows[self._moments["count"][flows] > 0]
-        levels = HDR_QUANTILES[self._moments["count"][flows].sum() * (1 - HDR_QUANTILES) >= 1]
-        latency_s = self._quantiles_ps(flows, levels) / PS_PER_S if len(flows) else levels
-        return pd.DataFrame({"quantile": levels, "latency_s": latency_s})
-
-    def _quantiles_ps(self, flows: Ints, levels: Floats) -> Floats:
-        """Quantiles of several flows together, interpolated between ranks as numpy.quantile does."""
-        page_of, moments = self._page_of[flows], self._moments[flows]
-        octaves = np.flatnonzero((page_of >= 0).any(axis=0))
-        counts = [self._pages[column[column >= 0]].sum(axis=0) for column in page_of.T[octaves]]
-        cumulative = np.cumsum(np.concatenate(counts))
-        low, high, last = moments["min_ps"].min(), moments["max_ps"].max(), cumulative[-1] - 1
-        position = levels * last
-        ranks = np.stack([np.floor(position), np.ceil(position)])
-        page, bins = np.divmod(np.searchsorted(cumulative, ranks, side="right"), _BINS)
-        values = np.clip(2.0 ** octaves[page] * (1 + (bins + 0.5) / _BINS), low, high)
-        values[ranks < moments["at_min"][moments["min_ps"] == low].sum()] = low
-        values[ranks == last] = high
-        result: Floats = values[0] + (position - ranks[0]) * (values[1] - values[0])
-        return result
+        moments, pooled = self._moments[flows], np.zeros(1, _MOMENTS)
+        if len(flows):
+            low = moments["min_ps"].min()
+            pooled["count"], pooled["min_ps"], pooled["max_ps"] = (
+                moments["count"].sum(),
+                low,
+                moments["max_ps"].max(),
+            )
+            pooled["at_min"] = moments["at_min"][moments["min_ps"] == low].sum()
+        pages = np.array([self._pages[column[column >= 0]].sum(axis=0) for column in self._page_of[flows].T])
+        levels = HDR_QUANTILES[pooled["count"] * (1 - HDR_QUANTILES) >= 1]
+        (latency_ps,) = _quantiles_ps(pooled, np.arange(_OCTAVES, dtype=np.int32)[None], pages, levels)
+        return pd.DataFrame({"quantile": levels, "latency_s": latency_ps / PS_PER_S})

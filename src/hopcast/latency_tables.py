@@ -1,6 +1,6 @@
 """What a simulator or a measurement answers with. Both tables name their origin in `attrs["source"]`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -15,8 +15,13 @@ STATISTIC_FIELDS = (
     *(optional(name, NUMBER) for name in (*LATENCIES, "variance_s2", "loss")),
     optional("packets", COUNT),
 )
+# A simulation accounts for every packet, and notes why a flow has no latency.
+_ACCOUNT_FIELDS = (
+    *(optional(f"packets_{fate}", COUNT) for fate in ("sent", "dropped", "in_flight")),
+    optional("note", TEXT),
+)
 
-FLOW_STATISTICS = Table("statistics", FLOW_KEY, (*FLOW_KEY_FIELDS, *STATISTIC_FIELDS))
+FLOW_STATISTICS = Table("statistics", FLOW_KEY, (*FLOW_KEY_FIELDS, *STATISTIC_FIELDS, *_ACCOUNT_FIELDS))
 # The latency of all of a network's packets together, for HDR plots.
 DISTRIBUTION = Table(
     "distribution",
@@ -34,6 +39,14 @@ class LatencyTables:
     def __post_init__(self) -> None:
         self.statistics.attrs["source"] = self.distribution.attrs["source"] = self.source
 
+    def select(self, networks: Iterable[str]) -> "LatencyTables":
+        wanted = list(networks)
+        statistics, distribution = (
+            frame[frame["network"].isin(wanted)].reset_index(drop=True)
+            for frame in (self.statistics, self.distribution)
+        )
+        return LatencyTables(statistics, distribution, self.source)
+
     def write(self, statistics: StrPath, distribution: StrPath) -> None:
         FLOW_STATISTICS.write(self.statistics, statistics)
         DISTRIBUTION.write(self.distribution, distribution)
@@ -44,8 +57,9 @@ class LatencyTables:
         return cls(frame, DISTRIBUTION.read(distribution), frame.attrs["source"])
 
     @classmethod
-    def concat(cls, parts: Sequence["LatencyTables"]) -> "LatencyTables":
-        (source,) = {part.source for part in parts}
+    def concat(cls, parts: Sequence["LatencyTables"], source: str) -> "LatencyTables":
+        if not parts:
+            return cls(FLOW_STATISTICS.conform(pd.DataFrame()), DISTRIBUTION.conform(pd.DataFrame()), source)
         return cls(
             pd.concat([part.statistics for part in parts], ignore_index=True),
             pd.concat([part.distribution for part in parts], ignore_index=True),
@@ -58,4 +72,4 @@ def gather(
 ) -> None:
     """Put the tables of several jobs together."""
     parts = [LatencyTables.read(*paths) for paths in zip(statistics, distributions, strict=True)]
-    LatencyTables.concat(parts).write(*outputs)
+    LatencyTables.concat(parts, parts[0].source).write(*outputs)

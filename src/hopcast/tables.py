@@ -53,8 +53,11 @@ class Table:
             pq.write_table(table, partial, compression="zstd")
 
     def read(self, path: StrPath) -> pd.DataFrame:
-        with pq.ParquetFile(Path(path), pre_buffer=False) as file:
-            table = file.read(use_threads=False)
+        try:
+            with pq.ParquetFile(Path(path), pre_buffer=False) as file:
+                table = file.read(use_threads=False)
+        except pa.ArrowInvalid:
+            raise HopcastError(f"{path} is not a Parquet file, or is damaged") from None
         attrs = json.loads((table.schema.metadata or {}).get(_ATTRS, b"{}"))
         if attrs.get("table") != self.name:
             raise HopcastError(f"{path} is not a {self.name} table")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hopcast.config.datasets import HvnetDataset
+from hopcast.config.datasets import HVNET_NETWORKS
 from hopcast.data.sim2hw import import_hvnet, read_published
 from hopcast.features.join import join_features
 from hopcast.features.summary import correlations, dataset_metrics
@@ -16,7 +16,7 @@ from hopcast.statistics import SIM2HW_LATENCIES, short_name
 @pytest.fixture(scope="module")
 def tables(sim2hw_data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tables")
-    import_hvnet(sim2hw_data, HvnetDataset(kind="hvnet"), folder)
+    import_hvnet(sim2hw_data, HVNET_NETWORKS, folder)
     return folder
 
 

@@ -13,6 +13,7 @@ from hopcast.config.models import BASELINES, NeuralSettings
 from hopcast.data.sources import SIM2HW
 from hopcast.errors import HopcastError
 from hopcast.fingerprint import code_hash
+from hopcast.programs import require
 
 try:
     CONFIG = load_config(config, workflow.configfiles)
@@ -32,11 +33,29 @@ def one_of(names):
 wildcard_constraints:
     study=one_of(STUDIES),
     simulation=NAME_PATTERN,
+    network=NAME_PATTERN,
     experiment=NAME_PATTERN,
     model=NAME_PATTERN,
     fold=r"\d+",
     seed=r"\d+",
     shard=r"\d+",
+
+
+def check_programs(planned_rules):
+    """Stop before the first job if a planned one would miss its outside program."""
+    try:
+        if planned_rules & {"write_omnet_models", "run_omnet"}:
+            from hopcast.simulate.omnet.networks import check_installation
+
+            check_installation(CONFIG.omnet)
+        if "download_raw_hvnet" in planned_rules:
+            require("rsync", "The raw HVNet data needs it.")
+    except HopcastError as error:
+        raise WorkflowError(str(error)) from None
+
+
+onstart:
+    check_programs({job.rule.name for job in workflow.dag.needrun_jobs()})
 
 
 def code(script, *modules):
@@ -48,8 +67,8 @@ def plain(settings, **options):
     return settings.model_dump(mode="json", **options)
 
 
-def studies_of(kind):
-    return one_of(study.name for study in CONFIG.studies if study.dataset.kind == kind)
+def studies_of(origin):
+    return one_of(study.name for study in CONFIG.studies if study.dataset.origin == origin)
 
 
 def network_tables(*names):
@@ -70,8 +89,8 @@ def filled(patterns, wildcards, **values):
     return expand(patterns, **{**wildcards, **values})
 
 
-def input_folder(wildcards, input):
-    return os.path.commonpath(input)
+def downloads_folder(wildcards, input):
+    return os.path.commonpath(input.downloads)
 
 
 def output_folder(wildcards, output):
@@ -87,6 +106,14 @@ def study_of(wildcards):
 
 def dataset_settings(wildcards):
     return plain(study_of(wildcards).dataset, exclude={"labels"})
+
+
+def dataset_networks(wildcards):
+    return study_of(wildcards).dataset.network_names
+
+
+def reduced_raw_hvnet(wildcards):
+    return expand(rules.download_raw_hvnet.output, network=dataset_networks(wildcards))
 
 
 def label_settings(wildcards):
@@ -114,10 +141,17 @@ def shard_count(wildcards):
     )
 
 
+def omnet_runs(wildcards):
+    models = Path(checkpoints.write_omnet_models.get(**wildcards).output[0])
+    return filled(rules.run_omnet.output, wildcards, network=(models / "networks.txt").read_text().split())
+
+
 def simulation_parts(wildcards):
     """The tables that the configured engine writes."""
     if simulation_of(wildcards).engine == "published":
         tables, shards = rules.import_published_simulation.output, [0]
+    elif simulation_of(wildcards).engine == "omnet":
+        tables, shards = rules.tabulate_omnet.output, [0]
     else:
         tables, shards = rules.simulate_builtin.output, range(shard_count(wildcards))
     return {name: filled(pattern, wildcards, shard=shards) for name, pattern in tables.items()}

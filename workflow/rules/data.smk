@@ -23,7 +23,7 @@ rule download_sim2hw:
 
 rule import_hvnet:
     input:
-        rules.download_sim2hw.output,
+        downloads=rules.download_sim2hw.output,
     output:
         network_tables("left_out", "gamma"),
     log:
@@ -37,8 +37,8 @@ rule import_hvnet:
         mem_mb=1000,
         runtime=10,
     params:
-        downloads=input_folder,
-        dataset=dataset_settings,
+        downloads=downloads_folder,
+        networks=dataset_networks,
         code=code("import_hvnet"),
     script:
         "../scripts/import_hvnet.py"
@@ -46,7 +46,8 @@ rule import_hvnet:
 
 rule import_hvnet_labels:
     input:
-        rules.download_sim2hw.output,
+        networks="results/{study}/tables/networks.parquet",
+        downloads=rules.download_sim2hw.output,
     output:
         **latency_tables("results/{study}/labels"),
     log:
@@ -60,11 +61,73 @@ rule import_hvnet_labels:
         mem_mb=1000,
         runtime=10,
     params:
-        downloads=input_folder,
+        downloads=downloads_folder,
         origin="hvnet",
         code=code("import_published"),
     script:
         "../scripts/import_published.py"
+
+
+rule download_raw_hvnet:
+    """It has no code hash and keeps an output that exists, so nothing repeats a download."""
+    output:
+        update("results/downloads/hvnet/{network}.parquet"),
+    log:
+        "results/downloads/hvnet/{network}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=240,
+    script:
+        "../scripts/download_raw_hvnet.py"
+
+
+rule import_raw_hvnet:
+    input:
+        downloads=rules.download_sim2hw.output,
+        reduced=reduced_raw_hvnet,
+    output:
+        network_tables("left_out", "gamma"),
+    log:
+        "results/{study}/logs/import_raw_hvnet.log",
+    wildcard_constraints:
+        study=studies_of("hvnet-raw"),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        downloads=downloads_folder,
+        code=code("import_raw_hvnet"),
+    script:
+        "../scripts/import_raw_hvnet.py"
+
+
+rule tabulate_raw_labels:
+    input:
+        networks="results/{study}/tables/networks.parquet",
+        reduced=reduced_raw_hvnet,
+    output:
+        **latency_tables("results/{study}/labels"),
+    log:
+        "results/{study}/logs/tabulate_raw_labels.log",
+    wildcard_constraints:
+        study=studies_of("hvnet-raw"),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        code=code("tabulate_raw_labels"),
+    script:
+        "../scripts/tabulate_raw_labels.py"
 
 
 rule generate_networks:

@@ -3,7 +3,8 @@
 
 rule import_published_simulation:
     input:
-        rules.download_sim2hw.output,
+        networks="results/{study}/tables/networks.parquet",
+        downloads=rules.download_sim2hw.output,
     output:
         **latency_tables("results/{study}/simulations/{simulation}/published"),
     log:
@@ -15,7 +16,7 @@ rule import_published_simulation:
         mem_mb=1000,
         runtime=10,
     params:
-        downloads=input_folder,
+        downloads=downloads_folder,
         origin="omnet",
         code=code("import_published"),
     script:
@@ -43,6 +44,69 @@ rule simulate_builtin:
         code=code("simulate_builtin"),
     script:
         "../scripts/simulate_builtin.py"
+
+
+checkpoint write_omnet_models:
+    """A checkpoint, so that the runs are planned after the text is known, and only where it changed."""
+    input:
+        network_tables(),
+    output:
+        directory("results/{study}/simulations/{simulation}/omnet/models"),
+    log:
+        "results/{study}/logs/write_omnet_models/{simulation}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        settings=simulation_settings,
+        code=code("write_omnet_models"),
+    script:
+        "../scripts/write_omnet_models.py"
+
+
+rule run_omnet:
+    """It has no code hash, and keeps an output that came from the same text."""
+    input:
+        "results/{study}/simulations/{simulation}/omnet/models/{network}/network.ned",
+        "results/{study}/simulations/{simulation}/omnet/models/{network}/omnetpp.ini",
+    output:
+        update("results/{study}/simulations/{simulation}/omnet/runs/{network}.parquet"),
+    log:
+        "results/{study}/logs/run_omnet/{simulation}/{network}.log",
+    benchmark:
+        "results/{study}/benchmarks/run_omnet/{simulation}/{network}.tsv"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=360,
+    script:
+        "../scripts/run_omnet.py"
+
+
+rule tabulate_omnet:
+    input:
+        networks=network_tables(),
+        runs=omnet_runs,
+    output:
+        **latency_tables("results/{study}/simulations/{simulation}/omnet"),
+    log:
+        "results/{study}/logs/tabulate_omnet/{simulation}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        settings=simulation_settings,
+        code=code("tabulate_omnet"),
+    script:
+        "../scripts/tabulate_omnet.py"
 
 
 rule gather_simulation:

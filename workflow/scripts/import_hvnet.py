@@ -1,7 +1,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hopcast.config.datasets import HvnetDataset
 from hopcast.data.sim2hw import import_hvnet
 from hopcast.logs import logged
 
@@ -9,6 +8,4 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    import_hvnet(
-        snakemake.params.downloads, HvnetDataset(**snakemake.params.dataset), Path(snakemake.output[0]).parent
-    )
+    import_hvnet(snakemake.params.downloads, snakemake.params.networks, Path(snakemake.output[0]).parent)

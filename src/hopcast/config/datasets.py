@@ -2,27 +2,43 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from hopcast.config.base import Seed, Settings
+from hopcast.config.base import Seed, Settings, Unique
+from hopcast.errors import some
 
 HVNET_NETWORKS = [f"nw-{number}" for number in range(100)]
 
 
 class HvnetDataset(Settings):
-    """HVNet's networks, with the hardware statistics that Sim2HW's authors published."""
+    """HVNet's networks, measured on hardware."""
 
     kind: Literal["hvnet"]
+    raw: bool = False
+    """Download the per-packet archive (280 GB), in place of the statistics and fits that Sim2HW published."""
+    networks: Annotated[Unique[str], Field(min_length=1)] | None = None
+    """Some of `nw-0` to `nw-99`. All, unless given."""
+
+    @field_validator("networks")
+    @classmethod
+    def _exist(cls, names: list[str] | None) -> list[str] | None:
+        if unknown := [name for name in names or () if name not in HVNET_NETWORKS]:
+            raise ValueError(f"HVNet has no network {some(unknown)}")
+        return names
 
     @property
     def network_names(self) -> list[str]:
-        return HVNET_NETWORKS
+        return [name for name in HVNET_NETWORKS if name in (self.networks or HVNET_NETWORKS)]
+
+    @property
+    def origin(self) -> str:
+        return "hvnet-raw" if self.raw else "hvnet"
 
 
 class SyntheticLabels(Settings):
     """Made-up labels: the built-in simulator, with a delay at every node that the models are not told."""
 
-    duration_s: float = Field(1.0, gt=0, le=3600)
+    duration_s: float = Field(1.0, ge=1e-9, le=3600)
     """Simulated time per network."""
     node_delay_s: float = Field(10e-6, ge=0, le=1)
     """The delay of an idle node."""
@@ -48,6 +64,10 @@ class GeneratedDataset(Settings):
     @property
     def network_names(self) -> list[str]:
         return [f"gen-{number}" for number in range(self.networks)]
+
+    @property
+    def origin(self) -> str:
+        return self.kind
 
 
 Dataset = Annotated[HvnetDataset | GeneratedDataset, Field(discriminator="kind")]

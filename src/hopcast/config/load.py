@@ -9,7 +9,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from hopcast.config.base import Settings
+from hopcast.config.base import NAME_PATTERN, Settings
 from hopcast.config.root import Config
 from hopcast.errors import HopcastError
 from hopcast.files import StrPath
@@ -76,7 +76,7 @@ def _explain(fault: ErrorDetails) -> str:
             return f"the key {fault['ctx']['discriminator']} is required"
         case "value_error":
             return str(fault["ctx"]["error"])
-        case "string_pattern_mismatch":
+        case "string_pattern_mismatch" if NAME_PATTERN in fault["ctx"]["pattern"]:
             return f"{value!r} is no valid name: use up to 64 letters, digits, - and _"
         case "string_type" if isinstance(value, int | float):
             return f"YAML reads this as {value!r}: put it in quotes"

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from hopcast.config.base import Settings, check_unique
 from hopcast.config.figures import Figures
+from hopcast.config.programs import Omnet
 from hopcast.config.study import Study
 from hopcast.errors import some
 
@@ -21,6 +22,11 @@ class Data(Settings):
     """Tries per file, with a growing pause between them."""
     timeout_s: float = Field(30, gt=0)
     """How long a server may stay silent."""
+
+    hvnet_archive: str = Field("rsync://m1638129@dataserv.ub.tum.de/m1638129", pattern="^rsync://")
+    """The address of HVNet's per-packet archive."""
+    keep_raw: bool = False
+    """Keep a per-packet file (about 3 GB) after it has been reduced."""
 
     @property
     def mirror_folder(self) -> Path | None:
@@ -37,6 +43,8 @@ class Config(Settings):
     """What to run. A config file's list replaces the default one."""
     data: Data = Data()
     """Where downloads come from."""
+    omnet: Omnet = Omnet()
+    """Where OMNeT++ is."""
     figures: Figures = Figures()
     """How figures look."""
 

@@ -17,18 +17,32 @@ class PublishedSimulation(Settings):
         return 1e9
 
 
-class BuiltinSimulation(Settings):
-    """The built-in engine."""
-
-    engine: Literal["builtin"] = "builtin"
-    duration_s: float = Field(1.0, gt=0, le=1e6)
+class _Run(Settings):
+    engine: str
+    duration_s: float = Field(1.0, ge=1e-9, le=1e6)
     """Simulated time per network."""
     seed: Seed = 0
     """Seeds the traffic, together with each network's name."""
-    link_rate_bps: float | None = Field(None, ge=1)
-    """Run every link at this rate instead of its own."""
+    link_rate_bps: float | None = Field(None, ge=1, le=1e13)
+    """Run every link at this rate instead of its own. Sim2HW's simulation has 1e9."""
+    buffer_packets: int | None = Field(None, ge=1, le=10**9)
+    """Give every queue this buffer instead of its own. It counts the packet being sent."""
+
+
+class BuiltinSimulation(_Run):
+    """The built-in engine."""
+
+    engine: Literal["builtin"] = "builtin"
     networks_per_job: int = Field(50, ge=1)
     """The size of a job. It changes no number."""
+
+
+class OmnetSimulation(_Run):
+    """OMNeT++ and INET, with one job for each network."""
+
+    engine: Literal["omnet"]
+    routes: Literal["given", "inet"] = "given"
+    """`inet` lets INET pick shortest paths, as Sim2HW's simulation did, whatever the flows' paths are."""
 
 
 def _builtin_by_default(given: Any) -> Any:
@@ -36,7 +50,7 @@ def _builtin_by_default(given: Any) -> Any:
 
 
 Simulation = Annotated[
-    BuiltinSimulation | PublishedSimulation,
+    BuiltinSimulation | OmnetSimulation | PublishedSimulation,
     Field(discriminator="engine"),
     BeforeValidator(_builtin_by_default),
 ]

@@ -136,6 +136,6 @@ class Study(Settings):
         for model in experiment.models:
             if model.simulation not in self.simulations:
                 raise ValueError(f"{place}: {model.name} uses the unknown simulation {model.simulation}")
-        published = self.dataset.kind == "hvnet"
+        published = self.dataset.origin == "hvnet"
         if published and (absent := [name for name in experiment.targets if name not in SIM2HW_LATENCIES]):
             raise ValueError(f"{place}: the published HVNet statistics lack the target {some(absent)}")

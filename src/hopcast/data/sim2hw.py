@@ -1,16 +1,18 @@
 """What Sim2HW's authors published: HVNet's networks, and their statistics on hardware and in OMNeT++."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
-from hopcast.config.datasets import HvnetDataset
 from hopcast.data.hgrm import read_hgrm
+from hopcast.errors import HopcastError, some
 from hopcast.files import StrPath
 from hopcast.latency_tables import FLOW_STATISTICS, LatencyTables
-from hopcast.network.gamma import GAMMA, read_gamma_json, with_gamma
+from hopcast.network.gamma import GAMMA, read_gamma, with_gamma
 from hopcast.network.hvnet import read_hvnet
+from hopcast.network.model import Network
 from hopcast.network.tables import table_path, write_networks
 from hopcast.statistics import SIM2HW_LATENCIES, short_name
 
@@ -32,17 +34,26 @@ def read_published(folder: StrPath, origin: Origin) -> LatencyTables:
     )
 
 
-def import_hvnet(downloads: StrPath, dataset: HvnetDataset, folder: StrPath) -> None:
-    """Write the tables of the networks that were measured, each flow with the gamma fit for its rate."""
+def read_network(downloads: StrPath, name: str) -> Network:
+    return read_hvnet(Path(downloads, f"network-configs/{name}.json"))
+
+
+def write_measured_networks(
+    networks: Sequence[Network], left_out: dict[str, str], fits: pd.DataFrame, fitted: str, folder: StrPath
+) -> None:
+    """Write the tables, each flow with the gamma fit for its rate."""
+    if not networks:
+        raise HopcastError(f"no network is left: {some(f'{name} ({why})' for name, why in left_out.items())}")
+    write_networks([with_gamma(network, fits) for network in networks], left_out, folder, source="HVNet")
+    GAMMA.write(fits, table_path(folder, GAMMA), source=fitted)
+
+
+def import_hvnet(downloads: StrPath, names: Sequence[str], folder: StrPath) -> None:
     measured = set(read_published(downloads, "hvnet").statistics["network"])
-    fits = read_gamma_json(Path(downloads, "hvnet-flow-gamma-params/gamma-params.json"))
-    networks = [
-        with_gamma(read_hvnet(Path(downloads, f"network-configs/{name}.json")), fits)
-        for name in dataset.network_names
-        if name in measured
-    ]
-    left_out = {
-        name: "no measurement was published" for name in dataset.network_names if name not in measured
-    }
-    write_networks(networks, left_out, folder, source="HVNet")
-    GAMMA.write(fits, table_path(folder, GAMMA), source="fitted to HVNet's packets by Sim2HW's authors")
+    write_measured_networks(
+        [read_network(downloads, name) for name in names if name in measured],
+        {name: "no measurement was published" for name in names if name not in measured},
+        read_gamma(Path(downloads, "hvnet-flow-gamma-params/gamma-params.json")),
+        "fitted to HVNet's packets by Sim2HW's authors",
+        folder,
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from hopcast.errors import HopcastError
+from hopcast.errors import HopcastError, some
 from hopcast.features.tables import FLOW_FEATURES, LINK_FEATURES, NODE_FEATURES, Features, simulated
 from hopcast.latency_tables import FLOW_KEY
 from hopcast.network.model import Flow, Network
@@ -57,14 +57,15 @@ def join_features(
             )
     node_rows = [(network.name, node.name, node.delay_s) for network in networks for node in network.nodes]
 
-    inputs = simulation.rename(columns={name: simulated(name) for name in STATISTICS})
-    flows = join_flows(pd.DataFrame(flow_rows), inputs, "simulated statistics")
-    flows = join_flows(flows, labels, "labels")
-    if (silent := flows[simulated("mean_s")].isna()).any():
+    if (silent := simulation["mean_s"].isna()).any():
+        reasons = some(simulation.reindex(columns=["note"])["note"][silent].dropna().unique(), most=2)
         raise HopcastError(
-            f"the simulation has no latency for flow {key_names(flows[silent], FLOW_KEY)}: "
-            "no packet arrived. Simulate for longer."
+            f"the simulation has no latency for flow {key_names(simulation[silent], FLOW_KEY)}: {reasons}. "
+            "Set simulate.buffer_packets for an overload, or raise simulate.duration_s for too few packets."
         )
+    inputs, known = (table.filter([*FLOW_KEY, *STATISTICS]) for table in (simulation, labels))
+    inputs = inputs.rename(columns={name: simulated(name) for name in STATISTICS})
+    flows = join_flows(join_flows(pd.DataFrame(flow_rows), inputs, "simulated statistics"), known, "labels")
     return Features(
         FLOW_FEATURES.conform(flows),
         LINK_FEATURES.conform(pd.DataFrame(link_rows)),

@@ -16,9 +16,9 @@ from hopcast.learning.evaluate import ALL_TARGETS
 from hopcast.statistics import short_name
 
 
-def verdict(row: Mapping[Any, Any]) -> str:
+def verdict(row: Mapping[Any, Any], is_baseline: bool = False) -> str:
     """What the paired interval of the gap in MAPE allows one to say."""
-    if row["model"] in BASELINES:
+    if is_baseline:
         return "baseline"
     baseline, low, high = row["best_baseline"], row["mape_gap_low_points"], row["mape_gap_high_points"]
     if pd.isna(low):
@@ -36,7 +36,8 @@ def _experiment(settings: Experiment, metrics: pd.DataFrame, split: pd.DataFrame
     return {
         "settings": settings,
         "overall": [
-            row | {"verdict": verdict(row)} for row in rows[rows["target"] == ALL_TARGETS].to_dict("records")
+            row | {"verdict": verdict(row, settings.model(row["model"]).kind in BASELINES)}
+            for row in rows[rows["target"] == ALL_TARGETS].to_dict("records")
         ],
         "targets": [short_name(target) for target in per_target["target"].unique()],
         "per_target": {

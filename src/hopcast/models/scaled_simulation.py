@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from hopcast.errors import HopcastError
 from hopcast.features.tables import simulated
 from hopcast.models.interface import Floats, Weights
 
@@ -18,6 +19,10 @@ def inputs(targets: Sequence[str]) -> list[str]:
 
 def fit(flows: pd.DataFrame, targets: Sequence[str]) -> Weights:
     ratios = flows[list(targets)].to_numpy(np.float64) / flows[inputs(targets)].to_numpy(np.float64)
+    if np.isnan(ratios).all(axis=0).any():
+        raise HopcastError(
+            "scaled-simulation needs every target in the simulation too, and this one lacks some"
+        )
     return {"factors": np.nanmedian(ratios, axis=0)}
 
 

@@ -1,13 +1,14 @@
 """Gamma fits of the inter-send time, one for each flow rate."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
 from hopcast.errors import HopcastError, some
 from hopcast.files import StrPath
+from hopcast.network.file.document import read_document
 from hopcast.network.model import Network
 from hopcast.network.traffic import Gamma
 from hopcast.tables import NUMBER, Table, required
@@ -17,10 +18,24 @@ GAMMA = Table(
 )
 
 
-def read_gamma_json(path: StrPath) -> pd.DataFrame:
-    """Sim2HW's file, which is keyed by the rate in bytes a second."""
-    fits = json.loads(Path(path).read_bytes())
-    rows = [(float(rate) * 8, fit["shape"], fit["scale"]) for rate, fit in fits.items()]
+class _Fit(BaseModel):
+    shape: float = Field(ge=0.01, le=1e6)
+    scale: float = Field(ge=1e-15, le=1e6)
+
+
+def read_gamma(path: StrPath) -> pd.DataFrame:
+    """A gamma table, or Sim2HW's JSON, which is keyed by the rate in bytes a second."""
+    if Path(path).suffix.lower() == ".parquet":
+        return GAMMA.read(path)
+    document = read_document(Path(path))
+    try:
+        fits = TypeAdapter(dict[FiniteFloat, _Fit]).validate_python(document.content)
+    except ValidationError as error:
+        raise HopcastError(
+            f"{document.at(error.errors()[0]['loc'])}: {error.errors()[0]['msg']}. "
+            'Gamma fits are written {"<bytes a second>": {"shape": 1.1, "scale": <seconds>}}.'
+        ) from None
+    rows = [(rate * 8, fit.shape, fit.scale) for rate, fit in fits.items()]
     return GAMMA.conform(pd.DataFrame(rows, columns=GAMMA.columns))
 
 

@@ -1,11 +1,13 @@
 """HVNet's JSON description of a network."""
 
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hopcast.errors import HopcastError
 from hopcast.files import StrPath
+from hopcast.network.file.document import Document, read_document
 from hopcast.network.model import Flow, Link, Network, Node
 
 # The files state neither. These are the values of Sim2HW's simulation.
@@ -13,8 +15,11 @@ PACKET_SIZE_BITS = 363 * 8
 PROPAGATION_S = 50e-9
 
 
+_Rate = Annotated[float, Field(ge=1e-6, le=1e10)]
+
+
 class _Entry(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False)
 
 
 class _Server(_Entry):
@@ -24,31 +29,44 @@ class _Server(_Entry):
 class _Link(_Entry):
     start: str
     stop: str
-    capacity: PositiveFloat  # Mbit/s
-    rate: PositiveFloat  # Mbit/s; 0.95 of the capacity in the published files
+    capacity: _Rate  # Mbit/s
+    rate: _Rate  # Mbit/s; 0.95 of the capacity in the published files
 
 
 class _Flow(_Entry):
     name: str
-    rate: PositiveFloat  # kbit/s
+    rate: _Rate  # kbit/s
     hops: list[str]
 
 
 class _File(_Entry):
     server: list[_Server]
     link: list[_Link]
-    flow: list[_Flow]
+    flow: list[_Flow] = Field(min_length=1)
+
+
+def is_hvnet(document: Document) -> bool:
+    return (
+        isinstance(document.content, dict)
+        and "server" in document.content
+        and "links" not in document.content
+    )
 
 
 def read_hvnet(path: StrPath) -> Network:
+    return hvnet_network(read_document(Path(path)))
+
+
+def hvnet_network(document: Document) -> Network:
     """The network, named after its file. Links run at their `capacity`; flows are Poisson until fitted."""
     try:
-        file = _File.model_validate_json(Path(path).read_bytes())
+        file = _File.model_validate(document.content)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise HopcastError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+        cause = f"{fault['loc'][-1]} is missing" if fault["type"] == "missing" else fault["msg"]
+        raise HopcastError(f"{document.at(fault['loc'])}: {cause}") from None
     return Network(
-        Path(path).stem,
+        document.path.stem,
         tuple(Node(server.name) for server in file.server),
         tuple(
             Link(link.start, link.stop, link.capacity * 1e6, PROPAGATION_S, usable_rate_bps=link.rate * 1e6)

@@ -1,5 +1,6 @@
 """The network: nodes, one-way links and flows, in SI units."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,9 +11,11 @@ from hopcast.errors import HopcastError, some
 from hopcast.network.traffic import Gamma, Poisson, Traffic
 
 Framing = Literal["udp-ethernet", "none"]
+Scheduler = Literal["fifo", "sp", "wfq", "virtual-clock", "drr"]
 # UDP 8 B, IPv4 20 B, Ethernet header and checksum 18 B, preamble 8 B; then the gap between frames.
 UDP_ETHERNET_OVERHEAD_BITS = 54 * 8
 ETHERNET_GAP_BITS = 12 * 8
+DEFAULT_QUANTUM_BITS = 1500.0 * 8
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,19 @@ class Node:
     name: str
     delay_s: float = 0.0
     """Added to every packet whose path has this node, as its first and last too."""
+
+
+@dataclass(frozen=True)
+class Queue:
+    """Its buffer counts the packet being sent, and is unlimited unless given."""
+
+    weight: float = 1.0
+    buffer_packets: int | None = None
+    buffer_bits: float | None = None
+
+    @property
+    def unlimited(self) -> bool:
+        return self.buffer_packets is None and self.buffer_bits is None
 
 
 @dataclass(frozen=True)
@@ -33,6 +49,19 @@ class Link:
     framing: Framing = "udp-ethernet"
     usable_rate_bps: float | None = None
     """The part of the line rate that the operator plans with, where the data states one."""
+    scheduler: Scheduler = "fifo"
+    queues: tuple[Queue, ...] = (Queue(),)
+    """Under `sp` the first has the highest priority."""
+    class_queues: tuple[int, ...] = ()
+    """The queue of each traffic class. Unless given, class k has queue k."""
+    quantum_bits: float = DEFAULT_QUANTUM_BITS
+    """What `drr` shares out among the queues in one round."""
+
+    def queue_of(self, traffic_class: int) -> int | None:
+        if self.scheduler == "fifo":
+            return 0
+        queues = self.class_queues or range(len(self.queues))
+        return queues[traffic_class] if traffic_class < len(queues) else None
 
     @property
     def name(self) -> str:
@@ -48,13 +77,39 @@ class Link:
 
 
 @dataclass(frozen=True)
+class Shaper:
+    """A token bucket at the source. Latency counts from the moment that a packet leaves it."""
+
+    rate_bps: float
+    burst_bits: float
+
+
+@dataclass(frozen=True)
 class Flow:
     name: str
     path: tuple[str, ...]
     rate_bps: float
     """Counts the packet's own bits, without framing."""
     packet_size_bits: float
+    """The mean, if sizes are mixed."""
     traffic: Traffic = Poisson()  # noqa: RUF009 (frozen)
+    size_mix: tuple[tuple[int, float], ...] = ()
+    """Sizes in bits, with their shares of the packets."""
+    traffic_class: int = 0
+    shaper: Shaper | None = None
+    slo: tuple[tuple[str, float], ...] = ()
+    """Statistics, with the value that each must not exceed."""
+
+    @property
+    def sizes(self) -> tuple[tuple[int, float], ...]:
+        return self.size_mix or ((round(self.packet_size_bits), 1.0),)
+
+    @property
+    def shaped_packets_per_s(self) -> float:
+        """The mean rate at which packets enter the network."""
+        return min(
+            self.packets_per_s, self.shaper.rate_bps / self.packet_size_bits if self.shaper else math.inf
+        )
 
     @property
     def hops(self) -> int:
@@ -77,7 +132,7 @@ class Network:
     def __post_init__(self) -> None:
         names = {
             "node": [node.name for node in self.nodes],
-            "link": [link.name for link in self.links],
+            "link": [f"from {link.source!r} to {link.target!r}" for link in self.links],
             "flow": [flow.name for flow in self.flows],
         }
         for what, listed in names.items():
@@ -93,6 +148,16 @@ class Network:
             if missing := [hop for hop in pairwise(flow.path) if hop not in self.link_index]:
                 source, target = missing[0]
                 raise HopcastError(f"{self.name}: flow {flow.name} needs a link from {source} to {target}")
+            if flow.shaper and flow.shaper.burst_bits < max(flow.sizes)[0]:
+                raise HopcastError(
+                    f"{self.name}: the burst of flow {flow.name} is less than its largest packet"
+                )
+            for link in (self.links[self.link_index[hop]] for hop in pairwise(flow.path)):
+                if link.queue_of(flow.traffic_class) is None:
+                    raise HopcastError(
+                        f"{self.name}: flow {flow.name} has class {flow.traffic_class}, "
+                        f"for which link {link.name} has no queue (classes count from 0)"
+                    )
 
     @cached_property
     def link_index(self) -> dict[tuple[str, str], int]:
@@ -111,5 +176,14 @@ class Network:
                 loads[link] += flow.rate_bps
         return loads
 
-    def with_link_rate(self, rate_bps: float) -> "Network":
-        return replace(self, links=tuple(replace(link, rate_bps=rate_bps) for link in self.links))
+    def overridden(self, rate_bps: float | None = None, buffer_packets: int | None = None) -> "Network":
+        """The network with one rate on every link, or one buffer on every queue, where these are given."""
+        links = self.links
+        if rate_bps:
+            links = tuple(replace(link, rate_bps=rate_bps) for link in links)
+        if buffer_packets:
+            links = tuple(
+                replace(link, queues=tuple(Queue(queue.weight, buffer_packets) for queue in link.queues))
+                for link in links
+            )
+        return replace(self, links=links)

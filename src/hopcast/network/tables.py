@@ -9,11 +9,12 @@ import pandas as pd
 import pyarrow as pa
 
 from hopcast.files import StrPath
-from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
 from hopcast.network.traffic import TRAFFIC_MODELS
 from hopcast.tables import COUNT, NUMBER, TEXT, Table, optional, required
 
 _NETWORK = required("network", TEXT)
+_QUEUE = pa.struct({"weight": NUMBER, "buffer_packets": NUMBER, "buffer_bits": NUMBER})
 NETWORKS = Table(
     "networks",
     ("network",),
@@ -31,6 +32,10 @@ LINKS = Table(
         optional("usable_rate_bps", NUMBER),
         required("delay_s", NUMBER),
         required("framing", TEXT),
+        required("scheduler", TEXT),
+        required("queues", pa.list_(_QUEUE)),
+        required("class_queues", pa.list_(COUNT)),
+        required("quantum_bits", NUMBER),
     ),
 )
 FLOWS = Table(
@@ -44,11 +49,15 @@ FLOWS = Table(
         required("packet_size_bits", NUMBER),
         required("traffic", TEXT),
         required("traffic_parameters", pa.map_(TEXT, NUMBER)),
+        required("size_mix", pa.map_(COUNT, NUMBER)),
+        required("traffic_class", COUNT),
+        optional("shaper_rate_bps", NUMBER),
+        optional("shaper_burst_bits", NUMBER),
+        required("slo", pa.map_(TEXT, NUMBER)),
     ),
 )
 # Networks of the data set that are in no other table.
 LEFT_OUT = Table("left_out", ("network",), (_NETWORK, required("reason", TEXT)))
-TABLES = (NETWORKS, NODES, LINKS, FLOWS, LEFT_OUT)
 
 
 def table_path(folder: StrPath, table: Table) -> Path:
@@ -76,22 +85,26 @@ def write_networks(
         table.write(frame, table_path(folder, table), source=source)
 
 
+def network_names(folder: StrPath) -> list[str]:
+    return list(NETWORKS.read(table_path(folder, NETWORKS))["network"])
+
+
 def read_networks(folder: StrPath, part: slice = slice(None)) -> list[Network]:
     """The networks in a folder of tables, or a part of their list."""
-    names = NETWORKS.read(table_path(folder, NETWORKS))["network"].iloc[part]
+    names = network_names(folder)[part]
     nodes, links, flows = (_rows(table, folder, names) for table in (NODES, LINKS, FLOWS))
     return [
         Network(
             name,
             tuple(Node(row["node"], row["delay_s"]) for row in nodes[name]),
-            tuple(Link(**row) for row in links[name]),
+            tuple(_link(row) for row in links[name]),
             tuple(_flow(row) for row in flows[name]),
         )
         for name in names
     ]
 
 
-def _rows(table: Table, folder: StrPath, names: "pd.Series[str]") -> dict[str, list[dict[str, Any]]]:
+def _rows(table: Table, folder: StrPath, names: list[str]) -> dict[str, list[dict[str, Any]]]:
     frame = table.read(table_path(folder, table))
     rows: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
     wanted = frame[frame["network"].isin(names)]
@@ -107,10 +120,33 @@ def _flow_row(flow: Flow) -> dict[str, Any]:
         "rate_bps": flow.rate_bps,
         "packet_size_bits": flow.packet_size_bits,
         "traffic": flow.traffic.kind,
-        "traffic_parameters": [item for item in asdict(flow.traffic).items() if item[1] is not None],
+        "traffic_parameters": [(k, float(v)) for k, v in asdict(flow.traffic).items() if v is not None],
+        "size_mix": list(flow.size_mix),
+        "traffic_class": flow.traffic_class,
+        "shaper_rate_bps": flow.shaper and flow.shaper.rate_bps,
+        "shaper_burst_bits": flow.shaper and flow.shaper.burst_bits,
+        "slo": list(flow.slo),
     }
 
 
 def _flow(row: dict[str, Any]) -> Flow:
     traffic = TRAFFIC_MODELS[row["traffic"]](**dict(row["traffic_parameters"]))
-    return Flow(row["flow"], tuple(row["path"]), row["rate_bps"], row["packet_size_bits"], traffic)
+    return Flow(
+        row["flow"],
+        tuple(row["path"]),
+        row["rate_bps"],
+        row["packet_size_bits"],
+        traffic,
+        tuple(row["size_mix"]),
+        row["traffic_class"],
+        row["shaper_rate_bps"] and Shaper(row["shaper_rate_bps"], row["shaper_burst_bits"]),
+        tuple(row["slo"]),
+    )
+
+
+def _link(row: dict[str, Any]) -> Link:
+    queues = tuple(
+        Queue(queue["weight"], queue["buffer_packets"] and int(queue["buffer_packets"]), queue["buffer_bits"])
+        for queue in row["queues"]
+    )
+    return Link(**row | {"queues": queues, "class_queues": tuple(row["class_queues"])})

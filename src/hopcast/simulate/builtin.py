@@ -1,27 +1,27 @@
 """Networks through the built-in engine, into tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.latency_tables import LatencyTables
 from hopcast.logs import log
 from hopcast.network.model import Network
-from hopcast.simulate.fifo import simulate
+from hopcast.simulate.answer import answer
+from hopcast.simulate.engine.run import run
+from hopcast.simulate.overload import Overload
 
 SOURCE = "built-in simulator"
 
 
-def simulate_networks(networks: Sequence[Network], settings: BuiltinSimulation) -> LatencyTables:
-    parts = []
-    for network in networks:
-        if settings.link_rate_bps:
-            network = network.with_link_rate(settings.link_rate_bps)
-        histograms = simulate(network, settings.duration_s, settings.seed)
-        statistics = histograms.statistics().assign(
-            network=network.name, flow=[flow.name for flow in network.flows], loss=0.0
-        )
-        log.info("%s: %d packets", network.name, statistics["packets"].sum())
-        parts.append(
-            LatencyTables(statistics, histograms.distribution().assign(network=network.name), SOURCE)
-        )
-    return LatencyTables.concat(parts)
+def simulate_network(network: Network, settings: BuiltinSimulation) -> LatencyTables:
+    network = network.overridden(settings.link_rate_bps, settings.buffer_packets)
+    overload = Overload.of(network)
+    outcome = run(overload.contained(network), settings.duration_s, settings.seed)
+    log.info("%s: %d packets. %s", network.name, outcome.sent.sum(), "; ".join(overload.queues.values()))
+    return answer(
+        network, outcome.histograms, outcome.sent, outcome.dropped, outcome.in_flight, overload, SOURCE
+    )
+
+
+def simulate_networks(networks: Iterable[Network], settings: BuiltinSimulation) -> LatencyTables:
+    return LatencyTables.concat([simulate_network(network, settings) for network in networks], SOURCE)

@@ -1,0 +1,79 @@
+"""From the reduced files to labels and gamma fits."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from hopcast.data.sim2hw import read_network, write_measured_networks
+from hopcast.errors import HopcastError, some
+from hopcast.files import StrPath
+from hopcast.histogram import Floats, LatencyHistograms
+from hopcast.histogram_table import HISTOGRAMS
+from hopcast.latency_tables import LatencyTables
+from hopcast.network.gamma import GAMMA
+from hopcast.network.model import Network
+from hopcast.seeds import stream
+
+GAPS_PER_RATE = 10_000
+
+
+def _reduced(paths: Sequence[StrPath]) -> Iterator[tuple[str, pd.DataFrame]]:
+    for path in paths:
+        rows = HISTOGRAMS.read(path)
+        yield Path(path).stem, rows.assign(flow=[f"f{number}" for number in rows["flow_number"]])
+
+
+def raw_labels(paths: Sequence[StrPath]) -> LatencyTables:
+    """Loss stays null: the files list only the packets that arrived."""
+    parts, source = [], ""
+    for network, rows in _reduced(paths):
+        source = rows.attrs["source"]
+        if len(rows):
+            histograms = LatencyHistograms.from_frame(rows)
+            statistics = histograms.statistics().assign(network=network, flow=rows["flow"])
+            parts.append(LatencyTables(statistics, histograms.distribution().assign(network=network), source))
+    return LatencyTables.concat(parts, source)
+
+
+def fit_gamma(samples: Mapping[float, Sequence[tuple[int, Floats]]]) -> pd.DataFrame:
+    """Maximum likelihood with location 0, on a uniform sample of all the gaps of each rate's flows.
+
+    `samples` has, for each flow of a rate, its number of gaps and a sample of them in random order.
+    """
+    rows = []
+    for rate_bps, flows in sorted(samples.items()):
+        counts = np.array([count for count, _ in flows])
+        if counts.sum() < 2:
+            raise HopcastError(f"the flows of {rate_bps:g} bit/s sent too few packets for a gamma fit")
+        if counts.sum() > GAPS_PER_RATE:
+            counts = stream(0, "gamma", round(rate_bps)).multinomial(GAPS_PER_RATE, counts / counts.sum())
+        gaps_s = np.concatenate([sample[:count] for (_, sample), count in zip(flows, counts, strict=True)])
+        if gaps_s.std() < 1e-6 * gaps_s.mean():
+            raise HopcastError(f"the flows of {rate_bps:g} bit/s send at constant gaps, which no gamma fits")
+        shape, _, scale_s = stats.gamma.fit(gaps_s, floc=0)
+        rows.append((rate_bps, shape, scale_s))
+    return GAMMA.conform(pd.DataFrame(rows, columns=GAMMA.columns))
+
+
+def import_raw_hvnet(downloads: StrPath, paths: Sequence[StrPath], folder: StrPath) -> None:
+    """Write the tables of the networks that were measured, with gamma fits of our own."""
+    networks: list[Network] = []
+    left_out, samples = {}, defaultdict(list)
+    for name, rows in _reduced(paths):
+        network = read_network(downloads, name)
+        rates = {flow.name: flow.rate_bps for flow in network.flows}
+        if rows.empty:
+            left_out[name] = "every repeat of its measurement failed"
+        elif differing := sorted(set(rates) ^ set(rows["flow"])):
+            left_out[name] = f"its measurement and its description disagree on flow {some(differing)}"
+        else:
+            networks.append(network)
+            for flow, count, gaps_s in zip(
+                rows["flow"], rows["gap_count"], rows["sampled_gaps_s"], strict=True
+            ):
+                samples[rates[flow]].append((count, gaps_s))
+    write_measured_networks(networks, left_out, fit_gamma(samples), "fitted to HVNet's packets", folder)

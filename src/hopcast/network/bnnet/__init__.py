@@ -1,0 +1,1 @@
+"""BNNetSimulator's data sets: folders with `graphs/`, `routings/` and archives of results."""

@@ -1,0 +1,1 @@
+"""The network file that users write: docs/network-file.md."""

@@ -1,0 +1,48 @@
+"""Running an outside program."""
+
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from hopcast.errors import HopcastError
+from hopcast.files import StrPath
+from hopcast.logs import log
+
+
+def require(program: str, advice: str) -> None:
+    if not shutil.which(program):
+        raise HopcastError(f"{program} is not on PATH. {advice}")
+
+
+def run_program(
+    command: Sequence[StrPath],
+    folder: StrPath | None = None,
+    timeout_s: float | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> str:
+    """Returns what it printed. A failure or a time-out is a HopcastError with the program's last words."""
+    name = Path(command[0]).name
+    log.info("running %s", " ".join(map(str, command)))
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env=environment,
+            timeout=timeout_s,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+    except subprocess.TimeoutExpired:
+        raise HopcastError(f"{name} did not finish in {timeout_s:g} s") from None
+    except FileNotFoundError:
+        raise HopcastError(f"{name} is not on PATH") from None
+    log.info("%s", done.stdout)
+    if done.returncode:
+        lines = done.stdout.strip().splitlines()
+        last_words = " ".join([line for line in lines if "error" in line.lower()][:3] or lines[-3:])
+        raise HopcastError(f"{name} failed with status {done.returncode}: {last_words}")
+    return done.stdout

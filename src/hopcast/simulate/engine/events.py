@@ -1,0 +1,280 @@
+"""The general way: an event loop for any topology, scheduler and buffer.
+
+A packet is a row of a pool, linked into a queue, then into its link's wire. Each port has one next
+event: its wire delivers a packet, or it is free for the next. A tournament tree finds the earliest.
+Most of the time goes into mispredicted branches, so several steps are written as arithmetic.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from hopcast.histogram import Floats
+from hopcast.simulate.engine.feed_forward import sort_by_time
+from hopcast.simulate.engine.layout import PACKET, Ints, Layout, Records, at_least
+
+_FIFO, _SP, _DRR, _WFQ, _VIRTUAL_CLOCK = range(5)
+_NEVER = 2**63 - 1
+_NONE = np.uint32(0)  # row 0 of the pool is no packet: it never arrives, and its tag is infinite
+_ROW = np.dtype([*PACKET.descr, ("tag", "f8"), ("next", "u4")], align=True)
+_PORT_STATE = np.dtype(
+    [
+        ("free_ps", "i8"),
+        ("done_ps", "i8"),  # until then, the packet being sent takes room in its queue
+        ("sending_queue", "u8"),
+        ("sending_bits", "i8"),
+        ("waiting", "i8"),
+        ("virtual", "f8"),  # WFQ's virtual time
+        ("turn", "u8"),  # the queue that DRR is at
+        ("wire_head", "u4"),
+        ("wire_tail", "u4"),
+    ]
+)
+# `credit` is DRR's deficit, or the tag of the queue's last packet.
+_QUEUE_STATE = np.dtype([("packets", "i8"), ("bits", "i8"), ("credit", "f8"), ("head", "u4"), ("tail", "u4")])
+# An event's key is one word: this bit, its time from the window's start, and its port. Read as a float it
+# keeps its order, and the minimum of two floats is one instruction that no compiler turns into a branch.
+_KEY_BIT = 1 << 61
+inlined = njit(error_model="numpy", forceinline=True, _nrt=False)
+
+
+@inlined
+def _deficit_round_robin(
+    port: np.void, now: np.void, queues: Records, states: Records, pool: Records
+) -> np.uint64:
+    queue, framing = now["turn"], port["overhead_bits"] + port["gap_bits"]
+    while True:
+        state = states[queue]
+        credit, cost = state["credit"] * (state["packets"] > 0), pool[state["head"]]["bits"] + framing
+        if (cost <= credit) & (state["packets"] > 0):
+            state["credit"], now["turn"] = credit - cost, queue
+            return queue
+        state["credit"] = credit
+        queue = queue + np.uint64(1) if queue + np.uint64(1) < port["end_queue"] else port["first_queue"]
+        states[queue]["credit"] += queues[queue]["quantum_bits"]
+
+
+@inlined
+def _dequeue(
+    port: np.void, now: np.void, queues: Records, states: Records, pool: Records
+) -> tuple[np.uint32, np.uint64]:
+    """The next packet to send, and its queue. Every scheduler but DRR takes the head with the lowest tag."""
+    if port["scheduler"] == _DRR:
+        chosen = _deficit_round_robin(port, now, queues, states, pool)
+    else:
+        chosen = port["first_queue"]
+        lowest = pool[states[chosen]["head"]]["tag"]
+        for queue in range(chosen + np.uint64(1), port["end_queue"]):
+            tag = pool[states[queue]["head"]]["tag"]
+            chosen += (np.uint64(queue) - chosen) * np.uint64(tag < lowest)
+            lowest = tag if tag < lowest else lowest
+        now["virtual"] = lowest
+    state = states[chosen]
+    row = state["head"]
+    state["head"] = pool[row]["next"]
+    state["tail"] *= np.uint32(state["packets"] > 1)
+    state["packets"] -= 1
+    state["bits"] -= pool[row]["bits"]
+    now["waiting"] -= 1
+    return row, chosen
+
+
+@inlined
+def _enqueue(row: np.uint32, now: np.void, state: np.void, pool: Records) -> None:
+    pool[state["tail"]]["next"] = row
+    pool[row]["next"] = _NONE
+    state["head"] |= row * np.uint32(state["packets"] == 0)
+    state["tail"] = row
+    state["packets"] += 1
+    state["bits"] += pool[row]["bits"]
+    now["waiting"] += 1
+
+
+@inlined
+def _tag(time: int, bits: int, port: np.void, now: np.void, queue: np.void, state: np.void) -> float:
+    """The finish time of a packet at its queue's share of the link. Under SP all are 0: the first wins."""
+    if port["scheduler"] < _WFQ:
+        return 0.0
+    clock = now["virtual"] if port["scheduler"] == _WFQ else float(time)
+    start = state["credit"] if state["credit"] > clock else clock
+    state["credit"] = start + (bits + port["overhead_bits"] + port["gap_bits"]) * queue["ps_per_bit"]
+    return state["credit"]
+
+
+@inlined
+def _send(
+    row: np.uint32,
+    queue: np.uint64,
+    time: int,
+    port: np.void,
+    now: np.void,
+    pool: Records,
+    hops: Records,
+    sink: int,
+    last_ps: int,
+    arrived: tuple[NDArray[np.int32], Ints],
+    delivered: int,
+) -> bool:
+    """Start to send a packet. On its last link it needs no more events: it is delivered at once (True)."""
+    packet = pool[row]
+    done = time + int((packet["bits"] + port["overhead_bits"]) * port["ps_per_bit"] + 0.5)
+    now["done_ps"], now["free_ps"] = done, done + port["gap_ps"]
+    now["sending_queue"], now["sending_bits"] = queue, packet["bits"]
+    packet["time_ps"] = done + port["onward_ps"]
+    packet["hop"] += 1
+    hop = hops[packet["hop"]]
+    if (hop["port"] == sink) & (packet["time_ps"] < last_ps):
+        arrived[0][np.uint64(delivered)] = hop["flow"]
+        arrived[1][np.uint64(delivered)] = packet["time_ps"] - packet["sent_ps"]
+        return True
+    pool[now["wire_tail"]]["next"] = row
+    packet["next"] = _NONE
+    now["wire_head"] |= row * np.uint32(now["wire_head"] == _NONE)
+    now["wire_tail"] = row
+    return False
+
+
+@inlined
+def _schedule(
+    index: int, now: np.void, pool: Records, tree: Floats, start_ps: int, span_ps: int, port_bits: int
+) -> None:
+    """Enter a port's next event in the tree."""
+    one = np.uint64(1)
+    time = min(pool[now["wire_head"]]["time_ps"], now["free_ps"] | (_NEVER * (now["waiting"] == 0)))
+    key = np.int64(_KEY_BIT | min(time - start_ps, span_ps) << port_bits | np.int64(index)).view(np.float64)
+    node = np.uint64(index) + (one << np.uint64(port_bits))
+    tree[node] = key
+    for _ in range(port_bits):
+        other = tree[node ^ one]
+        key = key if key < other else other
+        node >>= one
+        tree[node] = key
+
+
+@njit(cache=True, error_model="numpy", _nrt=False)
+def _advance(
+    layout: tuple[Records, Records, Records],
+    state: tuple[Records, Records, Floats, int, Ints],
+    pool: Records,
+    unused: int,
+    packets: Records,
+    window: tuple[int, int, int],
+    arrived: tuple[NDArray[np.int32], Ints],
+) -> tuple[int, int, int, int]:
+    """Returns the packets taken, those arrived, those dropped, and the first unused row of the pool."""
+    ports, queues, hops = layout
+    port_states, queue_states, tree, port_bits, dropped = state
+    start_ps, end_ps, last_ps = window
+    span_ps, sink = end_ps - start_ps, len(ports)
+    for each in range(len(ports)):
+        _schedule(each, port_states[each], pool, tree, start_ps, span_ps, port_bits)
+    free_row, taken, delivered, lost = np.uint32(unused), 0, 0, 0
+    while True:
+        key = np.float64(tree[1]).view(np.int64) ^ _KEY_BIT
+        time, index = start_ps + (key >> port_bits), key & ((1 << port_bits) - 1)
+        source_ps = packets[np.uint64(taken)]["time_ps"] if taken < len(packets) else _NEVER
+        if min(source_ps, time) >= end_ps:
+            return taken, delivered, lost, int(free_row)
+
+        # A turn of the loop is one port's event, then the arrival that it causes; or a source's packet.
+        if source_ps < time:
+            row, new, time = free_row, packets[np.uint64(taken)], source_ps
+            free_row = pool[row]["next"]
+            pool[row]["sent_ps"], pool[row]["hop"], pool[row]["bits"] = (
+                new["sent_ps"],
+                new["hop"],
+                new["bits"],
+            )
+            taken += 1
+        else:
+            port, now = ports[np.uint64(index)], port_states[np.uint64(index)]
+            row = now["wire_head"] * np.uint32(pool[now["wire_head"]]["time_ps"] == time)
+            now["wire_head"] = pool[row]["next"] if row != _NONE else now["wire_head"]
+            now["wire_tail"] *= np.uint32(now["wire_head"] != _NONE)
+            if (now["waiting"] > 0) & (now["free_ps"] <= time):
+                served, queue = _dequeue(port, now, queues, queue_states, pool)
+                if _send(served, queue, time, port, now, pool, hops, sink, last_ps, arrived, delivered):
+                    pool[served]["next"], pool[served]["bits"], free_row = free_row, 0, served
+                    delivered += 1
+            _schedule(index, now, pool, tree, start_ps, span_ps, port_bits)
+            if row == _NONE:
+                continue
+
+        packet = pool[row]
+        hop, bits = hops[packet["hop"]], packet["bits"]
+        port, now = ports[hop["port"]], port_states[hop["port"]]
+        limits, queued = queues[hop["queue"]], queue_states[hop["queue"]]
+        sending = (now["sending_queue"] == hop["queue"]) & (time < now["done_ps"])
+        held_bits = queued["bits"] + sending * now["sending_bits"]
+        if (queued["packets"] + sending >= limits["max_packets"]) | (held_bits + bits > limits["max_bits"]):
+            dropped[packet["hop"]] += 1
+            packet["next"], packet["bits"], free_row = free_row, 0, row
+            lost += 1
+            continue
+        packet["tag"] = _tag(time, bits, port, now, limits, queued)
+        if (now["free_ps"] > time) | (now["waiting"] > 0) | (port["scheduler"] == _DRR):
+            _enqueue(row, now, queued, pool)
+            if now["free_ps"] > time:
+                _schedule(hop["port"], now, pool, tree, start_ps, span_ps, port_bits)
+                continue
+            row, queue = _dequeue(port, now, queues, queue_states, pool)
+        else:
+            now["virtual"], queue = packet["tag"], np.uint64(hop["queue"])
+        if _send(row, queue, time, port, now, pool, hops, sink, last_ps, arrived, delivered):
+            pool[row]["next"], pool[row]["bits"], free_row = free_row, 0, row
+            delivered += 1
+        _schedule(hop["port"], now, pool, tree, start_ps, span_ps, port_bits)
+
+
+class Events:
+    def __init__(self, layout: Layout, duration_ps: int) -> None:
+        self.dropped: Ints = np.zeros(len(layout.hops), np.int64)
+        self._layout = (layout.ports, layout.queues, layout.hops)
+        port_states = np.zeros(len(layout.ports), _PORT_STATE)
+        port_states["turn"] = layout.ports["first_queue"]
+        port_bits = len(layout.ports).bit_length()
+        self.longest_window_ps = (_KEY_BIT >> port_bits) - 1
+        self._now_ps, self._duration_ps = 0, duration_ps
+        queue_states = np.zeros(len(layout.queues), _QUEUE_STATE)
+        self._state = (port_states, queue_states, np.full(2 << port_bits, math.inf), port_bits, self.dropped)
+        self._pool = np.zeros(1, _ROW)
+        self._pool["time_ps"], self._pool["tag"] = _NEVER, math.inf
+        self._unused = self._pooled = 0
+        self._waiting = self._ordered = np.empty(0, PACKET)  # waiting: still inside their source node
+        self._buckets, self._flows, self._latencies_ps = (np.empty(0, kind) for kind in ("u4", "i4", "i8"))
+
+    @property
+    def in_flight(self) -> int:
+        return self._pooled + len(self._waiting)
+
+    def in_flight_hops(self) -> NDArray[np.uint32]:
+        return np.concatenate([self._pool["hop"][self._pool["bits"] > 0], self._waiting["hop"]])
+
+    def advance(self, packets: Records, sent: Ints, end_ps: int) -> tuple[NDArray[np.int32], Ints]:
+        """Take new packets and run until `end_ps`. Returns the flow and latency of those that arrive."""
+        if len(self._waiting):
+            packets = np.concatenate([self._waiting, packets])
+        count = len(packets)
+        self._ordered, self._buckets = at_least(self._ordered, count), at_least(self._buckets, 2 * count + 2)
+        if count:
+            sort_by_time(packets, self._ordered, self._buckets)
+        live = self._pooled + count
+        self._make_room(live)
+        self._flows, self._latencies_ps = at_least(self._flows, live), at_least(self._latencies_ps, live)
+        window, self._now_ps = (self._now_ps, end_ps, self._duration_ps), end_ps
+        results = (self._flows, self._latencies_ps)
+        taken, arrived, lost, self._unused = _advance(
+            self._layout, self._state, self._pool, self._unused, self._ordered[:count], window, results
+        )
+        self._pooled += taken - arrived - lost
+        self._waiting = self._ordered[taken:count].copy()
+        return self._flows[:arrived], self._latencies_ps[:arrived]
+
+    def _make_room(self, packets: int) -> None:
+        if (old := len(self._pool)) <= packets:
+            new = packets * 5 // 4 + 1
+            self._pool.resize(new, refcheck=False)
+            self._pool["next"][old:] = np.append(np.arange(old + 1, new), self._unused)
+            self._unused = old

@@ -1,0 +1,95 @@
+"""One network through the engine, window by window."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from hopcast.errors import HopcastError
+from hopcast.histogram import PS_PER_S, LatencyHistograms
+from hopcast.network.model import Network
+from hopcast.simulate.engine.events import Events
+from hopcast.simulate.engine.feed_forward import FeedForward, port_order
+from hopcast.simulate.engine.layout import Ints, Layout, Records
+from hopcast.simulate.engine.sources import Sources
+
+MAX_DURATION_S = 1e6
+MAX_PACKET_HOPS = 1e11
+MAX_IN_FLIGHT = 2_000_000
+WINDOW_PACKETS = 8192
+# The fast way keeps a copy of a packet for each hop, and a few more. Beyond this, the event loop takes over.
+_MAX_FEED_FORWARD_COPIES = 4_000_000
+
+
+class PacketSource(Protocol):
+    sent: Ints
+
+    def until(self, end_ps: int, most: int) -> Records: ...
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each count is per flow, and is kept by itself: none is worked out from the others."""
+
+    histograms: LatencyHistograms
+    sent: Ints
+    dropped: Ints
+    in_flight: Ints
+
+
+def packet_hops(network: Network, duration_s: float) -> float:
+    """The expected amount of work."""
+    return duration_s * sum(flow.shaped_packets_per_s * flow.hops for flow in network.flows)
+
+
+def _check_limits(network: Network, duration_s: float) -> None:
+    if duration_s > MAX_DURATION_S:
+        raise HopcastError(f"the duration is limited to {MAX_DURATION_S:,.0f} s")
+    if (work := packet_hops(network, duration_s)) > MAX_PACKET_HOPS:
+        raise HopcastError(
+            f"{network.name}: {duration_s:g} s are {work:.1e} packet-hops, and the limit is "
+            f"{MAX_PACKET_HOPS:.0e}. Simulate at most {duration_s * MAX_PACKET_HOPS / work:.2g} s."
+        )
+    for flow, route in zip(network.flows, network.routes, strict=True):
+        if max(flow.sizes)[0] / min(network.links[link].rate_bps for link in route) > MAX_DURATION_S / 2:
+            raise HopcastError(f"{network.name}: one packet of flow {flow.name} would take days to send")
+
+
+def run(
+    network: Network,
+    duration_s: float,
+    seed: int,
+    sources: PacketSource | None = None,
+    event_loop: bool = False,
+) -> Outcome:
+    """Start from an empty network. `sources` replaces the traffic; `event_loop` forgoes the fast way."""
+    _check_limits(network, duration_s)
+    layout = Layout.of(network)
+    sources = sources or Sources(network, layout.first_hops, seed)
+    order = None if event_loop else port_order(layout)
+    duration_ps = round(duration_s * PS_PER_S)
+    carrier = Events(layout, duration_ps) if order is None else FeedForward(layout, order)
+    histograms = LatencyHistograms(len(network.flows))
+
+    # Enough packets to a window that the work per flow, per port and per packet left over is a small part.
+    least_packets = max(WINDOW_PACKETS, 8 * len(network.flows))
+    ps_per_packet = PS_PER_S / sum(flow.shaped_packets_per_s for flow in network.flows)
+    copies = 4 + packet_hops(network, ps_per_packet / PS_PER_S)
+    now_ps = 0
+    while now_ps < duration_ps:
+        window = max(least_packets, min(carrier.in_flight, MAX_IN_FLIGHT // 8))
+        now_ps = min(duration_ps, now_ps + min(int(window * ps_per_packet) + 1, carrier.longest_window_ps))
+        packets = sources.until(now_ps, MAX_IN_FLIGHT)
+        if (live := len(packets) + carrier.in_flight) > MAX_IN_FLIGHT:
+            raise HopcastError(
+                f"{network.name}: over {MAX_IN_FLIGHT:,} packets are in flight at once, which is the limit. "
+                "Give its buffers a smaller size, or its flows shorter bursts."
+            )
+        if isinstance(carrier, FeedForward) and live * copies > _MAX_FEED_FORWARD_COPIES:
+            return run(network, duration_s, seed, event_loop=True)
+        histograms.record(*carrier.advance(packets, sources.sent, now_ps))
+
+    flow_of, flows = layout.hops["flow"].astype(np.int64), len(network.flows)
+    dropped = np.bincount(flow_of, carrier.dropped, flows).astype(np.int64)
+    in_flight = np.bincount(flow_of[carrier.in_flight_hops()], minlength=flows)
+    return Outcome(histograms, sources.sent, dropped, in_flight)

@@ -1,0 +1,292 @@
+"""The packets that flows send. Each flow has a random stream of its own, seeded by its name."""
+
+import math
+from collections.abc import Callable
+from itertools import accumulate
+
+import numpy as np
+from numba import njit
+
+from hopcast.histogram import PS_PER_S, Floats
+from hopcast.network.model import Flow, Network
+from hopcast.network.traffic import Autocorrelated, Cbr, Gamma, Modulated, OnOff, Poisson
+from hopcast.seeds import stream
+from hopcast.simulate.engine.layout import PACKET, Ints, Records
+
+_POISSON, _CBR, _GAMMA, _ON_OFF, _AUTOCORRELATED, _MODULATED = range(6)
+_LONGEST_GAP_PS = 2e18  # beyond any run, and two of them fit an int64
+_SOURCE = np.dtype(
+    [
+        ("random", "u8"),
+        ("next_ps", "i8"),  # when the traffic model offers its next packet
+        ("model", "i8"),
+        ("gap_ps", "f8"),  # the scale of a gap
+        ("shape", "f8"),
+        ("on_ps", "f8"),
+        ("off_ps", "f8"),
+        ("opening_packet", "i8"),
+        ("correlation", "f8"),
+        ("sigma", "f8"),
+        ("hidden", "f8"),  # the Gaussian series, or what is left of the ON period
+        ("first_size", "u8"),
+        ("end_size", "u8"),
+        ("bits", "i8"),  # of the next packet
+        ("shaper_ps_per_bit", "f8"),
+        ("burst_bits", "f8"),
+        ("full_ps", "i8"),  # when the bucket is full again
+        ("hop", "i8"),
+        ("node_delay_ps", "i8"),
+    ]
+)
+State = np.uint64
+
+
+def _ziggurat(
+    density: Callable[[float], float], inverse: Callable[[float], float], edge: float, area: float
+) -> Floats:
+    """The widths of Marsaglia and Tsang's 256 layers of equal area, from the base up."""
+    widths = [area / density(edge), edge]
+    while len(widths) < 256:
+        widths.append(inverse(density(widths[-1]) + area / widths[-1]))
+    return np.array([*widths, 0.0])
+
+
+_EXP_X = _ziggurat(
+    lambda x: math.exp(-x), lambda y: -math.log(y), 7.69711747013104972, 3.9496598225815571993e-3
+)
+_NORMAL_X = _ziggurat(
+    lambda x: math.exp(-x * x / 2),
+    lambda y: math.sqrt(-2 * math.log(y)),
+    3.6541528853610088,
+    4.928673233974658e-3,
+)
+_EXP_Y, _NORMAL_Y = np.exp(-_EXP_X), np.exp(-(_NORMAL_X**2) / 2)
+# Compiled into their callers, where the generator's state stays in a register.
+inlined = njit(error_model="numpy", forceinline=True)
+
+
+@inlined
+def _bits(state: State) -> tuple[np.uint64, State]:
+    """SplitMix64. numpy's generators cost a call through a pointer for each draw, which is half the run."""
+    state += np.uint64(0x9E3779B97F4A7C15)
+    z = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31)), state
+
+
+@inlined
+def _uniform(state: State) -> tuple[float, State]:
+    """Above 0 and below 1."""
+    bits, state = _bits(state)
+    return (float(np.int64(bits >> np.uint64(12))) + 0.5) * 2.0**-52, state
+
+
+@inlined
+def _exponential(state: State) -> tuple[float, State]:
+    while True:
+        bits, state = _bits(state)
+        layer, above = bits & np.uint64(255), (bits & np.uint64(255)) + np.uint64(1)
+        x = np.int64(bits >> np.uint64(11)) * 2.0**-53 * _EXP_X[layer]
+        if x < _EXP_X[above]:
+            return x, state
+        u, state = _uniform(state)
+        if layer == 0:
+            return _EXP_X[1] - math.log(u), state
+        if _EXP_Y[layer] + u * (_EXP_Y[above] - _EXP_Y[layer]) < math.exp(-x):
+            return x, state
+
+
+@inlined
+def _normal(state: State) -> tuple[float, State]:
+    while True:
+        bits, state = _bits(state)
+        layer, above = bits & np.uint64(255), (bits & np.uint64(255)) + np.uint64(1)
+        x = (np.int64(bits) >> 11) * 2.0**-52 * _NORMAL_X[layer]
+        if abs(x) < _NORMAL_X[above]:
+            return x, state
+        u, state = _uniform(state)
+        while layer == 0:
+            beyond = -math.log(u) / _NORMAL_X[1]
+            u, state = _uniform(state)
+            if -2 * math.log(u) > beyond * beyond:
+                return math.copysign(_NORMAL_X[1] + beyond, x), state
+            u, state = _uniform(state)
+        if _NORMAL_Y[layer] + u * (_NORMAL_Y[above] - _NORMAL_Y[layer]) < math.exp(-x * x / 2):
+            return x, state
+
+
+@inlined
+def _gamma(state: State, d: float, c: float) -> tuple[float, State]:
+    """Marsaglia and Tsang's method for a shape of at least 1: d = shape - 1/3, c = 1 / sqrt(9 d)."""
+    while True:
+        x, state = _normal(state)
+        u, state = _uniform(state)
+        root, square = 1 + c * x, x * x
+        v = root * root * root
+        if root > 0 and (
+            u < 1 - 0.0331 * square * square or math.log(u) < square / 2 + d * (1 - v + math.log(v))
+        ):
+            return d * v, state
+
+
+@inlined
+def _on_off_gap(source: np.void, state: State) -> tuple[float, State]:
+    waited = 0.0
+    while waited < _LONGEST_GAP_PS:
+        draw, state = _exponential(state)
+        gap, left = draw * source["gap_ps"], source["hidden"]
+        if gap < left:
+            source["hidden"] = left - gap
+            return waited + gap, state
+        off, state = _exponential(state)
+        on, state = _exponential(state)
+        waited += left + off * source["off_ps"]
+        source["hidden"] = on * source["on_ps"]
+        if source["opening_packet"]:
+            break
+    return waited, state
+
+
+@inlined
+def _correlated_gap(source: np.void, state: State) -> tuple[float, State]:
+    noise, state = _normal(state)
+    z = source["correlation"] * source["hidden"] + math.sqrt(1 - source["correlation"] ** 2) * noise
+    source["hidden"] = z
+    if source["model"] == _AUTOCORRELATED:
+        return -math.log(math.erfc(z / math.sqrt(2)) / 2) * source["gap_ps"], state
+    draw, state = _exponential(state)
+    return draw * math.exp(-source["sigma"] * z) * source["gap_ps"], state
+
+
+@njit(cache=True, error_model="numpy")
+def _send(
+    sources: Records, size_bits: Ints, size_cdf: Floats, end_ps: int, out: Records, sent: Ints, filled: int
+) -> int:
+    """Append the packets that leave before `end_ps` to `out`, flow after flow, until it is full."""
+    for flow in range(len(sources)):
+        source = sources[flow]
+        state, time, bits, model = source["random"], source["next_ps"], source["bits"], source["model"]
+        scale, shape, per_bit = source["gap_ps"], source["shape"], source["shaper_ps_per_bit"]
+        first_size, end_size, hop, delay = (
+            source["first_size"],
+            source["end_size"],
+            source["hop"],
+            source["node_delay_ps"],
+        )
+        d = (shape + 1 if shape < 1 else shape) - 1 / 3
+        c = 1 / math.sqrt(9 * d)
+        before = filled
+        while filled < len(out):
+            leaves = time
+            if per_bit > 0:
+                early = min((source["burst_bits"] - bits) * per_bit, _LONGEST_GAP_PS)
+                leaves = max(time, source["full_ps"] - int(early))
+            if leaves >= end_ps:
+                break
+            if bits:  # a flow starts with a packet of no bits, which stands for its first gap
+                if per_bit > 0:
+                    source["full_ps"] = max(source["full_ps"], leaves) + math.ceil(
+                        min(bits * per_bit, _LONGEST_GAP_PS)
+                    )
+                packet = out[np.uint64(filled)]
+                packet["time_ps"], packet["sent_ps"], packet["hop"], packet["bits"] = (
+                    leaves + delay,
+                    leaves,
+                    hop,
+                    bits,
+                )
+                filled += 1
+
+            if model == _GAMMA:
+                gap, state = _gamma(state, d, c)
+                if shape < 1:
+                    draw, state = _exponential(state)
+                    gap *= math.exp(-draw / shape)
+                gap *= scale
+            elif model == _POISSON:
+                gap, state = _exponential(state)
+                gap *= scale
+            elif model == _CBR:
+                gap = scale
+            elif model == _ON_OFF:
+                gap, state = _on_off_gap(source, state)
+            else:
+                gap, state = _correlated_gap(source, state)
+            time += int(min(gap, _LONGEST_GAP_PS) + 0.5)
+
+            size, left = first_size, end_size - first_size
+            if left > 1:
+                u, state = _uniform(state)
+                while left > 1:  # a binary search without a branch to mispredict
+                    half = left >> np.uint64(1)
+                    size += half * np.uint64(size_cdf[size + half - np.uint64(1)] < u)
+                    left -= half
+            bits = size_bits[size]
+        source["random"], source["next_ps"], source["bits"] = state, time, bits
+        sent[flow] += filled - before
+    return filled
+
+
+def _start(source: np.void, flow: Flow, rng: np.random.Generator) -> None:
+    """Set a source up in a random state of its traffic model."""
+    traffic, gap_ps = flow.traffic, PS_PER_S / flow.packets_per_s
+    source["random"], source["gap_ps"], source["shape"] = rng.integers(2**63), gap_ps, 1.0
+    match traffic:
+        case Poisson():
+            source["model"] = _POISSON
+        case Cbr():
+            source["model"], source["gap_ps"] = _CBR, min(gap_ps, _LONGEST_GAP_PS)
+            source["next_ps"] = -int(rng.random() * source["gap_ps"])
+        case Gamma(shape):
+            source["model"], source["shape"], source["gap_ps"] = _GAMMA, shape, gap_ps / shape
+        case OnOff(on_s, off_s, opening_packet):
+            source["model"], source["opening_packet"] = _ON_OFF, opening_packet
+            source["on_ps"], source["off_ps"] = on_s * PS_PER_S, off_s * PS_PER_S
+            source["gap_ps"] = PS_PER_S / max(traffic.on_packets_per_s(flow.packets_per_s), 1e-30)
+            source["hidden"] = rng.exponential(on_s) * PS_PER_S * (rng.random() < on_s / (on_s + off_s))
+        case Autocorrelated(correlation):
+            source["model"], source["correlation"], source["hidden"] = (
+                _AUTOCORRELATED,
+                correlation,
+                rng.normal(),
+            )
+        case Modulated(correlation, sigma):
+            source["model"], source["correlation"], source["hidden"] = _MODULATED, correlation, rng.normal()
+            source["sigma"], source["gap_ps"] = sigma, gap_ps * math.exp(-(sigma**2) / 2)
+    if flow.shaper:
+        source["shaper_ps_per_bit"], source["burst_bits"] = (
+            PS_PER_S / flow.shaper.rate_bps,
+            flow.shaper.burst_bits,
+        )
+
+
+class Sources:
+    def __init__(self, network: Network, first_hops: Ints, seed: int) -> None:
+        self.sent: Ints = np.zeros(len(network.flows), np.int64)
+        self._sources = np.zeros(len(network.flows), _SOURCE)
+        self._sources["hop"] = first_hops
+        node_delay_s = {node.name: node.delay_s for node in network.nodes}
+        bits: list[int] = []
+        cdf: list[float] = []
+        places: dict[tuple[tuple[int, float], ...], tuple[int, int]] = {}
+        for source, flow in zip(self._sources, network.flows, strict=True):
+            _start(source, flow, stream(seed, "traffic", network.name, flow.name))
+            source["node_delay_ps"] = round(node_delay_s[flow.path[0]] * PS_PER_S)
+            if flow.sizes not in places:
+                places[flow.sizes] = (len(bits), len(bits) + len(flow.sizes))
+                bits += [size for size, _ in flow.sizes]
+                cdf += list(accumulate(share for _, share in flow.sizes))
+            source["first_size"], source["end_size"] = places[flow.sizes]
+        self._size_bits, self._size_cdf = np.array(bits, np.int64), np.array(cdf, np.float64)
+        self._out = np.empty(1024, PACKET)
+
+    def until(self, end_ps: int, most: int) -> Records:
+        """The packets sent since the last call, each flow's in order. Stops early at over `most`."""
+        filled = 0
+        while True:
+            filled = _send(
+                self._sources, self._size_bits, self._size_cdf, end_ps, self._out, self.sent, filled
+            )
+            if filled < len(self._out) or filled > most:
+                return self._out[:filled]
+            self._out = np.concatenate([self._out, np.empty(filled // 2, PACKET)])

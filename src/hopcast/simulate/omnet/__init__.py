@@ -1,0 +1,1 @@
+"""Simulating with OMNeT++ and INET, which the user installs."""

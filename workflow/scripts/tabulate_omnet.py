@@ -1,0 +1,16 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hopcast.config.simulate import OmnetSimulation
+from hopcast.logs import logged
+from hopcast.network.tables import read_networks
+from hopcast.simulate.omnet.networks import read_runs
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    networks = read_networks(Path(snakemake.input.networks[0]).parent)
+    read_runs(networks, OmnetSimulation(**snakemake.params.settings), snakemake.input.runs).write(
+        *snakemake.output
+    )
