@@ -1,8 +1,6 @@
-import os
-from pathlib import Path
-
 import pytest
 from hypothesis import settings
+from support import mirrored
 
 from hopcast.config.datasets import SyntheticLabels
 from hopcast.config.simulate import BuiltinSimulation
@@ -15,13 +13,6 @@ from hopcast.simulate.synthetic import synthesize_labels
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
-
-
-def mirrored(name):
-    folder = Path(os.environ.get("HOPCAST_MIRROR", ""), name)
-    if not os.environ.get("HOPCAST_MIRROR") or not folder.is_dir():
-        pytest.skip(f"needs the public {name} data: set HOPCAST_MIRROR to a mirror that has it")
-    return folder.resolve()
 
 
 @pytest.fixture(scope="session")

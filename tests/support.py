@@ -5,11 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
+import pytest
 import yaml
 
 from hopcast.network.model import Flow, Link, Network, Node
@@ -75,3 +77,27 @@ class Checkout:
         """The rules of a dry run."""
         output = self.snakemake("--dry-run", *(targets or ["all"]), config=config, **variables)
         return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all"}
+
+
+needs_omnet = pytest.mark.skipif(
+    not (shutil.which("opp_run") and os.environ.get("INET_ROOT")),
+    reason="needs opp_run on PATH, and INET_ROOT",
+)
+
+
+@contextmanager
+def edited(path, text=b"# edited\n"):
+    before, stat = path.read_bytes(), path.stat()
+    path.write_bytes(before + text)
+    try:
+        yield
+    finally:
+        path.write_bytes(before)
+        os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+
+
+def mirrored(name):
+    folder = Path(os.environ.get("HOPCAST_MIRROR", ""), name)
+    if not os.environ.get("HOPCAST_MIRROR") or not folder.is_dir():
+        pytest.skip(f"needs the public {name} data: set HOPCAST_MIRROR to a mirror that has it")
+    return folder.resolve()

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hopcast.histogram import LatencyHistograms
+from hopcast.histogram_table import HISTOGRAMS
 from hopcast.statistics import QUANTILES
 
 
@@ -45,3 +46,12 @@ def test_distribution_pools_the_flows_and_stops_where_the_packets_do():
     assert curve["quantile"].max() == pytest.approx(0.999)
     expected = np.quantile(np.concatenate(samples) / 1e12, curve["quantile"])
     np.testing.assert_allclose(curve["latency_s"], expected, rtol=0.002)
+
+
+def test_histograms_come_back_from_their_table_and_can_go_on(tmp_path):
+    before = recorded([5, 900, 10**9], [], [7] * 4)
+    HISTOGRAMS.write(before.to_frame(), tmp_path / "h")
+    after = LatencyHistograms.from_frame(HISTOGRAMS.read(tmp_path / "h"))
+    for histograms in (before, after):
+        histograms.record(np.array([1, 2], np.int32), np.array([10**6, 3]))
+    assert after.statistics().equals(before.statistics())

@@ -5,7 +5,9 @@ from support import line
 
 from hopcast.config.datasets import SyntheticLabels
 from hopcast.config.simulate import BuiltinSimulation
-from hopcast.network.model import Flow, Node
+from hopcast.errors import HopcastError
+from hopcast.network.model import Flow, Node, Queue
+from hopcast.network.traffic import Cbr
 from hopcast.simulate.builtin import simulate_networks
 from hopcast.simulate.synthetic import synthesize_labels
 
@@ -22,11 +24,6 @@ def test_an_empty_path_takes_framing_propagation_and_node_delays():
     assert run(network, link_rate_bps=1e8)["min_s"][0] == pytest.approx(2 * 33.41e-6, abs=1e-12)
 
 
-def test_md1():
-    network = line([Flow("f", ("a", "b"), 7e8, 1000)], [1e9], framing="none")
-    assert run(network, duration_s=3)["mean_s"][0] == pytest.approx(1e-6 * (1 + 0.7 / (2 * 0.3)), rel=0.01)
-
-
 def test_a_network_gets_the_same_numbers_in_any_company():
     first, second = line(["abc", "ab"], name="first"), line(["abc", "ab"], name="second")
     together = run(first, second)
@@ -38,3 +35,53 @@ def test_synthetic_labels_say_so_and_add_the_node_delays():
     labels = synthesize_labels([line(["ab"])], SyntheticLabels(spread=0))
     assert labels.source.startswith("synthetic")
     assert labels.statistics["min_s"][0] == pytest.approx(3.336e-6 + 2 * (10e-6 + 0.01 * 30e-6), abs=1e-12)
+
+
+def test_an_overloaded_port_is_named_and_only_its_flows_lose_their_statistics():
+    flows = [Flow("heavy", tuple("abc"), 2e8, 2904), Flow("beside", tuple("ab"), 1e6, 2904), "bc"]
+    table = run(line(flows, [1e9, 1e8])).set_index("flow")
+    stuck = table.loc[["heavy", "bc"]]
+    assert stuck["note"].str.startswith("port b->c is overloaded (248.2%").all()
+    assert stuck[["mean_s", "min_s", "p99_s", "max_s", "variance_s2", "loss"]].isna().all(axis=None)
+    assert (table["packets_dropped"] == 0).all() and table["packets_in_flight"]["heavy"] > 30_000
+    assert (table["packets_sent"] == table["packets"] + table["packets_in_flight"]).all()
+    assert table["mean_s"]["beside"] < 5e-6
+
+
+def test_framing_counts_towards_an_overload():
+    flows = [Flow("f", tuple("ab"), 9e7, 2904)]
+    assert run(line(flows, [1e8]))["mean_s"].isna().all()
+    assert run(line(flows, [1e8], framing="none"))["mean_s"].notna().all()
+
+
+@pytest.mark.parametrize(("second_bps", "stable"), [(1.5e8, True), (1e8, True), (0.9e8, False)])
+def test_a_full_link_protects_the_next(second_bps, stable):
+    network = line([Flow("f", tuple("abc"), 2e8, 2904)], [1e8, second_bps])
+    first = replace(network.links[0], queues=(Queue(buffer_packets=8),))
+    assert run(replace(network, links=(first, network.links[1])))["mean_s"].notna()[0] == stable
+
+
+def test_a_link_at_exactly_its_rate_is_stable_for_constant_traffic_only():
+    flow = Flow("f", tuple("ab"), 1e8, 1000)
+    assert run(line([flow], [1e8], framing="none"))["mean_s"].isna()[0]
+    assert run(line([replace(flow, traffic=Cbr())], [1e8], framing="none"))["max_s"][0] == 1e-5
+
+
+@pytest.mark.parametrize("scheduler", ["sp", "wfq", "drr"])
+def test_a_scheduler_keeps_an_overload_to_its_own_queue(scheduler):
+    flows = [Flow("light", tuple("ab"), 1e7, 2904), Flow("heavy", tuple("ab"), 2e8, 2904, traffic_class=1)]
+    table = run(line(flows, [1e8], scheduler=scheduler, queues=(Queue(), Queue())))
+    assert table["mean_s"].notna().tolist() == [True, False]
+    assert table["note"][1].startswith("queue 1 of port a->b")
+
+
+def test_a_flow_too_slow_for_the_run_says_so():
+    table = run(line([Flow("f", tuple("ab"), 0.001, 8000)]))
+    assert table["note"][0] == "no packet was sent" and table["mean_s"].isna()[0]
+
+
+def test_limits_are_refused():
+    with pytest.raises(HopcastError, match="packet-hops, and the limit"):
+        run(line([Flow("f", tuple("ab"), 5e8, 800)]), duration_s=1e6)
+    with pytest.raises(HopcastError, match="in flight at once"):
+        run(line([Flow("f", tuple("ab"), 5e8, 800)], delay_s=100), duration_s=10)

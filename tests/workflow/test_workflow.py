@@ -1,13 +1,11 @@
 """A small study through the real Snakefile, and what reruns after a change."""
 
 import copy
-import os
 import re
-from contextlib import contextmanager
 
 import pandas as pd
 import pytest
-from support import Checkout
+from support import Checkout, edited
 
 pytestmark = pytest.mark.workflow
 
@@ -47,17 +45,6 @@ def checkout(tmp_path_factory):
 @pytest.fixture(scope="module")
 def results(checkout):
     return checkout.folder / "results" / "small"
-
-
-@contextmanager
-def edited(path):
-    before, stat = path.read_bytes(), path.stat()
-    path.write_bytes(before + b"# edited\n")
-    try:
-        yield
-    finally:
-        path.write_bytes(before)
-        os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
 
 
 def test_a_config_files_studies_replace_the_default(results):

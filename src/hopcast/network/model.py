@@ -27,7 +27,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Queue:
-    """Its buffer counts the packet being sent, and is unlimited unless given."""
+    """Its buffer counts the packet being sent until the gap after it ends, and is unlimited unless given."""
 
     weight: float = 1.0
     buffer_packets: int | None = None

@@ -149,4 +149,5 @@ def _link(row: dict[str, Any]) -> Link:
         Queue(queue["weight"], queue["buffer_packets"] and int(queue["buffer_packets"]), queue["buffer_bits"])
         for queue in row["queues"]
     )
-    return Link(**row | {"queues": queues, "class_queues": tuple(row["class_queues"])})
+    row.update(queues=queues, class_queues=tuple(row["class_queues"]))
+    return Link(**row)

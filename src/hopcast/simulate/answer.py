@@ -1,6 +1,7 @@
 """What either engine counted, as the one statistics table."""
 
 import numpy as np
+import pandas as pd
 
 from hopcast.histogram import Ints, LatencyHistograms
 from hopcast.latency_tables import FLOW_STATISTICS, LatencyTables
@@ -21,6 +22,11 @@ def answer(
     """A flow through an overloaded queue has no statistics. What it did not deliver counts as in flight."""
     flows = np.arange(len(network.flows))
     stuck = np.isin(flows, list(overload.flows))
+    silent = {
+        int(flow): "no packet arrived" if sent[flow] else "no packet was sent"
+        for flow in flows[histograms.counts == 0]
+    }
+    notes = silent | overload.flows
     frame = histograms.statistics().assign(
         network=network.name,
         flow=[flow.name for flow in network.flows],
@@ -28,11 +34,7 @@ def answer(
         packets_sent=sent,
         packets_dropped=dropped * ~stuck,
         packets_in_flight=in_flight + dropped * stuck,
-        note=[
-            overload.flows.get(flow)
-            or (None if count else "no packet arrived" if sent[flow] else "no packet was sent")
-            for flow, count in enumerate(histograms.counts)
-        ],
+        note=pd.Series(notes, dtype="str"),
     )
     frame.loc[stuck, [*LATENCIES, "variance_s2", "loss"]] = np.nan
     distribution = histograms.distribution(flows[~stuck]).assign(network=network.name)

@@ -87,11 +87,11 @@ class Overload:
 
         queues = {}
         for index, link in enumerate(links):
-            for number, queue in enumerate(link.queues):
+            for number, settings in enumerate(link.queues):
                 pushed = [asked + 2 * _TOLERANCE * (q == number) for q, asked in enumerate(offered[index])]
                 full = _served(link, pushed)[number] < pushed[number] - _TOLERANCE / 10
                 over = passed[index, number] < 1 - _TOLERANCE or (full and (index, number) in unpaced)
-                if queue.unlimited and offered[index][number] and over:
+                if settings.unlimited and offered[index][number] and over:
                     which = f"queue {number} of port" if len(link.queues) > 1 else "port"
                     queues[index, number] = (
                         f"{which} {link.name} is overloaded ({sum(offered[index]):.1%} with framing) "

@@ -13,7 +13,7 @@ from hopcast.errors import HopcastError, some
 from hopcast.files import StrPath
 from hopcast.histogram import Floats, LatencyHistograms
 from hopcast.histogram_table import HISTOGRAMS
-from hopcast.latency_tables import LatencyTables
+from hopcast.latency_tables import FLOW_STATISTICS, LatencyTables
 from hopcast.network.gamma import GAMMA
 from hopcast.network.model import Network
 from hopcast.seeds import stream
@@ -34,7 +34,9 @@ def raw_labels(paths: Sequence[StrPath]) -> LatencyTables:
         source = rows.attrs["source"]
         if len(rows):
             histograms = LatencyHistograms.from_frame(rows)
-            statistics = histograms.statistics().assign(network=network, flow=rows["flow"])
+            statistics = FLOW_STATISTICS.conform(
+                histograms.statistics().assign(network=network, flow=rows["flow"])
+            )
             parts.append(LatencyTables(statistics, histograms.distribution().assign(network=network), source))
     return LatencyTables.concat(parts, source)
 

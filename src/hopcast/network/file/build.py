@@ -180,6 +180,6 @@ def _flow(entry: FlowEntry, path: tuple[str, ...]) -> Flow:
         _traffic(entry.traffic),
         mix if len(mix) > 1 else (),
         entry.traffic_class,
-        entry.shaper and Shaper(entry.shaper.rate or entry.rate, entry.shaper.burst),
+        Shaper(entry.shaper.rate or entry.rate, entry.shaper.burst) if entry.shaper else None,
         tuple((entry.slo or {}).items()),
     )

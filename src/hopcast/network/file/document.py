@@ -74,12 +74,6 @@ def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _from_yaml(data: bytes, lines: dict[Place, int]) -> Any:
-    depth = 0
-    for event in yaml.parse(data, yaml.CBaseLoader):  # composing recurses in C, where no limit would catch it
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise RecursionError
-
     def plain(node: yaml.Node, place: Place) -> Any:
         lines[place] = node.start_mark.line + 1
         if len(lines) > MAX_VALUES or len(place) > MAX_DEPTH:

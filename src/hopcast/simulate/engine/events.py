@@ -21,8 +21,7 @@ _NONE = np.uint32(0)  # row 0 of the pool is no packet: it never arrives, and it
 _ROW = np.dtype([*PACKET.descr, ("tag", "f8"), ("next", "u4")], align=True)
 _PORT_STATE = np.dtype(
     [
-        ("free_ps", "i8"),
-        ("done_ps", "i8"),  # until then, the packet being sent takes room in its queue
+        ("free_ps", "i8"),  # until then, the packet being sent takes room in its queue
         ("sending_queue", "u8"),
         ("sending_bits", "i8"),
         ("waiting", "i8"),
@@ -37,7 +36,7 @@ _QUEUE_STATE = np.dtype([("packets", "i8"), ("bits", "i8"), ("credit", "f8"), ("
 # An event's key is one word: this bit, its time from the window's start, and its port. Read as a float it
 # keeps its order, and the minimum of two floats is one instruction that no compiler turns into a branch.
 _KEY_BIT = 1 << 61
-inlined = njit(error_model="numpy", forceinline=True, _nrt=False)
+inlined = njit(error_model="numpy", forceinline=True)
 
 
 @inlined
@@ -120,7 +119,7 @@ def _send(
     """Start to send a packet. On its last link it needs no more events: it is delivered at once (True)."""
     packet = pool[row]
     done = time + int((packet["bits"] + port["overhead_bits"]) * port["ps_per_bit"] + 0.5)
-    now["done_ps"], now["free_ps"] = done, done + port["gap_ps"]
+    now["free_ps"] = done + port["gap_ps"]
     now["sending_queue"], now["sending_bits"] = queue, packet["bits"]
     packet["time_ps"] = done + port["onward_ps"]
     packet["hop"] += 1
@@ -153,7 +152,7 @@ def _schedule(
         tree[node] = key
 
 
-@njit(cache=True, error_model="numpy", _nrt=False)
+@njit(cache=True, error_model="numpy")
 def _advance(
     layout: tuple[Records, Records, Records],
     state: tuple[Records, Records, Floats, int, Ints],
@@ -172,7 +171,7 @@ def _advance(
         _schedule(each, port_states[each], pool, tree, start_ps, span_ps, port_bits)
     free_row, taken, delivered, lost = np.uint32(unused), 0, 0, 0
     while True:
-        key = np.float64(tree[1]).view(np.int64) ^ _KEY_BIT
+        key = int(np.float64(tree[1]).view(np.int64)) ^ _KEY_BIT
         time, index = start_ps + (key >> port_bits), key & ((1 << port_bits) - 1)
         source_ps = packets[np.uint64(taken)]["time_ps"] if taken < len(packets) else _NEVER
         if min(source_ps, time) >= end_ps:
@@ -206,7 +205,7 @@ def _advance(
         hop, bits = hops[packet["hop"]], packet["bits"]
         port, now = ports[hop["port"]], port_states[hop["port"]]
         limits, queued = queues[hop["queue"]], queue_states[hop["queue"]]
-        sending = (now["sending_queue"] == hop["queue"]) & (time < now["done_ps"])
+        sending = (now["sending_queue"] == hop["queue"]) & (time < now["free_ps"])
         held_bits = queued["bits"] + sending * now["sending_bits"]
         if (queued["packets"] + sending >= limits["max_packets"]) | (held_bits + bits > limits["max_bits"]):
             dropped[packet["hop"]] += 1

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from hopcast.simulate.engine.layout import PACKET, UNLIMITED, Ints, Layout, Records, at_least
 
 MAX_BUFFERED_PACKETS = 4_000_000
-# For a port with a buffer of K packets, `ring` holds when each of the last K was sent in full.
+# For a port with a buffer of K packets, `ring` holds when each of the last K gave up its room.
 _STATE = np.dtype([("free_ps", "i8"), ("ring_start", "u8"), ("ring_end", "u8"), ("oldest", "u8")])
 
 
@@ -41,9 +41,9 @@ def sort_by_time(packets: Records, out: Records, starts: NDArray[np.uint32]) -> 
         out[:count] = packets[np.argsort(packets["time_ps"], kind="mergesort")]
         return
     for i in range(count):
-        bucket = np.uint64((packets[i]["time_ps"] - low) >> shift)
-        out[starts[bucket]] = packets[i]
-        starts[bucket] += 1
+        home = np.uint64((packets[i]["time_ps"] - low) >> shift)
+        out[starts[home]] = packets[i]
+        starts[home] += 1
     for i in range(1, count):
         at = np.uint64(i)
         packet = out[at]
@@ -116,7 +116,7 @@ def _advance(
             done = min(max(time, free) + int((bits + overhead) * ps_per_bit + 0.5), UNLIMITED)
             free = done + gap
             if ring_end:
-                ring[oldest] = done
+                ring[oldest] = free
                 oldest = oldest + one if oldest + one < ring_end else ring_start
             box = hops[hop + one]["port"] if done + onward < end_ps else later
             out = boxes[ends[box]]

@@ -1,0 +1,93 @@
+"""Properties of the engine on random networks."""
+
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
+from hopcast.network.traffic import Autocorrelated, Cbr, Gamma, Modulated, OnOff, Poisson
+from hopcast.simulate.engine import run as runner
+from hopcast.simulate.engine.feed_forward import port_order, sort_by_time
+from hopcast.simulate.engine.layout import PACKET, Layout
+
+TRAFFIC = [Poisson(), Cbr(), Gamma(0.7), OnOff(1e-3, 2e-3), Autocorrelated(0.8), Modulated(0.5, 1)]
+SEEDS = st.integers(0, 2**32 - 1)
+
+
+def random_network(seed, general):
+    """A general one has cycles, schedulers and buffers in bits; the others are FIFO and feed-forward."""
+    rng = np.random.default_rng(seed)
+
+    def pick(options):
+        return options[rng.integers(len(options))]
+
+    links = []
+    for ends in permutations("abcde", 2):
+        scheduler = pick(["fifo", "sp", "wfq", "virtual-clock", "drr"]) if general else "fifo"
+        buffer = pick([Queue(), Queue(1, 1), Queue(1, 7), *[Queue(1, None, 9000)] * general])
+        queues = (buffer,) if scheduler == "fifo" else (buffer, replace(buffer, weight=3))
+        framing = pick(["none", "udp-ethernet"])
+        links.append(
+            Link(*ends, rng.uniform(2e7, 2e8), pick([0, 1e-6, 0.004]), framing, None, scheduler, queues)
+        )
+    flows = []
+    for number in range(rng.integers(1, 12)):
+        path = rng.choice(list("abcde"), rng.integers(2, 6), replace=False).tolist()
+        mix, shaper = pick([(), ((400, 0.5), (3600, 0.5))]), pick([None, None, Shaper(3e7, 8000)])
+        shape = (rng.uniform(1e6, 4e7), 2000, pick(TRAFFIC), mix, number % 2, shaper)
+        flows.append(Flow(f"f{number}", tuple(path if general else sorted(path)), *shape))
+    nodes = tuple(Node(name, pick([0, 2e-6, 0.003])) for name in "abcde")
+    return Network("random", nodes, tuple(links), tuple(flows))
+
+
+def outcome(network, **options):
+    result = runner.run(network, 0.05, 0, **options)
+    return result.histograms.statistics().assign(
+        sent=result.sent, dropped=result.dropped, in_flight=result.in_flight
+    )
+
+
+@given(SEEDS, st.booleans())
+def test_every_packet_is_accounted_for_and_none_is_faster_than_an_empty_path(seed, general):
+    network = random_network(seed, general)
+    table = outcome(network)
+    assert (table["sent"] == table["packets"] + table["dropped"] + table["in_flight"]).all()
+    node_delay_s = {node.name: node.delay_s for node in network.nodes}
+    for flow, route, least_s in zip(network.flows, network.routes, table["min_s"], strict=True):
+        links = [network.links[link] for link in route]
+        wire_s = sum(
+            (min(flow.sizes)[0] + link.overhead_bits) / link.rate_bps + link.delay_s for link in links
+        )
+        assert not least_s < wire_s + sum(node_delay_s[node] for node in flow.path) - 1e-11
+
+
+@given(SEEDS)
+def test_the_fast_way_and_the_event_loop_agree(seed):
+    network = random_network(seed, general=False)
+    assert port_order(Layout.of(network)) is not None
+    np.testing.assert_allclose(outcome(network), outcome(network, event_loop=True), rtol=1e-9)
+
+
+@given(SEEDS, st.booleans())
+def test_the_size_of_the_window_changes_nothing(seed, general):
+    network, usual = random_network(seed, general), runner.WINDOW_PACKETS
+    before = outcome(network)
+    runner.WINDOW_PACKETS = 5
+    try:
+        np.testing.assert_allclose(outcome(network), before, rtol=1e-9)
+    finally:
+        runner.WINDOW_PACKETS = usual
+
+
+@given(
+    st.lists(st.integers(0, 10**18) | st.integers(0, 9), min_size=1, max_size=50), st.sampled_from([1, 100])
+)
+def test_sorting_is_stable(times, copies):
+    packets = np.zeros(len(times) * copies, PACKET)
+    packets["time_ps"], packets["hop"] = times * copies, np.arange(len(packets))
+    ordered = np.empty_like(packets)
+    sort_by_time(packets, ordered, np.empty(2 * len(packets) + 2, np.uint32))
+    assert np.array_equal(ordered, packets[np.argsort(packets["time_ps"], kind="stable")])

@@ -1,0 +1,147 @@
+"""The OMNeT++ model and reader, and the built-in engine against recorded and live OMNeT++ runs."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import ROOT, line, needs_omnet
+
+from hopcast.config.programs import Omnet
+from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
+from hopcast.errors import HopcastError
+from hopcast.histogram import LatencyHistograms
+from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
+from hopcast.network.sources import read_cases
+from hopcast.network.traffic import OnOff
+from hopcast.simulate.builtin import simulate_network
+from hopcast.simulate.engine.layout import PACKET, Layout
+from hopcast.simulate.engine.run import run
+from hopcast.simulate.omnet.execute import Installation, applications, read_scalars, record_vector
+from hopcast.simulate.omnet.model import build_model
+from hopcast.simulate.omnet.networks import check_installation, simulate_with_omnet
+
+FIXTURES = ROOT / "tests" / "fixtures" / "omnet"
+NAMES = sorted(path.stem for path in FIXTURES.glob("*.yaml"))
+SHORT = OmnetSimulation(engine="omnet", duration_s=1)
+
+
+def fixture(name):
+    return next(read_cases(FIXTURES / f"{name}.yaml")).network
+
+
+def assert_close(network, theirs, mean, p99, loss):
+    ours = simulate_network(network, BuiltinSimulation(duration_s=100)).statistics
+    assert list(ours["flow"]) == list(theirs["flow"])
+    np.testing.assert_allclose(ours["min_s"], theirs["min_s"], rtol=0, atol=1e-9)
+    np.testing.assert_allclose(ours["mean_s"], theirs["mean_s"], rtol=mean)
+    np.testing.assert_allclose(ours["p99_s"], theirs["p99_s"], rtol=p99)
+    np.testing.assert_allclose(ours["loss"], theirs["loss"], rtol=0, atol=loss)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_builtin_engine_agrees_with_recorded_runs(name):
+    theirs = pd.read_csv(FIXTURES / "statistics.csv").query("network == @name")
+    assert_close(fixture(name), theirs, mean=0.01, p99=0.03, loss=0.002)
+
+
+class Replay:
+    def __init__(self, network):
+        parts = []
+        for number, (flow, hop) in enumerate(zip(network.flows, Layout.of(network).first_hops, strict=True)):
+            times_s = pd.read_csv(FIXTURES / f"trace/sent-{number}.csv").iloc[:, 0]
+            parts.append(np.zeros(len(times_s), PACKET))
+            parts[-1]["time_ps"] = parts[-1]["sent_ps"] = np.rint(times_s * 1e12)
+            parts[-1]["hop"], parts[-1]["bits"] = hop, flow.packet_size_bits
+        self.sent, self._left = np.array([len(part) for part in parts]), np.concatenate(parts)
+
+    def until(self, end_ps, most):
+        packets, self._left = self._left, self._left[:0]
+        return packets
+
+
+@pytest.mark.parametrize("event_loop", [False, True])
+def test_given_omnets_send_times_the_builtin_engine_drops_and_delays_the_same_packets(event_loop):
+    network, theirs = fixture("small-buffer"), LatencyHistograms(2)
+    for flow in (0, 1):
+        record_vector(FIXTURES / f"trace/delay-{flow}.csv", flow, theirs)
+    scalars, ini = read_scalars(FIXTURES / "trace/scalars.csv"), build_model(network, SHORT).ini
+    ours = run(network, 1, 0, Replay(network), event_loop)
+    assert list(ours.sent) == [scalars[app, "packetSent:count"] for app in applications(ini, "UdpBasicApp")]
+    assert list(theirs.counts) == [
+        scalars[app, "packetReceived:count"] for app in applications(ini, "UdpSink")
+    ]
+    assert list(ours.dropped) == list(ours.sent - theirs.counts) and ours.dropped.all()
+    columns = ["mean_s", "min_s", "p50_s", "p99_s", "max_s"]
+    np.testing.assert_allclose(
+        ours.histograms.statistics()[columns], theirs.statistics()[columns], rtol=0, atol=2e-11
+    )
+
+
+def test_no_name_reaches_the_model():
+    def named(a, b, flow):
+        return Network("n", (Node(a), Node(b)), (Link(a, b, 1e9),), (Flow(flow, (a, b), 1e6, 800),))
+
+    assert build_model(named('"\ninclude x', "${y} ü", "'/><"), SHORT) == build_model(
+        named("a", "b", "f"), SHORT
+    )
+
+
+@pytest.mark.parametrize(
+    ("network", "message"),
+    [
+        (line(["ab"], scheduler="sp"), "link a->b has the scheduler sp"),
+        (line(["ab"], framing="none"), "framing: none"),
+        (line(["ab"], queues=(Queue(1, None, 9000),)), "a buffer in bits"),
+        (line(["ab"], queues=(Queue(1, 1),)), "a buffer of 1 packet"),
+        (line([Flow("f", ("a", "b"), 1e6, 800, OnOff(1, 1))]), "flow f has on-off traffic"),
+        (line([Flow("f", ("a", "b"), 1e6, 800, shaper=Shaper(1e6, 800))]), "a shaper"),
+        (line([Flow("f", ("a", "b"), 1e6, 1500 * 8)]), "bytes from 18 to 1472"),
+        (replace(line(["ab"], [1e9]), nodes=(Node("a"), Node("b", 1e-6))), "node b has a node delay"),
+    ],
+)
+def test_what_the_model_cannot_express_is_refused_by_name(network, message):
+    with pytest.raises(HopcastError, match=message):
+        build_model(network, SHORT)
+
+
+def test_a_missing_omnet_is_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(HopcastError, match="opp_run is not on PATH"):
+        check_installation(Omnet())
+
+
+@needs_omnet
+def test_live_an_inet_that_does_not_fit_is_named(tmp_path):
+    with pytest.raises(HopcastError, match="has no src/libINET"):
+        check_installation(Omnet(inet_root=str(tmp_path)))
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/libINET.so").write_text("broken")
+    with pytest.raises(HopcastError, match="do not run a two-hop test"):
+        check_installation(Omnet(inet_root=str(tmp_path)))
+
+
+@needs_omnet
+@pytest.mark.parametrize("name", NAMES)
+def test_live_the_builtin_engine_agrees(name):
+    """The bands are wide for 10,000 packets a flow. benchmarks/against_omnet.py has the tight ones."""
+    theirs = simulate_with_omnet(fixture(name), SHORT, Installation.find(Omnet())).statistics
+    assert_close(fixture(name), theirs, mean=0.05, p99=0.15, loss=0.01)
+
+
+@needs_omnet
+def test_live_inets_own_routes_skip_the_detour():
+    settings = OmnetSimulation(engine="omnet", duration_s=0.02, routes="inet")
+    least_s = simulate_with_omnet(fixture("detour"), settings, Installation.find(Omnet())).statistics["min_s"]
+    assert least_s[1] == least_s[0]
+
+
+@needs_omnet
+def test_live_an_overloaded_and_a_silent_flow_have_no_statistics():
+    network = line(
+        [Flow("heavy", ("a", "b"), 2e8, 2904), Flow("silent", ("b", "c"), 0.01, 2904), "bc"], [1e8, 1e9]
+    )
+    settings = OmnetSimulation(engine="omnet", duration_s=0.02)
+    table = simulate_with_omnet(network, settings, Installation.find(Omnet())).statistics
+    assert table["mean_s"].notna().tolist() == [False, False, True]
+    assert "a->b is overloaded" in table["note"][0] and table["note"][1] == "no packet was sent"

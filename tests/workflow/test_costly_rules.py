@@ -1,0 +1,94 @@
+"""The raw download and the OMNeT++ runs happen again only if what they work on has changed."""
+
+import copy
+import re
+
+import pandas as pd
+import pytest
+from rsync_archive import needs_rsync, packet_rows, repeat_path, rsync_daemon
+from support import Checkout, edited, needs_omnet
+
+from hopcast.data.sim2hw import read_network
+
+pytestmark = pytest.mark.workflow
+FEATURES = "results/s/features/main/flows.parquet"
+# Without the mirror, no rule may run that would reach for a public address.
+ON_LOOPBACK = ["--allowed-rules", "download_raw_hvnet", "import_raw_hvnet", "tabulate_raw_labels"]
+ON_LOOPBACK += ["import_published_simulation", "gather_simulation", "join_features"]
+
+
+def study(dataset, simulate):
+    return {
+        "studies": [{"name": "s", "dataset": dataset, "simulate": simulate, "experiments": [{"name": "e"}]}]
+    }
+
+
+def jobs(output, rule):
+    return len(re.findall(rf"^(?:local)?rule {rule}:", output, re.MULTILINE))
+
+
+@needs_rsync
+def test_raw_hvnet(sim2hw_data, tmp_path):
+    checkout, archive = Checkout.at(tmp_path / "checkout"), tmp_path / "archive"
+    checkout.snakemake("download_sim2hw", HOPCAST_MIRROR=str(sim2hw_data.parent))
+    flows = read_network(sim2hw_data, "nw-0").flows
+    packet_rows([1 / flow.packets_per_s for flow in flows]).to_csv(repeat_path(archive, 0, 1))
+    repeat_path(archive, 33, 1).touch()
+    config = study({"kind": "hvnet", "raw": True, "networks": ["nw-0", "nw-33"]}, {"engine": "published"})
+    with rsync_daemon(archive, tmp_path) as address:
+        config["data"] = {"hvnet_archive": address, "attempts": 1}
+        checkout.snakemake(FEATURES, *ON_LOOPBACK, config=config, HOPCAST_MIRROR=None)
+
+    features = pd.read_parquet(checkout.folder / FEATURES)
+    assert len(features) == len(flows) and features[["p90_s", "max_s", "variance_s2"]].notna().all(axis=None)
+    assert list(features["gamma_shape"]) == pytest.approx([1.2] * len(flows), rel=0.1)
+    assert list(pd.read_parquet(checkout.folder / "results/s/tables/left_out.parquet")["network"]) == [
+        "nw-33"
+    ]
+
+    with (
+        edited(checkout.folder / "src/hopcast/histogram.py"),
+        edited(checkout.folder / "src/hopcast/data/raw_hvnet/reduce.py"),
+    ):
+        rules = checkout.would_run(FEATURES, config=config, HOPCAST_MIRROR=None)
+    assert "tabulate_raw_labels" in rules and "download_raw_hvnet" not in rules
+    # Even when forced, with the server gone, the job keeps what it has.
+    checkout.snakemake(
+        FEATURES, "--forcerun", "download_raw_hvnet", *ON_LOOPBACK, config=config, HOPCAST_MIRROR=None
+    )
+    assert (
+        pd.read_parquet(checkout.folder / FEATURES).drop(columns="path").equals(features.drop(columns="path"))
+    )
+
+
+OMNET = study({"kind": "generated", "networks": 3}, {"engine": "omnet", "duration_s": 0.01})
+STATISTICS = "results/s/simulations/main/statistics.parquet"
+
+
+def test_a_missing_omnet_stops_the_run_before_any_job(tmp_path):
+    checkout = Checkout.at(tmp_path)
+    output = checkout.snakemake(STATISTICS, config=OMNET, succeeds=False, INET_ROOT=None)
+    assert re.search("opp_run is not on PATH|INET was not found", output) and "Traceback" not in output
+    assert not (tmp_path / "results").exists()
+    assert "generate_networks" in checkout.would_run(STATISTICS, config=OMNET, INET_ROOT=None)
+
+
+@needs_omnet
+def test_live_omnet_reruns_only_for_other_text(tmp_path):
+    checkout = Checkout.at(tmp_path / "a checkout")
+    assert jobs(checkout.snakemake(STATISTICS, config=OMNET), "run_omnet") == 3
+    assert pd.read_parquet(checkout.folder / STATISTICS).attrs["source"] == "OMNeT++/INET"
+    assert not list(checkout.folder.rglob("*.vec"))
+
+    for module in ("histogram", "network/model", "simulate/omnet/model", "simulate/omnet/execute"):
+        with (checkout.folder / f"src/hopcast/{module}.py").open("a") as file:
+            file.write("# edited\n")
+    output = checkout.snakemake(STATISTICS, config=OMNET)
+    assert "checkpoint write_omnet_models" in output and jobs(output, "tabulate_omnet") == 1
+    assert jobs(output, "run_omnet") == 0
+
+    more = copy.deepcopy(OMNET)
+    more["studies"][0]["dataset"]["networks"] = 4
+    assert jobs(checkout.snakemake(STATISTICS, config=more), "run_omnet") == 1
+    with edited(checkout.folder / "omnet/omnetpp.ini.j2"):
+        assert jobs(checkout.snakemake(STATISTICS, config=more), "run_omnet") == 4
