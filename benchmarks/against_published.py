@@ -1,9 +1,11 @@
 """The built-in engine against Sim2HW's published OMNeT++ table: 97 networks, 60 s, 1 Gbit/s, 2 cores.
 
 That table has INET's routes, not the flows' own, so flows are grouped by whether a route could differ.
+With --omnet, the network with the most flows that are far off also runs in OMNeT++, on INET's routes.
 """
 
 import resource
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
@@ -12,10 +14,12 @@ import networkx as nx
 import pandas as pd
 from public_data import hvnet, mirrored
 
-from hopcast.config.simulate import BuiltinSimulation
+from hopcast.config.programs import Omnet
+from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
 from hopcast.data.sim2hw import read_published
 from hopcast.network.model import Network
 from hopcast.simulate.builtin import simulate_network
+from hopcast.simulate.omnet.networks import check_installation, simulate_with_omnet
 
 # INET's queue of 1,000 packets does not count the one being sent.
 SETTINGS = BuiltinSimulation(duration_s=60, link_rate_bps=1e9, buffer_packets=1001)
@@ -72,6 +76,20 @@ def main() -> None:
     print(
         "\nworst of 'neither':", errors[ours["routes"] == "neither"].nlargest(5, "mean_s").round(1), sep="\n"
     )
+
+    if "--omnet" in sys.argv:
+        far = errors["mean_s"][errors["mean_s"] > 5]
+        name = far.groupby("network").size().idxmax()
+        settings = OmnetSimulation(
+            engine="omnet", duration_s=3, link_rate_bps=1e9, buffer_packets=1001, routes="inet"
+        )
+        live = simulate_with_omnet(hvnet(name), settings, check_installation(Omnet())).statistics.set_index(
+            "flow"
+        )
+        again = 100 * (live["mean_s"] / theirs.loc[name, "mean_s"] - 1).abs()
+        both = pd.DataFrame({"given routes": far[name], "INET's routes": again[far[name].index]})
+        print(f"\nerror of the mean (%) of {name}'s {len(both)} far-off flows:")
+        print(both.agg(["median", "max"]).round(2))
 
 
 if __name__ == "__main__":

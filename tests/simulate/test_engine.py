@@ -87,7 +87,11 @@ def test_the_size_of_the_window_changes_nothing(seed, general):
 )
 def test_sorting_is_stable(times, copies):
     packets = np.zeros(len(times) * copies, PACKET)
-    packets["time_ps"], packets["hop"] = times * copies, np.arange(len(packets))
-    ordered = np.empty_like(packets)
-    sort_by_time(packets, ordered, np.empty(2 * len(packets) + 2, np.uint32))
-    assert np.array_equal(ordered, packets[np.argsort(packets["time_ps"], kind="stable")])
+    packets["time_ps"], count = times * copies, len(packets)
+    order, keys, starts = (
+        np.empty(count, np.uint32),
+        np.empty(count, np.int64),
+        np.empty(2 * count + 2, np.uint32),
+    )
+    sort_by_time(packets, min(times), max(times), order, keys, starts)
+    assert np.array_equal(order, np.argsort(packets["time_ps"], kind="stable"))

@@ -1,9 +1,10 @@
 """HVNet's JSON description of a network."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from hopcast.errors import HopcastError
 from hopcast.files import StrPath
@@ -15,6 +16,8 @@ PACKET_SIZE_BITS = 363 * 8
 PROPAGATION_S = 50e-9
 
 
+# Servers are numbers, which some tools write as 1.0.
+_Name = Annotated[str, AfterValidator(lambda name: re.sub(r"^(\d+)\.0+$", r"\1", name))]
 _Rate = Annotated[float, Field(ge=1e-6, le=1e10)]
 
 
@@ -23,12 +26,12 @@ class _Entry(BaseModel):
 
 
 class _Server(_Entry):
-    name: str
+    name: _Name
 
 
 class _Link(_Entry):
-    start: str
-    stop: str
+    start: _Name
+    stop: _Name
     capacity: _Rate  # Mbit/s
     rate: _Rate  # Mbit/s; 0.95 of the capacity in the published files
 
@@ -36,7 +39,7 @@ class _Link(_Entry):
 class _Flow(_Entry):
     name: str
     rate: _Rate  # kbit/s
-    hops: list[str]
+    hops: list[_Name]
 
 
 class _File(_Entry):

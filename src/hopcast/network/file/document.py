@@ -52,10 +52,10 @@ def read_document(path: Path) -> Document:
         raise HopcastError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
     except yaml.MarkedYAMLError as error:
         number = error.problem_mark.line if error.problem_mark else 0
-        text = b"".join(data.splitlines()[number : number + 1]).decode(errors="replace")
-        raise HopcastError(
-            f"{path}, line {number + 1}: not valid YAML: {error.problem}, in {text[:80]!r}"
-        ) from None
+        near = b"".join(data.splitlines()[max(0, number - 1) : number + 1])
+        hints = {b"\t": " Indent with spaces, not tabs.", b"\xc2\xa0": " Replace the non-breaking space."}
+        hint = "".join(advice for mark, advice in hints.items() if mark in near)
+        raise HopcastError(f"{path}, line {number + 1}: not valid YAML: {error.problem}.{hint}") from None
     except (UnicodeDecodeError, yaml.reader.ReaderError):
         raise HopcastError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except RecursionError:

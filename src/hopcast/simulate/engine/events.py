@@ -241,8 +241,9 @@ class Events:
         self._pool = np.zeros(1, _ROW)
         self._pool["time_ps"], self._pool["tag"] = _NEVER, math.inf
         self._unused = self._pooled = 0
-        self._waiting = self._ordered = np.empty(0, PACKET)  # waiting: still inside their source node
-        self._buckets, self._flows, self._latencies_ps = (np.empty(0, kind) for kind in ("u4", "i4", "i8"))
+        self._waiting = np.empty(0, PACKET)  # waiting: still inside their source node
+        self._ranks, self._buckets = np.empty(0, np.uint32), np.empty(0, np.uint32)
+        self._flows, self._latencies_ps = np.empty(0, np.int32), np.empty(0, np.int64)
 
     @property
     def in_flight(self) -> int:
@@ -256,19 +257,21 @@ class Events:
         if len(self._waiting):
             packets = np.concatenate([self._waiting, packets])
         count = len(packets)
-        self._ordered, self._buckets = at_least(self._ordered, count), at_least(self._buckets, 2 * count + 2)
-        if count:
-            sort_by_time(packets, self._ordered, self._buckets)
         live = self._pooled + count
         self._make_room(live)
         self._flows, self._latencies_ps = at_least(self._flows, live), at_least(self._latencies_ps, live)
+        self._ranks, self._buckets = at_least(self._ranks, count), at_least(self._buckets, 2 * count + 2)
+        if count:
+            latest_ps = packets["time_ps"].max()
+            sort_by_time(packets, self._now_ps, latest_ps, self._ranks, self._latencies_ps, self._buckets)
+            packets = packets.take(self._ranks[:count])
         window, self._now_ps = (self._now_ps, end_ps, self._duration_ps), end_ps
         results = (self._flows, self._latencies_ps)
         taken, arrived, lost, self._unused = _advance(
-            self._layout, self._state, self._pool, self._unused, self._ordered[:count], window, results
+            self._layout, self._state, self._pool, self._unused, packets, window, results
         )
         self._pooled += taken - arrived - lost
-        self._waiting = self._ordered[taken:count].copy()
+        self._waiting = packets[taken:].copy()
         return self._flows[:arrived], self._latencies_ps[:arrived]
 
     def _make_room(self, packets: int) -> None:

@@ -14,52 +14,59 @@ from numpy.typing import NDArray
 from hopcast.simulate.engine.layout import PACKET, UNLIMITED, Ints, Layout, Records, at_least
 
 MAX_BUFFERED_PACKETS = 4_000_000
+_INDEX_BITS = 22  # of a sort key; the rest is the time
+_INDEX_MASK = (1 << _INDEX_BITS) - 1
 # For a port with a buffer of K packets, `ring` holds when each of the last K gave up its room.
 _STATE = np.dtype([("free_ps", "i8"), ("ring_start", "u8"), ("ring_end", "u8"), ("oldest", "u8")])
 
 
 @njit(cache=True, error_model="numpy")
-def sort_by_time(packets: Records, out: Records, starts: NDArray[np.uint32]) -> None:
-    """A stable bucket sort, linear where arrivals are spread out. `starts` is scratch, twice as long."""
+def sort_by_time(
+    packets: Records, low: int, high: int, order: NDArray[np.uint32], keys: Ints, starts: NDArray[np.uint32]
+) -> None:
+    """The stable order of packets whose times lie from `low` to `high`: a bucket sort, linear where they
+    are spread out. `keys` and `starts` are scratch; the latter is twice as long as the packets.
+    """
     count, one = len(packets), np.uint64(1)
-    low = high = packets[0]["time_ps"]
-    for i in range(count):
-        low, high = min(low, packets[i]["time_ps"]), max(high, packets[i]["time_ps"])
-    shift = 0
-    while (high - low) >> shift >= 2 * count - 1 + (count == 1):
+    shift = coarse = 0
+    while (high - low) >> shift > 2 * count:
         shift += 1
+    while (high - low) >> coarse >= 1 << (63 - _INDEX_BITS):
+        coarse += 1
     buckets = ((high - low) >> shift) + 1
     starts[: buckets + 1] = 0
     for i in range(count):
         starts[np.uint64((packets[i]["time_ps"] - low) >> shift) + one] += 1
-    total, fullest = np.uint32(0), np.uint32(0)
+    if starts[: buckets + 1].max() > 256:  # bursts that overlap would take the insertion below quadratic time
+        order[:count] = np.argsort(packets["time_ps"], kind="mergesort")
+        return
+    total = np.uint32(0)
     for bucket in range(buckets + 1):
-        fullest = max(fullest, starts[bucket])
         total += starts[bucket]
         starts[bucket] = total
-    if fullest > 256:  # bursts that overlap would take the insertion below quadratic time
-        out[:count] = packets[np.argsort(packets["time_ps"], kind="mergesort")]
-        return
     for i in range(count):
-        home = np.uint64((packets[i]["time_ps"] - low) >> shift)
-        out[starts[home]] = packets[i]
+        offset = packets[i]["time_ps"] - low
+        home = np.uint64(offset >> shift)
+        keys[starts[home]] = offset >> coarse << _INDEX_BITS | i
         starts[home] += 1
+    # A bubble pass without a branch orders the buckets of two, which leaves little to the insertion.
+    largest = keys[0]
     for i in range(1, count):
-        at = np.uint64(i)
-        packet = out[at]
-        time = packet["time_ps"]
-        if time < out[at - one]["time_ps"]:
-            sent, hop, bits = packet["sent_ps"], packet["hop"], packet["bits"]
-            while at > 0 and out[at - one]["time_ps"] > time:
-                out[at] = out[at - one]
-                at -= one
-            packet = out[at]
-            packet["time_ps"], packet["sent_ps"], packet["hop"], packet["bits"] = time, sent, hop, bits
+        key = keys[i]
+        order[np.uint64(i - 1)], largest = min(key, largest) & _INDEX_MASK, max(key, largest)
+    order[count - 1] = largest & _INDEX_MASK
+    for i in range(1, count):
+        at, index = np.uint64(i), order[i]
+        while at > 0 and packets[order[at - one]]["time_ps"] > packets[index]["time_ps"]:
+            order[at], order[at - one] = order[at - one], index
+            at -= one
 
 
 @njit(cache=True, error_model="numpy")
-def _plan_inboxes(hops: Records, live: Ints, starts: NDArray[np.uint64]) -> int:
+def _plan_inboxes(hops: Records, live: Ints, waiting: Records, starts: NDArray[np.uint64]) -> int:
     """Give each port, the sink and the packets left for later room for all that could come."""
+    for packet in waiting:
+        live[hops[packet["hop"]]["flow"]] += 1
     starts[:] = 0
     for hop in hops:
         starts[hop["port"] + 1] += np.uint64(live[hop["flow"]])
@@ -72,16 +79,17 @@ def _plan_inboxes(hops: Records, live: Ints, starts: NDArray[np.uint64]) -> int:
 @njit(cache=True, error_model="numpy")
 def _advance(
     layout: tuple[Records, Records, Ints],
-    state: tuple[Records, Ints, Ints, Ints],
-    scratch: tuple[Records, NDArray[np.uint64], Records, NDArray[np.uint32]],
+    state: tuple[Records, Ints, Ints],
+    scratch: tuple[Records, NDArray[np.uint64], NDArray[np.uint32], Ints, NDArray[np.uint32]],
     incoming: tuple[Records, Records],
+    start_ps: int,
     end_ps: int,
     arrived: tuple[NDArray[np.int32], Ints],
 ) -> tuple[int, int]:
     """Returns how many packets arrived, and how many wait in the last inbox for a later window."""
     ports, hops, order = layout
-    states, ring, dropped, gone = state
-    boxes, starts, ordered, buckets = scratch
+    states, ring, dropped = state
+    boxes, starts, ranks, keys, buckets = scratch
     flows, latencies_ps = arrived
     one, sink, later = np.uint64(1), len(ports), np.uint32(len(ports) + 1)
     ends = starts.copy()
@@ -93,10 +101,11 @@ def _advance(
 
     for index in order:
         inbox = boxes[starts[index] : ends[index]]
+        in_order = True
         for i in range(1, len(inbox)):
             if inbox[i]["time_ps"] < inbox[i - 1]["time_ps"]:
-                sort_by_time(inbox, ordered, buckets)
-                inbox = ordered[: len(inbox)]
+                sort_by_time(inbox, start_ps, end_ps, ranks, keys, buckets)
+                in_order = False
                 break
         port, now = ports[index], states[index]
         ps_per_bit, overhead, gap, onward = (
@@ -107,11 +116,10 @@ def _advance(
         )
         free, oldest, ring_start, ring_end = now["free_ps"], now["oldest"], now["ring_start"], now["ring_end"]
         for i in range(len(inbox)):
-            packet = inbox[i]
+            packet = inbox[np.uint32(i) if in_order else ranks[i]]
             time, hop, bits = packet["time_ps"], packet["hop"], packet["bits"]
             if ring_end and ring[oldest] > time:
                 dropped[hop] += 1
-                gone[hops[hop]["flow"]] += 1
                 continue
             done = min(max(time, free) + int((bits + overhead) * ps_per_bit + 0.5), UNLIMITED)
             free = done + gap
@@ -131,9 +139,8 @@ def _advance(
 
     inbox = boxes[starts[sink] : ends[sink]]
     for i in range(len(inbox)):
-        flows[i] = flow = hops[inbox[i]["hop"]]["flow"]
+        flows[i] = hops[inbox[i]["hop"]]["flow"]
         latencies_ps[i] = inbox[i]["time_ps"] - inbox[i]["sent_ps"]
-        gone[flow] += 1
     return len(inbox), int(ends[later] - starts[later])
 
 
@@ -168,11 +175,12 @@ class FeedForward:
         states = np.zeros(len(layout.ports), _STATE)
         states["ring_end"] = np.cumsum(sizes) * (sizes > 0)
         states["ring_start"] = states["oldest"] = np.cumsum(sizes) - sizes
-        self._gone = np.zeros(len(layout.first_hops), np.int64)
-        self._state = (states, np.zeros(sizes.sum(), np.int64), self.dropped, self._gone)
+        self._now_ps, self._sent = 0, np.zeros(len(layout.first_hops), np.int64)
+        self._state = (states, np.zeros(sizes.sum(), np.int64), self.dropped)
         self._starts = np.zeros(len(layout.ports) + 3, np.uint64)
-        self._waiting = self._boxes = self._ordered = np.empty(0, PACKET)
-        self._buckets, self._flows, self._latencies_ps = (np.empty(0, kind) for kind in ("u4", "i4", "i8"))
+        self._waiting = self._boxes = np.empty(0, PACKET)
+        self._ranks, self._buckets = np.empty(0, np.uint32), np.empty(0, np.uint32)
+        self._flows, self._latencies_ps = np.empty(0, np.int32), np.empty(0, np.int64)
 
     @property
     def in_flight(self) -> int:
@@ -184,16 +192,19 @@ class FeedForward:
     def advance(self, packets: Records, sent: Ints, end_ps: int) -> tuple[NDArray[np.int32], Ints]:
         """Take new packets and run until `end_ps`. Returns the flow and latency of those that arrive."""
         live = len(packets) + len(self._waiting)
-        self._boxes = at_least(self._boxes, _plan_inboxes(self._layout[1], sent - self._gone, self._starts))
-        self._ordered, self._buckets = at_least(self._ordered, live), at_least(self._buckets, 2 * live + 2)
+        room = _plan_inboxes(self._layout[1], sent - self._sent, self._waiting, self._starts)
+        self._boxes = at_least(self._boxes, room)
+        self._ranks, self._buckets = at_least(self._ranks, live), at_least(self._buckets, 2 * live + 2)
         self._flows, self._latencies_ps = at_least(self._flows, live), at_least(self._latencies_ps, live)
         arrived, waiting = _advance(
             self._layout,
             self._state,
-            (self._boxes, self._starts, self._ordered, self._buckets),
+            (self._boxes, self._starts, self._ranks, self._latencies_ps, self._buckets),
             (self._waiting, packets),
+            self._now_ps,
             end_ps,
             (self._flows, self._latencies_ps),
         )
+        self._now_ps, self._sent[:] = end_ps, sent
         self._waiting = self._boxes[self._starts[-2] :][:waiting].copy()
         return self._flows[:arrived], self._latencies_ps[:arrived]

@@ -121,11 +121,12 @@ def _gamma(state: State, d: float, c: float) -> tuple[float, State]:
     while True:
         x, state = _normal(state)
         u, state = _uniform(state)
-        root, square = 1 + c * x, x * x
-        v = root * root * root
-        if root > 0 and (
-            u < 1 - 0.0331 * square * square or math.log(u) < square / 2 + d * (1 - v + math.log(v))
-        ):
+        t = c * x
+        v, square = (1 + t) * (1 + t) * (1 + t), t * t
+        # The exact test's right side is at least -3 d t^4 / (4 min(1, 1 + t)), which mostly spares the logs.
+        if (1 - u) * (1 + t if t < 0 else 1.0) > 0.75 * d * square * square:
+            return d * v, state
+        if t > -1 and math.log(u) < x * x / 2 + d * (1 - v + math.log(v)):
             return d * v, state
 
 
