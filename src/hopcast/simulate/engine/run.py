@@ -15,7 +15,7 @@ from hopcast.simulate.engine.sources import Sources
 
 MAX_DURATION_S = 1e6
 MAX_PACKET_HOPS = 1e11
-MAX_IN_FLIGHT = 2_000_000
+MAX_IN_FLIGHT = 1_500_000
 WINDOW_PACKETS = 8192
 # The fast way keeps a copy of a packet for each hop, and a few more. Beyond this, the event loop takes over.
 _MAX_FEED_FORWARD_COPIES = 4_000_000
