@@ -9,9 +9,12 @@ configfile: f"{workflow.basedir}/config/config.yaml"
 include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/simulate.smk"
+include: "workflow/rules/bounds.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/learning.smk"
 include: "workflow/rules/figures.smk"
+include: "workflow/rules/bounds_figures.smk"
+include: "workflow/rules/report.smk"
 
 
 rule all:

@@ -1,4 +1,4 @@
-# Sim2HW's variants and ablations on the paper's split. Downloads 2 MB.
+# The variants and ablations of Sim2HW and of the network-calculus GNN. Downloads 2 MB.
 studies:
   - name: hvnet-variants
     dataset: {kind: hvnet}
@@ -24,3 +24,15 @@ studies:
           - {kind: sim2hw, name: no-simulation, simulation_input: false}
         published:
           - {name: Sim2HW paper, mape_percent: 27.2, mdape_percent: 19.8}
+      - name: cross-validation
+        split: {folds: 10}
+        # The paper has p90 and the maximum, which the published statistics lack.
+        targets: [mean_s, min_s, p50_s, p95_s, p99_s, p99_999_s]
+        models:
+          - {kind: nc-gnn}
+          - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
+          - {kind: nc-gnn, name: nc-gnn-simulation, bounds_input: false, simulation_input: true}
+          - {kind: nc-gnn, name: nc-gnn-both, simulation_input: true}
+          - {kind: nc-gnn, name: nc-gnn-gat, operator: gat}
+          - {kind: nc-gnn, name: nc-gnn-quantile, loss: quantile}
+    bounds_comparison: {experiment: cross-validation, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}

@@ -1,4 +1,4 @@
-# Sim2HW on HVNet's hardware measurements. Downloads 2 MB.
+# Sim2HW and the network-calculus GNN on HVNet's hardware measurements. Downloads 2 MB.
 studies:
   - name: hvnet
     dataset: {kind: hvnet}
@@ -21,3 +21,11 @@ studies:
           - {kind: scaled-simulation, name: scaled-builtin, simulation: builtin}
         published:
           - {name: Sim2HW paper, mape_percent: 27.2, mdape_percent: 19.8}
+      - name: cross-validation
+        split: {folds: 10}
+        # The paper has p90 and the maximum, which the published statistics lack.
+        targets: [mean_s, min_s, p50_s, p95_s, p99_s, p99_999_s]
+        models:
+          - {kind: nc-gnn}
+          - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
+    bounds_comparison: {experiment: cross-validation, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}

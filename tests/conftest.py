@@ -1,11 +1,10 @@
 import pytest
 from hypothesis import settings
-from support import mirrored
+from support import joined, mirrored
 
 from hopcast.config.datasets import SyntheticLabels
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.config.splits import Split
-from hopcast.features.join import join_features
 from hopcast.learning.splits import split_networks
 from hopcast.network.generate import generate_network
 from hopcast.simulate.builtin import simulate_networks
@@ -26,7 +25,7 @@ def features():
     networks = [generate_network(f"gen-{number}", 0) for number in range(12)]
     simulation = simulate_networks(networks, BuiltinSimulation(duration_s=0.1))
     labels = synthesize_labels(networks, SyntheticLabels(duration_s=0.1))
-    return join_features(networks, simulation.statistics, labels.statistics, None)
+    return joined(networks, simulation.statistics, labels.statistics, None)
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,10 @@ import pandas as pd
 import pytest
 import yaml
 
+from hopcast.bounds.networks import bound_networks
+from hopcast.config.bounds import BuiltinBound
+from hopcast.config.programs import Dnc
+from hopcast.features.join import join_features
 from hopcast.network.model import Flow, Link, Network, Node
 
 ROOT = Path(__file__).parent.parent
@@ -83,6 +87,17 @@ needs_omnet = pytest.mark.skipif(
     not (shutil.which("opp_run") and os.environ.get("INET_ROOT")),
     reason="needs opp_run on PATH, and INET_ROOT",
 )
+
+
+needs_dnc = pytest.mark.skipif(
+    not os.environ.get("HOPCAST_DNC_CLASSPATH"), reason="needs HOPCAST_DNC_CLASSPATH"
+)
+
+
+def joined(networks, simulation, labels, sim_rate_bps=None):
+    return join_features(
+        networks, simulation, bound_networks(networks, BuiltinBound(), Dnc()), labels, sim_rate_bps
+    )
 
 
 @contextmanager

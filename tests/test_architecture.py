@@ -6,7 +6,18 @@ from support import ROOT
 
 from hopcast.fingerprint import modules_behind
 
-STAGES = ["config", "network", "data", "simulate", "features", "models", "learning", "figures", "cli"]
+STAGES = [
+    "config",
+    "network",
+    "data",
+    "simulate",
+    "bounds",
+    "features",
+    "models",
+    "learning",
+    "figures",
+    "cli",
+]
 PACKAGE = ROOT / "src" / "hopcast"
 
 

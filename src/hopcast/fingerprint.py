@@ -45,6 +45,6 @@ def code_hash(script: Path, *modules: str) -> str:
     digest = hashlib.sha256(script.read_bytes())
     for source in map(_file, modules_behind(script, *modules)):
         for path in sorted(source.parent.glob(f"{source.stem}.*")):
-            if path.suffix in {".py", ".j2", ".sha256"}:
+            if path.suffix in {".py", ".j2", ".java", ".sha256"}:
                 digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

@@ -1,5 +1,6 @@
 """Running an outside program."""
 
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -8,6 +9,10 @@ from pathlib import Path
 from hopcast.errors import HopcastError
 from hopcast.files import StrPath
 from hopcast.logs import log
+
+
+class ProgramTimeoutError(HopcastError):
+    """The program was stopped."""
 
 
 def require(program: str, advice: str) -> None:
@@ -37,12 +42,14 @@ def run_program(
             errors="replace",
         )
     except subprocess.TimeoutExpired:
-        raise HopcastError(f"{name} did not finish in {timeout_s:g} s") from None
+        raise ProgramTimeoutError(f"{name} did not finish in {timeout_s:g} s") from None
     except FileNotFoundError:
         raise HopcastError(f"{name} is not on PATH") from None
     log.info("%s", done.stdout)
     if done.returncode:
         lines = done.stdout.strip().splitlines()
-        last_words = " ".join([line for line in lines if "error" in line.lower()][:3] or lines[-3:])
+        last_words = " ".join(
+            [line for line in lines if re.search("error|exception", line, re.IGNORECASE)][:3] or lines[-3:]
+        )
         raise HopcastError(f"{name} failed with status {done.returncode}: {last_words}")
     return done.stdout

@@ -1,43 +1,32 @@
 import json
 import subprocess
 import sys
+from functools import partial
 
 import pandas as pd
 import pytest
 from support import ROOT
 
-from hopcast.cli.main import main
-
 VIDEO = ROOT / "examples" / "video.yaml"
 
 
 @pytest.fixture
-def hopcast(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["hopcast", "simulate", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        printed = capsys.readouterr()
-        assert stop.value.code == status, printed
-        return printed.err if status else printed.out
-
-    return call
+def simulate(hopcast):
+    return partial(hopcast, "simulate")
 
 
-def test_the_readme_shows_what_the_command_prints(hopcast):
-    assert hopcast(VIDEO) in (ROOT / "README.md").read_text(encoding="utf-8")
+def test_the_readme_shows_what_the_command_prints(simulate):
+    assert simulate(VIDEO) in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
-def test_a_quantile_with_too_few_packets_is_withheld_in_print_but_kept_in_files(hopcast):
-    assert hopcast(VIDEO, "--duration", "500ms", "-o", "out.csv").splitlines()[3].split().count("few") == 1
+def test_a_quantile_with_too_few_packets_is_withheld_in_print_but_kept_in_files(simulate):
+    assert simulate(VIDEO, "--duration", "500ms", "-o", "out.csv").splitlines()[3].split().count("few") == 1
     assert pd.read_csv("out.csv")["p99_999_s"].notna().all()
 
 
-def test_every_output_format_has_the_same_numbers_and_their_source(hopcast, tmp_path):
+def test_every_output_format_has_the_same_numbers_and_their_source(simulate, tmp_path):
     for ending in ("csv", "json", "parquet"):
-        hopcast(VIDEO, "--duration", "1s", "--seed", "3", "--link-rate", "500Mbps", "-o", f"out.{ending}")
+        simulate(VIDEO, "--duration", "1s", "--seed", "3", "--link-rate", "500Mbps", "-o", f"out.{ending}")
     table, (record,) = pd.read_parquet("out.parquet"), json.loads((tmp_path / "out.json").read_text())
     assert table["min_s"][0] == pytest.approx(2 * 417 * 8 / 5e8 + 50e-9)
     assert (
@@ -46,14 +35,14 @@ def test_every_output_format_has_the_same_numbers_and_their_source(hopcast, tmp_
     assert table.attrs["source"] == record["source"] == "built-in simulator" and record["note"] is None
 
 
-def test_a_name_stays_text_on_screen_and_in_a_spreadsheet(hopcast, tmp_path):
+def test_a_name_stays_text_on_screen_and_in_a_spreadsheet(simulate, tmp_path):
     (tmp_path / "n.yaml").write_text(VIDEO.read_text().replace("name: video", "name: '=1+[red]'"))
-    assert "=1+[red]" in hopcast("n.yaml", "--duration", "1ms", "-o", "out.csv")
+    assert "=1+[red]" in simulate("n.yaml", "--duration", "1ms", "-o", "out.csv")
     assert pd.read_csv("out.csv")["flow"][0] == "'=1+[red]"
 
 
-def test_an_overloaded_port_is_named(hopcast):
-    assert "no latency for video: port a->b is overloaded" in hopcast(
+def test_an_overloaded_port_is_named(simulate):
+    assert "no latency for video: port a->b is overloaded" in simulate(
         VIDEO, "--link-rate", "10Mbit/s", "--duration", "1s"
     )
 
@@ -70,15 +59,15 @@ def test_an_overloaded_port_is_named(hopcast):
         (["old.json", "-o", "old.json"], "would be overwritten"),
     ],
 )
-def test_bad_input_has_status_2_and_leaves_the_output_alone(hopcast, tmp_path, arguments, message):
+def test_bad_input_has_status_2_and_leaves_the_output_alone(simulate, tmp_path, arguments, message):
     (tmp_path / "old.json").write_text("old")
-    assert message in hopcast("-o", "old.json", *arguments, status=2)
+    assert message in simulate("-o", "old.json", *arguments, status=2)
     assert (tmp_path / "old.json").read_text() == "old"
 
 
-def test_hvnet_json_with_its_gamma_fits_gives_the_published_numbers(hopcast, sim2hw_data):
+def test_hvnet_json_with_its_gamma_fits_gives_the_published_numbers(simulate, sim2hw_data):
     options = ["--gamma", sim2hw_data / "hvnet-flow-gamma-params/gamma-params.json", "--link-rate", "1Gbit/s"]
-    hopcast(sim2hw_data / "network-configs/nw-0.json", *options, "--duration", "20s", "-o", "out.csv")
+    simulate(sim2hw_data / "network-configs/nw-0.json", *options, "--duration", "20s", "-o", "out.csv")
     theirs = pd.read_csv(sim2hw_data / "latency-analysis/results/latency-stats-omnet.csv").query(
         "topo_num == 0"
     )

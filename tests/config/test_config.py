@@ -47,6 +47,11 @@ def test_defaults_are_the_papers_and_baselines_are_always_there():
         ("studies.0.simulate.duration_s", float("nan"), "studies[0].simulate.duration_s"),
         ("studies.0.simulate.duration_s", True, "duration_s cannot be true or false"),
         ("studies.0.featured.model", "gone", "featured names 'gone'"),
+        (
+            "studies.0.bounds_comparison",
+            {"experiment": "e", "with_bounds": "sim2hw", "without_bounds": "x"},
+            "must be an nc-gnn",
+        ),
         (f"{EXPERIMENT}.seeds", [1, 1], "seeds: value given twice: 1"),
         (f"{EXPERIMENT}.targets", ["p99"], "targets[0]"),
         (f"{EXPERIMENT}.split", {"folds": 3, "test_share": 0.1}, "only one of"),

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import joined
 
 from hopcast.config.datasets import HVNET_NETWORKS
 from hopcast.data.sim2hw import import_hvnet, read_published
-from hopcast.features.join import join_features
 from hopcast.features.summary import correlations, dataset_metrics
 from hopcast.learning.metrics import mape_percent, mdape_percent
 from hopcast.network.tables import LEFT_OUT, read_networks
@@ -23,7 +23,7 @@ def tables(sim2hw_data, tmp_path_factory):
 @pytest.fixture(scope="module")
 def hvnet(sim2hw_data, tables):
     simulation, labels = (read_published(sim2hw_data, origin).statistics for origin in ("omnet", "hvnet"))
-    return join_features(read_networks(tables), simulation, labels, 1e9)
+    return joined(read_networks(tables), simulation, labels, 1e9)
 
 
 def test_every_network_is_there_or_listed(hvnet, tables):
@@ -56,6 +56,7 @@ def test_correlations_equal_the_authors(sim2hw_data, hvnet):
 def test_dataset_metrics_equal_table_2(hvnet):
     outliers = {f"nw-{number}" for number in (3, 16, 29, 41, 62, 64, 95, 99)}
     table = dataset_metrics(hvnet.select(set(hvnet.networks) - outliers))
+    table = table[~table["metric"].str.startswith("Egress")]
     assert table["min"].round(2).tolist() == [8, 19, 2, 1, 0.11]
     assert table["max"].round().tolist() == [15, 59, 9, 831, 87]
     assert (table["networks"][0], table["flows"][0]) == (89, 3191)

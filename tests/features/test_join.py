@@ -1,8 +1,7 @@
 import pytest
-from support import line, statistics
+from support import joined, line, statistics
 
 from hopcast.errors import HopcastError
-from hopcast.features.join import join_features
 from hopcast.features.tables import Features
 
 NETWORK = line(["abc", "bc"], [1e8, 4e7])
@@ -13,9 +12,9 @@ def table(*flows, mean_s=1e-6):
 
 
 def test_rows_are_matched_by_key_not_by_order(tmp_path):
-    joined = join_features([NETWORK], table("bc", "abc"), table("abc", "bc", mean_s=1.0), 1e9)
+    whole = joined([NETWORK], table("bc", "abc"), table("abc", "bc", mean_s=1.0), 1e9)
     paths = [tmp_path / name for name in "abc"]
-    joined.write(paths)
+    whole.write(paths)
     features = Features.read(paths)
     columns = ["flow", "hops", "max_link_utilisation", "sim_mean_s", "mean_s", "gamma_shape"]
     assert features.flows[columns].to_numpy().tolist() == [
@@ -36,11 +35,11 @@ def test_rows_are_matched_by_key_not_by_order(tmp_path):
 )
 def test_a_lost_doubled_or_stray_flow_is_an_error(flows, message):
     with pytest.raises(HopcastError, match=f"the labels {message}"):
-        join_features([NETWORK], table("abc", "bc"), table(*flows), None)
+        joined([NETWORK], table("abc", "bc"), table(*flows), None)
     with pytest.raises(HopcastError, match=f"the simulated statistics {message}"):
-        join_features([NETWORK], table(*flows), table("abc", "bc"), None)
+        joined([NETWORK], table(*flows), table("abc", "bc"), None)
 
 
 def test_a_flow_without_simulated_packets_is_an_error():
     with pytest.raises(HopcastError, match="no latency for flow line/abc"):
-        join_features([NETWORK], table("abc", "bc", mean_s=float("nan")), table("abc", "bc"), None)
+        joined([NETWORK], table("abc", "bc", mean_s=float("nan")), table("abc", "bc"), None)

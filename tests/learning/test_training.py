@@ -11,11 +11,11 @@ from hopcast.config.importance import Importance
 from hopcast.config.models import MODEL
 from hopcast.errors import HopcastError
 from hopcast.learning.importance import permutation_importance, permuted
+from hopcast.learning.losses import Loss
 from hopcast.learning.metrics import mape_percent
 from hopcast.learning.model_file import TrainedModel
 from hopcast.learning.runs import fit, held_out, predict, predict_held_out
 from hopcast.learning.splits import networks_in
-from hopcast.learning.trainer import weighted_mse
 from hopcast.models.interface import Graph
 
 TARGETS = ["mean_s", "min_s", "p99_s"]
@@ -118,7 +118,7 @@ def test_a_prediction_depends_on_neither_labels_batch_nor_flow_order(model, feat
 
 def test_missing_labels_are_masked(features, split):
     labels = torch.tensor([[1.0, torch.nan], [3.0, 2.0]])
-    assert weighted_mse(torch.zeros(2, 2), labels, torch.tensor([1.0, 2.0])) == (1 + 9 + 2 * 4) / 3
+    assert Loss("mse", TARGETS[:2], {"min_s": 2})(torch.zeros(2, 2), labels) == (1 + 9 + 2 * 4) / 3
     holed = with_flows(features, features.flows["hops"] == 1, ["p99_s"], np.nan)
     rows = predict_held_out(trained(holed, split), holed, split, 0)
     assert len(rows) == holed.select(rows["network"]).flows[TARGETS].count().sum()

@@ -1,19 +1,27 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import line, statistics
+from support import joined, line, statistics
 
 from hopcast.config.models import Sim2hw
-from hopcast.features.join import join_features
 from hopcast.models import hop_count, scaled_simulation, sim2hw
+from hopcast.statistics import LATENCIES
 
 PAPER = Sim2hw(kind="sim2hw")
 
 
 def test_sim2hw_graph_of_one_flow_over_two_links():
-    table = statistics([{"network": "line", "flow": "abc", "mean_s": 7e-6}])
+    table = statistics(
+        [
+            {
+                "network": "line",
+                "flow": "abc",
+            }
+            | dict.fromkeys(LATENCIES, 7e-6)
+        ]
+    )
     inputs = sim2hw.inputs(PAPER)
-    graph = sim2hw.build_graph(join_features([line(["abc"], [1e8, 2e8])], table, table, 1e9), inputs)
+    graph = sim2hw.build_graph(joined([line(["abc"], [1e8, 2e8])], table, table, 1e9), inputs)
     flow, ab, bc, _, _, server_c, at_a, at_b, at_c = range(9)
     expected = {(at_a, flow), (at_a, ab), (at_b, flow), (at_b, bc), (at_c, flow), (at_c, server_c)}
     assert sorted(map(tuple, graph.edges.T)) == sorted(expected | {edge[::-1] for edge in expected})

@@ -14,7 +14,13 @@ pytestmark = pytest.mark.workflow
 FEATURES = "results/s/features/main/flows.parquet"
 # Without the mirror, no rule may run that would reach for a public address.
 ON_LOOPBACK = ["--allowed-rules", "download_raw_hvnet", "import_raw_hvnet", "tabulate_raw_labels"]
-ON_LOOPBACK += ["import_published_simulation", "gather_simulation", "join_features"]
+ON_LOOPBACK += [
+    "import_published_simulation",
+    "gather_simulation",
+    "join_features",
+    "bound_networks",
+    "gather_bounds",
+]
 
 
 def study(dataset, simulate):
@@ -71,6 +77,14 @@ def test_a_missing_omnet_stops_the_run_before_any_job(tmp_path):
     assert re.search("opp_run is not on PATH|INET was not found", output) and "Traceback" not in output
     assert not (tmp_path / "results").exists()
     assert "generate_networks" in checkout.would_run(STATISTICS, config=OMNET, INET_ROOT=None)
+
+
+def test_a_missing_dnc_stops_the_run_before_any_job(tmp_path):
+    config = study({"kind": "generated"}, {})
+    config["studies"][0]["bound"] = {"engine": "dnc"}
+    output = Checkout.at(tmp_path).snakemake("all", config=config, succeeds=False, HOPCAST_DNC_CLASSPATH=None)
+    assert re.search("java is not on PATH|DiscoDNC was not found", output) and "Traceback" not in output
+    assert not (tmp_path / "results").exists()
 
 
 @needs_omnet

@@ -16,13 +16,22 @@ SMALL = {
             "dataset": {"kind": "generated", "networks": 9, "labels": {"duration_s": 0.1}},
             "simulate": {"duration_s": 0.1, "networks_per_job": 5},
             "importance": {"repeats": 2},
+            "bounds_comparison": {"experiment": "nc", "with_bounds": "nc-gnn", "without_bounds": "blind"},
             "experiments": [
                 {
                     "name": "007",
                     "split": {"folds": 2, "leave_out": {"<b>odd</b>": ["gen-8"]}},
                     "models": [{"kind": "sim2hw", "epochs": 3}],
                     "published": [{"name": "<script>A paper", "mape_percent": 12.3, "mdape_percent": 4.5}],
-                }
+                },
+                {
+                    "name": "nc",
+                    "targets": ["min_s", "p90_s", "max_s"],
+                    "models": [
+                        {"kind": "nc-gnn", "epochs": 3},
+                        {"kind": "nc-gnn", "name": "blind", "epochs": 3, "bounds_input": False},
+                    ],
+                },
             ],
         }
     ]
@@ -33,6 +42,22 @@ AFTER_TRAINING = {"train_model", "predict_held_out", "permute_features", "gather
 AFTER_TRAINING |= {"evaluate_predictions", "write_report"} | {
     f"plot_{name}" for name in FIGURES - {"hdr", "correlation"}
 }
+NC_ERRORS = {
+    "error_targets",
+    "error_flow_length",
+    "error_flow_count",
+    "error_egress_interfaces",
+    "attribution",
+}
+FIGURES |= NC_ERRORS | {"example_networks", "hdr_networks", "tfa_sfa"}
+AFTER_NC_TRAINING = {
+    "train_model",
+    "predict_held_out",
+    "attribute_features",
+    "gather_predictions",
+    "check_claims",
+}
+AFTER_NC_TRAINING |= {"evaluate_predictions", "write_report"} | {f"plot_{name}" for name in NC_ERRORS}
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +81,7 @@ def test_each_flow_is_predicted_once_by_each_model(results):
         pd.read_parquet(results / name) for name in ("predictions.parquet", "tables/flows.parquet")
     )
     rows = 10 * (flows["network"] != "gen-8").sum()
-    assert predictions["model"].value_counts().to_dict() == dict.fromkeys(
+    assert predictions.query("experiment == '007'")["model"].value_counts().to_dict() == dict.fromkeys(
         ["sim2hw", "hop-count", "scaled-simulation"], rows
     )
     assert {path.name for path in (results / "figures").iterdir()} == {
@@ -75,7 +100,8 @@ def test_the_report_stands_alone_and_opens_with_the_verdict(results):
     page = (results / "report.html").read_text(encoding="utf-8")
     opening = page.partition("<img")[0]
     assert all(
-        word in opening for word in ("sim2hw", "hop-count", "scaled-simulation", "A paper", "12.3", "007")
+        word in opening
+        for word in ("sim2hw", "hop-count", "scaled-simulation", "A paper", "12.3", "007", "SFA is never")
     )
     assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/png"] * len(FIGURES)
     assert page.count("<figcaption>") == len(FIGURES)
@@ -100,7 +126,7 @@ def test_a_second_run_does_nothing(checkout):
     assert "Nothing to be done" in checkout.snakemake("all", config=SMALL)
 
 
-@pytest.mark.parametrize("name", ["hdr", "error_link_utilisation", "scatter_best"])
+@pytest.mark.parametrize("name", ["hdr", "error_link_utilisation", "error_flow_count"])
 def test_a_figures_setting_reruns_that_figure_and_the_report(checkout, name):
     assert checkout.would_run(config=SMALL | {"figures": {name: {"width_in": 5}}}) == {
         f"plot_{name}",
@@ -118,7 +144,8 @@ def test_a_models_setting_reruns_its_training_only(checkout):
     ("file", "rules"),
     [
         ("src/hopcast/models/sim2hw.py", AFTER_TRAINING),
-        ("src/hopcast/learning/trainer.py", AFTER_TRAINING),
+        ("src/hopcast/learning/trainer.py", AFTER_TRAINING | AFTER_NC_TRAINING),
+        ("src/hopcast/models/nc_gnn.py", AFTER_NC_TRAINING),
         ("src/hopcast/figures/hdr.py", {"plot_hdr", "write_report"}),
         ("src/hopcast/figures/report.html.j2", {"write_report"}),
         ("workflow/report/hdr.rst", {"write_report"}),

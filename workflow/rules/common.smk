@@ -8,6 +8,7 @@ from pathlib import Path
 from snakemake.exceptions import WorkflowError
 
 from hopcast.config.base import NAME_PATTERN
+from hopcast.config.figures import BOUNDS_FIGURES, FEATURED_FIGURES
 from hopcast.config.load import load_config
 from hopcast.config.models import BASELINES, NeuralSettings
 from hopcast.data.sources import SIM2HW
@@ -41,13 +42,19 @@ wildcard_constraints:
     shard=r"\d+",
 
 
-def check_programs(planned_rules):
+def check_programs(jobs):
     """Stop before the first job if a planned one would miss its outside program."""
+    planned_rules = {job.rule.name for job in jobs}
+    bound_engines = {study_of(job.wildcards).bound.engine for job in jobs if job.rule.name == "bound_networks"}
     try:
         if planned_rules & {"write_omnet_models", "run_omnet"}:
             from hopcast.simulate.omnet.networks import check_installation
 
             check_installation(CONFIG.omnet)
+        if "dnc" in bound_engines:
+            from hopcast.bounds import dnc
+
+            dnc.check_installation(CONFIG.dnc)
         if "download_raw_hvnet" in planned_rules:
             require("rsync", "The raw HVNet data needs it.")
     except HopcastError as error:
@@ -55,7 +62,7 @@ def check_programs(planned_rules):
 
 
 onstart:
-    check_programs({job.rule.name for job in workflow.dag.needrun_jobs()})
+    check_programs(list(workflow.dag.needrun_jobs()))
 
 
 def code(script, *modules):
@@ -157,6 +164,21 @@ def simulation_parts(wildcards):
     return {name: filled(pattern, wildcards, shard=shards) for name, pattern in tables.items()}
 
 
+# Bounds
+
+
+def bound_settings(wildcards):
+    return plain(study_of(wildcards).bound)
+
+
+def bound_shard_count(wildcards):
+    return math.ceil(len(dataset_networks(wildcards)) / study_of(wildcards).bound.networks_per_job)
+
+
+def bound_parts(wildcards):
+    return filled(rules.bound_networks.output, wildcards, shard=range(bound_shard_count(wildcards)))
+
+
 # Learning
 
 
@@ -245,6 +267,28 @@ def featured_predictions(wildcards):
     )
 
 
+def comparison_of(wildcards):
+    if not study_of(wildcards).bounds_comparison:
+        raise WorkflowError(f"this needs a bounds_comparison in the config of study {wildcards.study}")
+    return study_of(wildcards).bounds_comparison
+
+
+def compared(patterns):
+    """Fill in the experiment of the bounds comparison, and its model with bounds."""
+
+    def of_study(wildcards):
+        comparison = comparison_of(wildcards)
+        return filled(patterns, wildcards, experiment=comparison.experiment, model=comparison.with_bounds, simulation="main")
+
+    return of_study
+
+
+def compared_predictions(wildcards):
+    comparison = comparison_of(wildcards)
+    models = [comparison.with_bounds, comparison.without_bounds, *BASELINES]
+    return filled(rules.predict_held_out.output, wildcards, experiment=comparison.experiment, model=models)
+
+
 def figure_files(name):
     caption = str(ROOT / "workflow" / "report" / f"{name}.rst")
     png = report(f"results/{{study}}/figures/{name}.png", caption=caption, category="{study}")
@@ -256,8 +300,10 @@ def figure_settings(name):
 
 
 def figure_names(wildcards):
-    has_inputs = isinstance(study_of(wildcards).featured_model, NeuralSettings)
-    return [name for name, _ in CONFIG.figures if name != "importance" or has_inputs]
+    study = study_of(wildcards)
+    has_inputs = isinstance(study.featured_model, NeuralSettings)
+    names = [name for name in FEATURED_FIGURES if name != "importance" or has_inputs]
+    return names + BOUNDS_FIGURES if study.bounds_comparison else names
 
 
 def report_figures(wildcards):
@@ -272,9 +318,15 @@ def report_captions(wildcards):
     return [" ".join(file.read_text(encoding="utf-8").split()) for file in files]
 
 
-def report_splits(wildcards):
-    names = [experiment.name for experiment in study_of(wildcards).experiments]
-    return filled(rules.split_networks.output, wildcards, experiment=names)
+def each_experiment(patterns):
+    def of_study(wildcards):
+        return filled(patterns, wildcards, experiment=[each.name for each in study_of(wildcards).experiments])
+
+    return of_study
+
+
+def report_claims(wildcards):
+    return filled(rules.check_claims.output, wildcards) if study_of(wildcards).bounds_comparison else []
 
 
 def study_settings(wildcards):

@@ -5,6 +5,7 @@ rule join_features:
     input:
         networks=network_tables(),
         simulation=rules.gather_simulation.output.statistics,
+        bounds=rules.gather_bounds.output[0],
         labels="results/{study}/labels/statistics.parquet",
     output:
         feature_tables("{simulation}"),

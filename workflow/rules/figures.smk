@@ -1,14 +1,14 @@
-# One rule for each figure and table, and the report.
+# One rule for each figure and table of Sim2HW.
 
 
 rule tabulate_dataset:
     input:
-        features=featured(rules.join_features.output),
-        split=featured(rules.split_networks.output),
+        features=feature_tables("main"),
+        split=rules.split_networks.output,
     output:
-        "results/{study}/dataset_metrics.csv",
+        "results/{study}/experiments/{experiment}/dataset_metrics.csv",
     log:
-        "results/{study}/logs/tabulate_dataset.log",
+        "results/{study}/logs/tabulate_dataset/{experiment}.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -167,25 +167,3 @@ use rule plot_scatter_best as plot_scatter_worst with:
         code=code("plot_scatter"),
 
 
-rule write_report:
-    input:
-        unpack(report_figures),
-        metrics=rules.evaluate_predictions.output[0],
-        dataset=rules.tabulate_dataset.output[0],
-        splits=report_splits,
-    output:
-        "results/{study}/report.html",
-    log:
-        "results/{study}/logs/write_report.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=1000,
-        runtime=10,
-    params:
-        study=study_settings,
-        captions=report_captions,
-        code=code("write_report"),
-    script:
-        "../scripts/write_report.py"

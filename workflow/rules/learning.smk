@@ -91,6 +91,28 @@ rule permute_features:
         "../scripts/permute_features.py"
 
 
+rule attribute_features:
+    input:
+        models=model_files,
+        features=model_features,
+        split=rules.split_networks.output[0],
+    output:
+        "results/{study}/experiments/{experiment}/{model}/attribution.csv",
+    log:
+        "results/{study}/logs/attribute_features/{experiment}/{model}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=30,
+    params:
+        runs=model_runs,
+        code=model_code("attribute_features"),
+    script:
+        "../scripts/attribute_features.py"
+
+
 rule gather_predictions:
     input:
         study_predictions,

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -15,7 +16,8 @@ with logged(snakemake.log[0]):
         Study(**snakemake.params.study),
         pd.read_csv(snakemake.input.metrics, converters={"experiment": str, "model": str}),
         [SPLIT.read(path) for path in snakemake.input.splits],
-        pd.read_csv(snakemake.input.dataset),
+        {Path(path).parent.name: pd.read_csv(path) for path in snakemake.input.datasets},
+        pd.read_csv(snakemake.input.claims[0]) if snakemake.input.claims else None,
         list(zip(snakemake.input.png, snakemake.params.captions, strict=True)),
         snakemake.output[0],
     )

@@ -22,6 +22,19 @@ class Engine(StrEnum):
     omnet = "omnet"
 
 
+class BoundEngine(StrEnum):
+    builtin = "builtin"
+    dnc = "dnc"
+
+
+NetworkPath = Annotated[
+    Path, typer.Argument(metavar="NETWORK", help="A network file, HVNet JSON or a BNNetSimulator folder.")
+]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .json or .parquet.")
+]
+
+
 def _quantity(parse: Callable[[object], float], low: str, high: str, metavar: str, help: str) -> Any:
     def checked(text: str) -> float:
         try:
@@ -55,9 +68,7 @@ def hopcast(
 
 @app.command()
 def simulate(
-    network: Annotated[
-        Path, typer.Argument(metavar="NETWORK", help="A network file, HVNet JSON or a BNNetSimulator folder.")
-    ],
+    network: NetworkPath,
     engine: Annotated[
         Engine, typer.Option(help="omnet needs opp_run on PATH, and INET_ROOT.")
     ] = Engine.builtin,
@@ -82,15 +93,37 @@ def simulate(
         Path | None,
         typer.Option(metavar="FILE", help="Gamma fits by flow rate, which replace the flows' traffic."),
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .json or .parquet.")
-    ] = None,
+    output: Output = None,
 ) -> None:
     """Simulate every packet, and print each flow's statistics."""
     from hopcast.cli.simulate import simulate_command
 
     settings = {"engine": engine.value, "seed": seed, "link_rate_bps": link_rate, "buffer_packets": buffer}
     simulate_command(network, settings, duration, gamma, output)
+
+
+@app.command()
+def bound(
+    network: NetworkPath,
+    engine: Annotated[
+        BoundEngine, typer.Option(help="dnc needs a JDK, and HOPCAST_DNC_CLASSPATH.")
+    ] = BoundEngine.builtin,
+    node_latency: Annotated[
+        float | None,
+        _quantity(units.time_s, "0s", "1h", "TIME", "Allow each port up to this much more, like 10us."),
+    ] = None,
+    ulp: Annotated[
+        float | None,
+        _quantity(
+            units.time_s, "1s", "24h", "TIME", "With dnc, also solve its linear programs, for this long."
+        ),
+    ] = None,
+    output: Output = None,
+) -> None:
+    """Bound each flow's worst-case latency with network calculus."""
+    from hopcast.cli.bound import bound_command
+
+    bound_command(network, engine.value, node_latency or 0.0, ulp, output)
 
 
 def main() -> None:

@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from rich.cells import cell_len
@@ -15,9 +16,10 @@ from hopcast.tables import Table
 
 ENDINGS = (".csv", ".json", ".parquet")
 PRINTED = ("mean_s", "min_s", "p50_s", "p99_s", "p99_9_s", "max_s")
-MAX_PRINTED_FLOWS = 200
+MAX_PRINTED_FLOWS, MAX_PRINTED_NOTES = 200, 20
 # A quantile is printed only if at least this many packets lie beyond it.
 MIN_PACKETS_BEYOND = 10
+Row = dict[Any, Any]
 
 
 def check_output(output: Path | None, inputs: Iterable[Path | None]) -> None:
@@ -37,7 +39,8 @@ def write_output(table: Table, frame: pd.DataFrame, path: Path) -> None:
     rows = frame.assign(source=frame.attrs["source"])
     with atomic(path) as partial:
         if path.suffix.lower() == ".json":
-            records = rows.astype(object).where(rows.notna(), None).to_dict("records")
+            finite = rows.notna() & (rows != math.inf)  # JSON has no infinity
+            records = rows.astype(object).where(finite, None).to_dict("records")
             partial.write_text(json.dumps(records, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
         else:
             # A spreadsheet would run a name that starts like a formula.
@@ -45,7 +48,7 @@ def write_output(table: Table, frame: pd.DataFrame, path: Path) -> None:
             rows.assign(**names).to_csv(partial, index=False)
 
 
-def _time(seconds: float) -> str:
+def format_time(seconds: float) -> str:
     if math.isnan(seconds):
         return "-"
     rounded = float(f"{seconds:.4g}")
@@ -55,45 +58,57 @@ def _time(seconds: float) -> str:
     return f"{rounded / (factor or 1e-9):.4g} {unit}"
 
 
-def _withheld(statistic: str, packets: int) -> bool:
-    return statistic in QUANTILES and 0 < round(packets * (1 - QUANTILES[statistic]), 6) < MIN_PACKETS_BEYOND
+def _withheld(statistic: str, row: Row) -> bool:
+    if statistic not in QUANTILES or math.isnan(row[statistic]):
+        return False
+    return round(row["packets"] * (1 - QUANTILES[statistic]), 6) < MIN_PACKETS_BEYOND
+
+
+def _keys(frame: pd.DataFrame) -> list[str]:
+    return ["flow"] if frame["network"].nunique() == 1 else ["network", "flow"]
+
+
+def print_flows(
+    frame: pd.DataFrame,
+    method: str,
+    header: list[str],
+    cells: Callable[[Row], list[str]],
+    output: Path | None,
+) -> None:
+    """A line for each flow; only the first few if a file has them all."""
+    keys, networks = _keys(frame), frame["network"].unique()
+    shown = frame.head(MAX_PRINTED_FLOWS) if output else frame
+    lines = [keys + header, *([row[key] for key in keys] + cells(row) for row in shown.to_dict("records"))]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    print(f"{networks[0] if len(networks) == 1 else f'{len(networks)} networks'}: {method}\n")
+    for line in lines:
+        padded = [(cell, " " * (width - cell_len(cell))) for cell, width in zip(line, widths, strict=True)]
+        print("  ".join(cell + pad if i < len(keys) else pad + cell for i, (cell, pad) in enumerate(padded)))
+    if len(shown) < len(frame):
+        print(f"... and {len(frame) - len(shown):,} more flows, in {output}")
+
+
+def print_notes(frame: pd.DataFrame, lacking: str) -> None:
+    notes = list(frame.groupby("note", sort=False))
+    for note, flows in notes[:MAX_PRINTED_NOTES]:
+        print(f"{lacking} for {some(flows[_keys(frame)].agg('/'.join, axis=1))}: {note}.")
+    if len(notes) > MAX_PRINTED_NOTES:
+        print(f"... and {len(notes) - MAX_PRINTED_NOTES:,} more reasons, which -o writes as the column note.")
+
+
+def _statistics_cells(row: Row) -> list[str]:
+    times = ["few" if _withheld(name, row) else format_time(row[name]) for name in PRINTED]
+    loss = "-" if math.isnan(row["loss"]) else f"{100 * row['loss']:.3g}%"
+    return [f"{row['packets']:,}", *times, format_time(row["variance_s2"] ** 0.5), loss]
 
 
 def print_statistics(frame: pd.DataFrame, method: str, output: Path | None) -> None:
-    networks = frame["network"].unique()
-    keys = ["flow"] if len(networks) == 1 else ["network", "flow"]
-    shown = frame.head(MAX_PRINTED_FLOWS) if output else frame
-    lines = [[*keys, "packets", *map(short_name, PRINTED), "jitter", "loss"]]
-    for row in shown.to_dict("records"):
-        times = [
-            "few" if _withheld(name, row["packets"]) and not math.isnan(row[name]) else _time(row[name])
-            for name in PRINTED
-        ]
-        loss = "-" if math.isnan(row["loss"]) else f"{100 * row['loss']:.3g}%"
-        lines.append(
-            [
-                *(row[key] for key in keys),
-                f"{row['packets']:,}",
-                *times,
-                _time(row["variance_s2"] ** 0.5),
-                loss,
-            ]
-        )
-
-    print(f"{networks[0] if len(networks) == 1 else f'{len(networks)} networks'}: {method}\n")
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        pads = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        print(
-            "  ".join(
-                c + pad if i < len(keys) else pad + c
-                for i, (c, pad) in enumerate(zip(line, pads, strict=True))
-            )
-        )
-    if len(shown) < len(frame):
-        print(f"... and {len(frame) - len(shown):,} more flows, in {output}")
+    print_flows(
+        frame, method, ["packets", *map(short_name, PRINTED), "jitter", "loss"], _statistics_cells, output
+    )
     print("\njitter: the standard deviation of the latency.")
-    if any("few" in line[len(keys) :] for line in lines):
+    if any(
+        _withheld(name, row) for row in frame[["packets", *PRINTED]].to_dict("records") for name in PRINTED
+    ):
         print(f"few: under {MIN_PACKETS_BEYOND} packets lie beyond this quantile. Simulate for longer.")
-    for note, flows in frame.groupby("note", sort=False):
-        print(f"no latency for {some(flows[keys].agg('/'.join, axis=1))}: {note}.")
+    print_notes(frame, "no latency")

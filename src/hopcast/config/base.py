@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from hopcast.errors import some
 from hopcast.statistics import Latency
@@ -43,3 +43,6 @@ Unique = Annotated[list[T], AfterValidator(_unique)]
 Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
 Latencies = Annotated[Unique[Latency], Field(min_length=1)]
+BUILTIN_BY_DEFAULT = BeforeValidator(
+    lambda given: {"engine": "builtin", **given} if isinstance(given, dict) else given
+)

@@ -1,8 +1,10 @@
 """One section a figure. Changing one redraws that figure and the report."""
 
+from typing import Annotated
+
 from pydantic import Field
 
-from hopcast.config.base import Latencies, Settings
+from hopcast.config.base import Latencies, Settings, Unique
 
 
 class FigureSettings(Settings):
@@ -17,6 +19,8 @@ class FigureSettings(Settings):
 
 
 class WideFigure(FigureSettings):
+    """A figure two columns wide."""
+
     width_in: float = Field(7.2, ge=2, le=20)
     """Width in inches."""
 
@@ -53,6 +57,13 @@ class ErrorTrendFigure(WideFigure):
     """Groups of about equally many flows; fewer where many flows have the same value."""
 
 
+class ExampleNetworksFigure(WideFigure):
+    """Topologies, with a line for each flow."""
+
+    networks: Annotated[Unique[str], Field(min_length=1, max_length=6)] | None = None
+    """The study's first three, unless given."""
+
+
 class Figures(Settings):
     """The figures of every study. Each is `results/<study>/figures/<key>.pdf` and `.png`."""
 
@@ -72,3 +83,24 @@ class Figures(Settings):
     """Figure 10a."""
     scatter_worst: FigureSettings = FigureSettings()
     """Figure 10b."""
+    example_networks: ExampleNetworksFigure = ExampleNetworksFigure()
+    """The network-calculus paper's Figure 4. This and the rest need a study's `bounds_comparison`."""
+    hdr_networks: FigureSettings = FigureSettings()
+    """Its Figure 5."""
+    error_targets: WideFigure = WideFigure()
+    """Figure 6."""
+    error_flow_length: FigureSettings = FigureSettings()
+    """Figure 7."""
+    error_flow_count: FigureSettings = FigureSettings()
+    """Figure 8."""
+    error_egress_interfaces: FigureSettings = FigureSettings()
+    """Figure 9."""
+    attribution: WideFigure = WideFigure()
+    """Figure 10."""
+    tfa_sfa: FigureSettings = FigureSettings()
+    """Figure 11."""
+
+
+_NAMES = list(Figures.model_fields)
+FEATURED_FIGURES = _NAMES[: _NAMES.index("example_networks")]
+BOUNDS_FIGURES = _NAMES[len(FEATURED_FIGURES) :]

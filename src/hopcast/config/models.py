@@ -8,7 +8,8 @@ from hopcast.config.base import Name, Settings
 from hopcast.statistics import Latency
 
 MAIN_SIMULATION = "main"
-ScalingMethod = Literal["log", "min-max", "z-score"]
+ScalingMethod = Literal["log", "min-max", "z-score", "log-z-score"]
+LossKind = Literal["mse", "huber", "quantile"]
 
 
 class ModelSettings(Settings):
@@ -52,9 +53,11 @@ class NeuralSettings(ModelSettings):
     validation_share: float = Field(0.15, gt=0, lt=1)
     """The share of the training networks that each seed sets aside to choose the epoch."""
     scaling: ScalingMethod = "log"
-    """Of inputs and targets. `log` is log(1 + x), with x in µs or Mbit/s."""
+    """Of inputs and targets. `log` is log(1 + x), with x in µs or Mbit/s; `log-z-score` is its z-score."""
+    loss: LossKind = "mse"
+    """On the scaled targets. `quantile` takes each target's own level, from 0.01 to 0.999."""
     loss_weights: dict[Latency, Annotated[float, Field(gt=0)]] = Field(default={})
-    """Each target's weight in the squared error; 1 for those not named."""
+    """Each target's weight in the loss; 1 for those not named."""
 
 
 class Sim2hw(NeuralSettings):
@@ -79,6 +82,34 @@ class Sim2hw(NeuralSettings):
     """After a `ggnn` layer; the other operators have none."""
 
 
-Model = Annotated[Sim2hw | HopCount | ScaledSimulation, Field(discriminator="kind")]
+class NcGnn(NeuralSettings):
+    """The network-calculus GNN. The defaults are the paper's Table 3; it does not state its scaling."""
+
+    kind: Literal["nc-gnn"]
+    epochs: int = Field(300, ge=1)
+    batch_size: int = Field(8, ge=1)
+    learning_rate: float = Field(0.0005, gt=0)
+    validation_share: float = Field(0.2, gt=0, lt=1)
+    scaling: ScalingMethod = "log-z-score"
+    loss: LossKind = "huber"
+    operator: Literal["sage", "gat"] = "sage"
+    """The graph layer."""
+    bounds_input: bool = True
+    """Whether the model sees the TFA and SFA bounds, and the flag of an infinite one."""
+    simulation_input: bool = False
+    """Whether it sees the simulated statistics, which the paper does not have."""
+    hidden_size: int = Field(4, ge=1)
+    """The width of a node's state."""
+    steps: int = Field(4, ge=1)
+    """Message-passing steps, each with weights of its own."""
+    jumping_knowledge: bool = True
+    """Whether the readout sees the state after every step."""
+    dropout: float = Field(0.3, ge=0, lt=1)
+    """After the input layer and in the readout."""
+    cell_dropout: float = Field(0.1, ge=0, lt=1)
+    """Between the steps."""
+
+
+Model = Annotated[Sim2hw | NcGnn | HopCount | ScaledSimulation, Field(discriminator="kind")]
 MODEL: TypeAdapter[Model] = TypeAdapter(Model)
 BASELINES = ("hop-count", "scaled-simulation")

@@ -20,3 +20,17 @@ class Omnet(Settings):
     def inet_folder(self) -> Path | None:
         folder = self.inet_root or os.environ.get("INET_ROOT")
         return Path(folder).expanduser() if folder else None
+
+
+class Dnc(Settings):
+    """The DiscoDNC installation. A JDK's `java` must be on `PATH`."""
+
+    class_path: str | None = Field(None, min_length=1)
+    """Of DNC, NumBackend and commons-math3. Unless given, `HOPCAST_DNC_CLASSPATH`."""
+    timeout_s: float = Field(3600, gt=0)
+    """How long one JVM may take."""
+
+    @property
+    def resolved_class_path(self) -> str:
+        entries = (self.class_path or os.environ.get("HOPCAST_DNC_CLASSPATH", "")).split(os.pathsep)
+        return os.pathsep.join(str(Path(entry).expanduser()) for entry in entries if entry)

@@ -53,6 +53,12 @@ def _default(name: str, field: FieldInfo) -> str:
     return "`" + json.dumps(field.default).replace('"', "") + "`"
 
 
+def _meaning(section: type[Settings], name: str) -> str:
+    """A field that only changes its default keeps its parent's description."""
+    fields = (parent.model_fields.get(name) for parent in section.__mro__ if issubclass(parent, Settings))
+    return next((field.description for field in fields if field and field.description), "")
+
+
 def render() -> str:
     lines = []
     for section in dict.fromkeys(_sections(Config)):
@@ -66,7 +72,7 @@ def render() -> str:
                 if hasattr(limit, key)
             ]
             value = _type(field.annotation) + "".join(limits)
-            lines.append(f"| `{name}` | {value} | {_default(name, field)} | {field.description or ''} |")
+            lines.append(f"| `{name}` | {value} | {_default(name, field)} | {_meaning(section, name)} |")
     return "\n".join(lines) + "\n"
 
 

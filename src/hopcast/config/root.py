@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from hopcast.config.base import Settings, check_unique
 from hopcast.config.figures import Figures
-from hopcast.config.programs import Omnet
+from hopcast.config.programs import Dnc, Omnet
 from hopcast.config.study import Study
 from hopcast.errors import some
 
@@ -45,6 +45,8 @@ class Config(Settings):
     """Where downloads come from."""
     omnet: Omnet = Omnet()
     """Where OMNeT++ is."""
+    dnc: Dnc = Dnc()
+    """Where DiscoDNC is."""
     figures: Figures = Figures()
     """How figures look."""
 

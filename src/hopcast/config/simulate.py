@@ -1,10 +1,10 @@
 """The simulation whose statistics the models take as input."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from hopcast.config.base import Seed, Settings
+from hopcast.config.base import BUILTIN_BY_DEFAULT, Seed, Settings
 
 
 class PublishedSimulation(Settings):
@@ -45,12 +45,8 @@ class OmnetSimulation(_Run):
     """`inet` lets INET pick shortest paths, as Sim2HW's simulation did, whatever the flows' paths are."""
 
 
-def _builtin_by_default(given: Any) -> Any:
-    return {"engine": "builtin", **given} if isinstance(given, dict) else given
-
-
 Simulation = Annotated[
     BuiltinSimulation | OmnetSimulation | PublishedSimulation,
     Field(discriminator="engine"),
-    BeforeValidator(_builtin_by_default),
+    BUILTIN_BY_DEFAULT,
 ]

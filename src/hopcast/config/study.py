@@ -5,9 +5,10 @@ from typing import Annotated, Self
 from pydantic import Field, field_validator, model_validator
 
 from hopcast.config.base import Latencies, Name, Seed, Settings, Unique, check_unique
+from hopcast.config.bounds import Bound, BuiltinBound
 from hopcast.config.datasets import Dataset
 from hopcast.config.importance import Importance
-from hopcast.config.models import BASELINES, MAIN_SIMULATION, MODEL, Model, NeuralSettings
+from hopcast.config.models import BASELINES, MAIN_SIMULATION, MODEL, Model, NcGnn, NeuralSettings
 from hopcast.config.simulate import BuiltinSimulation, Simulation
 from hopcast.config.splits import Split
 from hopcast.errors import some
@@ -75,6 +76,17 @@ class Featured(Settings):
     """That experiment's first, unless given."""
 
 
+class BoundsComparison(Settings):
+    """Two models of one experiment, for the network-calculus paper's figures and claims."""
+
+    experiment: Name
+    """The experiment that has both."""
+    with_bounds: Name
+    """An `nc-gnn` model with `bounds_input`."""
+    without_bounds: Name
+    """One without."""
+
+
 class Study(Settings):
     """A data set, its simulations and its experiments. It writes under `results/<name>/`."""
 
@@ -86,10 +98,14 @@ class Study(Settings):
     """The simulation that models use unless they name another. Its name is `main`."""
     other_simulations: dict[Name, Simulation] = Field(default={})
     """More simulations of the same networks, by name."""
+    bound: Bound = BuiltinBound()
+    """The bounds that models can take as input."""
     experiments: list[Experiment] = Field(min_length=1)
     """What to train and score."""
     featured: Featured = Featured()
     """What the figures show."""
+    bounds_comparison: BoundsComparison | None = None
+    """Adds the network-calculus paper's figures and claims to the report."""
     importance: Importance = Importance()
     """How the featured model's inputs are permuted."""
 
@@ -124,7 +140,20 @@ class Study(Settings):
             _ = self.featured_model
         except KeyError as error:
             raise ValueError(f"featured names {error}, which this study does not have") from None
+        if self.bounds_comparison:
+            self._check_comparison(self.bounds_comparison)
         return self
+
+    def _check_comparison(self, comparison: BoundsComparison) -> None:
+        for name, wanted in ((comparison.with_bounds, True), (comparison.without_bounds, False)):
+            try:
+                model = self.experiment(comparison.experiment).model(name)
+            except KeyError as error:
+                raise ValueError(f"bounds_comparison names {error}, which this study does not have") from None
+            if not isinstance(model, NcGnn) or model.bounds_input != wanted:
+                raise ValueError(
+                    f"bounds_comparison: {name} must be an nc-gnn with bounds_input: {str(wanted).lower()}"
+                )
 
     def _check(self, experiment: Experiment) -> None:
         place, split = f"experiment {experiment.name}", experiment.split

@@ -1,4 +1,4 @@
-"""Joining networks, a simulation and labels. Each flow must be in each table exactly once."""
+"""Joining networks, a simulation, bounds and labels. Each flow must be in each table exactly once."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -30,7 +30,11 @@ def join_flows(flows: pd.DataFrame, statistics: pd.DataFrame, what: str) -> pd.D
 
 
 def join_features(
-    networks: Sequence[Network], simulation: pd.DataFrame, labels: pd.DataFrame, sim_rate_bps: float | None
+    networks: Sequence[Network],
+    simulation: pd.DataFrame,
+    bounds: pd.DataFrame,
+    labels: pd.DataFrame,
+    sim_rate_bps: float | None,
 ) -> Features:
     """`sim_rate_bps` is the rate at which the simulation ran every link, if it did not use their own."""
     flow_rows: list[dict[str, Any]] = []
@@ -66,6 +70,7 @@ def join_features(
     inputs, known = (table.filter([*FLOW_KEY, *STATISTICS]) for table in (simulation, labels))
     inputs = inputs.rename(columns={name: simulated(name) for name in STATISTICS})
     flows = join_flows(join_flows(pd.DataFrame(flow_rows), inputs, "simulated statistics"), known, "labels")
+    flows = join_flows(flows, bounds[[*FLOW_KEY, "tfa_s", "sfa_s", "overloaded"]], "bounds")
     return Features(
         FLOW_FEATURES.conform(flows),
         LINK_FEATURES.conform(pd.DataFrame(link_rows)),
@@ -76,6 +81,7 @@ def join_features(
 
 def _flow_features(flow: Flow) -> dict[str, Any]:
     row = {"flow": flow.name, "path": list(flow.path), "hops": flow.hops, "rate_bps": flow.rate_bps}
+    row["burst_bits"] = flow.assumed_burst_bits
     if isinstance(flow.traffic, Gamma | Poisson):
         shape = flow.traffic.shape if isinstance(flow.traffic, Gamma) else 1.0
         row |= {"gamma_shape": shape, "gamma_scale_s": 1 / (shape * flow.packets_per_s)}

@@ -8,16 +8,24 @@ from hopcast.features.tables import Features, simulated
 from hopcast.statistics import LATENCIES
 
 
+def egress_interfaces(features: Features) -> "pd.Series[int]":
+    """Per network, the links that carry a flow."""
+    return (features.links["utilisation"] > 0).groupby(features.links["network"]).sum()
+
+
 def dataset_metrics(features: Features) -> pd.DataFrame:
-    """Sim2HW's Table 2."""
+    """Table 2 of Sim2HW, and of the network-calculus paper."""
     flows = features.flows
     metrics = {
         "Nodes per network": features.nodes.groupby("network").size(),
         "Flows per network": flows.groupby("network").size(),
+        "Egress interfaces per network": egress_interfaces(features),
         "Nodes on a flow's path": flows["hops"] + 1,
         "Flow rate (Mbit/s)": flows["rate_bps"] / 1e6,
         "Highest link utilisation on a flow's path (%)": flows["max_link_utilisation"] * 100,
     }
+    if flows["packets"].notna().all():
+        metrics["Packets per network"] = flows.groupby("network")["packets"].sum()
     rows = [(name, values.min(), values.median(), values.max()) for name, values in metrics.items()]
     return pd.DataFrame(rows, columns=["metric", "min", "median", "max"]).assign(
         networks=len(features.networks), flows=len(flows), labels=features.sources["labels"]

@@ -7,10 +7,8 @@ from matplotlib.ticker import NullLocator
 
 from hopcast.config.figures import HdrFigure
 from hopcast.errors import HopcastError, some
-from hopcast.figures.style import US_PER_S, figure, line, plain_log_ticks
+from hopcast.figures.style import HDR_TICKS, US_PER_S, figure, line, plain_log_ticks
 from hopcast.files import StrPath
-
-TICKS = {1: "min", 10: "p90", 100: "p99", 1e3: "p99.9", 1e4: "p99.99", 1e5: "p99.999"}
 
 
 def plot_hdr(
@@ -32,7 +30,7 @@ def plot_hdr(
             points = table[(table["network"] == network) & (table["quantile"] <= 0.999995)]
             style = line(index) | {"marker": None}
             axes.loglog(1 / (1 - points["quantile"]), points["latency_s"] * US_PER_S, label=name, **style)
-        axes.set_xticks(list(TICKS), list(TICKS.values()))
+        axes.set_xticks(list(HDR_TICKS), list(HDR_TICKS.values()))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_ylim(bottom=axes.get_ylim()[0] / 1.8)
         plain_log_ticks(axes.yaxis)

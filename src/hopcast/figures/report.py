@@ -9,6 +9,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from hopcast import __version__
+from hopcast.config.figures import BOUNDS_FIGURES
 from hopcast.config.models import BASELINES
 from hopcast.config.study import Experiment, Study
 from hopcast.files import StrPath, atomic
@@ -52,7 +53,8 @@ def write_report(
     study: Study,
     metrics: pd.DataFrame,
     splits: Sequence[pd.DataFrame],
-    dataset: pd.DataFrame,
+    datasets: Mapping[str, pd.DataFrame],
+    claims: pd.DataFrame | None,
     figures: Sequence[tuple[StrPath, str]],
     path: StrPath,
 ) -> None:
@@ -73,7 +75,9 @@ def write_report(
             _experiment(settings, metrics, split)
             for settings, split in zip(study.experiments, splits, strict=True)
         ],
-        dataset=dataset.to_dict("records"),
+        datasets={name: table.to_dict("records") for name, table in datasets.items()},
+        claims=[] if claims is None else claims.to_dict("records"),
+        bounds_figures=BOUNDS_FIGURES,
         figures=[
             {
                 "name": Path(png).stem,

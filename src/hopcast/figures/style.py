@@ -16,6 +16,7 @@ from hopcast.config.figures import FigureSettings
 from hopcast.files import StrPath, atomic
 
 US_PER_S = 1e6
+HDR_TICKS = {1: "min", 10: "p90", 100: "p99", 1e3: "p99.9", 1e4: "p99.99", 1e5: "p99.999"}
 # Okabe and Ito's colours, which stay apart for colour-blind readers; the dashes do so in grey print.
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#555555"
 _LINES = ((BLUE, "-", "o"), (ORANGE, "--", "s"), (GREEN, ":", "^"), ("#CC79A7", "-.", "D"))

@@ -21,10 +21,7 @@ def evaluate(predictions: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for experiment, runs in predictions.groupby("experiment", sort=False):
         networks = sorted(set(runs["network"]))
-        # How often each resample draws each network. All models share the draws, so their gaps are paired.
-        draws = stream(0, "bootstrap").multinomial(
-            len(networks), [1 / len(networks)] * len(networks), RESAMPLES
-        )
+        draws = _draws(networks)
         for target, of_target in _by_target(runs):
             models = dict(iter(of_target.groupby("model", sort=False)))
             resampled = {name: _resampled_mape(part, networks, draws) for name, part in models.items()}
@@ -43,6 +40,20 @@ def evaluate(predictions: pd.DataFrame) -> pd.DataFrame:
                     | _interval("mape_gap", gap, "points")
                 )
     return pd.DataFrame(rows).assign(labels=predictions.attrs["labels"])
+
+
+def paired_gap(first: pd.DataFrame, second: pd.DataFrame) -> tuple[float, float, float]:
+    """The MAPE of one set of predictions minus another's, in points, with its interval."""
+    networks = sorted(set(first["network"]))
+    draws = _draws(networks)
+    gaps = _resampled_mape(first, networks, draws) - _resampled_mape(second, networks, draws)
+    low, high = _interval("gap", gaps, "points").values()
+    return _scores(first)["mape_percent"] - _scores(second)["mape_percent"], low, high
+
+
+def _draws(networks: list[str]) -> NDArray[np.int64]:
+    """How often each resample draws each network. All models get the same draws, so gaps are paired."""
+    return stream(0, "bootstrap").multinomial(len(networks), [1 / len(networks)] * len(networks), RESAMPLES)
 
 
 def _by_target(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:

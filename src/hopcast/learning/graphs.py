@@ -79,10 +79,12 @@ class GraphPredictor:
         self.inputs: list[Input] = model.inputs(self.settings)
         if [feature.name for feature in self.inputs] != header.features:
             raise HopcastError(f"{self.settings.name} was trained on other features than its settings give")
-        self._module = model.build_module(self.settings, len(self.inputs), len(header.targets))
-        self._module.load_state_dict({name: torch.tensor(array) for name, array in trained.weights.items()})
+        self.module = model.build_module(self.settings, len(self.inputs), len(header.targets)).eval()
+        self.module.load_state_dict({name: torch.tensor(array) for name, array in trained.weights.items()})
+
+    def scaled(self, graphs: Sequence[Graph]) -> list[Batch]:
+        return [Batch.of(graph, self._input_scaling) for graph in graphs]
 
     def predict(self, graphs: Sequence[Graph]) -> Floats:
         """[flows, targets], in SI units."""
-        batches = [Batch.of(graph, self._input_scaling) for graph in graphs]
-        return to_latencies(infer(self._module, batches), self._target_scaling)
+        return to_latencies(infer(self.module, self.scaled(graphs)), self._target_scaling)

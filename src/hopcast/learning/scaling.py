@@ -12,36 +12,40 @@ from hopcast.models.interface import Floats
 
 
 class Scaling(BaseModel):
-    """Per column: (x - offset) / scale, and then log(1 + x) where `log` is set. NaN stays NaN."""
+    """Per column: x / unit; then log(1 + x) where `log` is set; then (x - offset) / scale. NaN stays NaN."""
 
+    unit: list[float]
+    log: list[bool]
     offset: list[float]
     scale: list[float]
-    log: list[bool]
 
     @classmethod
     def fit(cls, values: Floats, units: Sequence[float | None], method: ScalingMethod) -> Self:
         """A column without a unit is a category, and stays as it is."""
-        offsets, scales = [], []
-        for (_, column), unit in zip(pd.DataFrame(values).items(), units, strict=True):
+        scaling = cls(
+            unit=[unit or 1.0 for unit in units],
+            log=[method.startswith("log") and unit is not None for unit in units],
+            offset=[0.0] * len(units),
+            scale=[1.0] * len(units),
+        )
+        for index, (_, column) in enumerate(pd.DataFrame(scaling.apply(values)).items()):
+            if units[index] is None or method == "log":
+                continue
             low, spread = column.min(), column.max() - column.min()
-            if unit is None or method == "log":
-                offset, scale = 0.0, unit or 1.0
-            elif not spread > 0:
-                offset, scale = np.nan_to_num(low), unit
+            if not spread > 0:
+                scaling.offset[index] = float(np.nan_to_num(low))
             elif method == "min-max":
-                offset, scale = low, spread
+                scaling.offset[index], scaling.scale[index] = float(low), float(spread)
             else:
-                offset, scale = column.mean(), column.std(ddof=0)
-            offsets.append(float(offset))
-            scales.append(float(scale))
-        return cls(offset=offsets, scale=scales, log=[method == "log" and unit is not None for unit in units])
+                scaling.offset[index], scaling.scale[index] = float(column.mean()), float(column.std(ddof=0))
+        return scaling
 
     def apply(self, values: Floats) -> Floats:
-        scaled = (values - np.array(self.offset)) / np.array(self.scale)
+        scaled = values / np.array(self.unit)
         scaled[:, self.log] = np.log1p(scaled[:, self.log])
-        return scaled
+        return (scaled - np.array(self.offset)) / np.array(self.scale)
 
     def invert(self, scaled: Floats) -> Floats:
-        values = scaled.astype(np.float64)
+        values = scaled.astype(np.float64) * np.array(self.scale) + np.array(self.offset)
         values[:, self.log] = np.expm1(values[:, self.log])
-        return values * np.array(self.scale) + np.array(self.offset)
+        return values * np.array(self.unit)

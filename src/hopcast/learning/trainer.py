@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from hopcast.config.models import Model, NeuralSettings
 from hopcast.errors import HopcastError
 from hopcast.features.tables import Features
 from hopcast.learning.graphs import Batch, build_graphs, infer, to_latencies
+from hopcast.learning.losses import Loss
 from hopcast.learning.metrics import mape_percent
 from hopcast.learning.model_file import ModelHeader, TrainedModel, Validation
 from hopcast.learning.scaling import Scaling
@@ -21,15 +21,8 @@ from hopcast.seeds import stream
 LATENCY_UNIT_S = 1e-6
 
 
-def weighted_mse(output: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
-    """Over [flows, targets], leaving out the labels that are NaN."""
-    known = ~labels.isnan()
-    squares = (output - labels.nan_to_num()) ** 2 * weights * known
-    return squares.sum() / known.sum().clamp(min=1)
-
-
 def train(features: Features, settings: Model, targets: Sequence[str], seed: int) -> TrainedModel:
-    """Adam on the squared error of the scaled targets. Keeps the epoch with the best validation MAPE."""
+    """Adam on the scaled targets. Keeps the epoch with the best validation MAPE."""
     assert isinstance(settings, NeuralSettings)
     torch.set_num_threads(1)  # the order of a parallel sum would depend on the machine
     torch.manual_seed(seed)
@@ -53,8 +46,9 @@ def train(features: Features, settings: Model, targets: Sequence[str], seed: int
     known = ~np.isnan(actual)
 
     module = model.build_module(settings, len(inputs), len(targets))
-    by_target: dict[str, float] = {name: weight for name, weight in settings.loss_weights.items()}  # noqa: C416
-    loss_weights = torch.tensor([by_target.get(target, 1.0) for target in targets])
+    criterion = Loss(
+        settings.loss, targets, {str(name): weight for name, weight in settings.loss_weights.items()}
+    )
     optimizer = torch.optim.Adam(module.parameters(), settings.learning_rate, fused=True)
     scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, factor=settings.learning_rate_factor)
     rng = stream(seed, "batches")
@@ -66,11 +60,11 @@ def train(features: Features, settings: Model, targets: Sequence[str], seed: int
         for chosen in np.split(order, range(settings.batch_size, len(order), settings.batch_size)):
             output = Batch.join([examples[i] for i in chosen]).through(module)
             optimizer.zero_grad()
-            weighted_mse(output, torch.cat([answers[i] for i in chosen]), loss_weights).backward()
+            criterion(output, torch.cat([answers[i] for i in chosen])).backward()
             optimizer.step()
 
         output = infer(module, checks)
-        loss = weighted_mse(output, scaled_actual, loss_weights).item()
+        loss = criterion(output, scaled_actual).item()
         scheduler.step(loss)
         mape = mape_percent(actual[known], to_latencies(output, target_scaling)[known])
         log.info("epoch %d: validation loss %.5f, MAPE %.2f%%", epoch, loss, mape)

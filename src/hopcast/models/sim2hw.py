@@ -1,70 +1,25 @@
 """Sim2HW (Späth, Helm, Jaeger and Carle, GNNet 2024), section 4.1 and Figure 3.
 
-The graph has a node for each flow, link and server, and a path node for each server on a flow's path.
-A path node joins its flow and the link that leaves that server; the last joins the server itself.
-
-    x [nodes, inputs] -> linear, LeakyReLU, dropout
-                      -> one graph layer, applied `unrollings` times with nothing between
-                      -> linear, LeakyReLU, dropout, linear -> [nodes, targets]
+x [nodes, inputs] -> linear, LeakyReLU, dropout
+                  -> one graph layer, applied `unrollings` times with nothing between
+                  -> linear, LeakyReLU, dropout, linear -> [nodes, targets]
 """
 
-from collections.abc import Sequence
-from itertools import pairwise
-
-import numpy as np
 from torch import Tensor, nn
 from torch_geometric.nn import GatedGraphConv, GATv2Conv, SAGEConv
 
 from hopcast.config.models import Sim2hw
-from hopcast.features.tables import Features, simulated
-from hopcast.models.interface import Graph, Input
-from hopcast.statistics import SIM2HW_LATENCIES
+from hopcast.models import path_graph
+from hopcast.models.interface import Input
+from hopcast.models.path_graph import FLOW_RATE, LINK_RATE, MBPS, NODE_TYPE, SIMULATED_LATENCY
 
-NODE_TYPES = ("flow", "link", "server", "path")
-MBPS, US = 1e6, 1e-6
+build_graph = path_graph.build_graph
 
 
 def inputs(settings: Sim2hw) -> list[Input]:
-    """`flow.` and `link.` name a column of the feature tables."""
-    described = [
-        *(Input(f"is_{kind}", "node type", None) for kind in NODE_TYPES),
-        Input("flow.rate_bps", "flow rate", MBPS),
-        Input("flow.gamma_shape", "gamma parameters", 1.0),
-        Input("flow.gamma_scale_s", "gamma parameters", 1.0),
-        Input("link.usable_rate_bps", "link rate", MBPS),
-    ]
-    from_simulation = [
-        Input("link.sim_rate_bps", "simulated link rate", MBPS),
-        *(Input(f"flow.{simulated(name)}", "simulated latency", US) for name in SIM2HW_LATENCIES),
-    ]
-    return described + from_simulation if settings.simulation_input else described
-
-
-def build_graph(network: Features, inputs: Sequence[Input]) -> Graph:
-    flows, links, servers = network.flows, network.links, network.nodes
-    counts = [len(flows), len(links), len(servers), sum(map(len, flows["path"]))]
-    node_type = np.repeat(NODE_TYPES, counts)
-    _, first_link, first_server, first_path = np.cumsum([0, *counts[:-1]]).tolist()
-    link_node = {
-        ends: i for i, ends in enumerate(zip(links["source"], links["target"], strict=True), first_link)
-    }
-    server_node = {name: i for i, name in enumerate(servers["node"], first_server)}
-
-    visits = [
-        (flow_node, place)
-        for flow_node, path in enumerate(flows["path"])
-        for place in (*(link_node[hop] for hop in pairwise(path)), server_node[path[-1]])
-    ]
-    one_way = np.array([(i, end) for i, ends in enumerate(visits, first_path) for end in ends]).T
-
-    x = np.full((len(node_type), len(inputs)), np.nan)
-    for column, feature in enumerate(inputs):
-        kind, _, name = feature.name.partition(".")
-        if name:
-            x[node_type == kind, column] = (flows if kind == "flow" else links)[name]
-        else:
-            x[:, column] = node_type == kind.removeprefix("is_")
-    return Graph(x, np.hstack([one_way, one_way[::-1]]), np.arange(len(flows)))
+    gamma = [Input(f"flow.{name}", "gamma parameters", 1.0) for name in ("gamma_shape", "gamma_scale_s")]
+    from_simulation = [Input("link.sim_rate_bps", "simulated link rate", MBPS), *SIMULATED_LATENCY]
+    return [*NODE_TYPE, FLOW_RATE, *gamma, LINK_RATE] + from_simulation * settings.simulation_input
 
 
 class Unrolled(nn.Module):

@@ -39,6 +39,7 @@ class _Link(_Entry):
 class _Flow(_Entry):
     name: str
     rate: _Rate  # kbit/s
+    burst: _Rate | None = None  # no unit is given; 672 is the bits of one minimal frame
     hops: list[_Name]
 
 
@@ -75,5 +76,8 @@ def hvnet_network(document: Document) -> Network:
             Link(link.start, link.stop, link.capacity * 1e6, PROPAGATION_S, usable_rate_bps=link.rate * 1e6)
             for link in file.link
         ),
-        tuple(Flow(flow.name, tuple(flow.hops), flow.rate * 1e3, PACKET_SIZE_BITS) for flow in file.flow),
+        tuple(
+            Flow(flow.name, tuple(flow.hops), flow.rate * 1e3, PACKET_SIZE_BITS, stated_burst_bits=flow.burst)
+            for flow in file.flow
+        ),
     )

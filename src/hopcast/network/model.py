@@ -99,6 +99,12 @@ class Flow:
     shaper: Shaper | None = None
     slo: tuple[tuple[str, float], ...] = ()
     """Statistics, with the value that each must not exceed."""
+    stated_burst_bits: float | None = None
+    """A burst that its data set states, but that nothing enforces."""
+
+    @property
+    def assumed_burst_bits(self) -> float:
+        return self.shaper.burst_bits if self.shaper else self.stated_burst_bits or max(self.sizes)[0]
 
     @property
     def sizes(self) -> tuple[tuple[int, float], ...]:

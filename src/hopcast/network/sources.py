@@ -1,7 +1,7 @@
 """Any of the things that a command takes as NETWORK."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hopcast.errors import HopcastError
@@ -18,6 +18,7 @@ class Case:
     network: Network
     duration_s: float | None = None
     """How long its source simulated it, if it says."""
+    is_hvnet: bool = False
 
 
 def read_cases(path: Path, link_rate_bps: float | None = None, gamma: Path | None = None) -> Iterator[Case]:
@@ -29,7 +30,7 @@ def read_cases(path: Path, link_rate_bps: float | None = None, gamma: Path | Non
     else:
         document = read_document(path)
         network = hvnet_network(document) if is_hvnet(document) else build_network(document, link_rate_bps)
-        cases = iter([Case(network)])
+        cases = iter([Case(network, is_hvnet=is_hvnet(document))])
     fits = read_gamma(gamma) if gamma else None
     for case in cases:
-        yield case if fits is None else Case(with_gamma(case.network, fits), case.duration_s)
+        yield case if fits is None else replace(case, network=with_gamma(case.network, fits))

@@ -54,6 +54,7 @@ FLOWS = Table(
         optional("shaper_rate_bps", NUMBER),
         optional("shaper_burst_bits", NUMBER),
         required("slo", pa.map_(TEXT, NUMBER)),
+        optional("stated_burst_bits", NUMBER),
     ),
 )
 # Networks of the data set that are in no other table.
@@ -126,6 +127,7 @@ def _flow_row(flow: Flow) -> dict[str, Any]:
         "shaper_rate_bps": flow.shaper and flow.shaper.rate_bps,
         "shaper_burst_bits": flow.shaper and flow.shaper.burst_bits,
         "slo": list(flow.slo),
+        "stated_burst_bits": flow.stated_burst_bits,
     }
 
 
@@ -141,6 +143,7 @@ def _flow(row: dict[str, Any]) -> Flow:
         row["traffic_class"],
         row["shaper_rate_bps"] and Shaper(row["shaper_rate_bps"], row["shaper_burst_bits"]),
         tuple(row["slo"]),
+        row["stated_burst_bits"],
     )
 
 

@@ -1,0 +1,11 @@
+# A control loop and a camera share a link. Both are shaped, so `hopcast bound` can guarantee their latency.
+defaults:
+  link: {rate: 100 Mbit/s, delay: 500 ns}
+  node: {delay: 2 us}
+links:
+  - {nodes: [sensor, switch]}
+  - {nodes: [camera, switch]}
+  - {nodes: [switch, controller]}
+flows:
+  - {name: control, from: sensor, to: controller, rate: 1 Mbit/s, packet_size: 100 B, traffic: cbr, shaper: {burst: 100 B}}
+  - {name: video, from: camera, to: controller, rate: 40 Mbit/s, packet_size: 1400 B, shaper: {rate: 50 Mbit/s, burst: 7 kB}}

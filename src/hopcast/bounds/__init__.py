@@ -1,0 +1,1 @@
+"""Network-calculus delay bounds: a network in, a row per flow out."""

@@ -1,0 +1,62 @@
+"""Ports where no finite bound exists. What holds for a port holds for all that its traffic reaches."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import networkx as nx
+
+from hopcast.bounds.servers import ServerGraph
+from hopcast.errors import some
+from hopcast.network.model import Network
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    reason: str
+    overloaded: bool = False
+
+
+def port_graph(graph: ServerGraph) -> nx.DiGraph:
+    ports = nx.DiGraph()
+    ports.add_nodes_from(server for flow in graph.flows for server in flow.route)
+    ports.add_edges_from(turn for flow in graph.flows for turn in pairwise(flow.route))
+    return ports
+
+
+def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) -> dict[int, Obstacle]:
+    """By server. An overload comes before a cycle, and that before a flow without a shaper."""
+    ports, links = port_graph(graph), network.links
+    found: dict[int, Obstacle] = {}
+
+    def spread(start: int, obstacle: Obstacle) -> None:
+        pending = [start]
+        while pending:
+            if (server := pending.pop()) not in found:
+                found[server] = obstacle
+                pending += ports.successors(server)
+
+    loads_bps = [0.0] * len(links)
+    for flow in graph.flows:
+        for server in flow.route:
+            loads_bps[server] += flow.rate_bps
+    basis = ", with framing, if the shapers pass all that they may" if needs_shapers else ""
+    for server in ports:
+        if (share := loads_bps[server] / graph.servers[server].rate_bps) > 1:
+            spread(
+                server,
+                Obstacle(f"link {links[server].name} is overloaded ({share:.1%}{basis})", overloaded=True),
+            )
+    for component in nx.strongly_connected_components(ports):
+        if len(component) > 1:
+            cycle = [
+                links[server].name for server, _ in nx.find_cycle(ports.subgraph(component), min(component))
+            ]
+            spread(min(component), Obstacle(f"the ports {some(cycle, 12)} feed each other in a cycle"))
+    if needs_shapers:
+        for described, flow in zip(network.flows, graph.flows, strict=True):
+            if described.shaper is None:
+                spread(
+                    flow.route[0],
+                    Obstacle(f"flow {described.name} has no shaper, so its bursts have no limit"),
+                )
+    return found

@@ -1,0 +1,90 @@
+"""A network as network calculus sees it: rate-latency servers, one for each port, and token buckets."""
+
+from dataclasses import dataclass, replace
+
+from hopcast.network.model import Network
+
+# The simulators round each step of a packet to a picosecond.
+_ROUNDING_S = 1e-12
+
+
+@dataclass(frozen=True)
+class Server:
+    rate_bps: float
+    latency_s: float
+    fifo: bool = True
+
+
+@dataclass(frozen=True)
+class Bucket:
+    rate_bps: float
+    burst_bits: float
+    route: tuple[int, ...]
+    extra_s: float = 0.0
+    """What to add to a bound on its delay through the servers."""
+
+
+@dataclass(frozen=True)
+class ServerGraph:
+    servers: tuple[Server, ...]
+    flows: tuple[Bucket, ...]
+
+    def without(self, servers: set[int]) -> tuple["ServerGraph", list[int]]:
+        """Each flow up to the first of these servers, and the numbers of the flows that have a part left."""
+        kept, numbers = [], []
+        for number, flow in enumerate(self.flows):
+            length = next(
+                (hop for hop, server in enumerate(flow.route) if server in servers), len(flow.route)
+            )
+            if length:
+                kept.append(replace(flow, route=flow.route[:length]))
+                numbers.append(number)
+        return ServerGraph(self.servers, tuple(kept)), numbers
+
+
+def fluid_graph(network: Network, node_latency_s: float) -> ServerGraph:
+    """The paper's model: usable link rates, nominal flow rates, no packets, no framing and no propagation."""
+    return ServerGraph(
+        tuple(
+            Server(link.usable_rate_bps or link.rate_bps, node_latency_s, link.scheduler == "fifo")
+            for link in network.links
+        ),
+        tuple(
+            Bucket(flow.rate_bps, flow.assumed_burst_bits, route)
+            for flow, route in zip(network.flows, network.routes, strict=True)
+        ),
+    )
+
+
+def packet_graph(network: Network, node_latency_s: float) -> ServerGraph:
+    """A model whose bounds hold for store-and-forward packets, where the flows are shaped.
+
+    A flow's bits are inflated as if each packet were its smallest, with the most framing on its path.
+    A port passes a packet on only when it is whole, which adds the time of its largest packet to the
+    port's latency. That wait delays no packet at its last port, so it is taken off again there.
+    """
+    links, node_delay_s = network.links, {node.name: node.delay_s for node in network.nodes}
+    factors, whole_s = [], [0.0] * len(links)
+    for flow, route in zip(network.flows, network.routes, strict=True):
+        framing_bits = max(
+            links[i].overhead_bits + links[i].gap_bits + _ROUNDING_S * links[i].rate_bps for i in route
+        )
+        # Without a shaper there is no bound, only a load to check.
+        factors.append(1 + framing_bits / (min(flow.sizes)[0] if flow.shaper else flow.packet_size_bits))
+        for i in route:
+            whole_s[i] = max(whole_s[i], factors[-1] * max(flow.sizes)[0] / links[i].rate_bps)
+
+    buckets = []
+    for flow, route, factor in zip(network.flows, network.routes, factors, strict=True):
+        fixed_s = sum(links[i].delay_s for i in route) + sum(
+            node_delay_s[node] + _ROUNDING_S for node in flow.path
+        )
+        rate_bps = flow.shaper.rate_bps if flow.shaper else flow.packets_per_s * flow.packet_size_bits
+        buckets.append(
+            Bucket(factor * rate_bps, factor * flow.assumed_burst_bits, route, fixed_s - whole_s[route[-1]])
+        )
+    servers = (
+        Server(link.rate_bps, node_latency_s + wait_s, link.scheduler == "fifo")
+        for link, wait_s in zip(links, whole_s, strict=True)
+    )
+    return ServerGraph(tuple(servers), tuple(buckets))

@@ -1,0 +1,35 @@
+"""The labelled latency of every network, with the tail stretched."""
+
+from collections.abc import Sequence
+
+from matplotlib.ticker import NullLocator
+
+from hopcast.config.figures import FigureSettings
+from hopcast.features.tables import Features
+from hopcast.figures.style import BLUE, HDR_TICKS, ORANGE, US_PER_S, figure, plain_log_ticks
+from hopcast.files import StrPath
+from hopcast.statistics import QUANTILES
+
+
+def plot_hdr_networks(features: Features, settings: FigureSettings, paths: Sequence[StrPath]) -> None:
+    flows = features.flows
+    levels = {
+        name: level for name, level in ({"min_s": 0.0} | QUANTILES).items() if flows[name].notna().any()
+    }
+    positions = [1 / (1 - level) for level in levels.values()]
+    latencies_us = flows[list(levels)] * US_PER_S
+    with figure(settings, paths, features.sources["labels"]) as canvas:
+        axes = canvas.subplots()
+        lines = axes.loglog(
+            positions, latencies_us.groupby(flows["network"]).median().T, color=BLUE, alpha=0.3, linewidth=0.6
+        )
+        lines[0].set_label("a network's median flow")
+        axes.loglog(
+            positions, latencies_us.median(), color=ORANGE, marker="o", label="the median of all flows"
+        )
+        axes.loglog(positions, latencies_us.max(), color="black", linestyle=":", label="the slowest flow")
+        axes.set_xticks(list(HDR_TICKS), list(HDR_TICKS.values()))
+        axes.xaxis.set_minor_locator(NullLocator())
+        plain_log_ticks(axes.yaxis)
+        axes.set(xlabel="Percentile of a flow's packets", ylabel="Latency (µs)")
+        canvas.legend(loc="outside upper center", ncols=3, columnspacing=1, handlelength=1.5)

@@ -1,0 +1,26 @@
+# A study's report.
+
+
+rule write_report:
+    input:
+        unpack(report_figures),
+        metrics=rules.evaluate_predictions.output[0],
+        datasets=each_experiment(rules.tabulate_dataset.output),
+        claims=report_claims,
+        splits=each_experiment(rules.split_networks.output),
+    output:
+        "results/{study}/report.html",
+    log:
+        "results/{study}/logs/write_report.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        study=study_settings,
+        captions=report_captions,
+        code=code("write_report"),
+    script:
+        "../scripts/write_report.py"

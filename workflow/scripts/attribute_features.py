@@ -1,0 +1,24 @@
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from hopcast.features.tables import Features
+from hopcast.learning.attribution import attribute
+from hopcast.learning.model_file import TrainedModel
+from hopcast.learning.runs import held_out
+from hopcast.learning.splits import SPLIT
+from hopcast.logs import logged
+from hopcast.tables import write_csv
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    features, split = Features.read(snakemake.input.features), SPLIT.read(snakemake.input.split)
+    rows = pd.concat(
+        attribute(trained, held_out(trained, features, split, fold)).assign(fold=fold)
+        for trained, (fold, _) in zip(
+            map(TrainedModel.load, snakemake.input.models), snakemake.params.runs, strict=True
+        )
+    )
+    write_csv(rows, snakemake.output[0])

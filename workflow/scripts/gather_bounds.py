@@ -1,0 +1,12 @@
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from hopcast.bounds.table import BOUNDS
+from hopcast.logs import logged
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    BOUNDS.write(pd.concat(map(BOUNDS.read, snakemake.input), ignore_index=True), snakemake.output[0])
