@@ -59,7 +59,8 @@ def speed(hvnet: list[Network], installation: dnc.Installation) -> None:
     installation.analyse([fluid_graph(network, 0) for network in hvnet], dnc.FIFO_ANALYSES)
     theirs_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
     print(
-        f"TFA and SFA of HVNet, CPU time: DNC {theirs_s:.1f} s, built-in {ours_s:.2f} s: {theirs_s / ours_s:.0f} times"
+        f"TFA and SFA of HVNet, CPU time: DNC {theirs_s:.1f} s, "
+        f"built-in {ours_s:.2f} s: {theirs_s / ours_s:.0f} times"
     )
     for longest in (6, 12, 30):
         network, start = feed_forward_network(0, 100, 1000, longest), time.process_time()

@@ -7,7 +7,7 @@ from hopcast.seeds import stream
 
 
 def feed_forward_network(seed: int, nodes: int = 8, flows: int = 12, longest: int = 6) -> Network:
-    """Flows step up by one to three nodes at a time, so they part and meet again. Links are 30% to 95% full."""
+    """Flows step up by one to three nodes, so they part and meet again. Links are 30% to 95% full."""
     rng, paths = stream(seed, "feed-forward"), []
     for _ in range(flows):
         steps = rng.choice([1, 1, 2, 3], rng.integers(1, longest + 1))

@@ -60,7 +60,8 @@ def test_live_the_linear_program_is_tight_on_a_tandem():
     network = line([Flow(path, tuple(path), 2e8, 800) for path in ("abc", "ab", "abcd")], [1e9] * 3)
     table = bound_networks([network], DNC.model_copy(update={"ulp_time_limit_s": 60}), Dnc())
     assert table["ulp_s"][1] == pytest.approx((1e9 * 1e-5 + 3 * 800) / (1e9 - 4e8))
-    np.testing.assert_allclose(table["ulp_s"], table["pmoo_s"], rtol=1e-6)  # PMOO is exact at equal rates
+    # PMOO serves what abcd gathers during b's latency at the first port's rate, though ab has left by then.
+    assert table["pmoo_s"][0] - table["ulp_s"][0] == pytest.approx(2e8 * 1e-5 * (1 / 6e8 - 1 / 8e8))
     assert (
         bound_networks([network], DNC.model_copy(update={"ulp_time_limit_s": 0.1}), Dnc())["ulp_s"]
         .isna()

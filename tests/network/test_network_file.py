@@ -149,6 +149,8 @@ def test_the_published_schema_is_current_and_fits_the_files():
     assert published == json_schema(), "run `make reference`"
     validator = jsonschema.Draft202012Validator(json.loads(published))
     for path in [*(ROOT / "examples").glob("*.yaml"), *(ROOT / "tests/fixtures/omnet").glob("*.yaml")]:
-        validator.validate(yaml.safe_load(path.read_text().replace("on:", "'on':").replace("off:", "'off':")))
+        validator.validate(
+            yaml.safe_load(path.read_text().replace(" on:", " 'on':").replace("off:", "'off':"))
+        )
     for old, new in (("buffer", "bufer"), ("20 Mbit/s", "20")):
         assert not validator.is_valid(yaml.safe_load(VIDEO.replace(old, new)))

@@ -10,7 +10,7 @@ from hopcast.statistics import LATENCIES
 
 def egress_interfaces(features: Features) -> "pd.Series[int]":
     """Per network, the links that carry a flow."""
-    return (features.links["utilisation"] > 0).groupby(features.links["network"]).sum()
+    return features.links[features.links["utilisation"] > 0].groupby("network").size()
 
 
 def dataset_metrics(features: Features) -> pd.DataFrame:

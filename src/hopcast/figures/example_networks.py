@@ -30,7 +30,8 @@ def _draw(axes: Axes, network: Features) -> None:
             aside = along[::-1] * [-1, 1] * LANE_WIDTH * (taken[hop] - (lanes[hop] - 1) / 2)
             taken[hop] += 1
             axes.plot(*(ends + aside).T, color=mpl.colormaps["tab20"](number % 20), linewidth=0.6)
-    axes.scatter(*np.array(list(places.values())).T, s=120, color="white", edgecolors=GREY, zorder=3)
+    x, y = np.array(list(places.values())).T
+    axes.scatter(x, y, s=120, color="white", edgecolors=GREY, zorder=3)
     for node, place in places.items():
         axes.annotate(node, place, ha="center", va="center", fontsize=6.5)
     axes.set(

@@ -13,7 +13,7 @@ from hopcast.learning.claims import EQUAL_WITHIN
 
 def plot_tfa_sfa(features: Features, settings: FigureSettings, paths: Sequence[StrPath]) -> None:
     bounds_us = features.flows[["tfa_s", "sfa_s"]] * US_PER_S
-    bounds_us = bounds_us[np.isfinite(bounds_us).all(axis=1)]
+    bounds_us = bounds_us.replace(np.inf, np.nan).dropna()
     above = bounds_us["sfa_s"] > bounds_us["tfa_s"] * (1 + EQUAL_WITHIN)
     limits = (bounds_us.min().min() / 1.3, bounds_us.max().max() * 1.3) if len(bounds_us) else (1, 10)
     with figure(settings, paths, features.sources["labels"]) as canvas:
