@@ -12,6 +12,7 @@ from hopcast.bounds.dnc import check_installation
 from hopcast.bounds.networks import bound_networks
 from hopcast.config.bounds import BuiltinBound, DncBound
 from hopcast.config.programs import Dnc
+from hopcast.data.sim2hw import read_network
 from hopcast.errors import HopcastError
 from hopcast.network.model import Flow, Shaper
 
@@ -83,3 +84,9 @@ def test_live_guarantees_obstacles_and_schedulers():
     np.testing.assert_allclose(theirs[["tfa_s", "sfa_s"]][:5], ours[["tfa_s", "sfa_s"]][:5], rtol=1e-9)
     assert theirs["overloaded"].tolist() == [False, False, True, True, False, False, False]
     assert theirs["tfa_s"][5:].isna().all() and theirs["tma_s"][5:].notna().all()
+
+
+@needs_dnc
+def test_live_a_fraction_too_long_for_a_double_keeps_its_value(sim2hw_data):
+    table = bound_networks([read_network(sim2hw_data, "nw-16")], DncBound(engine="dnc"), Dnc())
+    assert table.set_index("flow")["sfa_arbitrary_s"]["f12"] == pytest.approx(19.730873e-6, rel=1e-7)

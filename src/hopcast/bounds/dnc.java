@@ -4,6 +4,8 @@
 // MODE is a comma-separated list of analyses, which writes a line with the flows' bounds for each to FILE.bounds;
 // or "ulp", which writes each flow's linear program to FILE.<flow>.lp.
 
+import java.math.BigDecimal;
+import java.math.MathContext;
 import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.util.ArrayList;
@@ -26,6 +28,7 @@ import org.networkcalculus.dnc.tandem.analyses.PmooAnalysis;
 import org.networkcalculus.dnc.tandem.analyses.SeparateFlowAnalysis;
 import org.networkcalculus.dnc.tandem.analyses.TandemMatchingAnalysis;
 import org.networkcalculus.dnc.tandem.analyses.TotalFlowAnalysis;
+import org.networkcalculus.num.Num;
 import org.networkcalculus.num.NumBackend;
 
 public class Driver {
@@ -70,7 +73,13 @@ public class Driver {
             : name.equals("tma") ? new TandemMatchingAnalysis(graph, config)
             : new SeparateFlowAnalysis(graph, config);
         analysis.performAnalysis(flow);
-        return analysis.getDelayBound().doubleValue();
+        Num bound = analysis.getDelayBound();
+        String[] sides = bound.toString().split(" / ");
+        if (sides.length == 2) {
+            // doubleValue() gives infinity or 0 where only one side of a fraction is too large for a double.
+            return new BigDecimal(sides[0]).divide(new BigDecimal(sides[1]), MathContext.DECIMAL128).doubleValue();
+        }
+        return bound.doubleValue();
     }
 
     void writeBounds(String file, String[] names) throws Exception {
