@@ -165,5 +165,3 @@ use rule plot_scatter_best as plot_scatter_worst with:
         settings=figure_settings("scatter_worst"),
         which="worst",
         code=code("plot_scatter"),
-
-

@@ -105,9 +105,9 @@ class NcGnn(NeuralSettings):
     jumping_knowledge: bool = True
     """Whether the readout sees the state after every step."""
     dropout: float = Field(0.3, ge=0, lt=1)
-    """After the input layer and in the readout."""
+    """Before the readout."""
     cell_dropout: float = Field(0.1, ge=0, lt=1)
-    """Between the steps."""
+    """After each step."""
 
 
 Model = Annotated[Sim2hw | NcGnn | HopCount | ScaledSimulation, Field(discriminator="kind")]

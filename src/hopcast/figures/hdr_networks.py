@@ -23,13 +23,11 @@ def plot_hdr_networks(features: Features, settings: FigureSettings, paths: Seque
         lines = axes.loglog(
             positions, latencies_us.groupby(flows["network"]).median().T, color=BLUE, alpha=0.3, linewidth=0.6
         )
-        lines[0].set_label("a network's median flow")
-        axes.loglog(
-            positions, latencies_us.median(), color=ORANGE, marker="o", label="the median of all flows"
-        )
-        axes.loglog(positions, latencies_us.max(), color="black", linestyle=":", label="the slowest flow")
+        lines[0].set_label("a network's median")
+        axes.loglog(positions, latencies_us.median(), color=ORANGE, marker="o", label="overall median")
+        axes.loglog(positions, latencies_us.max(), color="black", linestyle=":", label="slowest flow")
         axes.set_xticks(list(HDR_TICKS), list(HDR_TICKS.values()))
         axes.xaxis.set_minor_locator(NullLocator())
         plain_log_ticks(axes.yaxis)
-        axes.set(xlabel="Percentile of a flow's packets", ylabel="Latency (µs)")
+        axes.set(xlabel="Percentile of a flow's packets", ylabel="Latency (µs)", xlim=(0.6, 3e5))
         canvas.legend(loc="outside upper center", ncols=3, columnspacing=1, handlelength=1.5)

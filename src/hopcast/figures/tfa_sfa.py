@@ -32,4 +32,4 @@ def plot_tfa_sfa(features: Features, settings: FigureSettings, paths: Sequence[S
         )
         plain_log_ticks(axes.xaxis)
         plain_log_ticks(axes.yaxis)
-        axes.legend(loc="upper left", markerscale=2)
+        axes.legend(loc="lower right", markerscale=2)

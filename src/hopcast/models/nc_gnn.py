@@ -1,15 +1,19 @@
 """The network-calculus GNN (Helm and Carle, GNNet 2023), with its Table 3.
 
-The paper names the operator, the inputs and the hyperparameters. Its graph and its outer layers are not
-described, so they are those of Sim2HW, which comes from the same group.
+The paper names the operator, the inputs and the hyperparameters, but not its graph or how the layers are
+wired. The graph is that of Sim2HW, which comes from the same group. Of four wirings, this one had the best
+validation error on generated networks:
 
-    x [nodes, inputs] -> linear, LeakyReLU, dropout
-                      -> `steps` GraphSAGE layers, whose states are concatenated (jumping knowledge)
-                      -> linear, LeakyReLU, dropout, linear -> [nodes, targets]
+    x [nodes, inputs] -> `steps` times: GraphSAGE layer (sum of the neighbours), LeakyReLU, cell dropout
+                      -> the states after all steps, side by side (jumping knowledge)
+                      -> dropout, linear -> [nodes, targets]
 """
 
+from functools import partial
+
+import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GAT, GraphSAGE
+from torch_geometric.nn import GATConv, SAGEConv
 
 from hopcast.config.models import NcGnn
 from hopcast.models import path_graph
@@ -33,25 +37,19 @@ class NcGnnModule(nn.Module):
     def __init__(self, settings: NcGnn, inputs: int, targets: int) -> None:
         super().__init__()
         hidden = settings.hidden_size
-        self.encoder = nn.Sequential(nn.Linear(inputs, hidden), nn.LeakyReLU(), nn.Dropout(settings.dropout))
-        self.graph = {"sage": GraphSAGE, "gat": GAT}[settings.operator](
-            hidden,
-            hidden,
-            settings.steps,
-            hidden,
-            dropout=settings.cell_dropout,
-            act="leaky_relu",
-            jk="cat" if settings.jumping_knowledge else None,
+        operator = partial(SAGEConv, aggr="sum") if settings.operator == "sage" else GATConv
+        self.layers = nn.ModuleList(
+            operator(width, hidden) for width in [inputs] + [hidden] * (settings.steps - 1)
         )
-        self.readout = nn.Sequential(
-            nn.Linear(hidden, hidden),
-            nn.LeakyReLU(),
-            nn.Dropout(settings.dropout),
-            nn.Linear(hidden, targets),
-        )
+        self.after = nn.Sequential(nn.LeakyReLU(), nn.Dropout(settings.cell_dropout))
+        self.kept = settings.steps if settings.jumping_knowledge else 1
+        self.readout = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(self.kept * hidden, targets))
 
     def forward(self, x: Tensor, edges: Tensor) -> Tensor:
-        output: Tensor = self.readout(self.graph(self.encoder(x), edges))
+        states = [x]
+        for layer in self.layers:
+            states.append(self.after(layer(states[-1], edges)))
+        output: Tensor = self.readout(torch.cat(states[-self.kept :], dim=1))
         return output
 
 
