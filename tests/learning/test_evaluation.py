@@ -32,7 +32,7 @@ def test_an_impossible_split_is_refused(settings, message):
 
 @pytest.mark.parametrize(
     ("method", "expected"),
-    [("log", np.log([2, 4])), ("min-max", [0, 1]), ("z-score", [-1, 1]), ("log-z-score", [-1, 1])],
+    [("log", np.log([2, 4])), ("min-max", [0, 1]), ("z-score", [-1, 1]), ("log-robust", [-1, 1])],
 )
 def test_scaling(method, expected):
     values = np.array([[1e-6, 1, 5], [3e-6, 0, 5], [np.nan, 0, 5]])

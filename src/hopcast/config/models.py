@@ -8,7 +8,7 @@ from hopcast.config.base import Name, Settings
 from hopcast.statistics import Latency
 
 MAIN_SIMULATION = "main"
-ScalingMethod = Literal["log", "min-max", "z-score", "log-z-score"]
+ScalingMethod = Literal["log", "min-max", "z-score", "log-robust"]
 LossKind = Literal["mse", "huber", "quantile"]
 
 
@@ -53,7 +53,7 @@ class NeuralSettings(ModelSettings):
     validation_share: float = Field(0.15, gt=0, lt=1)
     """The share of the training networks that each seed sets aside to choose the epoch."""
     scaling: ScalingMethod = "log"
-    """Of inputs and targets. `log` is log(1 + x), with x in µs or Mbit/s; `log-z-score` is its z-score."""
+    """Of inputs and targets. `log` is log(1 + x), with x in µs or Mbit/s; `log-robust` is that less its median, over its IQR."""
     loss: LossKind = "mse"
     """On the scaled targets. `quantile` takes each target's own level, from 0.01 to 0.999."""
     loss_weights: dict[Latency, Annotated[float, Field(gt=0)]] = Field(default={})
@@ -90,7 +90,7 @@ class NcGnn(NeuralSettings):
     batch_size: int = Field(8, ge=1)
     learning_rate: float = Field(0.0005, gt=0)
     validation_share: float = Field(0.2, gt=0, lt=1)
-    scaling: ScalingMethod = "log-z-score"
+    scaling: ScalingMethod = "log-robust"
     loss: LossKind = "huber"
     operator: Literal["sage", "gat"] = "sage"
     """The graph layer."""

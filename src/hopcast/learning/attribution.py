@@ -16,7 +16,7 @@ def attribute(trained: TrainedModel, test: Features) -> pd.DataFrame:
     """A row per target and group of inputs: the absolute attribution, summed over the nodes, per flow.
 
     What is attributed is the sum of the scaled predictions. The reference is the same graph with the same
-    categories and every number at a scaled 0, which under z-scores is its training mean.
+    categories and every number at a scaled 0, which under `log-robust` is its training median.
     """
     predictor = GraphPredictor(trained)
     batch = Batch.join(predictor.scaled(build_graphs(test, predictor.settings)))

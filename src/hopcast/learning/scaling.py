@@ -36,6 +36,9 @@ class Scaling(BaseModel):
                 scaling.offset[index] = float(np.nan_to_num(low))
             elif method == "min-max":
                 scaling.offset[index], scaling.scale[index] = float(low), float(spread)
+            elif method == "log-robust":
+                first, median, third = column.quantile([0.25, 0.5, 0.75])
+                scaling.offset[index], scaling.scale[index] = median, third - first or float(spread)
             else:
                 scaling.offset[index], scaling.scale[index] = float(column.mean()), float(column.std(ddof=0))
         return scaling
