@@ -9,3 +9,10 @@ studies:
         seeds: [0, 1, 2]
         models:
           - {kind: sim2hw}
+      - name: bounds
+        split: {test_share: 0.25}
+        targets: [mean_s, min_s, p50_s, p90_s, p99_s, max_s]
+        models:
+          - {kind: nc-gnn}
+          - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
+    bounds_comparison: {experiment: bounds, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}

@@ -45,7 +45,9 @@ wildcard_constraints:
 def check_programs(jobs):
     """Stop before the first job if a planned one would miss its outside program."""
     planned_rules = {job.rule.name for job in jobs}
-    bound_engines = {study_of(job.wildcards).bound.engine for job in jobs if job.rule.name == "bound_networks"}
+    bound_engines = {
+        study_of(job.wildcards).bound.engine for job in jobs if job.rule.name == "bound_networks"
+    }
     try:
         if planned_rules & {"write_omnet_models", "run_omnet"}:
             from hopcast.simulate.omnet.networks import check_installation
@@ -278,7 +280,13 @@ def compared(patterns):
 
     def of_study(wildcards):
         comparison = comparison_of(wildcards)
-        return filled(patterns, wildcards, experiment=comparison.experiment, model=comparison.with_bounds, simulation="main")
+        return filled(
+            patterns,
+            wildcards,
+            experiment=comparison.experiment,
+            model=comparison.with_bounds,
+            simulation="main",
+        )
 
     return of_study
 

@@ -53,7 +53,7 @@ class NeuralSettings(ModelSettings):
     validation_share: float = Field(0.15, gt=0, lt=1)
     """The share of the training networks that each seed sets aside to choose the epoch."""
     scaling: ScalingMethod = "log"
-    """Of inputs and targets. `log` is log(1 + x), with x in µs or Mbit/s; `log-robust` is that less its median, over its IQR."""
+    """Of inputs and targets. `log` is log(1 + x) in µs or Mbit/s; `log-robust` adds median and IQR."""
     loss: LossKind = "mse"
     """On the scaled targets. `quantile` takes each target's own level, from 0.01 to 0.999."""
     loss_weights: dict[Latency, Annotated[float, Field(gt=0)]] = Field(default={})
