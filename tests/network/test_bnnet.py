@@ -112,6 +112,7 @@ def test_traffic_cells(cell, traffic, packets_per_s, size_bits):
             "sample 0: traffic from Pareto bursts",
         ),
         ({"traffic": "1|" + NO_FLOW}, "1 cells, but the graph has 3 nodes"),
+        ({"traffic": "1|" + cells({}, NO_FLOW)}, "it has no flow"),
         ({"input_files": "0;../../g.txt;r"}, "not inside graphs/"),
         ({"stability": "1;0;OK;\n1;0;OK;"}, "same number of lines"),
     ],

@@ -7,7 +7,7 @@ from hopcast.config.datasets import SyntheticLabels
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.errors import HopcastError
 from hopcast.network.model import Flow, Node, Queue
-from hopcast.network.traffic import Cbr
+from hopcast.network.traffic import Cbr, OnOff
 from hopcast.simulate.builtin import simulate_networks
 from hopcast.simulate.synthetic import synthesize_labels
 
@@ -83,5 +83,7 @@ def test_a_flow_too_slow_for_the_run_says_so():
 def test_limits_are_refused():
     with pytest.raises(HopcastError, match="packet-hops, and the limit"):
         run(line([Flow("f", tuple("ab"), 5e8, 800)]), duration_s=1e6)
+    with pytest.raises(HopcastError, match="on-off periods"):
+        run(line([Flow("f", tuple("ab"), 1, 800, OnOff(1e-9, 1e-9))]))
     with pytest.raises(HopcastError, match="in flight at once"):
         run(line([Flow("f", tuple("ab"), 5e8, 800)], delay_s=100), duration_s=10)

@@ -132,5 +132,7 @@ def _sample(folder: Path, name: str, lines: dict[str, str]) -> Sample:
                 results.append(measured[number] if len(measured) == len(definitions) else "")
     nodes = tuple(Node(str(node)) for node in range(topology.nodes))
     stability = lines["stability"]
+    if not flows or not 1e-9 <= (duration_s := float(stability.split(";")[0])) <= 1e6:
+        raise ValueError("it has no flow, or a simulated time that is not between 0 and 1e6 s")
     network = Network(name, nodes, links, tuple(flows))
-    return Sample(network, float(stability.split(";")[0]), ";OK;" in stability, tuple(results))
+    return Sample(network, duration_s, ";OK;" in stability, tuple(results))

@@ -8,6 +8,7 @@ import numpy as np
 from hopcast.errors import HopcastError
 from hopcast.histogram import PS_PER_S, LatencyHistograms
 from hopcast.network.model import Network
+from hopcast.network.traffic import OnOff
 from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.feed_forward import FeedForward, port_order
 from hopcast.simulate.engine.layout import Ints, Layout, Records
@@ -15,6 +16,7 @@ from hopcast.simulate.engine.sources import Sources
 
 MAX_DURATION_S = 1e6
 MAX_PACKET_HOPS = 1e11
+MAX_PERIODS = 1e9
 MAX_IN_FLIGHT = 1_500_000
 WINDOW_PACKETS = 8192
 # The fast way keeps a copy of a packet for each hop, and a few more. Beyond this, the event loop takes over.
@@ -53,6 +55,15 @@ def _check_limits(network: Network, duration_s: float) -> None:
     for flow, route in zip(network.flows, network.routes, strict=True):
         if max(flow.sizes)[0] / min(network.links[link].rate_bps for link in route) > MAX_DURATION_S / 2:
             raise HopcastError(f"{network.name}: one packet of flow {flow.name} would take days to send")
+        # The source steps through every period up to its next packet, which may lie beyond the run.
+        span_s = duration_s + 1 / flow.packets_per_s
+        if (
+            isinstance(flow.traffic, OnOff)
+            and span_s / (flow.traffic.on_s + flow.traffic.off_s) > MAX_PERIODS
+        ):
+            raise HopcastError(
+                f"{network.name}: flow {flow.name} has over {MAX_PERIODS:.0e} on-off periods, the limit"
+            )
 
 
 def run(
