@@ -20,7 +20,7 @@ MBPS, US = 1e6, 1e-6
 NODE_TYPE = [Input(f"is_{kind}", "node type", None) for kind in NODE_TYPES]
 FLOW_RATE = Input("flow.rate_bps", "flow rate", MBPS)
 LINK_RATE = Input("link.usable_rate_bps", "link rate", MBPS)
-POSITION = Input("path.position", "position on the path", 1.0)
+POSITION = Input("path.position", "path position", 1.0)
 SIMULATED_LATENCY = [Input(f"flow.{simulated(name)}", "simulated latency", US) for name in SIM2HW_LATENCIES]
 
 
