@@ -1,4 +1,4 @@
-"""Network-calculus bounds, from the engine that the config names."""
+# Network-calculus bounds, from the engine that the config names.
 
 
 rule bound_networks:

@@ -1,4 +1,4 @@
-"""One rule for each figure and table of the network-calculus paper."""
+# One rule for each figure and table of the network-calculus paper.
 
 
 rule plot_example_networks:
