@@ -10,7 +10,7 @@ from snakemake.exceptions import WorkflowError
 from hopcast.config.base import NAME_PATTERN
 from hopcast.config.figures import BOUNDS_FIGURES, FEATURED_FIGURES
 from hopcast.config.load import load_config
-from hopcast.config.models import BASELINES, NeuralSettings
+from hopcast.config.models import BASELINES, MAIN_SIMULATION, NeuralSettings
 from hopcast.data.sources import SIM2HW
 from hopcast.errors import HopcastError
 from hopcast.fingerprint import code_hash
@@ -145,9 +145,7 @@ def simulated_link_rate(wildcards):
 
 
 def shard_count(wildcards):
-    return math.ceil(
-        len(study_of(wildcards).dataset.network_names) / simulation_of(wildcards).networks_per_job
-    )
+    return math.ceil(len(dataset_networks(wildcards)) / simulation_of(wildcards).networks_per_job)
 
 
 def omnet_runs(wildcards):
@@ -285,7 +283,7 @@ def compared(patterns):
             wildcards,
             experiment=comparison.experiment,
             model=comparison.with_bounds,
-            simulation="main",
+            simulation=MAIN_SIMULATION,
         )
 
     return of_study

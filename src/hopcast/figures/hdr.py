@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import pandas as pd
-from matplotlib.ticker import NullLocator
 
 from hopcast.config.figures import HdrFigure
 from hopcast.errors import HopcastError, some
-from hopcast.figures.style import HDR_TICKS, US_PER_S, figure, line, plain_log_ticks
+from hopcast.figures.style import US_PER_S, figure, line, percentile_ticks, plain_log_ticks
 from hopcast.files import StrPath
 
 
@@ -30,8 +29,7 @@ def plot_hdr(
             points = table[(table["network"] == network) & (table["quantile"] <= 0.999995)]
             style = line(index) | {"marker": None}
             axes.loglog(1 / (1 - points["quantile"]), points["latency_s"] * US_PER_S, label=name, **style)
-        axes.set_xticks(list(HDR_TICKS), list(HDR_TICKS.values()))
-        axes.xaxis.set_minor_locator(NullLocator())
+        percentile_ticks(axes.xaxis)
         axes.set_ylim(bottom=axes.get_ylim()[0] / 1.8)
         plain_log_ticks(axes.yaxis)
         axes.set(xlabel=f"Percentile of all packets in {network}", ylabel="Latency (µs)")

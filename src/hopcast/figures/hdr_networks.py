@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from matplotlib.ticker import NullLocator
-
 from hopcast.config.figures import FigureSettings
 from hopcast.features.tables import Features
-from hopcast.figures.style import BLUE, HDR_TICKS, ORANGE, US_PER_S, figure, plain_log_ticks
+from hopcast.figures.style import BLUE, ORANGE, US_PER_S, figure, percentile_ticks, plain_log_ticks
 from hopcast.files import StrPath
 from hopcast.statistics import QUANTILES
 
@@ -26,8 +24,7 @@ def plot_hdr_networks(features: Features, settings: FigureSettings, paths: Seque
         lines[0].set_label("a network's median")
         axes.loglog(positions, latencies_us.median(), color=ORANGE, marker="o", label="overall median")
         axes.loglog(positions, latencies_us.max(), color="black", linestyle=":", label="slowest flow")
-        axes.set_xticks(list(HDR_TICKS), list(HDR_TICKS.values()))
-        axes.xaxis.set_minor_locator(NullLocator())
+        percentile_ticks(axes.xaxis)
         plain_log_ticks(axes.yaxis)
         axes.set(xlabel="Percentile of a flow's packets", ylabel="Latency (µs)", xlim=(0.6, 3e5))
         canvas.legend(loc="outside upper center", ncols=3, columnspacing=1, handlelength=1.5)

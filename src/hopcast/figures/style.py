@@ -10,13 +10,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
 from hopcast.config.figures import FigureSettings
 from hopcast.files import StrPath, atomic
 
 US_PER_S = 1e6
-HDR_TICKS = {1: "min", 10: "p90", 100: "p99", 1e3: "p99.9", 1e4: "p99.99", 1e5: "p99.999"}
+_PERCENTILES = {1: "min", 10: "p90", 100: "p99", 1e3: "p99.9", 1e4: "p99.99", 1e5: "p99.999"}
 # Okabe and Ito's colours, which stay apart for colour-blind readers; the dashes do so in grey print.
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#555555"
 _LINES = ((BLUE, "-", "o"), (ORANGE, "--", "s"), (GREEN, ":", "^"), ("#CC79A7", "-.", "D"))
@@ -73,6 +73,12 @@ def plain_log_ticks(axis: Axis, most: int = 7) -> None:
     )
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axis.set_minor_formatter(NullFormatter())
+
+
+def percentile_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis of 1 / (1 - quantile) with the percentiles."""
+    axis.set_ticks(list(_PERCENTILES), list(_PERCENTILES.values()))
+    axis.set_minor_locator(NullLocator())
 
 
 def boxes(axes: Axes, samples: Sequence[Any], names: Sequence[str], **options: Any) -> None:
