@@ -7,13 +7,17 @@ configfile: f"{workflow.basedir}/config/config.yaml"
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/common_learning.smk"
+include: "workflow/rules/common_figures.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/simulate.smk"
 include: "workflow/rules/bounds.smk"
 include: "workflow/rules/features.smk"
+include: "workflow/rules/shards.smk"
 include: "workflow/rules/learning.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/bounds_figures.smk"
+include: "workflow/rules/mhnet_figures.smk"
 include: "workflow/rules/report.smk"
 
 

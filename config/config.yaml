@@ -16,3 +16,18 @@ studies:
           - {kind: nc-gnn}
           - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
     bounds_comparison: {experiment: bounds, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}
+
+  - name: mhnet-example
+    dataset:
+      kind: bnnet
+      parts:  # labelled by the built-in simulator
+        train: {source: generated, networks: 60, topologies: [nsfnet], duration_s: 2000}
+        test: {source: generated, networks: 12, topologies: [gbn], duration_s: 2000}
+    interpretation: {networks: 2, flows: 40}
+    experiments:
+      - name: unseen-topology
+        split: {train_parts: [train], test_parts: [test]}
+        targets: [mean_s, variance_s2, loss]
+        models:
+          - {kind: mhnet, epochs: 4, networks_per_epoch: 200, iterations: 4}
+          - {kind: rnn, epochs: 4, networks_per_epoch: 200}

@@ -1,4 +1,4 @@
-# The variants and ablations of Sim2HW and of the network-calculus GNN. Downloads 2 MB.
+# The variants and ablations of Sim2HW and of the network-calculus GNN (a 2 MB download), and MHNet's baselines.
 studies:
   - name: hvnet-variants
     dataset: {kind: hvnet}
@@ -36,3 +36,51 @@ studies:
           - {kind: nc-gnn, name: nc-gnn-gat, operator: gat}
           - {kind: nc-gnn, name: nc-gnn-quantile, loss: quantile}
     bounds_comparison: {experiment: cross-validation, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}
+
+  # The MHNet paper's experiment, on generated networks with the built-in simulator's labels.
+  - name: traffic-models
+    dataset:
+      kind: bnnet
+      parts:
+        constant-bitrate: {source: generated, networks: 200, traffic: [constant-bitrate]}
+        constant-bitrate-gbn: {source: generated, networks: 50, traffic: [constant-bitrate], topologies: [gbn]}
+        on-off: {source: generated, networks: 200, traffic: [on-off]}
+        on-off-gbn: {source: generated, networks: 50, traffic: [on-off], topologies: [gbn]}
+        autocorrelated: {source: generated, networks: 200, traffic: [autocorrelated]}
+        autocorrelated-gbn: {source: generated, networks: 50, traffic: [autocorrelated], topologies: [gbn]}
+        modulated: {source: generated, networks: 200, traffic: [modulated]}
+        modulated-gbn: {source: generated, networks: 50, traffic: [modulated], topologies: [gbn]}
+        all-multiplexed: {source: generated, networks: 200, traffic: [all-multiplexed]}
+        all-multiplexed-gbn: {source: generated, networks: 50, traffic: [all-multiplexed], topologies: [gbn]}
+    interpretation: {flows: 100}
+    experiments:
+      - name: constant-bitrate
+        split: {train_parts: [constant-bitrate], test_parts: [constant-bitrate-gbn]}
+        targets: &targets [mean_s, variance_s2, loss]
+        models: &models
+          - &mhnet {kind: mhnet, epochs: 6, networks_per_epoch: 500, batch_size: 4, learning_rate: 0.01}
+          - &uniform {<<: *mhnet, name: mhnet-u, balance_gradients: false}
+          - {<<: *mhnet, kind: routenet-fermi}
+          - {<<: *mhnet, kind: rnn}
+          - {<<: *mhnet, kind: gat}
+      - name: on-off
+        split: {train_parts: [on-off], test_parts: [on-off-gbn]}
+        targets: *targets
+        models: *models
+      - name: autocorrelated
+        split: {train_parts: [autocorrelated], test_parts: [autocorrelated-gbn]}
+        targets: *targets
+        models: *models
+      - name: modulated
+        split: {train_parts: [modulated], test_parts: [modulated-gbn]}
+        targets: *targets
+        models: *models
+      - name: all-multiplexed
+        split: {train_parts: [all-multiplexed], test_parts: [all-multiplexed-gbn]}
+        targets: *targets
+        models: *models
+      - name: algorithm-1
+        split: {train_parts: [all-multiplexed], test_parts: [all-multiplexed-gbn]}
+        targets: *targets
+        seeds: [0, 1, 2]
+        models: [*mhnet, *uniform]

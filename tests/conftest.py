@@ -3,9 +3,13 @@ from hypothesis import settings
 from support import joined, mirrored
 
 from hopcast.config.datasets import SyntheticLabels
+from hopcast.config.parts import GeneratedPart
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.config.splits import Split
+from hopcast.features.estimate import estimate
+from hopcast.features.join import with_labels
 from hopcast.learning.splits import split_networks
+from hopcast.network.bnnet import generate as bnnet
 from hopcast.network.generate import generate_network
 from hopcast.simulate.builtin import simulate_networks
 from hopcast.simulate.synthetic import synthesize_labels
@@ -31,3 +35,12 @@ def features():
 @pytest.fixture(scope="session")
 def split(features):
     return split_networks(features.networks, {}, Split(test_share=0.25))
+
+
+@pytest.fixture(scope="session")
+def queue_features():
+    """Sixteen generated networks with schedulers, a short simulation, and a longer one's labels."""
+    part = GeneratedPart(source="generated", topologies=["random"], traffic=["all-multiplexed"], varied=True)
+    networks = [bnnet.generate_network(part, "q", number) for number in range(16)]
+    labels = simulate_networks(networks, BuiltinSimulation(duration_s=1500, seed=1)).statistics
+    return with_labels(estimate(networks, BuiltinSimulation(duration_s=60)), labels)

@@ -8,6 +8,7 @@ from support import ROOT
 
 from hopcast.bounds.table import BOUNDS
 from hopcast.config.load import load_config
+from hopcast.features.shards import Shards
 from hopcast.features.tables import Features
 from hopcast.histogram_table import HISTOGRAMS
 from hopcast.latency_tables import DISTRIBUTION, FLOW_STATISTICS
@@ -44,5 +45,5 @@ def test_a_model_predicts_what_it_did(kind):
     model, split = TrainedModel.load(STORED / f"{kind}.safetensors"), SPLIT.read(STORED / "split.parquet")
     stored = PREDICTIONS.read(STORED / "predictions.parquet").query("model == @kind")
     np.testing.assert_allclose(
-        predict_held_out(model, features, split, 0)["predicted"], stored["predicted"], rtol=1e-4
+        predict_held_out(model, Shards.of(features), split, 0)["predicted"], stored["predicted"], rtol=1e-4
     )

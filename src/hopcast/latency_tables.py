@@ -22,6 +22,9 @@ _ACCOUNT_FIELDS = (
 )
 
 FLOW_STATISTICS = Table("statistics", FLOW_KEY, (*FLOW_KEY_FIELDS, *STATISTIC_FIELDS, *_ACCOUNT_FIELDS))
+# The statistics of a shard. Its source may have capped each packet's latency at `clip_s`.
+CLIP_FIELD = optional("clip_s", NUMBER)
+SHARD_LABELS = Table("labels", FLOW_KEY, (*FLOW_KEY_FIELDS, *STATISTIC_FIELDS, CLIP_FIELD))
 # The latency of all of a network's packets together, for HDR plots.
 DISTRIBUTION = Table(
     "distribution",

@@ -17,15 +17,20 @@ Latency = Literal[
     "max_s",
 ]
 LATENCIES: tuple[Latency, ...] = get_args(Latency)
-STATISTICS: tuple[str, ...] = (*LATENCIES, "variance_s2", "loss", "packets")
+Target = Literal[Latency, "variance_s2", "loss"]
+TARGETS: tuple[Target, ...] = get_args(Target)
+STATISTICS: tuple[str, ...] = (*TARGETS, "packets")
 
 # The ten that Sim2HW publishes, takes as input and predicts.
 SIM2HW_LATENCIES: tuple[Latency, ...] = tuple(name for name in LATENCIES if name not in ("p90_s", "max_s"))
+# The delay, jitter and loss of MHNet and RouteNet-Fermi; BNNetSimulator's data has two quantiles too.
+MHNET_TARGETS: tuple[Target, ...] = ("mean_s", "variance_s2", "loss")
+BNNET_TARGETS: tuple[Target, ...] = (*MHNET_TARGETS, "p50_s", "p90_s")
 
 
 def short_name(statistic: str) -> str:
-    """How people write a latency statistic: 'p99.9' for p99_9_s."""
-    return statistic.removesuffix("_s").replace("_", ".")
+    """How people write a statistic: 'p99.9' for p99_9_s."""
+    return statistic.removesuffix("_s2").removesuffix("_s").replace("_", ".")
 
 
 QUANTILES: dict[str, float] = {

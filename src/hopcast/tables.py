@@ -92,3 +92,8 @@ def key_names(frame: pd.DataFrame, key: tuple[str, ...]) -> str:
 def write_csv(frame: pd.DataFrame, path: StrPath) -> None:
     with atomic(path) as partial:
         frame.to_csv(partial, index=False)
+
+
+def read_csv(path: StrPath) -> pd.DataFrame:
+    """One that `write_csv` wrote. An experiment or a model may be named 007, or NA."""
+    return pd.read_csv(Path(path), converters={"experiment": str, "model": str})

@@ -55,7 +55,9 @@ def scored(errors):
         rows, columns=["experiment", "model", "seed", "network", "flow", "target", "actual", "predicted"]
     )
     frame.attrs["labels"] = "test"
-    return evaluate(frame).query("target == 'all'").set_index("model")
+    return (
+        evaluate(frame, {"e": ["hop-count", "scaled-simulation"]}).query("target == 'all'").set_index("model")
+    )
 
 
 def test_scores_are_means_over_seeds():
@@ -77,3 +79,20 @@ def test_intervals_resample_networks_and_pair_the_models():
 
 def test_one_network_gives_no_interval():
     assert np.isnan(scored({("m", 0): [0.1], ("hop-count", 0): [0.2]}).loc["m", "mape_gap_high_points"])
+
+
+def test_the_loss_is_scored_in_points_and_rows_without_a_label_are_not():
+    rows = [
+        ("e", model, 0, network, "f", "loss", actual, predicted)
+        for model, guesses in {"m": [0.01, 0.18, 0.5], "queueing": [0.1, 0.1, 0.1]}.items()
+        for network, actual, predicted in zip("abc", [0, 0.2, np.nan], guesses, strict=True)
+    ]
+    frame = pd.DataFrame(
+        rows, columns=["experiment", "model", "seed", "network", "flow", "target", "actual", "predicted"]
+    )
+    frame.attrs["labels"] = "test"
+    table = evaluate(frame, {"e": ["queueing"]})
+    assert table["target"].tolist() == ["loss", "loss"]
+    assert table.loc[0, ["mae_points", "mae_gap_points", "r2", "flows"]].tolist() == pytest.approx(
+        [1.5, -8.5, 1 - (0.01**2 + 0.02**2) / 0.02, 2]
+    )

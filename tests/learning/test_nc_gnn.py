@@ -7,6 +7,7 @@ import torch
 
 from hopcast.config.models import NcGnn
 from hopcast.errors import HopcastError
+from hopcast.features.shards import Shards
 from hopcast.learning.attribution import attribute
 from hopcast.learning.claims import check_claims
 from hopcast.learning.losses import Loss, quantile_level
@@ -17,7 +18,7 @@ TARGETS = ["mean_s", "min_s", "p99_s"]
 
 
 def trained(features, split, **settings):
-    return fit(features, split, 0, NcGnn(**{"kind": "nc-gnn", "epochs": 3} | settings), TARGETS, 0)
+    return fit(Shards.of(features), split, 0, NcGnn(**{"kind": "nc-gnn", "epochs": 3} | settings), TARGETS, 0)
 
 
 def changed(features, **columns):

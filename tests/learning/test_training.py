@@ -10,6 +10,7 @@ import torch
 from hopcast.config.importance import Importance
 from hopcast.config.models import MODEL
 from hopcast.errors import HopcastError
+from hopcast.features.shards import Shards
 from hopcast.learning.importance import permutation_importance, permuted
 from hopcast.learning.losses import Loss
 from hopcast.learning.metrics import mape_percent
@@ -23,7 +24,12 @@ TARGETS = ["mean_s", "min_s", "p99_s"]
 
 def trained(features, split, seed=0, **settings):
     return fit(
-        features, split, 0, MODEL.validate_python({"kind": "sim2hw", "epochs": 3} | settings), TARGETS, seed
+        Shards.of(features),
+        split,
+        0,
+        MODEL.validate_python({"kind": "sim2hw", "epochs": 3} | settings),
+        TARGETS,
+        seed,
     )
 
 
@@ -71,14 +77,16 @@ def test_nothing_of_a_test_network_reaches_a_model(features, split, tmp_path, se
     def file_after_changing(role):
         rows = features.flows["network"].isin(networks_in(split, role, 0))
         changed = with_flows(with_flows(features, rows, TARGETS, 50), rows, ["rate_bps", "sim_mean_s"], 3)
-        return as_bytes(fit(changed, split, 0, MODEL.validate_python(settings), TARGETS, 0), tmp_path)
+        return as_bytes(
+            fit(Shards.of(changed), split, 0, MODEL.validate_python(settings), TARGETS, 0), tmp_path
+        )
 
     assert file_after_changing("left-out") == file_after_changing("test") != file_after_changing("train")
 
 
 def test_a_model_is_not_scored_on_networks_that_it_saw(model, features, split):
     with pytest.raises(HopcastError, match="learnt from"):
-        predict_held_out(model, features, split.assign(role="test"), 0)
+        predict_held_out(model, Shards.of(features), split.assign(role="test"), 0)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +128,7 @@ def test_missing_labels_are_masked(features, split):
     labels = torch.tensor([[1.0, torch.nan], [3.0, 2.0]])
     assert Loss("mse", TARGETS[:2], {"min_s": 2})(torch.zeros(2, 2), labels) == (1 + 9 + 2 * 4) / 3
     holed = with_flows(features, features.flows["hops"] == 1, ["p99_s"], np.nan)
-    rows = predict_held_out(trained(holed, split), holed, split, 0)
+    rows = predict_held_out(trained(holed, split), Shards.of(holed), split, 0)
     assert len(rows) == holed.select(rows["network"]).flows[TARGETS].count().sum()
     assert np.isfinite(rows["predicted"]).all()
 
@@ -165,7 +173,7 @@ def test_a_group_is_permuted_as_one_among_the_nodes_that_have_it():
 
 
 def test_importance_finds_the_simulation(model, features, split):
-    test = held_out(model, features, split, 0)
+    (test,) = held_out(model, Shards.of(features), split, 0)
     across, within = (
         permutation_importance(model, test, Importance(repeats=4, within_network=flag)).groupby("input")[
             "mape_rise_points"

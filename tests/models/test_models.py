@@ -4,10 +4,17 @@ import pytest
 from support import joined, line, statistics
 
 from hopcast.config.models import Sim2hw
+from hopcast.features.shards import Shards
+from hopcast.features.tables import Features
 from hopcast.models import hop_count, scaled_simulation, sim2hw
-from hopcast.statistics import LATENCIES
+from hopcast.statistics import LATENCIES, SIM2HW_LATENCIES
 
 PAPER = Sim2hw(kind="sim2hw")
+
+
+def with_flows(flows):
+    flows = flows.assign(network="n", p90_s=np.nan, clip_s=np.nan)
+    return Features(flows, flows, flows, {})
 
 
 def test_sim2hw_graph_of_one_flow_over_two_links():
@@ -33,14 +40,16 @@ def test_sim2hw_graph_of_one_flow_over_two_links():
 
 
 def test_sim2hw_shares_one_sage_layer_between_its_unrollings():
-    weights = sum(parameter.numel() for parameter in sim2hw.build_module(PAPER, 19, 10).parameters())
+    weights = sum(
+        parameter.numel() for parameter in sim2hw.build_module(PAPER, 19, SIM2HW_LATENCIES).parameters()
+    )
     assert weights == (19 * 32 + 32) + (2 * 32 * 32 + 32) + (32 * 32 + 32) + (32 * 10 + 10)
 
 
 def test_hop_count_takes_medians_and_bridges_unseen_counts():
     flows = pd.DataFrame({"hops": [1, 1, 1, 3, 5], "mean_s": [1, 2, 90, 6, np.nan]})
-    weights = hop_count.fit(flows, ["mean_s"])
-    predicted = hop_count.predict(weights, pd.DataFrame({"hops": [1, 2, 3, 9]}), ["mean_s"])
+    weights = hop_count.fit(Shards.of(with_flows(flows)), ["mean_s"])
+    predicted = hop_count.predict(weights, with_flows(pd.DataFrame({"hops": [1, 2, 3, 9]})), ["mean_s"])
     assert predicted.ravel().tolist() == [2, 4, 6, 6]
 
 
@@ -48,5 +57,7 @@ def test_scaled_simulation_fits_one_factor_per_target():
     flows = pd.DataFrame(
         {"sim_mean_s": [1, 2, 4], "mean_s": [10, 20, 400], "sim_min_s": 1, "min_s": [3, 3, None]}
     )
-    weights = scaled_simulation.fit(flows, ["mean_s", "min_s"])
-    assert scaled_simulation.predict(weights, flows, ["mean_s", "min_s"])[2] == pytest.approx([40, 3])
+    weights = scaled_simulation.fit(Shards.of(with_flows(flows)), ["mean_s", "min_s"])
+    assert scaled_simulation.predict(weights, with_flows(flows), ["mean_s", "min_s"])[2] == pytest.approx(
+        [40, 3]
+    )

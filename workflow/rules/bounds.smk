@@ -45,4 +45,4 @@ rule gather_bounds:
 
 rule bound:
     input:
-        expand(rules.gather_bounds.output, study=STUDIES),
+        expand(rules.gather_bounds.output, study=WHOLE_STUDIES),

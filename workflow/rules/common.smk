@@ -3,15 +3,16 @@
 import math
 import os
 import re
+from itertools import permutations
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
 from hopcast.config.base import NAME_PATTERN
-from hopcast.config.figures import BOUNDS_FIGURES, FEATURED_FIGURES
+from hopcast.config.figures import BOUNDS_FIGURES, COMPLEXITY_FIGURES, ERROR_FIGURES, FEATURED_FIGURES
 from hopcast.config.load import load_config
-from hopcast.config.models import BASELINES, MAIN_SIMULATION, NeuralSettings
-from hopcast.data.sources import SIM2HW
+from hopcast.config.models import BASELINES, MAIN_SIMULATION, NO_SIMULATION, NeuralSettings
+from hopcast.data.sources import BNNET_SAMPLES, BNNET_ZIPS, SIM2HW
 from hopcast.errors import HopcastError
 from hopcast.fingerprint import code_hash
 from hopcast.programs import require
@@ -24,6 +25,8 @@ except HopcastError as error:
 ROOT = Path(workflow.basedir)
 ENVIRONMENT = str(ROOT / "envs" / "hopcast.yaml")
 STUDIES = [study.name for study in CONFIG.studies]
+# Their tables hold all networks at once. Those of the others come in shards.
+WHOLE_STUDIES = [study.name for study in CONFIG.studies if study.dataset.kind != "bnnet"]
 
 
 def one_of(names):
@@ -37,6 +40,7 @@ wildcard_constraints:
     network=NAME_PATTERN,
     experiment=NAME_PATTERN,
     model=NAME_PATTERN,
+    part=NAME_PATTERN,
     fold=r"\d+",
     seed=r"\d+",
     shard=r"\d+",
@@ -90,8 +94,11 @@ def latency_tables(folder):
     return {name: f"{folder}/{name}.parquet" for name in ("statistics", "distribution")}
 
 
-def feature_tables(simulation):
-    return [f"results/{{study}}/features/{simulation}/{name}.parquet" for name in ("flows", "links", "nodes")]
+def feature_tables(simulation, shard=None):
+    folder, queues = (f"{simulation}/{shard}", ["queues"]) if shard else (simulation, [])
+    return [
+        f"results/{{study}}/features/{folder}/{name}.parquet" for name in ("flows", "links", "nodes", *queues)
+    ]
 
 
 def filled(patterns, wildcards, **values):
@@ -179,161 +186,50 @@ def bound_parts(wildcards):
     return filled(rules.bound_networks.output, wildcards, shard=range(bound_shard_count(wildcards)))
 
 
-# Learning
+# Shards
 
 
-def experiment_of(wildcards):
-    return study_of(wildcards).experiment(wildcards.experiment)
+def download_address(wildcards):
+    return (BNNET_SAMPLES | BNNET_ZIPS)[wildcards.source].address
 
 
-def model_of(wildcards):
-    return experiment_of(wildcards).model(wildcards.model)
+def part_of(wildcards):
+    return study_of(wildcards).dataset.parts[wildcards.part]
 
 
-def split_settings(wildcards):
-    return plain(experiment_of(wildcards).split)
+def part_settings(wildcards):
+    return plain(part_of(wildcards))
 
 
-def model_settings(wildcards):
-    return plain(model_of(wildcards))
+def part_folder(wildcards):
+    part = part_of(wildcards)
+    if part.source == "local":
+        return os.path.expanduser(part.path)
+    download = rules.download_bnnet_zip if part.source in BNNET_ZIPS else rules.download_bnnet_samples
+    return download.output[0].format(source=part.source)
 
 
-def experiment_targets(wildcards):
-    return experiment_of(wildcards).targets
+def shard_tables(origin):
+    names = ("networks", "nodes", "links", "flows", "left_out", "labels")
+    return [f"results/{{study}}/shards/{origin}/{{part}}/{{shard}}/{name}.parquet" for name in names]
 
 
-def importance_settings(wildcards):
-    return plain(study_of(wildcards).importance)
+def tables_of_shard(study, part, shard):
+    origin = "generated" if study.dataset.parts[part].source == "generated" else "imported"
+    return expand(shard_tables(origin), study=study.name, part=part, shard=shard)
 
 
-def model_code(script):
-    def with_its_model(wildcards):
-        return code(script, model_of(wildcards).module)
-
-    return with_its_model
+def shard_inputs(wildcards):
+    *networks, labels = tables_of_shard(study_of(wildcards), wildcards.part, wildcards.shard)
+    return {"networks": networks, "labels": labels}
 
 
-def model_features(wildcards):
-    return filled(feature_tables(model_of(wildcards).simulation), wildcards)
+def shards_of(study, parts):
+    return [(part, shard) for part in parts for shard in range(study.dataset.parts[part].shards)]
 
 
-def model_runs(wildcards):
-    """Fold and seed of each training of a model."""
-    experiment = experiment_of(wildcards)
+def every_shard():
+    studies = [study for study in CONFIG.studies if study.name not in WHOLE_STUDIES]
     return [
-        [fold, seed]
-        for seed in experiment.seeds_of(wildcards.model)
-        for fold in range(experiment.split.fold_count)
+        tables_of_shard(study, *shard) for study in studies for shard in shards_of(study, study.dataset.parts)
     ]
-
-
-def model_files(wildcards):
-    pattern = rules.train_model.output[0]
-    return [pattern.format(**wildcards, fold=fold, seed=seed) for fold, seed in model_runs(wildcards)]
-
-
-def study_predictions(wildcards):
-    return [
-        rules.predict_held_out.output[0].format(**wildcards, experiment=experiment.name, model=model.name)
-        for experiment in study_of(wildcards).experiments
-        for model in experiment.models
-    ]
-
-
-# Figures
-
-
-def featured(patterns):
-    """Fill in the featured experiment, its model, and that model's simulation."""
-
-    def of_study(wildcards):
-        study = study_of(wildcards)
-        model = study.featured_model
-        names = {
-            "experiment": study.featured_experiment.name,
-            "model": model.name,
-            "simulation": model.simulation,
-        }
-        return filled(patterns, wildcards, **names)
-
-    return of_study
-
-
-def featured_predictions(wildcards):
-    study = study_of(wildcards)
-    models = list(dict.fromkeys([study.featured_model.name, *BASELINES]))
-    return filled(
-        rules.predict_held_out.output, wildcards, experiment=study.featured_experiment.name, model=models
-    )
-
-
-def comparison_of(wildcards):
-    if not study_of(wildcards).bounds_comparison:
-        raise WorkflowError(f"this needs a bounds_comparison in the config of study {wildcards.study}")
-    return study_of(wildcards).bounds_comparison
-
-
-def compared(patterns):
-    """Fill in the experiment of the bounds comparison, and its model with bounds."""
-
-    def of_study(wildcards):
-        comparison = comparison_of(wildcards)
-        return filled(
-            patterns,
-            wildcards,
-            experiment=comparison.experiment,
-            model=comparison.with_bounds,
-            simulation=MAIN_SIMULATION,
-        )
-
-    return of_study
-
-
-def compared_predictions(wildcards):
-    comparison = comparison_of(wildcards)
-    models = [comparison.with_bounds, comparison.without_bounds, *BASELINES]
-    return filled(rules.predict_held_out.output, wildcards, experiment=comparison.experiment, model=models)
-
-
-def figure_files(name):
-    caption = str(ROOT / "workflow" / "report" / f"{name}.rst")
-    png = report(f"results/{{study}}/figures/{name}.png", caption=caption, category="{study}")
-    return [f"results/{{study}}/figures/{name}.pdf", png]
-
-
-def figure_settings(name):
-    return plain(getattr(CONFIG.figures, name))
-
-
-def figure_names(wildcards):
-    study = study_of(wildcards)
-    has_inputs = isinstance(study.featured_model, NeuralSettings)
-    names = [name for name in FEATURED_FIGURES if name != "importance" or has_inputs]
-    return names + BOUNDS_FIGURES if study.bounds_comparison else names
-
-
-def report_figures(wildcards):
-    pattern = "results/{study}/figures/{name}.{kind}"
-    return {
-        kind: filled(pattern, wildcards, name=figure_names(wildcards), kind=kind) for kind in ("png", "pdf")
-    }
-
-
-def report_captions(wildcards):
-    files = [ROOT / "workflow" / "report" / f"{name}.rst" for name in figure_names(wildcards)]
-    return [" ".join(file.read_text(encoding="utf-8").split()) for file in files]
-
-
-def each_experiment(patterns):
-    def of_study(wildcards):
-        return filled(patterns, wildcards, experiment=[each.name for each in study_of(wildcards).experiments])
-
-    return of_study
-
-
-def report_claims(wildcards):
-    return filled(rules.check_claims.output, wildcards) if study_of(wildcards).bounds_comparison else []
-
-
-def study_settings(wildcards):
-    return plain(study_of(wildcards))

@@ -174,4 +174,5 @@ rule synthesize_labels:
 
 rule data:
     input:
-        expand([*network_tables(), "results/{study}/labels/statistics.parquet"], study=STUDIES),
+        expand([*network_tables(), "results/{study}/labels/statistics.parquet"], study=WHOLE_STUDIES),
+        every_shard(),

@@ -45,4 +45,5 @@ rule correlate_statistics:
 
 rule features:
     input:
-        expand(feature_tables("main"), study=STUDIES),
+        expand(feature_tables("main"), study=WHOLE_STUDIES),
+        every_shard_feature(),

@@ -3,8 +3,7 @@
 
 rule split_networks:
     input:
-        networks="results/{study}/tables/networks.parquet",
-        left_out="results/{study}/tables/left_out.parquet",
+        unpack(split_inputs),
     output:
         "results/{study}/experiments/{experiment}/split.parquet",
     log:
@@ -17,6 +16,7 @@ rule split_networks:
         runtime=10,
     params:
         settings=split_settings,
+        parts=split_parts,
         code=code("split_networks"),
     script:
         "../scripts/split_networks.py"
@@ -24,8 +24,9 @@ rule split_networks:
 
 rule train_model:
     input:
-        features=model_features,
+        features=training_features,
         split=rules.split_networks.output[0],
+        start=start_model,
     output:
         "results/{study}/experiments/{experiment}/{model}/fold-{fold}.seed-{seed}.safetensors",
     log:
@@ -36,11 +37,13 @@ rule train_model:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=60,
+        mem_mb=4000,
+        runtime=training_minutes,
+        gpu=training_gpus,
     params:
         settings=model_settings,
         targets=experiment_targets,
+        device=training_device,
         code=model_code("train_model"),
     script:
         "../scripts/train_model.py"
@@ -49,7 +52,7 @@ rule train_model:
 rule predict_held_out:
     input:
         models=model_files,
-        features=model_features,
+        features=test_features,
         split=rules.split_networks.output[0],
     output:
         "results/{study}/experiments/{experiment}/{model}/predictions.parquet",
@@ -63,6 +66,7 @@ rule predict_held_out:
         runtime=10,
     params:
         runs=model_runs,
+        targets=experiment_targets,
         code=model_code("predict_held_out"),
     script:
         "../scripts/predict_held_out.py"
@@ -71,7 +75,7 @@ rule predict_held_out:
 rule permute_features:
     input:
         models=model_files,
-        features=model_features,
+        features=test_features,
         split=rules.split_networks.output[0],
     output:
         "results/{study}/experiments/{experiment}/{model}/importance.csv",
@@ -94,7 +98,7 @@ rule permute_features:
 rule attribute_features:
     input:
         models=model_files,
-        features=model_features,
+        features=test_features,
         split=rules.split_networks.output[0],
     output:
         "results/{study}/experiments/{experiment}/{model}/attribution.csv",
@@ -111,6 +115,28 @@ rule attribute_features:
         code=model_code("attribute_features"),
     script:
         "../scripts/attribute_features.py"
+
+
+rule interpret_gradients:
+    input:
+        models=model_files,
+        features=test_features,
+        split=rules.split_networks.output[0],
+    output:
+        "results/{study}/experiments/{experiment}/{model}/interpretation.csv",
+    log:
+        "results/{study}/logs/interpret_gradients/{experiment}/{model}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=3000,
+        runtime=30,
+    params:
+        settings=interpretation_settings,
+        code=model_code("interpret_gradients"),
+    script:
+        "../scripts/interpret_gradients.py"
 
 
 rule gather_predictions:
@@ -146,6 +172,7 @@ rule evaluate_predictions:
         mem_mb=1000,
         runtime=10,
     params:
+        baselines=study_baselines,
         code=code("evaluate_predictions"),
     script:
         "../scripts/evaluate_predictions.py"

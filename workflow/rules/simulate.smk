@@ -132,7 +132,7 @@ rule simulate:
     input:
         [
             path
-            for study in CONFIG.studies
+            for study in map(CONFIG.study, WHOLE_STUDIES)
             for path in expand(
                 rules.gather_simulation.output, study=study.name, simulation=study.simulations
             )

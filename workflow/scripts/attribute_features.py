@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hopcast.features.tables import Features
+from hopcast.features.shards import Shards
 from hopcast.learning.attribution import attribute
 from hopcast.learning.model_file import TrainedModel
 from hopcast.learning.runs import held_out
@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    features, split = Features.read(snakemake.input.features), SPLIT.read(snakemake.input.split)
+    shards, split = Shards.at(snakemake.input.features), SPLIT.read(snakemake.input.split)
     rows = pd.concat(
-        attribute(trained, held_out(trained, features, split, fold)).assign(fold=fold)
+        attribute(trained, test).assign(fold=fold)
         for trained, (fold, _) in zip(
             map(TrainedModel.load, snakemake.input.models), snakemake.params.runs, strict=True
         )
+        for test in held_out(trained, shards, split, fold)
     )
     write_csv(rows, snakemake.output[0])

@@ -9,4 +9,4 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    write_csv(evaluate(PREDICTIONS.read(snakemake.input[0])), snakemake.output[0])
+    write_csv(evaluate(PREDICTIONS.read(snakemake.input[0]), snakemake.params.baselines), snakemake.output[0])

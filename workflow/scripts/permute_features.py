@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from hopcast.config.importance import Importance
-from hopcast.features.tables import Features
+from hopcast.features.shards import Shards
 from hopcast.learning.importance import permutation_importance
 from hopcast.learning.model_file import TrainedModel
 from hopcast.learning.runs import held_out
@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    features, split = Features.read(snakemake.input.features), SPLIT.read(snakemake.input.split)
+    shards, split = Shards.at(snakemake.input.features), SPLIT.read(snakemake.input.split)
     settings = Importance(**snakemake.params.settings)
     rows = pd.concat(
-        permutation_importance(trained, held_out(trained, features, split, fold), settings).assign(fold=fold)
+        permutation_importance(trained, test, settings).assign(fold=fold)
         for trained, (fold, _) in zip(
             map(TrainedModel.load, snakemake.input.models), snakemake.params.runs, strict=True
         )
+        for test in held_out(trained, shards, split, fold)
     )
     write_csv(rows, snakemake.output[0])

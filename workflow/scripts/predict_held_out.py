@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hopcast.features.tables import Features
+from hopcast.features.shards import Shards
 from hopcast.learning.model_file import TrainedModel
 from hopcast.learning.predictions import PREDICTIONS
 from hopcast.learning.runs import predict_held_out
@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    features, split = Features.read(snakemake.input.features), SPLIT.read(snakemake.input.split)
+    shards, split = Shards.at(snakemake.input.features), SPLIT.read(snakemake.input.split)
     rows = pd.concat(
-        predict_held_out(TrainedModel.load(path), features, split, fold)
+        predict_held_out(TrainedModel.load(path), shards, split, fold)
         for path, (fold, _) in zip(snakemake.input.models, snakemake.params.runs, strict=True)
     )
-    PREDICTIONS.write(
-        rows.assign(experiment=snakemake.wildcards.experiment), snakemake.output[0], **features.sources
+    rows = rows[rows["target"].isin(snakemake.params.targets)].assign(
+        experiment=snakemake.wildcards.experiment
     )
+    PREDICTIONS.write(rows, snakemake.output[0], **shards.sources)

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hopcast.config.splits import Split
@@ -8,5 +9,6 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    settings = Split(**snakemake.params.settings)
-    split_tables(snakemake.input.networks, snakemake.input.left_out, settings, snakemake.output[0])
+    folders = [Path(path).parent for path in snakemake.input.networks]
+    parts = list(zip(snakemake.params.parts, folders, strict=True))
+    split_tables(parts, Split(**snakemake.params.settings), snakemake.output[0])

@@ -1,12 +1,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from hopcast.config.study import Study
 from hopcast.figures.report import write_report
 from hopcast.learning.splits import SPLIT
 from hopcast.logs import logged
+from hopcast.tables import read_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -14,10 +13,10 @@ if TYPE_CHECKING:
 with logged(snakemake.log[0]):
     write_report(
         Study(**snakemake.params.study),
-        pd.read_csv(snakemake.input.metrics, converters={"experiment": str, "model": str}),
+        read_csv(snakemake.input.metrics),
         [SPLIT.read(path) for path in snakemake.input.splits],
-        {Path(path).parent.name: pd.read_csv(path) for path in snakemake.input.datasets},
-        pd.read_csv(snakemake.input.claims[0]) if snakemake.input.claims else None,
+        {Path(path).parent.name: read_csv(path) for path in snakemake.input.datasets},
+        read_csv(snakemake.input.claims[0]) if snakemake.input.claims else None,
         list(zip(snakemake.input.png, snakemake.params.captions, strict=True)),
         snakemake.output[0],
     )

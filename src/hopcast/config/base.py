@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from hopcast.errors import some
-from hopcast.statistics import Latency
+from hopcast.statistics import Latency, Target
 
 T = TypeVar("T", bound=Hashable)
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
@@ -43,6 +43,7 @@ Unique = Annotated[list[T], AfterValidator(_unique)]
 Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
 Latencies = Annotated[Unique[Latency], Field(min_length=1)]
+Targets = Annotated[Unique[Target], Field(min_length=1)]
 BUILTIN_BY_DEFAULT = BeforeValidator(
     lambda given: {"engine": "builtin", **given} if isinstance(given, dict) else given
 )

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from hopcast.config.base import Seed, Settings, Unique
+from hopcast.config.parts import BnnetDataset
 from hopcast.errors import some
 
 HVNET_NETWORKS = [f"nw-{number}" for number in range(100)]
@@ -70,4 +71,4 @@ class GeneratedDataset(Settings):
         return self.kind
 
 
-Dataset = Annotated[HvnetDataset | GeneratedDataset, Field(discriminator="kind")]
+Dataset = Annotated[HvnetDataset | GeneratedDataset | BnnetDataset, Field(discriminator="kind")]

@@ -84,7 +84,7 @@ class Figures(Settings):
     scatter_worst: FigureSettings = FigureSettings()
     """Figure 10b."""
     example_networks: ExampleNetworksFigure = ExampleNetworksFigure()
-    """The network-calculus paper's Figure 4. This and the rest need a study's `bounds_comparison`."""
+    """The network-calculus paper's Figure 4. This and the next seven need a study's `bounds_comparison`."""
     hdr_networks: FigureSettings = FigureSettings()
     """Its Figure 5."""
     error_targets: WideFigure = WideFigure()
@@ -99,8 +99,22 @@ class Figures(Settings):
     """Figure 10."""
     tfa_sfa: FigureSettings = FigureSettings()
     """Figure 11."""
+    delay_error: WideFigure = WideFigure()
+    """The MHNet paper's Figure 3. This and the rest are for a `bnnet` data set, which has only these."""
+    jitter_error: WideFigure = WideFigure()
+    """Its Figure 4."""
+    loss_error: WideFigure = WideFigure()
+    """Figure 5."""
+    flops: FigureSettings = FigureSettings()
+    """Figure 6."""
+    inference_time: FigureSettings = FigureSettings()
+    """Figure 7."""
+    activations: WideFigure = WideFigure()
+    """Figure 8."""
 
 
 _NAMES = list(Figures.model_fields)
 FEATURED_FIGURES = _NAMES[: _NAMES.index("example_networks")]
-BOUNDS_FIGURES = _NAMES[len(FEATURED_FIGURES) :]
+BOUNDS_FIGURES = _NAMES[len(FEATURED_FIGURES) : _NAMES.index("delay_error")]
+ERROR_FIGURES = {"delay_error": "mean_s", "jitter_error": "variance_s2", "loss_error": "loss"}
+COMPLEXITY_FIGURES = _NAMES[_NAMES.index("flops") :]

@@ -1,4 +1,4 @@
-"""Settings of permutation importance."""
+"""Settings of the analyses that explain a trained model."""
 
 from pydantic import Field
 
@@ -14,3 +14,14 @@ class Importance(Settings):
     """Permute inside each network, as Sim2HW's code does, not across networks, as its paper says."""
     seed: Seed = 0
     """Seeds the permutations."""
+
+
+class Interpretation(Settings):
+    """The MHNet paper's Table 5: which flows and links each prediction's gradient points to."""
+
+    networks: int = Field(10, ge=1)
+    """Held-out networks, drawn at random."""
+    flows: int = Field(300, ge=1)
+    """The most flows of each whose predictions are traced."""
+    seed: Seed = 0
+    """Seeds both draws."""

@@ -1,18 +1,26 @@
 """The models of an experiment."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, TypeAdapter, model_validator
 
-from hopcast.config.base import Name, Settings
-from hopcast.statistics import Latency
+from hopcast.config.base import NAME_PATTERN, Name, Settings
+from hopcast.statistics import BNNET_TARGETS, LATENCIES, MHNET_TARGETS, Latency
 
 MAIN_SIMULATION = "main"
+NO_SIMULATION = "none"
 ScalingMethod = Literal["log", "min-max", "z-score", "log-robust"]
+Schedule = Literal["plateau", "constant", "one-cycle"]
 LossKind = Literal["mse", "huber", "quantile"]
 
 
 class ModelSettings(Settings):
+    predicts: ClassVar[tuple[str, ...]] = LATENCIES
+    needs_queues: ClassVar[bool] = False
+    """Whether it is a model of schedulers and finite buffers, for a `bnnet` data set."""
+    needs_simulation: ClassVar[bool] = True
+
     kind: str
     name: Name
     """The model's name in tables and paths. Its kind, unless given."""
@@ -28,6 +36,9 @@ class ModelSettings(Settings):
     def module(self) -> str:
         return f"hopcast.models.{self.kind.replace('-', '_')}"
 
+    def targets_among(self, targets: Sequence[str]) -> list[str]:
+        return [target for target in targets if target in self.predicts]
+
 
 class HopCount(ModelSettings):
     """Baseline: the training median of the flows with the same number of hops."""
@@ -41,17 +52,54 @@ class ScaledSimulation(ModelSettings):
     kind: Literal["scaled-simulation"]
 
 
+class Queueing(ModelSettings):
+    """Baseline: each queue as an M/M/1/K queue."""
+
+    predicts, needs_queues, needs_simulation = BNNET_TARGETS, True, False
+    kind: Literal["queueing"]
+
+
+class PlainSimulation(ModelSettings):
+    """Baseline: the simulation's own statistics."""
+
+    predicts, needs_queues = BNNET_TARGETS, True
+    kind: Literal["simulation"]
+
+
 class NeuralSettings(ModelSettings):
     epochs: int = Field(100, ge=1)
-    """Passes over the training networks. The one with the best validation MAPE is kept."""
+    """Passes over the training networks. The one with the lowest validation error is kept."""
+    networks_per_epoch: int | None = Field(None, ge=1)
+    """Make an epoch this many networks, in place of one pass."""
     batch_size: int = Field(2, ge=1)
     """Networks per step."""
     learning_rate: float = Field(0.00541, gt=0)
-    """Adam's first learning rate."""
+    """Adam's learning rate, at its highest."""
+    schedule: Schedule = "plateau"
+    """`plateau` lowers the rate when progress stops; `one-cycle` raises it, then lowers it to nearly zero."""
     learning_rate_factor: float = Field(0.7, gt=0, lt=1)
-    """Multiplies the learning rate after ten epochs without a better validation loss."""
+    """Under `plateau`, multiplies the rate after ten epochs without a better validation loss."""
+    max_gradient_norm: float | None = Field(None, gt=0)
+    """Shorten a longer gradient to this length."""
     validation_share: float = Field(0.15, gt=0, lt=1)
     """The share of the training networks that each seed sets aside to choose the epoch."""
+    validation_networks: int | None = Field(None, ge=1)
+    """The most that it sets aside."""
+    start_from: str | None = Field(None, pattern=rf"^({NAME_PATTERN}/{NAME_PATTERN}|.+\.safetensors)$")
+    """Fine-tune a model of the same shape: `<experiment>/<model>` of this study, or a `.safetensors` file."""
+
+    @property
+    def start_experiment(self) -> tuple[str, str] | None:
+        """The experiment and the model that `start_from` names, unless it names a file."""
+        if self.start_from is None or self.start_from.endswith(".safetensors"):
+            return None
+        experiment, _, model = self.start_from.partition("/")
+        return experiment, model
+
+
+class ScaledTargets(NeuralSettings):
+    """A model that answers with scaled latencies. The other neural models answer in SI units."""
+
     scaling: ScalingMethod = "log"
     """Of inputs and targets. `log` is log(1 + x) in µs or Mbit/s; `log-robust` adds median and IQR."""
     loss: LossKind = "mse"
@@ -60,7 +108,7 @@ class NeuralSettings(ModelSettings):
     """Each target's weight in the loss; 1 for those not named."""
 
 
-class Sim2hw(NeuralSettings):
+class Sim2hw(ScaledTargets):
     """Sim2HW. The defaults are the paper's."""
 
     kind: Literal["sim2hw"]
@@ -82,7 +130,7 @@ class Sim2hw(NeuralSettings):
     """After a `ggnn` layer; the other operators have none."""
 
 
-class NcGnn(NeuralSettings):
+class NcGnn(ScaledTargets):
     """The network-calculus GNN. The defaults are the paper's Table 3; it does not state its scaling."""
 
     kind: Literal["nc-gnn"]
@@ -110,6 +158,82 @@ class NcGnn(NeuralSettings):
     """After each step."""
 
 
-Model = Annotated[Sim2hw | NcGnn | HopCount | ScaledSimulation, Field(discriminator="kind")]
+class QueueModel(NeuralSettings):
+    predicts, needs_queues, needs_simulation = MHNET_TARGETS, True, False
+    epochs: int = Field(100, ge=1)
+    networks_per_epoch: int | None = Field(2000, ge=1)
+    batch_size: int = Field(2, ge=1)
+    learning_rate: float = Field(0.005, gt=0)
+    schedule: Schedule = "one-cycle"
+    max_gradient_norm: float | None = Field(100, gt=0)
+    validation_share: float = Field(0.1, gt=0, lt=1)
+    validation_networks: int | None = Field(200, ge=1)
+    hidden_size: int = Field(32, ge=1)
+    """The width of a state."""
+    readout_size: int = Field(16, ge=1)
+    """The width of a readout's two hidden layers."""
+
+
+class BalancedModel(QueueModel):
+    balance_gradients: bool = True
+    """The paper's Algorithm 1. Without it the losses are simply added, as in its MHNet-U."""
+
+
+class MhNet(BalancedModel):
+    """MHNet. The sizes are the paper's; docs/mhnet.md says which training settings are not."""
+
+    kind: Literal["mhnet"]
+    iterations: int = Field(8, ge=1)
+    """Rounds of message passing."""
+    readout: Literal["exp", "relu"] = "exp"
+    """The last activation for delay and jitter. The paper has `relu`."""
+
+
+class MhNetPlus(QueueModel):
+    """MHNet's backbone, correcting a short simulation. It predicts p50 and p90 too."""
+
+    predicts, needs_simulation = BNNET_TARGETS, True
+    kind: Literal["mhnet-plus"]
+    iterations: int = Field(3, ge=1)
+    """Rounds of message passing."""
+
+
+class RouteNetFermi(QueueModel):
+    """RouteNet-Fermi: a model of its own for each of delay, jitter and loss."""
+
+    kind: Literal["routenet-fermi"]
+    iterations: int = Field(8, ge=1)
+    """Rounds of message passing."""
+
+
+class Rnn(BalancedModel):
+    """The MHNet paper's RNN baseline: one walk along each path, and no message passing."""
+
+    kind: Literal["rnn"]
+
+
+class Gat(BalancedModel):
+    """The MHNet paper's GAT baseline."""
+
+    kind: Literal["gat"]
+    iterations: int = Field(4, ge=1)
+    """Attention layers."""
+
+
+Model = Annotated[
+    Sim2hw
+    | NcGnn
+    | HopCount
+    | ScaledSimulation
+    | MhNet
+    | MhNetPlus
+    | RouteNetFermi
+    | Rnn
+    | Gat
+    | Queueing
+    | PlainSimulation,
+    Field(discriminator="kind"),
+]
 MODEL: TypeAdapter[Model] = TypeAdapter(Model)
 BASELINES = ("hop-count", "scaled-simulation")
+QUEUE_BASELINES = ("queueing",)

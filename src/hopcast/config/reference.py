@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 
 from hopcast.config.base import Settings
 from hopcast.config.root import Config
-from hopcast.statistics import LATENCIES, SIM2HW_LATENCIES
+from hopcast.statistics import LATENCIES, SIM2HW_LATENCIES, TARGETS
 
 MARKER = "<!-- `make reference` writes the rest from src/hopcast/config/. -->"
 _WORDS = {str: "text", int: "integer", float: "number", bool: "true or false"}
@@ -33,7 +33,11 @@ def _type(annotation: Any) -> str:
     if origin is Annotated:
         return _type(arguments[0])
     if origin is Literal:
-        return "statistic" if arguments == LATENCIES else ", ".join(f"`{value}`" for value in arguments)
+        return (
+            "statistic"
+            if arguments in (LATENCIES, TARGETS)
+            else ", ".join(f"`{value}`" for value in arguments)
+        )
     if origin in (Union, types.UnionType):
         return " or ".join(_type(argument) for argument in arguments if argument is not type(None))
     if origin is list:

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from hopcast.config.base import Settings, check_unique
 from hopcast.config.figures import Figures
+from hopcast.config.parts import BnnetDataset
 from hopcast.config.programs import Dnc, Omnet
 from hopcast.config.study import Study
 from hopcast.errors import some
@@ -26,12 +27,21 @@ class Data(Settings):
     hvnet_archive: str = Field("rsync://m1638129@dataserv.ub.tum.de/m1638129", pattern="^rsync://")
     """The address of HVNet's per-packet archive."""
     keep_raw: bool = False
-    """Keep a per-packet file (about 3 GB) after it has been reduced."""
+    """Keep a per-packet file (about 3 GB) once it is reduced, and a v6 zip once it is unpacked."""
 
     @property
     def mirror_folder(self) -> Path | None:
         folder = self.mirror or os.environ.get("HOPCAST_MIRROR")
         return Path(folder).expanduser() if folder else None
+
+
+class Training(Settings):
+    """How neural models are trained."""
+
+    device: Literal["cpu", "cuda"] = "cpu"
+    """With `cuda`, each training job asks for one GPU. Its results are not repeatable to the last bit."""
+    checkpoint_s: float = Field(30, ge=0)
+    """A training saves its state at the end of an epoch, at most this often. Changing it repeats none."""
 
 
 class Config(Settings):
@@ -43,6 +53,8 @@ class Config(Settings):
     """What to run. A config file's list replaces the default one."""
     data: Data = Data()
     """Where downloads come from."""
+    training: Training = Training()
+    """CPU or GPU, and checkpoints."""
     omnet: Omnet = Omnet()
     """Where OMNeT++ is."""
     dnc: Dnc = Dnc()
@@ -57,6 +69,8 @@ class Config(Settings):
     def _consistent(self) -> Self:
         check_unique("study name", (study.name for study in self.studies))
         for study in self.studies:
+            if isinstance(study.dataset, BnnetDataset):
+                continue
             for name, figure in self.figures:
                 wanted = getattr(figure, "targets", None) or ()
                 if stray := [target for target in wanted if target not in study.featured_experiment.targets]:

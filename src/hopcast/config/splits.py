@@ -4,19 +4,23 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from hopcast.config.base import Seed, Settings, Unique
+from hopcast.config.base import Name, Seed, Settings, Unique
 from hopcast.errors import some
 
 
 class Split(Settings):
-    """Whole networks are held out, never single flows. Give at most one of the first three keys."""
+    """Whole networks are held out, never single flows. Give at most one of the first four keys."""
 
     test_networks: Annotated[Unique[str], Field(min_length=1)] | None = None
     """Hold out these networks."""
+    test_parts: Unique[Name] = Field(default=[])
+    """Hold out these parts of a `bnnet` data set."""
     folds: int | None = Field(None, ge=2)
     """Cross-validate: hold out each network once, in one of this many folds."""
     test_share: float | None = Field(None, gt=0, lt=1)
-    """Hold out this share of the networks, at random. 0.2 if none of the three is given."""
+    """Hold out this share of the networks, at random. 0.2 if none of the four is given."""
+    train_parts: Unique[Name] = Field(default=[])
+    """The parts of a `bnnet` data set to train on. Without `test_parts`, some of them are held out."""
     seed: Seed = 0
     """Seeds `folds` and `test_share`."""
     leave_out: dict[str, Unique[str]] = Field(default={})
@@ -24,12 +28,18 @@ class Split(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        ways = [self.test_networks, self.folds, self.test_share]
+        ways = [self.test_networks, self.test_parts or None, self.folds, self.test_share]
         if sum(way is not None for way in ways) > 1:
-            raise ValueError("give only one of test_networks, folds and test_share")
+            raise ValueError("give only one of test_networks, test_parts, folds and test_share")
         if both := [name for name in self.test_networks or () if name in self.reasons]:
             raise ValueError(f"{some(both)} cannot be both tested and left out")
+        if both := [name for name in self.test_parts if name in self.train_parts]:
+            raise ValueError(f"part {some(both)} cannot be both trained and tested on")
         return self
+
+    @property
+    def parts(self) -> list[str]:
+        return [*self.train_parts, *self.test_parts]
 
     @property
     def reasons(self) -> dict[str, str]:

@@ -1,70 +1,21 @@
 """A study: a data set, its simulations, and experiments that compare models on a split."""
 
-from typing import Annotated, Self
+from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from hopcast.config.base import Latencies, Name, Seed, Settings, Unique, check_unique
+from hopcast.config.base import Name, Settings, check_unique
 from hopcast.config.bounds import Bound, BuiltinBound
-from hopcast.config.datasets import Dataset
-from hopcast.config.importance import Importance
-from hopcast.config.models import BASELINES, MAIN_SIMULATION, MODEL, Model, NcGnn, NeuralSettings
+from hopcast.config.datasets import Dataset, GeneratedDataset, HvnetDataset
+from hopcast.config.experiment import Experiment
+from hopcast.config.importance import Importance, Interpretation
+from hopcast.config.models import MAIN_SIMULATION, NO_SIMULATION, MhNet, Model, NcGnn, NeuralSettings
+from hopcast.config.parts import BnnetDataset
 from hopcast.config.simulate import BuiltinSimulation, Simulation
-from hopcast.config.splits import Split
 from hopcast.errors import some
 from hopcast.statistics import SIM2HW_LATENCIES
 
-
-class PublishedResult(Settings):
-    """A paper's figure for the same experiment, which the report shows beside ours."""
-
-    name: str
-    """Its row in the report."""
-    mape_percent: float = Field(ge=0)
-    """Mean absolute percentage error over all targets."""
-    mdape_percent: float = Field(ge=0)
-    """The median."""
-
-
-class Experiment(Settings):
-    """Models that are trained and scored on the same networks."""
-
-    name: Name
-    """Its name in tables and paths."""
-    split: Split = Split()
-    """The held-out networks."""
-    targets: Latencies = Field(default=list(SIM2HW_LATENCIES))
-    """The statistics to predict."""
-    seeds: Annotated[Unique[Seed], Field(min_length=1)] = Field(default=[0])
-    """A neural model is trained once for each, in a job of its own."""
-    models: list[Model] = Field(default=[{"kind": "sim2hw"}], validate_default=True, min_length=1)
-    """The baselines `hop-count` and `scaled-simulation` are always added."""
-    published: list[PublishedResult] = Field(default=[])
-    """Figures from papers."""
-
-    @field_validator("models")
-    @classmethod
-    def _with_baselines(cls, models: list[Model]) -> list[Model]:
-        check_unique("model name", (model.name for model in models))
-        kinds = {model.name: model.kind for model in models}
-        if taken := [name for name in BASELINES if kinds.get(name, name) != name]:
-            raise ValueError(f"the name {some(taken)} belongs to a baseline")
-        return models + [MODEL.validate_python({"kind": kind}) for kind in BASELINES if kind not in kinds]
-
-    @model_validator(mode="after")
-    def _weights_are_for_targets(self) -> Self:
-        for model in self.models:
-            weighted = model.loss_weights if isinstance(model, NeuralSettings) else {}
-            if stray := [name for name in weighted if name not in self.targets]:
-                raise ValueError(f"loss_weights of {model.name} name {some(stray)}, not among the targets")
-        return self
-
-    def model(self, name: str) -> Model:
-        return {model.name: model for model in self.models}[name]
-
-    def seeds_of(self, model: str) -> list[int]:
-        """A baseline draws no random numbers, so it is fitted once."""
-        return self.seeds if isinstance(self.model(model), NeuralSettings) else self.seeds[:1]
+_TRAINING_KEYS = ("models", "targets", "seeds")
 
 
 class Featured(Settings):
@@ -108,6 +59,23 @@ class Study(Settings):
     """Adds the network-calculus paper's figures and claims to the report."""
     importance: Importance = Importance()
     """How the featured model's inputs are permuted."""
+    interpretation: Interpretation = Interpretation()
+    """How the gradients of an `mhnet` are read."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_trained_models(cls, given: Any) -> Any:
+        """An experiment with `trained_in` has the models of that one."""
+        listed = given.get("experiments") if isinstance(given, dict) else None
+        if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
+            return given
+        trained = {
+            str(each.get("name")): {key: each[key] for key in _TRAINING_KEYS if key in each}
+            for each in listed
+        }
+        return given | {
+            "experiments": [trained.get(str(each.get("trained_in")), {}) | each for each in listed]
+        }
 
     @property
     def simulations(self) -> dict[str, Simulation]:
@@ -125,6 +93,16 @@ class Study(Settings):
         experiment = self.featured_experiment
         return experiment.model(self.featured.model or experiment.models[0].name)
 
+    @property
+    def mhnets(self) -> dict[str, MhNet]:
+        """By experiment, the first `mhnet` that it trains: the model of the MHNet paper's tables."""
+        found: dict[str, MhNet] = {}
+        for experiment in self.experiments:
+            for model in experiment.models:
+                if isinstance(model, MhNet) and not experiment.trained_in:
+                    found.setdefault(experiment.name, model)
+        return found
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.name == "downloads":
@@ -134,8 +112,15 @@ class Study(Settings):
         for simulation in self.simulations.values():
             if simulation.engine == "published" and self.dataset.kind != "hvnet":
                 raise ValueError("engine 'published' has statistics for the hvnet data set only")
+            if isinstance(self.dataset, BnnetDataset) and simulation.engine != "builtin":
+                raise ValueError("a bnnet data set needs the built-in simulator, which has its schedulers")
+        if isinstance(self.dataset, BnnetDataset) and NO_SIMULATION in self.other_simulations:
+            raise ValueError(f"a simulation of a bnnet data set cannot be named {NO_SIMULATION}")
         for experiment in self.experiments:
-            self._check(experiment)
+            try:
+                self._check(experiment)
+            except ValueError as error:
+                raise ValueError(f"experiment {experiment.name}: {error}") from None
         try:
             _ = self.featured_model
         except KeyError as error:
@@ -156,15 +141,52 @@ class Study(Settings):
                 )
 
     def _check(self, experiment: Experiment) -> None:
-        place, split = f"experiment {experiment.name}", experiment.split
-        known = set(self.dataset.network_names)
-        if unknown := [name for name in [*(split.test_networks or ()), *split.reasons] if name not in known]:
-            raise ValueError(f"{place}: the data set has no network {some(unknown)}")
-        if split.fold_count > len(known - set(split.reasons)):
-            raise ValueError(f"{place}: there are more folds than networks")
+        if isinstance(self.dataset, BnnetDataset) != bool(experiment.split.parts):
+            raise ValueError("a split has train_parts if, and only if, the data set is of kind bnnet")
         for model in experiment.models:
             if model.simulation not in self.simulations:
-                raise ValueError(f"{place}: {model.name} uses the unknown simulation {model.simulation}")
-        published = self.dataset.origin == "hvnet"
+                raise ValueError(f"{model.name} uses the unknown simulation {model.simulation}")
+            if model.needs_queues != isinstance(self.dataset, BnnetDataset):
+                raise ValueError(f"model kind {model.kind} is not for a data set of kind {self.dataset.kind}")
+            if not model.targets_among(experiment.targets):
+                raise ValueError(f"{model.name} predicts none of the targets")
+            if isinstance(model, NeuralSettings) and model.start_experiment:
+                name, start = model.start_experiment
+                kinds = {each.name: each.kind for each in self._trained_before(experiment, name).models}
+                if kinds.get(start) != model.kind:
+                    raise ValueError(f"start_from: experiment {name} has no {model.kind} named {start}")
+        predicted = {target for model in experiment.models for target in model.predicts}
+        if stray := [target for target in experiment.targets if target not in predicted]:
+            raise ValueError(f"none of its models predicts {some(stray)}")
+        if experiment.trained_in:
+            earlier = self._trained_before(experiment, experiment.trained_in)
+            if experiment.split.train_parts or not experiment.split.test_parts:
+                raise ValueError("with trained_in, the split has test_parts only")
+            if any(getattr(earlier, key) != getattr(experiment, key) for key in _TRAINING_KEYS):
+                raise ValueError(f"with trained_in, leave out {', '.join(_TRAINING_KEYS)}")
+        if isinstance(self.dataset, BnnetDataset):
+            self._check_parts(experiment, self.dataset)
+        else:
+            self._check_networks(experiment, self.dataset)
+
+    def _trained_before(self, experiment: Experiment, name: str) -> Experiment:
+        for earlier in self.experiments[: self.experiments.index(experiment)]:
+            if earlier.name == name and not earlier.trained_in and not earlier.split.folds:
+                return earlier
+        raise ValueError(f"{name} is no earlier experiment that trains its own models, without folds")
+
+    def _check_parts(self, experiment: Experiment, dataset: BnnetDataset) -> None:
+        if unknown := [name for name in experiment.split.parts if name not in dataset.parts]:
+            raise ValueError(f"the data set has no part {some(unknown)}")
+        if not (experiment.split.train_parts or experiment.trained_in):
+            raise ValueError("its split needs train_parts")
+
+    def _check_networks(self, experiment: Experiment, dataset: HvnetDataset | GeneratedDataset) -> None:
+        split, known = experiment.split, set(dataset.network_names)
+        if unknown := [name for name in [*(split.test_networks or ()), *split.reasons] if name not in known]:
+            raise ValueError(f"the data set has no network {some(unknown)}")
+        if split.fold_count > len(known - set(split.reasons)):
+            raise ValueError("there are more folds than networks")
+        published = dataset.origin == "hvnet"
         if published and (absent := [name for name in experiment.targets if name not in SIM2HW_LATENCIES]):
-            raise ValueError(f"{place}: the published HVNet statistics lack the target {some(absent)}")
+            raise ValueError(f"the published HVNet statistics lack the target {some(absent)}")

@@ -2,6 +2,9 @@
 
 import hashlib
 import shutil
+import zipfile
+from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
 import requests
@@ -9,10 +12,12 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 from tqdm import tqdm
 
 from hopcast.config.root import Data
-from hopcast.data.sources import Source
+from hopcast.data.sources import Source, ZipSource
 from hopcast.errors import HopcastError
 from hopcast.files import StrPath, atomic
 from hopcast.logs import log
+
+ZIP_NAME = "dataset.zip"
 
 
 class ChecksumError(HopcastError):
@@ -27,25 +32,53 @@ def download(source: Source, folder: StrPath, settings: Data) -> None:
         tqdm(source.sha256.items(), source.name, unit="file", leave=False) as files,
     ):
         for path, checksum in files:
+            wanted = _Wanted(f"{source.address}/{path}", f"{source.name}/{path}", "SHA-256", checksum)
             with atomic(Path(folder, path)) as partial:
                 if mirror:
-                    _copy(mirror / source.name / path, partial, checksum)
+                    shutil.copyfile(wanted.in_mirror(mirror), partial)
                 else:
-                    _fetch(session, source, path, partial, settings)
+                    _fetch(session, wanted, partial, settings)
 
 
-def _check(file: Path, checksum: str, origin: object) -> None:
-    with file.open("rb") as content:
-        found = hashlib.file_digest(content, "sha256").hexdigest()
-    if found != checksum:
-        raise ChecksumError(f"{origin} is damaged or another file: its SHA-256 is {found}, not {checksum}")
+def download_zip(source: ZipSource, folder: Path, settings: Data) -> None:
+    """Unpack it into `folder`. The zip lies beside that, so a part that has arrived outlives a failure."""
+    wanted = _Wanted(source.address, f"{source.name}/{ZIP_NAME}", "MD5", source.md5)
+    own = folder.with_name(ZIP_NAME)
+    folder.mkdir(parents=True, exist_ok=True)
+    if not settings.mirror_folder:
+        with requests.Session() as session:
+            _fetch(session, wanted, own, settings)
+    with zipfile.ZipFile(
+        wanted.in_mirror(settings.mirror_folder) if settings.mirror_folder else own
+    ) as archive:
+        needed = sum(member.file_size for member in archive.infolist())
+        if needed > shutil.disk_usage(folder).free:
+            raise HopcastError(f"unpacking {source.name} needs {needed / 1e9:.1f} GB free in {folder}")
+        archive.extractall(folder)  # it keeps every member inside the folder, and makes no links
+    if not (settings.keep_raw or settings.mirror_folder):
+        own.unlink()
 
 
-def _copy(original: Path, partial: Path, checksum: str) -> None:
-    if not original.is_file():
-        raise HopcastError(f"the mirror has no {original}. Correct or unset HOPCAST_MIRROR and data.mirror.")
-    shutil.copyfile(original, partial)
-    _check(partial, checksum, original)
+@dataclass(frozen=True)
+class _Wanted:
+    url: str
+    mirror_path: str
+    algorithm: str
+    checksum: str
+
+    def check(self, file: Path, origin: object) -> None:
+        with file.open("rb") as content:
+            found = hashlib.file_digest(content, self.algorithm.replace("-", "").lower()).hexdigest()
+        if found != self.checksum:
+            raise ChecksumError(
+                f"{origin} is damaged or another file: its {self.algorithm} is {found}, not {self.checksum}"
+            )
+
+    def in_mirror(self, mirror: Path) -> Path:
+        if not (file := mirror / self.mirror_path).is_file():
+            raise HopcastError(f"the mirror has no {file}. Correct or unset HOPCAST_MIRROR and data.mirror.")
+        self.check(file, file)
+        return file
 
 
 def _may_pass(error: BaseException) -> bool:
@@ -54,8 +87,23 @@ def _may_pass(error: BaseException) -> bool:
     return isinstance(error, requests.RequestException | ChecksumError)
 
 
-def _fetch(session: requests.Session, source: Source, path: str, partial: Path, settings: Data) -> None:
-    url = f"{source.address}/{path}"
+def _complete(session: requests.Session, wanted: _Wanted, partial: Path, timeout_s: float) -> None:
+    """Ask for what `partial` still lacks. A server that knows no ranges sends it all."""
+    have = partial.stat().st_size if partial.exists() else 0
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    with session.get(wanted.url, headers=headers, stream=True, timeout=timeout_s) as response:
+        if response.status_code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            response.raise_for_status()
+            with partial.open("ab" if response.status_code == HTTPStatus.PARTIAL_CONTENT else "wb") as file:
+                file.writelines(response.iter_content(1 << 16))
+    try:
+        wanted.check(partial, wanted.url)
+    except ChecksumError:
+        partial.unlink()
+        raise
+
+
+def _fetch(session: requests.Session, wanted: _Wanted, partial: Path, settings: Data) -> None:
     attempts = Retrying(
         retry=retry_if_exception(_may_pass),
         stop=stop_after_attempt(settings.attempts),
@@ -66,16 +114,11 @@ def _fetch(session: requests.Session, source: Source, path: str, partial: Path, 
         reraise=True,
     )
     try:
-        for attempt in attempts:
-            with attempt, session.get(url, stream=True, timeout=settings.timeout_s) as response:
-                response.raise_for_status()
-                with partial.open("wb") as file:
-                    file.writelines(response.iter_content(1 << 20))
-                _check(partial, source.sha256[path], url)
+        attempts(_complete, session, wanted, partial, settings.timeout_s)
     except requests.RequestException as error:
         log.info("giving up after: %s", error)
         cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
         raise HopcastError(
-            f"cannot download {url} ({cause}). Connect to the network, or set HOPCAST_MIRROR "
-            f"(or data.mirror in the config) to a folder that holds {source.name}/{path} and the other files."
+            f"cannot download {wanted.url} ({cause}). Connect to the network, or set HOPCAST_MIRROR "
+            f"(or data.mirror in the config) to a folder that holds {wanted.mirror_path} and the other files."
         ) from None

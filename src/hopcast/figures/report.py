@@ -1,32 +1,23 @@
-"""A study's report: one page that needs no other file."""
+"""The report of a study of latency quantiles."""
 
-import base64
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from hopcast import __version__
+from hopcast.config.experiment import Experiment
 from hopcast.config.figures import BOUNDS_FIGURES
 from hopcast.config.models import BASELINES
-from hopcast.config.study import Experiment, Study
-from hopcast.files import StrPath, atomic
+from hopcast.config.study import Study
+from hopcast.figures.page import compared, embedded, write_page
+from hopcast.files import StrPath
 from hopcast.learning.evaluate import ALL_TARGETS
 from hopcast.statistics import short_name
 
 
 def verdict(row: Mapping[Any, Any], is_baseline: bool = False) -> str:
-    """What the paired interval of the gap in MAPE allows one to say."""
-    if is_baseline:
-        return "baseline"
-    baseline, low, high = row["best_baseline"], row["mape_gap_low_points"], row["mape_gap_high_points"]
-    if pd.isna(low):
-        return "too few test networks to tell"
-    word = "better than" if high < 0 else "worse than" if low > 0 else "not clearly different from"
-    gap = f"{row['mape_gap_points']:+.1f} points ({low:+.1f} to {high:+.1f})".replace("-", "−")
-    return f"{word} {baseline}: {gap}"
+    gaps = (row[f"mape_gap{edge}_points"] for edge in ("", "_low", "_high"))
+    return "baseline" if is_baseline else compared(row["best_baseline"], *gaps)
 
 
 def _experiment(settings: Experiment, metrics: pd.DataFrame, split: pd.DataFrame) -> dict[str, Any]:
@@ -59,17 +50,10 @@ def write_report(
     path: StrPath,
 ) -> None:
     """`splits` has one table for each experiment. `figures` are PNG files with their captions."""
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.tests["known"] = pd.notna
-    page = templates.get_template("report.html.j2").render(
+    write_page(
+        "report.html.j2",
+        path,
         study=study,
-        version=__version__,
         labels=metrics["labels"].iloc[0],
         experiments=[
             _experiment(settings, metrics, split)
@@ -78,14 +62,5 @@ def write_report(
         datasets={name: table.to_dict("records") for name, table in datasets.items()},
         claims=[] if claims is None else claims.to_dict("records"),
         bounds_figures=BOUNDS_FIGURES,
-        figures=[
-            {
-                "name": Path(png).stem,
-                "png": base64.b64encode(Path(png).read_bytes()).decode(),
-                "caption": caption,
-            }
-            for png, caption in figures
-        ],
+        figures=embedded(figures),
     )
-    with atomic(path) as partial:
-        partial.write_text(page, encoding="utf-8")

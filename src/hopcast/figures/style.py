@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -20,6 +21,7 @@ _PERCENTILES = {1: "min", 10: "p90", 100: "p99", 1e3: "p99.9", 1e4: "p99.99", 1e
 # Okabe and Ito's colours, which stay apart for colour-blind readers; the dashes do so in grey print.
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#555555"
 _LINES = ((BLUE, "-", "o"), (ORANGE, "--", "s"), (GREEN, ":", "^"), ("#CC79A7", "-.", "D"))
+BAR_COLOURS = (BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", "#E69F00", GREY, "#F0E442")
 _STYLE: dict[Any, Any] = {
     "font.size": 8.5,
     "axes.titlesize": 8.5,
@@ -39,12 +41,13 @@ _STYLE: dict[Any, Any] = {
 
 
 @contextmanager
-def figure(settings: FigureSettings, paths: Sequence[StrPath], labels: str) -> Iterator[Figure]:
+def figure(settings: FigureSettings, paths: Sequence[StrPath], labels: str | None) -> Iterator[Figure]:
     """A figure to draw on. It gets a line that says where the labels came from, and is saved to each path."""
     with mpl.rc_context(_STYLE):
         canvas = Figure((settings.width_in, settings.height_in), layout="constrained")
         yield canvas
-        canvas.supxlabel(f"Labels: {labels}", x=0.99, ha="right", fontsize=6.5, color=GREY)
+        if labels:
+            canvas.supxlabel(f"Labels: {labels}", x=0.99, ha="right", fontsize=6.5, color=GREY)
         for path in paths:
             kind = Path(path).suffix.lstrip(".")
             with atomic(path) as partial:
@@ -95,3 +98,19 @@ def boxes(axes: Axes, samples: Sequence[Any], names: Sequence[str], **options: A
         flierprops={"marker": ".", "markersize": 3, "markeredgecolor": GREY},
         **options,
     )
+
+
+def grouped_bars(axes: Axes, table: pd.DataFrame, value_format: str = "{:.3g}") -> None:
+    """A group for each row of the table, with a bar for each column that has a number there."""
+    known = table.notna().to_numpy()
+    width = 0.84 / known.sum(axis=1).max()
+    offsets = (known.cumsum(axis=1) - 0.5 - known.sum(axis=1, keepdims=True) / 2) * width
+    for index, (name, column) in enumerate(table.items()):
+        rows, colour = np.flatnonzero(known[:, index]), BAR_COLOURS[index % len(BAR_COLOURS)]
+        bars = axes.bar(
+            rows + offsets[rows, index], column.iloc[rows], 0.92 * width, label=name, color=colour
+        )
+        axes.bar_label(bars, fmt=value_format, fontsize=6, padding=2, rotation=90 if known.sum() > 18 else 0)
+    axes.set_xticks(range(len(table)), table.index)
+    axes.grid(False, axis="x")
+    axes.margins(y=0.16)

@@ -1,54 +1,70 @@
 """Scoring predictions, with intervals that resample whole networks, since errors cluster by network."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hopcast.config.models import BASELINES
-from hopcast.learning.metrics import mape_percent, mdape_percent, relative_error
+from hopcast.learning.metrics import (
+    absolute_error,
+    mae_points,
+    mape_percent,
+    mdape_percent,
+    r_squared,
+    relative_error,
+)
 from hopcast.seeds import stream
+from hopcast.statistics import LATENCIES
 
 ALL_TARGETS = "all"
 RESAMPLES = 2000
 INTERVAL = (0.025, 0.975)
 
 
-def evaluate(predictions: pd.DataFrame) -> pd.DataFrame:
-    """A row per experiment, model and target, and one for `all` targets. Each figure is a mean over seeds."""
+def evaluate(predictions: pd.DataFrame, baselines: Mapping[str, Sequence[str]]) -> pd.DataFrame:
+    """A row per experiment, model and target, and one for `all` targets if they are all latencies.
+
+    `baselines` names each experiment's. Each figure is a mean over seeds. The loss has an MAE for a MAPE.
+    """
     rows = []
-    for experiment, runs in predictions.groupby("experiment", sort=False):
-        networks = sorted(set(runs["network"]))
+    for experiment, runs in predictions.dropna(subset="actual").groupby("experiment", sort=False):
+        networks = sorted(runs["network"].unique())
         draws = _draws(networks)
         for target, of_target in _by_target(runs):
+            measure, unit = measure_of(target)
             models = dict(iter(of_target.groupby("model", sort=False)))
-            resampled = {name: _resampled_mape(part, networks, draws) for name, part in models.items()}
-            scores = {name: _scores(part) for name, part in models.items()}
+            resampled = {name: _resampled(part, networks, draws) for name, part in models.items()}
+            scores = {name: _scores(part, target) for name, part in models.items()}
+            errors = {name: score[f"{measure}_{unit}"] for name, score in scores.items()}
             baseline = min(
-                (name for name in BASELINES if name in scores), key=lambda n: scores[n]["mape_percent"]
+                (name for name in baselines[str(experiment)] if name in errors), key=errors.__getitem__
             )
             for name in models:
-                gap = resampled[name] - resampled[baseline]
                 rows.append(
                     {"experiment": experiment, "model": name, "target": target}
                     | scores[name]
-                    | _interval("mape", resampled[name], "percent")
-                    | {"best_baseline": baseline}
-                    | {"mape_gap_points": scores[name]["mape_percent"] - scores[baseline]["mape_percent"]}
-                    | _interval("mape_gap", gap, "points")
+                    | _interval(measure, resampled[name], unit)
+                    | {"best_baseline": baseline, f"{measure}_gap_points": errors[name] - errors[baseline]}
+                    | _interval(f"{measure}_gap", resampled[name] - resampled[baseline], "points")
                 )
-    return pd.DataFrame(rows).assign(labels=predictions.attrs["labels"])
+    table = pd.DataFrame(rows) if rows else pd.DataFrame(columns=["experiment", "model", "target"])
+    return table.assign(labels=predictions.attrs["labels"])
+
+
+def measure_of(target: str) -> tuple[str, str]:
+    """The name and the unit of a target's mean error."""
+    return ("mae", "points") if target == "loss" else ("mape", "percent")
 
 
 def paired_gap(first: pd.DataFrame, second: pd.DataFrame) -> tuple[float, float, float]:
-    """The MAPE of one set of predictions minus another's, in points, with its interval."""
-    networks = sorted(set(first["network"]))
+    """The mean error of one set of predictions minus another's, in points, with its interval."""
+    networks = sorted(first["network"].unique())
     draws = _draws(networks)
-    gaps = _resampled_mape(first, networks, draws) - _resampled_mape(second, networks, draws)
+    gaps = _resampled(first, networks, draws) - _resampled(second, networks, draws)
     low, high = _interval("gap", gaps, "points").values()
-    return _scores(first)["mape_percent"] - _scores(second)["mape_percent"], low, high
+    return _errors(first).mean() - _errors(second).mean(), low, high
 
 
 def _draws(networks: list[str]) -> NDArray[np.int64]:
@@ -57,31 +73,39 @@ def _draws(networks: list[str]) -> NDArray[np.int64]:
 
 
 def _by_target(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    yield ALL_TARGETS, runs
+    if runs["target"].isin(LATENCIES).all():
+        yield ALL_TARGETS, runs
     for target, part in runs.groupby("target", sort=False):
         yield str(target), part
 
 
-def _scores(runs: pd.DataFrame) -> dict[str, Any]:
+def _scores(runs: pd.DataFrame, target: str) -> dict[str, Any]:
     seeds = [(part["actual"], part["predicted"]) for _, part in runs.groupby("seed")]
-    mape, mdape = (pd.Series([metric(*seed) for seed in seeds]) for metric in (mape_percent, mdape_percent))
-    return {
+    scores = {
         "seeds": len(seeds),
         "networks": runs["network"].nunique(),
         "flows": len(runs.drop_duplicates(["network", "flow"])),
-        "mape_percent": mape.mean(),
-        "mdape_percent": mdape.mean(),
-        "mape_seed_sd_points": mape.std(),
-        "mdape_seed_sd_points": mdape.std(),
+        "r2": np.nan if target == ALL_TARGETS else np.mean([r_squared(*seed) for seed in seeds]),
     }
+    for metric in [mae_points] if target == "loss" else [mape_percent, mdape_percent]:
+        values = pd.Series([metric(*seed) for seed in seeds])
+        scores[metric.__name__] = values.mean()
+        scores[f"{metric.__name__.partition('_')[0]}_seed_sd_points"] = values.std()
+    return scores
 
 
-def _resampled_mape(runs: pd.DataFrame, networks: list[str], draws: NDArray[np.int64]) -> NDArray[np.float64]:
-    errors = pd.Series(100 * relative_error(runs["actual"], runs["predicted"]), runs["network"])
+def _errors(runs: pd.DataFrame) -> NDArray[np.float64]:
+    """Of rows that are all of the loss, or none."""
+    error = absolute_error if runs["target"].iloc[0] == "loss" else relative_error
+    return 100 * error(runs["actual"], runs["predicted"])
+
+
+def _resampled(runs: pd.DataFrame, networks: list[str], draws: NDArray[np.int64]) -> NDArray[np.float64]:
+    errors = pd.Series(_errors(runs), runs["network"])
     totals = errors.groupby(level=0).agg(["sum", "count"]).reindex(networks, fill_value=0)
     sums, counts = (draws @ totals.to_numpy(np.float64)).T
-    mape: NDArray[np.float64] = sums / np.where(counts > 0, counts, np.nan)
-    return mape if (totals["count"] > 0).sum() > 1 else np.full(len(draws), np.nan)
+    means = sums / np.where(counts > 0, counts, np.nan)
+    return means if (totals["count"] > 0).sum() > 1 else np.full(len(draws), np.nan)
 
 
 def _interval(name: str, samples: NDArray[np.float64], unit: str) -> dict[str, float]:

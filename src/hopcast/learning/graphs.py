@@ -7,14 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hopcast.config.models import NeuralSettings
+from hopcast.config.models import NeuralSettings, ScaledTargets
 from hopcast.errors import HopcastError
 from hopcast.features.tables import Features
 from hopcast.learning.model_file import TrainedModel
 from hopcast.learning.scaling import Scaling
 from hopcast.models.interface import Floats, Graph, Input, graph_model
 
-PREDICTION_BATCH = 64
+# Graphs are joined for prediction up to this many nodes. More only falls out of the cache.
+PREDICTION_NODES = 4000
 # Min-max and z-score scaling let a model answer with a latency below zero.
 MIN_LATENCY_S = 1e-9
 
@@ -49,19 +50,24 @@ class Batch:
 
     def through(self, module: nn.Module) -> Tensor:
         """The module's output for the flows: [flows, targets]."""
-        output: Tensor = module(self.x, self.edges)
-        return output[self.flow_nodes]
+        return module(self.x, self.edges, self.flow_nodes)
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(self.x.to(device), self.edges.to(device), self.flow_nodes.to(device))
 
 
 @torch.no_grad()
 def infer(module: nn.Module, graphs: Sequence[Batch]) -> Tensor:
     module.eval()
-    starts = range(0, len(graphs), PREDICTION_BATCH)
-    return torch.cat([Batch.join(graphs[i : i + PREDICTION_BATCH]).through(module) for i in starts])
+    device, ends = next(module.parameters()).device, np.cumsum([len(graph.x) for graph in graphs])
+    batches = np.split(np.arange(len(graphs)), np.flatnonzero(np.diff(ends // PREDICTION_NODES)) + 1)
+    outputs = [Batch.join([graphs[i] for i in batch]).to(device).through(module) for batch in batches]
+    return torch.cat(outputs).cpu()
 
 
-def to_latencies(output: Tensor, scaling: Scaling) -> Floats:
-    return np.maximum(scaling.invert(output.numpy()), MIN_LATENCY_S)
+def in_si_units(output: Tensor, scaling: Scaling, settings: NeuralSettings) -> Floats:
+    values = scaling.invert(output.numpy())
+    return np.maximum(values, MIN_LATENCY_S) if isinstance(settings, ScaledTargets) else values
 
 
 class GraphPredictor:
@@ -74,17 +80,17 @@ class GraphPredictor:
         ):
             raise HopcastError(f"{header.settings.name} is not a graph model")
         self.settings = header.settings
-        self._input_scaling, self._target_scaling = header.input_scaling, header.target_scaling
+        self.input_scaling, self.target_scaling = header.input_scaling, header.target_scaling
         model = graph_model(self.settings)
         self.inputs: list[Input] = model.inputs(self.settings)
         if [feature.name for feature in self.inputs] != header.features:
             raise HopcastError(f"{self.settings.name} was trained on other features than its settings give")
-        self.module = model.build_module(self.settings, len(self.inputs), len(header.targets)).eval()
+        self.module = model.build_module(self.settings, len(self.inputs), header.targets).eval()
         self.module.load_state_dict({name: torch.tensor(array) for name, array in trained.weights.items()})
 
     def scaled(self, graphs: Sequence[Graph]) -> list[Batch]:
-        return [Batch.of(graph, self._input_scaling) for graph in graphs]
+        return [Batch.of(graph, self.input_scaling) for graph in graphs]
 
     def predict(self, graphs: Sequence[Graph]) -> Floats:
         """[flows, targets], in SI units."""
-        return to_latencies(infer(self.module, self.scaled(graphs)), self._target_scaling)
+        return in_si_units(infer(self.module, self.scaled(graphs)), self.target_scaling, self.settings)

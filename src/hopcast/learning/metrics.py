@@ -15,3 +15,18 @@ def mape_percent(actual: ArrayLike, predicted: ArrayLike) -> float:
 
 def mdape_percent(actual: ArrayLike, predicted: ArrayLike) -> float:
     return 100 * float(np.median(relative_error(actual, predicted)))
+
+
+def absolute_error(actual: ArrayLike, predicted: ArrayLike) -> NDArray[np.float64]:
+    return np.abs(np.asarray(predicted, np.float64) - np.asarray(actual, np.float64))
+
+
+def mae_points(actual: ArrayLike, predicted: ArrayLike) -> float:
+    """Of a share, such as the loss, in percentage points."""
+    return 100 * float(np.mean(absolute_error(actual, predicted)))
+
+
+def r_squared(actual: ArrayLike, predicted: ArrayLike) -> float:
+    """The share of the variance that is explained; NaN if there is none."""
+    variance = float(np.var(np.asarray(actual, np.float64)))
+    return 1 - float(np.mean(absolute_error(actual, predicted) ** 2)) / variance if variance else np.nan

@@ -23,7 +23,13 @@ class Validation(BaseModel):
 
     networks: list[str]
     epoch: int
-    mape_percent: float
+    mape_percent: float | None
+    """Over all targets but the loss."""
+    loss_mae_points: float | None = None
+
+    @property
+    def error(self) -> float:
+        return (self.mape_percent or 0) + (self.loss_mae_points or 0)
 
 
 class ModelHeader(BaseModel):
@@ -38,6 +44,10 @@ class ModelHeader(BaseModel):
     """Where the `labels` and the `simulation` that it learnt from came from."""
     training_networks: list[str]
     validation: Validation | None = None
+
+    @property
+    def seen_networks(self) -> list[str]:
+        return self.training_networks + (self.validation.networks if self.validation else [])
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ PREDICTIONS = Table(
         required("network", TEXT),
         required("flow", TEXT),
         required("target", TEXT),
-        required("actual", NUMBER),
+        optional("actual", NUMBER),
         required("predicted", NUMBER),
         optional("lower", NUMBER),
         optional("upper", NUMBER),
@@ -27,4 +27,5 @@ PREDICTIONS = Table(
 
 def gather_predictions(parts: Sequence[StrPath], path: StrPath) -> None:
     frames = [PREDICTIONS.read(part) for part in parts]
-    PREDICTIONS.write(pd.concat(frames, ignore_index=True), path, labels=frames[0].attrs["labels"])
+    labels = dict.fromkeys(frame.attrs["labels"] for frame in frames)
+    PREDICTIONS.write(pd.concat(frames, ignore_index=True), path, labels=" and ".join(labels))

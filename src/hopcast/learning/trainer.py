@@ -1,90 +1,169 @@
 """The trainer of all graph models. It is handed the training networks and nothing else."""
 
+import math
 from collections.abc import Sequence
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
-from hopcast.config.models import Model, NeuralSettings
-from hopcast.errors import HopcastError
-from hopcast.features.tables import Features
-from hopcast.learning.graphs import Batch, build_graphs, infer, to_latencies
-from hopcast.learning.losses import Loss
-from hopcast.learning.metrics import mape_percent
+from hopcast.config.models import Model, NeuralSettings, ScaledTargets
+from hopcast.errors import HopcastError, some
+from hopcast.features.labels import require_labels
+from hopcast.features.shards import Shards
+from hopcast.learning.checkpoint import Checkpoint
+from hopcast.learning.examples import OPEN_SHARDS, Examples, Reader, plan
+from hopcast.learning.graphs import Batch, in_si_units, infer
+from hopcast.learning.metrics import mae_points, mape_percent
 from hopcast.learning.model_file import ModelHeader, TrainedModel, Validation
+from hopcast.learning.optimiser import Optimiser
 from hopcast.learning.scaling import Scaling
 from hopcast.learning.splits import set_aside_validation
 from hopcast.logs import log
-from hopcast.models.interface import Weights, graph_model
+from hopcast.models.interface import Floats, graph_model
 from hopcast.seeds import stream
 
 LATENCY_UNIT_S = 1e-6
 
 
-def train(features: Features, settings: Model, targets: Sequence[str], seed: int) -> TrainedModel:
-    """Adam on the scaled targets. Keeps the epoch with the best validation MAPE."""
+def train(
+    shards: Shards,
+    settings: Model,
+    targets: Sequence[str],
+    seed: int,
+    start: TrainedModel | None = None,
+    device: str = "cpu",
+    checkpoint: Checkpoint | None = None,
+) -> TrainedModel:
+    """Keeps the epoch with the lowest validation error. `start` gives it weights, scaling and outputs."""
     assert isinstance(settings, NeuralSettings)
+    if device == "cuda" and not torch.cuda.is_available():
+        raise HopcastError("training.device is cuda, but torch finds no GPU here")
     torch.set_num_threads(1)  # the order of a parallel sum would depend on the machine
+    torch.set_flush_denormal(True)  # saturated gates give such numbers, which are slow
     torch.manual_seed(seed)
-    fitting, validation = map(
-        features.select, set_aside_validation(features.networks, settings.validation_share, seed)
+    fitting, validation = map(shards.select, set_aside_validation(shards.networks, settings, seed))
+    outputs = start.header.targets if start else list(targets)
+    reader, model = Reader(settings, outputs, targets), graph_model(settings)
+    features = [feature.name for feature in model.inputs(settings)]
+    module = model.build_module(settings, len(features), outputs)
+    input_scaling, target_scaling = (
+        _take_over(start, settings, features, targets, module) if start else _scalings(fitting, reader, seed)
     )
-    model = graph_model(settings)
-    inputs = model.inputs(settings)
+    examples = Examples(fitting, reader, input_scaling, target_scaling)
+    checks = _Checks(validation, reader, input_scaling, target_scaling)
 
-    graphs = build_graphs(fitting, settings)
-    labels, actual = (part.flows[list(targets)].to_numpy(np.float64) for part in (fitting, validation))
-    units = [feature.unit for feature in inputs]
-    input_scaling = Scaling.fit(np.vstack([graph.x for graph in graphs]), units, settings.scaling)
-    target_scaling = Scaling.fit(labels, [LATENCY_UNIT_S] * len(targets), settings.scaling)
-    examples = [Batch.of(graph, input_scaling) for graph in graphs]
-    checks = [Batch.of(graph, input_scaling) for graph in build_graphs(validation, settings)]
-    scaled, scaled_actual = (
-        torch.tensor(target_scaling.apply(y), dtype=torch.float32) for y in (labels, actual)
-    )
-    answers = scaled.split([len(graph.flow_nodes) for graph in graphs])
-    known = ~np.isnan(actual)
+    steps = math.ceil((settings.networks_per_epoch or len(fitting.networks)) / settings.batch_size)
+    optimiser = Optimiser(module.to(device), settings, outputs, steps * settings.epochs)
+    parts: dict[str, Any] = {"module": module, "adam": optimiser.adam, "schedule": optimiser.schedule}
+    done, best, weights = 0, None, {}
+    if state := checkpoint and checkpoint.load():
+        for name, part in parts.items():
+            part.load_state_dict(state[name])
+        done, best, weights = state["epoch"], Validation(**state["best"]), state["weights"]
+        torch.set_rng_state(state["random"])
+        log.info("going on after epoch %d", done)
+    elif start:
+        best, weights = checks.score(module, optimiser, 0)[0], _copy(module)
 
-    module = model.build_module(settings, len(inputs), len(targets))
-    criterion = Loss(
-        settings.loss, targets, {str(name): weight for name, weight in settings.loss_weights.items()}
-    )
-    optimizer = torch.optim.Adam(module.parameters(), settings.learning_rate, fused=True)
-    scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, factor=settings.learning_rate_factor)
-    rng = stream(seed, "batches")
-    best = Validation(networks=validation.networks, epoch=0, mape_percent=np.inf)
-    weights: Weights = {}
-    for epoch in range(1, settings.epochs + 1):
+    batches = islice(plan(fitting, settings.batch_size, seed), done * steps, None)
+    for epoch in range(done + 1, settings.epochs + 1):
         module.train()
-        order = rng.permutation(len(examples))
-        for chosen in np.split(order, range(settings.batch_size, len(order), settings.batch_size)):
-            output = Batch.join([examples[i] for i in chosen]).through(module)
-            optimizer.zero_grad()
-            criterion(output, torch.cat([answers[i] for i in chosen])).backward()
-            optimizer.step()
-
-        output = infer(module, checks)
-        loss = criterion(output, scaled_actual).item()
-        scheduler.step(loss)
-        mape = mape_percent(actual[known], to_latencies(output, target_scaling)[known])
-        log.info("epoch %d: validation loss %.5f, MAPE %.2f%%", epoch, loss, mape)
-        if mape < best.mape_percent:
-            best = Validation(networks=validation.networks, epoch=epoch, mape_percent=mape)
-            weights = {name: tensor.numpy().copy() for name, tensor in module.state_dict().items()}
-    if not weights:
+        for graphs, labels in map(examples.batch, islice(batches, steps)):
+            optimiser.step(graphs.to(torch.device(device)).through(module), labels.to(device))
+        score, loss = checks.score(module, optimiser, epoch)
+        optimiser.end_epoch(loss)
+        if score.error < (best.error if best else math.inf):
+            best, weights = score, _copy(module)
+        if checkpoint and best:
+            progress = {"epoch": epoch, "best": best.model_dump(), "weights": weights}
+            states = {name: part.state_dict() for name, part in parts.items()}
+            checkpoint.offer(progress | states | {"random": torch.get_rng_state()})
+    if best is None:
         raise HopcastError(
             f"{settings.name} diverged in its first epoch and never recovered: lower learning_rate"
         )
 
+    earlier = {"pretraining": start.header.sources["labels"]} if start else {}
     header = ModelHeader(
         settings=settings,
         seed=seed,
-        features=[feature.name for feature in inputs],
-        targets=list(targets),
+        features=features,
+        targets=outputs,
         input_scaling=input_scaling,
         target_scaling=target_scaling,
-        sources=features.sources,
-        training_networks=fitting.networks,
+        sources=shards.sources | earlier,
+        training_networks=fitting.networks + (start.header.seen_networks if start else []),
         validation=best,
     )
-    return TrainedModel(header, weights)
+    return TrainedModel(header, {name: tensor.numpy() for name, tensor in weights.items()})
+
+
+def _copy(module: nn.Module) -> dict[str, torch.Tensor]:
+    return {name: tensor.cpu().clone() for name, tensor in module.state_dict().items()}
+
+
+def _scalings(fitting: Shards, reader: Reader, seed: int) -> tuple[Scaling, Scaling]:
+    """Of the inputs and the targets, from as many shards as training holds at once."""
+    chosen = sorted(stream(seed, "scaling").permutation(len(fitting.shards))[:OPEN_SHARDS])
+    graphs, labels = zip(*(reader.read(fitting.shards[shard]) for shard in chosen), strict=True)
+    x, y, settings = (
+        np.vstack([each.x for part in graphs for each in part]),
+        np.vstack(labels),
+        reader.settings,
+    )
+    require_labels(y, reader.targets)
+    units = [feature.unit for feature in graph_model(settings).inputs(settings)]
+    if isinstance(settings, ScaledTargets):
+        method = settings.scaling
+        return Scaling.fit(x, units, method), Scaling.fit(y, [LATENCY_UNIT_S] * y.shape[1], method)
+    return Scaling.fit(x, units, "z-score"), Scaling.fit(y, [None] * y.shape[1], "z-score")
+
+
+def _take_over(
+    start: TrainedModel, settings: Model, features: list[str], targets: Sequence[str], module: nn.Module
+) -> tuple[Scaling, Scaling]:
+    header, shapes = start.header, {name: tuple(each.shape) for name, each in module.state_dict().items()}
+    fits = (header.settings.kind, header.features) == (settings.kind, features)
+    if not fits or shapes != {name: array.shape for name, array in start.weights.items()}:
+        raise HopcastError(
+            f"{settings.name} cannot start from a model of another kind, size or set of inputs"
+        )
+    if lacking := [target for target in targets if target not in header.targets]:
+        raise HopcastError(f"the model that {settings.name} starts from does not predict {some(lacking)}")
+    module.load_state_dict({name: torch.tensor(array) for name, array in start.weights.items()})
+    assert header.input_scaling and header.target_scaling
+    return header.input_scaling, header.target_scaling
+
+
+class _Checks:
+    """The validation networks, which stay in memory."""
+
+    def __init__(
+        self, shards: Shards, reader: Reader, input_scaling: Scaling, target_scaling: Scaling
+    ) -> None:
+        graphs, labels = zip(*map(reader.read, shards.shards), strict=True)
+        self._graphs = [Batch.of(graph, input_scaling) for part in graphs for graph in part]
+        self._actual: Floats = np.vstack(labels)
+        self._scaled = torch.tensor(target_scaling.apply(self._actual), dtype=torch.float32)
+        self._networks, self._reader, self._scaling = shards.networks, reader, target_scaling
+        if np.isnan(self._actual).all():
+            raise HopcastError(f"no validation flow has a label for {some(reader.taught)}")
+
+    def score(self, module: nn.Module, optimiser: Optimiser, epoch: int) -> tuple[Validation, float]:
+        """The errors, and the training's own loss."""
+        output = infer(module, self._graphs)
+        actual, predicted = self._actual, in_si_units(output, self._scaling, self._reader.settings)
+        is_loss = np.array(self._reader.targets) == "loss"
+        times, losses = ~np.isnan(actual) & ~is_loss, ~np.isnan(actual) & is_loss
+        score = Validation(
+            networks=self._networks,
+            epoch=epoch,
+            mape_percent=mape_percent(actual[times], predicted[times]) if times.any() else None,
+            loss_mae_points=mae_points(actual[losses], predicted[losses]) if losses.any() else None,
+        )
+        loss = optimiser.losses(output, self._scaled).sum().item()
+        log.info("epoch %d: validation loss %.5f, error %.2f", epoch, loss, score.error)
+        return score, loss

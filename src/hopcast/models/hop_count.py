@@ -7,8 +7,10 @@ the nearest one's value.
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
+from hopcast.features.labels import require_labels, usable_labels
+from hopcast.features.shards import Shards
+from hopcast.features.tables import Features
 from hopcast.models.interface import Floats, Weights
 
 
@@ -16,14 +18,16 @@ def inputs(targets: Sequence[str]) -> list[str]:
     return ["hops"]
 
 
-def fit(flows: pd.DataFrame, targets: Sequence[str]) -> Weights:
+def fit(training: Shards, targets: Sequence[str]) -> Weights:
+    flows = training.flows()
+    require_labels(usable_labels(flows, targets), targets)
     medians = flows.groupby("hops")[list(targets)].median()
     return {"hops": medians.index.to_numpy(np.float64), "medians": medians.to_numpy(np.float64)}
 
 
-def predict(weights: Weights, flows: pd.DataFrame, targets: Sequence[str]) -> Floats:
+def predict(weights: Weights, features: Features, targets: Sequence[str]) -> Floats:
     columns = []
     for medians in weights["medians"].T:
         seen = ~np.isnan(medians)
-        columns.append(np.interp(flows["hops"], weights["hops"][seen], medians[seen]))
+        columns.append(np.interp(features.flows["hops"], weights["hops"][seen], medians[seen]))
     return np.column_stack(columns)

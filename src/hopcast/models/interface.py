@@ -6,10 +6,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from hopcast.config.models import ModelSettings, NeuralSettings
+from hopcast.features.shards import Shards
 from hopcast.features.tables import Features
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Input:
     group: str
     """Inputs of one group are permuted together."""
     unit: float | None
-    """The model's unit, in SI units. None for a category, which is not scaled."""
+    """The model's unit, in SI units. None for what is not scaled: a category, or a term of a formula."""
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,15 @@ class Graph:
 
 class ClosedFormModel(Protocol):
     def inputs(self, targets: Sequence[str]) -> list[str]: ...
-    def fit(self, flows: pd.DataFrame, targets: Sequence[str]) -> Weights: ...
-    def predict(self, weights: Weights, flows: pd.DataFrame, targets: Sequence[str]) -> Floats: ...
+    def fit(self, training: Shards, targets: Sequence[str]) -> Weights: ...
+    def predict(self, weights: Weights, features: Features, targets: Sequence[str]) -> Floats: ...
 
 
 class GraphModel(Protocol):
     def inputs(self, settings: Any) -> list[Input]: ...
     def build_graph(self, network: Features, inputs: Sequence[Input]) -> Graph: ...
-    def build_module(self, settings: Any, inputs: int, targets: int) -> "nn.Module":
-        """A module that maps (x [nodes, inputs], edges) to [nodes, targets]."""
+    def build_module(self, settings: Any, inputs: int, targets: Sequence[str]) -> "nn.Module":
+        """A module that maps (x [nodes, inputs], edges, flow_nodes) to [flows, targets]."""
 
 
 def closed_form_model(settings: ModelSettings) -> ClosedFormModel:

@@ -6,9 +6,10 @@ validation error on generated networks:
 
     x [nodes, inputs] -> `steps` times: GraphSAGE layer (sum of the neighbours), LeakyReLU, cell dropout
                       -> the states after all steps, side by side (jumping knowledge)
-                      -> dropout, linear -> [nodes, targets]
+                      -> dropout, linear -> [flows, targets]
 """
 
+from collections.abc import Sequence
 from functools import partial
 
 import torch
@@ -34,7 +35,7 @@ def inputs(settings: NcGnn) -> list[Input]:
 
 
 class NcGnnModule(nn.Module):
-    def __init__(self, settings: NcGnn, inputs: int, targets: int) -> None:
+    def __init__(self, settings: NcGnn, inputs: int, targets: Sequence[str]) -> None:
         super().__init__()
         hidden = settings.hidden_size
         operator = partial(SAGEConv, aggr="sum") if settings.operator == "sage" else GATConv
@@ -43,14 +44,16 @@ class NcGnnModule(nn.Module):
         )
         self.after = nn.Sequential(nn.LeakyReLU(), nn.Dropout(settings.cell_dropout))
         self.kept = settings.steps if settings.jumping_knowledge else 1
-        self.readout = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(self.kept * hidden, targets))
+        self.readout = nn.Sequential(
+            nn.Dropout(settings.dropout), nn.Linear(self.kept * hidden, len(targets))
+        )
 
-    def forward(self, x: Tensor, edges: Tensor) -> Tensor:
+    def forward(self, x: Tensor, edges: Tensor, flow_nodes: Tensor) -> Tensor:
         states = [x]
         for layer in self.layers:
             states.append(self.after(layer(states[-1], edges)))
         output: Tensor = self.readout(torch.cat(states[-self.kept :], dim=1))
-        return output
+        return output[flow_nodes]
 
 
 build_module = NcGnnModule

@@ -6,10 +6,11 @@ The factor is the training median of label over simulation, which minimises the 
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from hopcast.errors import HopcastError
-from hopcast.features.tables import simulated
+from hopcast.features.labels import require_labels, usable_labels
+from hopcast.features.shards import Shards
+from hopcast.features.tables import Features, simulated
 from hopcast.models.interface import Floats, Weights
 
 
@@ -17,7 +18,9 @@ def inputs(targets: Sequence[str]) -> list[str]:
     return [simulated(target) for target in targets]
 
 
-def fit(flows: pd.DataFrame, targets: Sequence[str]) -> Weights:
+def fit(training: Shards, targets: Sequence[str]) -> Weights:
+    flows = training.flows()
+    require_labels(usable_labels(flows, targets), targets)
     ratios = flows[list(targets)].to_numpy(np.float64) / flows[inputs(targets)].to_numpy(np.float64)
     if np.isnan(ratios).all(axis=0).any():
         raise HopcastError(
@@ -26,5 +29,5 @@ def fit(flows: pd.DataFrame, targets: Sequence[str]) -> Weights:
     return {"factors": np.nanmedian(ratios, axis=0)}
 
 
-def predict(weights: Weights, flows: pd.DataFrame, targets: Sequence[str]) -> Floats:
-    return flows[inputs(targets)].to_numpy(np.float64) * weights["factors"].astype(np.float64)
+def predict(weights: Weights, features: Features, targets: Sequence[str]) -> Floats:
+    return features.flows[inputs(targets)].to_numpy(np.float64) * weights["factors"].astype(np.float64)

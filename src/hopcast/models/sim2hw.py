@@ -2,8 +2,10 @@
 
 x [nodes, inputs] -> linear, LeakyReLU, dropout
                   -> one graph layer, applied `unrollings` times with nothing between
-                  -> linear, LeakyReLU, dropout, linear -> [nodes, targets]
+                  -> linear, LeakyReLU, dropout, linear -> [flows, targets]
 """
+
+from collections.abc import Sequence
 
 from torch import Tensor, nn
 from torch_geometric.nn import GatedGraphConv, GATv2Conv, SAGEConv
@@ -49,7 +51,7 @@ class Gated(nn.Module):
 
 
 class Sim2hwModule(nn.Module):
-    def __init__(self, settings: Sim2hw, inputs: int, targets: int) -> None:
+    def __init__(self, settings: Sim2hw, inputs: int, targets: Sequence[str]) -> None:
         super().__init__()
         hidden = settings.hidden_size
         width = hidden if settings.input_layer else inputs
@@ -65,14 +67,14 @@ class Sim2hwModule(nn.Module):
 
         self.encoder = nn.Sequential(*(dense(inputs) if settings.input_layer else []))
         self.layers = nn.ModuleList(graph_layer() for _ in range(settings.layers))
-        self.readout = nn.Sequential(*dense(width), nn.Linear(hidden, targets))
+        self.readout = nn.Sequential(*dense(width), nn.Linear(hidden, len(targets)))
 
-    def forward(self, x: Tensor, edges: Tensor) -> Tensor:
+    def forward(self, x: Tensor, edges: Tensor, flow_nodes: Tensor) -> Tensor:
         state = self.encoder(x)
         for layer in self.layers:
             state = layer(state, edges)
         output: Tensor = self.readout(state)
-        return output
+        return output[flow_nodes]
 
 
 build_module = Sim2hwModule

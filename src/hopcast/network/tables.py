@@ -1,7 +1,6 @@
 """Networks as four tables, and back."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,11 @@ _QUEUE = pa.struct({"weight": NUMBER, "buffer_packets": NUMBER, "buffer_bits": N
 NETWORKS = Table(
     "networks",
     ("network",),
-    (_NETWORK, required("nodes", COUNT), required("links", COUNT), required("flows", COUNT)),
+    (
+        _NETWORK,
+        *(required(name, COUNT) for name in ("nodes", "links", "flows")),
+        optional("labelled", pa.bool_()),
+    ),
 )
 NODES = Table("nodes", ("network", "node"), (_NETWORK, required("node", TEXT), required("delay_s", NUMBER)))
 LINKS = Table(
@@ -72,15 +75,20 @@ def to_frames(networks: Sequence[Network]) -> dict[Table, pd.DataFrame]:
         sizes = {"nodes": len(network.nodes), "links": len(network.links), "flows": len(network.flows)}
         rows[NETWORKS].append(key | sizes)
         rows[NODES] += [key | {"node": node.name, "delay_s": node.delay_s} for node in network.nodes]
-        rows[LINKS] += [key | asdict(link) for link in network.links]
+        rows[LINKS] += [key | vars(link) | _queues(link) for link in network.links]
         rows[FLOWS] += [key | _flow_row(flow) for flow in network.flows]
     return {table: table.conform(pd.DataFrame(rows[table])) for table in rows}
 
 
 def write_networks(
-    networks: Sequence[Network], left_out: dict[str, str], folder: StrPath, source: str
+    networks: Sequence[Network],
+    left_out: dict[str, str],
+    folder: StrPath,
+    source: str,
+    labelled: Sequence[bool] | None = None,
 ) -> None:
     frames = to_frames(networks)
+    frames[NETWORKS]["labelled"] = labelled
     frames[LEFT_OUT] = pd.DataFrame(left_out.items(), columns=LEFT_OUT.columns)
     for table, frame in frames.items():
         table.write(frame, table_path(folder, table), source=source)
@@ -114,6 +122,10 @@ def _rows(table: Table, folder: StrPath, names: list[str]) -> dict[str, list[dic
     return rows
 
 
+def _queues(link: Link) -> dict[str, Any]:
+    return {"queues": [vars(queue) for queue in link.queues]}
+
+
 def _flow_row(flow: Flow) -> dict[str, Any]:
     return {
         "flow": flow.name,
@@ -121,7 +133,7 @@ def _flow_row(flow: Flow) -> dict[str, Any]:
         "rate_bps": flow.rate_bps,
         "packet_size_bits": flow.packet_size_bits,
         "traffic": flow.traffic.kind,
-        "traffic_parameters": [(k, float(v)) for k, v in asdict(flow.traffic).items() if v is not None],
+        "traffic_parameters": [(k, float(v)) for k, v in vars(flow.traffic).items() if v is not None],
         "size_mix": list(flow.size_mix),
         "traffic_class": flow.traffic_class,
         "shaper_rate_bps": flow.shaper and flow.shaper.rate_bps,

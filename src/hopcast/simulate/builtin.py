@@ -2,25 +2,54 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+import pandas as pd
+
 from hopcast.config.simulate import BuiltinSimulation
+from hopcast.histogram import PS_PER_S
 from hopcast.latency_tables import LatencyTables
 from hopcast.logs import log
 from hopcast.network.model import Network
 from hopcast.simulate.answer import answer
-from hopcast.simulate.engine.run import run
+from hopcast.simulate.engine.events import Events
+from hopcast.simulate.engine.run import Outcome, run
 from hopcast.simulate.overload import Overload
 
 SOURCE = "built-in simulator"
 
 
-def simulate_network(network: Network, settings: BuiltinSimulation) -> LatencyTables:
+def _simulate(
+    network: Network, settings: BuiltinSimulation, event_loop: bool
+) -> tuple[LatencyTables, Outcome]:
     network = network.overridden(settings.link_rate_bps, settings.buffer_packets)
     overload = Overload.of(network)
-    outcome = run(overload.contained(network), settings.duration_s, settings.seed)
+    outcome = run(overload.contained(network), settings.duration_s, settings.seed, event_loop=event_loop)
     log.info("%s: %d packets. %s", network.name, outcome.sent.sum(), "; ".join(overload.queues.values()))
-    return answer(
-        network, outcome.histograms, outcome.sent, outcome.dropped, outcome.in_flight, overload, SOURCE
-    )
+    counts = outcome.histograms, outcome.sent, outcome.dropped, outcome.in_flight
+    return answer(network, *counts, overload, SOURCE), outcome
+
+
+def simulate_network(network: Network, settings: BuiltinSimulation) -> LatencyTables:
+    return _simulate(network, settings, event_loop=False)[0]
+
+
+def simulate_hops(network: Network, settings: BuiltinSimulation) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The flows' statistics, and a row for each link of each flow's path, in order.
+
+    Such a row has the `packets` sent on and those `dropped`, and the sum of the packets' waits for the link
+    (`waits_s`) and of their squares (`squares_s2`).
+    """
+    tables, outcome = _simulate(network, settings, event_loop=True)
+    assert isinstance(outcome.carrier, Events)
+    sinks = np.cumsum([flow.hops + 1 for flow in network.flows]) - 1
+    waits = np.delete(outcome.carrier.waits, sinks)
+    hops = {
+        "packets": waits["packets"],
+        "dropped": np.delete(outcome.carrier.dropped, sinks),
+        "waits_s": waits["sum_ps"] / PS_PER_S,
+        "squares_s2": waits["squares_ps2"] / PS_PER_S**2,
+    }
+    return tables.statistics, pd.DataFrame(hops)
 
 
 def simulate_networks(networks: Iterable[Network], settings: BuiltinSimulation) -> LatencyTables:

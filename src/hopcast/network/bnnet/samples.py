@@ -2,6 +2,7 @@
 
 import re
 import tarfile
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -46,6 +47,15 @@ class Sample:
         )
 
 
+@dataclass(frozen=True)
+class Unreadable:
+    """A sample, or a whole archive, that gives no network."""
+
+    name: str
+    place: str
+    reason: str
+
+
 def find_archives(folder: StrPath) -> list[Path]:
     """The archives that lie beside a `graphs/` and a `routings/`, at any depth."""
     archives = [
@@ -62,30 +72,40 @@ def find_archives(folder: StrPath) -> list[Path]:
 
 def read_samples(folder: StrPath) -> Iterator[Sample]:
     for archive in find_archives(folder):
-        yield from read_archive(archive, archive.relative_to(folder).as_posix().removesuffix(".tar.gz"))
+        for sample in read_archive(archive, folder):
+            if isinstance(sample, Unreadable):
+                raise HopcastError(f"{sample.place}: {sample.reason}")
+            yield sample
 
 
-def read_archive(archive: Path, name: str) -> Iterator[Sample]:
-    """Its samples, named `name`/0, `name`/1 and so on. Nothing is unpacked to disk."""
-    members: dict[str, list[str]] = {}
+def read_archive(archive: Path, folder: StrPath) -> Iterator[Sample | Unreadable]:
+    """Its samples, named by its path below `folder` and their line. Nothing is unpacked to disk."""
+    name = archive.relative_to(folder).as_posix().removesuffix(".tar.gz")
     try:
-        with tarfile.open(archive, "r|gz") as tar:
-            for member in tar:
-                stem = PurePosixPath(member.name).name.removesuffix(".txt")
-                if stem in _MEMBERS and member.isfile() and (file := tar.extractfile(member)):
-                    members[stem] = file.read().decode("utf-8-sig").strip().splitlines()
-    except (tarfile.TarError, EOFError, UnicodeDecodeError) as error:
-        raise HopcastError(f"{archive} is damaged: {error}") from None
-    if missing := [f"{stem}.txt" for stem in _MEMBERS[:4] if stem not in members]:
-        raise HopcastError(f"{archive} lacks {', '.join(missing)}")
-    if len({len(lines) for lines in members.values()}) > 1:
-        raise HopcastError(f"{archive}: its files do not have the same number of lines")
+        members = _members(archive)
+    except (tarfile.TarError, EOFError, ValueError, zlib.error) as error:
+        yield Unreadable(name, str(archive), f"the archive is damaged: {error}")
+        return
     for index, lines in enumerate(zip(*members.values(), strict=True)):
         try:
             yield _sample(archive.parent, f"{name}/{index}", dict(zip(members, lines, strict=True)))
-        except (ValueError, LookupError, ArithmeticError, OSError, nx.NetworkXError) as error:
-            cause = f"missing entry {error}" if isinstance(error, LookupError) else error
-            raise HopcastError(f"{archive}, sample {index}: {cause}") from None
+        except (ValueError, LookupError, ArithmeticError, OSError, nx.NetworkXError, HopcastError) as error:
+            cause = f"missing entry {error}" if isinstance(error, LookupError) else str(error)
+            yield Unreadable(f"{name}/{index}", f"{archive}, sample {index}", cause)
+
+
+def _members(archive: Path) -> dict[str, list[str]]:
+    members: dict[str, list[str]] = {}
+    with tarfile.open(archive, "r|gz") as tar:
+        for member in tar:
+            stem = PurePosixPath(member.name).name.removesuffix(".txt")
+            if stem in _MEMBERS and member.isfile() and (file := tar.extractfile(member)):
+                members[stem] = file.read().decode("utf-8-sig").strip().splitlines()
+    if missing := [f"{stem}.txt" for stem in _MEMBERS[:4] if stem not in members]:
+        raise ValueError(f"it lacks {', '.join(missing)}")
+    if len({len(lines) for lines in members.values()}) > 1:
+        raise ValueError("its files do not have the same number of lines")
+    return members
 
 
 def _inside(folder: Path, name: str) -> Path:

@@ -33,6 +33,8 @@ _PORT_STATE = np.dtype(
 )
 # `credit` is DRR's deficit, or the tag of the queue's last packet.
 _QUEUE_STATE = np.dtype([("packets", "i8"), ("bits", "i8"), ("credit", "f8"), ("head", "u4"), ("tail", "u4")])
+# Per hop, over the packets that were sent on: how long they waited for the link.
+_WAITS = np.dtype([("packets", "i8"), ("sum_ps", "f8"), ("squares_ps2", "f8")])
 # An event's key is one word: this bit, its time from the window's start, and its port. Read as a float it
 # keeps its order, and the minimum of two floats is one instruction that no compiler turns into a branch.
 _KEY_BIT = 1 << 61
@@ -115,9 +117,14 @@ def _send(
     last_ps: int,
     arrived: tuple[NDArray[np.int32], Ints],
     delivered: int,
+    waits: Records,
 ) -> bool:
     """Start to send a packet. On its last link it needs no more events: it is delivered at once (True)."""
     packet = pool[row]
+    tally, wait_ps = waits[packet["hop"]], float(time - packet["time_ps"])
+    tally["packets"] += 1
+    tally["sum_ps"] += wait_ps
+    tally["squares_ps2"] += wait_ps * wait_ps
     done = time + int((packet["bits"] + port["overhead_bits"]) * port["ps_per_bit"] + 0.5)
     now["free_ps"] = done + port["gap_ps"]
     now["sending_queue"], now["sending_bits"] = queue, packet["bits"]
@@ -155,7 +162,7 @@ def _schedule(
 @njit(cache=True, error_model="numpy")
 def _advance(
     layout: tuple[Records, Records, Records],
-    state: tuple[Records, Records, Floats, int, Ints],
+    state: tuple[Records, Records, Floats, int, Ints, Records],
     pool: Records,
     unused: int,
     packets: Records,
@@ -164,7 +171,7 @@ def _advance(
 ) -> tuple[int, int, int, int]:
     """Returns the packets taken, those arrived, those dropped, and the first unused row of the pool."""
     ports, queues, hops = layout
-    port_states, queue_states, tree, port_bits, dropped = state
+    port_states, queue_states, tree, port_bits, dropped, waits = state
     start_ps, end_ps, last_ps = window
     span_ps, sink = end_ps - start_ps, len(ports)
     for each in range(len(ports)):
@@ -186,6 +193,7 @@ def _advance(
                 new["hop"],
                 new["bits"],
             )
+            pool[row]["time_ps"] = time
             taken += 1
         else:
             port, now = ports[np.uint64(index)], port_states[np.uint64(index)]
@@ -194,7 +202,9 @@ def _advance(
             now["wire_tail"] *= np.uint32(now["wire_head"] != _NONE)
             if (now["waiting"] > 0) & (now["free_ps"] <= time):
                 served, queue = _dequeue(port, now, queues, queue_states, pool)
-                if _send(served, queue, time, port, now, pool, hops, sink, last_ps, arrived, delivered):
+                if _send(
+                    served, queue, time, port, now, pool, hops, sink, last_ps, arrived, delivered, waits
+                ):
                     pool[served]["next"], pool[served]["bits"], free_row = free_row, 0, served
                     delivered += 1
             _schedule(index, now, pool, tree, start_ps, span_ps, port_bits)
@@ -221,7 +231,7 @@ def _advance(
             row, queue = _dequeue(port, now, queues, queue_states, pool)
         else:
             now["virtual"], queue = packet["tag"], np.uint64(hop["queue"])
-        if _send(row, queue, time, port, now, pool, hops, sink, last_ps, arrived, delivered):
+        if _send(row, queue, time, port, now, pool, hops, sink, last_ps, arrived, delivered, waits):
             pool[row]["next"], pool[row]["bits"], free_row = free_row, 0, row
             delivered += 1
         _schedule(hop["port"], now, pool, tree, start_ps, span_ps, port_bits)
@@ -230,6 +240,7 @@ def _advance(
 class Events:
     def __init__(self, layout: Layout, duration_ps: int) -> None:
         self.dropped: Ints = np.zeros(len(layout.hops), np.int64)
+        self.waits: Records = np.zeros(len(layout.hops), _WAITS)
         self._layout = (layout.ports, layout.queues, layout.hops)
         port_states = np.zeros(len(layout.ports), _PORT_STATE)
         port_states["turn"] = layout.ports["first_queue"]
@@ -237,7 +248,14 @@ class Events:
         self.longest_window_ps = (_KEY_BIT >> port_bits) - 1
         self._now_ps, self._duration_ps = 0, duration_ps
         queue_states = np.zeros(len(layout.queues), _QUEUE_STATE)
-        self._state = (port_states, queue_states, np.full(2 << port_bits, math.inf), port_bits, self.dropped)
+        self._state = (
+            port_states,
+            queue_states,
+            np.full(2 << port_bits, math.inf),
+            port_bits,
+            self.dropped,
+            self.waits,
+        )
         self._pool = np.zeros(1, _ROW)
         self._pool["time_ps"], self._pool["tag"] = _NEVER, math.inf
         self._unused = self._pooled = 0

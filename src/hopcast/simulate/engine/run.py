@@ -37,6 +37,8 @@ class Outcome:
     sent: Ints
     dropped: Ints
     in_flight: Ints
+    carrier: Events | FeedForward
+    """It has the counts per hop."""
 
 
 def packet_hops(network: Network, duration_s: float) -> float:
@@ -76,7 +78,7 @@ def run(
     """Start from an empty network. `sources` replaces the traffic; `event_loop` forgoes the fast way."""
     _check_limits(network, duration_s)
     layout = Layout.of(network)
-    sources = sources or Sources(network, layout.first_hops, seed)
+    given, sources = sources, sources or Sources(network, layout.first_hops, seed)
     order = None if event_loop else port_order(layout)
     duration_ps = round(duration_s * PS_PER_S)
     carrier = Events(layout, duration_ps) if order is None else FeedForward(layout, order)
@@ -96,11 +98,11 @@ def run(
                 f"{network.name}: over {MAX_IN_FLIGHT:,} packets are in flight at once, which is the limit. "
                 "Give its buffers a smaller size, or its flows shorter bursts."
             )
-        if isinstance(carrier, FeedForward) and live * copies > _MAX_FEED_FORWARD_COPIES:
+        if isinstance(carrier, FeedForward) and live * copies > _MAX_FEED_FORWARD_COPIES and not given:
             return run(network, duration_s, seed, event_loop=True)
         histograms.record(*carrier.advance(packets, sources.sent, now_ps))
 
     flow_of, flows = layout.hops["flow"].astype(np.int64), len(network.flows)
     dropped = np.bincount(flow_of, carrier.dropped, flows).astype(np.int64)
     in_flight = np.bincount(flow_of[carrier.in_flight_hops()], minlength=flows)
-    return Outcome(histograms, sources.sent, dropped, in_flight)
+    return Outcome(histograms, sources.sent, dropped, in_flight, carrier)

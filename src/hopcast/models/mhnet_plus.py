@@ -1,0 +1,205 @@
+"""`mhnet-plus`: MHNet's backbone, correcting a short simulation. Every input is a ratio, without a unit.
+
+A short run is noisy in two ways. A flow sends few packets, so the model starts from each queue's wait over
+all its flows. And a queue happens to get more or less than its usual load, so the model is told by how much,
+and what an M/M/1/K queue would do. Per flow, with y its state after each hop and h its last state:
+
+    path estimate = sending time + sum of (the queue's wait) exp(R(y))
+    mean = path estimate * (the flow's own simulated mean / the queues' sum) ^ sigmoid(G(h))
+
+Variance and loss go the same way. p50 and p90 are the mean times their simulated ratio to it, corrected.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hopcast.config.models import MhNetPlus
+from hopcast.features.hops import Hops
+from hopcast.features.tables import Features
+from hopcast.models import queue_graph
+from hopcast.models.interface import Floats, Graph, Input
+from hopcast.models.message_passing import Backbone, Structure, perceptron
+from hopcast.models.queueing import estimate_queues
+
+# The M/M/1/K estimate counts as this many simulated packets, which matters only where there were few.
+PRIOR_PACKETS = 1.0
+MAX_CORRECTION = 4.0
+_FLOW = (
+    *("noise", "load_ratio", "size_spread", "link_share", "on_share", "on_packets", "correlation", "sigma"),
+    *(
+        "mean_ratio",
+        "variance_ratio",
+        "p50_ratio",
+        "p90_ratio",
+        "spread",
+        "sending_share",
+        "loss",
+        "loss_gap",
+    ),
+)
+_QUEUE = (
+    *("places", "offered", "noise", "load_ratio", "wait", "fill", "spread", "loss", "loss_odds"),
+    *("theory_load", "theory_wait", "theory_spread", "theory_loss"),
+)
+_FORMULA = (
+    *("sending_s", "sending_variance_s2", "log_mean_ratio", "log_variance_ratio", "own_loss"),
+    *("log_p50_ratio", "log_p90_ratio", "flow_bps", "queue_bps", "wait_s", "wait_variance_s2", "loss_odds"),
+)
+INPUTS = [
+    *(Input(f"flow.{name}", name, 1.0) for name in _FLOW),
+    *queue_graph.TRAFFIC_MODEL,
+    *(Input(f"queue.{name}", f"queue {name}", 1.0) for name in _QUEUE),
+    *queue_graph.PRIORITY,
+    queue_graph.WEIGHT,
+    queue_graph.LOAD,
+    Input("link.load_ratio", "link load_ratio", 1.0),
+    *queue_graph.SCHEDULER,
+    *(Input(f"formula.{name}", name, None) for name in _FORMULA),
+]
+
+
+def inputs(settings: MhNetPlus) -> list[Input]:
+    return INPUTS
+
+
+def _log_ratio(first: Floats, second: Floats) -> Floats:
+    """0 where the simulation has no figure."""
+    known = (first > 0) & (second > 0)
+    return np.clip(np.log(np.divide(first, second, out=np.ones(len(first)), where=known)), -3, 3)
+
+
+def _queues(hops: Hops) -> dict[str, Floats]:
+    theory, sent, dropped = (
+        estimate_queues(hops),
+        hops.of_queues("sim_packets"),
+        hops.of_queues("sim_dropped"),
+    )
+
+    def blended(simulated: Floats, prior: Floats) -> Floats:
+        return (sent * simulated + PRIOR_PACKETS * prior) / (sent + PRIOR_PACKETS)
+
+    size_bits, rate_bps = hops.packet_size_bits(), hops.of_queues("rate_bps")
+    service_s, places = size_bits / rate_bps, hops.buffer_bits() / size_bits
+    least_s = 1e-3 * service_s
+    wait_s = least_s + blended(
+        hops.of_queues("sim_wait_s"), np.minimum(theory.wait_s, 3 * places * service_s)
+    )
+    prior_s2 = np.minimum(theory.wait_variance_s2, (places * service_s) ** 2)
+    variance_s2 = least_s**2 + blended(hops.of_queues("sim_wait_variance_s2"), prior_s2)
+    loss = (dropped + 0.1 * theory.loss + 1e-3) / (sent + dropped + 0.2)
+    queue_bps = hops.per_queue(hops.of_flows("rate_bps"))
+    return {
+        "queue.places": np.log(places),
+        "queue.offered": np.log1p(queue_bps / rate_bps),
+        "queue.noise": (1 + sent) ** -0.25,
+        "queue.load_ratio": np.tanh(8 * (hops.of_queues("sim_load_ratio") - 1)),
+        "queue.wait": np.log(0.05 + wait_s / service_s),
+        "queue.fill": np.minimum(wait_s * queue_bps * (1 - loss) / (places * size_bits), 1.5),
+        "queue.spread": _log_ratio(np.sqrt(variance_s2), wait_s),
+        "queue.loss": np.sqrt(loss),
+        "queue.loss_odds": np.log(loss / (1 - loss) + 1e-4),
+        "queue.theory_load": np.tanh(2 * np.log(theory.load)),
+        "queue.theory_wait": _log_ratio(theory.wait_s, wait_s),
+        "queue.theory_spread": _log_ratio(theory.wait_variance_s2, variance_s2),
+        "queue.theory_loss": np.sqrt(theory.loss) - np.sqrt(loss),
+        "formula.queue_bps": queue_bps,
+        "formula.wait_s": wait_s,
+        "formula.wait_variance_s2": variance_s2,
+        "formula.loss_odds": np.log(loss / (1 - loss)),
+    }
+
+
+def _flows(hops: Hops, queues: dict[str, Floats]) -> dict[str, Floats]:
+    own, per_bit_s = hops.of_flows, hops.per_flow(1 / hops.of_queues("rate_bps"))
+    sending_s, sending_s2 = own("packet_size_bits") * per_bit_s, (own("packet_size_sd_bits") * per_bit_s) ** 2
+    mean_s = sending_s + hops.per_flow(queues["formula.wait_s"])
+    variance_s2 = sending_s2 + hops.per_flow(queues["formula.wait_variance_s2"])
+    loss = -np.expm1(-hops.per_flow(np.logaddexp(0, queues["formula.loss_odds"])))
+    own_loss = np.where(np.isnan(own("sim_loss")), loss, own("sim_loss"))
+    ratios = {
+        "mean_ratio": _log_ratio(own("sim_mean_s"), mean_s),
+        "variance_ratio": _log_ratio(own("sim_variance_s2"), variance_s2),
+        "p50_ratio": _log_ratio(own("sim_p50_s"), own("sim_mean_s")),
+        "p90_ratio": _log_ratio(own("sim_p90_s"), own("sim_mean_s")),
+    }
+    return {
+        **{f"flow.{name}": np.tanh(2 * values) for name, values in ratios.items()},
+        **{f"formula.log_{name}": values for name, values in ratios.items()},
+        "flow.noise": (1 + own("sim_packets")) ** -0.25,
+        "flow.load_ratio": hops.per_flow(queues["queue.load_ratio"]) / own("hops"),
+        "flow.size_spread": own("packet_size_sd_bits") / own("packet_size_bits"),
+        "flow.link_share": np.sqrt(own("rate_bps") * per_bit_s / own("hops")),
+        "flow.on_share": own("on_s") / (own("on_s") + own("off_s")),
+        "flow.on_packets": np.log1p(own("on_packets_per_s") * own("on_s")),
+        "flow.spread": _log_ratio(np.sqrt(variance_s2), mean_s),
+        "flow.sending_share": sending_s / mean_s,
+        "flow.loss": np.sqrt(loss),
+        "flow.loss_gap": np.sqrt(own_loss) - np.sqrt(loss),
+        "formula.sending_s": sending_s,
+        "formula.sending_variance_s2": sending_s2,
+        "formula.own_loss": own_loss,
+        "formula.flow_bps": own("rate_bps"),
+    }
+
+
+def build_graph(network: Features, inputs: Sequence[Input]) -> Graph:
+    hops = Hops.of(network)
+    flows, queues, links = queue_graph.described(hops)
+    queues |= _queues(hops)
+    flows |= _flows(hops, queues)
+    queue_bps = queues["formula.queue_bps"]
+    ratio = hops.per_link(queue_bps * hops.of_queues("sim_load_ratio")) / hops.per_link(queue_bps)
+    return queue_graph.assemble(
+        hops, inputs, flows, queues, links | {"link.load_ratio": np.tanh(16 * (ratio - 1))}
+    )
+
+
+class MhNetPlusModule(nn.Module):
+    def __init__(self, settings: MhNetPlus, inputs: int, targets: Sequence[str]) -> None:
+        super().__init__()
+        self.targets, hidden, readout = list(targets), settings.hidden_size, settings.readout_size
+        self.backbone = Backbone(INPUTS, hidden, settings.iterations)
+        self.queue_columns = queue_graph.columns_of(INPUTS, "queue")
+        self.flow_columns = queue_graph.columns_of(INPUTS, "flow")
+        queue_width, flow_width = (part.stop - part.start for part in (self.queue_columns, self.flow_columns))
+        self.per_hop = perceptron(hidden + queue_width, readout, readout, 3)
+        self.per_flow = perceptron(hidden + flow_width, readout, readout, 8)
+        for head in (self.per_hop, self.per_flow):
+            nn.init.zeros_(head[-1].get_parameter("weight"))
+            nn.init.zeros_(head[-1].get_parameter("bias"))
+
+    def forward(self, x: Tensor, edges: Tensor, flow_nodes: Tensor) -> Tensor:
+        graph = Structure.of(x, edges, flow_nodes)
+        paths, of_flows, of_hops = graph.paths, x[flow_nodes], x[graph.queue_nodes[graph.paths.queue]]
+        flow, hop = (
+            dict(zip(_FORMULA, rows[:, -len(_FORMULA) :].T, strict=True)) for rows in (of_flows, of_hops)
+        )
+        # A weighted mean of the flows, not their sum, so that a link may carry any number of them.
+        hops, flows = self.backbone(x, graph, (flow["flow_bps"][paths.owner] / hop["queue_bps"])[:, None])
+        wait, variance, odds = _limited(self.per_hop(torch.cat([hops, of_hops[:, self.queue_columns]], 1))).T
+        outputs = _limited(self.per_flow(torch.cat([flows, of_flows[:, self.flow_columns]], 1))).T
+        trust, (variance_shift, p50_shift, p90_shift) = outputs[:5].sigmoid(), outputs[5:]
+
+        mean_s = flow["sending_s"] + paths.sum(hop["wait_s"] * wait.exp())
+        mean_s = mean_s * (trust[0] * flow["log_mean_ratio"]).exp()
+        variance_s2 = flow["sending_variance_s2"] + paths.sum(hop["wait_variance_s2"] * variance.exp())
+        loss = -torch.expm1(-paths.sum(nn.functional.softplus(hop["loss_odds"] + odds)))
+        p50_s = mean_s * (trust[3] * flow["log_p50_ratio"] + p50_shift).exp()
+        answers = {
+            "mean_s": mean_s,
+            "variance_s2": variance_s2 * (trust[1] * flow["log_variance_ratio"] + variance_shift).exp(),
+            "loss": torch.lerp(loss, flow["own_loss"], trust[2]),
+            "p50_s": p50_s,
+            "p90_s": torch.maximum(p50_s, mean_s * (trust[4] * flow["log_p90_ratio"] + p90_shift).exp()),
+        }
+        return torch.stack([answers[target] for target in self.targets], dim=1)
+
+
+def _limited(output: Tensor) -> Tensor:
+    return MAX_CORRECTION * torch.tanh(output / MAX_CORRECTION)
+
+
+build_module = MhNetPlusModule

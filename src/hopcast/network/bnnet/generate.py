@@ -1,0 +1,134 @@
+"""Random networks like those of BNNetSimulator's data sets: a flow between each pair of nodes."""
+
+from collections import defaultdict
+from itertools import pairwise, permutations
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from hopcast.config.parts import GeneratedPart, TrafficName
+from hopcast.network.bnnet.topology import at_rate
+from hopcast.network.bnnet.traffic import ASSUMED_MODULATED_CORRELATION
+from hopcast.network.model import Flow, Link, Network, Node, Queue
+from hopcast.network.traffic import Autocorrelated, Cbr, Modulated, OnOff, Poisson, Traffic
+from hopcast.seeds import stream
+
+# The cables of gnnet-2020's graphs, by their rate in kbit/s.
+TOPOLOGIES = {
+    "nsfnet": {
+        10: "0-1 0-2 0-3 1-2 1-7 4-6 5-12 5-13 6-7 8-9 8-11 9-10 9-12 10-11 10-13 11-12",
+        25: "2-5 3-4 3-8 4-5 7-10",
+    },
+    "geant2": {
+        10: "0-2 1-3 7-11 9-13 10-13 11-20 22-23",
+        25: "1-6 2-3 2-4 6-9 8-20 9-10 14-15 15-16 17-18",
+        40: "0-1 1-9 3-5 3-6 4-7 5-8 6-8 7-8 8-11 8-17 8-18 9-12 11-14 12-13 12-19 12-21 16-17 18-21 19-23 "
+        "21-22",
+        100: "8-12",
+    },
+    "gbn": {
+        10: "0-2 1-2 1-3 1-4 3-4 3-9 4-9 5-6 5-8 9-10 13-14 14-15 15-16",
+        25: "0-8 2-4 6-7 7-8 9-12 11-13",
+        40: "4-8 4-10 7-10 10-11 10-12 12-14 12-16",
+    },
+}
+TWO_SIZES = ((300, 0.5), (1700, 0.5))
+_PURE_TRAFFIC = ("poisson", "constant-bitrate", "on-off", "autocorrelated", "modulated")
+Rng = np.random.Generator
+
+
+def generate_network(part: GeneratedPart, name: str, number: int) -> Network:
+    """The network `<name>/<number>`, which depends on nothing but that name and `part`."""
+    rng = stream(part.seed, "bnnet", name, number)
+    topology = part.topologies[number % len(part.topologies)]
+    graph = _random_graph(int(rng.integers(6, 17)), rng) if topology == "random" else named_graph(topology)
+    speed = float(np.exp(rng.uniform(-0.3, 1.2))) if part.varied else 1.0
+    flows = _flows(graph, part, speed, rng)
+    fifo = {"queues": (Queue(1, 32),)}
+    ports = _varied_ports(graph, rng) if part.varied else dict.fromkeys(graph, fifo)
+
+    loads_bps: dict[tuple[str, str], float] = defaultdict(float)
+    for flow in flows:
+        for hop in pairwise(flow.path):
+            loads_bps[hop] += flow.rate_bps
+    typical_utilisation = rng.uniform(0.25, 0.85)
+    links = []
+    for a, b, rate_bps in graph.edges(data="rate_bps"):
+        busier_bps = max(loads_bps[a, b], loads_bps[b, a])
+        rate_bps = speed * (rate_bps or 0) or max(
+            5e3, busier_bps / typical_utilisation / rng.lognormal(0, 0.4)
+        )
+        links += [
+            at_rate(Link(*ends, 0, framing="none", **ports[ends[0]]), rate_bps) for ends in ((a, b), (b, a))
+        ]
+    return Network(f"{name}/{number}", tuple(map(Node, graph)), tuple(links), flows)
+
+
+def named_graph(topology: str) -> nx.Graph:
+    return nx.Graph(
+        (*cable.split("-"), {"rate_bps": 1e3 * rate})
+        for rate, cables in TOPOLOGIES[topology].items()
+        for cable in cables.split()
+    )
+
+
+def _random_graph(nodes: int, rng: Rng) -> nx.Graph:
+    graph = nx.Graph((str(node), str(rng.integers(node))) for node in range(1, nodes))
+    for _ in range(rng.integers(nodes)):
+        graph.add_edge(*map(str, rng.choice(nodes, 2, replace=False)))
+    return graph
+
+
+def _flows(graph: nx.Graph, part: GeneratedPart, speed: float, rng: Rng) -> tuple[Flow, ...]:
+    """Shortest paths under link weights that vary a little, and 10% to 100% of the network's top rate."""
+    for _, _, edge in graph.edges(data=True):
+        edge["weight"] = rng.uniform(1, 1.6)
+    paths = dict(nx.all_pairs_dijkstra_path(graph))
+    top_bps, kind = speed * rng.uniform(400, 2000), part.traffic[rng.integers(len(part.traffic))]
+    mixes: list[tuple[tuple[int, float], ...]] = [TWO_SIZES]
+    if part.varied and rng.random() < 0.5:
+        sizes = range(500, 1501, 250)
+        mixes = [tuple(zip(sizes, rng.dirichlet([2] * 5).tolist(), strict=True)) for _ in range(4)]
+    class_shares = rng.dirichlet([3, 6, 10]) if part.varied else [1, 0, 0]
+    pairs = list(permutations(sorted(graph, key=int), 2))
+    flows = []
+    for (source, target), group in zip(
+        pairs, rng.choice(3, len(pairs), p=class_shares).tolist(), strict=True
+    ):
+        mix, traffic = mixes[rng.integers(len(mixes))], _traffic(kind, part.varied, rng)
+        size_bits, rate_bps = sum(bits * share for bits, share in mix), top_bps * rng.uniform(0.1, 1)
+        if isinstance(traffic, OnOff):
+            rate_bps += size_bits / (traffic.on_s + traffic.off_s)  # the packet that opens each period
+        flows.append(
+            Flow(f"{source}-{target}", tuple(paths[source][target]), rate_bps, size_bits, traffic, mix, group)
+        )
+    return tuple(flows)
+
+
+def _traffic(kind: TrafficName, varied: bool, rng: Rng) -> Traffic:
+    match _PURE_TRAFFIC[rng.integers(len(_PURE_TRAFFIC))] if kind == "all-multiplexed" else kind:
+        case "constant-bitrate":
+            return Cbr()
+        case "on-off":
+            on_s, off_s = rng.uniform(2 if varied else 5, 15, 2).tolist()
+            return OnOff(on_s, off_s, opening_packet=True)
+        case "autocorrelated":
+            return Autocorrelated(rng.uniform(0.5, 0.9))
+        case "modulated":
+            return Modulated(ASSUMED_MODULATED_CORRELATION, rng.uniform(1, 2))
+    return Poisson()
+
+
+def _varied_ports(graph: nx.Graph, rng: Rng) -> dict[str, dict[str, Any]]:
+    """Each node draws the scheduler, weights and buffers of its ports."""
+    in_bits, ports = rng.random() < 0.5, {}
+    for node in graph:
+        scheduler = str(rng.choice(["fifo", "sp", "virtual-clock", "drr"], p=[0.15, 0.2, 0.4, 0.25]))
+        weights = [1.0] * (1 if scheduler == "fifo" else 3)
+        if scheduler in ("virtual-clock", "drr"):
+            weights = sorted((0.04 + rng.dirichlet([1.2] * 3)).tolist(), reverse=True)
+        packets = int(rng.choice([8, 16, 32, 64])) if in_bits or rng.random() < 0.2 else 32
+        buffer = (None, 1e3 * packets) if in_bits else (packets, None)
+        ports[node] = {"scheduler": scheduler, "queues": tuple(Queue(weight, *buffer) for weight in weights)}
+    return ports

@@ -1,0 +1,156 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from support import line
+
+from hopcast.config.models import MODEL, MhNet
+from hopcast.config.simulate import BuiltinSimulation
+from hopcast.errors import HopcastError
+from hopcast.features.describe import describe
+from hopcast.features.estimate import estimate
+from hopcast.features.hops import Hops
+from hopcast.learning import complexity
+from hopcast.learning.graphs import Batch, build_graphs
+from hopcast.learning.scaling import Scaling
+from hopcast.models import mhnet, queueing
+from hopcast.models.interface import graph_model
+from hopcast.models.queue_graph import INPUTS, columns_of
+from hopcast.network.model import Flow, Queue
+from hopcast.statistics import BNNET_TARGETS, MHNET_TARGETS
+
+PAPER = MhNet(kind="mhnet", readout="relu")
+KINDS = ["mhnet", "mhnet-plus", "routenet-fermi", "rnn", "gat"]
+
+
+def test_the_parameters_are_table_3():
+    counts = complexity.parameters(PAPER)
+    assert list(counts.values()) == [1632, 1248, 1248, 9408, 6336, 6336, 817, 817, 817]
+    assert sum(counts.values()) == sum(
+        p.numel() for p in mhnet.build_module(PAPER, 0, MHNET_TARGETS).parameters()
+    )
+
+
+@pytest.mark.parametrize(
+    ("topology", "flops", "activations"),
+    [("nsfnet", 786_688, 2.05e4), ("geant2", 2_126_336, 5.49e4), ("gbn", 1_123_328, 2.92e4)],
+)
+def test_the_encoders_cost_what_tables_2_and_4_say(topology, flops, activations):
+    size = complexity.Size.of(complexity.as_batch(complexity.example(topology), PAPER))
+    assert complexity.flops(PAPER, size)["encoders"] == flops
+    assert complexity.activations(PAPER, size)["encoders"] == pytest.approx(activations, abs=50)
+
+
+def test_the_other_stages_of_one_flow_over_two_links():
+    flops = complexity.flops(PAPER, complexity.Size(flows=1, links=2, queues=2, hops=2))
+    readout = 16 * 65 + 16 * 33 + 33
+    assert flops["readouts"] == readout - 2 + (6 + 2 * readout) * 2
+    assert flops["message passing"] == 8 * (2 * 18_752 + 4 * 12_608)
+
+
+def test_the_packed_backbone_is_equations_5_to_7_written_out():
+    flows = [
+        Flow(path, tuple(path), 900, 1000, traffic_class=i % 2)
+        for i, path in enumerate(["bc", "abcd", "ab", "bcd"])
+    ]
+    network = line(flows, [1e4, 2e4, 4e4], scheduler="sp", queues=(Queue(1, 32), Queue(1, 8)))
+    batch, hops = complexity.as_batch(network, PAPER), Hops.of(describe([network]))
+    torch.manual_seed(0)
+    module = mhnet.build_module(PAPER, 0, MHNET_TARGETS)
+    backbone, heads = module.backbone, module.readouts.heads
+    flow_state, queue_state, link_state = (
+        list(backbone.encoders.get_submodule(kind)(rows[:, columns_of(INPUTS, kind)]))
+        for kind, rows in zip(("flow", "queue", "link"), batch.x.split([4, len(hops.queues), 3]), strict=True)
+    )
+    for _ in range(8):
+        y = []
+        for flow, queue in zip(hops.flow, hops.queue, strict=True):
+            port = torch.cat([queue_state[queue], link_state[hops.link[queue]]])
+            flow_state[flow] = backbone.flow_update(port, flow_state[flow])
+            y.append(flow_state[flow])
+        for queue, link in enumerate(hops.link):
+            queue_state[queue] = backbone.queue_update(
+                torch.stack(y)[hops.queue == queue].sum(0), queue_state[queue]
+            )
+            link_state[link] = backbone.link_update(queue_state[queue], link_state[link])
+    y, rate_bps = torch.stack(y), torch.tensor(hops.of_queues("rate_bps")[hops.queue, None]).float()
+    delay, jitter = (1000 + heads["mean_s"](y).relu()) / rate_bps, heads["variance_s2"](y).relu() / rate_bps
+    expected = [
+        torch.cat(
+            [delay[hops.flow == f].sum(0), jitter[hops.flow == f].sum(0), heads["loss"](state).sigmoid()]
+        )
+        for f, state in enumerate(flow_state)
+    ]
+    torch.testing.assert_close(batch.through(module), torch.stack(expected), rtol=1e-5, atol=0)
+
+
+def renumbered(network):
+    """Other names for the nodes, and every table's rows in another order."""
+    rng = np.random.default_rng(0)
+    names = dict(zip(network.nodes["node"], rng.permutation(network.nodes["node"]), strict=True))
+    flows = network.flows.assign(
+        path=[np.array([names[node] for node in path]) for path in network.flows["path"]]
+    )
+    queues = network.queues.assign(**{end: network.queues[end].map(names) for end in ("source", "target")})
+    return replace(network, flows=flows[::-1], queues=queues.sample(frac=1, random_state=0))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_neither_numbering_nor_batching_changes_a_prediction(queue_features, kind):
+    settings, features = MODEL.validate_python({"kind": kind}), queue_features.select(["q/0", "q/1", "q/2"])
+    model, graphs = graph_model(settings), build_graphs(features, settings)
+    units = [each.unit for each in model.inputs(settings)]
+    scaling = Scaling.fit(np.vstack([graph.x for graph in graphs]), units, "z-score")
+    torch.manual_seed(0)
+    module = model.build_module(settings, 0, settings.predicts).requires_grad_(False)
+    for parameter in module.parameters():
+        parameter += 0.05 * torch.randn_like(parameter)
+    together = Batch.join([Batch.of(graph, scaling) for graph in graphs]).through(module)
+    (alone,) = build_graphs(renumbered(features.select(["q/2"])), settings)
+    output = Batch.of(alone, scaling).through(module).flip(0)
+    torch.testing.assert_close(output, together[-len(output) :], rtol=2e-3, atol=0)
+    assert output.std(0).min() > 0
+
+
+@pytest.mark.parametrize(
+    ("link", "message"),
+    [
+        ({}, "unlimited buffer"),
+        ({"scheduler": "wfq", "queues": (Queue(1, 9),)}, "cannot represent link a->b"),
+    ],
+)
+def test_what_the_inputs_cannot_express_is_refused(link, message):
+    with pytest.raises(HopcastError, match=message):
+        build_graphs(describe([line(["abc"], **link)]), PAPER)
+
+
+def by_queueing(flows, **link):
+    network = line(flows, [1e4], **link)
+    return queueing.predict({}, describe([network]), BNNET_TARGETS)
+
+
+@pytest.mark.parametrize("load", [0.1, 0.9, 1.0, 3.0])
+def test_queueing_on_one_link_is_m_m_1_k(load):
+    found = load ** np.arange(6) / np.sum(load ** np.arange(6))
+    admitted, phases = found[:5] / found[:5].sum(), np.arange(1, 6)
+    mean = admitted @ phases
+    expected = [0.1 * mean, 0.01 * (mean + admitted @ phases**2 - mean**2), found[5]]
+    (row,) = by_queueing([Flow("f", ("a", "b"), load * 1e4, 1000)], queues=(Queue(1, 5),))
+    assert row[:3] == pytest.approx(expected, rel=1e-3) and row[3] < row[0] < row[4]
+
+
+@pytest.mark.parametrize(("scheduler", "losses"), [("sp", [0, 0.75]), ("drr", [0.6875, 0.0625])])
+def test_queueing_divides_an_overloaded_link_as_its_scheduler_does(scheduler, losses):
+    flows = [Flow(str(i), ("a", "b"), 8000, 1000, traffic_class=i) for i in range(2)]
+    rows = by_queueing(flows, scheduler=scheduler, queues=(Queue(1, 500), Queue(3, 500)))
+    assert rows[:, 2] == pytest.approx(losses, abs=1e-4)
+
+
+def test_a_simulation_gives_each_queue_its_wait():
+    """M/D/1 at a load of 0.5 waits for half a service. Its departures never queue on an equal link."""
+    network = line([Flow("f", tuple("abc"), 5000, 1000)], [1e4, 1e4], framing="none")
+    queues = estimate([network], BuiltinSimulation(duration_s=40_000)).queues
+    assert queues["sim_wait_s"].tolist() == pytest.approx([0.05, 0], rel=0.03)
+    assert queues["sim_wait_variance_s2"][0] == pytest.approx(0.05**2 + 0.01 / 3, rel=0.05)
+    assert queues["sim_load_ratio"].tolist() == pytest.approx([1, 1], rel=0.01)

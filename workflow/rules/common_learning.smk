@@ -1,0 +1,131 @@
+# The functions that give the learning rules their inputs and their slice of the config.
+
+
+def experiment_of(wildcards):
+    return study_of(wildcards).experiment(wildcards.experiment)
+
+
+def model_of(wildcards):
+    return experiment_of(wildcards).model(wildcards.model)
+
+
+def split_settings(wildcards):
+    return plain(experiment_of(wildcards).split)
+
+
+def model_settings(wildcards):
+    return plain(model_of(wildcards))
+
+
+def experiment_targets(wildcards):
+    return experiment_of(wildcards).targets
+
+
+def importance_settings(wildcards):
+    return plain(study_of(wildcards).importance)
+
+
+def model_code(script):
+    def with_its_model(wildcards):
+        return code(script, model_of(wildcards).module)
+
+    return with_its_model
+
+
+def split_shards(wildcards):
+    return shards_of(study_of(wildcards), experiment_of(wildcards).split.parts)
+
+
+def split_parts(wildcards):
+    return [part for part, _ in split_shards(wildcards)] or [""]
+
+
+def split_inputs(wildcards):
+    tables = [tables_of_shard(study_of(wildcards), *shard) for shard in split_shards(wildcards)]
+    tables = tables or [filled(network_tables("left_out"), wildcards)]
+    return {"networks": [each[0] for each in tables], "left_out": [each[4] for each in tables]}
+
+
+def features_for(study, model, parts):
+    if not parts:
+        return expand(feature_tables(model.simulation), study=study.name)
+    simulation = model.simulation if model.needs_simulation else NO_SIMULATION
+    shards = [feature_tables(simulation, f"{part}/{shard}") for part, shard in shards_of(study, parts)]
+    return expand([path for tables in shards for path in tables], study=study.name)
+
+
+def training_features(wildcards):
+    return features_for(study_of(wildcards), model_of(wildcards), experiment_of(wildcards).split.train_parts)
+
+
+def test_features(wildcards):
+    split = experiment_of(wildcards).split
+    return features_for(study_of(wildcards), model_of(wildcards), split.test_parts or split.train_parts)
+
+
+def every_shard_feature():
+    return [
+        features_for(study, model, experiment.split.parts)
+        for study in CONFIG.studies
+        for experiment in study.experiments
+        for model in experiment.models
+        if experiment.split.parts
+    ]
+
+
+def start_model(wildcards):
+    model = model_of(wildcards)
+    if not (isinstance(model, NeuralSettings) and model.start_from):
+        return []
+    if not model.start_experiment:
+        return [os.path.expanduser(model.start_from)]
+    experiment, name = model.start_experiment
+    seed = study_of(wildcards).experiment(experiment).seeds[0]
+    return filled(rules.train_model.output, wildcards, experiment=experiment, model=name, fold=0, seed=seed)
+
+
+def training_device(wildcards):
+    return CONFIG.training.device if isinstance(model_of(wildcards), NeuralSettings) else "cpu"
+
+
+def training_gpus(wildcards):
+    return 1 if training_device(wildcards) == "cuda" else None
+
+
+def training_minutes(wildcards):
+    """A network takes MHNet about 0.03 s. This allows for 0.1 s, and for reading shards."""
+    model = model_of(wildcards)
+    shown = isinstance(model, NeuralSettings) and model.epochs * (model.networks_per_epoch or 0)
+    return 60 + shown // 600
+
+
+def interpretation_settings(wildcards):
+    return plain(study_of(wildcards).interpretation)
+
+
+def study_baselines(wildcards):
+    return {experiment.name: experiment.baselines for experiment in study_of(wildcards).experiments}
+
+
+def model_runs(wildcards):
+    """Fold and seed of each training of a model."""
+    experiment = experiment_of(wildcards)
+    return [
+        [fold, seed]
+        for seed in experiment.seeds_of(wildcards.model)
+        for fold in range(experiment.split.fold_count)
+    ]
+
+
+def model_files(wildcards):
+    names = {**wildcards, "experiment": experiment_of(wildcards).trained_in or wildcards.experiment}
+    pattern = rules.train_model.output[0]
+    return [pattern.format(**names, fold=fold, seed=seed) for fold, seed in model_runs(wildcards)]
+
+
+def study_predictions(wildcards):
+    return [
+        rules.predict_held_out.output[0].format(**wildcards, experiment=experiment.name, model=model.name)
+        for experiment in study_of(wildcards).experiments
+        for model in experiment.models
+    ]

@@ -1,0 +1,12 @@
+from typing import TYPE_CHECKING
+
+from hopcast.config.models import MhNet
+from hopcast.learning.complexity import measure_costs
+from hopcast.logs import logged
+from hopcast.tables import write_csv
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    write_csv(measure_costs(MhNet(**snakemake.params.sizes)), snakemake.output[0])
