@@ -9,12 +9,17 @@ studies:
         seeds: [0, 1, 2]
         models:
           - {kind: sim2hw}
+      - name: tuned
+        split: {test_share: 0.25}
+        models:
+          - {kind: hopcast, epochs: 20, members: 3, search: {trials: 4, startup_trials: 2, trials_per_round: 2}}
       - name: bounds
         split: {test_share: 0.25}
         targets: [mean_s, min_s, p50_s, p90_s, p99_s, max_s]
         models:
           - {kind: nc-gnn}
           - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
+    probe_counts: [3, 10]
     bounds_comparison: {experiment: bounds, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}
 
   - name: mhnet-example

@@ -1,4 +1,4 @@
-# Sim2HW and the network-calculus GNN on HVNet's hardware measurements. Downloads 2 MB.
+# Our own model, Sim2HW and the network-calculus GNN on HVNet's hardware measurements. Downloads 2 MB.
 studies:
   - name: hvnet
     dataset: {kind: hvnet}
@@ -6,6 +6,7 @@ studies:
     other_simulations:
       # The true routes, links at their capacity, and packet rates from the gamma fits.
       builtin: {engine: builtin, duration_s: 60, buffer_packets: 1000, networks_per_job: 10}
+      short: {engine: builtin, duration_s: 1, buffer_packets: 1000}
     experiments:
       - name: paper-split
         split:
@@ -17,15 +18,17 @@ studies:
         seeds: [0, 1, 2, 3, 4]
         models:
           - {kind: sim2hw}
+          - {kind: hopcast, simulation: short}
           - {kind: sim2hw, name: sim2hw-builtin, simulation: builtin}
           - {kind: scaled-simulation, name: scaled-builtin, simulation: builtin}
         published:
           - {name: Sim2HW paper, mape_percent: 27.2, mdape_percent: 19.8}
+      - {name: probes-10, trained_in: paper-split, probes: 10}
       - name: cross-validation
         split: {folds: 10}
-        # The paper has p90 and the maximum, which the published statistics lack.
-        targets: [mean_s, min_s, p50_s, p95_s, p99_s, p99_999_s]
         models:
-          - {kind: nc-gnn}
-          - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
+          - {kind: hopcast, simulation: short}
+          # Its paper has p90 and the maximum, which the published statistics lack.
+          - {kind: nc-gnn, targets: &six [mean_s, min_s, p50_s, p95_s, p99_s, p99_999_s]}
+          - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false, targets: *six}
     bounds_comparison: {experiment: cross-validation, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}

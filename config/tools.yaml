@@ -15,6 +15,8 @@ studies:
         seeds: [0, 1]
         models:
           - {kind: sim2hw}
+          - {kind: sim2hw, name: sim2hw-tuned, search: {trials: 8, startup_trials: 4, trials_per_round: 2}}
+          - {kind: hopcast}
           - {kind: nc-gnn}
           - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
     bounds_comparison: {experiment: holdout, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}

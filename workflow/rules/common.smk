@@ -3,13 +3,20 @@
 import math
 import os
 import re
+from importlib.util import find_spec
 from itertools import permutations
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
 from hopcast.config.base import NAME_PATTERN
-from hopcast.config.figures import BOUNDS_FIGURES, COMPLEXITY_FIGURES, ERROR_FIGURES, FEATURED_FIGURES
+from hopcast.config.figures import (
+    BOUNDS_FIGURES,
+    COMPLEXITY_FIGURES,
+    ERROR_FIGURES,
+    FEATURED_FIGURES,
+    INTERVAL_FIGURES,
+)
 from hopcast.config.load import load_config
 from hopcast.config.models import BASELINES, MAIN_SIMULATION, NO_SIMULATION, NeuralSettings
 from hopcast.data.sources import BNNET_SAMPLES, BNNET_ZIPS, SIM2HW
@@ -44,6 +51,8 @@ wildcard_constraints:
     fold=r"\d+",
     seed=r"\d+",
     shard=r"\d+",
+    round=r"\d+",
+    trial=r"\d+",
 
 
 def check_programs(jobs):

@@ -65,11 +65,13 @@ def figure_settings(name):
 
 def figure_names(wildcards):
     study = study_of(wildcards)
+    searched = ["search"] * bool(study.searches)
     if study.name not in WHOLE_STUDIES:
-        return [*ERROR_FIGURES, *(COMPLEXITY_FIGURES if study.mhnets else [])]
+        return [*ERROR_FIGURES, *COMPLEXITY_FIGURES * bool(study.mhnets), *searched]
     has_inputs = isinstance(study.featured_model, NeuralSettings)
     names = [name for name in FEATURED_FIGURES if name != "importance" or has_inputs]
-    return names + BOUNDS_FIGURES if study.bounds_comparison else names
+    names += BOUNDS_FIGURES * bool(study.bounds_comparison)
+    return INTERVAL_FIGURES * bool(study.hopcasts) + names + searched
 
 
 def report_figures(wildcards):
@@ -93,6 +95,42 @@ def each_experiment(patterns):
 
 def report_claims(wildcards):
     return filled(rules.check_claims.output, wildcards) if study_of(wildcards).bounds_comparison else []
+
+
+def each_search(pattern):
+    def of_study(wildcards):
+        searches = study_of(wildcards).searches
+        return [
+            pattern.format(**wildcards, experiment=e, model=model, fold=fold) for e, model, fold in searches
+        ]
+
+    return of_study
+
+
+def search_names(wildcards):
+    study = study_of(wildcards)
+    return [
+        f"{model} in {experiment}" + f", fold {fold}" * bool(study.experiment(experiment).split.folds)
+        for experiment, model, fold in study.searches
+    ]
+
+
+def hopcasts_of(wildcards):
+    if not study_of(wildcards).hopcasts:
+        raise WorkflowError(f"this needs a model of kind hopcast in study {wildcards.study}")
+    return study_of(wildcards).hopcasts
+
+
+def first_hopcast(patterns):
+    def of_study(wildcards):
+        experiment, model = hopcasts_of(wildcards)[0]
+        return filled(patterns, wildcards, experiment=experiment.name, model=model.name)
+
+    return of_study
+
+
+def most_tested_hopcast(wildcards):
+    return [each.name for each in max(hopcasts_of(wildcards), key=lambda pair: pair[0].split.fold_count)]
 
 
 def mhnet_names(wildcards):

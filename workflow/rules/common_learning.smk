@@ -129,3 +129,60 @@ def study_predictions(wildcards):
         for experiment in study_of(wildcards).experiments
         for model in experiment.models
     ]
+
+
+def experiment_probes(wildcards):
+    return experiment_of(wildcards).probes
+
+
+def probe_counts(wildcards):
+    return study_of(wildcards).probe_counts
+
+
+# Searches
+
+
+def search_of(wildcards):
+    return model_of(wildcards).search
+
+
+def search_settings(wildcards):
+    """Not the number of trials, so that raising it keeps the full rounds that have run."""
+    search = search_of(wildcards)
+    return {
+        "space": {key: values.for_nni for key, values in model_of(wildcards).search_space.items()},
+        "seed": search.seed,
+        "startup_trials": search.startup_trials,
+        "rounds": [list(search.trials_of(number)) for number in range(int(wildcards.round) + 1)],
+    }
+
+
+def startup_trials(wildcards):
+    return search_of(wildcards).startup_trials
+
+
+def earlier_trials(wildcards):
+    first = search_of(wildcards).trials_of(int(wildcards.round))[0]
+    return filled(rules.run_trial.output, wildcards, trial=range(first))
+
+
+def all_trials(wildcards):
+    return filled(rules.run_trial.output, wildcards, trial=range(search_of(wildcards).trials))
+
+
+def round_of_trial(wildcards):
+    number = int(wildcards.trial) // search_of(wildcards).trials_per_round
+    return rules.propose_trials.output[0].format(**wildcards, round=number)
+
+
+def trial_settings(wildcards):
+    return plain(model_of(wildcards), exclude={"search"})
+
+
+def trial_seed(wildcards):
+    return experiment_of(wildcards).seeds[0]
+
+
+def best_settings(wildcards):
+    has_search = isinstance(model_of(wildcards), NeuralSettings) and search_of(wildcards)
+    return filled(rules.conclude_search.output.best, wildcards) if has_search else []

@@ -27,6 +27,7 @@ rule train_model:
         features=training_features,
         split=rules.split_networks.output[0],
         start=start_model,
+        best=best_settings,
     output:
         "results/{study}/experiments/{experiment}/{model}/fold-{fold}.seed-{seed}.safetensors",
     log:
@@ -67,6 +68,7 @@ rule predict_held_out:
     params:
         runs=model_runs,
         targets=experiment_targets,
+        probes=experiment_probes,
         code=model_code("predict_held_out"),
     script:
         "../scripts/predict_held_out.py"

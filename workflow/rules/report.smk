@@ -6,7 +6,9 @@ rule write_report:
         unpack(report_figures),
         metrics=rules.evaluate_predictions.output[0],
         datasets=each_experiment(rules.tabulate_dataset.output),
+        coverage=rules.tabulate_coverage.output.targets,
         claims=report_claims,
+        searches=each_search(rules.conclude_search.output.trials),
         splits=each_experiment(rules.split_networks.output),
     output:
         "results/{study}/report.html",
@@ -22,6 +24,7 @@ rule write_report:
         runtime=10,
     params:
         study=study_settings,
+        searches=search_names,
         captions=report_captions,
         code=code("write_report"),
     script:
@@ -33,6 +36,7 @@ rule write_mhnet_report:
         unpack(report_figures),
         metrics=rules.evaluate_predictions.output[0],
         tables=mhnet_tables,
+        searches=each_search(rules.conclude_search.output.trials),
         splits=each_experiment(rules.split_networks.output),
     output:
         "results/{study}/report.html",
@@ -48,6 +52,7 @@ rule write_mhnet_report:
         runtime=10,
     params:
         study=study_settings,
+        searches=search_names,
         captions=report_captions,
         code=code("write_mhnet_report"),
     script:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 with logged(snakemake.log[0]):
     shards, split = Shards.at(snakemake.input.features), SPLIT.read(snakemake.input.split)
     rows = pd.concat(
-        predict_held_out(TrainedModel.load(path), shards, split, fold)
+        predict_held_out(TrainedModel.load(path), shards, split, fold, snakemake.params.probes)
         for path, (fold, _) in zip(snakemake.input.models, snakemake.params.runs, strict=True)
     )
     rows = rows[rows["target"].isin(snakemake.params.targets)].assign(

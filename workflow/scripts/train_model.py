@@ -1,13 +1,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hopcast.config.models import MODEL
 from hopcast.config.root import Training
 from hopcast.features.shards import Shards
 from hopcast.learning.checkpoint import Checkpoint
 from hopcast.learning.model_file import TrainedModel
 from hopcast.learning.runs import fit
 from hopcast.learning.splits import SPLIT
+from hopcast.learning.trials import read_trials, with_settings
 from hopcast.logs import logged
 
 if TYPE_CHECKING:
@@ -17,15 +17,16 @@ with logged(snakemake.log[0]):
     # No output of the job, or Snakemake would delete it after a kill.
     progress = Path(snakemake.output[0]).with_suffix(".checkpoint")
     every_s = Training(**snakemake.config.get("training", {})).checkpoint_s
+    checkpoint = Checkpoint(progress, list(snakemake.params), snakemake.input, every_s)
     fit(
         Shards.at(snakemake.input.features),
         SPLIT.read(snakemake.input.split),
         int(snakemake.wildcards.fold),
-        MODEL.validate_python(snakemake.params.settings),
+        with_settings(snakemake.params.settings, read_trials(snakemake.input.best)),
         snakemake.params.targets,
         int(snakemake.wildcards.seed),
         start=TrainedModel.load(snakemake.input.start[0]) if snakemake.input.start else None,
         device=snakemake.params.device,
-        checkpoint=Checkpoint(progress, list(snakemake.params), snakemake.input, every_s),
+        checkpoint=checkpoint,
     ).save(snakemake.output[0])
-    progress.unlink(missing_ok=True)
+    checkpoint.remove()

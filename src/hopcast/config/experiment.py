@@ -36,7 +36,9 @@ class Experiment(Settings):
     models: list[Model] = Field(default=[{"kind": "sim2hw"}], validate_default=True, min_length=1)
     """`hop-count` and `scaled-simulation` are added. On parts `queueing` is, and the default is `mhnet`."""
     trained_in: Name | None = None
-    """Train nothing: score that earlier experiment's models on this one's `test_parts`."""
+    """Train nothing: score that earlier experiment's models on its split or on other `test_parts`."""
+    probes: int = Field(0, ge=0)
+    """Show each model the labels of this many random flows of each held-out network, and score the rest."""
     published: list[PublishedResult] = Field(default=[])
     """Figures from papers."""
 

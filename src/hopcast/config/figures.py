@@ -67,6 +67,14 @@ class ExampleNetworksFigure(WideFigure):
 class Figures(Settings):
     """The figures of every study. Each is `results/<study>/figures/<key>.pdf` and `.png`."""
 
+    search: WideFigure = WideFigure()
+    """The trials of the study's searches, if it has any."""
+    coverage: WideFigure = WideFigure()
+    """How often the intervals hold. This and the next two need a `hopcast` model."""
+    probes: WideFigure = WideFigure()
+    """Error and interval width against the number of probes."""
+    input_worth: FigureSettings = FigureSettings()
+    """The permutation importance of its inputs."""
     hdr: HdrFigure = HdrFigure()
     """Sim2HW's Figure 4."""
     correlation: CorrelationFigure = CorrelationFigure()
@@ -114,7 +122,8 @@ class Figures(Settings):
 
 
 _NAMES = list(Figures.model_fields)
-FEATURED_FIGURES = _NAMES[: _NAMES.index("example_networks")]
-BOUNDS_FIGURES = _NAMES[len(FEATURED_FIGURES) : _NAMES.index("delay_error")]
+INTERVAL_FIGURES = ["coverage", "probes", "input_worth"]
+FEATURED_FIGURES = _NAMES[_NAMES.index("hdr") : _NAMES.index("example_networks")]
+BOUNDS_FIGURES = _NAMES[_NAMES.index("example_networks") : _NAMES.index("delay_error")]
 ERROR_FIGURES = {"delay_error": "mean_s", "jitter_error": "variance_s2", "loss_error": "loss"}
 COMPLEXITY_FIGURES = _NAMES[_NAMES.index("flops") :]

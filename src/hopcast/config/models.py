@@ -1,16 +1,29 @@
 """The models of an experiment."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, TypeAdapter, model_validator
 
-from hopcast.config.base import NAME_PATTERN, Name, Settings
+from hopcast.config.base import NAME_PATTERN, Name, Settings, Targets, Unique
+from hopcast.config.search import DEFAULT_SPACE, SIM2HW_SPACE, Range, Search
+from hopcast.errors import some
 from hopcast.statistics import BNNET_TARGETS, LATENCIES, MHNET_TARGETS, Latency
 
 MAIN_SIMULATION = "main"
 NO_SIMULATION = "none"
 ScalingMethod = Literal["log", "min-max", "z-score", "log-robust"]
+InputGroup = Literal[
+    "node load",
+    "port load",
+    "port utilisation",
+    "fan-out",
+    "flow counts",
+    "network load",
+    "flow",
+    "simulation",
+    "bounds",
+]
 Schedule = Literal["plateau", "constant", "one-cycle"]
 LossKind = Literal["mse", "huber", "quantile"]
 
@@ -27,6 +40,9 @@ class ModelSettings(Settings):
     simulation: Name = MAIN_SIMULATION
     """Its simulated input: the study's `simulate`, or one of its `other_simulations`."""
 
+    targets: Targets | None = None
+    """Predict only these of the experiment's targets."""
+
     @model_validator(mode="before")
     @classmethod
     def _named_after_kind(cls, given: Any) -> Any:
@@ -37,7 +53,9 @@ class ModelSettings(Settings):
         return f"hopcast.models.{self.kind.replace('-', '_')}"
 
     def targets_among(self, targets: Sequence[str]) -> list[str]:
-        return [target for target in targets if target in self.predicts]
+        return [
+            target for target in targets if target in self.predicts and target in (self.targets or targets)
+        ]
 
 
 class HopCount(ModelSettings):
@@ -67,6 +85,8 @@ class PlainSimulation(ModelSettings):
 
 
 class NeuralSettings(ModelSettings):
+    default_space: ClassVar[dict[str, Range]] = DEFAULT_SPACE
+
     epochs: int = Field(100, ge=1)
     """Passes over the training networks. The one with the lowest validation error is kept."""
     networks_per_epoch: int | None = Field(None, ge=1)
@@ -87,6 +107,31 @@ class NeuralSettings(ModelSettings):
     """The most that it sets aside."""
     start_from: str | None = Field(None, pattern=rf"^({NAME_PATTERN}/{NAME_PATTERN}|.+\.safetensors)$")
     """Fine-tune a model of the same shape: `<experiment>/<model>` of this study, or a `.safetensors` file."""
+
+    search: Search | None = None
+    """Search for some of these settings first."""
+
+    @model_validator(mode="after")
+    def _searches_its_settings(self) -> Self:
+        # Trials must be scored on the same networks, from the same features.
+        fixed = {
+            "targets",
+            "kind",
+            "name",
+            "simulation",
+            "start_from",
+            "search",
+            "validation_share",
+            "validation_networks",
+        }
+        searchable = set(type(self).model_fields) - fixed - {"members"}
+        if stray := [key for key in self.search_space if key not in searchable]:
+            raise ValueError(f"search.space cannot have {some(stray)}")
+        return self
+
+    @property
+    def search_space(self) -> dict[str, Range]:
+        return (self.search and self.search.space) or self.default_space
 
     @property
     def start_experiment(self) -> tuple[str, str] | None:
@@ -111,6 +156,7 @@ class ScaledTargets(NeuralSettings):
 class Sim2hw(ScaledTargets):
     """Sim2HW. The defaults are the paper's."""
 
+    default_space = SIM2HW_SPACE
     kind: Literal["sim2hw"]
     operator: Literal["sage", "gatv2", "ggnn"] = "sage"
     """The graph layer."""
@@ -156,6 +202,27 @@ class NcGnn(ScaledTargets):
     """Before the readout."""
     cell_dropout: float = Field(0.1, ge=0, lt=1)
     """After each step."""
+
+
+class Hopcast(NeuralSettings):
+    """Positive terms for each node on a path, on top of the simulation. It has intervals and takes probes."""
+
+    kind: Literal["hopcast"]
+    epochs: int = Field(60, ge=1)
+    """Passes over the training networks. The last is kept, so that `members` are held out in earnest."""
+    batch_size: int = Field(8, ge=1)
+    learning_rate: float = Field(0.01, gt=0)
+    schedule: Schedule = "one-cycle"
+    members: int = Field(5, ge=2)
+    """It averages this many models. Each leaves out one fold of the networks, which calibrates it."""
+    hidden_size: int = Field(48, ge=1)
+    """The width of a state."""
+    rounds: int = Field(0, ge=0)
+    """Rounds in which nodes and ports pool the learnt states of their flows, besides their loads."""
+    input_noise: float = Field(0.1, ge=0)
+    """Added to the scaled inputs in training, as a standard deviation."""
+    without_inputs: Unique[InputGroup] = Field(default=[])
+    """Inputs to hide, to see what they are worth. The simulation still sets the floor."""
 
 
 class QueueModel(NeuralSettings):
@@ -221,7 +288,8 @@ class Gat(BalancedModel):
 
 
 Model = Annotated[
-    Sim2hw
+    Hopcast
+    | Sim2hw
     | NcGnn
     | HopCount
     | ScaledSimulation

@@ -1,15 +1,15 @@
 """A study: a data set, its simulations, and experiments that compare models on a split."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from hopcast.config.base import Name, Settings, check_unique
+from hopcast.config.base import Name, Settings, Unique, check_unique
 from hopcast.config.bounds import Bound, BuiltinBound
 from hopcast.config.datasets import Dataset, GeneratedDataset, HvnetDataset
 from hopcast.config.experiment import Experiment
 from hopcast.config.importance import Importance, Interpretation
-from hopcast.config.models import MAIN_SIMULATION, NO_SIMULATION, MhNet, Model, NcGnn, NeuralSettings
+from hopcast.config.models import MAIN_SIMULATION, NO_SIMULATION, Hopcast, MhNet, Model, NcGnn, NeuralSettings
 from hopcast.config.parts import BnnetDataset
 from hopcast.config.simulate import BuiltinSimulation, Simulation
 from hopcast.errors import some
@@ -57,6 +57,10 @@ class Study(Settings):
     """What the figures show."""
     bounds_comparison: BoundsComparison | None = None
     """Adds the network-calculus paper's figures and claims to the report."""
+    probe_counts: Annotated[Unique[Annotated[int, Field(ge=1)]], Field(min_length=1)] = Field(
+        default=[1, 2, 3, 5, 10, 15]
+    )
+    """The numbers of probes in the figure of a `hopcast` model."""
     importance: Importance = Importance()
     """How the featured model's inputs are permuted."""
     interpretation: Interpretation = Interpretation()
@@ -70,7 +74,7 @@ class Study(Settings):
         if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
             return given
         trained = {
-            str(each.get("name")): {key: each[key] for key in _TRAINING_KEYS if key in each}
+            str(each.get("name")): {key: each[key] for key in (*_TRAINING_KEYS, "split") if key in each}
             for each in listed
         }
         return given | {
@@ -92,6 +96,27 @@ class Study(Settings):
     def featured_model(self) -> Model:
         experiment = self.featured_experiment
         return experiment.model(self.featured.model or experiment.models[0].name)
+
+    @property
+    def hopcasts(self) -> list[tuple[Experiment, Hopcast]]:
+        """The `hopcast` models that it trains. Figures show the first; `coverage` the one with most folds."""
+        return [
+            (experiment, model)
+            for experiment in self.experiments
+            for model in experiment.models
+            if isinstance(model, Hopcast) and not experiment.trained_in
+        ]
+
+    @property
+    def searches(self) -> list[tuple[str, str, int]]:
+        """The experiment, the model and the fold of each search."""
+        return [
+            (experiment.name, model.name, fold)
+            for experiment in self.experiments
+            for model in experiment.models
+            if isinstance(model, NeuralSettings) and model.search and not experiment.trained_in
+            for fold in range(experiment.split.fold_count)
+        ]
 
     @property
     def mhnets(self) -> dict[str, MhNet]:
@@ -148,20 +173,25 @@ class Study(Settings):
                 raise ValueError(f"{model.name} uses the unknown simulation {model.simulation}")
             if model.needs_queues != isinstance(self.dataset, BnnetDataset):
                 raise ValueError(f"model kind {model.kind} is not for a data set of kind {self.dataset.kind}")
+            if foreign := [target for target in model.targets or () if target not in experiment.targets]:
+                raise ValueError(f"{model.name} has the target {some(foreign)}, and the experiment does not")
             if not model.targets_among(experiment.targets):
                 raise ValueError(f"{model.name} predicts none of the targets")
             if isinstance(model, NeuralSettings) and model.start_experiment:
                 name, start = model.start_experiment
-                kinds = {each.name: each.kind for each in self._trained_before(experiment, name).models}
-                if kinds.get(start) != model.kind:
-                    raise ValueError(f"start_from: experiment {name} has no {model.kind} named {start}")
+                earlier = self._trained_before(experiment, name)
+                if earlier.split.folds or (start, model.kind) not in (
+                    (m.name, m.kind) for m in earlier.models
+                ):
+                    raise ValueError(f"start_from: {name} has folds, or no {model.kind} named {start}")
         predicted = {target for model in experiment.models for target in model.predicts}
         if stray := [target for target in experiment.targets if target not in predicted]:
             raise ValueError(f"none of its models predicts {some(stray)}")
         if experiment.trained_in:
             earlier = self._trained_before(experiment, experiment.trained_in)
-            if experiment.split.train_parts or not experiment.split.test_parts:
-                raise ValueError("with trained_in, the split has test_parts only")
+            own = experiment.split
+            if own != earlier.split and (own.train_parts or not own.test_parts or earlier.split.folds):
+                raise ValueError("with trained_in, leave the split out, or give test_parts only and no folds")
             if any(getattr(earlier, key) != getattr(experiment, key) for key in _TRAINING_KEYS):
                 raise ValueError(f"with trained_in, leave out {', '.join(_TRAINING_KEYS)}")
         if isinstance(self.dataset, BnnetDataset):
@@ -171,13 +201,15 @@ class Study(Settings):
 
     def _trained_before(self, experiment: Experiment, name: str) -> Experiment:
         for earlier in self.experiments[: self.experiments.index(experiment)]:
-            if earlier.name == name and not earlier.trained_in and not earlier.split.folds:
+            if earlier.name == name and not earlier.trained_in:
                 return earlier
-        raise ValueError(f"{name} is no earlier experiment that trains its own models, without folds")
+        raise ValueError(f"{name} is no earlier experiment that trains its own models")
 
     def _check_parts(self, experiment: Experiment, dataset: BnnetDataset) -> None:
         if unknown := [name for name in experiment.split.parts if name not in dataset.parts]:
             raise ValueError(f"the data set has no part {some(unknown)}")
+        if experiment.probes:
+            raise ValueError("probes are for latency models, not for a bnnet data set")
         if not (experiment.split.train_parts or experiment.trained_in):
             raise ValueError("its split needs train_parts")
 

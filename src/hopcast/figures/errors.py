@@ -13,12 +13,13 @@ from hopcast.learning.predictions import PREDICTIONS
 @dataclass(frozen=True)
 class Errors:
     by_model: dict[str, pd.DataFrame]
-    """Predictions with `error_percent`. The featured model comes first."""
+    """Predictions with `error_percent`. The featured model comes first, and the others have its targets."""
     labels: str
 
     @classmethod
     def read(cls, paths: Sequence[StrPath]) -> "Errors":
         frames = [PREDICTIONS.read(path) for path in paths]
+        frames = [frame[frame["target"].isin(frames[0]["target"].unique())].copy() for frame in frames]
         for frame in frames:
             frame["error_percent"] = 100 * relative_error(frame["actual"], frame["predicted"])
         return cls({frame["model"].iloc[0]: frame for frame in frames}, frames[0].attrs["labels"])

@@ -8,8 +8,9 @@ import pandas as pd
 from hopcast.config.experiment import Experiment
 from hopcast.config.models import NeuralSettings
 from hopcast.config.study import Study
-from hopcast.figures.page import compared, embedded, write_page
+from hopcast.figures.page import compared, embedded, summarised, write_page
 from hopcast.files import StrPath
+from hopcast.learning.trials import Trial
 
 PAPER_NETWORKS_SEEN = 100 * 2000
 
@@ -46,6 +47,7 @@ def write_mhnet_report(
     metrics: pd.DataFrame,
     splits: Sequence[pd.DataFrame],
     tables: Mapping[str, pd.DataFrame],
+    searches: Mapping[str, Sequence[Trial]],
     figures: Sequence[tuple[StrPath, str]],
     path: StrPath,
 ) -> None:
@@ -58,6 +60,7 @@ def write_mhnet_report(
             _experiment(each, metrics, split) for each, split in zip(study.experiments, splits, strict=True)
         ],
         tables={name: table.to_dict("records") for name, table in tables.items()},
+        searches=summarised(searches),
         figures=embedded(figures),
         compared=compared,
         paper_networks_seen=PAPER_NETWORKS_SEEN,

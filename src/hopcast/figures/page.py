@@ -1,7 +1,7 @@
 """An HTML page that needs no other file."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from hopcast import __version__
 from hopcast.files import StrPath, atomic
+from hopcast.learning.trials import Trial, best_trial
 from hopcast.statistics import short_name
 
 
@@ -19,6 +20,20 @@ def embedded(figures: Sequence[tuple[StrPath, str]]) -> list[dict[str, str]]:
         {"name": Path(png).stem, "png": base64.b64encode(Path(png).read_bytes()).decode(), "caption": caption}
         for png, caption in figures
     ]
+
+
+def summarised(searches: Mapping[str, Sequence[Trial]]) -> dict[str, dict[str, Any]]:
+    summaries = {}
+    for name, trials in searches.items():
+        best = best_trial(list(trials))
+        summaries[name] = {
+            "best": best.settings,
+            "error": best.error,
+            "note": best.note,
+            "scored": sum(trial.error is not None for trial in trials),
+            "failed": sum(trial.error is None and trial.settings is not None for trial in trials),
+        }
+    return summaries
 
 
 def compared(other: str, gap: float, low: float, high: float, digits: int = 1) -> str:

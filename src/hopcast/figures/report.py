@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 from hopcast.config.experiment import Experiment
-from hopcast.config.figures import BOUNDS_FIGURES
+from hopcast.config.figures import BOUNDS_FIGURES, FEATURED_FIGURES, INTERVAL_FIGURES
 from hopcast.config.models import BASELINES
 from hopcast.config.study import Study
-from hopcast.figures.page import compared, embedded, write_page
+from hopcast.figures.page import compared, embedded, summarised, write_page
 from hopcast.files import StrPath
 from hopcast.learning.evaluate import ALL_TARGETS
-from hopcast.statistics import short_name
+from hopcast.learning.trials import Trial
 
 
 def verdict(row: Mapping[Any, Any], is_baseline: bool = False) -> str:
@@ -31,13 +31,26 @@ def _experiment(settings: Experiment, metrics: pd.DataFrame, split: pd.DataFrame
             row | {"verdict": verdict(row, settings.model(row["model"]).kind in BASELINES)}
             for row in rows[rows["target"] == ALL_TARGETS].to_dict("records")
         ],
-        "targets": [short_name(target) for target in per_target["target"].unique()],
+        "targets": list(per_target["target"].unique()),
         "per_target": {
-            model: part.to_dict("records") for model, part in per_target.groupby("model", sort=False)
+            model: part.set_index("target").to_dict("index")
+            for model, part in per_target.groupby("model", sort=False)
         },
         "training_networks": int((first_fold["role"] == "train").sum()),
         "left_out": {reason: list(part["network"]) for reason, part in left_out.groupby("reason")},
     }
+
+
+def _headings(study: Study) -> dict[str, str]:
+    """By the figure that they stand above."""
+    headings = {
+        "search": "Trials",
+        INTERVAL_FIGURES[0]: "Intervals, probes and inputs of model hopcast",
+        FEATURED_FIGURES[0]: f"Figures of {study.featured_model.name} in {study.featured_experiment.name}",
+    }
+    if comparison := study.bounds_comparison:
+        headings[BOUNDS_FIGURES[0]] = f"Figures of {comparison.with_bounds} in {comparison.experiment}"
+    return headings
 
 
 def write_report(
@@ -45,7 +58,9 @@ def write_report(
     metrics: pd.DataFrame,
     splits: Sequence[pd.DataFrame],
     datasets: Mapping[str, pd.DataFrame],
+    coverage: pd.DataFrame,
     claims: pd.DataFrame | None,
+    searches: Mapping[str, Sequence[Trial]],
     figures: Sequence[tuple[StrPath, str]],
     path: StrPath,
 ) -> None:
@@ -61,6 +76,8 @@ def write_report(
         ],
         datasets={name: table.to_dict("records") for name, table in datasets.items()},
         claims=[] if claims is None else claims.to_dict("records"),
-        bounds_figures=BOUNDS_FIGURES,
+        coverage=coverage.to_dict("records"),
+        headings=_headings(study),
+        searches=summarised(searches),
         figures=embedded(figures),
     )

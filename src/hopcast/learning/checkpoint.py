@@ -1,5 +1,7 @@
 """The state of an unfinished training, so that a killed job goes on where it was."""
 
+import copy
+import glob
 import hashlib
 import json
 import time
@@ -17,6 +19,15 @@ class Checkpoint:
         files = [(str(file), Path(file).stat().st_size, Path(file).stat().st_mtime_ns) for file in inputs]
         self._key = hashlib.sha256(json.dumps([settings, files], sort_keys=True).encode()).hexdigest()
         self._path, self._every_s, self._saved_s = Path(path), every_s, time.monotonic()
+
+    def of_member(self, number: int) -> "Checkpoint":
+        member = copy.copy(self)
+        member._path = self._path.with_name(f"{self._path.name}.{number}")
+        return member
+
+    def remove(self) -> None:
+        for path in self._path.parent.glob(f"{glob.escape(self._path.name)}*"):
+            path.unlink()
 
     def load(self) -> dict[str, Any] | None:
         if not self._path.exists():

@@ -59,7 +59,7 @@ def _beats_lookup(model: pd.DataFrame, lookup: pd.DataFrame) -> Claim:
         .apply(lambda part: mdape_percent(part["actual"], part["predicted"]))
         .groupby("target", sort=False)
         .mean()
-        for rows in (model, lookup)
+        for rows in (model, lookup[lookup["target"].isin(model["target"])])
     )
     behind = [
         f"{short_name(name)} ({ours[name]:.1f} against {theirs[name]:.1f})"

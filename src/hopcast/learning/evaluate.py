@@ -14,6 +14,7 @@ from hopcast.learning.metrics import (
     mdape_percent,
     r_squared,
     relative_error,
+    under_half_percent,
 )
 from hopcast.seeds import stream
 from hopcast.statistics import LATENCIES
@@ -21,6 +22,7 @@ from hopcast.statistics import LATENCIES
 ALL_TARGETS = "all"
 RESAMPLES = 2000
 INTERVAL = (0.025, 0.975)
+MEDIAN_BINS = 1000
 
 
 def evaluate(predictions: pd.DataFrame, baselines: Mapping[str, Sequence[str]]) -> pd.DataFrame:
@@ -32,7 +34,7 @@ def evaluate(predictions: pd.DataFrame, baselines: Mapping[str, Sequence[str]]) 
     for experiment, runs in predictions.dropna(subset="actual").groupby("experiment", sort=False):
         networks = sorted(runs["network"].unique())
         draws = _draws(networks)
-        for target, of_target in _by_target(runs):
+        for target, of_target, reported in _by_target(runs):
             measure, unit = measure_of(target)
             models = dict(iter(of_target.groupby("model", sort=False)))
             resampled = {name: _resampled(part, networks, draws) for name, part in models.items()}
@@ -41,11 +43,12 @@ def evaluate(predictions: pd.DataFrame, baselines: Mapping[str, Sequence[str]]) 
             baseline = min(
                 (name for name in baselines[str(experiment)] if name in errors), key=errors.__getitem__
             )
-            for name in models:
+            for name in reported:
                 rows.append(
                     {"experiment": experiment, "model": name, "target": target}
                     | scores[name]
                     | _interval(measure, resampled[name], unit)
+                    | (_median_interval(models[name], networks, draws) if target == ALL_TARGETS else {})
                     | {"best_baseline": baseline, f"{measure}_gap_points": errors[name] - errors[baseline]}
                     | _interval(f"{measure}_gap", resampled[name] - resampled[baseline], "points")
                 )
@@ -67,16 +70,33 @@ def paired_gap(first: pd.DataFrame, second: pd.DataFrame) -> tuple[float, float,
     return _errors(first).mean() - _errors(second).mean(), low, high
 
 
+def pooled_interval(values: NDArray[Any], networks: "pd.Series[str]") -> tuple[float, float]:
+    """Of the mean of values that each belong to a network."""
+    names = sorted(networks.unique())
+    low, high = pd.Series(_resampled_mean(pd.Series(values, networks), names, _draws(names))).quantile(
+        list(INTERVAL)
+    )
+    return low, high
+
+
 def _draws(networks: list[str]) -> NDArray[np.int64]:
     """How often each resample draws each network. All models get the same draws, so gaps are paired."""
     return stream(0, "bootstrap").multinomial(len(networks), [1 / len(networks)] * len(networks), RESAMPLES)
 
 
-def _by_target(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    if runs["target"].isin(LATENCIES).all():
-        yield ALL_TARGETS, runs
+def _by_target(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:
+    """A target, its rows, and the models to report. A model of fewer targets meets the baselines on those."""
+    targets_of = {
+        str(name): frozenset(rows.unique()) for name, rows in runs.groupby("model", sort=False)["target"]
+    }
+    for targets in dict.fromkeys(targets_of.values()) if runs["target"].isin(LATENCIES).all() else ():
+        yield (
+            ALL_TARGETS,
+            runs[runs["target"].isin(targets)],
+            [n for n, own in targets_of.items() if own == targets],
+        )
     for target, part in runs.groupby("target", sort=False):
-        yield str(target), part
+        yield str(target), part, [name for name, own in targets_of.items() if target in own]
 
 
 def _scores(runs: pd.DataFrame, target: str) -> dict[str, Any]:
@@ -84,6 +104,7 @@ def _scores(runs: pd.DataFrame, target: str) -> dict[str, Any]:
     scores = {
         "seeds": len(seeds),
         "networks": runs["network"].nunique(),
+        "targets": runs["target"].nunique(),
         "flows": len(runs.drop_duplicates(["network", "flow"])),
         "r2": np.nan if target == ALL_TARGETS else np.mean([r_squared(*seed) for seed in seeds]),
     }
@@ -91,6 +112,8 @@ def _scores(runs: pd.DataFrame, target: str) -> dict[str, Any]:
         values = pd.Series([metric(*seed) for seed in seeds])
         scores[metric.__name__] = values.mean()
         scores[f"{metric.__name__.partition('_')[0]}_seed_sd_points"] = values.std()
+    if target != "loss":
+        scores["under_half_percent"] = under_half_percent(runs["actual"], runs["predicted"])
     return scores
 
 
@@ -101,7 +124,23 @@ def _errors(runs: pd.DataFrame) -> NDArray[np.float64]:
 
 
 def _resampled(runs: pd.DataFrame, networks: list[str], draws: NDArray[np.int64]) -> NDArray[np.float64]:
-    errors = pd.Series(_errors(runs), runs["network"])
+    return _resampled_mean(pd.Series(_errors(runs), runs["network"]), networks, draws)
+
+
+def _median_interval(runs: pd.DataFrame, networks: list[str], draws: NDArray[np.int64]) -> dict[str, float]:
+    """From each network's counts in fine bins, since sorting each resample would take minutes."""
+    errors, numbers = _errors(runs), pd.Index(networks).get_indexer(pd.Index(runs["network"]))
+    tops = np.quantile(errors, np.linspace(0, 1, MEDIAN_BINS + 1)[1:])
+    counts = np.zeros((len(networks), MEDIAN_BINS))
+    np.add.at(counts, (numbers, np.searchsorted(tops, errors)), 1)
+    below = (draws @ counts).cumsum(axis=1)
+    medians = tops[(below < below[:, -1:] / 2).sum(axis=1)]
+    return _interval("mdape", medians if len(networks) > 1 else medians * np.nan, "percent")
+
+
+def _resampled_mean(
+    errors: "pd.Series[float]", networks: list[str], draws: NDArray[np.int64]
+) -> NDArray[np.float64]:
     totals = errors.groupby(level=0).agg(["sum", "count"]).reindex(networks, fill_value=0)
     sums, counts = (draws @ totals.to_numpy(np.float64)).T
     means = sums / np.where(counts > 0, counts, np.nan)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -70,6 +71,26 @@ def in_si_units(output: Tensor, scaling: Scaling, settings: NeuralSettings) -> F
     return np.maximum(values, MIN_LATENCY_S) if isinstance(settings, ScaledTargets) else values
 
 
+class Ensemble(nn.Module):
+    """The geometric mean of its members."""
+
+    def __init__(self, members: Sequence[nn.Module]) -> None:
+        super().__init__()
+        self.members = nn.ModuleList(members)
+
+    def forward(self, x: Tensor, edges: Tensor, flow_nodes: Tensor) -> Tensor:
+        return (
+            torch.stack([member(x, edges, flow_nodes) for member in self.members])
+            .double()
+            .log()
+            .mean(0)
+            .exp()
+        )
+
+    def per_visit(self, x: Tensor, edges: Tensor) -> Tensor:
+        return torch.stack([cast(Any, member).per_visit(x, edges) for member in self.members]).mean(0)
+
+
 class GraphPredictor:
     """A trained graph model, ready to be asked."""
 
@@ -85,12 +106,28 @@ class GraphPredictor:
         self.inputs: list[Input] = model.inputs(self.settings)
         if [feature.name for feature in self.inputs] != header.features:
             raise HopcastError(f"{self.settings.name} was trained on other features than its settings give")
-        self.module = model.build_module(self.settings, len(self.inputs), header.targets).eval()
+        members = [
+            model.build_module(self.settings, len(self.inputs), header.module_outputs)
+            for _ in range(header.members or 1)
+        ]
+        self.module = (Ensemble(members) if header.members else members[0]).eval()
+        self._answered = [header.module_outputs.index(target) for target in header.targets]
         self.module.load_state_dict({name: torch.tensor(array) for name, array in trained.weights.items()})
+
+    def graphs(self, features: Features) -> list[Graph]:
+        return build_graphs(features, self.settings)
 
     def scaled(self, graphs: Sequence[Graph]) -> list[Batch]:
         return [Batch.of(graph, self.input_scaling) for graph in graphs]
 
     def predict(self, graphs: Sequence[Graph]) -> Floats:
         """[flows, targets], in SI units."""
-        return in_si_units(infer(self.module, self.scaled(graphs)), self.target_scaling, self.settings)
+        return in_si_units(infer(self.module, self.scaled(graphs)), self.target_scaling, self.settings)[
+            :, self._answered
+        ]
+
+    @torch.no_grad()
+    def per_visit(self, graphs: Sequence[Graph]) -> Floats:
+        """Of model `hopcast`, [visits, targets]: the seconds that the equipment adds."""
+        batch = Batch.join(self.scaled(graphs))
+        return cast(Any, self.module).per_visit(batch.x, batch.edges).double().numpy()[:, self._answered]

@@ -55,3 +55,16 @@ class MhNetLoss:
                 costs = 100 * (predicted / filled - 1).abs()
             terms.append((costs * known).sum() / known.sum().clamp(min=1))
         return torch.stack(terms)
+
+
+def softened_error(errors: Tensor) -> Tensor:
+    """Of absolute relative errors. Like their mean, but those well over a half count less.
+
+    Some hardware errors cannot be foreseen, and chasing them only raises the median error.
+    """
+    return (0.5 * (errors / 0.5).log1p()).mean()
+
+
+def hopcast_loss(output: Tensor, labels: Tensor) -> Tensor:
+    known = ~labels.isnan()
+    return softened_error((output[known] / labels[known] - 1).abs()) if known.any() else 0 * output.sum()

@@ -11,6 +11,7 @@ from safetensors.numpy import save
 from hopcast.config.models import Model
 from hopcast.errors import HopcastError
 from hopcast.files import StrPath, atomic
+from hopcast.learning.calibration import Intervals, ProbeModel
 from hopcast.learning.scaling import Scaling
 from hopcast.models.interface import Weights
 
@@ -19,7 +20,7 @@ _HEADER = "hopcast"
 
 
 class Validation(BaseModel):
-    """How the epoch was chosen."""
+    """How the epoch was chosen; for an ensemble, the error of each member on the networks it left out."""
 
     networks: list[str]
     epoch: int
@@ -38,12 +39,22 @@ class ModelHeader(BaseModel):
     seed: int
     features: list[str]
     targets: list[str]
+    outputs: list[str] | None = None
+    """Those of its module, if it was fine-tuned on only some. Nothing is known of the others' errors."""
     input_scaling: Scaling | None = None
     target_scaling: Scaling | None = None
     sources: dict[str, str]
     """Where the `labels` and the `simulation` that it learnt from came from."""
     training_networks: list[str]
     validation: Validation | None = None
+    members: int | None = None
+    """An ensemble's. The names of their weights start with `members.<number>.`"""
+    intervals: Intervals | None = None
+    probes: ProbeModel | None = None
+
+    @property
+    def module_outputs(self) -> list[str]:
+        return self.outputs or self.targets
 
     @property
     def seen_networks(self) -> list[str]:

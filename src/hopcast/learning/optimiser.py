@@ -1,14 +1,14 @@
 """A model's steps of Adam: its loss, its gradient and its learning rate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.optim import lr_scheduler
 
-from hopcast.config.models import BalancedModel, NeuralSettings, ScaledTargets
+from hopcast.config.models import BalancedModel, Hopcast, NeuralSettings, ScaledTargets
 from hopcast.learning.balance import set_balanced_gradients
-from hopcast.learning.losses import Loss, MhNetLoss
+from hopcast.learning.losses import Loss, MhNetLoss, hopcast_loss
 
 MHNET_EPSILON = 1e-7
 WARM_UP_SHARE = 0.1
@@ -19,10 +19,12 @@ class Optimiser:
         self, module: nn.Module, settings: NeuralSettings, targets: Sequence[str], steps: int
     ) -> None:
         self._settings, self._parameters = settings, list(module.parameters())
-        self.losses: Loss | MhNetLoss
+        self.losses: Callable[[Tensor, Tensor], Tensor]
         if isinstance(settings, ScaledTargets):
             weights = {str(name): weight for name, weight in settings.loss_weights.items()}
             self.losses, epsilon = Loss(settings.loss, targets, weights), 1e-8
+        elif isinstance(settings, Hopcast):
+            self.losses, epsilon = hopcast_loss, 1e-8
         else:
             self.losses, epsilon = MhNetLoss(targets), MHNET_EPSILON
         self.adam = torch.optim.Adam(self._parameters, settings.learning_rate, eps=epsilon, fused=True)

@@ -6,15 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hopcast.config.models import Model, NeuralSettings
+from hopcast.config.models import Hopcast, Model, NeuralSettings
 from hopcast.errors import HopcastError, some
 from hopcast.features.labels import usable_labels
 from hopcast.features.shards import Shards
 from hopcast.features.tables import Features
+from hopcast.learning.answers import Predictor
+from hopcast.learning.calibration import Intervals
+from hopcast.learning.intervals import calibrate
 from hopcast.learning.model_file import ModelHeader, TrainedModel
-from hopcast.learning.splits import networks_in
-from hopcast.models.interface import Floats, closed_form_model
+from hopcast.learning.splits import inner_folds, networks_in
+from hopcast.models.interface import ClosedFormModel, Floats, closed_form_model
+from hopcast.seeds import stream
 from hopcast.statistics import LATENCIES
+
+CALIBRATION_FOLDS = 5
 
 
 def fit(
@@ -28,11 +34,17 @@ def fit(
 ) -> TrainedModel:
     """`options` are the trainer's."""
     training, targets = shards.select(networks_in(split, "train", fold)), settings.targets_among(targets)
+    # torch takes seconds to load, and baselines need none.
+    if isinstance(settings, Hopcast):
+        from hopcast.learning.ensemble import train_ensemble
+
+        return train_ensemble(training, settings, targets, seed, **options)
     if isinstance(settings, NeuralSettings):
-        from hopcast.learning.trainer import train  # torch takes seconds to load, and baselines need none
+        from hopcast.learning.trainer import train
 
         return train(training, settings, targets, seed, **options)
     model = closed_form_model(settings)
+    weights = model.fit(training, targets)
     header = ModelHeader(
         settings=settings,
         seed=seed,
@@ -40,18 +52,26 @@ def fit(
         targets=targets,
         sources=training.sources,
         training_networks=training.networks,
+        intervals=None if settings.needs_queues else _calibrated(model, training, targets),
     )
-    return TrainedModel(header, model.fit(training, targets))
+    return TrainedModel(header, weights)
+
+
+def _calibrated(model: ClosedFormModel, training: Shards, targets: Sequence[str]) -> Intervals | None:
+    """From each fold's errors when fitted on the others. None if a target has labels in one fold only."""
+    errors = []
+    for fold in inner_folds(training.networks, CALIBRATION_FOLDS, 0):
+        try:
+            weights = model.fit(training.select(set(training.networks) - set(fold)), targets)
+        except HopcastError:
+            return None
+        for part in training.select(fold):
+            errors.append(np.log(usable_labels(part.flows, targets) / model.predict(weights, part, targets)))
+    return calibrate(np.vstack(errors))
 
 
 def predict(trained: TrainedModel, features: Features) -> Floats:
-    """[flows, targets] in SI units, in the order of `features.flows`. No label is read."""
-    settings, unlabelled = trained.header.settings, features.without_labels()
-    if isinstance(settings, NeuralSettings):
-        from hopcast.learning.graphs import GraphPredictor, build_graphs
-
-        return GraphPredictor(trained).predict(build_graphs(unlabelled, settings))
-    return closed_form_model(settings).predict(trained.weights, unlabelled, trained.header.targets)
+    return Predictor(trained).predict(features)
 
 
 def held_out(trained: TrainedModel, shards: Shards, split: pd.DataFrame, fold: int) -> Shards:
@@ -62,19 +82,33 @@ def held_out(trained: TrainedModel, shards: Shards, split: pd.DataFrame, fold: i
     return shards.select(networks)
 
 
-def predict_held_out(trained: TrainedModel, shards: Shards, split: pd.DataFrame, fold: int) -> pd.DataFrame:
-    """Rows of the predictions table, less `experiment`."""
-    test = held_out(trained, shards, split, fold)
-    return pd.concat([_rows(trained, features) for features in test], ignore_index=True)
+def predict_held_out(
+    trained: TrainedModel, shards: Shards, split: pd.DataFrame, fold: int, probes: int = 0
+) -> pd.DataFrame:
+    """Rows of the predictions table, less `experiment`. The flows that serve as probes have none."""
+    predictor, rows = Predictor(trained), []
+    for features in held_out(trained, shards, split, fold):
+        for part in features.each_network() if probes else [features]:
+            rows.append(prediction_rows(predictor, part, random_probes(part, probes)))
+    return pd.concat(rows, ignore_index=True)
 
 
-def _rows(trained: TrainedModel, test: Features) -> pd.DataFrame:
+def random_probes(network: Features, count: int, draw: int = 0) -> list[int]:
+    """The same flows for every model, and never all of them."""
+    order = stream(draw, "probes", network.networks[0]).permutation(len(network.flows))
+    return order[: min(count, len(order) - 1)].tolist()
+
+
+def prediction_rows(predictor: Predictor, test: Features, probes: Sequence[int] = ()) -> pd.DataFrame:
     """One for each usable label, and one for each target of a network that has no label at all.
 
     Where the labels' source capped the latency, so is the prediction: it says what that source would report.
     """
-    header, flows = trained.header, test.flows
-    actual, predicted = usable_labels(flows, header.targets, with_clipped_means=True), predict(trained, test)
+    header, flows = predictor.trained.header, test.flows
+    actual = usable_labels(flows, header.targets, with_clipped_means=True)
+    is_probe = np.isin(np.arange(len(flows)), probes)[:, None]
+    answer = predictor.answer(test, np.where(is_probe, actual, np.nan))
+    predicted = answer.predicted
     latencies = [target in LATENCIES for target in header.targets]
     predicted[:, latencies] = np.fmin(predicted[:, latencies], flows[["clip_s"]].to_numpy(np.float64))
     unlabelled = ~flows["network"].isin(flows["network"].to_numpy()[~np.isnan(actual).all(axis=1)]).to_numpy()
@@ -87,6 +121,8 @@ def _rows(trained: TrainedModel, test: Features) -> pd.DataFrame:
             "target": header.targets * len(flows),
             "actual": actual.ravel(),
             "predicted": predicted.ravel(),
+            "lower": answer.lower.ravel(),
+            "upper": answer.upper.ravel(),
         }
     )
-    return rows[(~np.isnan(actual) | unlabelled[:, None]).ravel()]
+    return rows[((~np.isnan(actual) | unlabelled[:, None]) & ~is_probe).ravel()]

@@ -97,3 +97,9 @@ def set_aside_validation(
     most = min(settings.validation_networks or len(names), len(names) - 1)
     count = min(max(1, round(settings.validation_share * len(names))), most)
     return names[count:], names[:count]
+
+
+def inner_folds(networks: Sequence[str], count: int, seed: int) -> list[list[str]]:
+    """Fewer than `count` if there are fewer networks."""
+    names = _shuffled(networks, seed, "inner folds")
+    return [names[fold::count] for fold in range(min(count, len(names)))]

@@ -22,7 +22,7 @@ from hopcast.learning.optimiser import Optimiser
 from hopcast.learning.scaling import Scaling
 from hopcast.learning.splits import set_aside_validation
 from hopcast.logs import log
-from hopcast.models.interface import Floats, graph_model
+from hopcast.models.interface import Floats, StartsNearLabels, graph_model
 from hopcast.seeds import stream
 
 LATENCY_UNIT_S = 1e-6
@@ -36,23 +36,36 @@ def train(
     start: TrainedModel | None = None,
     device: str = "cpu",
     checkpoint: Checkpoint | None = None,
+    left_out: Sequence[str] = (),
+    scalings: tuple[Scaling, Scaling] | None = None,
 ) -> TrainedModel:
-    """Keeps the epoch with the lowest validation error. `start` gives it weights, scaling and outputs."""
+    """Keeps the epoch with the lowest validation error. `start` gives it weights, scaling and outputs.
+
+    With networks `left_out`, it watches those but keeps the last epoch, so that they stay unseen.
+    """
     assert isinstance(settings, NeuralSettings)
     if device == "cuda" and not torch.cuda.is_available():
         raise HopcastError("training.device is cuda, but torch finds no GPU here")
     torch.set_num_threads(1)  # the order of a parallel sum would depend on the machine
     torch.set_flush_denormal(True)  # saturated gates give such numbers, which are slow
     torch.manual_seed(seed)
-    fitting, validation = map(shards.select, set_aside_validation(shards.networks, settings, seed))
-    outputs = start.header.targets if start else list(targets)
+    names = (set(shards.networks) - set(left_out), left_out)
+    fitting, validation = map(
+        shards.select, names if left_out else set_aside_validation(shards.networks, settings, seed)
+    )
+    outputs = start.header.module_outputs if start else list(targets)
     reader, model = Reader(settings, outputs, targets), graph_model(settings)
     features = [feature.name for feature in model.inputs(settings)]
     module = model.build_module(settings, len(features), outputs)
     input_scaling, target_scaling = (
-        _take_over(start, settings, features, targets, module) if start else _scalings(fitting, reader, seed)
+        _take_over(start, settings, features, targets, module)
+        if start
+        else scalings or fit_scalings(fitting, reader, seed)
     )
     examples = Examples(fitting, reader, input_scaling, target_scaling)
+    if isinstance(module, StartsNearLabels) and not start:
+        graphs, labels = examples.batch(next(plan(fitting, len(fitting.networks), seed)))
+        module.start_near(graphs.x, graphs.edges, graphs.flow_nodes, labels)
     checks = _Checks(validation, reader, input_scaling, target_scaling)
 
     steps = math.ceil((settings.networks_per_epoch or len(fitting.networks)) / settings.batch_size)
@@ -75,7 +88,7 @@ def train(
             optimiser.step(graphs.to(torch.device(device)).through(module), labels.to(device))
         score, loss = checks.score(module, optimiser, epoch)
         optimiser.end_epoch(loss)
-        if score.error < (best.error if best else math.inf):
+        if score.error < (best.error if best and not left_out else math.inf):
             best, weights = score, _copy(module)
         if checkpoint and best:
             progress = {"epoch": epoch, "best": best.model_dump(), "weights": weights}
@@ -91,7 +104,8 @@ def train(
         settings=settings,
         seed=seed,
         features=features,
-        targets=outputs,
+        targets=[target for target in outputs if target in targets],
+        outputs=outputs if len(outputs) > len(targets) else None,
         input_scaling=input_scaling,
         target_scaling=target_scaling,
         sources=shards.sources | earlier,
@@ -105,7 +119,7 @@ def _copy(module: nn.Module) -> dict[str, torch.Tensor]:
     return {name: tensor.cpu().clone() for name, tensor in module.state_dict().items()}
 
 
-def _scalings(fitting: Shards, reader: Reader, seed: int) -> tuple[Scaling, Scaling]:
+def fit_scalings(fitting: Shards, reader: Reader, seed: int) -> tuple[Scaling, Scaling]:
     """Of the inputs and the targets, from as many shards as training holds at once."""
     chosen = sorted(stream(seed, "scaling").permutation(len(fitting.shards))[:OPEN_SHARDS])
     graphs, labels = zip(*(reader.read(fitting.shards[shard]) for shard in chosen), strict=True)
@@ -131,7 +145,7 @@ def _take_over(
         raise HopcastError(
             f"{settings.name} cannot start from a model of another kind, size or set of inputs"
         )
-    if lacking := [target for target in targets if target not in header.targets]:
+    if lacking := [target for target in targets if target not in header.module_outputs]:
         raise HopcastError(f"the model that {settings.name} starts from does not predict {some(lacking)}")
     module.load_state_dict({name: torch.tensor(array) for name, array in start.weights.items()})
     assert header.input_scaling and header.target_scaling
@@ -150,7 +164,7 @@ class _Checks:
         self._scaled = torch.tensor(target_scaling.apply(self._actual), dtype=torch.float32)
         self._networks, self._reader, self._scaling = shards.networks, reader, target_scaling
         if np.isnan(self._actual).all():
-            raise HopcastError(f"no validation flow has a label for {some(reader.taught)}")
+            raise HopcastError(f"no flow of {some(shards.networks)} has a label for {some(reader.taught)}")
 
     def score(self, module: nn.Module, optimiser: Optimiser, epoch: int) -> tuple[Validation, float]:
         """The errors, and the training's own loss."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from hopcast.features.shards import Shards
 from hopcast.features.tables import Features
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
 
 Floats = NDArray[np.float64]
 Weights = dict[str, NDArray[Any]]
@@ -53,6 +53,13 @@ class GraphModel(Protocol):
     def build_graph(self, network: Features, inputs: Sequence[Input]) -> Graph: ...
     def build_module(self, settings: Any, inputs: int, targets: Sequence[str]) -> "nn.Module":
         """A module that maps (x [nodes, inputs], edges, flow_nodes) to [flows, targets]."""
+
+
+@runtime_checkable
+class StartsNearLabels(Protocol):
+    """A module that looks at some training networks before its first step."""
+
+    def start_near(self, x: "Tensor", edges: "Tensor", flow_nodes: "Tensor", labels: "Tensor") -> None: ...
 
 
 def closed_form_model(settings: ModelSettings) -> ClosedFormModel:

@@ -1,0 +1,120 @@
+"""Fitting the use of probes, by playing it through on networks whose errors a model did not see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from hopcast.learning.calibration import ProbeModel
+from hopcast.learning.intervals import conformal_factor
+from hopcast.learning.losses import softened_error
+from hopcast.learning.probes import KINDS, Effects, correction, posterior
+from hopcast.models.interface import Floats
+
+STEPS = 60
+PRACTICE_PROBES = 10
+# The fit takes this many networks, and flows of each, at the most.
+MAX_NETWORKS, MAX_FLOWS = 100, 64
+COUNTS = (1, 3, 10, 20)
+DRAWS = 2
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """One network. The arrays are [flows, targets]."""
+
+    effects: Effects
+    errors: Floats
+    """log(actual / predicted), or NaN."""
+    down: Floats
+    up: Floats
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return np.flatnonzero(~np.isnan(self.errors).all(axis=1))
+
+
+def fit_probes(networks: Sequence[HeldOut], rng: np.random.Generator) -> ProbeModel | None:
+    """None if no network has two labelled flows."""
+    usable = [networks[i] for i in rng.permutation(len(networks)) if len(networks[i].labelled) > 1][
+        :MAX_NETWORKS
+    ]
+    if not usable:
+        return None
+    errors = np.nan_to_num(np.vstack([each.errors for each in usable])).clip(-1, 1)
+    covariance = errors.T @ errors / len(errors) + 1e-4 * np.eye(errors.shape[1])
+    variances, settings = _practise(usable, float(np.diag(covariance).mean()), rng)
+    model = ProbeModel(
+        variances=variances.tolist(),
+        soft_limit=settings[0].item(),
+        tail_weights=settings[1:].tolist(),
+        covariance=covariance.tolist(),
+        counts=[],
+        down_factors=[],
+        up_factors=[],
+    )
+    for count in COUNTS:
+        scores = [_scores(model, each, count, rng) for each in usable * DRAWS if len(each.labelled) > count]
+        if scores and not np.isnan(pooled := np.concatenate(scores, axis=1)).all(axis=1).any():
+            model.counts.append(count)
+            for factors, side in zip((model.down_factors, model.up_factors), pooled, strict=True):
+                factors.append([conformal_factor(column) for column in side.T])
+    return model if model.counts else None
+
+
+def _scores(model: ProbeModel, network: HeldOut, count: int, rng: np.random.Generator) -> Floats:
+    """[2, flows, targets]: how far down and up the other flows' errors go, over the narrowed reach."""
+    probes, others = np.split(rng.permutation(network.labelled), [count])
+    shift, share = correction(model, network.effects, probes, network.errors[probes])
+    left = (network.errors - shift) / share
+    return np.array([-left / network.down, left / network.up])[:, others]
+
+
+def _stacked(parts: Sequence[Tensor], fill: float = 0) -> Tensor:
+    shape = np.max([part.shape for part in parts], axis=0)
+    gaps = [[end for gap in (shape - part.shape)[::-1] for end in (0, gap)] for part in parts]
+    return torch.stack([pad(part, gap, value=fill) for part, gap in zip(parts, gaps, strict=True)])
+
+
+def _practise(
+    networks: Sequence[HeldOut], variance: float, rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """The variances, the soft limit and the tail weights that give the other flows the least error."""
+    chosen = [rng.permutation(each.labelled)[:MAX_FLOWS] for each in networks]
+    dense = [each.effects.dense(flows, flows) for each, flows in zip(networks, chosen, strict=True)]
+    weights, kinds = _stacked([w.float() for w, _ in dense]), _stacked([k for _, k in dense])
+    errors = _stacked(
+        [torch.tensor(n.errors[f]).float() for n, f in zip(networks, chosen, strict=True)], torch.nan
+    )
+    known, errors, sizes = ~errors.isnan(), errors.nan_to_num(), np.array([len(flows) for flows in chosen])
+    count, rows = (
+        max(1, min(PRACTICE_PROBES, int(np.median(sizes)) // 2)),
+        torch.arange(len(networks))[:, None],
+    )
+
+    shared, by_target, others = parts = [
+        torch.zeros(shape, requires_grad=True)
+        for shape in ((len(KINDS) + 1, 1), (len(KINDS) + 1, errors.shape[2]), 3)
+    ]
+    optimiser = torch.optim.Adam(parts, 0.1)
+
+    def current() -> tuple[Tensor, Tensor]:
+        return variance / 3 * (shared + by_target).exp(), 2 * others.exp()
+
+    for _ in range(STEPS):
+        variances, settings = current()
+        order = rng.random(errors.shape[:2]) + (np.arange(errors.shape[1]) >= sizes[:, None])
+        probes = torch.from_numpy(order.argsort(axis=1)[:, :count])
+        # A label that is missing is as good as one with a huge error of its own.
+        noise = variances[-1, :, None] + 1e3 * ~known[rows, probes].mT
+        prior, probed = variances[kinds].mT, weights[rows, probes][:, None]
+        means = posterior(probed, errors[rows, probes].mT, prior, noise, settings[0], settings[1:])[0]
+        scored = known.index_put((rows, probes), torch.tensor(False))
+        misses = (weights @ means.mT - errors)[scored].expm1().abs()
+        optimiser.zero_grad()
+        (softened_error(misses) + 1e-3 * (by_target**2).mean()).backward()
+        optimiser.step()
+    return current()

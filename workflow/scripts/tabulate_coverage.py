@@ -1,0 +1,14 @@
+from typing import TYPE_CHECKING
+
+from hopcast.learning.coverage import coverage_by_network, coverage_by_target
+from hopcast.learning.predictions import PREDICTIONS
+from hopcast.logs import logged
+from hopcast.tables import write_csv
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    predictions = PREDICTIONS.read(snakemake.input[0])
+    write_csv(coverage_by_target(predictions), snakemake.output.targets)
+    write_csv(coverage_by_network(predictions), snakemake.output.networks)
