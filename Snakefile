@@ -27,3 +27,4 @@ rule all:
     default_target: True
     input:
         expand(rules.write_report.output, study=STUDIES),
+        every_export(),

@@ -45,3 +45,9 @@ studies:
       - name: larger-networks
         trained_in: unseen-topology
         split: {test_parts: [large]}
+    exports:
+      mhnet:
+        experiment: unseen-topology
+        model: mhnet-plus
+        equipment: BNNetSimulator's simulated routers
+        credit: Samples by the Barcelona Neural Networking Center (UPC), under Apache-2.0

@@ -31,4 +31,10 @@ studies:
           # Its paper has p90 and the maximum, which the published statistics lack.
           - {kind: nc-gnn, targets: &six [mean_s, min_s, p50_s, p95_s, p99_s, p99_999_s]}
           - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false, targets: *six}
+    exports:
+      hvnet:
+        experiment: cross-validation
+        model: hopcast
+        equipment: HVNet's virtual-machine routers
+        credit: Measured by Wiedner, Helm, Gallenmüller and Carle (TUM); statistics published with Sim2HW
     bounds_comparison: {experiment: cross-validation, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}

@@ -15,7 +15,9 @@ STAGES = [
     "features",
     "models",
     "learning",
+    "predict",
     "figures",
+    "api",
     "cli",
 ]
 PACKAGE = ROOT / "src" / "hopcast"

@@ -152,6 +152,30 @@ class LatencyHistograms:
             if len(flows):
                 self._pages.resize((len(self._pages) * 5 // 4 + 16, _BINS), refcheck=False)
 
+    def add(self, other: "LatencyHistograms") -> None:
+        """Count the other's packets too."""
+        own, theirs = self._moments, other._moments
+        unseen = own["count"] == 0
+        own["origin_ps"][unseen], own["min_ps"][unseen] = (
+            theirs["origin_ps"][unseen],
+            theirs["min_ps"][unseen],
+        )
+        shift_ps = (theirs["origin_ps"] - own["origin_ps"]).astype(np.float64)
+        own["squares"] += theirs["squares"] + shift_ps * (2 * theirs["sum"] + shift_ps * theirs["count"])
+        own["sum"] += theirs["sum"] + shift_ps * theirs["count"]
+        least_ps = np.where(theirs["count"] > 0, np.minimum(own["min_ps"], theirs["min_ps"]), own["min_ps"])
+        own["at_min"] = own["at_min"] * (own["min_ps"] == least_ps) + theirs["at_min"] * (
+            theirs["min_ps"] == least_ps
+        )
+        own["min_ps"], own["max_ps"] = least_ps, np.maximum(own["max_ps"], theirs["max_ps"])
+        own["count"] += theirs["count"]
+        used = other._page_of >= 0
+        new = used & (self._page_of < 0)
+        self._page_of[new] = self._pages_used + np.arange(new.sum())
+        self._pages_used += int(new.sum())
+        self._pages.resize((max(len(self._pages), self._pages_used), _BINS), refcheck=False)
+        self._pages[self._page_of[used]] += other._pages[other._page_of[used]]
+
     def statistics(self) -> pd.DataFrame:
         """A row per flow: the latencies, `variance_s2` and `packets`. Null where no packet arrived."""
         moments = self._moments

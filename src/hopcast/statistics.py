@@ -36,3 +36,12 @@ def short_name(statistic: str) -> str:
 QUANTILES: dict[str, float] = {
     name: round(float(short_name(name)[1:]) / 100, 9) for name in LATENCIES if name.startswith("p")
 }
+# A quantile is printed or judged only if at least this many packets lie beyond it.
+MIN_PACKETS_BEYOND = 10
+
+
+def is_supported(statistic: str, packets: float) -> bool:
+    """An unknown (NaN) number of packets is taken to be enough."""
+    return (
+        statistic not in QUANTILES or not round(packets * (1 - QUANTILES[statistic]), 6) < MIN_PACKETS_BEYOND
+    )

@@ -1,5 +1,6 @@
 """Quantities as people type them. A unit is required, and one that could mean two things is refused."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable
@@ -105,3 +106,13 @@ def between(parse: Callable[[object], float], low: str, high: str) -> Callable[[
         return value
 
     return checked
+
+
+def format_time(seconds: float) -> str:
+    if math.isnan(seconds):
+        return "-"
+    rounded = float(f"{seconds:.4g}")
+    unit, factor = next(
+        step for step in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if rounded >= step[1]
+    )
+    return f"{rounded / (factor or 1e-9):.4g} {unit}"

@@ -23,6 +23,7 @@ from hopcast.data.sources import BNNET_SAMPLES, BNNET_ZIPS, SIM2HW
 from hopcast.errors import HopcastError
 from hopcast.fingerprint import code_hash
 from hopcast.programs import require
+from hopcast.shipped_models import model_path
 
 try:
     CONFIG = load_config(config, workflow.configfiles)
@@ -48,7 +49,8 @@ wildcard_constraints:
     experiment=NAME_PATTERN,
     model=NAME_PATTERN,
     part=NAME_PATTERN,
-    fold=r"\d+",
+    fold=r"\d+|all",
+    export=NAME_PATTERN,
     seed=r"\d+",
     shard=r"\d+",
     round=r"\d+",
@@ -139,6 +141,15 @@ def dataset_networks(wildcards):
 
 def reduced_raw_hvnet(wildcards):
     return expand(rules.download_raw_hvnet.output, network=dataset_networks(wildcards))
+
+
+def has_own_data(wildcards):
+    return study_of(wildcards).dataset.kind == "own"
+
+
+def own_files(wildcards):
+    paths = [path for files in study_of(wildcards).dataset.files.values() for path in files]
+    return [str(file) for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
 
 
 def label_settings(wildcards):

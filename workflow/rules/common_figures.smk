@@ -70,6 +70,8 @@ def figure_names(wildcards):
         return [*ERROR_FIGURES, *COMPLEXITY_FIGURES * bool(study.mhnets), *searched]
     has_inputs = isinstance(study.featured_model, NeuralSettings)
     names = [name for name in FEATURED_FIGURES if name != "importance" or has_inputs]
+    if has_own_data(wildcards):  # these need a distribution, or several statistics
+        names = [name for name in names if name not in ("hdr", "correlation")]
     names += BOUNDS_FIGURES * bool(study.bounds_comparison)
     return INTERVAL_FIGURES * bool(study.hopcasts) + names + searched
 

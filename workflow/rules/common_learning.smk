@@ -78,7 +78,7 @@ def start_model(wildcards):
     if not (isinstance(model, NeuralSettings) and model.start_from):
         return []
     if not model.start_experiment:
-        return [os.path.expanduser(model.start_from)]
+        return [str(model_path(model.start_from))]
     experiment, name = model.start_experiment
     seed = study_of(wildcards).experiment(experiment).seeds[0]
     return filled(rules.train_model.output, wildcards, experiment=experiment, model=name, fold=0, seed=seed)
@@ -185,4 +185,45 @@ def trial_seed(wildcards):
 
 def best_settings(wildcards):
     has_search = isinstance(model_of(wildcards), NeuralSettings) and search_of(wildcards)
-    return filled(rules.conclude_search.output.best, wildcards) if has_search else []
+    fold = 0 if wildcards.fold == "all" else wildcards.fold
+    return filled(rules.conclude_search.output.best, wildcards, fold=fold) if has_search else []
+
+
+# Exports
+
+
+def export_settings(wildcards):
+    return plain(study_of(wildcards).exported[wildcards.export])
+
+
+def export_inputs(wildcards):
+    study = study_of(wildcards)
+    export = study.exported[wildcards.export]
+    experiment = study.experiment(export.experiment)
+    model = experiment.model(export.model)
+    # A model of parts keeps its held-out ones, whose errors calibrate it.
+    names = {"model": model.name, "fold": 0 if model.needs_queues else "all", "seed": experiment.seeds[0]}
+    earlier = study.experiment(model.start_experiment[0]).split.train_parts if model.start_experiment else []
+    scored = [each.name for each in study.experiments if experiment.name in (each.name, each.trained_in)]
+    return {
+        "model": filled(rules.train_model.output, wildcards, experiment=experiment.name, **names),
+        "features": features_for(
+            study, model, list(dict.fromkeys([*experiment.split.train_parts, *earlier]))
+        ),
+        "predictions": filled(rules.predict_held_out.output, wildcards, experiment=scored, model=model.name),
+    }
+
+
+def export_engines(wildcards):
+    study = study_of(wildcards)
+    export = study.exported[wildcards.export]
+    simulation = study.simulations[study.experiment(export.experiment).model(export.model).simulation]
+    return [plain(simulation), plain(study.bound, include={"node_latency_s"})]
+
+
+def every_export():
+    return [
+        rules.export_model.output.model.format(study=study.name, export=name)
+        for study in CONFIG.studies
+        for name in study.exported
+    ]

@@ -172,6 +172,29 @@ rule synthesize_labels:
         "../scripts/synthesize_labels.py"
 
 
+rule import_own:
+    input:
+        own_files,
+    output:
+        network_tables("left_out"),
+        **latency_tables("results/{study}/labels"),
+    log:
+        "results/{study}/logs/import_own.log",
+    wildcard_constraints:
+        study=studies_of("own"),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=60,
+    params:
+        dataset=dataset_settings,
+        code=code("import_own"),
+    script:
+        "../scripts/import_own.py"
+
+
 rule data:
     input:
         expand([*network_tables(), "results/{study}/labels/statistics.parquet"], study=WHOLE_STUDIES),

@@ -44,6 +44,7 @@ rule train_model:
     params:
         settings=model_settings,
         targets=experiment_targets,
+        measured_only=has_own_data,
         device=training_device,
         code=model_code("train_model"),
     script:
@@ -178,6 +179,30 @@ rule evaluate_predictions:
         code=code("evaluate_predictions"),
     script:
         "../scripts/evaluate_predictions.py"
+
+
+rule export_model:
+    input:
+        unpack(export_inputs),
+        metrics=rules.evaluate_predictions.output[0],
+    output:
+        model="results/{study}/models/{export}.safetensors",
+        card="results/{study}/models/{export}.md",
+        sample="results/{study}/models/{export}.sample.parquet",
+    log:
+        "results/{study}/logs/export_model/{export}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=3000,
+        runtime=30,
+    params:
+        settings=export_settings,
+        engines=export_engines,
+        code=code("export_model"),
+    script:
+        "../scripts/export_model.py"
 
 
 rule evaluate:

@@ -43,6 +43,7 @@ rule run_trial:
         settings=trial_settings,
         targets=experiment_targets,
         seed=trial_seed,
+        measured_only=has_own_data,
         device=training_device,
         code=model_code("run_trial"),
     script:

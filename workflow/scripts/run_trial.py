@@ -23,6 +23,7 @@ with logged(snakemake.log[0]):
         int(snakemake.wildcards.fold),
         targets=snakemake.params.targets,
         seed=snakemake.params.seed,
+        measured_only=snakemake.params.measured_only,
         start=TrainedModel.load(snakemake.input.start[0]) if snakemake.input.start else None,
         device=snakemake.params.device,
     )

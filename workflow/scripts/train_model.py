@@ -21,10 +21,11 @@ with logged(snakemake.log[0]):
     fit(
         Shards.at(snakemake.input.features),
         SPLIT.read(snakemake.input.split),
-        int(snakemake.wildcards.fold),
+        None if snakemake.wildcards.fold == "all" else int(snakemake.wildcards.fold),
         with_settings(snakemake.params.settings, read_trials(snakemake.input.best)),
         snakemake.params.targets,
         int(snakemake.wildcards.seed),
+        snakemake.params.measured_only,
         start=TrainedModel.load(snakemake.input.start[0]) if snakemake.input.start else None,
         device=snakemake.params.device,
         checkpoint=checkpoint,

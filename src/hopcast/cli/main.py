@@ -11,7 +11,7 @@ import typer
 from hopcast import __version__, units
 from hopcast.errors import HopcastError
 
-BAD_INPUT = 2
+SLO_NOT_MET, BAD_INPUT = 1, 2
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
@@ -28,7 +28,18 @@ class BoundEngine(StrEnum):
 
 
 NetworkPath = Annotated[
-    Path, typer.Argument(metavar="NETWORK", help="A network file, HVNet JSON or a BNNetSimulator folder.")
+    Path,
+    typer.Argument(
+        metavar="NETWORK", help="A network file, HVNet JSON, BNNetSimulator folder, GraphML or GML."
+    ),
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the traffic.")]
+FlowsFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The flows of a GraphML or GML file, as CSV.")
+]
+GammaFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Gamma fits by flow rate, which replace the flows' traffic."),
 ]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .json or .parquet.")
@@ -57,6 +68,14 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+LinkRate = Annotated[
+    float | None,
+    _quantity(
+        units.rate_bps, "1bps", "10Tbps", "RATE", "For every link; in GraphML or GML, for those without one."
+    ),
+]
+
+
 @app.callback()
 def hopcast(
     version: Annotated[
@@ -64,6 +83,54 @@ def hopcast(
     ] = False,
 ) -> None:
     """Each flow's latency quantiles, jitter and loss."""
+
+
+@app.command()
+def predict(
+    network: NetworkPath,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE", help="simulation (unless the file says), hvnet, mhnet or a model file."
+        ),
+    ] = None,
+    probes: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Measurements of a few flows, to correct a learnt model."),
+    ] = None,
+    scale: Annotated[
+        float | None,
+        _quantity(
+            units.number, "0.001", "1000", "FACTOR", "What if all traffic were this many times as much?"
+        ),
+    ] = None,
+    fail: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A-B", help="What if this link failed? Give it again for more."),
+    ] = None,
+    flows: FlowsFile = None,
+    link_rate: LinkRate = None,
+    gamma: GammaFile = None,
+    duration: Annotated[
+        float | None,
+        _quantity(units.time_s, "1us", "1e6s", "TIME", "Simulated time of all runs; else as the SLOs need."),
+    ] = None,
+    seed: Seed = 0,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Draw the topology and the latencies.")
+    ] = None,
+    output: Output = None,
+) -> None:
+    """Predict each flow's latency with intervals, and check its SLO.
+
+    The exit status is 1 if an SLO is missed or cannot be confirmed.
+    """
+    from hopcast.cli.predict import predict_command
+    from hopcast.predict.cases import Question
+
+    question = Question(network, flows, link_rate, gamma, model, probes, scale, fail or (), duration, seed)
+    if not predict_command(question, output, report):
+        raise typer.Exit(SLO_NOT_MET)
 
 
 @app.command()
@@ -78,28 +145,26 @@ def simulate(
             units.time_s, "1ns", "1e6s", "TIME", "Simulated time: 60s, or a BNNetSimulator sample's own."
         ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the traffic.")] = 0,
-    link_rate: Annotated[
-        float | None,
-        _quantity(units.rate_bps, "1bps", "10Tbps", "RATE", "Run every link at this rate, like 1Gbit/s."),
-    ] = None,
+    seed: Seed = 0,
+    link_rate: LinkRate = None,
     buffer: Annotated[
         float | None,
         _quantity(
             _packets, "1packet", "1e9packets", "PACKETS", "Give every queue this buffer, like 1000packets."
         ),
     ] = None,
-    gamma: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Gamma fits by flow rate, which replace the flows' traffic."),
-    ] = None,
+    gamma: GammaFile = None,
+    flows: FlowsFile = None,
     output: Output = None,
 ) -> None:
     """Simulate every packet, and print each flow's statistics."""
-    from hopcast.cli.simulate import simulate_command
+    from hopcast.api.engines import simulate_file
+    from hopcast.cli.output import check_output
+    from hopcast.cli.simulate import show_statistics
 
-    settings = {"engine": engine.value, "seed": seed, "link_rate_bps": link_rate, "buffer_packets": buffer}
-    simulate_command(network, settings, duration, gamma, output)
+    check_output(output, [network, gamma, flows])
+    settings = {"engine": engine.value, "seed": seed, "buffer_packets": buffer}
+    show_statistics(simulate_file(network, settings, duration, link_rate, gamma, flows), output)
 
 
 @app.command()
@@ -118,12 +183,17 @@ def bound(
             units.time_s, "1s", "24h", "TIME", "With dnc, also solve its linear programs, for this long."
         ),
     ] = None,
+    link_rate: LinkRate = None,
+    flows: FlowsFile = None,
     output: Output = None,
 ) -> None:
     """Bound each flow's worst-case latency with network calculus."""
-    from hopcast.cli.bound import bound_command
+    from hopcast.api.engines import bound_file
+    from hopcast.cli.bound import show_bounds
+    from hopcast.cli.output import check_output
 
-    bound_command(network, engine.value, node_latency or 0.0, ulp, output)
+    check_output(output, [network, flows])
+    show_bounds(bound_file(network, engine.value, node_latency or 0.0, ulp, link_rate, flows), output)
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +11,24 @@ from rich.cells import cell_len
 
 from hopcast.errors import HopcastError, some
 from hopcast.files import atomic
-from hopcast.statistics import QUANTILES, short_name
-from hopcast.tables import Table
+from hopcast.statistics import MIN_PACKETS_BEYOND, is_supported, short_name
+from hopcast.tables import TEXT, Table
+from hopcast.units import format_time
 
 ENDINGS = (".csv", ".json", ".parquet")
 PRINTED = ("mean_s", "min_s", "p50_s", "p99_s", "p99_9_s", "max_s")
 MAX_PRINTED_FLOWS, MAX_PRINTED_NOTES = 200, 20
-# A quantile is printed only if at least this many packets lie beyond it.
-MIN_PACKETS_BEYOND = 10
 Row = dict[Any, Any]
 
 
-def check_output(output: Path | None, inputs: Iterable[Path | None]) -> None:
+def check_output(
+    output: Path | None, inputs: Iterable[Path | None], endings: tuple[str, ...] = ENDINGS
+) -> None:
     """Refuse before the work, not after it."""
     if output is None:
         return
-    if output.suffix.lower() not in ENDINGS or output.is_dir():
-        raise HopcastError(f"{output}: the output must be a file that ends in {', '.join(ENDINGS)}")
+    if output.suffix.lower() not in endings or output.is_dir():
+        raise HopcastError(f"{output}: the output must be a file that ends in {', '.join(endings)}")
     if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise HopcastError(f"{output} is an input, and would be overwritten")
 
@@ -44,28 +45,29 @@ def write_output(table: Table, frame: pd.DataFrame, path: Path) -> None:
             partial.write_text(json.dumps(records, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
         else:
             # A spreadsheet would run a name that starts like a formula.
-            names = {key: rows[key].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for key in table.key}
+            texts = ["source", *(field.name for field in table.fields if field.type == TEXT)]
+            names = {key: rows[key].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for key in texts}
             rows.assign(**names).to_csv(partial, index=False)
 
 
-def format_time(seconds: float) -> str:
-    if math.isnan(seconds):
-        return "-"
-    rounded = float(f"{seconds:.4g}")
-    unit, factor = next(
-        step for step in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if rounded >= step[1]
-    )
-    return f"{rounded / (factor or 1e-9):.4g} {unit}"
-
-
 def _withheld(statistic: str, row: Row) -> bool:
-    if statistic not in QUANTILES or math.isnan(row[statistic]):
-        return False
-    return round(row["packets"] * (1 - QUANTILES[statistic]), 6) < MIN_PACKETS_BEYOND
+    return not math.isnan(row[statistic]) and not is_supported(statistic, row["packets"])
 
 
 def _keys(frame: pd.DataFrame) -> list[str]:
     return ["flow"] if frame["network"].nunique() == 1 else ["network", "flow"]
+
+
+def print_columns(lines: list[list[str]], left: Container[int]) -> None:
+    """The columns that are not among `left` are aligned to the right."""
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        padded = [(cell, " " * (width - cell_len(cell))) for cell, width in zip(line, widths, strict=True)]
+        print(
+            "  ".join(
+                cell + pad if i in left else pad + cell for i, (cell, pad) in enumerate(padded)
+            ).rstrip()
+        )
 
 
 def print_flows(
@@ -79,11 +81,8 @@ def print_flows(
     keys, networks = _keys(frame), frame["network"].unique()
     shown = frame.head(MAX_PRINTED_FLOWS) if output else frame
     lines = [keys + header, *([row[key] for key in keys] + cells(row) for row in shown.to_dict("records"))]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     print(f"{networks[0] if len(networks) == 1 else f'{len(networks)} networks'}: {method}\n")
-    for line in lines:
-        padded = [(cell, " " * (width - cell_len(cell))) for cell, width in zip(line, widths, strict=True)]
-        print("  ".join(cell + pad if i < len(keys) else pad + cell for i, (cell, pad) in enumerate(padded)))
+    print_columns(lines, range(len(keys)))
     if len(shown) < len(frame):
         print(f"... and {len(frame) - len(shown):,} more flows, in {output}")
 

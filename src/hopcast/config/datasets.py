@@ -1,10 +1,12 @@
 """Where a study's networks and labels come from."""
 
-from typing import Annotated, Literal
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
-from hopcast.config.base import Seed, Settings, Unique
+from hopcast.config.base import Seed, Settings, Unique, check_unique
 from hopcast.config.parts import BnnetDataset
 from hopcast.errors import some
 
@@ -71,4 +73,49 @@ class GeneratedDataset(Settings):
         return self.kind
 
 
-Dataset = Annotated[HvnetDataset | GeneratedDataset | BnnetDataset, Field(discriminator="kind")]
+class OwnDataset(Settings):
+    """Your networks and measurements; see docs/own-data.md."""
+
+    kind: Literal["own"]
+    folder: str = Field(min_length=1)
+    """It holds a network file `NAME.yaml` for each network, and `NAME.csv`, `NAME.parquet` or `NAME/`."""
+    equipment: str = Field("the user's own measurements", min_length=1, max_length=200)
+    """What was measured. Every table, figure and prediction names it."""
+
+    @cached_property
+    def files(self) -> dict[str, list[Path]]:
+        """By network, its file and then its measurements."""
+        paths = sorted(path for path in Path(self.folder).expanduser().iterdir() if path.name[0] not in ".~")
+        networks = [
+            path for path in paths if path.suffix.lower() in (".yaml", ".yml", ".json") and path.is_file()
+        ]
+        check_unique("network", (path.stem for path in networks))
+        files = {path.stem: [path] for path in networks}
+        for path in paths:
+            if path.is_dir() or path.suffix.lower() in (".csv", ".parquet"):
+                if (name := path.name if path.is_dir() else path.stem) in files:
+                    files[name].append(path)
+                elif path.is_file():
+                    raise ValueError(f"{path} has no network file {name}.yaml beside it")
+        return files
+
+    @model_validator(mode="after")
+    def _has_networks(self) -> Self:
+        if not Path(self.folder).expanduser().is_dir():
+            raise ValueError(f"there is no folder {self.folder}")
+        if len(self.files) < 3:
+            raise ValueError(
+                f"{self.folder} has {len(self.files)} network files, and a study needs at least 3"
+            )
+        return self
+
+    @property
+    def network_names(self) -> list[str]:
+        return list(self.files)
+
+    @property
+    def origin(self) -> str:
+        return self.kind
+
+
+Dataset = Annotated[HvnetDataset | GeneratedDataset | OwnDataset | BnnetDataset, Field(discriminator="kind")]

@@ -105,8 +105,10 @@ class NeuralSettings(ModelSettings):
     """The share of the training networks that each seed sets aside to choose the epoch."""
     validation_networks: int | None = Field(None, ge=1)
     """The most that it sets aside."""
-    start_from: str | None = Field(None, pattern=rf"^({NAME_PATTERN}/{NAME_PATTERN}|.+\.safetensors)$")
-    """Fine-tune a model of the same shape: `<experiment>/<model>` of this study, or a `.safetensors` file."""
+    start_from: str | None = Field(
+        None, pattern=rf"^({NAME_PATTERN}/{NAME_PATTERN}|hvnet|mhnet|.+\.safetensors)$"
+    )
+    """Fine-tune a model of the same shape: `hvnet`, `mhnet`, a model file, or `<experiment>/<model>`."""
 
     search: Search | None = None
     """Search for some of these settings first."""
@@ -136,7 +138,7 @@ class NeuralSettings(ModelSettings):
     @property
     def start_experiment(self) -> tuple[str, str] | None:
         """The experiment and the model that `start_from` names, unless it names a file."""
-        if self.start_from is None or self.start_from.endswith(".safetensors"):
+        if not self.start_from or "/" not in self.start_from or self.start_from.endswith(".safetensors"):
             return None
         experiment, _, model = self.start_from.partition("/")
         return experiment, model

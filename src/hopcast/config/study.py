@@ -6,15 +6,16 @@ from pydantic import Field, model_validator
 
 from hopcast.config.base import Name, Settings, Unique, check_unique
 from hopcast.config.bounds import Bound, BuiltinBound
-from hopcast.config.datasets import Dataset, GeneratedDataset, HvnetDataset
+from hopcast.config.datasets import Dataset, GeneratedDataset, HvnetDataset, OwnDataset
 from hopcast.config.experiment import Experiment
 from hopcast.config.importance import Importance, Interpretation
 from hopcast.config.models import MAIN_SIMULATION, NO_SIMULATION, Hopcast, MhNet, Model, NcGnn, NeuralSettings
 from hopcast.config.parts import BnnetDataset
 from hopcast.config.simulate import BuiltinSimulation, Simulation
 from hopcast.errors import some
-from hopcast.statistics import SIM2HW_LATENCIES
+from hopcast.statistics import LATENCIES, SIM2HW_LATENCIES
 
+OWN_FOLDS = 5
 _TRAINING_KEYS = ("models", "targets", "seeds")
 
 
@@ -25,6 +26,19 @@ class Featured(Settings):
     """The study's first, unless given."""
     model: Name | None = None
     """That experiment's first, unless given."""
+
+
+class Export(Settings):
+    """A model for `hopcast predict`. A `hopcast` model is trained again, on all the experiment's networks."""
+
+    experiment: Name
+    """Its errors there go into the model's card, with those of the experiments that are `trained_in` it."""
+    model: Name
+    """A `hopcast`, `mhnet` or `mhnet-plus` model with a built-in simulation."""
+    equipment: str | None = Field(None, min_length=1, max_length=200)
+    """What it speaks for. The source of its labels, unless given."""
+    credit: str = ""
+    """Whose data it learnt from."""
 
 
 class BoundsComparison(Settings):
@@ -52,7 +66,9 @@ class Study(Settings):
     bound: Bound = BuiltinBound()
     """The bounds that models can take as input."""
     experiments: list[Experiment] = Field(min_length=1)
-    """What to train and score."""
+    """What to train and score. For your own data, unless given: `hopcast`, cross-validated."""
+    exports: dict[Name, Export] = Field(default={})
+    """Each becomes `models/<name>.safetensors`. For your own data, unless given: the first `hopcast`."""
     featured: Featured = Featured()
     """What the figures show."""
     bounds_comparison: BoundsComparison | None = None
@@ -81,6 +97,25 @@ class Study(Settings):
             "experiments": [trained.get(str(each.get("trained_in")), {}) | each for each in listed]
         }
 
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_for_own_data(cls, given: Any) -> Any:
+        dataset = given.get("dataset") if isinstance(given, dict) else None
+        if not (isinstance(dataset, dict) and dataset.get("kind") == "own"):
+            return given
+        listed = given.get("experiments", [{"name": "cross-validation"}])
+        if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
+            return given
+        try:
+            measured = sum(len(files) > 1 for files in OwnDataset(**dataset).files.values())
+        except ValueError:
+            measured = OWN_FOLDS  # the field's own validation will say what is wrong
+        folds = min(max(measured, 3), OWN_FOLDS)
+        defaults = {"targets": list(LATENCIES), "models": [{"kind": "hopcast"}], "split": {"folds": folds}}
+        return given | {
+            "experiments": [each if each.get("trained_in") else defaults | each for each in listed]
+        }
+
     @property
     def simulations(self) -> dict[str, Simulation]:
         return {MAIN_SIMULATION: self.simulate, **self.other_simulations}
@@ -106,6 +141,13 @@ class Study(Settings):
             for model in experiment.models
             if isinstance(model, Hopcast) and not experiment.trained_in
         ]
+
+    @property
+    def exported(self) -> dict[str, Export]:
+        if self.exports or self.dataset.kind != "own" or not self.hopcasts:
+            return self.exports
+        experiment, model = self.hopcasts[0]
+        return {self.name: Export(experiment=experiment.name, model=model.name)}
 
     @property
     def searches(self) -> list[tuple[str, str, int]]:
@@ -152,6 +194,13 @@ class Study(Settings):
             raise ValueError(f"featured names {error}, which this study does not have") from None
         if self.bounds_comparison:
             self._check_comparison(self.bounds_comparison)
+        for name, export in self.exported.items():
+            trained = {(e.name, m.name): m for e in self.experiments if not e.trained_in for m in e.models}
+            model = trained.get((export.experiment, export.model))
+            if not model or model.kind not in ("hopcast", "mhnet", "mhnet-plus"):
+                raise ValueError(f"exports.{name}: {export.experiment} trains no such hopcast or MHNet model")
+            if self.simulations[model.simulation].engine != "builtin":
+                raise ValueError(f"exports.{name}: hopcast predict can only repeat a built-in simulation")
         return self
 
     def _check_comparison(self, comparison: BoundsComparison) -> None:
@@ -213,7 +262,9 @@ class Study(Settings):
         if not (experiment.split.train_parts or experiment.trained_in):
             raise ValueError("its split needs train_parts")
 
-    def _check_networks(self, experiment: Experiment, dataset: HvnetDataset | GeneratedDataset) -> None:
+    def _check_networks(
+        self, experiment: Experiment, dataset: HvnetDataset | GeneratedDataset | OwnDataset
+    ) -> None:
         split, known = experiment.split, set(dataset.network_names)
         if unknown := [name for name in [*(split.test_networks or ()), *split.reasons] if name not in known]:
             raise ValueError(f"the data set has no network {some(unknown)}")

@@ -58,14 +58,18 @@ def describe(networks: Sequence[Network], sim_rate_bps: float | None = None) -> 
 
 
 def _link_row(link: Link) -> dict[str, Any]:
-    return {"source": link.source, "target": link.target, "rate_bps": link.rate_bps}
+    return {
+        "source": link.source,
+        "target": link.target,
+        "rate_bps": link.rate_bps,
+        "scheduler": link.scheduler,
+    }
 
 
 def _queue_row(link: Link, number: int) -> dict[str, Any]:
     queue, weighted = link.queues[number], link.scheduler not in ("fifo", "sp")
     return _link_row(link) | {
         "queue": number,
-        "scheduler": link.scheduler,
         "share": weighted * queue.weight / sum(each.weight for each in link.queues),
         "buffer_packets": queue.buffer_packets,
         "buffer_bits": queue.buffer_bits,

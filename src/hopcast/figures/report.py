@@ -46,7 +46,9 @@ def _headings(study: Study) -> dict[str, str]:
     headings = {
         "search": "Trials",
         INTERVAL_FIGURES[0]: "Intervals, probes and inputs of model hopcast",
-        FEATURED_FIGURES[0]: f"Figures of {study.featured_model.name} in {study.featured_experiment.name}",
+        FEATURED_FIGURES[
+            2 * (study.dataset.kind == "own")
+        ]: f"Figures of {study.featured_model.name} in {study.featured_experiment.name}",
     }
     if comparison := study.bounds_comparison:
         headings[BOUNDS_FIGURES[0]] = f"Figures of {comparison.with_bounds} in {comparison.experiment}"

@@ -12,6 +12,7 @@ from hopcast.config.models import Model
 from hopcast.errors import HopcastError
 from hopcast.files import StrPath, atomic
 from hopcast.learning.calibration import Intervals, ProbeModel
+from hopcast.learning.card import Card
 from hopcast.learning.scaling import Scaling
 from hopcast.models.interface import Weights
 
@@ -51,6 +52,8 @@ class ModelHeader(BaseModel):
     """An ensemble's. The names of their weights start with `members.<number>.`"""
     intervals: Intervals | None = None
     probes: ProbeModel | None = None
+    card: Card | None = None
+    """Only an exported model has one."""
 
     @property
     def module_outputs(self) -> list[str]:

@@ -22,7 +22,6 @@ from hopcast.models.interface import Floats
 
 KINDS = ("node", "way in", "way out", "path", "network")
 REWEIGHTINGS = 2
-MAX_PROBES = 1000
 MAX_CANDIDATES = 500
 Ints = NDArray[np.int64]
 

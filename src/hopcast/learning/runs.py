@@ -26,14 +26,26 @@ CALIBRATION_FOLDS = 5
 def fit(
     shards: Shards,
     split: pd.DataFrame,
-    fold: int,
+    fold: int | None,
     settings: Model,
     targets: Sequence[str],
     seed: int,
+    measured_only: bool = False,
     **options: Any,
 ) -> TrainedModel:
-    """`options` are the trainer's."""
-    training, targets = shards.select(networks_in(split, "train", fold)), settings.targets_among(targets)
+    """Without a `fold` it learns from all the split's networks. `options` are the trainer's.
+
+    With `measured_only`, it drops the targets that some training network has no label for.
+    """
+    networks = networks_in(split, "train", fold or 0) + (
+        networks_in(split, "test", 0) if fold is None else []
+    )
+    training, targets = shards.select(networks), settings.targets_among(targets)
+    if measured_only:
+        counts, start = training.flows().groupby("network")[targets].count(), options.get("start")
+        known = start.header.module_outputs if start else targets
+        if not (targets := [target for target in known if target in targets and counts[target].all()]):
+            raise HopcastError(f"no statistic that {settings.name} predicts was measured in every network")
     # torch takes seconds to load, and baselines need none.
     if isinstance(settings, Hopcast):
         from hopcast.learning.ensemble import train_ensemble

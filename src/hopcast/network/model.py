@@ -63,6 +63,10 @@ class Link:
         queues = self.class_queues or range(len(self.queues))
         return queues[traffic_class] if traffic_class < len(queues) else None
 
+    def utilisation_by(self, flow: "Flow") -> float:
+        bits = flow.packet_size_bits + self.overhead_bits + self.gap_bits
+        return flow.shaped_packets_per_s * bits / self.rate_bps
+
     @property
     def name(self) -> str:
         return f"{self.source}->{self.target}"
@@ -181,6 +185,14 @@ class Network:
             for link in route:
                 loads[link] += flow.rate_bps
         return loads
+
+    def link_utilisations(self) -> list[float]:
+        """The share of each link that its flows offer it, with framing."""
+        shares = [0.0] * len(self.links)
+        for flow, route in zip(self.flows, self.routes, strict=True):
+            for index in route:
+                shares[index] += self.links[index].utilisation_by(flow)
+        return shares
 
     def overridden(self, rate_bps: float | None = None, buffer_packets: int | None = None) -> "Network":
         """The network with one rate on every link, or one buffer on every queue, where these are given."""

@@ -1,11 +1,12 @@
 """Any of the things that a command takes as NETWORK."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hopcast.errors import HopcastError
 from hopcast.network.bnnet.samples import read_samples
+from hopcast.network.file import graph
 from hopcast.network.file.build import build_network
 from hopcast.network.file.document import read_document
 from hopcast.network.gamma import read_gamma, with_gamma
@@ -19,18 +20,38 @@ class Case:
     duration_s: float | None = None
     """How long its source simulated it, if it says."""
     is_hvnet: bool = False
+    model: str | None = None
+    """The model that its file chooses, as typed."""
+    notes: tuple[str, ...] = ()
+    """What a user should know of how the file was read."""
 
 
-def read_cases(path: Path, link_rate_bps: float | None = None, gamma: Path | None = None) -> Iterator[Case]:
-    """A network file or HVNet JSON gives one network; a BNNetSimulator folder gives one for each sample."""
-    if not path.exists():
-        raise HopcastError(f"{path} does not exist")
-    if path.is_dir():
-        cases: Iterator[Case] = (Case(sample.network, sample.duration_s) for sample in read_samples(path))
+def read_cases(
+    path: Path, link_rate_bps: float | None = None, gamma: Path | None = None, flows: Path | None = None
+) -> Iterator[Case]:
+    """A file gives one network; a BNNetSimulator folder gives one for each sample.
+
+    `link_rate_bps` replaces every link's rate, except that a GraphML or GML file keeps those that it has.
+    """
+    for given in (path, gamma, flows):
+        if given and not given.exists():
+            raise HopcastError(f"{given} does not exist")
+    is_graph = path.suffix.lower() in graph.ENDINGS and not path.is_dir()
+    if is_graph != bool(flows):
+        raise HopcastError(
+            f"{path}: a GraphML or GML topology needs --flows FILE, and no other network takes it"
+        )
+    cases: Iterable[Case]
+    if flows:
+        topology = graph.read_graph(path, flows, link_rate_bps)
+        cases = [Case(build_network(topology), notes=topology.notes)]
+    elif path.is_dir():
+        cases = (Case(sample.network, sample.duration_s) for sample in read_samples(path))
+    elif is_hvnet(document := read_document(path)):
+        cases = [Case(hvnet_network(document), is_hvnet=True)]
     else:
-        document = read_document(path)
-        network = hvnet_network(document) if is_hvnet(document) else build_network(document, link_rate_bps)
-        cases = iter([Case(network, is_hvnet=is_hvnet(document))])
+        cases = [Case(build_network(document, link_rate_bps), model=document.content.get("model"))]
     fits = read_gamma(gamma) if gamma else None
     for case in cases:
-        yield case if fits is None else replace(case, network=with_gamma(case.network, fits))
+        network = case.network.overridden(link_rate_bps) if link_rate_bps and not is_graph else case.network
+        yield replace(case, network=network if fits is None else with_gamma(network, fits))

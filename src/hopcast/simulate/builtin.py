@@ -34,12 +34,17 @@ def simulate_network(network: Network, settings: BuiltinSimulation) -> LatencyTa
 
 
 def simulate_hops(network: Network, settings: BuiltinSimulation) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The flows' statistics, and a row for each link of each flow's path, in order.
+    """The flows' statistics, and `hop_counts`."""
+    tables, outcome = _simulate(network, settings, event_loop=True)
+    return tables.statistics, hop_counts(network, outcome)
 
-    Such a row has the `packets` sent on and those `dropped`, and the sum of the packets' waits for the link
+
+def hop_counts(network: Network, outcome: Outcome) -> pd.DataFrame:
+    """From a run in the event loop, a row for each link of each flow's path, in order.
+
+    It has the `packets` sent on and those `dropped`, and the sum of the packets' waits for the link
     (`waits_s`) and of their squares (`squares_s2`).
     """
-    tables, outcome = _simulate(network, settings, event_loop=True)
     assert isinstance(outcome.carrier, Events)
     sinks = np.cumsum([flow.hops + 1 for flow in network.flows]) - 1
     waits = np.delete(outcome.carrier.waits, sinks)
@@ -49,7 +54,7 @@ def simulate_hops(network: Network, settings: BuiltinSimulation) -> tuple[pd.Dat
         "waits_s": waits["sum_ps"] / PS_PER_S,
         "squares_s2": waits["squares_ps2"] / PS_PER_S**2,
     }
-    return tables.statistics, pd.DataFrame(hops)
+    return pd.DataFrame(hops)
 
 
 def simulate_networks(networks: Iterable[Network], settings: BuiltinSimulation) -> LatencyTables:

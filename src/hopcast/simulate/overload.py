@@ -27,14 +27,6 @@ def _served(link: Link, offered: list[float]) -> list[float]:
     return served
 
 
-def _load(link: Link, flow: Flow) -> float:
-    return (
-        flow.shaped_packets_per_s
-        * (flow.packet_size_bits + link.overhead_bits + link.gap_bits)
-        / link.rate_bps
-    )
-
-
 def _is_random(flow: Flow) -> bool:
     return flow.shaper is None and not (isinstance(flow.traffic, Cbr) and len(flow.sizes) == 1)
 
@@ -58,7 +50,7 @@ class Overload:
             return cls({}, {})
         visits = [
             [
-                ((link, links[link].queue_of(flow.traffic_class) or 0), _load(links[link], flow))
+                ((link, links[link].queue_of(flow.traffic_class) or 0), links[link].utilisation_by(flow))
                 for link in route
             ]
             for flow, route in zip(network.flows, network.routes, strict=True)

@@ -247,6 +247,8 @@ class NetworkFile(Entry):
     version: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
     name: Name | None = None
     """The file's name, unless given."""
+    model: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
+    """For `hopcast predict`: simulation, hvnet, mhnet, or a model file's path from this file."""
     defaults: Defaults = Defaults()
     nodes: list[NodeEntry] = Field(default=[], max_length=MAX_NODES)
     """Only those that need a setting: links name the rest."""

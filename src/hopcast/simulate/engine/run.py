@@ -46,7 +46,7 @@ def packet_hops(network: Network, duration_s: float) -> float:
     return duration_s * sum(flow.shaped_packets_per_s * flow.hops for flow in network.flows)
 
 
-def _check_limits(network: Network, duration_s: float) -> None:
+def check_limits(network: Network, duration_s: float) -> None:
     if duration_s > MAX_DURATION_S:
         raise HopcastError(f"the duration is limited to {MAX_DURATION_S:,.0f} s")
     if (work := packet_hops(network, duration_s)) > MAX_PACKET_HOPS:
@@ -76,7 +76,7 @@ def run(
     event_loop: bool = False,
 ) -> Outcome:
     """Start from an empty network. `sources` replaces the traffic; `event_loop` forgoes the fast way."""
-    _check_limits(network, duration_s)
+    check_limits(network, duration_s)
     layout = Layout.of(network)
     given, sources = sources, sources or Sources(network, layout.first_hops, seed)
     order = None if event_loop else port_order(layout)

@@ -1,0 +1,57 @@
+"""A model's card, as Markdown."""
+
+from hopcast.features.extent import QUANTITIES
+from hopcast.files import StrPath, atomic
+from hopcast.learning.model_file import ModelHeader
+from hopcast.statistics import short_name
+
+
+def write_card(header: ModelHeader, path: StrPath) -> None:
+    card = header.card
+    assert card
+    facts = {
+        "speaks for": card.equipment,
+        "kind": f"`{header.settings.kind}`",
+        "predicts": ", ".join(map(short_name, header.targets)),
+        "learnt from": f"{card.networks} networks. Labels: {header.sources['labels']}",
+        "started from": header.sources.get("pretraining", ""),
+        "its simulation": f"{card.simulation.duration_s:g} s, built in" * header.settings.needs_simulation,
+        "too few packets for": ", ".join(map(short_name, card.unsupported)),
+        "credit": card.credit,
+    }
+    ranges = {QUANTITIES[name][0]: card.extent.described(name) for name in card.extent.limits}
+    ranges |= {"traffic": ", ".join(card.extent.traffic), "schedulers": ", ".join(card.schedulers)}
+    ranges["gamma shape (1 is Poisson)"] = "{:.3g} to {:.3g}".format(*card.extent.gamma_shapes)
+    lines = [f"# Model `{card.name}`", "", "| | |", "|---|---|"]
+    lines += [f"| {key} | {_cell(value)} |" for key, value in facts.items() if value]
+    lines += [
+        "",
+        "## Error on held-out networks",
+        "",
+        "In percent; the loss has its mean absolute error in points.",
+        "",
+    ]
+    lines += [
+        "| experiment | target | networks | mean | median | best baseline | clearly better |",
+        "|---" * 7 + "|",
+    ]
+    for score in card.scores:
+        median = "" if score.median_error is None else f"{score.median_error:.1f}"
+        cells = [score.experiment, short_name(score.target), score.networks, f"{score.error:.3g}", median]
+        cells += [
+            f"{score.baseline}: {score.baseline_error:.3g}",
+            "yes" if score.beats_baseline else "**no**",
+        ]
+        lines.append(f"| {' | '.join(map(str, cells))} |")
+    lines += ["", "## Range", "", "Outside it, `hopcast predict` never says that a flow meets its SLO.", ""]
+    lines += [
+        "| input | seen in training |",
+        "|---|---|",
+        *(f"| {key} | {value} |" for key, value in ranges.items()),
+    ]
+    with atomic(path) as partial:
+        partial.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _cell(text: str) -> str:
+    return " ".join(text.replace("|", "\\|").replace("<", "&lt;").split())

@@ -1,0 +1,37 @@
+"""What `hopcast predict` must know of a model, and tells its users."""
+
+from pydantic import BaseModel
+
+from hopcast.config.bounds import BuiltinBound
+from hopcast.config.simulate import BuiltinSimulation
+from hopcast.features.extent import Extent
+
+
+class Score(BaseModel):
+    """On held-out networks: a MAPE in percent, or for the loss an MAE in points."""
+
+    experiment: str
+    target: str
+    networks: int
+    error: float
+    median_error: float | None
+    baseline: str
+    baseline_error: float
+    beats_baseline: bool
+    """Whether the paired 95% interval lies wholly on its side."""
+
+
+class Card(BaseModel):
+    name: str
+    equipment: str
+    credit: str
+    networks: int
+    simulation: BuiltinSimulation
+    bound: BuiltinBound
+    extent: Extent
+    schedulers: list[str]
+    has_node_delays: bool
+    """Whether the networks that it learnt from stated any."""
+    unsupported: list[str]
+    """Quantiles of which most labels had under ten packets beyond them."""
+    scores: list[Score]
