@@ -3,7 +3,7 @@ CORES ?= all
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: run test test-slurm lint format reference install
+.PHONY: run test test-slurm lint format reference models install
 
 run: install
 	$(VENV)/bin/snakemake --cores $(CORES) all
@@ -29,6 +29,13 @@ format: install
 reference: install
 	$(VENV)/bin/python -m hopcast.config.reference config/README.md
 	$(VENV)/bin/python -m hopcast.network.file.schema docs/network.schema.json
+
+models: install
+	$(VENV)/bin/snakemake --cores $(CORES) results/hvnet/models/hvnet.safetensors --configfile config/hvnet.yaml
+	$(VENV)/bin/snakemake --cores $(CORES) results/bnnet/models/mhnet.safetensors --configfile config/bnnet.yaml
+	cp results/hvnet/models/hvnet.safetensors results/bnnet/models/mhnet.safetensors src/hopcast/shipped/
+	cp results/hvnet/models/hvnet.md results/bnnet/models/mhnet.md docs/models/
+	cp results/hvnet/models/hvnet.sample.parquet tests/fixtures/
 
 install: $(VENV)/installed
 

@@ -1,16 +1,16 @@
-# The variants and ablations of Sim2HW and of the network-calculus GNN (a 2 MB download), and MHNet's baselines.
+# Variants, ablations and a long search on HVNet (a 2 MB download), and MHNet with all its baselines.
 studies:
   - name: hvnet-variants
     dataset: {kind: hvnet}
     simulate: {engine: published}
     experiments:
       - name: paper-split
-        split:
-          test_networks:
+        split: &paper-split
+          test_networks: &test-networks
             [nw-0, nw-2, nw-4, nw-5, nw-11, nw-12, nw-13, nw-15, nw-21,
              nw-34, nw-49, nw-50, nw-61, nw-66, nw-68, nw-83, nw-87, nw-94]
           leave_out:
-            outliers that Sim2HW's code drops: [nw-3, nw-16, nw-29, nw-41, nw-62, nw-64, nw-95, nw-99]
+            outliers that Sim2HW's code drops: &outliers [nw-3, nw-16, nw-29, nw-41, nw-62, nw-64, nw-95, nw-99]
         seeds: [0, 1, 2, 3, 4]
         models:
           - {kind: sim2hw}
@@ -36,6 +36,39 @@ studies:
           - {kind: nc-gnn, name: nc-gnn-gat, operator: gat}
           - {kind: nc-gnn, name: nc-gnn-quantile, loss: quantile}
     bounds_comparison: {experiment: cross-validation, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}
+
+  # The design of model hopcast and the worth of its inputs, inside the paper's 71 training networks.
+  - name: hvnet-design
+    dataset: {kind: hvnet}
+    simulate: {duration_s: 1, buffer_packets: 1000}
+    experiments:
+      - name: training-networks
+        split: {folds: 4, leave_out: {the paper's test networks: *test-networks, outliers: *outliers}}
+        models:
+          - &hopcast {kind: hopcast, members: 3}
+          - {<<: *hopcast, name: message-passing, rounds: 1}
+          - {<<: *hopcast, name: no-noise, input_noise: 0}
+          - {<<: *hopcast, name: no-node-load, without_inputs: [node load]}
+          - {<<: *hopcast, name: no-port-load, without_inputs: [port load]}
+          - {<<: *hopcast, name: no-port-utilisation, without_inputs: [port utilisation]}
+          - {<<: *hopcast, name: no-fan-out, without_inputs: [fan-out]}
+          - {<<: *hopcast, name: no-flow-counts, without_inputs: [flow counts]}
+          - {<<: *hopcast, name: no-network-load, without_inputs: [network load]}
+          - {<<: *hopcast, name: no-flow, without_inputs: [flow]}
+          - {<<: *hopcast, name: no-simulation, without_inputs: [simulation]}
+          - {<<: *hopcast, name: no-bounds, without_inputs: [bounds]}
+
+  # Sim2HW's search, over its own space.
+  - name: hvnet-search
+    dataset: {kind: hvnet}
+    simulate: {engine: published}
+    experiments:
+      - name: paper-split
+        split: *paper-split
+        seeds: [0, 1, 2, 3, 4]
+        models:
+          - {kind: sim2hw, name: sim2hw-tuned, search: {trials: 100, startup_trials: 20, trials_per_round: 10}}
+          - {kind: sim2hw}
 
   # The MHNet paper's experiment, on generated networks with the built-in simulator's labels.
   - name: traffic-models

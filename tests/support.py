@@ -13,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
+from hypothesis import strategies as st
 
 from hopcast.bounds.networks import bound_networks
 from hopcast.config.bounds import BuiltinBound
@@ -89,6 +90,13 @@ needs_omnet = pytest.mark.skipif(
 )
 
 
+needs_namespaces = pytest.mark.skipif(
+    not (shutil.which("tc", path=f"{os.environ['PATH']}:/usr/sbin") and shutil.which("unshare"))
+    or subprocess.run(["unshare", "-Urn", "true"], capture_output=True).returncode,
+    reason="needs iproute2, and user namespaces",
+)
+
+
 needs_dnc = pytest.mark.skipif(
     not os.environ.get("HOPCAST_DNC_CLASSPATH"), reason="needs HOPCAST_DNC_CLASSPATH"
 )
@@ -116,3 +124,16 @@ def mirrored(name):
     if not os.environ.get("HOPCAST_MIRROR") or not folder.is_dir():
         pytest.skip(f"needs the public {name} data: set HOPCAST_MIRROR to a mirror that has it")
     return folder.resolve()
+
+
+@st.composite
+def mutated(draw, text):
+    """The text's bytes, with a few stretches replaced."""
+    content = bytearray(text.encode())
+    pieces = st.binary(max_size=4) | st.sampled_from(
+        [b",", b";", b'"', b"\n", b"-1", b"nan", b"1e999", b"0", b"[", b"<"]
+    )
+    for _ in range(draw(st.integers(1, 3))):
+        start = draw(st.integers(0, len(content)))
+        content[start : start + draw(st.integers(0, 6))] = draw(pieces)
+    return bytes(content)

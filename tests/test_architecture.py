@@ -12,6 +12,7 @@ STAGES = [
     "data",
     "simulate",
     "bounds",
+    "measure",
     "features",
     "models",
     "learning",

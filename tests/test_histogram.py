@@ -55,3 +55,15 @@ def test_histograms_come_back_from_their_table_and_can_go_on(tmp_path):
     for histograms in (before, after):
         histograms.record(np.array([1, 2], np.int32), np.array([10**6, 3]))
     assert after.statistics().equals(before.statistics())
+
+
+def test_adding_histograms_is_recording_all_their_packets():
+    rng, whole, summed = np.random.default_rng(0), LatencyHistograms(4), LatencyHistograms(4)
+    for flows, least_ps in (([0, 1], 5000), ([1, 2], 5000), ([0, 2], 70)):
+        numbers = rng.choice(flows, 500).astype(np.int32)
+        latencies_ps = least_ps + (rng.random(500) < 0.5) * rng.integers(10**7, size=500)
+        part = LatencyHistograms(4)
+        for histograms in (whole, part):
+            histograms.record(numbers, latencies_ps)
+        summed.add(part)
+    np.testing.assert_allclose(summed.statistics(), whole.statistics(), rtol=1e-9)

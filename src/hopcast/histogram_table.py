@@ -17,6 +17,7 @@ HISTOGRAMS = Table(
         *(required(name, NUMBER) for name in ("sum", "squares")),
         *(required(name, pa.list_(COUNT)) for name in ("bins", "counts")),
         optional("packets_sent", COUNT),
+        optional("sent_bps", NUMBER),
         optional("gap_count", COUNT),
         optional("sampled_gaps_s", pa.list_(NUMBER)),
     ),

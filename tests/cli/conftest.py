@@ -15,6 +15,6 @@ def hopcast(monkeypatch, capsys, tmp_path):
             main()
         printed = capsys.readouterr()
         assert stop.value.code == status, printed
-        return printed.err if status else printed.out
+        return printed.err if status == 2 else printed.out
 
     return call

@@ -5,9 +5,11 @@ import pytest
 from rsync_archive import needs_rsync, packet_rows, repeat_path, rsync_daemon
 
 from hopcast.config.root import Data
+from hopcast.data import reduction
 from hopcast.data.raw_hvnet import reduce
 from hopcast.data.raw_hvnet.fetch import fetch_and_reduce
-from hopcast.data.raw_hvnet.tabulate import fit_gamma, raw_labels
+from hopcast.data.raw_hvnet.tabulate import raw_labels
+from hopcast.data.reduction import fit_gamma
 from hopcast.errors import HopcastError
 from hopcast.histogram_table import HISTOGRAMS
 
@@ -52,7 +54,7 @@ def test_the_gamma_fit_finds_the_shape_and_scale(tmp_path):
 
 
 def test_gaps_are_sampled_from_the_whole_file():
-    sample = reduce.GapSample(np.random.default_rng(0))
+    sample = reduction.GapSample(np.random.default_rng(0))
     for times_ns in np.split(np.arange(200_000).cumsum(), 20):
         sample.add(times_ns)
     assert len(sample.gaps_s) == 10_000

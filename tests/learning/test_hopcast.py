@@ -184,3 +184,13 @@ def test_coverage_and_the_width_of_hop_count_at_the_same_coverage(model, feature
     assert first["hop_count_ratio"] == pytest.approx(first["ratio"], rel=0.01)
     assert wider["ratio"] == pytest.approx(first["ratio"] ** 2, rel=0.001)
     assert len(coverage_by_network(rows)) == 2 * len(networks_in(split, "test", 0))
+
+
+def test_only_equipment_that_beats_store_and_forward_lowers_the_floor(model, features, split):
+    flows = features.flows
+    faster = replace(
+        features, flows=flows.assign(**{t: flows[f"sim_{t}"] - 0.9 * flows["sim_min_s"] for t in TARGETS})
+    )
+    assert error(trained(faster, split), faster, split) < 25
+    assert error(trained(faster, split, start=model), faster, split) < 25
+    assert all(array == 1 for name, array in model.weights.items() if name.endswith("floor_share"))

@@ -21,7 +21,7 @@ from hopcast.config.load import load_config
 from hopcast.config.models import BASELINES, MAIN_SIMULATION, NO_SIMULATION, NeuralSettings
 from hopcast.data.sources import BNNET_SAMPLES, BNNET_ZIPS, SIM2HW
 from hopcast.errors import HopcastError
-from hopcast.fingerprint import code_hash
+from hopcast.fingerprint import SOURCE_ROOT, code_hash
 from hopcast.programs import require
 from hopcast.shipped_models import model_path
 
@@ -31,6 +31,7 @@ except HopcastError as error:
     raise WorkflowError(str(error)) from None
 
 ROOT = Path(workflow.basedir)
+PACKAGE = SOURCE_ROOT / "hopcast"
 ENVIRONMENT = str(ROOT / "envs" / "hopcast.yaml")
 STUDIES = [study.name for study in CONFIG.studies]
 # Their tables hold all networks at once. Those of the others come in shards.
@@ -154,6 +155,35 @@ def own_files(wildcards):
 
 def label_settings(wildcards):
     return plain(study_of(wildcards).dataset.labels)
+
+
+# Measurements
+
+
+TESTBED_TABLES = network_tables("left_out") + [
+    f"results/{{study}}/labels/{name}.parquet"
+    for name in ("statistics", "distribution", "measurement", "repeats")
+]
+
+
+def measuring_settings(wildcards):
+    return plain(study_of(wildcards).dataset.measure)
+
+
+def measurement_settings(wildcards):
+    return plain(study_of(wildcards).dataset.measure, include={"seed", "duration_s"})
+
+
+def measurements(wildcards):
+    names, pattern = dataset_networks(wildcards), rules.measure_network.output
+    repeated = names[: study_of(wildcards).dataset.measure.repeated]
+    return filled(pattern, wildcards, network=names, repeat=0) + filled(
+        pattern, wildcards, network=repeated, repeat=1
+    )
+
+
+def study_targets(wildcards):
+    return {experiment.name: experiment.targets for experiment in study_of(wildcards).experiments}
 
 
 # Simulation

@@ -135,6 +135,14 @@ def most_tested_hopcast(wildcards):
     return [each.name for each in max(hopcasts_of(wildcards), key=lambda pair: pair[0].split.fold_count)]
 
 
+def report_noise(wildcards):
+    return (
+        filled(rules.tabulate_noise.output, wildcards)
+        if study_of(wildcards).dataset.kind == "testbed"
+        else []
+    )
+
+
 def mhnet_names(wildcards):
     return {experiment: model.name for experiment, model in study_of(wildcards).mhnets.items()}
 

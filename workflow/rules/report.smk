@@ -7,6 +7,7 @@ rule write_report:
         metrics=rules.evaluate_predictions.output[0],
         datasets=each_experiment(rules.tabulate_dataset.output),
         coverage=rules.tabulate_coverage.output.targets,
+        noise=report_noise,
         claims=report_claims,
         searches=each_search(rules.conclude_search.output.trials),
         splits=each_experiment(rules.split_networks.output),

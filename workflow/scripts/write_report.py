@@ -18,6 +18,7 @@ with logged(snakemake.log[0]):
         [SPLIT.read(path) for path in snakemake.input.splits],
         {Path(path).parent.name: read_csv(path) for path in snakemake.input.datasets},
         read_csv(snakemake.input.coverage),
+        read_csv(snakemake.input.noise[0]) if snakemake.input.noise else None,
         read_csv(snakemake.input.claims[0]) if snakemake.input.claims else None,
         {
             name: read_trials([path])

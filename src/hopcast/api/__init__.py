@@ -9,12 +9,12 @@ from typing import Literal
 
 import pandas as pd
 
-from hopcast.api.engines import bound_file, simulate_file
+from hopcast.api.engines import bound_file, measure_file, simulate_file
 from hopcast.errors import HopcastError
 from hopcast.files import StrPath
 from hopcast.predict.cases import Question, as_table, forecasts
 
-__all__ = ["HopcastError", "bound", "predict", "simulate"]
+__all__ = ["HopcastError", "bound", "measure", "predict", "simulate"]
 
 
 def _path(given: StrPath | None) -> Path | None:
@@ -92,3 +92,17 @@ def bound(
     """`hopcast bound`. Its `attrs["source"]` says whether the values are guarantees."""
     _check(link_rate_bps=link_rate_bps, ulp_s=ulp_s, node_latency_s=node_latency_s or None)
     return bound_file(Path(network), engine, node_latency_s, ulp_s, link_rate_bps, _path(flows)).table
+
+
+def measure(
+    network: StrPath,
+    *,
+    duration_s: float = 10.0,
+    seed: int = 0,
+    link_rate_bps: float | None = None,
+    gamma: StrPath | None = None,
+    flows: StrPath | None = None,
+) -> pd.DataFrame:
+    """`hopcast measure`."""
+    _check(link_rate_bps=link_rate_bps, duration_s=duration_s)
+    return measure_file(Path(network), duration_s, seed, link_rate_bps, _path(gamma), _path(flows))[0].table

@@ -83,3 +83,24 @@ def bound_file(
     guarantee = not any(case.is_hvnet for case in cases)
     table = bound_networks([case.network for case in cases], BOUND.validate_python(options), Dnc(), guarantee)
     return Result(table, table.attrs["source"], tuple(note for case in cases for note in case.notes))
+
+
+def measure_file(
+    path: Path,
+    duration_s: float,
+    seed: int,
+    link_rate_bps: float | None,
+    gamma: Path | None,
+    flows: Path | None,
+) -> tuple[Result, Callable[[], pd.DataFrame]]:
+    """The statistics, and what gives a row for each packet."""
+    from hopcast.measure.run import measure
+    from hopcast.measure.tabulate import measured, packet_rows, reduced
+
+    if path.is_dir():
+        raise HopcastError(f"{path}: a measurement takes one network, not a folder of them")
+    (case,) = read_cases(path, link_rate_bps, gamma, flows)
+    records = measure(case.network, duration_s, seed)
+    table, _ = measured(case.network, reduced(case.network, records))
+    method = f"{table.attrs['source']}, {duration_s:g} s, seed {seed}"
+    return Result(table, method, case.notes), partial(packet_rows, case.network, records)

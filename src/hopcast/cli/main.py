@@ -196,6 +196,34 @@ def bound(
     show_bounds(bound_file(network, engine.value, node_latency or 0.0, ulp, link_rate, flows), output)
 
 
+@app.command()
+def measure(
+    network: NetworkPath,
+    duration: Annotated[
+        float | None, _quantity(units.time_s, "1ms", "1h", "TIME", "10s unless given.")
+    ] = None,
+    seed: Seed = 0,
+    link_rate: LinkRate = None,
+    gamma: GammaFile = None,
+    flows: FlowsFile = None,
+    packets: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write a row for each packet, as .csv or .parquet."),
+    ] = None,
+    output: Output = None,
+) -> None:
+    """Build the network in Linux namespaces, and measure real packets."""
+    from hopcast.api.engines import measure_file
+    from hopcast.cli.measure import show_measurement
+    from hopcast.cli.output import check_output
+
+    check_output(output, [network, gamma, flows])
+    check_output(packets, [network, gamma, flows], (".csv", ".parquet"))
+    if packets and output and packets.resolve() == output.resolve():
+        raise HopcastError("--packets and --output name the same file")
+    show_measurement(*measure_file(network, duration or 10.0, seed, link_rate, gamma, flows), output, packets)
+
+
 def main() -> None:
     try:
         app(prog_name="hopcast")

@@ -98,16 +98,16 @@ def print_notes(frame: pd.DataFrame, lacking: str) -> None:
 def _statistics_cells(row: Row) -> list[str]:
     times = ["few" if _withheld(name, row) else format_time(row[name]) for name in PRINTED]
     loss = "-" if math.isnan(row["loss"]) else f"{100 * row['loss']:.3g}%"
-    return [f"{row['packets']:,}", *times, format_time(row["variance_s2"] ** 0.5), loss]
+    sent = [f"{row['sent_bps'] / 1e6:.4g} Mbit/s"] if "sent_bps" in row else []
+    return [f"{row['packets']:,}", *times, format_time(row["variance_s2"] ** 0.5), loss, *sent]
 
 
 def print_statistics(frame: pd.DataFrame, method: str, output: Path | None) -> None:
-    print_flows(
-        frame, method, ["packets", *map(short_name, PRINTED), "jitter", "loss"], _statistics_cells, output
-    )
+    header = ["packets", *map(short_name, PRINTED), "jitter", "loss", *["sent"] * ("sent_bps" in frame)]
+    print_flows(frame, method, header, _statistics_cells, output)
     print("\njitter: the standard deviation of the latency.")
     if any(
         _withheld(name, row) for row in frame[["packets", *PRINTED]].to_dict("records") for name in PRINTED
     ):
-        print(f"few: under {MIN_PACKETS_BEYOND} packets lie beyond this quantile. Simulate for longer.")
+        print(f"few: under {MIN_PACKETS_BEYOND} packets lie beyond this quantile. Raise --duration.")
     print_notes(frame, "no latency")

@@ -73,6 +73,39 @@ class GeneratedDataset(Settings):
         return self.kind
 
 
+class Measuring(Settings):
+    """Random networks named `tb-0`, `tb-1` and so on, measured on this machine one after the other."""
+
+    networks: int = Field(60, ge=3, le=10_000)
+    """How many."""
+    repeated: int = Field(8, ge=1)
+    """The first this many are measured twice, to show the noise floor."""
+    duration_s: float = Field(6, ge=0.1, le=600)
+    """Of each measurement."""
+    seed: Seed = 0
+    """Seeds the networks and their traffic."""
+
+    @property
+    def network_names(self) -> list[str]:
+        return [f"tb-{number}" for number in range(self.networks)]
+
+
+class TestbedDataset(Settings):
+    """Networks measured with `hopcast measure`: the 60 that come with hopcast, or new ones."""
+
+    kind: Literal["testbed"]
+    measure: Measuring | None = None
+    """Measure anew. The stored ones were made with the defaults."""
+
+    @property
+    def network_names(self) -> list[str]:
+        return (self.measure or Measuring()).network_names
+
+    @property
+    def origin(self) -> str:
+        return "testbed" if self.measure else "stored-testbed"
+
+
 class OwnDataset(Settings):
     """Your networks and measurements; see docs/own-data.md."""
 
@@ -118,4 +151,6 @@ class OwnDataset(Settings):
         return self.kind
 
 
-Dataset = Annotated[HvnetDataset | GeneratedDataset | OwnDataset | BnnetDataset, Field(discriminator="kind")]
+Dataset = Annotated[
+    HvnetDataset | GeneratedDataset | TestbedDataset | OwnDataset | BnnetDataset, Field(discriminator="kind")
+]

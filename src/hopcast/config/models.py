@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter, model_validator
 from hopcast.config.base import NAME_PATTERN, Name, Settings, Targets, Unique
 from hopcast.config.search import DEFAULT_SPACE, SIM2HW_SPACE, Range, Search
 from hopcast.errors import some
-from hopcast.statistics import BNNET_TARGETS, LATENCIES, MHNET_TARGETS, Latency
+from hopcast.statistics import BNNET_TARGETS, LATENCIES, MHNET_TARGETS, TARGETS, Latency
 
 MAIN_SIMULATION = "main"
 NO_SIMULATION = "none"
@@ -30,8 +30,8 @@ LossKind = Literal["mse", "huber", "quantile"]
 
 class ModelSettings(Settings):
     predicts: ClassVar[tuple[str, ...]] = LATENCIES
-    needs_queues: ClassVar[bool] = False
-    """Whether it is a model of schedulers and finite buffers, for a `bnnet` data set."""
+    needs_queues: ClassVar[bool | None] = False
+    """Whether it is a model of schedulers and finite buffers, for a `bnnet` data set. None for either."""
     needs_simulation: ClassVar[bool] = True
 
     kind: str
@@ -80,7 +80,7 @@ class Queueing(ModelSettings):
 class PlainSimulation(ModelSettings):
     """Baseline: the simulation's own statistics."""
 
-    predicts, needs_queues = BNNET_TARGETS, True
+    predicts, needs_queues = TARGETS, None
     kind: Literal["simulation"]
 
 

@@ -6,14 +6,14 @@ from pydantic import Field, model_validator
 
 from hopcast.config.base import Name, Settings, Unique, check_unique
 from hopcast.config.bounds import Bound, BuiltinBound
-from hopcast.config.datasets import Dataset, GeneratedDataset, HvnetDataset, OwnDataset
+from hopcast.config.datasets import Dataset, OwnDataset
 from hopcast.config.experiment import Experiment
 from hopcast.config.importance import Importance, Interpretation
 from hopcast.config.models import MAIN_SIMULATION, NO_SIMULATION, Hopcast, MhNet, Model, NcGnn, NeuralSettings
 from hopcast.config.parts import BnnetDataset
 from hopcast.config.simulate import BuiltinSimulation, Simulation
 from hopcast.errors import some
-from hopcast.statistics import LATENCIES, SIM2HW_LATENCIES
+from hopcast.statistics import BNNET_TARGETS, LATENCIES, SIM2HW_LATENCIES
 
 OWN_FOLDS = 5
 _TRAINING_KEYS = ("models", "targets", "seeds")
@@ -220,7 +220,7 @@ class Study(Settings):
         for model in experiment.models:
             if model.simulation not in self.simulations:
                 raise ValueError(f"{model.name} uses the unknown simulation {model.simulation}")
-            if model.needs_queues != isinstance(self.dataset, BnnetDataset):
+            if model.needs_queues not in (None, isinstance(self.dataset, BnnetDataset)):
                 raise ValueError(f"model kind {model.kind} is not for a data set of kind {self.dataset.kind}")
             if foreign := [target for target in model.targets or () if target not in experiment.targets]:
                 raise ValueError(f"{model.name} has the target {some(foreign)}, and the experiment does not")
@@ -233,9 +233,9 @@ class Study(Settings):
                     (m.name, m.kind) for m in earlier.models
                 ):
                     raise ValueError(f"start_from: {name} has folds, or no {model.kind} named {start}")
-        predicted = {target for model in experiment.models for target in model.predicts}
-        if stray := [target for target in experiment.targets if target not in predicted]:
-            raise ValueError(f"none of its models predicts {some(stray)}")
+        possible = BNNET_TARGETS if isinstance(self.dataset, BnnetDataset) else LATENCIES
+        if stray := [target for target in experiment.targets if target not in possible]:
+            raise ValueError(f"a data set of kind {self.dataset.kind} cannot have the target {some(stray)}")
         if experiment.trained_in:
             earlier = self._trained_before(experiment, experiment.trained_in)
             own = experiment.split
@@ -246,7 +246,7 @@ class Study(Settings):
         if isinstance(self.dataset, BnnetDataset):
             self._check_parts(experiment, self.dataset)
         else:
-            self._check_networks(experiment, self.dataset)
+            self._check_networks(experiment, self.dataset.network_names)
 
     def _trained_before(self, experiment: Experiment, name: str) -> Experiment:
         for earlier in self.experiments[: self.experiments.index(experiment)]:
@@ -262,14 +262,12 @@ class Study(Settings):
         if not (experiment.split.train_parts or experiment.trained_in):
             raise ValueError("its split needs train_parts")
 
-    def _check_networks(
-        self, experiment: Experiment, dataset: HvnetDataset | GeneratedDataset | OwnDataset
-    ) -> None:
-        split, known = experiment.split, set(dataset.network_names)
+    def _check_networks(self, experiment: Experiment, network_names: list[str]) -> None:
+        split, known = experiment.split, set(network_names)
         if unknown := [name for name in [*(split.test_networks or ()), *split.reasons] if name not in known]:
             raise ValueError(f"the data set has no network {some(unknown)}")
         if split.fold_count > len(known - set(split.reasons)):
             raise ValueError("there are more folds than networks")
-        published = dataset.origin == "hvnet"
+        published = self.dataset.origin == "hvnet"
         if published and (absent := [name for name in experiment.targets if name not in SIM2HW_LATENCIES]):
             raise ValueError(f"the published HVNet statistics lack the target {some(absent)}")

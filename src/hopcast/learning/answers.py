@@ -80,9 +80,12 @@ class Predictor:
         return Answer(*(self._possible(values, features) if header.members else values for values in ends))
 
     def _possible(self, values: Floats, features: Features) -> Floats:
-        """No latency below the simulated minimum, and no quantile below a lower one."""
+        """No latency below the model's floor, and no quantile below a lower one."""
         targets = self.trained.header.targets
-        values = np.maximum(values, features.flows[["sim_min_s"]].to_numpy())
+        share = min(
+            array.item() for name, array in self.trained.weights.items() if name.endswith("floor_share")
+        )
+        values = np.maximum(values, share * features.flows[["sim_min_s"]].to_numpy())
         for chain in (LATENCIES[1:], ("min_s", "mean_s", "max_s")):
             columns = [targets.index(name) for name in chain if name in targets]
             values[:, columns] = np.maximum.accumulate(values[:, columns], axis=1)

@@ -78,7 +78,7 @@ def export(
         networks=len(seen.networks),
         simulation=engines[0],
         bound=engines[1],
-        extent=Extent.of(seen, header.settings.needs_queues),
+        extent=Extent.of(seen, bool(header.settings.needs_queues)),
         schedulers=sorted(schedulers),
         has_node_delays=has_node_delays,
         unsupported=[target for target in header.targets if not is_supported(target, typical_packets)],
@@ -89,6 +89,6 @@ def export(
 
 
 def sample_predictions(trained: TrainedModel, features: Shards) -> pd.DataFrame:
-    """Of the first network, to check a copy of the model against. It learnt from that, so this is no test."""
+    """Of the first network, without its labels, to check a copy of the model against."""
     (network,) = features.select(features.networks[:1])
-    return prediction_rows(Predictor(trained), network).assign(experiment="not held out")
+    return prediction_rows(Predictor(trained), network).assign(experiment="not held out", actual=np.nan)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hopcast.config.models import Hopcast, Model, NeuralSettings
+from hopcast.config.models import BASELINES, Hopcast, Model, NeuralSettings
 from hopcast.errors import HopcastError, some
 from hopcast.features.labels import usable_labels
 from hopcast.features.shards import Shards
@@ -64,7 +64,7 @@ def fit(
         targets=targets,
         sources=training.sources,
         training_networks=training.networks,
-        intervals=None if settings.needs_queues else _calibrated(model, training, targets),
+        intervals=_calibrated(model, training, targets) if settings.kind in BASELINES else None,
     )
     return TrainedModel(header, weights)
 

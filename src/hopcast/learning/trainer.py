@@ -63,9 +63,9 @@ def train(
         else scalings or fit_scalings(fitting, reader, seed)
     )
     examples = Examples(fitting, reader, input_scaling, target_scaling)
-    if isinstance(module, StartsNearLabels) and not start:
+    if isinstance(module, StartsNearLabels):
         graphs, labels = examples.batch(next(plan(fitting, len(fitting.networks), seed)))
-        module.start_near(graphs.x, graphs.edges, graphs.flow_nodes, labels)
+        module.start_near(graphs.x, graphs.edges, graphs.flow_nodes, labels, is_new=not start)
     checks = _Checks(validation, reader, input_scaling, target_scaling)
 
     steps = math.ceil((settings.networks_per_epoch or len(fitting.networks)) / settings.batch_size)

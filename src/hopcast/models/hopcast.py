@@ -10,6 +10,9 @@ the node, the way in and the way out. It is their four edges to the flow, in tha
 
 So quantiles never cross, and never fall below the simulation. Inputs and steps are limited, so far outside
 the training range the equipment's part stays bounded and the simulated queueing takes over.
+
+A cut-through switch or a token bucket is faster than the simulator, which stores and forwards. Only if the
+labels show that, the model takes a share of the simulated minimum, and a learnt factor on the queueing.
 """
 
 from collections.abc import Sequence
@@ -28,6 +31,8 @@ GBPS = 1e9
 MAX_DEVIATIONS = 4.0
 MAX_LOG_STEP = 3.0
 MAX_BOUND_RATIO = 1e3
+# Equipment is faster than the simulator if this share of its labels lies below the simulated minimum.
+FASTER_SHARE = 0.02
 ROLES = ("flow", "node", "port", "port")
 _INPUTS = [
     Input("flow.log_rate_bps", "flow", 1.0),
@@ -128,6 +133,7 @@ def _is_below(step: str, target: str) -> bool:
 
 class HopcastModule(nn.Module):
     log_steps_s: Tensor
+    floor_share: Tensor
     upto: Tensor
 
     def __init__(self, settings: Hopcast, width: int, targets: Sequence[str]) -> None:
@@ -139,11 +145,18 @@ class HopcastModule(nn.Module):
         self.readout = nn.Sequential(nn.Linear(hidden, hidden), nn.SiLU(), nn.Linear(hidden, len(targets)))
         self.readout[-1].get_parameter("weight").data *= 0.1
         self.register_buffer("log_steps_s", torch.zeros(len(targets)))
+        self.register_buffer("floor_share", torch.ones(1))
+        self.log_queueing = nn.Parameter(torch.zeros(len(targets)))
         upto = [[_is_below(step, target) for target in targets] for step in targets]
         self.register_buffer("upto", torch.tensor(upto).float(), persistent=False)
 
-    def start_near(self, x: Tensor, edges: Tensor, flow_nodes: Tensor, labels: Tensor) -> None:
-        """Set the unit of each step from some labels, whether their equipment takes µs or ms."""
+    def start_near(self, x: Tensor, edges: Tensor, flow_nodes: Tensor, labels: Tensor, is_new: bool) -> None:
+        """Set the floor and the unit of each step from some labels, be they µs or ms."""
+        ratios = labels / self._simulated(x, flow_nodes)[0]
+        is_faster = ratios.nanquantile(FASTER_SHARE) < 1
+        if not is_new and is_faster == (self.floor_share < 1):
+            return
+        self.floor_share = torch.ones(1) * (ratios.nan_to_num(1).min() / 2 if is_faster else 1)
         visits = edges[1].bincount()[flow_nodes, None] / len(ROLES)
         added_s = (
             (torch.maximum(labels - self._simulated(x, flow_nodes)[1], 0.1 * labels) / visits)
@@ -182,7 +195,10 @@ class HopcastModule(nn.Module):
             flow_nodes
         ]
         least_s, simulated_s = self._simulated(x, flow_nodes)
-        return least_s + torch.hypot(added_s, (simulated_s - least_s).relu())
+        queueing_s = (simulated_s - least_s).relu()
+        if self.floor_share < 1:
+            queueing_s = queueing_s * self.log_queueing.exp()
+        return self.floor_share * least_s + torch.hypot(added_s, queueing_s)
 
 
 build_module = HopcastModule

@@ -59,7 +59,9 @@ class GraphModel(Protocol):
 class StartsNearLabels(Protocol):
     """A module that looks at some training networks before its first step."""
 
-    def start_near(self, x: "Tensor", edges: "Tensor", flow_nodes: "Tensor", labels: "Tensor") -> None: ...
+    def start_near(
+        self, x: "Tensor", edges: "Tensor", flow_nodes: "Tensor", labels: "Tensor", is_new: bool
+    ) -> None: ...
 
 
 def closed_form_model(settings: ModelSettings) -> ClosedFormModel:

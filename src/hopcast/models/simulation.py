@@ -20,4 +20,6 @@ def fit(training: Shards, targets: Sequence[str]) -> Weights:
 
 def predict(weights: Weights, features: Features, targets: Sequence[str]) -> Floats:
     own = features.flows[inputs(targets)].to_numpy(np.float64)
+    if not np.isnan(own).any():
+        return own
     return np.where(np.isnan(own), queueing.predict(weights, features, targets), own)

@@ -1,4 +1,4 @@
-"""Random networks like HVNet's: 8 to 15 nodes, 19 to 59 flows, 10 Gbit/s shared out among the links."""
+"""Random networks whose links all lead to a higher node."""
 
 from itertools import pairwise
 
@@ -6,7 +6,15 @@ import numpy as np
 
 from hopcast.config.datasets import GeneratedDataset
 from hopcast.network.hvnet import PACKET_SIZE_BITS, PROPAGATION_S
-from hopcast.network.model import ETHERNET_GAP_BITS, UDP_ETHERNET_OVERHEAD_BITS, Flow, Link, Network, Node
+from hopcast.network.model import (
+    ETHERNET_GAP_BITS,
+    UDP_ETHERNET_OVERHEAD_BITS,
+    Flow,
+    Link,
+    Network,
+    Node,
+    Queue,
+)
 from hopcast.network.traffic import Gamma
 from hopcast.seeds import stream
 
@@ -20,14 +28,9 @@ def generate_networks(dataset: GeneratedDataset) -> list[Network]:
 
 
 def generate_network(name: str, seed: int) -> Network:
-    """A connected network whose links all lead to a higher node, and are at most 90% busy with framing."""
+    """Like HVNet's: 8 to 15 nodes, 19 to 59 flows, 10 Gbit/s shared out among links at most 90% busy."""
     rng = stream(seed, "network", name)
-    nodes = int(rng.integers(8, 16))
-    edges = {(int(rng.integers(max(0, node - 4), node)), node) for node in range(1, nodes)}
-    for _ in range(rng.integers(1, 7)):
-        low, high = sorted(rng.choice(nodes, 2, replace=False).tolist())
-        edges.add((low, high))
-    links = sorted(edges)
+    nodes, links = _topology(int(rng.integers(8, 16)), 6, rng)
     rate_bps = TOTAL_RATE_BPS / len(links)
     paths = [_walk(links, rng) for _ in range(rng.integers(19, 60))]
 
@@ -56,6 +59,44 @@ def generate_network(name: str, seed: int) -> Network:
         ),
         flows,
     )
+
+
+def generate_testbed_network(name: str, seed: int) -> Network:
+    """Small and slow enough for one core to send. Its busiest link is offered 20% to 120% of its rate."""
+    rng = stream(seed, "testbed", name)
+    nodes, links = _topology(int(rng.integers(4, 8)), 2, rng)
+    paths = [_walk(links, rng) for _ in range(rng.integers(6, 13))]
+    packets_per_s = rng.uniform(300, 900, len(paths))
+    uses = np.array([[link in pairwise(path) for path in paths] for link in links])
+    offered_bps = np.maximum(uses @ packets_per_s, 300) * PACKET_SIZE_BITS / _PAYLOAD_SHARE
+    shares = rng.uniform(0.4, 1, len(links))
+    rates_bps = offered_bps / (rng.uniform(0.2, 1.2) * shares / shares[uses.any(axis=1)].max())
+    queues = (Queue(buffer_packets=int(rng.choice([16, 32, 64]))),)
+    return Network(
+        name,
+        tuple(Node(str(node)) for node in range(nodes)),
+        tuple(
+            Link(str(a), str(b), float(round(rate, -4)), queues=queues)
+            for (a, b), rate in zip(links, rates_bps, strict=True)
+        ),
+        tuple(
+            Flow(
+                f"f{index}",
+                tuple(map(str, path)),
+                float(round(rate * PACKET_SIZE_BITS, -3)),
+                PACKET_SIZE_BITS,
+            )
+            for index, (path, rate) in enumerate(zip(paths, packets_per_s, strict=True))
+        ),
+    )
+
+
+def _topology(nodes: int, most_shortcuts: int, rng: np.random.Generator) -> tuple[int, list[tuple[int, int]]]:
+    edges = {(int(rng.integers(max(0, node - 4), node)), node) for node in range(1, nodes)}
+    for _ in range(rng.integers(1, most_shortcuts + 1)):
+        low, high = sorted(rng.choice(nodes, 2, replace=False).tolist())
+        edges.add((low, high))
+    return nodes, sorted(edges)
 
 
 def _walk(links: list[tuple[int, int]], rng: np.random.Generator) -> list[int]:

@@ -56,7 +56,7 @@ def forecast(
         rows |= {flow.name: row for flow, row in zip(network.flows, answers, strict=True)}
         if simulated.too_short:
             notes.append(
-                "The runs are short against its on-off periods, delays or nearly full links. Raise --duration."
+                "The runs are short for its on-off periods, delays or nearly full links. Raise --duration."
             )
     paths = {flow.name: flow.path for flow in base.flows}
     for flow in network.flows:

@@ -37,18 +37,15 @@ def _positions(path: Path, columns: Sequence[Column]) -> list[int]:
 def _csv_blocks(path: Path, header: Header, positions: list[int]) -> Iterator[Block]:
     names = [str(index) for index in range(len(header.columns))]
     wanted = [names[index] for index in positions]
-    with path.open("rb") as file:
-        for _ in range(header.line):
-            file.readline()
-        reader = csv.open_csv(
-            file,
-            csv.ReadOptions(column_names=names, block_size=BLOCK_BYTES, use_threads=False),
-            csv.ParseOptions(
-                header.delimiter,
-                invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;") else "skip",
-            ),
-            csv.ConvertOptions(column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted),
-        )
+    with csv.open_csv(
+        path,
+        csv.ReadOptions(column_names=names, skip_rows=header.line, block_size=BLOCK_BYTES, use_threads=False),
+        csv.ParseOptions(
+            delimiter=header.delimiter,
+            invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;") else "skip",
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted),
+    ) as reader:
         for batch in reader:
             cells = pc.utf8_trim_whitespace(batch[1])
             yield batch[0], pc.replace_substring(cells, ",", ".") if header.delimiter == ";" else cells

@@ -24,6 +24,8 @@ _IGNORED = (
     "jitter",
     "sent",
     "dropped",
+    "gamma_shape",
+    "gamma_scale",
     "in_flight",
 )
 KEYS: dict[str, str | None] = {

@@ -1,24 +1,19 @@
 """From the reduced files to labels and gamma fits."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from scipy import stats
 
+from hopcast.data.reduction import fit_gamma
 from hopcast.data.sim2hw import read_network, write_measured_networks
-from hopcast.errors import HopcastError, some
+from hopcast.errors import some
 from hopcast.files import StrPath
-from hopcast.histogram import Floats, LatencyHistograms
+from hopcast.histogram import LatencyHistograms
 from hopcast.histogram_table import HISTOGRAMS
 from hopcast.latency_tables import FLOW_STATISTICS, LatencyTables
-from hopcast.network.gamma import GAMMA
 from hopcast.network.model import Network
-from hopcast.seeds import stream
-
-GAPS_PER_RATE = 10_000
 
 
 def _reduced(paths: Sequence[StrPath]) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -39,26 +34,6 @@ def raw_labels(paths: Sequence[StrPath]) -> LatencyTables:
             )
             parts.append(LatencyTables(statistics, histograms.distribution().assign(network=network), source))
     return LatencyTables.concat(parts, source)
-
-
-def fit_gamma(samples: Mapping[float, Sequence[tuple[int, Floats]]]) -> pd.DataFrame:
-    """Maximum likelihood with location 0, on a uniform sample of all the gaps of each rate's flows.
-
-    `samples` has, for each flow of a rate, its number of gaps and a sample of them in random order.
-    """
-    rows = []
-    for rate_bps, flows in sorted(samples.items()):
-        counts = np.array([count for count, _ in flows])
-        if counts.sum() < 2:
-            raise HopcastError(f"the flows of {rate_bps:g} bit/s sent too few packets for a gamma fit")
-        if counts.sum() > GAPS_PER_RATE:
-            counts = stream(0, "gamma", round(rate_bps)).multinomial(GAPS_PER_RATE, counts / counts.sum())
-        gaps_s = np.concatenate([sample[:count] for (_, sample), count in zip(flows, counts, strict=True)])
-        if gaps_s.std() < 1e-6 * gaps_s.mean():
-            raise HopcastError(f"the flows of {rate_bps:g} bit/s send at constant gaps, which no gamma fits")
-        shape, _, scale_s = stats.gamma.fit(gaps_s, floc=0)
-        rows.append((rate_bps, shape, scale_s))
-    return GAMMA.conform(pd.DataFrame(rows, columns=GAMMA.columns))
 
 
 def import_raw_hvnet(downloads: StrPath, paths: Sequence[StrPath], folder: StrPath) -> None:

@@ -1,0 +1,60 @@
+"""Wall time and peak memory of `hopcast predict --model hvnet`, beside those of importing torch."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import yaml
+
+HOPCAST = Path(sys.executable).with_name("hopcast")
+
+
+def write_network(path: Path, flows: int, side: int) -> None:
+    """A grid with flows of 1 to 120 Mbit/s, as in HVNet, between nodes that are up to 4 hops apart."""
+    graph, rng = (
+        nx.relabel_nodes(nx.grid_2d_graph(side, side), "{0[0]}.{0[1]}".format),
+        np.random.default_rng(0),
+    )
+    pairs = [(a, b) for a, near in nx.all_pairs_shortest_path_length(graph, 4) for b in near if a != b]
+    entries = [
+        {"name": f"f{number}", "from": a, "to": b, "rate": f"{rng.uniform(1, 120):.0f} Mbit/s"}
+        for number, (a, b) in enumerate(rng.choice(pairs, flows).tolist())
+    ]
+    defaults = {"link": {"rate": "1.5 Gbit/s"}, "flow": {"packet_size": "363 B", "slo": {"p99.9": "1 ms"}}}
+    links = [{"nodes": list(edge)} for edge in graph.edges]
+    path.write_text(yaml.safe_dump({"defaults": defaults, "links": links, "flows": entries}))
+
+
+def timed(*command: str | Path) -> tuple[float, float]:
+    start = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if os.waitstatus_to_exitcode(status) not in (0, 1):
+        sys.exit(f"{command} failed")
+    return time.perf_counter() - start, usage.ru_maxrss / 1000
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        commands = {
+            "import torch": (sys.executable, "-c", "import torch"),
+            "hopcast --help": (HOPCAST, "--help"),
+        }
+        for flows, side in ((50, 4), (5000, 40)):
+            write_network(path := Path(folder, f"{flows}.yaml"), flows, side)
+            commands[f"{flows} flows"] = (HOPCAST, "predict", path, "--model", "hvnet")
+        timed(*commands["50 flows"])  # warms numba's cache
+        rounds = [{name: timed(*command) for name, command in commands.items()} for _ in range(3)]
+    for name in commands:
+        wall_s, peak_mb = (statistics.median(each[name][part] for each in rounds) for part in (0, 1))
+        ratio = statistics.median(each[name][0] / each["import torch"][0] for each in rounds)
+        print(f"{name}: {wall_s:.2f} s, {ratio:.1f} times importing torch; {peak_mb:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+"""How often "meets" is false on held-out HVNet networks: slo_verdicts.py results/hvnet/predictions.parquet
+
+Each flow's SLO is a multiple of its predicted p99.9. The check of the model's range is left out, which could
+only take some "meets" away.
+"""
+
+import sys
+
+import pandas as pd
+
+from hopcast.predict.table import MEETS, lower, upper
+from hopcast.predict.verdict import Evidence, judge
+
+TARGET = "p99_9_s"
+NO_LOSS = dict.fromkeys(("loss", lower("loss"), upper("loss")), 0.0)
+
+
+def main(path: str) -> None:
+    predictions = pd.read_parquet(path).query("model == 'hopcast' and target == @TARGET")
+    for experiment, rows in predictions.groupby("experiment"):
+        ends = [{lower(TARGET): row.lower, upper(TARGET): row.upper} for row in rows.itertuples()]
+        meets = wrong = 0
+        for factor in (1, 1.5, 2):
+            limits = factor * rows["predicted"]
+            said = [
+                judge({TARGET: limit}, Evidence(latency, NO_LOSS, False, False))[0] == MEETS
+                for limit, latency in zip(limits, ends, strict=True)
+            ]
+            false = (rows["actual"] > limits)[said].sum()
+            meets, wrong = meets + sum(said), wrong + false
+            print(f"{experiment}, {factor} times: {sum(said):,} of {len(rows):,} meet, {false} falsely")
+        print(f"{experiment}: {wrong / meets:.1%} of all are false\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

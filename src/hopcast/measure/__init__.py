@@ -1,0 +1,1 @@
+"""Measuring a network with real packets, in network namespaces of one Linux machine."""

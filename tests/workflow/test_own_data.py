@@ -1,0 +1,55 @@
+"""A user's folder, from measurements to a model that `hopcast predict` takes."""
+
+import pandas as pd
+import pytest
+import yaml
+from support import Checkout
+
+from hopcast import api
+
+pytestmark = pytest.mark.workflow
+
+
+def write_networks(folder):
+    """Each node takes 1 ms, whatever the load: a lookup by hop count cannot be beaten."""
+    folder.mkdir()
+    for number in range(5):
+        paths = {"f": ["a", "b"], "g": ["a", "b", "c"], "h": ["b", "c"], "unmeasured": ["b", "a"]}
+        flows = [{"name": name, "path": path, "rate": f"{5 + number} Mbit/s"} for name, path in paths.items()]
+        network = {
+            "defaults": {
+                "link": {"rate": "1 Gbit/s"},
+                "flow": {"packet_size": "363 B", "slo": {"mean": "9 ms"}},
+            },
+            "links": [{"nodes": ["a", "b"]}, {"nodes": ["b", "c"]}],
+            "flows": flows,
+        }
+        (folder / f"rack {number}.yaml").write_text(yaml.safe_dump(network))
+        if number:
+            (folder / f"rack {number}.csv").write_text("Flow;Mean (ms)\nf;2,0\ng;3,0\nh;2,0\n")
+
+
+def test_the_mean_alone_fine_tunes_hvnet_into_a_model_of_ones_own(tmp_path):
+    checkout = Checkout.at(tmp_path)
+    write_networks(tmp_path / "my lab")
+    model = {"kind": "hopcast", "start_from": "hvnet", "members": 2, "epochs": 60}
+    study = {
+        "name": "lab",
+        "dataset": {"kind": "own", "folder": "my lab", "equipment": "rack <7>"},
+        "experiments": [{"name": "tuned", "split": {"folds": 2}, "models": [model]}],
+        "probe_counts": [1],
+    }
+    checkout.snakemake("all", config={"studies": [study]})
+    page = (tmp_path / "results/lab/report.html").read_text(encoding="utf-8")
+    assert all(
+        text in page for text in ("does not clearly beat the baseline", "rack &lt;7&gt;", "no measurements")
+    )
+    assert set(pd.read_parquet(tmp_path / "results/lab/predictions.parquet")["target"]) == {"mean_s"}
+
+    rows = api.predict(tmp_path / "my lab/rack 2.yaml", model=tmp_path / "results/lab/models/lab.safetensors")
+    assert rows["mean_s"][:3].tolist() == pytest.approx([2e-3, 3e-3, 2e-3], rel=0.25)
+    assert rows["p99_s"].isna().all() and rows["verdict"].eq("meets").all()
+
+    assert checkout.would_run(config={"studies": [study]}) == set()
+    (tmp_path / "my lab/rack 0.csv").write_text("flow,mean_ms\nf,2")
+    assert {"import_own", "train_model", "export_model"} <= checkout.would_run(config={"studies": [study]})
