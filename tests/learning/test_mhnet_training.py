@@ -227,7 +227,7 @@ def test_batched_gradients_are_the_single_ones_and_beat_a_random_ranking(model, 
     by_flows, by_links = gradient_norms(predictor, network, np.array([7, 2]))
     (graph,) = predictor.scaled(build_graphs(network, predictor.settings))
     graph.x.requires_grad_()
-    (gradient,) = torch.autograd.grad(graph.through(predictor.module)[2, 1], graph.x)
+    (gradient,) = torch.autograd.grad(graph.through(predictor.module)[2, 1].log(), graph.x)
     np.testing.assert_allclose(by_flows[1, 1], gradient[: len(network.flows), :17].norm(dim=1), rtol=1e-3)
     np.testing.assert_allclose(by_links[1, 1], gradient[-by_links.shape[2] :, 22:27].norm(dim=1), rtol=1e-3)
     table = interpret(model, Shards.of(queue_features), Interpretation(networks=2, flows=10))

@@ -12,6 +12,7 @@ from hopcast.features.describe import describe
 from hopcast.features.estimate import estimate
 from hopcast.features.hops import Hops
 from hopcast.learning import complexity
+from hopcast.learning.complexity_tables import complexity_table
 from hopcast.learning.graphs import Batch, build_graphs
 from hopcast.learning.scaling import Scaling
 from hopcast.models import mhnet, queueing
@@ -40,6 +41,12 @@ def test_the_encoders_cost_what_tables_2_and_4_say(topology, flops, activations)
     size = complexity.Size.of(complexity.as_batch(complexity.example(topology), PAPER))
     assert complexity.flops(PAPER, size)["encoders"] == flops
     assert complexity.activations(PAPER, size)["encoders"] == pytest.approx(activations, abs=50)
+
+
+@pytest.mark.parametrize("quantity", ["flops", "activations"])
+def test_so_does_every_stage_to_the_papers_three_digits(quantity):
+    table = complexity_table(quantity, PAPER).dropna()
+    assert len(table) == 12 and table[quantity].tolist() == pytest.approx(table["paper"].tolist(), rel=0.005)
 
 
 def test_the_other_stages_of_one_flow_over_two_links():

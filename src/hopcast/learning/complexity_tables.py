@@ -6,7 +6,7 @@ from hopcast.config.models import MhNet
 from hopcast.learning import complexity
 from hopcast.network.bnnet.generate import TOPOLOGIES
 
-# For NSFNET, GEANT2 and GBN. All but the encoders depend on the routing, which the paper does not give.
+# For NSFNET, GEANT2 and GBN. Shortest paths give these very values.
 _PAPER_STAGES = {
     "flops": {
         "encoders": (7.87e5, 2.12e6, 1.12e6),

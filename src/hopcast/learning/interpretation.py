@@ -50,10 +50,12 @@ def overlap(norms: Floats, relevant: Flags, rng: np.random.Generator) -> dict[st
 
 
 def gradient_norms(predictor: GraphPredictor, network: Features, flows: NDArray[np.int64]) -> list[Floats]:
-    """Of the chosen flows' predictions, by the scaled inputs: [targets, flows given, flows], then links."""
+    """Of the chosen flows' log predictions, by the scaled inputs: [targets, flows given, flows], then links."""
     (graph,) = predictor.scaled(build_graphs(network, predictor.settings))
     x = graph.x.requires_grad_()
     outputs = graph.through(predictor.module)[flows].T
+    # The scores ignore the scale of a gradient, and that of a tiny loss would underflow.
+    outputs = outputs / outputs.detach().clamp(min=1e-30)
     rows = {"flow": slice(len(network.flows)), "link": slice(len(network.flows) + len(network.queues), None)}
     norms: dict[str, list[torch.Tensor]] = {kind: [] for kind in rows}
     for picks in torch.eye(outputs.numel()).split(max(1, BATCH_HOPS // graph.edges.shape[1])):
