@@ -9,6 +9,7 @@ configfile: f"{workflow.basedir}/config/config.yaml"
 include: "workflow/rules/common.smk"
 include: "workflow/rules/common_learning.smk"
 include: "workflow/rules/common_figures.smk"
+include: "workflow/rules/common_resources.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/measure.smk"
 include: "workflow/rules/simulate.smk"
@@ -28,4 +29,5 @@ rule all:
     default_target: True
     input:
         expand(rules.write_report.output, study=STUDIES),
+        expand(rules.record_provenance.output, study=STUDIES),
         every_export(),

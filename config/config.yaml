@@ -1,16 +1,20 @@
 # The default: needs no download and no outside program. config/README.md lists every key.
 studies:
   - name: example
-    dataset: {kind: generated, networks: 60}  # its labels are synthetic
-    simulate: {engine: builtin, duration_s: 1}
+    dataset: {kind: testbed}  # 60 networks that `hopcast measure` measured
+    simulate: {engine: builtin, duration_s: 60}
     experiments:
       - name: holdout
         split: {test_share: 0.25}
-        seeds: [0, 1, 2]
+        # A flow has 1,800 to 5,400 packets, which is too few for higher quantiles.
+        targets: &targets [mean_s, min_s, p25_s, p50_s, p75_s, p90_s, p95_s, p99_s]
         models:
+          - {kind: hopcast}
           - {kind: sim2hw}
+          - {kind: simulation}
       - name: tuned
         split: {test_share: 0.25}
+        targets: *targets
         models:
           - {kind: hopcast, epochs: 20, members: 3, search: {trials: 4, startup_trials: 2, trials_per_round: 2}}
       - name: bounds
@@ -19,7 +23,7 @@ studies:
         models:
           - {kind: nc-gnn}
           - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
-    probe_counts: [3, 10]
+    probe_counts: [1, 3]
     bounds_comparison: {experiment: bounds, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}
 
   - name: mhnet-example

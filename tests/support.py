@@ -1,10 +1,13 @@
 """Helpers that several test files share."""
 
+import copy
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -50,7 +53,7 @@ class Checkout:
     @classmethod
     def at(cls, folder):
         folder.mkdir(parents=True, exist_ok=True)
-        for name in ("workflow", "config", "envs", "slurm", "omnet", "src"):
+        for name in ("workflow", "config", "envs", "slurm", "profiles", "omnet", "src"):
             shutil.copytree(
                 ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("*.egg-info")
             )
@@ -77,6 +80,18 @@ class Checkout:
         )
         assert (run.returncode == 0) == succeeds, run.stdout[-5000:]
         return run.stdout
+
+    def kill_when(self, happened, *arguments, config, **variables):
+        """Start Snakemake, and kill it and its jobs without warning. Then remove its lock, as a user must."""
+        (self.folder / "test.yaml").write_text(yaml.safe_dump(config))
+        command = ["snakemake", "--cores", "2", *arguments, "--configfile", "test.yaml"]
+        environment = self.environment(**variables)
+        with subprocess.Popen(command, cwd=self.folder, env=environment, start_new_session=True) as run:
+            while not happened():
+                assert run.poll() is None, "the run ended first"
+                time.sleep(0.005)
+            os.killpg(run.pid, signal.SIGKILL)
+        self.snakemake("--unlock", config=config)
 
     def would_run(self, *targets, config=None, **variables):
         """The rules of a dry run."""
@@ -106,6 +121,16 @@ def joined(networks, simulation, labels, sim_rate_bps=None):
     return join_features(
         networks, simulation, bound_networks(networks, BuiltinBound(), Dnc()), labels, sim_rate_bps
     )
+
+
+def changed(config, place, value):
+    """A copy with another value at a place like "studies.0.name"."""
+    config = node = copy.deepcopy(config)
+    *steps, last = place.split(".")
+    for step in steps:
+        node = node[int(step)] if step.isdigit() else node.setdefault(step, {})
+    node[last] = value
+    return config
 
 
 @contextmanager

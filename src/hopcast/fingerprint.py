@@ -48,3 +48,9 @@ def code_hash(script: Path, *modules: str) -> str:
             if path.suffix in {".py", ".j2", ".java", ".sha256"}:
                 digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def package_hash() -> str:
+    """Tells apart two states of the package that have one version number."""
+    sources = sorted((SOURCE_ROOT / "hopcast").rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

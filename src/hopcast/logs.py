@@ -1,10 +1,13 @@
 """The log of one job."""
 
+import errno
 import logging
+import resource
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from hopcast.errors import HopcastError
 from hopcast.files import StrPath
@@ -12,9 +15,22 @@ from hopcast.files import StrPath
 log = logging.getLogger("hopcast")
 
 
+def _stop(message: str) -> NoReturn:
+    log.error("%s", message)
+    print(f"\nhopcast: {message}\n", file=sys.stderr)
+    raise SystemExit(2) from None
+
+
+def _peak_mb() -> float:
+    """Of this process, plus the largest of the programs that it ran. macOS counts bytes, and Linux KiB."""
+    peak = sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
 @contextmanager
 def logged(path: StrPath) -> Iterator[None]:
-    """Log the block to a file. A HopcastError ends the process with its message and status 2."""
+    """Log the block to a file. A HopcastError or a full disk ends the process with a message and status 2."""
+    logging.raiseExceptions = False  # or a full disk gives a traceback for each line
     logging.basicConfig(filename=path, filemode="w", encoding="utf-8", format="%(asctime)s %(message)s")
     logging.captureWarnings(True)
     log.setLevel(logging.INFO)
@@ -22,10 +38,11 @@ def logged(path: StrPath) -> Iterator[None]:
     try:
         yield
     except HopcastError as error:
-        log.error("%s", error)
-        print(f"\nhopcast: {error}\n", file=sys.stderr)
-        raise SystemExit(2) from None
-    except Exception:
+        _stop(str(error))
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            _stop("the disk is full. Free some space and run the command again: finished jobs are kept.")
         log.exception("failed")
         raise
-    log.info("done: wall_s=%.2f cpu_s=%.2f", time.perf_counter() - wall_s, time.process_time() - cpu_s)
+    wall_s, cpu_s = time.perf_counter() - wall_s, time.process_time() - cpu_s
+    log.info("done: wall_s=%.2f cpu_s=%.2f peak_mb=%.0f", wall_s, cpu_s, _peak_mb())

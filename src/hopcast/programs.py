@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -46,6 +47,11 @@ def run_program(
     except FileNotFoundError:
         raise HopcastError(f"{name} is not on PATH") from None
     log.info("%s", done.stdout)
+    if done.returncode < 0:
+        cause = signal.strsignal(-done.returncode)
+        raise HopcastError(
+            f"{name} was ended by signal {-done.returncode} ({cause}). It may need more memory."
+        )
     if done.returncode:
         lines = done.stdout.strip().splitlines()
         last_words = " ".join(

@@ -1,8 +1,6 @@
-import copy
-
 import pytest
 import yaml
-from support import ROOT
+from support import ROOT, changed
 
 from hopcast.config.load import load_config
 from hopcast.config.reference import updated
@@ -10,15 +8,6 @@ from hopcast.errors import HopcastError
 
 MINIMAL = {"studies": [{"name": "s", "dataset": {"kind": "generated"}, "experiments": [{"name": "e"}]}]}
 EXPERIMENT = "studies.0.experiments.0"
-
-
-def changed(place, value):
-    config = node = copy.deepcopy(MINIMAL)
-    *steps, last = place.split(".")
-    for step in steps:
-        node = node[int(step)] if step.isdigit() else node.setdefault(step, {})
-    node[last] = value
-    return config
 
 
 def test_defaults_are_the_papers_and_baselines_are_always_there():
@@ -52,6 +41,21 @@ def test_defaults_are_the_papers_and_baselines_are_always_there():
             {"experiment": "e", "with_bounds": "sim2hw", "without_bounds": "x"},
             "must be an nc-gnn",
         ),
+        ("studies.0.dataset", {"kind": "own", "folder": "absent"}, "there is no folder absent"),
+        (
+            "studies.0.exports",
+            {"x": {"experiment": "e", "model": "sim2hw"}},
+            "trains no such hopcast or MHNet",
+        ),
+        (f"{EXPERIMENT}.trained_in", "e", "is no earlier experiment"),
+        (f"{EXPERIMENT}.split.train_parts", ["a"], "if, and only if, the data set is of kind bnnet"),
+        (f"{EXPERIMENT}.models", [{"kind": "mhnet"}], "is not for a data set of kind generated"),
+        (f"{EXPERIMENT}.models", [{"kind": "hopcast", "start_from": "a/b"}], "a is no earlier experiment"),
+        (
+            f"{EXPERIMENT}.models",
+            [{"kind": "sim2hw", "search": {"space": {"validation_share": {"choice": [0.1]}}}}],
+            "search.space cannot have validation_share",
+        ),
         (f"{EXPERIMENT}.seeds", [1, 1], "seeds: value given twice: 1"),
         (f"{EXPERIMENT}.targets", ["p99"], "targets[0]"),
         (f"{EXPERIMENT}.split", {"folds": 3, "test_share": 0.1}, "only one of"),
@@ -69,7 +73,7 @@ def test_defaults_are_the_papers_and_baselines_are_always_there():
 )
 def test_a_fault_is_named(place, value, message):
     with pytest.raises(HopcastError) as error:
-        load_config(changed(place, value))
+        load_config(changed(MINIMAL, place, value))
     assert message in str(error.value)
 
 
@@ -80,7 +84,7 @@ def test_a_key_given_twice_is_not_dropped_silently(tmp_path):
 
 
 def test_an_exponent_that_yaml_takes_for_text_is_a_number():
-    config = changed(f"{EXPERIMENT}.models", yaml.safe_load("[{kind: sim2hw, learning_rate: 1e-3}]"))
+    config = changed(MINIMAL, f"{EXPERIMENT}.models", yaml.safe_load("[{kind: sim2hw, learning_rate: 1e-3}]"))
     assert load_config(config).studies[0].featured_model.learning_rate == 0.001
 
 

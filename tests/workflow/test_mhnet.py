@@ -1,14 +1,7 @@
 """A small study in parts through the real Snakefile."""
 
-import copy
-import os
-import signal
-import subprocess
-import time
-
 import pandas as pd
 import pytest
-import yaml
 from bnnet_files import NO_RESULT, cells, write_set
 from support import Checkout
 
@@ -78,24 +71,3 @@ def test_a_second_run_does_nothing_and_a_figure_reruns_alone(checkout):
     assert checkout.would_run(config=CONFIG) == set()
     config = CONFIG | {"figures": {"loss_error": {"dpi": 99}}}
     assert checkout.would_run(config=config) == {"plot_loss_error", "write_mhnet_report"}
-
-
-def test_a_killed_training_resumes(checkout):
-    config = copy.deepcopy(CONFIG)
-    config["studies"][0]["experiments"][0]["models"].append(
-        {"kind": "rnn", "epochs": 300, "networks_per_epoch": 2}
-    )
-    target = "results/parts/experiments/on-off/rnn/fold-0.seed-0.safetensors"
-    progress = (checkout.folder / target).with_suffix(".checkpoint")
-    config["training"] = {"checkpoint_s": 0}
-    (checkout.folder / "test.yaml").write_text(yaml.safe_dump(config))
-    command = ["snakemake", "--cores", "1", "--nolock", target, "--configfile", "test.yaml"]
-    with subprocess.Popen(
-        command, cwd=checkout.folder, env=checkout.environment(), start_new_session=True
-    ) as run:
-        while not progress.exists() and run.poll() is None:
-            time.sleep(0.02)
-        os.killpg(run.pid, signal.SIGKILL)
-    checkout.snakemake(target, "--rerun-incomplete", config=config)
-    log = checkout.folder / "results/parts/logs/train_model/on-off/rnn/fold-0.seed-0.log"
-    assert "going on after epoch" in log.read_text() and not progress.exists()

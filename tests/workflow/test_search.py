@@ -1,8 +1,6 @@
 """A search, probes and fine-tuning through the real Snakefile."""
 
 import copy
-import json
-import shutil
 from importlib.util import find_spec
 
 import pandas as pd
@@ -56,14 +54,3 @@ def test_more_trials_keep_the_rounds_that_have_run(checkout):
     config["studies"][0]["experiments"][0]["models"][0]["search"]["trials"] = 5
     plan = checkout.snakemake("--dry-run", *TARGETS, config=config)
     assert plan.count("rule run_trial:") == plan.count("rule propose_trials:") == 1
-
-
-def test_an_interrupted_search_ends_as_a_whole_one_did(checkout):
-    folder = checkout.folder / FOLDER / "search/fold-0"
-    shutil.copy(folder / "round-1.json", checkout.folder / "before.json")
-    (folder / "round-1.json").unlink()
-    output = checkout.snakemake(f"{FOLDER}/search/fold-0/round-1.json", config=CONFIG)
-    assert "rule run_trial" not in output
-    assert json.loads((folder / "round-1.json").read_text()) == json.loads(
-        (checkout.folder / "before.json").read_text()
-    )

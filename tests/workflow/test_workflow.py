@@ -1,11 +1,13 @@
 """A small study through the real Snakefile, and what reruns after a change."""
 
-import copy
 import re
 
 import pandas as pd
 import pytest
-from support import Checkout, edited
+from support import Checkout, changed, edited
+
+from hopcast.config.root import Config
+from hopcast.config.study import Study
 
 pytestmark = pytest.mark.workflow
 
@@ -16,6 +18,8 @@ SMALL = {
             "dataset": {"kind": "generated", "networks": 9, "labels": {"duration_s": 0.1}},
             "simulate": {"duration_s": 0.1, "networks_per_job": 5},
             "importance": {"repeats": 2},
+            "probe_counts": [1],
+            "exports": {"mine": {"experiment": "ours", "model": "hopcast"}},
             "bounds_comparison": {"experiment": "nc", "with_bounds": "nc-gnn", "without_bounds": "blind"},
             "experiments": [
                 {
@@ -30,34 +34,38 @@ SMALL = {
                     "models": [
                         {"kind": "nc-gnn", "epochs": 3},
                         {"kind": "nc-gnn", "name": "blind", "epochs": 3, "bounds_input": False},
+                        {"kind": "nc-gnn", "name": "blinder", "epochs": 1, "bounds_input": False},
+                    ],
+                },
+                {
+                    "name": "ours",
+                    "models": [
+                        {
+                            "kind": "hopcast",
+                            "epochs": 1,
+                            "members": 2,
+                            "search": {"trials": 2, "startup_trials": 1},
+                        }
                     ],
                 },
             ],
         }
     ]
 }
-FIGURES = {"hdr", "correlation", "error_cdf", "error_flow_rate", "error_link_utilisation"}
-FIGURES |= {"importance", "scatter_best", "scatter_worst"}
-AFTER_TRAINING = {"train_model", "predict_held_out", "permute_features", "gather_predictions"}
-AFTER_TRAINING |= {"evaluate_predictions", "write_report"} | {
-    f"plot_{name}" for name in FIGURES - {"hdr", "correlation"}
-}
-NC_ERRORS = {
-    "error_targets",
-    "error_flow_length",
-    "error_flow_count",
-    "error_egress_interfaces",
-    "attribution",
-}
-FIGURES |= NC_ERRORS | {"example_networks", "hdr_networks", "tfa_sfa"}
-AFTER_NC_TRAINING = {
-    "train_model",
-    "predict_held_out",
-    "attribute_features",
-    "gather_predictions",
-    "check_claims",
-}
-AFTER_NC_TRAINING |= {"evaluate_predictions", "write_report"} | {f"plot_{name}" for name in NC_ERRORS}
+ERRORS = {"error_cdf", "error_flow_rate", "error_link_utilisation", "scatter_best", "scatter_worst"}
+NC_ERRORS = {"error_targets", "error_flow_length", "error_flow_count", "error_egress_interfaces"}
+FIGURES = ERRORS | NC_ERRORS | {"hdr", "correlation", "importance", "attribution", "search"}
+FIGURES |= {"example_networks", "hdr_networks", "tfa_sfa", "coverage", "probes", "input_worth"}
+FEATURED = {f"plot_{name}" for name in [*ERRORS, "importance"]}
+COMPARED = {"check_claims", *(f"plot_{name}" for name in NC_ERRORS)}
+RECORDS = {"write_report", "record_provenance"}
+SCORED = RECORDS | {"train_model", "predict_held_out", "gather_predictions", "evaluate_predictions"}
+SCORED |= {"tabulate_coverage", "plot_coverage", "export_model"}
+AFTER_TRAINING = SCORED | FEATURED | {"permute_features"}
+AFTER_NC_TRAINING = SCORED | COMPARED | {"attribute_features", "plot_attribution"}
+AFTER_HOPCAST = SCORED | {"sweep_probes", "plot_probes", "permute_features", "plot_input_worth"}
+AFTER_SEARCH = AFTER_HOPCAST | {"propose_trials", "run_trial", "conclude_search", "plot_search"}
+TRAINED = AFTER_TRAINING | AFTER_NC_TRAINING | AFTER_SEARCH
 
 
 @pytest.fixture(scope="module")
@@ -134,17 +142,63 @@ def test_a_figures_setting_reruns_that_figure_and_the_report(checkout, name):
     }
 
 
-def test_a_models_setting_reruns_its_training_only(checkout):
-    config = copy.deepcopy(SMALL)
-    config["studies"][0]["experiments"][0]["models"][0]["hidden_size"] = 8
-    assert checkout.would_run(config=config) == AFTER_TRAINING
+JOINED = TRAINED | {"join_features", "correlate_statistics", "plot_correlation", "tabulate_dataset"}
+JOINED |= {"plot_example_networks", "plot_hdr_networks", "plot_tfa_sfa"}
+SIMULATED = JOINED | {"simulate_builtin", "gather_simulation", "plot_hdr"}
+BOUNDED = JOINED | {"bound_networks", "gather_bounds"}
+LABELLED = JOINED | {"synthesize_labels", "plot_hdr"}
+# A key below the study or the top of the config, its new value, and the rules that must run again.
+CHANGES = [
+    ("study.dataset.seed", 1, SIMULATED | BOUNDED | LABELLED | {"generate_networks", "split_networks"}),
+    ("study.dataset.labels.seed", 2, LABELLED),
+    ("study.simulate.seed", 1, SIMULATED),
+    ("study.other_simulations.unused.seed", 1, RECORDS),
+    ("study.bound.node_latency_s", 1e-6, BOUNDED),
+    ("study.experiments.0.split.seed", 1, AFTER_TRAINING | {"split_networks", "tabulate_dataset"}),
+    ("study.experiments.0.seeds", [0, 1], AFTER_TRAINING),
+    (
+        "study.experiments.0.probes",
+        2,
+        AFTER_TRAINING - {"train_model", "permute_features", "plot_importance"},
+    ),
+    ("study.experiments.0.models.0.hidden_size", 8, AFTER_TRAINING),
+    ("study.experiments.0.published", [], RECORDS),
+    ("study.experiments.1.targets", ["min_s", "p99_s"], AFTER_NC_TRAINING),
+    ("study.experiments.2.models.0.search.seed", 1, AFTER_SEARCH),
+    ("study.exports.mine.credit", "a lab", RECORDS | {"export_model"}),
+    ("study.featured.experiment", "nc", RECORDS | FEATURED | {"permute_features"}),
+    ("study.bounds_comparison.without_bounds", "blinder", RECORDS | COMPARED),
+    ("study.probe_counts", [2], RECORDS | {"sweep_probes", "plot_probes"}),
+    ("study.importance.repeats", 3, RECORDS | {"permute_features", "plot_importance", "plot_input_worth"}),
+    ("study.interpretation.flows", 7, RECORDS),
+    ("training.device", "cuda", TRAINED),
+    ("training.checkpoint_s", 1, set()),
+    ("data.attempts", 1, set()),
+    ("omnet.timeout_s", 1, set()),
+    ("dnc.timeout_s", 1, set()),
+    ("figures.error_cdf.dpi", 99, {"plot_error_cdf", "write_report"}),
+]
+
+
+def test_the_changes_cover_every_section():
+    sections = {".".join(place.split(".")[: 1 + place.startswith("study.")]) for place, *_ in CHANGES}
+    assert sections == {*Config.model_fields, *(f"study.{key}" for key in Study.model_fields)} - {
+        "version",
+        "studies",
+        "study.name",
+    }
+
+
+@pytest.mark.parametrize(("place", "value", "rules"), CHANGES, ids=[place for place, *_ in CHANGES])
+def test_a_change_reruns_exactly_what_depends_on_it(checkout, place, value, rules):
+    assert checkout.would_run(config=changed(SMALL, place.replace("study.", "studies.0."), value)) == rules
 
 
 @pytest.mark.parametrize(
     ("file", "rules"),
     [
         ("src/hopcast/models/sim2hw.py", AFTER_TRAINING),
-        ("src/hopcast/learning/trainer.py", AFTER_TRAINING | AFTER_NC_TRAINING),
+        ("src/hopcast/learning/trainer.py", TRAINED),
         ("src/hopcast/models/nc_gnn.py", AFTER_NC_TRAINING),
         ("src/hopcast/figures/hdr.py", {"plot_hdr", "write_report"}),
         ("src/hopcast/figures/report.html.j2", {"write_report"}),

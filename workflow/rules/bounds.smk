@@ -14,8 +14,8 @@ rule bound_networks:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=120,
+        mem_mb=growing(4000),
+        runtime=growing(120),
     params:
         settings=bound_settings,
         shards=bound_shard_count,
@@ -31,12 +31,14 @@ rule gather_bounds:
         "results/{study}/bounds.parquet",
     log:
         "results/{study}/logs/gather_bounds.log",
+    group:
+        "features"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         code=code("gather_bounds"),
     script:

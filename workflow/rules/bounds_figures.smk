@@ -8,12 +8,14 @@ rule plot_example_networks:
         figure_files("example_networks"),
     log:
         "results/{study}/logs/plot_example_networks.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("example_networks"),
         code=code("plot_example_networks"),
@@ -28,12 +30,14 @@ rule plot_hdr_networks:
         figure_files("hdr_networks"),
     log:
         "results/{study}/logs/plot_hdr_networks.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("hdr_networks"),
         code=code("plot_hdr_networks"),
@@ -48,12 +52,14 @@ rule plot_error_targets:
         figure_files("error_targets"),
     log:
         "results/{study}/logs/plot_error_targets.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("error_targets"),
         code=code("plot_error_targets"),
@@ -69,12 +75,14 @@ rule plot_error_flow_length:
         figure_files("error_flow_length"),
     log:
         "results/{study}/logs/plot_error_flow_length.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("error_flow_length"),
         counted="hops",
@@ -112,12 +120,14 @@ rule plot_attribution:
         figure_files("attribution"),
     log:
         "results/{study}/logs/plot_attribution.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("attribution"),
         code=code("plot_attribution"),
@@ -132,12 +142,14 @@ rule plot_tfa_sfa:
         figure_files("tfa_sfa"),
     log:
         "results/{study}/logs/plot_tfa_sfa.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("tfa_sfa"),
         code=code("plot_tfa_sfa"),
@@ -153,12 +165,14 @@ rule check_claims:
         "results/{study}/claims.csv",
     log:
         "results/{study}/logs/check_claims.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         code=code("check_claims"),
     script:

@@ -162,7 +162,7 @@ def label_settings(wildcards):
 
 TESTBED_TABLES = network_tables("left_out") + [
     f"results/{{study}}/labels/{name}.parquet"
-    for name in ("statistics", "distribution", "measurement", "repeats")
+    for name in ("statistics", "distribution", "measurement", "repeats", "replays")
 ]
 
 
@@ -177,9 +177,8 @@ def measurement_settings(wildcards):
 def measurements(wildcards):
     names, pattern = dataset_networks(wildcards), rules.measure_network.output
     repeated = names[: study_of(wildcards).dataset.measure.repeated]
-    return filled(pattern, wildcards, network=names, repeat=0) + filled(
-        pattern, wildcards, network=repeated, repeat=1
-    )
+    runs = enumerate([names, repeated, repeated])
+    return [path for repeat, each in runs for path in filled(pattern, wildcards, network=each, repeat=repeat)]
 
 
 def study_targets(wildcards):
@@ -276,6 +275,16 @@ def shard_inputs(wildcards):
 
 def shards_of(study, parts):
     return [(part, shard) for part in parts for shard in range(study.dataset.parts[part].shards)]
+
+
+def study_data(wildcards):
+    """The tables of networks and labels, and the user's files behind them."""
+    study = study_of(wildcards)
+    if study.name in WHOLE_STUDIES:
+        tables = filled([*network_tables(), "results/{study}/labels/statistics.parquet"], wildcards)
+        return tables + (own_files(wildcards) if has_own_data(wildcards) else [])
+    parts = dict.fromkeys(part for experiment in study.experiments for part in experiment.split.parts)
+    return [path for shard in shards_of(study, parts) for path in tables_of_shard(study, *shard)]
 
 
 def every_shard():

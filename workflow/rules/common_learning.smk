@@ -88,17 +88,6 @@ def training_device(wildcards):
     return CONFIG.training.device if isinstance(model_of(wildcards), NeuralSettings) else "cpu"
 
 
-def training_gpus(wildcards):
-    return 1 if training_device(wildcards) == "cuda" else None
-
-
-def training_minutes(wildcards):
-    """A network takes MHNet about 0.03 s. This allows for 0.1 s, and for reading shards."""
-    model = model_of(wildcards)
-    shown = isinstance(model, NeuralSettings) and model.epochs * (model.networks_per_epoch or 0)
-    return 60 + shown // 600
-
-
 def interpretation_settings(wildcards):
     return plain(study_of(wildcards).interpretation)
 

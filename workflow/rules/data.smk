@@ -12,8 +12,8 @@ rule download_sim2hw:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=500,
-        runtime=30,
+        mem_mb=growing(500),
+        runtime=growing(30),
     params:
         folder=output_folder,
         sha256=SIM2HW.sha256,
@@ -34,8 +34,8 @@ rule import_hvnet:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         downloads=downloads_folder,
         networks=dataset_networks,
@@ -58,8 +58,8 @@ rule import_hvnet_labels:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         downloads=downloads_folder,
         origin="hvnet",
@@ -79,8 +79,8 @@ rule download_raw_hvnet:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=240,
+        mem_mb=growing(1000),
+        runtime=growing(240),
     script:
         "../scripts/download_raw_hvnet.py"
 
@@ -99,8 +99,8 @@ rule import_raw_hvnet:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        mem_mb=growing(2000),
+        runtime=growing(10),
     params:
         downloads=downloads_folder,
         code=code("import_raw_hvnet"),
@@ -122,8 +122,8 @@ rule tabulate_raw_labels:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         code=code("tabulate_raw_labels"),
     script:
@@ -141,8 +141,8 @@ rule generate_networks:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         dataset=dataset_settings,
         code=code("generate_networks"),
@@ -163,8 +163,8 @@ rule synthesize_labels:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=60,
+        mem_mb=growing(1000),
+        runtime=growing(60),
     params:
         settings=label_settings,
         code=code("synthesize_labels"),
@@ -186,8 +186,8 @@ rule import_own:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=60,
+        mem_mb=growing(2000),
+        runtime=growing(60),
     params:
         dataset=dataset_settings,
         code=code("import_own"),

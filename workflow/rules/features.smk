@@ -11,12 +11,14 @@ rule join_features:
         feature_tables("{simulation}"),
     log:
         "results/{study}/logs/join_features/{simulation}.log",
+    group:
+        "features"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         sim_rate_bps=simulated_link_rate,
         code=code("join_features"),
@@ -31,12 +33,14 @@ rule correlate_statistics:
         "results/{study}/correlations.csv",
     log:
         "results/{study}/logs/correlate_statistics.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         code=code("correlate_statistics"),
     script:

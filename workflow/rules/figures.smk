@@ -9,12 +9,14 @@ rule tabulate_dataset:
         "results/{study}/experiments/{experiment}/dataset_metrics.csv",
     log:
         "results/{study}/logs/tabulate_dataset/{experiment}.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         code=code("tabulate_dataset"),
     script:
@@ -29,12 +31,14 @@ rule plot_hdr:
         figure_files("hdr"),
     log:
         "results/{study}/logs/plot_hdr.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("hdr"),
         code=code("plot_hdr"),
@@ -49,12 +53,14 @@ rule plot_correlation:
         figure_files("correlation"),
     log:
         "results/{study}/logs/plot_correlation.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("correlation"),
         code=code("plot_correlation"),
@@ -69,12 +75,14 @@ rule plot_error_cdf:
         figure_files("error_cdf"),
     log:
         "results/{study}/logs/plot_error_cdf.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("error_cdf"),
         code=code("plot_error_cdf"),
@@ -90,12 +98,14 @@ rule plot_error_flow_rate:
         figure_files("error_flow_rate"),
     log:
         "results/{study}/logs/plot_error_flow_rate.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("error_flow_rate"),
         column="rate_bps",
@@ -122,12 +132,14 @@ rule plot_importance:
         figure_files("importance"),
     log:
         "results/{study}/logs/plot_importance.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("importance"),
         code=code("plot_importance"),
@@ -142,12 +154,14 @@ rule plot_scatter_best:
         figure_files("scatter_best"),
     log:
         "results/{study}/logs/plot_scatter_best.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("scatter_best"),
         which="best",

@@ -13,8 +13,8 @@ rule tabulate_coverage:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        mem_mb=memory_for_predictions,
+        runtime=growing(10),
     params:
         code=code("tabulate_coverage"),
     script:
@@ -28,12 +28,14 @@ rule plot_coverage:
         figure_files("coverage"),
     log:
         "results/{study}/logs/plot_coverage.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("coverage"),
         names=most_tested_hopcast,
@@ -55,8 +57,8 @@ rule sweep_probes:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=30,
+        mem_mb=growing(2000),
+        runtime=growing(30),
     params:
         counts=probe_counts,
         code=model_code("sweep_probes"),
@@ -71,12 +73,14 @@ rule plot_probes:
         figure_files("probes"),
     log:
         "results/{study}/logs/plot_probes.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("probes"),
         code=code("plot_probes"),

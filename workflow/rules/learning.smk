@@ -12,8 +12,8 @@ rule split_networks:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=split_settings,
         parts=split_parts,
@@ -34,11 +34,13 @@ rule train_model:
         "results/{study}/logs/train_model/{experiment}/{model}/fold-{fold}.seed-{seed}.log",
     benchmark:
         "results/{study}/benchmarks/train_model/{experiment}/{model}/fold-{fold}.seed-{seed}.tsv"
+    group:
+        baseline_group
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=4000,
+        mem_mb=growing(4000),
         runtime=training_minutes,
         gpu=training_gpus,
     params:
@@ -60,12 +62,14 @@ rule predict_held_out:
         "results/{study}/experiments/{experiment}/{model}/predictions.parquet",
     log:
         "results/{study}/logs/predict_held_out/{experiment}/{model}.log",
+    group:
+        baseline_group
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        mem_mb=growing(2000),
+        runtime=growing(10),
     params:
         runs=model_runs,
         targets=experiment_targets,
@@ -88,8 +92,8 @@ rule permute_features:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=30,
+        mem_mb=growing(2000),
+        runtime=growing(30),
     params:
         runs=model_runs,
         settings=importance_settings,
@@ -111,8 +115,8 @@ rule attribute_features:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=30,
+        mem_mb=growing(2000),
+        runtime=growing(30),
     params:
         runs=model_runs,
         code=model_code("attribute_features"),
@@ -133,8 +137,8 @@ rule interpret_gradients:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=3000,
-        runtime=30,
+        mem_mb=growing(3000),
+        runtime=growing(30),
     params:
         settings=interpretation_settings,
         code=model_code("interpret_gradients"),
@@ -153,8 +157,8 @@ rule gather_predictions:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=memory_for_predictions,
+        runtime=growing(10),
     params:
         code=code("gather_predictions"),
     script:
@@ -172,8 +176,8 @@ rule evaluate_predictions:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=memory_for_predictions,
+        runtime=growing(10),
     params:
         baselines=study_baselines,
         code=code("evaluate_predictions"),
@@ -195,8 +199,8 @@ rule export_model:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=3000,
-        runtime=30,
+        mem_mb=growing(3000),
+        runtime=growing(30),
     params:
         settings=export_settings,
         engines=export_engines,

@@ -8,15 +8,15 @@ rule measure_network:
     log:
         "results/{study}/logs/measure_network/{network}.{repeat}.log",
     wildcard_constraints:
-        repeat="0|1",
+        repeat="0|1|2",
     retries: 2
     localrule: True
     conda:
         ENVIRONMENT
     threads: workflow.cores
     resources:
-        mem_mb=1000,
-        runtime=20,
+        mem_mb=growing(1000),
+        runtime=growing(20),
     params:
         settings=measurement_settings,
         generator=code_hash(PACKAGE / "network" / "generate.py"),
@@ -37,8 +37,8 @@ rule tabulate_testbed:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=measuring_settings,
         code=code("tabulate_testbed"),
@@ -59,25 +59,27 @@ rule copy_testbed:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     script:
         "../scripts/copy_testbed.py"
 
 
 rule tabulate_noise:
     input:
-        TESTBED_TABLES[-2:],
+        TESTBED_TABLES[-3:],
     output:
         "results/{study}/noise.csv",
     log:
         "results/{study}/logs/tabulate_noise.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         targets=study_targets,
         code=code("tabulate_noise"),

@@ -8,12 +8,14 @@ rule tabulate_r_squared:
         "results/{study}/mhnet/r_squared.csv",
     log:
         "results/{study}/logs/tabulate_r_squared.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         models=mhnet_names,
         code=code("tabulate_r_squared"),
@@ -26,12 +28,14 @@ rule tabulate_flops:
         "results/{study}/mhnet/flops.csv",
     log:
         "results/{study}/logs/tabulate_flops.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         sizes=mhnet_sizes,
         quantity="flops",
@@ -69,12 +73,14 @@ rule tabulate_interpretation:
         "results/{study}/mhnet/interpretation.csv",
     log:
         "results/{study}/logs/tabulate_interpretation.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         models=mhnet_names,
         code=code("tabulate_interpretation"),
@@ -93,8 +99,8 @@ rule tabulate_balance:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        mem_mb=memory_for_predictions,
+        runtime=growing(10),
     params:
         pairs=balance_pairs,
         code=code("tabulate_balance"),
@@ -111,8 +117,8 @@ rule measure_costs:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         sizes=mhnet_sizes,
         code=code("measure_costs", "hopcast.models.routenet_fermi"),
@@ -127,12 +133,14 @@ rule plot_delay_error:
         figure_files("delay_error"),
     log:
         "results/{study}/logs/plot_delay_error.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("delay_error"),
         target=ERROR_FIGURES["delay_error"],
@@ -170,12 +178,14 @@ rule plot_flops:
         figure_files("flops"),
     log:
         "results/{study}/logs/plot_flops.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("flops"),
         name="flops",

@@ -1,4 +1,4 @@
-# A study's report.
+# A study's report, and the record of what made it.
 
 
 rule write_report:
@@ -17,12 +17,14 @@ rule write_report:
         "results/{study}/logs/write_report.log",
     wildcard_constraints:
         study=one_of(WHOLE_STUDIES),
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         study=study_settings,
         searches=search_names,
@@ -45,12 +47,14 @@ rule write_mhnet_report:
         "results/{study}/logs/write_mhnet_report.log",
     wildcard_constraints:
         study=studies_of("bnnet"),
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        mem_mb=growing(2000),
+        runtime=growing(10),
     params:
         study=study_settings,
         searches=search_names,
@@ -58,3 +62,25 @@ rule write_mhnet_report:
         code=code("write_mhnet_report"),
     script:
         "../scripts/write_mhnet_report.py"
+
+
+rule record_provenance:
+    input:
+        study_data,
+        rules.gather_predictions.output[0],
+    output:
+        "results/{study}/provenance.json",
+    log:
+        "results/{study}/logs/record_provenance.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        study=study_settings,
+        device=CONFIG.training.device,
+        code=code("record_provenance"),
+    script:
+        "../scripts/record_provenance.py"

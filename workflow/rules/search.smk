@@ -12,8 +12,8 @@ rule propose_trials:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         search=search_settings,
         has_nni=find_spec("nni") is not None,
@@ -36,7 +36,7 @@ rule run_trial:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=4000,
+        mem_mb=growing(4000),
         runtime=training_minutes,
         gpu=training_gpus,
     params:
@@ -64,8 +64,8 @@ rule conclude_search:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         startup_trials=startup_trials,
         code=code("conclude_search"),
@@ -80,12 +80,14 @@ rule plot_search:
         figure_files("search"),
     log:
         "results/{study}/logs/plot_search.log",
+    group:
+        "report"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=figure_settings("search"),
         searches=search_names,

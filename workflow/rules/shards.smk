@@ -14,8 +14,8 @@ rule download_bnnet_samples:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=500,
-        runtime=60,
+        mem_mb=growing(500),
+        runtime=growing(60),
     params:
         address=download_address,
     script:
@@ -34,8 +34,8 @@ rule download_bnnet_zip:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=500,
-        runtime=720,
+        mem_mb=growing(500),
+        runtime=growing(720),
     params:
         address=download_address,
     script:
@@ -53,8 +53,8 @@ rule import_shard:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=3000,
-        runtime=30,
+        mem_mb=growing(3000),
+        runtime=growing(30),
     params:
         part=part_settings,
         code=code("import_shard"),
@@ -73,8 +73,8 @@ rule generate_shard:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=3000,
-        runtime=60,
+        mem_mb=growing(3000),
+        runtime=growing(60),
     params:
         part=part_settings,
         code=code("generate_shard"),
@@ -93,8 +93,8 @@ rule describe_shard:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=3000,
-        runtime=10,
+        mem_mb=growing(3000),
+        runtime=growing(10),
     params:
         code=code("describe_shard"),
     script:
@@ -116,8 +116,8 @@ rule simulate_shard:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=3000,
-        runtime=60,
+        mem_mb=growing(3000),
+        runtime=growing(60),
     params:
         settings=simulation_settings,
         code=code("simulate_shard"),

@@ -13,8 +13,8 @@ rule import_published_simulation:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         downloads=downloads_folder,
         origin="omnet",
@@ -36,8 +36,8 @@ rule simulate_builtin:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=60,
+        mem_mb=growing(1000),
+        runtime=growing(60),
     params:
         settings=simulation_settings,
         shards=shard_count,
@@ -58,8 +58,8 @@ checkpoint write_omnet_models:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=simulation_settings,
         code=code("write_omnet_models"),
@@ -82,8 +82,8 @@ rule run_omnet:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=360,
+        mem_mb=growing(2000),
+        runtime=growing(360),
     script:
         "../scripts/run_omnet.py"
 
@@ -100,8 +100,8 @@ rule tabulate_omnet:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         settings=simulation_settings,
         code=code("tabulate_omnet"),
@@ -116,12 +116,14 @@ rule gather_simulation:
         **latency_tables("results/{study}/simulations/{simulation}"),
     log:
         "results/{study}/logs/gather_simulation/{simulation}.log",
+    group:
+        "features"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(10),
     params:
         code=code("gather_simulation"),
     script:

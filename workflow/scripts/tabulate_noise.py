@@ -9,5 +9,5 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    labels, repeats = map(MEASUREMENT.read, snakemake.input)
-    write_csv(noise_floor(labels, repeats, snakemake.params.targets), snakemake.output[0])
+    labels, repeats, replays = map(MEASUREMENT.read, snakemake.input)
+    write_csv(noise_floor(labels, repeats, replays, snakemake.params.targets), snakemake.output[0])

@@ -224,6 +224,21 @@ def measure(
     show_measurement(*measure_file(network, duration or 10.0, seed, link_rate, gamma, flows), output, packets)
 
 
+@app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+def run(
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[SNAKEMAKE'S OPTIONS]", hidden=True)
+    ] = None,
+) -> None:
+    """Run the workflow on all cores, into results/ in this directory.
+
+    It takes Snakemake's targets and options, like --configfile config/hvnet.yaml or --profile slurm.
+    """
+    from hopcast.cli.run import run_workflow
+
+    run_workflow(arguments or [])
+
+
 def main() -> None:
     try:
         app(prog_name="hopcast")

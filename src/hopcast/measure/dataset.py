@@ -1,6 +1,7 @@
 """The testbed data set: its networks, and its tables from their measurements."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -18,18 +19,18 @@ from hopcast.seeds import stream
 
 
 def measure_once(name: str, repeat: int, seed: int, duration_s: float, path: StrPath) -> None:
-    """A repeat has other random traffic, so that it differs as much as any second measurement would."""
+    """Repeat 1 has other random traffic. Repeat 2 sends the very packets of repeat 0 again."""
     network = generate_testbed_network(name, seed)
-    records = measure(network, duration_s, int(stream(seed, "measurement", repeat).integers(2**32)))
+    records = measure(network, duration_s, int(stream(seed, "measurement", repeat % 2).integers(2**32)))
     HISTOGRAMS.write(reduced(network, records), path)
 
 
 def tabulate_testbed(settings: Measuring, runs: Sequence[StrPath], folder: StrPath, labels: Path) -> None:
-    """`runs` are each network's first measurement, then the repeats."""
+    """`runs` are each network's first measurement, then the repeats 1, then the repeats 2."""
     networks = [generate_testbed_network(name, settings.seed) for name in settings.network_names]
     again = networks[: settings.repeated]
     tables, parts = zip(
-        *(measured(n, HISTOGRAMS.read(run)) for n, run in zip(networks + again, runs, strict=True)),
+        *(measured(n, HISTOGRAMS.read(run)) for n, run in zip(networks + 2 * again, runs, strict=True)),
         strict=True,
     )
     if len(sources := {part.source for part in parts}) > 1:
@@ -37,5 +38,7 @@ def tabulate_testbed(settings: Measuring, runs: Sequence[StrPath], folder: StrPa
     write_networks(networks, {}, folder, source="generated")
     first = LatencyTables.concat(parts[: len(networks)], parts[0].source)
     first.write(labels / "statistics.parquet", labels / "distribution.parquet")
-    for name, part in (("measurement", tables[: len(networks)]), ("repeats", tables[len(networks) :])):
-        MEASUREMENT.write(pd.concat(part, ignore_index=True), labels / f"{name}.parquet", source=first.source)
+    remaining = iter(tables)
+    for name, count in (("measurement", len(networks)), ("repeats", len(again)), ("replays", len(again))):
+        table = pd.concat(islice(remaining, count), ignore_index=True)
+        MEASUREMENT.write(table, labels / f"{name}.parquet", source=first.source)

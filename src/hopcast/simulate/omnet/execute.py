@@ -116,5 +116,9 @@ def update_histograms(settings: Omnet, model: Path, path: Path) -> None:
         log.info("the model is unchanged")
         path.touch()
         return
-    frame = run_model(Installation.find(settings), model, path.parent)
+    scratch = path.with_suffix("")
+    shutil.rmtree(scratch, ignore_errors=True)  # the vectors of a run that was killed
+    scratch.mkdir(parents=True)
+    frame = run_model(Installation.find(settings), model, scratch)
+    scratch.rmdir()
     HISTOGRAMS.write(frame, path, source=SOURCE, model_sha256=digest)

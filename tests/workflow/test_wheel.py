@@ -1,0 +1,95 @@
+"""The wheel, installed outside the checkout, and the default workflow through it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import pandas as pd
+import pytest
+from support import ROOT, Checkout
+
+pytestmark = pytest.mark.workflow
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("an empty folder")
+
+
+@pytest.fixture(scope="module")
+def hopcast(tmp_path_factory, folder):
+    """The new environment borrows this one's dependencies. The source is deleted once it is built."""
+    work = tmp_path_factory.mktemp("wheel")
+    source = Checkout.at(work / "source").folder
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    offline = ["--no-deps", "--no-index"]
+    subprocess.run([*pip, "wheel", *offline, "--no-build-isolation", "-w", work, source], check=True)
+    shutil.rmtree(source)
+    venv.create(work / "env", symlinks=True)
+    environment = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "HOPCAST_MIRROR")}
+    into = ["--python", work / "env/bin/python"]
+    subprocess.run([*pip, *into, "install", *offline, *work.glob("*.whl")], check=True, env=environment)
+    (next(work.glob("env/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+
+    def call(*arguments, status=0):
+        command = [work / "env/bin/hopcast", *arguments]
+        run = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, text=True, timeout=1800
+        )
+        assert run.returncode == status, run.stderr[-5000:]
+        return run.stdout + run.stderr
+
+    return call
+
+
+@pytest.fixture(scope="module")
+def results(hopcast, folder):
+    hopcast("run")
+    return folder / "results"
+
+
+def test_on_measured_networks_the_model_beats_the_simulation_and_the_baselines(results):
+    metrics = pd.read_csv(results / "example/metrics.csv").query(
+        "experiment == 'holdout' and target == 'all'"
+    )
+    errors = metrics.set_index("model")["mdape_percent"]
+    assert errors["hopcast"] < errors[["simulation", "hop-count", "scaled-simulation"]].min()
+    page = (results / "example/report.html").read_text(encoding="utf-8")
+    assert "noise floor" in page and "Linux testbed" in page and "synthetic" not in page
+    assert (results / "mhnet-example/report.html").is_file()
+
+
+def test_a_study_records_what_made_it(results):
+    record = json.loads((results / "example/provenance.json").read_bytes())
+    assert record["packages"]["pandas"] == pd.__version__
+    assert record["config"]["studies"][0]["simulate"]["duration_s"] == 60
+    sums = "".join(f"{checksum}  {path}\n" for path, checksum in record["sha256"].items())
+    assert "labels/statistics.parquet" in sums
+    subprocess.run(["sha256sum", "--check", "--quiet"], input=sums, text=True, cwd=results.parent, check=True)
+
+
+def test_snakemakes_own_report_has_the_figures(hopcast, results, folder):
+    hopcast("run", "--report", "all.html")
+    page = (folder / "all.html").read_text(encoding="utf-8")
+    assert all(path.name in page for path in results.glob("*/figures/*.png"))
+
+
+def test_it_finds_the_packages_configs_and_profile_and_plans_the_full_size(hopcast):
+    plan = hopcast(
+        "run", "--dry-run", "--quiet", "rules", "--profile", "slurm", "--configfile", "config/full.yaml"
+    )
+    jobs = dict(re.findall(r"(?m)^(\w+) +(\d+)$", plan))
+    assert (jobs["download_raw_hvnet"], jobs["import_shard"]) == ("100", "1020")
+    assert "pipeline/slurm" in plan
+
+
+def test_predict_has_its_models(hopcast):
+    printed = hopcast("predict", ROOT / "examples/routers/network.yaml", "--duration", "1s", status=1)
+    assert "HVNet's virtual-machine routers" in printed and "meets" in printed

@@ -1,0 +1,31 @@
+# What jobs ask a cluster for. benchmarks/resources.py sets the amounts beside what the jobs of a run took.
+
+
+def growing(amount):
+    """Twice as much on each retry."""
+
+    def on_attempt(wildcards, attempt):
+        return amount * 2 ** (attempt - 1)
+
+    return on_attempt
+
+
+def memory_for_predictions(wildcards, input, attempt):
+    """They take about 40 times as much in a frame, with its copies, as in their files."""
+    return growing(1000 + round(60 * input.size_mb))(wildcards, attempt)
+
+
+def training_minutes(wildcards, attempt):
+    """A network takes MHNet about 0.03 s. This allows for 0.1 s, and for reading shards."""
+    model = model_of(wildcards)
+    shown = isinstance(model, NeuralSettings) and model.epochs * (model.networks_per_epoch or 0)
+    return growing(60 + shown // 600)(wildcards, attempt)
+
+
+def training_gpus(wildcards):
+    return 1 if training_device(wildcards) == "cuda" else None
+
+
+def baseline_group(wildcards):
+    """A baseline's fit takes a second, so all its folds and its predictions are one cluster job."""
+    return None if isinstance(model_of(wildcards), NeuralSettings) else "baseline"
