@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from hashlib import sha256
 from importlib.util import find_spec
 from itertools import permutations
 from pathlib import Path

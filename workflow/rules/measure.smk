@@ -19,7 +19,7 @@ rule measure_network:
         runtime=growing(20),
     params:
         settings=measurement_settings,
-        generator=code_hash(PACKAGE / "network" / "generate.py"),
+        generator=sha256((PACKAGE / "network" / "generate.py").read_bytes()).hexdigest(),
     script:
         "../scripts/measure_network.py"
 

@@ -79,7 +79,7 @@ class Measuring(Settings):
     networks: int = Field(60, ge=3, le=10_000)
     """How many."""
     repeated: int = Field(8, ge=1)
-    """The first this many are measured again, with other traffic and with the same, to show the noise floor."""
+    """The first this many are measured twice more, with other traffic and with the same: the noise floor."""
     duration_s: float = Field(6, ge=0.1, le=600)
     """Of each measurement."""
     seed: Seed = 0

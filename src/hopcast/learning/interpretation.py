@@ -50,7 +50,7 @@ def overlap(norms: Floats, relevant: Flags, rng: np.random.Generator) -> dict[st
 
 
 def gradient_norms(predictor: GraphPredictor, network: Features, flows: NDArray[np.int64]) -> list[Floats]:
-    """Of the chosen flows' log predictions, by the scaled inputs: [targets, flows given, flows], then links."""
+    """Of the flows' log predictions, by the scaled inputs: [targets, flows given, flows], then links."""
     (graph,) = predictor.scaled(build_graphs(network, predictor.settings))
     x = graph.x.requires_grad_()
     outputs = graph.through(predictor.module)[flows].T
