@@ -19,7 +19,7 @@ def fit(training: Shards, targets: Sequence[str]) -> Weights:
 
 
 def predict(weights: Weights, features: Features, targets: Sequence[str]) -> Floats:
-    own = features.flows[inputs(targets)].to_numpy(np.float64)
+    own = features.flows[inputs(targets)].to_numpy(np.float64, copy=True)
     if not np.isnan(own).any():
         return own
     return np.where(np.isnan(own), queueing.predict(weights, features, targets), own)
