@@ -12,7 +12,8 @@ So quantiles never cross, and never fall below the simulation. Inputs and steps 
 the training range the equipment's part stays bounded and the simulated queueing takes over.
 
 A cut-through switch or a token bucket is faster than the simulator, which stores and forwards. Only if the
-labels show that, the model takes a share of the simulated minimum, and a learnt factor on the queueing.
+labels show that, the model takes a share of the simulated minimum, and a share of each flow's queueing. That
+share is learnt from the flow's visits and from how long the queueing is: a bucket's burst hides short waits.
 """
 
 from collections.abc import Sequence
@@ -146,7 +147,7 @@ class HopcastModule(nn.Module):
         self.readout[-1].get_parameter("weight").data *= 0.1
         self.register_buffer("log_steps_s", torch.zeros(len(targets)))
         self.register_buffer("floor_share", torch.ones(1))
-        self.log_queueing = nn.Parameter(torch.zeros(len(targets)))
+        self.queueing = nn.Parameter(torch.zeros(hidden + 2, len(targets)))
         upto = [[_is_below(step, target) for target in targets] for step in targets]
         self.register_buffer("upto", torch.tensor(upto).float(), persistent=False)
 
@@ -172,8 +173,7 @@ class HopcastModule(nn.Module):
             :, list(map(LATENCIES.index, self.targets))
         ]
 
-    def per_visit(self, x: Tensor, edges: Tensor) -> Tensor:
-        """[visits, targets]: the seconds that each adds."""
+    def _states(self, x: Tensor, edges: Tensor) -> Tensor:
         known = x[:, : self.learnt].clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS)
         if self.training:
             known = known + self.noise * torch.randn_like(known) * (known != 0)
@@ -185,19 +185,31 @@ class HopcastModule(nn.Module):
             sums = torch.zeros_like(projected).index_add(0, slots, state.repeat_interleave(len(ROLES), 0))
             means = sums.index_select(0, slots) / slots.bincount()[slots, None]
             state = state + nn.functional.silu(pool(means.view(len(state), -1)))
+        return state
+
+    def per_visit(self, x: Tensor, edges: Tensor) -> Tensor:
+        """[visits, targets]: the seconds that each adds."""
+        return self._terms(self._states(x, edges))
+
+    def _terms(self, state: Tensor) -> Tensor:
         return (
             self.log_steps_s + MAX_LOG_STEP * torch.tanh(self.readout(state) / MAX_LOG_STEP)
         ).exp() @ self.upto
 
     def forward(self, x: Tensor, edges: Tensor, flow_nodes: Tensor) -> Tensor:
-        terms = self.per_visit(x, edges)
-        added_s = terms.new_zeros(len(x), terms.shape[1]).index_add(0, edges[1, :: len(ROLES)], terms)[
-            flow_nodes
-        ]
+        def per_flow(values: Tensor) -> Tensor:
+            return values.new_zeros(len(x), values.shape[1]).index_add(0, edges[1, :: len(ROLES)], values)[
+                flow_nodes
+            ]
+
+        state = self._states(x, edges)
+        added_s = per_flow(self._terms(state))
         least_s, simulated_s = self._simulated(x, flow_nodes)
         queueing_s = (simulated_s - least_s).relu()
         if self.floor_share < 1:
-            queueing_s = queueing_s * self.log_queueing.exp()
+            weights, (bias, slope) = self.queueing[:-2], self.queueing[-2:]
+            depth = (queueing_s / least_s + 1e-3).log()
+            queueing_s = queueing_s * (per_flow(state @ weights) + bias + (1 + slope) * depth).sigmoid()
         return self.floor_share * least_s + torch.hypot(added_s, queueing_s)
 
 
