@@ -81,7 +81,11 @@ def forecasts(question: Question) -> Iterator["Forecast"]:
 
             probes = read_measurements(question.probes, base)
         from hopcast.predict.forecast import forecast
+        from hopcast.simulate.engine.run import check_limits
 
+        if question.duration_s:  # so that a what-if is not refused only after a long base case
+            for network in networks.values():
+                check_limits(network, question.duration_s)
         for name, network in networks.items():
             is_base = name == BASE_CASE
             result = forecast(

@@ -82,7 +82,7 @@ def _shortest_duration_s(network: Network) -> float:
         flow.traffic.on_s + flow.traffic.off_s for flow in network.flows if isinstance(flow.traffic, OnOff)
     ]
     paths_s = [float(hops.sum()) for hops in idle_hops_s(network)]
-    return RUNS * MIN_CYCLES * max(_settling_s(network), *cycles_s, *paths_s)
+    return RUNS * MIN_CYCLES * float(max(_settling_s(network), *cycles_s, *paths_s))
 
 
 def chosen_duration_s(network: Network, for_slos: bool) -> float:
