@@ -77,7 +77,7 @@ def test_more_traffic_that_overloads_a_link_misses_but_an_overloaded_file_is_ref
 
 
 def test_the_office_example_keeps_its_calls_safe_under_more_traffic():
-    rows = api.predict(EXAMPLES / "office.yaml", scale=1.5, duration_s=20).set_index(["flow", "case"])
+    rows = api.predict(EXAMPLES / "office.yaml", scale=1.5).set_index(["flow", "case"])
     assert rows.loc["calls", "verdict"].tolist() == ["meets in simulation"] * 2
     assert rows.loc[("backup", "scale 1.5"), "loss"] > 0.1 > rows.loc[("backup", "base"), "loss"]
 

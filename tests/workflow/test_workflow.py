@@ -44,7 +44,7 @@ SMALL = {
                             "kind": "hopcast",
                             "epochs": 1,
                             "members": 2,
-                            "search": {"trials": 2, "startup_trials": 1},
+                            "search": {"trials": 3, "startup_trials": 2},
                         }
                     ],
                 },

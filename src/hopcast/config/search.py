@@ -43,8 +43,8 @@ class Search(Settings):
 
     trials: int = Field(100, ge=1, le=10_000)
     """Trainings, in each fold."""
-    startup_trials: int = Field(20, ge=1)
-    """The first are drawn at random, this many."""
+    startup_trials: int = Field(20, ge=2)
+    """The first are drawn at random, this many. The tuner needs a better and a worse one."""
     trials_per_round: int = Field(10, ge=1)
     """These run side by side, and learn from the earlier rounds only."""
     seed: Seed = 0
