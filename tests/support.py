@@ -96,7 +96,7 @@ class Checkout:
     def would_run(self, *targets, config=None, **variables):
         """The rules of a dry run."""
         output = self.snakemake("--dry-run", *(targets or ["all"]), config=config, **variables)
-        return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all"}
+        return set(re.findall(r"^ *(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all"}
 
 
 needs_omnet = pytest.mark.skipif(

@@ -30,7 +30,7 @@ def study(dataset, simulate):
 
 
 def jobs(output, rule):
-    return len(re.findall(rf"^(?:local)?rule {rule}:", output, re.MULTILINE))
+    return len(re.findall(rf"^ *(?:local)?rule {rule}:", output, re.MULTILINE))
 
 
 @needs_rsync

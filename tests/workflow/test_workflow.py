@@ -64,7 +64,7 @@ SCORED |= {"tabulate_coverage", "plot_coverage", "export_model"}
 AFTER_TRAINING = SCORED | FEATURED | {"permute_features"}
 AFTER_NC_TRAINING = SCORED | COMPARED | {"attribute_features", "plot_attribution"}
 AFTER_HOPCAST = SCORED | {"sweep_probes", "plot_probes", "permute_features", "plot_input_worth"}
-AFTER_SEARCH = AFTER_HOPCAST | {"propose_trials", "run_trial", "conclude_search", "plot_search"}
+AFTER_SEARCH = AFTER_HOPCAST | {"run_trial", "conclude_search", "plot_search"}
 TRAINED = AFTER_TRAINING | AFTER_NC_TRAINING | AFTER_SEARCH
 
 
@@ -120,7 +120,7 @@ def test_every_job_declares_its_resources_and_keeps_to_its_thread(checkout, resu
     plan = checkout.snakemake("--dry-run", "--forceall", "all", config=SMALL)
     jobs = [
         job
-        for job in re.split(r"^(?:local)?rule ", plan, flags=re.MULTILINE)[1:]
+        for job in re.split(r"^ *(?:local)?rule ", plan, flags=re.MULTILINE)[1:]
         if not job.startswith("all:")
     ]
     assert len(jobs) > 25
@@ -164,7 +164,7 @@ CHANGES = [
     ("study.experiments.0.models.0.hidden_size", 8, AFTER_TRAINING),
     ("study.experiments.0.published", [], RECORDS),
     ("study.experiments.1.targets", ["min_s", "p99_s"], AFTER_NC_TRAINING),
-    ("study.experiments.2.models.0.search.seed", 1, AFTER_SEARCH),
+    ("study.experiments.2.models.0.search.seed", 1, AFTER_SEARCH | {"propose_trials"}),
     ("study.exports.mine.credit", "a lab", RECORDS | {"export_model"}),
     ("study.featured.experiment", "nc", RECORDS | FEATURED | {"permute_features"}),
     ("study.bounds_comparison.without_bounds", "blinder", RECORDS | COMPARED),
