@@ -181,6 +181,7 @@ def test_coverage_and_the_width_of_hop_count_at_the_same_coverage(model, feature
     rows.attrs["labels"] = "test"
     first, wider = coverage_by_target(rows).query("target == 'all'").to_dict("records")
     assert 70 < first["coverage_percent"] < wider["coverage_percent"]
+    assert first["coverage_low_percent"] < first["coverage_percent"] < first["coverage_high_percent"]
     assert first["hop_count_ratio"] == pytest.approx(first["ratio"], rel=0.01)
     assert wider["ratio"] == pytest.approx(first["ratio"] ** 2, rel=0.001)
     assert len(coverage_by_network(rows)) == 2 * len(networks_in(split, "test", 0))

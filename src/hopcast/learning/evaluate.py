@@ -73,9 +73,9 @@ def paired_gap(first: pd.DataFrame, second: pd.DataFrame) -> tuple[float, float,
 def pooled_interval(values: NDArray[Any], networks: "pd.Series[str]") -> tuple[float, float]:
     """Of the mean of values that each belong to a network."""
     names = sorted(networks.unique())
-    low, high = pd.Series(_resampled_mean(pd.Series(values, networks), names, _draws(names))).quantile(
-        list(INTERVAL)
-    )
+    low, high = pd.Series(
+        _resampled_mean(pd.Series(np.asarray(values), networks), names, _draws(names))
+    ).quantile(list(INTERVAL))
     return low, high
 
 
