@@ -2,7 +2,6 @@
 
 import errno
 import logging
-import resource
 import sys
 import time
 from collections.abc import Iterator
@@ -23,6 +22,8 @@ def _stop(message: str) -> NoReturn:
 
 def _peak_mb() -> float:
     """Of this process, plus the largest of the programs that it ran. macOS counts bytes, and Linux KiB."""
+    import resource  # Windows has none, and only the workflow's jobs need it
+
     peak = sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 

@@ -34,9 +34,7 @@ def read_measurements(path: Path, network: Network) -> pd.DataFrame:
         raise HopcastError(f"{path} holds no latency")
     if (faulty := ~measured["flow"].isin(flows) | measured["flow"].duplicated()).any():
         place, name = measured.loc[faulty, ["place", "flow"]].iloc[0]
-        cause = (
-            f"flow {name} is given twice" if name in flows else f"network {network.name} has no flow {name!r}"
-        )
+        cause = f"flow {name} is given twice" if name in flows else f"the network has no flow {name!r}"
         raise HopcastError(f"{place}: {cause}")
     table = (
         measured.drop(columns="place").set_index("flow").reindex(pd.Index(flows, name="flow")).reset_index()
