@@ -11,15 +11,15 @@ def growing(amount):
 
 
 def memory_for_predictions(wildcards, input, attempt):
-    """They take about 40 times as much in a frame, with its copies, as in their files."""
-    return growing(1000 + round(60 * input.size_mb))(wildcards, attempt)
+    """In a frame, with its copies, they take about 32 times as much as in their files."""
+    return growing(1000 + round(50 * input.size_mb))(wildcards, attempt)
 
 
 def training_minutes(wildcards, attempt):
-    """A network takes MHNet about 0.03 s. This allows for 0.1 s, and for reading shards."""
+    """A network takes MHNet about 0.05 s. This allows for 0.15 s, and for reading shards."""
     model = model_of(wildcards)
     shown = isinstance(model, NeuralSettings) and model.epochs * (model.networks_per_epoch or 0)
-    return growing(60 + shown // 600)(wildcards, attempt)
+    return growing(60 + shown // 400)(wildcards, attempt)
 
 
 def training_gpus(wildcards):
