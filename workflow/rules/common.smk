@@ -266,7 +266,7 @@ def shard_tables(origin):
 
 def tables_of_shard(study, part, shard):
     origin = "generated" if study.dataset.parts[part].source == "generated" else "imported"
-    return expand(shard_tables(origin), study=study.name, part=part, shard=shard)
+    return [path.format(study=study.name, part=part, shard=shard) for path in shard_tables(origin)]
 
 
 def shard_inputs(wildcards):
@@ -288,8 +288,7 @@ def study_data(wildcards):
     return [path for shard in shards_of(study, parts) for path in tables_of_shard(study, *shard)]
 
 
-def every_shard():
+def every_shard(wildcards):
     studies = [study for study in CONFIG.studies if study.name not in WHOLE_STUDIES]
-    return [
-        tables_of_shard(study, *shard) for study in studies for shard in shards_of(study, study.dataset.parts)
-    ]
+    shards = [(study, *shard) for study in studies for shard in shards_of(study, study.dataset.parts)]
+    return [path for shard in shards for path in tables_of_shard(*shard)]

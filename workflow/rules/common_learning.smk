@@ -51,7 +51,8 @@ def features_for(study, model, parts):
         return expand(feature_tables(model.simulation), study=study.name)
     simulation = model.simulation if model.needs_simulation else NO_SIMULATION
     shards = [feature_tables(simulation, f"{part}/{shard}") for part, shard in shards_of(study, parts)]
-    return expand([path for tables in shards for path in tables], study=study.name)
+    # With thousands of paths, `expand` would take seconds.
+    return [path.format(study=study.name) for tables in shards for path in tables]
 
 
 def training_features(wildcards):
@@ -63,13 +64,14 @@ def test_features(wildcards):
     return features_for(study_of(wildcards), model_of(wildcards), split.test_parts or split.train_parts)
 
 
-def every_shard_feature():
+def every_shard_feature(wildcards):
     return [
-        features_for(study, model, experiment.split.parts)
+        path
         for study in CONFIG.studies
         for experiment in study.experiments
         for model in experiment.models
         if experiment.split.parts
+        for path in features_for(study, model, experiment.split.parts)
     ]
 
 

@@ -198,4 +198,4 @@ rule import_own:
 rule data:
     input:
         expand([*network_tables(), "results/{study}/labels/statistics.parquet"], study=WHOLE_STUDIES),
-        every_shard(),
+        every_shard,

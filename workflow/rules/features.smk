@@ -50,4 +50,4 @@ rule correlate_statistics:
 rule features:
     input:
         expand(feature_tables("main"), study=WHOLE_STUDIES),
-        every_shard_feature(),
+        every_shard_feature,
