@@ -109,7 +109,7 @@ def test_a_program_that_hangs_or_dies(checkout, tmp_path, behaviour, message):
         [ -e "$0.checked" ] && {behaviour}
         touch "$0.checked"
         for last; do :; done
-        printf '1.75 1.75\\n2 2\\n' > "$last.bounds"
+        printf '3.5 3.5\\n4 4\\n' > "$last.bounds"
         """
     )
     (tmp_path / "java").chmod(0o755)
@@ -150,7 +150,8 @@ def test_a_corrupt_download_and_a_killed_one(checkout):
         text = sources.read_text().replace("https://raw.githubusercontent.com", address)
         assert address in text
         sources.write_text(text)
-        sources.with_suffix(".sim2hw.sha256").write_text(f"{hashlib.sha256(CONTENT).hexdigest()}  file.bin\n")
+        checksum = hashlib.sha256(CONTENT).hexdigest()
+        sources.with_suffix(".sim2hw.sha256").write_text(f"{checksum}  file.bin\n{checksum}  other.bin\n")
         options = {
             "config": CONFIG | {"data": {"attempts": 2}},
             "HOPCAST_MIRROR": None,
