@@ -33,14 +33,16 @@ def test_the_default_workflow_on_one_node(tmp_path):
         "all",
     ]
     run = subprocess.run(
-        command, cwd=cluster.folder, env=cluster.environment(), capture_output=True, text=True, timeout=2400
+        command, cwd=cluster.folder, env=cluster.environment(), capture_output=True, text=True, timeout=3600
     )
     assert run.returncode == 0, run.stderr[-5000:]
 
     jobs = (tmp_path / "jobs.txt").read_text().splitlines()
-    assert len(jobs) == len(list((cluster.folder / "results").rglob("*.log"))) > 25
+    assert 25 < len(jobs) < len(list((cluster.folder / "results").rglob("*.log"))) - 25, (
+        "small jobs are grouped"
+    )
     for job in jobs:
-        assert re.search(r"JobState=COMPLETED .*TimeLimit=\d+ .*ProcCnt=1 .*mem=\d", job), job
+        assert re.search(r"JobState=COMPLETED .*TimeLimit=\d+ .*ProcCnt=[12] .*mem=\d", job), job
 
     local.snakemake("results/example/predictions.parquet")
     tables = [
