@@ -156,6 +156,8 @@ class HopcastModule(nn.Module):
         ratios = labels / self._simulated(x, flow_nodes)[0]
         is_faster = ratios.nanquantile(FASTER_SHARE) < 1
         if not is_new and is_faster == (self.floor_share < 1):
+            # The steps are limited, so training alone could not reach far slower or faster equipment.
+            self.log_steps_s += (labels / self(x, edges, flow_nodes).detach()).nanmedian().log()
             return
         self.floor_share = torch.ones(1) * (ratios.nan_to_num(1).min() / 2 if is_faster else 1)
         visits = edges[1].bincount()[flow_nodes, None] / len(ROLES)
