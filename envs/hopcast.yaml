@@ -1,7 +1,6 @@
 # For `--sdm conda`. Snakemake copies this file into .snakemake/conda/, which the paths start from.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
