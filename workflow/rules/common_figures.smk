@@ -112,8 +112,8 @@ def each_search(pattern):
 def search_names(wildcards):
     study = study_of(wildcards)
     return [
-        f"{model} in {experiment}" + f", fold {fold}" * bool(study.experiment(experiment).split.folds)
-        for experiment, model, fold in study.searches
+        f"{model} in {name}, fold {fold}" if study.experiment(name).split.folds else f"{model} in {name}"
+        for name, model, fold in study.searches
     ]
 
 
