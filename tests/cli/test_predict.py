@@ -37,6 +37,7 @@ def edited(tmp_path, path, old, new):
 
 def test_the_smallest_example_gets_numbers_and_a_verdict(hopcast):
     printed = hopcast("predict", EXAMPLES / "video.yaml", "-o", "out.json")
+    assert hopcast("predict", EXAMPLES / "video.yaml") in (ROOT / "README.md").read_text(encoding="utf-8")
     (row,) = json.loads(Path("out.json").read_bytes())
     assert (row["model"], row["verdict"], row["slowest_hop"]) == ("simulation", "meets in simulation", "b->c")
     assert row["min_s"] == pytest.approx(417 * 8 * 1.1e-8 + 50e-9)

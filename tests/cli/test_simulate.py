@@ -15,8 +15,8 @@ def simulate(hopcast):
     return partial(hopcast, "simulate")
 
 
-def test_the_readme_shows_what_the_command_prints(simulate):
-    assert simulate(VIDEO) in (ROOT / "README.md").read_text(encoding="utf-8")
+def test_the_docs_show_what_the_command_prints(simulate):
+    assert simulate(VIDEO) in (ROOT / "docs/simulation.md").read_text(encoding="utf-8")
 
 
 def test_a_quantile_with_too_few_packets_is_withheld_in_print_but_kept_in_files(simulate):

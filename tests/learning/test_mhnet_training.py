@@ -132,7 +132,7 @@ def test_a_clipped_source_caps_the_prediction_and_an_unlabelled_network_is_predi
     assert rows.query("target == 'mean_s'")["predicted"].max() == 0.3
     assert rows["actual"].isna().tolist() == (rows["network"] == blank).tolist()
     assert rows["actual"].isna().sum() == 3 * (flows["network"] == blank).sum()
-    counts = rows.dropna()["target"].value_counts()
+    counts = rows.dropna(subset="actual")["target"].value_counts()
     assert counts["variance_s2"] < 0.9 * counts["mean_s"]
 
 
