@@ -12,6 +12,7 @@ from hopcast.files import StrPath
 from hopcast.latency_tables import DISTRIBUTION, LatencyTables
 from hopcast.network.sources import read_cases
 from hopcast.network.tables import write_networks
+from hopcast.statistics import LATENCIES
 
 
 def import_own(dataset: OwnDataset, folder: StrPath, statistics: StrPath, distribution: StrPath) -> None:
@@ -26,6 +27,8 @@ def import_own(dataset: OwnDataset, folder: StrPath, statistics: StrPath, distri
         (case,) = read_cases(Path(file))
         networks.append(replace(case.network, name=name))
         labels.append(read_measurements(measurements[0], networks[-1]))
+        if labels[-1][list(LATENCIES)].isna().all(axis=None):
+            raise HopcastError(f"{measurements[0]} holds no latency, so a model cannot learn from it")
     if not networks:
         raise HopcastError(
             f"no network NAME.yaml in {dataset.folder} has a NAME.csv, NAME.parquet or NAME/ beside it"

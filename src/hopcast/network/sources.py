@@ -1,7 +1,7 @@
 """Any of the things that a command takes as NETWORK."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hopcast.errors import HopcastError
@@ -24,6 +24,21 @@ class Case:
     """The model that its file chooses, as typed."""
     notes: tuple[str, ...] = ()
     """What a user should know of how the file was read."""
+    link_assumptions: Mapping[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
+    """By (source, target): what was assumed for a link, as short clauses that name no link."""
+    unknown_delays: frozenset[tuple[str, str]] = frozenset()
+    """The links that state no delay and have an end without coordinates, where other nodes have some."""
+    estimated_delays: frozenset[tuple[str, str]] = frozenset()
+    """The links whose delay is worked out from a distance."""
+
+    @property
+    def stated_network(self) -> Network:
+        """The network without its estimated delays. Measurements are checked against this one."""
+        links = tuple(
+            replace(link, delay_s=0.0) if (link.source, link.target) in self.estimated_delays else link
+            for link in self.network.links
+        )
+        return replace(self.network, links=links)
 
 
 def read_cases(

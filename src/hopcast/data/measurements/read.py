@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hopcast.data.hgrm import hgrm_statistics
+from hopcast.data.measurements.floor import check_floors
 from hopcast.data.measurements.packets import LATENCY_COLUMNS, read_packets
 from hopcast.data.measurements.summary import FLOW_COLUMNS, KEYS, summary_table
 from hopcast.errors import HopcastError
@@ -19,8 +20,14 @@ from hopcast.sheets import Column, find_header, name_in, quantity_reader, read_r
 from hopcast.statistics import LATENCIES
 
 
-def read_measurements(path: Path, network: Network) -> pd.DataFrame:
-    """A row for each flow of the network, null where it was not measured."""
+def read_measurements(path: Path, network: Network, sending_share: float | None = None) -> pd.DataFrame:
+    """A row for each flow of the network, null where it was not measured.
+
+    `attrs["notes"]` has sentences for the user, such as the columns that were not used.
+    A latency that its path rules out is refused, so `network` should hold no estimated delay
+    (`Case.stated_network`). `sending_share` is the share of a path's store-and-forward sending time
+    that the equipment cannot go below, if that is known.
+    """
     if not path.exists():
         raise HopcastError(f"{path} does not exist")
     flows = [flow.name for flow in network.flows]
@@ -30,16 +37,19 @@ def read_measurements(path: Path, network: Network) -> pd.DataFrame:
         measured = _from_parquet(path, flows)
     else:
         measured = _from_csv(path, flows)
-    if measured.reindex(columns=LATENCIES).isna().to_numpy().all():
-        raise HopcastError(f"{path} holds no latency")
+    if measured.reindex(columns=[*LATENCIES, "loss"]).isna().to_numpy().all():
+        raise HopcastError(f"{path} holds no latency and no loss")
     if (faulty := ~measured["flow"].isin(flows) | measured["flow"].duplicated()).any():
         place, name = measured.loc[faulty, ["place", "flow"]].iloc[0]
         cause = f"flow {name} is given twice" if name in flows else f"the network has no flow {name!r}"
         raise HopcastError(f"{place}: {cause}")
+    check_floors(measured, network, sending_share)
     table = (
         measured.drop(columns="place").set_index("flow").reindex(pd.Index(flows, name="flow")).reset_index()
     )
-    return FLOW_STATISTICS.conform(table.assign(network=network.name))
+    table = FLOW_STATISTICS.conform(table.assign(network=network.name))
+    table.attrs["notes"] = ()
+    return table
 
 
 def _lists_packets(columns: list[Column]) -> bool:
