@@ -54,6 +54,12 @@ def test_cbr_is_constant():
     assert set(gaps_us(Cbr(), 0.01)) == {1}
 
 
+def test_bnnetsimulators_on_off_has_constant_gaps_while_it_is_on():
+    """A period has 10 packets on average, so a tenth of the gaps span a silence."""
+    gaps = gaps_us(OnOff(5e-6, 5e-6, opening_packet=True))
+    assert np.isclose(gaps, 5 * np.log(1 + 1 / 9)).mean() == pytest.approx(0.9, abs=0.002)
+
+
 def test_on_off_counts_are_as_bursty_as_an_interrupted_poisson_process():
     on, off, window = 10, 30, 20
     sent_us = packets(OnOff(on * 1e-6, off * 1e-6), 3)["sent_ps"] / 1e6

@@ -1,5 +1,6 @@
 """When a flow sends its packets. The mean packet rate comes from the flow."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, get_args
 
@@ -13,9 +14,11 @@ class Poisson:
 
 @dataclass(frozen=True)
 class Cbr:
-    """Equal gaps, from a random phase."""
+    """Equal gaps, by a clock that runs free: in time it takes every phase against the other flows' clocks."""
 
     kind: ClassVar[str] = "cbr"
+    fixed_phase: bool = False
+    """Whether it keeps one random phase for a whole run, as BNNetSimulator's flows do."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,15 @@ class OnOff:
     on_s: float
     off_s: float
     opening_packet: bool = False
-    """Whether each ON period starts with a packet, as BNNetSimulator's do. It counts towards the rate."""
+    """BNNetSimulator's kind: an ON period opens with a packet, and its gaps are constant, not Poisson."""
 
     def on_packets_per_s(self, mean_packets_per_s: float) -> float:
         return max(0.0, mean_packets_per_s * (self.on_s + self.off_s) - self.opening_packet) / self.on_s
+
+    def constant_gap_s(self, mean_packets_per_s: float) -> float:
+        """The gap after an opening packet that gives the flow its mean rate."""
+        further_packets = self.on_packets_per_s(mean_packets_per_s) * self.on_s
+        return self.on_s * math.log1p(1 / further_packets) if further_packets else math.inf
 
 
 @dataclass(frozen=True)

@@ -134,8 +134,10 @@ def _gamma(state: State, d: float, c: float) -> tuple[float, State]:
 def _on_off_gap(source: np.void, state: State) -> tuple[float, State]:
     waited = 0.0
     while waited < _LONGEST_GAP_PS:
-        draw, state = _exponential(state)
-        gap, left = draw * source["gap_ps"], source["hidden"]
+        gap, left = source["gap_ps"], source["hidden"]
+        if not source["opening_packet"]:
+            draw, state = _exponential(state)
+            gap *= draw
         if gap < left:
             source["hidden"] = left - gap
             return waited + gap, state
@@ -243,8 +245,13 @@ def _start(source: np.void, flow: Flow, rng: np.random.Generator) -> None:
         case OnOff(on_s, off_s, opening_packet):
             source["model"], source["opening_packet"] = _ON_OFF, opening_packet
             source["on_ps"], source["off_ps"] = on_s * PS_PER_S, off_s * PS_PER_S
-            source["gap_ps"] = PS_PER_S / max(traffic.on_packets_per_s(flow.packets_per_s), 1e-30)
+            if opening_packet:
+                source["gap_ps"] = PS_PER_S * traffic.constant_gap_s(flow.packets_per_s)
+            else:
+                source["gap_ps"] = PS_PER_S / traffic.on_packets_per_s(flow.packets_per_s)
             source["hidden"] = rng.exponential(on_s) * PS_PER_S * (rng.random() < on_s / (on_s + off_s))
+            if opening_packet and source["gap_ps"] < source["hidden"]:  # it is somewhere inside a gap
+                source["next_ps"] = -int(rng.random() * min(source["gap_ps"], _LONGEST_GAP_PS))
         case Autocorrelated(correlation):
             source["model"], source["correlation"], source["hidden"] = (
                 _AUTOCORRELATED,
