@@ -38,7 +38,7 @@ def describe(networks: Sequence[Network], sim_rate_bps: float | None = None) -> 
                 "usable_rate_bps": link.usable_rate_bps or link.rate_bps,
                 "sim_rate_bps": sim_rate_bps or link.rate_bps,
             }
-            links.append(key | _link_row(link) | rates | {"utilisation": share})
+            links.append(key | _link_row(link) | rates | {"utilisation": share, "delay_s": link.delay_s})
         for index, number in sorted({hop for route in routes for hop in route}):
             queues.append(key | _queue_row(network.links[index], number))
         for flow, route in zip(network.flows, routes, strict=True):

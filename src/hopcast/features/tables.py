@@ -59,6 +59,7 @@ LINK_FEATURES = Table(
         *(required(name, TEXT) for name in LINKS.key),
         *(required(name, NUMBER) for name in ("rate_bps", "usable_rate_bps", "sim_rate_bps", "utilisation")),
         optional("scheduler", TEXT),
+        optional("delay_s", NUMBER),
     ),
 )
 NODE_FEATURES = Table("node_features", NODES.key, NODES.fields)

@@ -32,6 +32,10 @@ class Card(BaseModel):
     schedulers: list[str]
     has_node_delays: bool
     """Whether the networks that it learnt from stated any."""
+    link_delays_s: tuple[float, float] | None = None
+    """The least and the most that their links stated, if the file records it."""
+    node_delays_s: tuple[float, float] | None = None
+    """The same for their nodes."""
     unsupported: list[str]
     """Quantiles of which most labels had under ten packets beyond them."""
     scores: list[Score]

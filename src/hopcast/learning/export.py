@@ -65,10 +65,13 @@ def export(
     """`predictions` are the model's held-out ones. `features` hold every network that it learnt from."""
     header, seen = trained.header, features.select(trained.header.seen_networks)
     schedulers: set[str] = set()
-    packets, has_node_delays = [], False
+    link_delays_s: set[float] = set()
+    node_delays_s: set[float] = set()
+    packets = []
     for shard in seen:
         schedulers |= set(shard.links["scheduler"])
-        has_node_delays |= bool(shard.nodes["delay_s"].any())
+        link_delays_s |= set(shard.links["delay_s"])
+        node_delays_s |= set(shard.nodes["delay_s"])
         packets.append(shard.flows["packets"].astype(float).dropna())
     typical_packets = pd.concat(packets).median()
     card = Card(
@@ -80,7 +83,9 @@ def export(
         bound=engines[1],
         extent=Extent.of(seen, bool(header.settings.needs_queues)),
         schedulers=sorted(schedulers),
-        has_node_delays=has_node_delays,
+        has_node_delays=any(node_delays_s),
+        link_delays_s=(min(link_delays_s), max(link_delays_s)),
+        node_delays_s=(min(node_delays_s), max(node_delays_s)),
         unsupported=[target for target in header.targets if not is_supported(target, typical_packets)],
         scores=_scores(metrics, settings.model, list(predictions["experiment"].unique())),
     )
