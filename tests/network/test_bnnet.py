@@ -1,3 +1,4 @@
+import networkx as nx
 import pytest
 from bnnet_files import MATRIX, NO_FLOW, NO_RESULT, POISSON, RESULT, cells, write_set
 from support import mirrored
@@ -47,7 +48,7 @@ def test_several_flows_on_a_pair_have_results_only_if_they_are_listed_by_flow(tm
     ("cell", "traffic", "packets_per_s", "size_bits"),
     [
         (POISSON, Poisson(), 0.5, 1000),
-        ("1,600,2,0,300,0", Cbr(), 2, 300),
+        ("1,600,2,0,300,0", Cbr(fixed_phase=True), 2, 300),
         ("4,500,3,10,5,10,3,250,2,100,0.25,300,0.75,2.0", OnOff(5, 10, True), 16 / 15, 250),
         ("6,500,generate_autosimilar,0.6,9,1,250,200,300,0", Autocorrelated(0.6), 2, 250),
         ("7,500,autosimilar_k2,1.5,9,0,250,0", Modulated(0.7, 1.5), 2, 250),
@@ -70,6 +71,7 @@ def test_traffic_cells(cell, traffic, packets_per_s, size_bits):
         ({"traffic": "1|" + cells({}, NO_FLOW)}, "it has no flow"),
         ({"input_files": "0;../../g.txt;r"}, "not inside graphs/"),
         ({"stability": "1;0;OK;\n1;0;OK;"}, "same number of lines"),
+        ({"experimentResults": "0"}, r"results_0_0.tar.gz: .* format of UPC's testbed data sets"),
     ],
 )
 def test_faults_are_named(tmp_path, members, message):
@@ -86,6 +88,38 @@ def test_a_cut_archive_and_an_empty_folder(tmp_path):
     archive.write_bytes(archive.read_bytes()[:150])
     with pytest.raises(HopcastError, match=r"is damaged|lacks"):
         list(read_samples(tmp_path))
+
+
+def test_nodes_are_numbered_by_their_label_whatever_their_order(tmp_path):
+    write_set(tmp_path)
+    (in_order,) = read_samples(tmp_path)
+    path = tmp_path / "graphs/g.txt"
+    graph = nx.read_gml(path)
+    reordered = nx.DiGraph()
+    reordered.add_nodes_from(["2", "0", "1"])
+    reordered.update(graph)
+    nx.write_gml(reordered, path)
+    (sample,) = read_samples(tmp_path)
+    assert (set(sample.network.links), sample.network.flows) == (
+        set(in_order.network.links),
+        in_order.network.flows,
+    )
+
+    path.write_text("\n".join(line for line in nx.generate_gml(graph) if "label" not in line))
+    assert next(read_samples(tmp_path)).network == in_order.network
+
+    nx.write_gml(nx.relabel_nodes(graph, {"2": "oslo"}), path)
+    with pytest.raises(HopcastError, match="labels of the graph's nodes are not the numbers 0 to 2"):
+        list(read_samples(tmp_path))
+
+
+def test_an_edited_graph_is_read_again(tmp_path):
+    write_set(tmp_path)
+    path = tmp_path / "graphs/g.txt"
+    (before,) = read_samples(tmp_path)
+    path.write_text(path.read_text().replace("10000", "90000"))
+    (after,) = read_samples(tmp_path)
+    assert (before.network.links[0].rate_bps, after.network.links[0].rate_bps) == (1e4, 9e4)
 
 
 def test_withheld_labels_are_null():
@@ -105,4 +139,5 @@ def test_the_builtin_engine_agrees_with_real_samples(name, folder, flows):
     ).statistics
     assert len(theirs) == flows
     assert (ours["mean_s"] / theirs["mean_s"] - 1).abs()[theirs["p90_s"] < 19.99].median() < 0.02
+    assert (ours["variance_s2"] / theirs["variance_s2"] - 1).abs()[theirs["p90_s"] < 19.99].median() < 0.06
     assert (ours["loss"] - theirs["loss"]).abs().mean() < 0.003

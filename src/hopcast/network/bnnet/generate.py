@@ -109,7 +109,7 @@ def _flows(graph: nx.Graph, part: GeneratedPart, speed: float, rng: Rng) -> tupl
 def _traffic(kind: TrafficName, varied: bool, rng: Rng) -> Traffic:
     match _PURE_TRAFFIC[rng.integers(len(_PURE_TRAFFIC))] if kind == "all-multiplexed" else kind:
         case "constant-bitrate":
-            return Cbr()
+            return Cbr(fixed_phase=True)
         case "on-off":
             on_s, off_s = rng.uniform(2 if varied else 5, 15, 2).tolist()
             return OnOff(on_s, off_s, opening_packet=True)

@@ -86,6 +86,9 @@ def read_archive(archive: Path, folder: StrPath) -> Iterator[Sample | Unreadable
     except (tarfile.TarError, EOFError, ValueError, zlib.error) as error:
         yield Unreadable(name, str(archive), f"the archive is damaged: {error}")
         return
+    except HopcastError as error:
+        yield Unreadable(name, str(archive), str(error))
+        return
     for index, lines in enumerate(zip(*members.values(), strict=True)):
         try:
             yield _sample(archive.parent, f"{name}/{index}", dict(zip(members, lines, strict=True)))
@@ -99,10 +102,18 @@ def _members(archive: Path) -> dict[str, list[str]]:
     with tarfile.open(archive, "r|gz") as tar:
         for member in tar:
             stem = PurePosixPath(member.name).name.removesuffix(".txt")
+            if stem == "experimentResults":
+                raise HopcastError(
+                    "it has experimentResults.txt, so it is in the format of UPC's testbed data sets "
+                    "(the GNNet challenge of 2023). hopcast reads only BNNetSimulator's, "
+                    "with simulationResults.txt"
+                )
             if stem in _MEMBERS and member.isfile() and (file := tar.extractfile(member)):
                 members[stem] = file.read().decode("utf-8-sig").strip().splitlines()
     if missing := [f"{stem}.txt" for stem in _MEMBERS[:4] if stem not in members]:
-        raise ValueError(f"it lacks {', '.join(missing)}")
+        raise HopcastError(
+            f"it is not in the BNNetSimulator format that hopcast reads: it lacks {', '.join(missing)}"
+        )
     if len({len(lines) for lines in members.values()}) > 1:
         raise ValueError("its files do not have the same number of lines")
     return members

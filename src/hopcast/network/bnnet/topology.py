@@ -59,9 +59,18 @@ def at_rate(link: Link, rate_bps: float) -> Link:
     return replace(link, rate_bps=rate_bps, quantum_bits=rate_bps * ROUND_S)
 
 
-@lru_cache(maxsize=64)
 def read_topology(path: Path) -> Topology:
-    graph = nx.read_gml(path, label="id")
+    return _parse_topology(path.read_text(encoding="utf-8-sig"))
+
+
+@lru_cache(maxsize=64)
+def _parse_topology(gml: str) -> Topology:
+    """Nodes are numbered by their `label`, as in datanetAPI. Only a node without one goes by its `id`."""
+    by_id = nx.parse_gml(gml, label="id")
+    labels = {node: str(attributes.get("label", node)) for node, attributes in by_id.nodes(data=True)}
+    if set(labels.values()) != {str(number) for number in range(len(by_id))}:
+        raise ValueError(f"the labels of the graph's nodes are not the numbers 0 to {len(by_id) - 1}")
+    graph = nx.relabel_nodes(by_id, {node: int(label) for node, label in labels.items()})
     settings = {node: _port_settings(attributes) for node, attributes in graph.nodes(data=True)}
     edges = list(graph.edges(data=True))
     links = tuple(

@@ -33,10 +33,11 @@ def _time_part(fields: list[str]) -> tuple[Traffic, float | None, list[str]]:
         case ["0", packets_per_s, _, *rest]:
             return Poisson(), float(packets_per_s), rest
         case ["1", packets_per_s, *rest]:
-            return Cbr(), float(packets_per_s), rest
+            return Cbr(fixed_phase=True), float(packets_per_s), rest
         case ["4", on_packets_per_s, off, on, _, *rest]:
             on_s, off_s = float(on), float(off)
-            return OnOff(on_s, off_s, True), (float(on_packets_per_s) * on_s + 1) / (on_s + off_s), rest
+            cycle_packets = float(on_packets_per_s) * on_s + 1  # measured rates show the one more
+            return OnOff(on_s, off_s, opening_packet=True), cycle_packets / (on_s + off_s), rest
         case ["6" | "7", "generate_autosimilar", correlation, _, *rest]:
             return Autocorrelated(float(correlation)), None, rest
         case ["6" | "7", "autosimilar_k2", sigma, _, *rest]:
