@@ -132,6 +132,12 @@ def test_what_the_inputs_cannot_express_is_refused(link, message):
         build_graphs(describe([line(["abc"], **link)]), PAPER)
 
 
+def test_a_traffic_model_without_an_input_is_refused():
+    features = describe([line(["abc"], queues=(Queue(1, 9),))])
+    with pytest.raises(HopcastError, match="cannot represent the trace traffic"):
+        build_graphs(replace(features, flows=features.flows.assign(traffic="trace")), PAPER)
+
+
 def by_queueing(flows, **link):
     network = line(flows, [1e4], **link)
     return queueing.predict({}, describe([network]), BNNET_TARGETS)

@@ -6,11 +6,20 @@ from typing import Any
 
 import pandas as pd
 
-from hopcast.features.tables import FLOW_FEATURES, LINK_FEATURES, NODE_FEATURES, QUEUE_FEATURES, Features
+from hopcast.features.tables import (
+    FLOW_FEATURES,
+    LINK_FEATURES,
+    NODE_FEATURES,
+    QUEUE_FEATURES,
+    TRAFFIC_COLUMNS,
+    Features,
+)
 from hopcast.network.model import Flow, Link, Network
 from hopcast.network.traffic import Gamma, OnOff, Poisson
 
 NO_SOURCE = "none"
+# BNNetSimulator's on-off traffic is steadier than a network file's, so a model's range tells them apart.
+CONSTANT_GAP_ON_OFF = "constant-gap on-off"
 
 
 def queue_routes(network: Network) -> list[list[tuple[int, int]]]:
@@ -95,6 +104,8 @@ def _flow_row(flow: Flow) -> dict[str, Any]:
         shape = traffic.shape if isinstance(traffic, Gamma) else 1.0
         return row | {"gamma_shape": shape, "gamma_scale_s": 1 / (shape * packets_per_s)}
     if isinstance(traffic, OnOff):
+        if traffic.opening_packet:
+            row["traffic"] = CONSTANT_GAP_ON_OFF
         on_rate = traffic.on_packets_per_s(packets_per_s)
         return row | {"on_packets_per_s": on_rate, "on_s": traffic.on_s, "off_s": traffic.off_s}
-    return row | vars(traffic)
+    return row | {name: value for name, value in vars(traffic).items() if name in TRAFFIC_COLUMNS}

@@ -9,14 +9,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from hopcast.errors import HopcastError
+from hopcast.features.describe import CONSTANT_GAP_ON_OFF
 from hopcast.features.hops import Hops
 from hopcast.features.tables import Features
 from hopcast.models.interface import Floats, Graph, Input
-from hopcast.network.traffic import TRAFFIC_MODELS
 
 KBIT = 1e3
 MAX_QUEUES = 3
+# Stored models have an input for each of these, in this order, so neither list follows the network's kinds.
 SCHEDULERS = ("virtual-clock", "sp", "drr", "fifo")
+TRAFFIC_MODELS = ("poisson", "cbr", "gamma", "on-off", "autocorrelated", "modulated")
 # `flow.`, `queue.` and `link.` feed the encoders. `formula.` enters a readout's formula as it is.
 TRAFFIC_MODEL = [Input(f"flow.is_{kind}", "traffic model", None) for kind in TRAFFIC_MODELS]
 PRIORITY = [Input(f"queue.is_{number}", "priority", None) for number in range(MAX_QUEUES)]
@@ -58,14 +60,18 @@ def columns_of(inputs: Sequence[Input], kind: str) -> slice:
 
 def described(hops: Hops) -> tuple[dict[str, Floats], dict[str, Floats], dict[str, Floats]]:
     """The values of `INPUTS`, for the flows, the queues and the links."""
-    traffic, scheduler = hops.flows["traffic"].to_numpy(), hops.queues["scheduler"].to_numpy()
+    traffic = hops.flows["traffic"].replace(CONSTANT_GAP_ON_OFF, "on-off").to_numpy()
+    scheduler = hops.queues["scheduler"].to_numpy()
     number, rate_bps = hops.of_queues("queue"), hops.of_queues("rate_bps")
-    if (foreign := (scheduler == "wfq") | (number >= MAX_QUEUES)).any():
+    if (foreign := ~np.isin(scheduler, SCHEDULERS) | (number >= MAX_QUEUES)).any():
         network, source, target = hops.queues[["network", "source", "target"]][foreign].iloc[0]
         raise HopcastError(
             f"{network}: this model cannot represent link {source}->{target}. It knows up to {MAX_QUEUES} "
             f"queues a port, and the schedulers {', '.join(SCHEDULERS)}."
         )
+    if (foreign := ~np.isin(traffic, TRAFFIC_MODELS)).any():
+        network, flow, kind = hops.flows[["network", "flow", "traffic"]][foreign].iloc[0]
+        raise HopcastError(f"{network}: this model cannot represent the {kind} traffic of flow {flow}.")
     flows = {f"flow.{name}": hops.of_flows(name) for name in _FLOW_UNITS}
     flows |= {f"flow.is_{kind}": traffic == kind for kind in TRAFFIC_MODELS}
     flows[PACKET_SIZE.name] = flows["flow.packet_size_bits"]
