@@ -7,26 +7,37 @@ from collections.abc import Callable
 from decimal import Decimal
 
 _QUANTITY = re.compile(r"([-+]?(?:\d[\d_,]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*(.*)", re.DOTALL)
+# Thousands that are marked in a way that no decimal mark shares: 1 200, 1'200, 1.200.000 and 1.200,5.
+_GROUPED = re.compile(
+    r"^[-+]?[1-9]\d{0,2}(?:(?:[ '\u2019]\d{3})+(?!\d)|(?:\.\d{3}){2,}(?![\d.])|\.\d{3}(?=,\d))"
+)
 _PREFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 _DATA = re.compile(r"(kilo|mega|giga|tera|[kmg]i|[kmgt]|)(bits?|bytes?|b)", re.IGNORECASE)
 _PER_SECOND = re.compile(r"(.+?)(/s(?:ec|econd)?|ps)", re.IGNORECASE)
 _SECONDS = {
     name: Decimal(factor)
     for factor, names in {
-        "1e-12": "ps",
-        "1e-9": "ns nsec nanosecond nanoseconds",
-        "1e-6": "us μs usec μsec microsecond microseconds",
-        "1e-3": "ms msec millisecond milliseconds",
-        "1": "s sec second seconds",
+        "1e-12": "ps psec psecs",
+        "1e-9": "ns nsec nsecs nanosecond nanoseconds",
+        "1e-6": "us μs usec usecs μsec μsecs microsecond microseconds",
+        "1e-3": "ms msec msecs millisecond milliseconds",
+        "1": "s sec secs second seconds",
         "60": "min minute minutes",
         "3600": "h hour hours",
     }.items()
     for name in names.split()
 }
+_KILOMETRES = {
+    "m": Decimal("0.001"),
+    "km": Decimal(1),
+    "mi": Decimal("1.609344"),
+    "miles": Decimal("1.609344"),
+}
 
 
 def _split(text: object, example: str, unit_required: bool = True) -> tuple[Decimal, str]:
     typed = unicodedata.normalize("NFKC", str(text)).replace("−", "-").strip()
+    typed = _GROUPED.sub(lambda grouped: re.sub(r"[ '\u2019.]", "", grouped[0]), typed)
     if not (match := _QUANTITY.fullmatch(typed)):
         raise ValueError(f"{text!r} is not a value like {example}")
     digits, unit = match[1].replace("_", ""), "".join(match[2].split())
@@ -76,6 +87,21 @@ def time_s(text: object) -> float:
     if unit.lower() not in _SECONDS:
         raise ValueError(f"{text!r} is not a time like 2 ms (ps, ns, us, ms, s, min or h)")
     return float(value * _SECONDS[unit.lower()])
+
+
+def variance_s2(text: object) -> float:
+    value, unit = _split(text, "0.25 ms2")
+    time_unit = re.fullmatch(r"(.+?)\^?2", unit.lower())
+    if not time_unit or time_unit[1] not in _SECONDS:
+        raise ValueError(f"{text!r} is not a variance like 0.25 ms2")
+    return float(value * _SECONDS[time_unit[1]] ** 2)
+
+
+def length_km(text: object) -> float:
+    value, unit = _split(text, "120 km")
+    if unit.lower() not in _KILOMETRES:
+        raise ValueError(f"{text!r} is not a length like 120 km")
+    return float(value * _KILOMETRES[unit.lower()])
 
 
 def packets(text: object) -> int | None:

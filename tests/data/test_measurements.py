@@ -9,7 +9,7 @@ from support import line, mutated
 
 from hopcast.cli.output import write_output
 from hopcast.config.simulate import BuiltinSimulation
-from hopcast.data.measurements import packets
+from hopcast.data.measurements import packet_blocks
 from hopcast.data.measurements.read import read_measurements
 from hopcast.errors import HopcastError
 from hopcast.latency_tables import FLOW_STATISTICS
@@ -65,7 +65,7 @@ def test_our_own_output_is_a_summary(tmp_path, name):
     ],
 )
 def test_packets_in_any_form_and_in_small_blocks(tmp_path, text, monkeypatch):
-    monkeypatch.setattr(packets, "BLOCK_BYTES", 48)
+    monkeypatch.setattr(packet_blocks, "BLOCK_BYTES", 48)
     frame = pd.DataFrame(
         {"flow": pd.Categorical(["abc"] * 3 + ["ab"]), "latency_ns": pd.array([10_000, 15_000, None, 7000])}
     )

@@ -28,6 +28,9 @@ def read(tmp_path, flows, topology=TOPOLOGY, link_rate_bps=None):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";").replace("1.5", "1,5"),
+        CLEAN.replace(",", ";").replace("1.5", "1,500"),
+        CLEAN.replace(",", ";").replace("1.5", "1.500").replace(";2\n", ";2.0\n"),
+        "name;from;to;rateKbps;packetSize / B;slo p99.9 msec\nf;north;south;1 500;200;2",
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         "Our flows,,,\n\n" + CLEAN.replace("\n", ",\n,,,\n\n"),
@@ -51,6 +54,10 @@ def test_flows_as_people_save_them(tmp_path, text):
         (CLEAN.replace("1.5", "NaN"), "line 2: rate: 'NaN' is not a value"),
         (CLEAN.replace("1.5", "1,5"), "line 2: a value stands outside"),
         (CLEAN.replace(",", ";").replace("1.5;200", "1,5;1.200"), "thousands or decimals"),
+        (CLEAN.replace(",", ";").replace("1.5", "1.200"), "line 2: the point in '1.200' could mark"),
+        (CLEAN.replace(",", "\t").replace("1.5\t200", "1,5\t1.200"), "write 1200 or 1,2000"),
+        (CLEAN.replace(",", ";").replace(";200", ";1,200"), "the comma in '1,200' could mark"),
+        (CLEAN.replace("f,", "é,").encode("cp1252"), "not UTF-8"),
         (CLEAN.replace("south", "sud"), "line 2: node 'sud' is on no link"),
         (CLEAN.replace("slo p", "sloo p"), "line 1: unknown column"),
         (CLEAN + "\nf,north,south,1,200,2", "line 4: there already is a flow named f"),
@@ -64,6 +71,12 @@ def test_flows_as_people_save_them(tmp_path, text):
 def test_a_fault_is_named_with_its_place(tmp_path, text, message):
     with pytest.raises(HopcastError, match=re.escape(message)):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(("column", "cell"), [("slo loss", "1e-6"), ("slo loss (%)", "0.0001")])
+def test_a_limit_on_the_loss_is_a_share_or_a_percentage(tmp_path, column, cell):
+    flows = f"name,from,to,rate,packet size,{column}\nf,north,south,1 Mbps,9 B,{cell}"
+    assert read(tmp_path, flows).network.flows[0].slo == (("loss", 1e-6),)
 
 
 def test_a_missing_rate_is_asked_for_and_the_others_are_kept(tmp_path):
@@ -82,10 +95,10 @@ def test_every_file_of_the_zoo_loads_and_both_formats_agree(tmp_path):
     for path in files:
         first, second = read_graph(path, tmp_path / "flows.csv", 1e9).content["links"][0]["nodes"]
         flows = f'{HEADER}\nf,"{first}","{second}",1,200,2'
-        gml, graphml = (
-            read(tmp_path, flows, path.with_suffix(end), 1e9).network for end in (".gml", ".graphml")
-        )
-        assert set(gml.links) == set(graphml.links)
+        gml, graphml = (read(tmp_path, flows, path.with_suffix(end), 1e9) for end in (".gml", ".graphml"))
+        assert set(gml.network.links) == set(graphml.network.links)
+        assert gml.link_assumptions == graphml.link_assumptions
+        assert gml.estimated_delays | gml.unknown_delays == set(gml.network.link_index)
     assert len(files) == 10
 
 

@@ -105,7 +105,7 @@ def test_yaml_anchors_and_merges(load):
         ("poisson", "gamma", "gamma traffic is written {model: gamma, shape: ...}"),
         ("poisson", "pareto", "not 'pareto'"),
         ("p99.9", "p98", "unknown or repeated key 'p98'"),
-        ("p99.9: 2 ms", "loss: 1", "needs a unit, as in 0.1%"),
+        ("p99.9: 2 ms", "loss: 1", "write 1%, or 100% if it is a share"),
         ("traffic: poisson", "rate: 1 Mbit/s", "line 9: the key 'rate' is given twice"),
         ("traffic: poisson", "shaper: {burst: 100 B}", "burst of flow video is less than its largest packet"),
         ("name: video", 'name: "a\\e[2J"', "control character"),
@@ -121,6 +121,24 @@ def test_a_fault_is_named_with_its_place(load, old, new, message):
     with pytest.raises(HopcastError) as error:
         load(VIDEO.replace(old, new))
     assert message in str(error.value) and "net.yaml" in str(error.value)
+
+
+@pytest.mark.parametrize(("typed", "share"), [("1e-6", 1e-6), ("0.01", 0.01), ("0", 0), ("0.5%", 0.005)])
+def test_a_small_bare_loss_is_a_share(load, typed, share):
+    text = VIDEO.replace("p99.9: 2 ms", f"loss: {typed}")
+    as_json = json.dumps(yaml.safe_load(text))
+    assert load(text).flows[0].slo == load(as_json, "net.json").flows[0].slo == (("loss", share),)
+
+
+def test_utf_16_is_read_and_a_windows_code_page_is_named(load):
+    text = VIDEO.replace("50 ns", "0.05 µs")
+    for name, content in (
+        ("net.yaml", text),
+        ("net.json", json.dumps(yaml.safe_load(text), ensure_ascii=False)),
+    ):
+        assert load(content.encode("utf-16"), name) == load(VIDEO)
+        with pytest.raises(HopcastError, match="not UTF-8"):
+            load(content.encode("cp1252"), name)
 
 
 def test_a_class_needs_a_queue(load):

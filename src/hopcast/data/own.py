@@ -1,5 +1,6 @@
 """A user's folder of networks and measurements, as a study's tables."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,9 +11,21 @@ from hopcast.data.measurements.read import read_measurements
 from hopcast.errors import HopcastError, some
 from hopcast.files import StrPath
 from hopcast.latency_tables import DISTRIBUTION, LatencyTables
+from hopcast.logs import log
+from hopcast.network.model import Network
 from hopcast.network.sources import read_cases
 from hopcast.network.tables import write_networks
 from hopcast.statistics import LATENCIES
+
+
+def _labels(path: Path, network: Network) -> pd.DataFrame:
+    labels = read_measurements(path, network)
+    if labels[list(LATENCIES)].isna().all(axis=None):
+        raise HopcastError(f"{path} holds no latency, so a model cannot learn from it")
+    for note in labels.attrs.pop("notes"):
+        log.warning("%s", note)
+        print(f"hopcast: {note}", file=sys.stderr)
+    return labels
 
 
 def import_own(dataset: OwnDataset, folder: StrPath, statistics: StrPath, distribution: StrPath) -> None:
@@ -26,9 +39,7 @@ def import_own(dataset: OwnDataset, folder: StrPath, statistics: StrPath, distri
             continue
         (case,) = read_cases(Path(file))
         networks.append(replace(case.network, name=name))
-        labels.append(read_measurements(measurements[0], networks[-1]))
-        if labels[-1][list(LATENCIES)].isna().all(axis=None):
-            raise HopcastError(f"{measurements[0]} holds no latency, so a model cannot learn from it")
+        labels.append(_labels(measurements[0], networks[-1]))
     if not networks:
         raise HopcastError(
             f"no network NAME.yaml in {dataset.folder} has a NAME.csv, NAME.parquet or NAME/ beside it"

@@ -9,6 +9,7 @@ from hopcast.network.bnnet.samples import read_samples
 from hopcast.network.file import graph
 from hopcast.network.file.build import build_network
 from hopcast.network.file.document import read_document
+from hopcast.network.file.graph_links import DelayOrigin
 from hopcast.network.gamma import read_gamma, with_gamma
 from hopcast.network.hvnet import hvnet_network, is_hvnet
 from hopcast.network.model import Network
@@ -41,6 +42,16 @@ class Case:
         return replace(self.network, links=links)
 
 
+def _graph_case(document: graph.GraphDocument) -> Case:
+    return Case(
+        build_network(document),
+        notes=document.notes,
+        link_assumptions=document.link_assumptions,
+        unknown_delays=document.links_with_delay(DelayOrigin.UNKNOWN),
+        estimated_delays=document.links_with_delay(DelayOrigin.COORDINATES, DelayOrigin.LENGTH),
+    )
+
+
 def read_cases(
     path: Path, link_rate_bps: float | None = None, gamma: Path | None = None, flows: Path | None = None
 ) -> Iterator[Case]:
@@ -58,8 +69,7 @@ def read_cases(
         )
     cases: Iterable[Case]
     if flows:
-        topology = graph.read_graph(path, flows, link_rate_bps)
-        cases = [Case(build_network(topology), notes=topology.notes)]
+        cases = [_graph_case(graph.read_graph(path, flows, link_rate_bps))]
     elif path.is_dir():
         cases = (Case(sample.network, sample.duration_s) for sample in read_samples(path))
     elif is_hvnet(document := read_document(path)):

@@ -1,80 +1,151 @@
 """A table with a row for each flow, and any of its statistics."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from hopcast import units
+from hopcast.data.measurements.columns import LATENCY_STATISTICS, MAX_LATENCY_S, is_round_trip, unused_note
 from hopcast.errors import HopcastError
-from hopcast.sheets import Column, name_in
+from hopcast.sheets import Column, DecimalMarks, name_in, renamed
 from hopcast.statistics import LATENCIES, short_name
 
-FLOW_COLUMNS = ("flow", "name")
-# The rest of what `hopcast simulate -o` writes, and what else people keep in such a table.
-_IGNORED = (
+# The rest of what hopcast's own tables hold, and people's remarks.
+_DESCRIPTIVE = (
     "network",
     "source",
     "note",
     "notes",
     "comment",
-    "variance",
-    "jitter",
-    "sent",
-    "dropped",
+    "assumptions",
+    "sent_rate",
     "gamma_shape",
     "gamma_scale",
-    "in_flight",
 )
-KEYS: dict[str, str | None] = {
-    **dict.fromkeys(FLOW_COLUMNS, "flow"),
-    **{Column.named(name).key: name for name in LATENCIES},
-    "median": "p50_s",
-    "avg": "mean_s",
-    "average": "mean_s",
-    "loss": "loss",
+_COUNTS = {
     "packets": "packets",
-    **dict.fromkeys(prefix + name for name in _IGNORED for prefix in ("", "packets_")),
+    "received": "packets",
+    "sent": "packets_sent",
+    "lost": "packets_dropped",
+    "in_flight": "packets_in_flight",
 }
-MAX_LATENCY_S = 1e6
+# The first of these that a file has gives the variance.
+_SPREADS = ("variance", "stdev", "jitter")
+KEYS: dict[str, str | None] = {
+    "flow": "flow",
+    **LATENCY_STATISTICS,
+    "latency": "mean_s",
+    **{key: key for key in (*_SPREADS, "loss")},
+    **_COUNTS,
+    **dict.fromkeys(_DESCRIPTIVE),
+}
+# A stated loss that is this close to its counts has only been rounded.
+LOSS_ROUNDING = 0.1
 
 
-def _value(statistic: str, text: str) -> float:
-    if statistic in LATENCIES:
+def summary_keys(columns: Sequence[Column]) -> dict[str, str | None]:
+    """`KEYS`, and this file's columns of round trips, which are not read."""
+    return KEYS | dict.fromkeys(column.key for column in columns if is_round_trip(column))
+
+
+def summary_table(
+    path: Path, columns: list[Column], rows: list[tuple[str, dict[str, str]]], delimiter: str
+) -> tuple[pd.DataFrame, list[str]]:
+    """The flows' statistics, and notes. A row is a place for messages, and its cells as `KEYS` names them."""
+    names = renamed(str(path), columns, summary_keys(columns))
+    by_name = {name: column for name, column in zip(names, columns, strict=True) if name}
+    marks = DecimalMarks.of(
+        delimiter, (cell for _, row in rows for key, cell in row.items() if key != "flow")
+    )
+    spreads = [key for key in _SPREADS if any(key in row for _, row in rows)]
+    notes = unused_note(path, [*filter(is_round_trip, columns), *(by_name[key] for key in spreads[1:])])
+    if spreads[:1] == ["jitter"]:
+        notes.append(f"{path}: its jitter is read as the standard deviation of the latency.")
+
+    flows: dict[str, dict[str, Any]] = {}
+    for place, row in rows:
+        name = name_in(row.pop("flow", ""))
+        if not name:
+            raise HopcastError(f"{place}: the flow has no name")
+        if name in flows:
+            raise HopcastError(f"{place}: flow {name} is given twice")
+        values = {}
+        for key, cell in row.items():
+            if key in spreads[1:]:
+                continue
+            try:
+                value = _value(key, marks.quantity(cell, by_name[key].unit))
+            except ValueError as error:
+                raise HopcastError(f"{place}: {short_name(key)}: {error}") from None
+            values["variance_s2" if key in _SPREADS else key] = value
+        _check_order(place, values)
+        notes += _add_loss(place, values)
+        flows[name] = {"flow": name, "place": place} | values
+    return pd.DataFrame(flows.values()), notes
+
+
+def _value(key: str, text: str) -> float:
+    """A spread comes back as a variance."""
+    if key in LATENCIES:
         if not 0 < (value := units.time_s(text)) <= MAX_LATENCY_S:
             raise ValueError(f"{text!r} is not a latency above 0")
         return value
+    if key in _SPREADS:
+        value = units.variance_s2(text) if key == "variance" else units.time_s(text)
+        if not 0 <= value <= MAX_LATENCY_S:
+            raise ValueError(f"{text!r} is out of range")
+        return value if key == "variance" else value**2
     value = units.number(text)
-    if statistic == "loss" and not 0 <= value <= 1:
+    if key == "loss" and not 0 <= value <= 1:
         raise ValueError(f"{text!r} is not a loss from 0 to 1, or from 0% to 100%")
-    if statistic == "packets" and not (0 <= value < 2**53 and value.is_integer()):
+    if key != "loss" and ("%" in text or not (0 <= value < 2**53 and value.is_integer())):
         raise ValueError(f"{text!r} is not a number of packets")
     return value
 
 
-def summary_table(
-    rows: list[tuple[str, dict[str, str]]], column_units: dict[Any, str], quantity: Callable[[str, str], str]
-) -> pd.DataFrame:
-    """`rows` are a place for messages, and filled cells under the names that `KEYS` gives."""
-    flows: dict[str, dict[str, Any]] = {}
-    for place, row in rows:
-        name, values = name_in(row.pop("flow", "")), {}
-        if not name or name in flows:
-            raise HopcastError(
-                f"{place}: " + (f"flow {name} is given twice" if name else "the flow has no name")
-            )
-        for statistic, cell in row.items():
-            try:
-                values[statistic] = _value(statistic, quantity(cell, column_units[statistic]))
-            except ValueError as error:
-                raise HopcastError(f"{place}: {short_name(statistic)}: {error}") from None
-        for chain in (LATENCIES[1:], ("min_s", "mean_s", "max_s")):
-            for low, high in pairwise(name for name in chain if name in values):
-                if values[low] > values[high] and not math.isclose(values[low], values[high], rel_tol=1e-3):
-                    raise HopcastError(
-                        f"{place}: {short_name(low)} is above {short_name(high)}. Check their units."
-                    )
-        flows[name] = {"flow": name, "place": place} | values
-    return pd.DataFrame(flows.values())
+def _check_order(place: str, values: dict[str, float]) -> None:
+    for chain in (LATENCIES[1:], ("min_s", "mean_s", "max_s")):
+        for low, high in pairwise(name for name in chain if name in values):
+            if values[low] > values[high] and not math.isclose(values[low], values[high], rel_tol=1e-3):
+                raise HopcastError(
+                    f"{place}: {short_name(low)} is above {short_name(high)}. Check their units."
+                )
+    if math.sqrt(values.get("variance_s2", 0)) > values.get("max_s", math.inf):
+        raise HopcastError(f"{place}: the jitter is above max. Check their units.")
+
+
+def _add_loss(place: str, values: dict[str, float]) -> list[str]:
+    """Fill in the loss and the delivered packets where the counts imply them. Returns notes."""
+    sent = values.get("packets_sent")
+    dropped = values.get("packets_dropped")
+    delivered = values.get("packets")
+    in_flight = values.get("packets_in_flight", 0)
+    if sent is not None and (dropped or 0) + (delivered or 0) + in_flight > sent:
+        raise HopcastError(f"{place}: more packets arrived or were lost than were sent")
+    if sent is None and dropped is not None and delivered is not None:
+        sent = delivered + dropped + in_flight
+    if dropped is None and sent is not None and delivered is not None:
+        dropped = sent - delivered - in_flight
+    if sent is None:
+        if dropped is not None and "loss" not in values:
+            return [f"{place}: the lost packets are not used, since the number sent is not given."]
+        return []
+    if delivered is None:
+        lost = round(sent * values.get("loss", 0)) if dropped is None else dropped
+        values["packets"] = max(sent - lost - in_flight, 0)
+    if dropped is None or sent == 0:
+        return []
+
+    counted = dropped / sent
+    stated = values.setdefault("loss", counted)
+    if math.isclose(stated, counted, rel_tol=LOSS_ROUNDING):
+        return []
+    values["loss"] = max(stated, counted)
+    return [
+        f"{place}: the loss is {100 * stated:.3g}%, but the counts give {100 * counted:.3g}%. "
+        "The larger is used."
+    ]

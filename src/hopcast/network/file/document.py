@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from hopcast.errors import HopcastError
+from hopcast.sheets import check_size
 
-MAX_FILE_BYTES = 20_000_000
 MAX_VALUES = 2_000_000  # aliases could make a small file expand without end
 MAX_DEPTH = 20
 Place = tuple[str | int, ...]
@@ -37,8 +37,7 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise HopcastError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB")
+    check_size(path)
     data = path.read_bytes()
     try:
         if path.suffix.lower() == ".json" and data.strip():

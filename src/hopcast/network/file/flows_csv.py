@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from hopcast.errors import HopcastError
-from hopcast.sheets import Column, find_header, name_in, quantity_reader, read_rows, renamed
+from hopcast.sheets import Column, DecimalMarks, find_header, name_in, read_rows, renamed
 from hopcast.statistics import LATENCIES, short_name
 
+_NAMES = ("name", "from", "to", "path")
 _TRAFFIC = ("shape", "on", "off", "correlation", "sigma")
 _SLOS = {Column.named(f"slo {name}").key: f"slo.{name}" for name in (*map(short_name, LATENCIES), "loss")}
 _KEYS: dict[str, str | None] = {
@@ -31,17 +32,15 @@ def read_flows(path: Path) -> tuple[list[dict[str, Any]], list[int]]:
     column_units = dict(
         zip(renamed("", header.columns, _KEYS), (column.unit for column in header.columns), strict=True)
     )
-    quantity = quantity_reader(header, rows)
+    marks = DecimalMarks.of(
+        header.delimiter, (cell for _, row in rows for key, cell in row.items() if key not in _NAMES)
+    )
     for line, row in rows:
         entry: dict[str, Any] = {}
         for key, cell in row.items():
             section, _, inner = key.partition(".")
             try:
-                value = (
-                    name_in(cell)
-                    if key in ("name", "from", "to", "path")
-                    else quantity(cell, column_units[key])
-                )
+                value = name_in(cell) if key in _NAMES else marks.quantity(cell, column_units[key])
             except ValueError as error:
                 raise HopcastError(f"{path}, line {line}: {error}") from None
             if inner:

@@ -1,115 +1,189 @@
 """A GraphML or GML topology with a CSV file of flows, as a network file."""
 
-import re
-import warnings
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import networkx as nx
-
-from hopcast import units
-from hopcast.errors import HopcastError
-from hopcast.network.file.document import MAX_FILE_BYTES, Document, Place
+from hopcast.errors import HopcastError, some
+from hopcast.network.file import distance
+from hopcast.network.file.document import Document, Place
 from hopcast.network.file.flows_csv import read_flows
+from hopcast.network.file.gml import read_gml
+from hopcast.network.file.graph_attributes import unused_of_graph
+from hopcast.network.file.graph_links import DelayOrigin, Ends, GraphLink, fastest, graph_link
+from hopcast.network.file.graph_nodes import GraphNodes
+from hopcast.network.file.graphml import read_graphml
+from hopcast.network.file.topology import Topology
+from hopcast.sheets import check_size
+from hopcast.units import format_time
 
-ENDINGS = (".graphml", ".gml")
-# The Topology Zoo's attribute is in bit/s. Any other needs a unit.
-ZOO_RATE = "linkspeedraw"
-RATES = ("rate", "bandwidth", "capacity")
+_READERS = {".graphml": read_graphml, ".gml": read_gml}
+ENDINGS = tuple(_READERS)
+_PER_KM = f"{format_time(distance.FIBRE_S_PER_KM)} a km"
+_DELAY_CLAUSES = {
+    DelayOrigin.LENGTH: "link delays are estimated from the links' lengths",
+    DelayOrigin.COORDINATES: "link delays are estimated from the nodes' coordinates",
+    DelayOrigin.NONE: "a link states no delay, so none is counted",
+    DelayOrigin.UNKNOWN: "a link states no delay, and one of its ends has no coordinates",
+}
+_DELAY_NOTES = {
+    DelayOrigin.LENGTH: f"so they get {_PER_KM} of their length",
+    DelayOrigin.COORDINATES: (
+        f"so they get {_PER_KM} over {distance.ROUTE_FACTOR} times the great circle between their nodes"
+    ),
+    DelayOrigin.NONE: "so none is counted",
+    DelayOrigin.UNKNOWN: "and an end without coordinates, so their delay is unknown and none is counted",
+}
+# As defaults, these keys pass over the links whose scheduler does not take them.
+_SCHEDULER_KEYS = ("weights", "quantum")
 
 
 @dataclass(frozen=True)
 class GraphDocument(Document):
     flows_path: Path
     notes: tuple[str, ...]
+    link_assumptions: Mapping[Ends, tuple[str, ...]]
+    delay_origins: Mapping[Ends, DelayOrigin]
+
+    def links_with_delay(self, *origins: DelayOrigin) -> frozenset[Ends]:
+        return frozenset(ends for ends, origin in self.delay_origins.items() if origin in origins)
 
     def at(self, place: Iterable[str | int]) -> str:
         match list(place):
             case ["flows", int(index), *keys]:
-                column = " ".join(
-                    key for key in keys if isinstance(key, str) and key not in ("size", "model")
-                )
-                return f"{self.flows_path}, line {self.lines['flows', index]}" + f": {column}" * bool(column)
-            case ["links", int(index), *_]:
-                return "{}: link {} to {}".format(self.path, *self.content["links"][index]["nodes"])
+                element = f"{self.flows_path}, line {self.lines['flows', index]}"
+            case ["links", int(index), *keys]:
+                element = "{}: link {} to {}".format(self.path, *self.content["links"][index]["nodes"])
+            case ["nodes", int(index), *keys]:
+                element = f"{self.path}: node {self.content['nodes'][index]['name']}"
+            case ["defaults", _, *keys]:
+                element = f"{self.path}: default"
             case ["flows"]:
                 return str(self.flows_path)
-        return str(self.path)
-
-
-def _parsed(path: Path) -> nx.MultiGraph:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise HopcastError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB")
-    try:
-        if path.suffix.lower() == ".graphml":
-            with warnings.catch_warnings(action="ignore"):
-                return nx.read_graphml(path, force_multigraph=True)
-        # Many files have parallel links and do not say so.
-        text = re.sub(r"(?m)^\s*multigraph\s+\d", "", path.read_text(encoding="utf-8-sig"))
-        return nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label="id")
-    except UnicodeDecodeError:
-        raise HopcastError(f"{path} is not UTF-8 text: save it as UTF-8") from None
-    except OSError:
-        raise
-    except Exception as error:  # networkx lets almost any kind through
-        raise HopcastError(f"{path} is not valid {path.suffix[1:].upper()}: {error!s:.200}") from None
-
-
-def _names(graph: nx.MultiGraph) -> dict[Any, str]:
-    """A node's label; `label#id` if others have it too; its id if it has none."""
-    labels = {node: str(data.get("label", "")).strip() or str(node) for node, data in graph.nodes(data=True)}
-    counts = Counter(labels.values())
-    return {node: label if counts[label] == 1 else f"{label}#{node}" for node, label in labels.items()}
-
-
-def _rate_bps(edge: dict[str, Any], link_rate_bps: float | None) -> float:
-    typed = (
-        f"{edge[ZOO_RATE]} bit/s"
-        if ZOO_RATE in edge
-        else next((edge[key] for key in RATES if key in edge), None)
-    )
-    if typed is not None:
-        return units.rate_bps(typed)
-    if not link_rate_bps:
-        raise ValueError("the file gives no rate. Give one for all such links, as in --link-rate 1Gbit/s")
-    return link_rate_bps
+            case _:
+                return str(self.path)
+        words = [key for key in keys if isinstance(key, str) and key not in ("size", "model")]
+        return f"{element}: {' '.join(words)}" if words else element
 
 
 def read_graph(path: Path, flows_path: Path, link_rate_bps: float | None) -> GraphDocument:
-    """`link_rate_bps` is for the links without a rate. A flow names a node by its label, or else its id."""
-    graph = _parsed(path)
-    names, parallel = _names(graph), set()
-    links: dict[object, tuple[float, dict[str, Any]]] = {}
-    for a, b, attributes in graph.edges(data=True):
-        edge = {
-            key.lower(): value for key, value in (graph.graph.get("edge_default", {}) | attributes).items()
-        }
-        if a == b:
+    """`link_rate_bps` is for the links without a rate."""
+    check_size(path)
+    topology = _READERS[path.suffix.lower()](path)
+    nodes = GraphNodes(path, topology)
+    links, parallel = fastest(_links(path, topology, nodes, link_rate_bps))
+    if not links:
+        raise HopcastError(f"{path} has no edge between two nodes")
+    flows, lines = _flows(flows_path, nodes)
+
+    linked = {end for ends in links for end in ends}
+    node_entries = [{"name": name} | nodes.keys(name) for name in nodes.settings if name in linked]
+    link_entries, link_defaults = _link_entries(links)
+    content = {
+        "defaults": {"link": link_defaults},
+        "nodes": node_entries,
+        "links": link_entries,
+        "flows": flows,
+    }
+
+    graph_unused = unused_of_graph(topology.attributes)
+    assumptions = {
+        ends: clauses
+        for ends, link in links.items()
+        if (clauses := _assumptions(link, ends in parallel, nodes, graph_unused))
+    }
+    notes = (*_link_notes(path, links, parallel), *_attribute_notes(links, nodes, linked, graph_unused))
+    places: dict[Place, int] = {("flows", index): line for index, line in enumerate(lines)}
+    origins = {ends: link.delay_origin for ends, link in links.items()}
+    return GraphDocument(path, content, places, flows_path, notes, assumptions, origins)
+
+
+def _links(path: Path, topology: Topology, nodes: GraphNodes, link_rate_bps: float | None) -> list[GraphLink]:
+    """Without loops, and in the order of the nodes, which decides between paths of equal length."""
+    order = {name: index for index, name in enumerate(nodes.settings)}
+    links = []
+    for edge in topology.edges:
+        named = replace(edge, source=nodes.names[edge.source], target=nodes.names[edge.target])
+        if named.source == named.target:
             continue
         try:
-            rate_bps = _rate_bps(edge, link_rate_bps)
+            link = graph_link(named, topology.edge_defaults, nodes.positions, link_rate_bps)
         except ValueError as error:
-            raise HopcastError(f"{path}: link {names[a]} to {names[b]}: {error}") from None
-        entry = {"nodes": [names[a], names[b]], "rate": f"{rate_bps!r} bit/s", "one_way": graph.is_directed()}
-        entry |= {key: str(edge[key]) for key in ("delay", "buffer") if key in edge}
-        ends = (a, b) if graph.is_directed() else frozenset((a, b))
-        if ends in links:
-            parallel.add(ends)
-        if ends not in links or rate_bps > links[ends][0]:
-            links[ends] = rate_bps, entry
+            raise HopcastError(f"{path}: link {named.source} to {named.target}: {error}") from None
+        links.append(replace(link, ends=min(link.directions, key=lambda ends: order[ends[0]])))
+    return sorted(links, key=lambda link: order[link.ends[0]])
 
-    flows, lines = read_flows(flows_path)
-    known = {str(node): name for node, name in names.items()} | {name: name for name in names.values()}
-    for flow in flows:
-        flow |= {end: known.get(flow[end], flow[end]) for end in ("from", "to") if end in flow}
-        flow |= {"path": [known.get(node, node) for node in flow["path"]]} if "path" in flow else {}
-    entries, notes = [entry for _, entry in links.values()], []
-    if parallel:
-        notes.append(f"{len(parallel)} pairs of nodes have parallel links. Only the fastest of each is used.")
-    if instant := sum("delay" not in entry for entry in entries):
-        notes.append(f"{instant} of {len(entries)} links have no delay in {path.name}, so none is counted.")
-    places: dict[Place, int] = {("flows", index): line for index, line in enumerate(lines)}
-    return GraphDocument(path, {"links": entries, "flows": flows}, places, flows_path, tuple(notes))
+
+def _link_entries(links: Mapping[Ends, GraphLink]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """The network file's `links`, and its defaults for them."""
+    served: dict[GraphLink, list[Ends]] = {}
+    for ends, link in links.items():
+        served.setdefault(link, []).append(ends)
+    entries = []
+    defaults = {}
+    for link, directions in served.items():
+        entry = link.entry(directions)
+        for key in link.settings.inherited.intersection(_SCHEDULER_KEYS):
+            defaults[key] = entry.pop(key)
+        entries.append(entry)
+    return entries, defaults
+
+
+def _flows(path: Path, nodes: GraphNodes) -> tuple[list[dict[str, Any]], list[int]]:
+    """The entries, with each node under its name, and the line of each."""
+    flows, lines = read_flows(path)
+    for flow, line in zip(flows, lines, strict=True):
+        try:
+            flow |= {end: nodes.resolved(flow[end]) for end in ("from", "to") if end in flow}
+            if "path" in flow:
+                flow["path"] = [nodes.resolved(node) for node in flow["path"]]
+        except ValueError as error:
+            raise HopcastError(f"{path}, line {line}: {error}") from None
+    return flows, lines
+
+
+def _assumptions(
+    link: GraphLink, is_parallel: bool, nodes: GraphNodes, graph_unused: tuple[str, ...]
+) -> tuple[str, ...]:
+    clauses = []
+    if link.delay_origin in _DELAY_CLAUSES:
+        clauses.append(_DELAY_CLAUSES[link.delay_origin])
+    if is_parallel:
+        clauses.append("only the fastest of parallel links is used")
+    at_ends = [name for end in link.ends for name in nodes.settings[end].unused]
+    unused = dict.fromkeys((*link.settings.unused, *at_ends, *graph_unused))
+    return (*clauses, *(f"the attribute {name} is not used" for name in unused))
+
+
+def _link_notes(path: Path, links: Mapping[Ends, GraphLink], parallel: set[Ends]) -> list[str]:
+    notes = []
+    if pairs := len({frozenset(ends) for ends in parallel}):
+        notes.append(f"{pairs} pairs of nodes have parallel links. Only the fastest of each is used.")
+    used = set(links.values())
+    origins = Counter(link.delay_origin for link in used)
+    for origin, outcome in _DELAY_NOTES.items():
+        if origins[origin]:
+            notes.append(f"{origins[origin]} of {len(used)} links have no delay in {path.name}, {outcome}.")
+    if one_way := [f"{source} to {target}" for source, target in links if (target, source) not in links]:
+        notes.append(f"These links are directed, and carry nothing the other way: {some(one_way, 3)}.")
+    return notes
+
+
+def _attribute_notes(
+    links: Mapping[Ends, GraphLink], nodes: GraphNodes, linked: set[str], graph_unused: tuple[str, ...]
+) -> list[str]:
+    unused = {
+        "links": [name for link in links.values() for name in link.settings.unused],
+        "nodes": [name for settings in nodes.settings.values() for name in settings.unused],
+        "groups, or nodes on no link,": [
+            key for name in nodes.settings if name not in linked for key in nodes.keys(name)
+        ],
+        "the graph as a whole": list(graph_unused),
+    }
+    return [
+        f"These attributes of {owner} are not used: {some(dict.fromkeys(names), 20)}."
+        for owner, names in unused.items()
+        if names
+    ]

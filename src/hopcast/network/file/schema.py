@@ -26,6 +26,7 @@ from hopcast.statistics import LATENCIES, short_name
 
 FORMAT_VERSION = 1
 MAX_NODES, MAX_LINKS, MAX_FLOWS, MAX_QUEUES = 10_000, 20_000, 50_000, 64
+LEAST_UNCLEAR_LOSS = 0.1
 _WITH_UNIT = WithJsonSchema({"type": "string", "pattern": r"^\s*[-+]?[\d.][\d_.,eE+-]*\s*[^\d\s.,]"})
 _NUMBER = WithJsonSchema({"type": ["number", "string"]})
 
@@ -141,6 +142,15 @@ class ShaperEntry(Entry):
     """The flow's own, unless given."""
 
 
+def _loss(text: object) -> float:
+    """A bare number is a share, unless it is so large that a percentage is as likely."""
+    share = units.number(text)
+    if share >= LEAST_UNCLEAR_LOSS and "%" not in str(text):
+        as_share = f", or {100 * share:g}% if it is a share" if share <= 1 else ""
+        raise ValueError(f"the loss {text!r} could be a percentage: write {share:g}%{as_share}")
+    return share
+
+
 def _slo(given: object) -> dict[str, float]:
     if not isinstance(given, dict):
         raise ValueError("an SLO is written like {p99.9: 2 ms}")
@@ -149,9 +159,7 @@ def _slo(given: object) -> dict[str, float]:
     for key, text in given.items():
         if not (name := statistics.get(key.lower())) or name in limits:
             raise ValueError(f"unknown or repeated key {key!r} (known here: {', '.join(statistics)})")
-        limits[name] = units.number(text) if name == "loss" else units.time_s(text)
-        if name == "loss" and limits[name] and "%" not in str(text):
-            raise ValueError(f"the loss {text!r} needs a unit, as in 0.1%")
+        limits[name] = _loss(text) if name == "loss" else units.time_s(text)
         if not 0 <= limits[name] <= (1 if name == "loss" else 1e6):
             raise ValueError(f"{text!r} is out of range for {key}")
     return limits
