@@ -35,6 +35,7 @@ def searched(rounds, space=SPACE, seed=0, fails=()):
 
 @needs_nni
 def test_the_replay_is_one_living_tuner_which_learns_and_opens_no_socket(monkeypatch):
+    search.import_nni()
     from nni.algorithms.hpo.tpe_tuner import TpeTuner
 
     monkeypatch.setattr(socket, "socket", None)

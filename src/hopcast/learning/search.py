@@ -3,14 +3,31 @@
 The tuner is not stored. Each round seeds a new one and replays the earlier rounds, which is exact.
 """
 
+import ast
 import platform
+import sys
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from importlib.util import find_spec
+from types import ModuleType
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
 from hopcast.learning.trials import Trial
+
+
+def import_nni() -> ModuleType:
+    """The `nni` package, on any supported Python.
+
+    NNI pins a typeguard that imports `ast.Str`, though it uses that name only before Python 3.8.
+    Python 3.14 has removed the name, so it exists for the time of the import.
+    """
+    if sys.version_info >= (3, 14):
+        with patch.object(ast, "Str", ast.Constant, create=True):
+            import_module("typeguard")
+    return import_module("nni")
 
 
 def propose(
@@ -24,7 +41,7 @@ def propose(
     if find_spec("nni") is None:
         note = f"NNI is not installed; it has wheels for x86-64 only, and this is {platform.machine()}"
         return [Trial(number=number, settings=None, note=note) for number in rounds[-1]]
-    import nni
+    nni = import_nni()
     from nni.algorithms.hpo.tpe_tuner import TpeTuner
 
     nni.silence_stdout()
