@@ -2,9 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hopcast.config.experiment import Experiment
 from hopcast.config.splits import Split
 from hopcast.errors import HopcastError
+from hopcast.figures.page import compared
 from hopcast.learning.evaluate import evaluate
+from hopcast.learning.mhnet_tables import balance_table
 from hopcast.learning.scaling import Scaling
 from hopcast.learning.splits import networks_in, split_networks
 
@@ -43,7 +46,15 @@ def test_scaling(method, expected):
     np.testing.assert_allclose(scaling.invert(scaled), values)
 
 
-def scored(errors):
+def predictions(rows):
+    frame = pd.DataFrame(
+        rows, columns=["experiment", "model", "seed", "network", "flow", "target", "actual", "predicted"]
+    )
+    frame.attrs["labels"] = "test"
+    return frame
+
+
+def scored(errors, baselines=("hop-count", "scaled-simulation")):
     """`errors` maps (model, seed) to each network's relative error. Every network has 50 flows."""
     rows = [
         ("e", model, seed, f"n{network}", f"f{flow}", "mean_s", 2.0, 2.0 * (1 + error))
@@ -51,13 +62,8 @@ def scored(errors):
         for network, error in enumerate(by_network)
         for flow in range(50)
     ]
-    frame = pd.DataFrame(
-        rows, columns=["experiment", "model", "seed", "network", "flow", "target", "actual", "predicted"]
-    )
-    frame.attrs["labels"] = "test"
-    return (
-        evaluate(frame, {"e": ["hop-count", "scaled-simulation"]}).query("target == 'all'").set_index("model")
-    )
+    frame = predictions(rows)
+    return evaluate(frame, {"e": baselines}).query("target == 'all'").set_index("model")
 
 
 def test_scores_are_means_over_seeds():
@@ -81,16 +87,80 @@ def test_one_network_gives_no_interval():
     assert np.isnan(scored({("m", 0): [0.1], ("hop-count", 0): [0.2]}).loc["m", "mape_gap_high_points"])
 
 
+@pytest.mark.parametrize("kind", ["simulation", "scaled-simulation"])
+def test_any_model_without_a_training_can_be_the_best_baseline(kind):
+    experiment = Experiment(name="e", models=[{"kind": "sim2hw"}, {"kind": kind, "name": "own"}])
+    errors = {("sim2hw", 0): [0.2] * 2, ("own", 0): [0.1] * 2, ("hop-count", 0): [0.3] * 2}
+    row = scored(errors, experiment.baselines).loc["sim2hw"]
+    assert row["best_baseline"] == "own" and row["mape_gap_points"] == pytest.approx(10)
+
+
+def test_a_baseline_of_fewer_targets_is_no_rival_on_all_of_them():
+    errors = {
+        "m": {"min_s": 0.1, "p99_s": 0.3},
+        "hop-count": {"min_s": 0.2, "p99_s": 0.6},
+        "b": {"min_s": 0.15},
+    }
+    frame = predictions(
+        ("e", model, 0, network, "f", target, 1, 1 + error)
+        for model, own in errors.items()
+        for target, error in own.items()
+        for network in "ab"
+    )
+    rows = evaluate(frame, {"e": ["hop-count", "b"]}).query("model == 'm'").set_index("target")
+    assert rows["best_baseline"].to_dict() == {"all": "hop-count", "min_s": "b", "p99_s": "hop-count"}
+
+
+def test_the_interval_of_the_median_is_of_the_mean_over_seeds():
+    # The median of all seeds' errors together is 10.
+    seeds = {("m", seed): [0.6 if seed % 10 == 0 else 0.1] * 4 for seed in range(50)}
+    row = scored(seeds | {("hop-count", 0): [0.5] * 4}).loc["m"]
+    ends = row[["mdape_low_percent", "mdape_percent", "mdape_high_percent"]].tolist()
+    assert ends == pytest.approx([10.7, 15, 19.3], abs=0.1)
+
+
+def test_several_seeds_widen_the_intervals_and_one_seed_says_that_it_does_not():
+    lookup = {("hop-count", 0): [0.33] * 4}
+    rows = scored({("m", seed): [error] * 4 for seed, error in enumerate([0.28, 0.3, 0.32])} | lookup)
+    half = 4.303 * 2 / 3**0.5  # Student's t for three seeds
+    ends = rows.loc["m", ["mape_low_percent", "mape_high_percent", "mape_gap_high_points"]].tolist()
+    assert ends == pytest.approx([30 - half, 30 + half, half - 3], abs=0.1)
+    assert rows["training_variance"].to_dict() == {"m": "included", "hop-count": "not trained"}
+    assert compared(rows.loc["m"]).startswith("not clearly") and "seed" not in compared(rows.loc["m"])
+    row = scored({("m", 0): [0.3] * 4} | lookup).loc["m"]
+    assert row["training_variance"] == "left out"
+    assert compared(row).startswith("better") and "leaves out the training's own variance" in compared(row)
+
+
+@pytest.mark.parametrize(
+    ("balanced", "verdict"),
+    [
+        ([0.1], "cannot tell"),
+        ([0.1, 0.1], "cannot tell"),
+        ([0.1, 0.11, 0.12], "holds"),
+        ([0.01, 0.19, 0.19], "not confirmed"),
+        ([0.3, 0.31, 0.32], "does not hold"),
+    ],
+)
+def test_the_claim_about_algorithm_1_needs_three_seeds_that_agree(balanced, verdict):
+    frame = predictions(
+        ("e", model, seed, network, "f", "loss", 0, error if model == "mhnet" else 0.2)
+        for model in ("mhnet", "u")
+        for seed, error in enumerate(balanced)
+        for network in "ab"
+    )
+    (row,) = balance_table(frame, [("e", "mhnet", "u")]).to_dict("records")
+    assert row["verdict"] == verdict and ("needs 3 seeds" in row["note"]) == (len(balanced) < 3)
+    assert row["gap_points"] == pytest.approx(100 * np.mean(balanced) - 20)
+
+
 def test_the_loss_is_scored_in_points_and_rows_without_a_label_are_not():
     rows = [
         ("e", model, 0, network, "f", "loss", actual, predicted)
         for model, guesses in {"m": [0.01, 0.18, 0.5], "queueing": [0.1, 0.1, 0.1]}.items()
         for network, actual, predicted in zip("abc", [0, 0.2, np.nan], guesses, strict=True)
     ]
-    frame = pd.DataFrame(
-        rows, columns=["experiment", "model", "seed", "network", "flow", "target", "actual", "predicted"]
-    )
-    frame.attrs["labels"] = "test"
+    frame = predictions(rows)
     table = evaluate(frame, {"e": ["queueing"]})
     assert table["target"].tolist() == ["loss", "loss"]
     assert table.loc[0, ["mae_points", "mae_gap_points", "r2", "flows"]].tolist() == pytest.approx(

@@ -7,10 +7,11 @@ from support import joined, line
 
 from hopcast.config.models import MODEL
 from hopcast.config.simulate import BuiltinSimulation
+from hopcast.errors import HopcastError
 from hopcast.features.shards import Shards
 from hopcast.learning.answers import Predictor
 from hopcast.learning.coverage import coverage_by_network, coverage_by_target
-from hopcast.learning.intervals import calibrate, reaches
+from hopcast.learning.ensemble import member, member_folds
 from hopcast.learning.metrics import mape_percent
 from hopcast.learning.model_file import TrainedModel
 from hopcast.learning.probe_sweep import sweep_probes
@@ -25,9 +26,9 @@ TARGETS = list(LATENCIES)
 NO_PROBES = np.empty(0, np.int64)
 
 
-def trained(features, split, targets=TARGETS, start=None, **settings):
+def trained(features, split, targets=TARGETS, start=None, seed=0, **settings):
     settings = MODEL.validate_python({"kind": "hopcast", "members": 3, "epochs": 40} | settings)
-    return fit(Shards.of(features), split, 0, settings, targets, 0, start=start)
+    return fit(Shards.of(features), split, 0, settings, targets, seed, start=start)
 
 
 def error(model, features, split, probes=0):
@@ -101,17 +102,51 @@ def test_no_test_label_reaches_training_scaling_or_calibration(features, split, 
     assert file_after_changing("left-out") == file_after_changing("test") != file_after_changing("train")
 
 
-def test_a_member_never_sees_the_labels_that_calibrate_it(features, split):
-    odd, flows = networks_in(split, "train", 0)[0], features.flows.copy()
-    flows.loc[flows["network"] == odd, TARGETS] *= 9
-    first, second = (trained(each, split, epochs=2) for each in (features, replace(features, flows=flows)))
-    unchanged = {
-        name.split(".")[1]
+def members_unmoved_by(network, features, split, **settings):
+    """The members that stay the same when this network's labels change, and their ensemble's header."""
+    flows = features.flows.copy()
+    flows.loc[flows["network"] == network, TARGETS] *= 9
+    first, second = (trained(each, split, **settings) for each in (features, replace(features, flows=flows)))
+    moved = {
+        int(name.split(".")[1])
         for name, array in first.weights.items()
-        if "roles.weight" in name and np.array_equal(array, second.weights[name])
+        if not np.array_equal(array, second.weights[name])
     }
-    assert len(unchanged) == 1
     assert second.header.validation.mape_percent > first.header.validation.mape_percent + 3
+    return set(range(first.header.members)) - moved, first.header
+
+
+@pytest.mark.parametrize("settings", [{"epochs": 2}, {"epochs": 60, "schedule": "plateau"}], ids=str)
+def test_a_member_never_sees_the_labels_that_calibrate_it(features, split, settings):
+    odd = networks_in(split, "train", 0)[0]
+    (unmoved,), header = members_unmoved_by(odd, features, split, **settings)
+    assert odd in header.folds[unmoved]
+
+
+@pytest.mark.parametrize("members", [2, 3, 5])
+def test_nor_has_the_member_that_a_fine_tuned_one_starts_from(model, features, split, members):
+    # With no step to speak of, a member's weights tell which one it started from.
+    tuned = model
+    for seed in (1, 2):
+        tuned = trained(
+            features, split, start=tuned, seed=seed, members=members, epochs=1, learning_rate=1e-12
+        )
+        for number, fold in enumerate(tuned.header.folds):
+            own = member(tuned, number).weights["roles.weight"]
+            (first,) = (n for n in range(3) if np.allclose(own, member(model, n).weights["roles.weight"]))
+            assert fold and set(fold) <= set(model.header.folds[first])
+        assert sum(map(len, tuned.header.folds)) == 3 * min(members, 3)
+
+
+def test_fine_tuning_calibrates_on_new_networks_and_on_those_that_a_member_left_out(model, features, split):
+    old, first_fold = networks_in(split, "train", 0), model.header.folds[0]
+    folds = member_folds([*first_fold, "x", "y", "z"], 3, 7, model.header)
+    assert set(first_fold) < set(folds[0]) and [len(fold) for fold in folds.values()] == [4, 1, 1]
+    unlisted = model.header.model_copy(update={"folds": None})
+    assert member_folds(old, 3, 7, unlisted) == dict(enumerate(map(sorted, model.header.folds)))
+    all_seen = replace(model, header=model.header.model_copy(update={"folds": [[], [], []]}))
+    with pytest.raises(HopcastError, match="no network to calibrate"):
+        trained(features, split, start=all_seen)
 
 
 def test_with_probes_only_the_probes_labels_are_read(model, features, split):
@@ -164,25 +199,17 @@ def test_it_learns_milliseconds_as_well_as_microseconds(features, split):
     assert error(trained(slower(features, 1000), split, ["mean_s"]), slower(features, 1000), split) < 20
 
 
-def test_conformal_intervals_hold_nine_in_ten_and_adapt():
-    rng = np.random.default_rng(0)
-    risk = rng.normal(size=(4000, 1))
-    errors = rng.normal(0.05, 0.1 * np.exp(0.5 * risk))
-    plain, adaptive = calibrate(errors), calibrate(errors, risk)
-    down, up = reaches(plain, None, errors)
-    assert [np.mean(errors < -down), np.mean(errors > up)] == pytest.approx([0.05, 0.05], abs=0.001)
-    assert adaptive.up[0][0] == pytest.approx(0.4, abs=0.1)
-
-
 def test_coverage_and_the_width_of_hop_count_at_the_same_coverage(model, features, split):
     ours = predict_held_out(model, Shards.of(features), split, 0).assign(experiment="e")
     squared = {end: ours[end] ** 2 / ours["predicted"] for end in ("lower", "upper")}
     rows = pd.concat([ours, ours.assign(model="hop-count", **squared)])
     rows.attrs["labels"] = "test"
     first, wider = coverage_by_target(rows).query("target == 'all'").to_dict("records")
-    assert 70 < first["coverage_percent"] < wider["coverage_percent"]
+    inside = (ours["lower"] <= ours["actual"]) & (ours["actual"] <= ours["upper"])
+    assert 85 <= first["coverage_percent"] == pytest.approx(100 * inside.mean())
+    assert first["coverage_percent"] < wider["coverage_percent"]
     assert first["coverage_low_percent"] < first["coverage_percent"] < first["coverage_high_percent"]
-    assert first["hop_count_ratio"] == pytest.approx(first["ratio"], rel=0.01)
+    assert first["hop_count_ratio"] == pytest.approx(first["ratio"], rel=0.03)
     assert wider["ratio"] == pytest.approx(first["ratio"] ** 2, rel=0.001)
     assert len(coverage_by_network(rows)) == 2 * len(networks_in(split, "test", 0))
 

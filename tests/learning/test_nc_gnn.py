@@ -38,9 +38,10 @@ def test_a_model_sees_only_the_inputs_that_it_is_given(features, split, bounds, 
     "variant", [{"operator": "gat"}, {"loss": "quantile"}, {"jumping_knowledge": False}], ids=str
 )
 def test_each_variant_is_another_model_and_survives_its_file(features, split, tmp_path, variant):
-    trained(features, split, **variant).save(tmp_path / "model")
+    model = trained(features, split, **variant)
+    model.save(tmp_path / "model")
     predicted = predict(TrainedModel.load(tmp_path / "model"), features)
-    assert np.isfinite(predicted).all()
+    assert np.isfinite(predicted).all() and np.array_equal(predicted, predict(model, features))
     assert not np.array_equal(predicted, predict(trained(features, split), features))
 
 
@@ -77,11 +78,22 @@ def test_attribution_finds_the_input_that_the_labels_follow(features, split):
     assert (table.loc["flow burst"] == 0).all()
 
 
-def predictions(**errors):
+def test_attribution_keeps_its_targets_after_fine_tuning_on_fewer(features, split):
+    model = trained(features, split)
+    settings = model.header.settings.model_copy(update={"epochs": 1, "learning_rate": 1e-12})
+    tuned = fit(Shards.of(features), split, 0, settings, ["p99_s"], 0, start=model)
+    test = held_out(model, features, split, 0)
+    whole, only = attribute(model, test).query("target == 'p99_s'"), attribute(tuned, test)
+    assert set(only["target"]) == {"p99_s"}
+    np.testing.assert_allclose(only["attribution"], whole["attribution"], rtol=1e-3)
+
+
+def predictions(seeds=3, spread=0.0, **errors):
     rows = [
-        (f"n{n}", "f", 0, target, 1.0, 1 + error + n / 100)
+        (f"n{n}", "f", seed, target, 1.0, 1 + error + n / 100 + spread * (seed - 1))
         for target, error in errors.items()
         for n in range(8)
+        for seed in range(seeds)
     ]
     frame = pd.DataFrame(rows, columns=["network", "flow", "seed", "target", "actual", "predicted"])
     frame.attrs["labels"] = "test"
@@ -107,8 +119,25 @@ def test_claims_follow_the_numbers():
         "not tested",
         "holds in part",
     ]
-    assert claims["evidence"].iloc[-1].endswith("does not beat hop-count on min (33.5 against 23.5).")
+    assert (
+        claims["evidence"]
+        .iloc[-1]
+        .endswith("min +10.0 (+10.0 to +10.0); p95 -10.0 (-10.0 to -10.0); p99 -10.0 (-10.0 to -10.0).")
+    )
     assert list(check_claims(model, model, model, bounds.assign(sfa_s=2))["verdict"][:2]) == [
         "not confirmed",
         "holds",
     ]
+
+
+@pytest.mark.parametrize(
+    ("seeds", "spread", "verdict"),
+    [(1, 0, "cannot tell"), (2, 0, "cannot tell"), (3, 0, "holds"), (3, 0.09, "not confirmed")],
+)
+def test_a_claim_about_trained_models_needs_three_seeds_that_agree(seeds, spread, verdict):
+    bounds = pd.DataFrame({"tfa_s": [2], "sfa_s": 3, "pmoo_s": np.nan, "tma_s": np.nan, "ulp_s": np.nan})
+    model = predictions(seeds, spread, p99_s=0.1)
+    claims = check_claims(model, predictions(p99_s=0.2), predictions(1, p99_s=0.2), bounds)
+    helps, sfa, *_, lookup = claims.to_dict("records")
+    assert helps["verdict"] == lookup["verdict"] == verdict and sfa["verdict"] == "does not hold"
+    assert ("needs 3 seeds" in helps["evidence"]) == ("needs 3 seeds" in lookup["evidence"]) == (seeds < 3)

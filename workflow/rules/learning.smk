@@ -140,6 +140,7 @@ rule interpret_gradients:
         mem_mb=growing(3000),
         runtime=growing(30),
     params:
+        runs=model_runs,
         settings=interpretation_settings,
         code=model_code("interpret_gradients"),
     script:

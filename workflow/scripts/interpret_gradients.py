@@ -1,5 +1,7 @@
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from hopcast.config.importance import Interpretation
 from hopcast.features.shards import Shards
 from hopcast.learning.interpretation import interpret
@@ -13,6 +15,13 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    trained = TrainedModel.load(snakemake.input.models[0])
-    test = held_out(trained, Shards.at(snakemake.input.features), SPLIT.read(snakemake.input.split), 0)
-    write_csv(interpret(trained, test, Interpretation(**snakemake.params.settings)), snakemake.output[0])
+    shards, split = Shards.at(snakemake.input.features), SPLIT.read(snakemake.input.split)
+    settings = Interpretation(**snakemake.params.settings)
+    rows = pd.concat(
+        interpret(trained, held_out(trained, shards, split, fold), settings)
+        for trained, (fold, _) in zip(
+            map(TrainedModel.load, snakemake.input.models), snakemake.params.runs, strict=True
+        )
+        if fold == 0
+    )
+    write_csv(rows, snakemake.output[0])

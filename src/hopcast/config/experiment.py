@@ -70,10 +70,8 @@ class Experiment(Settings):
 
     @property
     def baselines(self) -> list[str]:
-        """What the other models are measured against."""
-        if self.split.parts:
-            return [model.name for model in self.models if not isinstance(model, NeuralSettings)]
-        return list(BASELINES)
+        """The models without a training. The others are measured against the best of them."""
+        return [model.name for model in self.models if not isinstance(model, NeuralSettings)]
 
     def model(self, name: str) -> Model:
         return {model.name: model for model in self.models}[name]

@@ -10,6 +10,7 @@ from hopcast.config.models import NeuralSettings
 from hopcast.config.study import Study
 from hopcast.figures.page import compared, embedded, summarised, write_page
 from hopcast.files import StrPath
+from hopcast.learning.claims import LEAST_SEEDS
 from hopcast.learning.trials import Trial
 
 PAPER_NETWORKS_SEEN = 100 * 2000
@@ -23,12 +24,7 @@ def _experiment(settings: Experiment, metrics: pd.DataFrame, split: pd.DataFrame
         scores = {row["target"]: row for row in part.to_dict("records")}
         model, delay, verdict, seen = settings.model(str(name)), scores.get("mean_s"), "baseline", None
         if isinstance(model, NeuralSettings):
-            edges = ("", "_low", "_high")
-            verdict = (
-                compared(delay["best_baseline"], *(delay[f"mape_gap{e}_points"] for e in edges))
-                if delay
-                else ""
-            )
+            verdict = compared(delay) if delay else ""
             seen = model.epochs * (model.networks_per_epoch or counts.get("train", 0))
         seeds = part["seeds"].iloc[0]
         models.append({"name": name, "scores": scores, "verdict": verdict, "seen": seen, "seeds": seeds})
@@ -62,6 +58,6 @@ def write_mhnet_report(
         tables={name: table.to_dict("records") for name, table in tables.items()},
         searches=summarised(searches),
         figures=embedded(figures),
-        compared=compared,
+        least_seeds=LEAST_SEEDS,
         paper_networks_seen=PAPER_NETWORKS_SEEN,
     )

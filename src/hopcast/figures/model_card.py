@@ -15,7 +15,9 @@ def write_card(header: ModelHeader, path: StrPath) -> None:
         "predicts": ", ".join(map(short_name, header.targets)),
         "learnt from": f"{card.networks} networks. Labels: {header.sources['labels']}",
         "started from": header.sources.get("pretraining", ""),
-        "its simulation": f"{card.simulation.duration_s:g} s, built in" * header.settings.needs_simulation,
+        "its simulation": f"{card.simulation.duration_s:g} s, built in"
+        if header.settings.needs_simulation
+        else "",
         "too few packets for": ", ".join(map(short_name, card.unsupported)),
         "credit": card.credit,
     }
@@ -32,17 +34,22 @@ def write_card(header: ModelHeader, path: StrPath) -> None:
         "",
     ]
     lines += [
-        "| experiment | target | networks | mean | median | best baseline | clearly better |",
-        "|---" * 7 + "|",
+        "| experiment | target | networks | seeds | mean | median | best baseline | clearly better |",
+        "|---" * 8 + "|",
     ]
     for score in card.scores:
         median = "" if score.median_error is None else f"{score.median_error:.1f}"
-        cells = [score.experiment, short_name(score.target), score.networks, f"{score.error:.3g}", median]
+        cells = [score.experiment, short_name(score.target), score.networks, score.seeds or ""]
         cells += [
+            f"{score.error:.3g}",
+            median,
             f"{score.baseline}: {score.baseline_error:.3g}",
             "yes" if score.beats_baseline else "**no**",
         ]
         lines.append(f"| {' | '.join(map(str, cells))} |")
+    lines += ["", "A model is clearly better if the 95% interval of its gap to the baseline lies below zero."]
+    if any(score.seeds == 1 for score in card.scores):
+        lines.append("With one seed, that interval leaves out the training's own variance.")
     lines += ["", "## Range", "", "Outside it, `hopcast predict` never says that a flow meets its SLO.", ""]
     lines += [
         "| input | seen in training |",

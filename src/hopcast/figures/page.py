@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from hopcast import __version__
 from hopcast.files import StrPath, atomic
+from hopcast.learning.evaluate import LEFT_OUT
 from hopcast.learning.trials import Trial, best_trial
 from hopcast.statistics import short_name
 
@@ -36,13 +37,17 @@ def summarised(searches: Mapping[str, Sequence[Trial]]) -> dict[str, dict[str, A
     return summaries
 
 
-def compared(other: str, gap: float, low: float, high: float, digits: int = 1) -> str:
-    """What the paired interval of a gap in error allows one to say."""
+def compared(row: Mapping[Any, Any]) -> str:
+    """What a row of the metrics allows one to say of its model's MAPE, against the best baseline's."""
+    gap, low, high = (row[f"mape_gap{end}_points"] for end in ("", "_low", "_high"))
     if pd.isna(low):
         return "too few test networks to tell"
     word = "better than" if high < 0 else "worse than" if low > 0 else "not clearly different from"
-    numbers = f"{gap:+.{digits}f} points ({low:+.{digits}f} to {high:+.{digits}f})"
-    return f"{word} {other}: {numbers.replace('-', '−')}"
+    numbers = f"{gap:+.1f} points ({low:+.1f} to {high:+.1f})".replace("-", "−")
+    verdict = f"{word} {row['best_baseline']}: {numbers}"
+    if row["training_variance"] == LEFT_OUT:
+        return f"{verdict}. From one seed, so the interval leaves out the training's own variance."
+    return verdict
 
 
 def write_page(template: str, path: StrPath, **values: Any) -> None:

@@ -7,7 +7,6 @@ import pandas as pd
 
 from hopcast.config.experiment import Experiment
 from hopcast.config.figures import BOUNDS_FIGURES, FEATURED_FIGURES, INTERVAL_FIGURES
-from hopcast.config.models import BASELINES
 from hopcast.config.study import Study
 from hopcast.figures.page import compared, embedded, summarised, write_page
 from hopcast.files import StrPath
@@ -15,9 +14,14 @@ from hopcast.learning.evaluate import ALL_TARGETS
 from hopcast.learning.trials import Trial
 
 
-def verdict(row: Mapping[Any, Any], is_baseline: bool = False) -> str:
-    gaps = (row[f"mape_gap{edge}_points"] for edge in ("", "_low", "_high"))
-    return "baseline" if is_baseline else compared(row["best_baseline"], *gaps)
+def _judged(row: Mapping[Any, Any], settings: Experiment) -> dict[str, Any]:
+    is_baseline = row["model"] in settings.baselines
+    return {
+        **row,
+        "is_baseline": is_baseline,
+        "beats_baseline": row["mape_gap_high_points"] < 0,
+        "verdict": "baseline" if is_baseline else compared(row),
+    }
 
 
 def _experiment(settings: Experiment, metrics: pd.DataFrame, split: pd.DataFrame) -> dict[str, Any]:
@@ -27,10 +31,7 @@ def _experiment(settings: Experiment, metrics: pd.DataFrame, split: pd.DataFrame
     left_out = first_fold[first_fold["role"] == "left-out"]
     return {
         "settings": settings,
-        "overall": [
-            row | {"verdict": verdict(row, settings.model(row["model"]).kind in BASELINES)}
-            for row in rows[rows["target"] == ALL_TARGETS].to_dict("records")
-        ],
+        "overall": [_judged(row, settings) for row in rows[rows["target"] == ALL_TARGETS].to_dict("records")],
         "targets": list(per_target["target"].unique()),
         "per_target": {
             model: part.set_index("target").to_dict("index")

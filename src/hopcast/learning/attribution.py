@@ -23,7 +23,7 @@ def attribute(trained: TrainedModel, test: Features) -> pd.DataFrame:
     reference = batch.x * torch.tensor([feature.unit is None for feature in predictor.inputs])
 
     def summed_predictions(x: Tensor) -> Tensor:
-        return Batch(x[0], batch.edges, batch.flow_nodes).through(predictor.module).sum(0, keepdim=True)
+        return predictor.outputs(Batch(x[0], batch.edges, batch.flow_nodes)).sum(0, keepdim=True)
 
     method, rows = IntegratedGradients(summed_predictions), []
     for number, target in enumerate(trained.header.targets):

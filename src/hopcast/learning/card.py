@@ -13,6 +13,8 @@ class Score(BaseModel):
     experiment: str
     target: str
     networks: int
+    seeds: int | None = None
+    """The trainings behind it. With one, its interval leaves out the training's own variance."""
     error: float
     median_error: float | None
     baseline: str

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from hopcast.learning.evaluate import ALL_TARGETS, pooled_interval
+from hopcast.learning.bootstrap import Bootstrap
+from hopcast.learning.evaluate import ALL_TARGETS
 from hopcast.learning.metrics import coverage_percent, interval_ratio, is_covered
 
 REFERENCE = "hop-count"
@@ -24,7 +25,8 @@ def coverage_by_target(predictions: pd.DataFrame) -> pd.DataFrame:
             for model, rows in part.groupby("model", sort=False):
                 ends = rows["lower"], rows["upper"]
                 percent = coverage_percent(rows["actual"], *ends)
-                low, high = pooled_interval(100.0 * is_covered(rows["actual"], *ends), rows["network"])
+                covered = 100.0 * is_covered(rows["actual"], *ends)
+                low, high = Bootstrap(rows["network"]).mean(rows, covered, str(model)).interval(0, 100)
                 matched = _ratio_at(reference, percent) if len(reference) else np.nan
                 table.append((experiment, model, target, percent, low, high, interval_ratio(*ends), matched))
     columns = [

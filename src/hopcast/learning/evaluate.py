@@ -1,4 +1,4 @@
-"""Scoring predictions, with intervals that resample whole networks, since errors cluster by network."""
+"""Scoring predictions, and comparing each model with the best baseline."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hopcast.errors import HopcastError
+from hopcast.learning.bootstrap import Bootstrap, Estimate
 from hopcast.learning.metrics import (
     absolute_error,
     mae_points,
@@ -16,13 +18,13 @@ from hopcast.learning.metrics import (
     relative_error,
     under_half_percent,
 )
-from hopcast.seeds import stream
 from hopcast.statistics import LATENCIES
 
 ALL_TARGETS = "all"
-RESAMPLES = 2000
-INTERVAL = (0.025, 0.975)
-MEDIAN_BINS = 1000
+# What an interval says of the training's own variance.
+INCLUDED = "included"
+LEFT_OUT = "left out"
+NOT_TRAINED = "not trained"
 
 
 def evaluate(predictions: pd.DataFrame, baselines: Mapping[str, Sequence[str]]) -> pd.DataFrame:
@@ -32,26 +34,27 @@ def evaluate(predictions: pd.DataFrame, baselines: Mapping[str, Sequence[str]]) 
     """
     rows = []
     for experiment, runs in predictions.dropna(subset="actual").groupby("experiment", sort=False):
-        networks = sorted(runs["network"].unique())
-        draws = _draws(networks)
+        bootstrap, own_baselines = Bootstrap(runs["network"]), baselines[str(experiment)]
         for target, of_target, reported in _by_target(runs):
             measure, unit = measure_of(target)
-            models = dict(iter(of_target.groupby("model", sort=False)))
-            resampled = {name: _resampled(part, networks, draws) for name, part in models.items()}
-            scores = {name: _scores(part, target) for name, part in models.items()}
-            errors = {name: score[f"{measure}_{unit}"] for name, score in scores.items()}
-            baseline = min(
-                (name for name in baselines[str(experiment)] if name in errors), key=errors.__getitem__
-            )
+            models = {str(name): part for name, part in of_target.groupby("model", sort=False)}
+            errors = {name: bootstrap.mean(part, _errors(part), name) for name, part in models.items()}
+            targets = of_target["target"].nunique()
+            rivals = [n for n in own_baselines if n in models and models[n]["target"].nunique() == targets]
+            if not rivals:
+                raise HopcastError(f"no baseline of {experiment} predicts all that {reported[0]} does")
+            baseline = min(rivals, key=lambda name: errors[name].value)
             for name in reported:
-                rows.append(
-                    {"experiment": experiment, "model": name, "target": target}
-                    | scores[name]
-                    | _interval(measure, resampled[name], unit)
-                    | (_median_interval(models[name], networks, draws) if target == ALL_TARGETS else {})
-                    | {"best_baseline": baseline, f"{measure}_gap_points": errors[name] - errors[baseline]}
-                    | _interval(f"{measure}_gap", resampled[name] - resampled[baseline], "points")
-                )
+                part, gap = models[name], errors[name] - errors[baseline]
+                row = {"experiment": experiment, "model": name, "target": target} | _scores(part, target)
+                row |= _ends(measure, unit, errors[name].interval(least=0))
+                if target == ALL_TARGETS:
+                    median = bootstrap.median(part, _errors(part), name)
+                    row |= _ends("mdape", "percent", median.interval(least=0))
+                row |= {"best_baseline": baseline, f"{measure}_gap_points": gap.value}
+                row |= _ends(f"{measure}_gap", "points", gap.interval())
+                row["training_variance"] = NOT_TRAINED if name in own_baselines else training_variance(part)
+                rows.append(row)
     table = pd.DataFrame(rows) if rows else pd.DataFrame(columns=["experiment", "model", "target"])
     return table.assign(labels=predictions.attrs["labels"])
 
@@ -61,27 +64,16 @@ def measure_of(target: str) -> tuple[str, str]:
     return ("mae", "points") if target == "loss" else ("mape", "percent")
 
 
-def paired_gap(first: pd.DataFrame, second: pd.DataFrame) -> tuple[float, float, float]:
-    """The mean error of one set of predictions minus another's, in points, with its interval."""
-    networks = sorted(first["network"].unique())
-    draws = _draws(networks)
-    gaps = _resampled(first, networks, draws) - _resampled(second, networks, draws)
-    low, high = _interval("gap", gaps, "points").values()
-    return _errors(first).mean() - _errors(second).mean(), low, high
+def training_variance(runs: pd.DataFrame) -> str:
+    """Whether an interval from these predictions of a trained model takes in the training's own variance."""
+    return INCLUDED if runs["seed"].nunique() > 1 else LEFT_OUT
 
 
-def pooled_interval(values: NDArray[Any], networks: "pd.Series[str]") -> tuple[float, float]:
-    """Of the mean of values that each belong to a network."""
-    names = sorted(networks.unique())
-    low, high = pd.Series(
-        _resampled_mean(pd.Series(np.asarray(values), networks), names, _draws(names))
-    ).quantile(list(INTERVAL))
-    return low, high
-
-
-def _draws(networks: list[str]) -> NDArray[np.int64]:
-    """How often each resample draws each network. All models get the same draws, so gaps are paired."""
-    return stream(0, "bootstrap").multinomial(len(networks), [1 / len(networks)] * len(networks), RESAMPLES)
+def paired_gap(first: pd.DataFrame, second: pd.DataFrame, of_medians: bool = False) -> Estimate:
+    """The mean or median error of one set of predictions minus another's, in points."""
+    bootstrap = Bootstrap(pd.concat([first["network"], second["network"]]))
+    score = bootstrap.median if of_medians else bootstrap.mean
+    return score(first, _errors(first), "first") - score(second, _errors(second), "second")
 
 
 def _by_target(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:
@@ -123,30 +115,6 @@ def _errors(runs: pd.DataFrame) -> NDArray[np.float64]:
     return 100 * error(runs["actual"], runs["predicted"])
 
 
-def _resampled(runs: pd.DataFrame, networks: list[str], draws: NDArray[np.int64]) -> NDArray[np.float64]:
-    return _resampled_mean(pd.Series(_errors(runs), runs["network"]), networks, draws)
-
-
-def _median_interval(runs: pd.DataFrame, networks: list[str], draws: NDArray[np.int64]) -> dict[str, float]:
-    """From each network's counts in fine bins, since sorting each resample would take minutes."""
-    errors, numbers = _errors(runs), pd.Index(networks).get_indexer(pd.Index(runs["network"]))
-    tops = np.quantile(errors, np.linspace(0, 1, MEDIAN_BINS + 1)[1:])
-    counts = np.zeros((len(networks), MEDIAN_BINS))
-    np.add.at(counts, (numbers, np.searchsorted(tops, errors)), 1)
-    below = (draws @ counts).cumsum(axis=1)
-    medians = tops[(below < below[:, -1:] / 2).sum(axis=1)]
-    return _interval("mdape", medians if len(networks) > 1 else medians * np.nan, "percent")
-
-
-def _resampled_mean(
-    errors: "pd.Series[float]", networks: list[str], draws: NDArray[np.int64]
-) -> NDArray[np.float64]:
-    totals = errors.groupby(level=0).agg(["sum", "count"]).reindex(networks, fill_value=0)
-    sums, counts = (draws @ totals.to_numpy(np.float64)).T
-    means = sums / np.where(counts > 0, counts, np.nan)
-    return means if (totals["count"] > 0).sum() > 1 else np.full(len(draws), np.nan)
-
-
-def _interval(name: str, samples: NDArray[np.float64], unit: str) -> dict[str, float]:
-    low, high = pd.Series(samples).quantile(list(INTERVAL))
+def _ends(name: str, unit: str, interval: tuple[float, float]) -> dict[str, float]:
+    low, high = interval
     return {f"{name}_low_{unit}": low, f"{name}_high_{unit}": high}

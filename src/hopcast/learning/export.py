@@ -15,7 +15,7 @@ from hopcast.learning.calibration import Intervals
 from hopcast.learning.card import Card, Score
 from hopcast.learning.evaluate import ALL_TARGETS, measure_of
 from hopcast.learning.intervals import calibrate
-from hopcast.learning.model_file import TrainedModel
+from hopcast.learning.model_file import ModelHeader, TrainedModel
 from hopcast.learning.runs import prediction_rows
 from hopcast.statistics import is_supported
 
@@ -29,7 +29,7 @@ def _scores(metrics: pd.DataFrame, model: str, experiments: list[str]) -> list[S
         measure, unit = measure_of(row["target"])
         scores.append(
             Score(
-                **{key: row[key] for key in ("experiment", "target", "networks")},
+                **{key: row[key] for key in ("experiment", "target", "networks", "seeds")},
                 error=row[f"{measure}_{unit}"],
                 median_error=None if measure == "mae" else row["mdape_percent"],
                 baseline=row["best_baseline"],
@@ -40,16 +40,19 @@ def _scores(metrics: pd.DataFrame, model: str, experiments: list[str]) -> list[S
     return scores
 
 
-def _intervals(predictions: pd.DataFrame, targets: list[str]) -> Intervals | None:
-    """A loss is often 0, so it has no interval of ratios; the one that it gets here is never shown."""
-    rows = predictions.dropna(subset="actual")
-    errors = np.log(
-        rows["actual"] / rows["predicted"], where=rows["target"] != "loss", out=np.zeros(len(rows))
-    )
-    columns = [np.asarray(errors)[rows["target"] == target] for target in targets]
-    if not all(map(len, columns)):
-        return None
-    parts = [calibrate(column[:, None]) for column in columns]
+def _intervals(predictions: pd.DataFrame, header: ModelHeader) -> Intervals | None:
+    """Intervals from the held-out errors of the exported seed. None if a target has no label.
+
+    A loss is often 0, so it has no interval of ratios; the one that it gets here is never shown.
+    """
+    rows = predictions[predictions["seed"] == header.seed].dropna(subset="actual")
+    parts = []
+    for target in header.targets:
+        own = rows[rows["target"] == target]
+        if own.empty:
+            return None
+        ratios = np.ones(len(own)) if target == "loss" else (own["actual"] / own["predicted"]).to_numpy()
+        parts.append(calibrate(np.log(ratios)[:, None], own["network"].to_numpy(str)))
     return Intervals(down=[part.down[0] for part in parts], up=[part.up[0] for part in parts])
 
 
@@ -89,7 +92,7 @@ def export(
         unsupported=[target for target in header.targets if not is_supported(target, typical_packets)],
         scores=_scores(metrics, settings.model, list(predictions["experiment"].unique())),
     )
-    intervals = header.intervals or _intervals(predictions, header.targets)
+    intervals = header.intervals or _intervals(predictions, header)
     return replace(trained, header=header.model_copy(update={"card": card, "intervals": intervals}))
 
 

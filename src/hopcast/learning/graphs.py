@@ -120,6 +120,10 @@ class GraphPredictor:
     def scaled(self, graphs: Sequence[Graph]) -> list[Batch]:
         return [Batch.of(graph, self.input_scaling) for graph in graphs]
 
+    def outputs(self, batch: Batch) -> Tensor:
+        """[flows, targets], scaled and with gradients. A fine-tuned module has further outputs."""
+        return batch.through(self.module)[:, self._answered]
+
     def predict(self, graphs: Sequence[Graph]) -> Floats:
         """[flows, targets], in SI units."""
         return in_si_units(infer(self.module, self.scaled(graphs)), self.target_scaling, self.settings)[

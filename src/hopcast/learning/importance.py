@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from hopcast.config.importance import Importance
+from hopcast.errors import HopcastError
+from hopcast.features.labels import usable_labels
 from hopcast.features.tables import Features
 from hopcast.learning.graphs import GraphPredictor, build_graphs
 from hopcast.learning.metrics import mape_percent
@@ -16,20 +18,27 @@ from hopcast.seeds import stream
 
 
 def permuted(graphs: Sequence[Graph], columns: Sequence[int], rng: np.random.Generator) -> list[Graph]:
-    """Shuffle some inputs, as one, among the nodes that have them."""
+    """Shuffle some inputs, as one, among the nodes that have the same ones."""
     x = np.vstack([graph.x for graph in graphs])
-    nodes = np.flatnonzero(~np.isnan(x[:, columns]).all(axis=1))
-    x[nodes[:, None], columns] = x[rng.permutation(nodes)[:, None], columns]
+    patterns, pattern_of = np.unique(np.isnan(x[:, columns]), axis=0, return_inverse=True)
+    for number in np.flatnonzero(~patterns.all(axis=1)):
+        nodes = np.flatnonzero(pattern_of == number)
+        x[nodes[:, None], columns] = x[rng.permutation(nodes)[:, None], columns]
     parts = np.split(x, np.cumsum([len(graph.x) for graph in graphs])[:-1])
     return [replace(graph, x=part) for graph, part in zip(graphs, parts, strict=True)]
 
 
 def permutation_importance(trained: TrainedModel, test: Features, settings: Importance) -> pd.DataFrame:
-    """A row per group of inputs and repeat."""
+    """A row per group of inputs and repeat. The loss has no MAPE, so it is not scored."""
     predictor = GraphPredictor(trained)
     graphs = build_graphs(test, predictor.settings)
-    actual = test.flows[trained.header.targets].to_numpy(np.float64)
+    actual = usable_labels(test.flows, trained.header.targets)
+    actual[:, [target == "loss" for target in trained.header.targets]] = np.nan
     known = ~np.isnan(actual)
+    if not known.any():
+        raise HopcastError(
+            f"{predictor.settings.name} has no held-out label of a time to measure importance on"
+        )
 
     def score(inputs: Sequence[Graph]) -> float:
         return mape_percent(actual[known], predictor.predict(inputs)[known])

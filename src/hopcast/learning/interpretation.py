@@ -53,7 +53,7 @@ def gradient_norms(predictor: GraphPredictor, network: Features, flows: NDArray[
     """Of the flows' log predictions, by the scaled inputs: [targets, flows given, flows], then links."""
     (graph,) = predictor.scaled(build_graphs(network, predictor.settings))
     x = graph.x.requires_grad_()
-    outputs = graph.through(predictor.module)[flows].T
+    outputs = predictor.outputs(graph)[flows].T
     # The scores ignore the scale of a gradient, and that of a tiny loss would underflow.
     outputs = outputs / outputs.detach().clamp(min=1e-30)
     rows = {"flow": slice(len(network.flows)), "link": slice(len(network.flows) + len(network.queues), None)}
@@ -81,4 +81,6 @@ def interpret(trained: TrainedModel, test: Shards, settings: Interpretation) -> 
                 for target, values in zip(trained.header.targets, by_target, strict=True):
                     rows.append({"target": target, "of": kind} | overlap(values, relevant, rng))
     table = pd.DataFrame(rows).groupby(["target", "of"], sort=False).mean().reset_index()
-    return table.assign(model=predictor.settings.name, labels=test.sources["labels"])
+    return table.assign(
+        model=predictor.settings.name, seed=trained.header.seed, labels=test.sources["labels"]
+    )

@@ -1,19 +1,28 @@
 """90% intervals, by split conformal prediction on the log errors of networks that a model did not see.
 
-Each side misses 5% of those flows. An adaptive interval first learns, by quantile regression, how its two
-sides depend on a few risks, such as the load of the busiest node on the path.
+Errors cluster by network, so the network is the unit and each has the same weight. A random flow of a new
+network then passes each end at most 5% of the time, if 38 or more networks set the ends. An adaptive interval
+first learns, by quantile regression, how its two sides depend on a few risks, such as the load of the busiest
+node on the path. The networks that it learns this from take no part in setting the ends.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hopcast.features.tables import Features
 from hopcast.features.visits import Visits
 from hopcast.learning.calibration import Intervals
 from hopcast.models.interface import Floats
+from hopcast.seeds import stream
+
+Names = NDArray[np.str_]
 
 MISS_SHARE = 0.05
+# Under 38 networks the guarantee asks for a higher quantile, and at last for the one worst flow or more.
+HIGHEST_LEVEL = 0.975
+LEAST_FITTING_NETWORKS = 10
 MAX_DEVIATIONS = 3.0
-# In flows' worth of evidence against a risk's weight, so that a few networks give plain intervals.
+# In flows' worth of evidence against a risk's weight, so that a few flows give nearly plain intervals.
 RIDGE_FLOWS = 100.0
 LEAST_REACH = 1e-3
 
@@ -36,11 +45,31 @@ def risks(features: Features, predicted: Floats) -> Floats:
     return np.column_stack([np.log(hops), per_visit, np.log(rate_bps), utilisation, np.vstack(loads)])
 
 
-def conformal_factor(scores: Floats) -> float:
-    """What all but 5% of new scores stay under. Fewer than 19 give only their largest."""
-    known = np.sort(scores[~np.isnan(scores)])
-    rank = int(np.ceil((len(known) + 1) * (1 - MISS_SHARE)))
-    return max(float(known[min(rank, len(known)) - 1]), LEAST_REACH)
+def is_for_fitting(networks: Names) -> NDArray[np.bool_]:
+    """Marks the entries of a random third of the networks, or none if those are too few to learn from."""
+    names = np.unique(networks)
+    count = len(names) // 3
+    if count < LEAST_FITTING_NETWORKS:
+        count = 0
+    return np.isin(networks, stream(0, "interval widths").permutation(names)[:count])
+
+
+def _shares(networks: Names) -> Floats:
+    """Each entry's share of its network."""
+    _, numbers, counts = np.unique(networks, return_inverse=True, return_counts=True)
+    return 1 / counts[numbers]
+
+
+def conformal_factor(scores: Floats, networks: Names) -> float:
+    """What all but 5% of a new network's scores stay under. `networks` names that of each score.
+
+    The new network counts as one more, with scores above all the others'.
+    """
+    known = ~np.isnan(scores)
+    scores, networks = scores[known], networks[known]
+    level = (1 - MISS_SHARE) * (1 + 1 / len(np.unique(networks)))
+    factor = np.quantile(scores, min(level, HIGHEST_LEVEL), weights=_shares(networks), method="inverted_cdf")
+    return max(float(factor), LEAST_REACH)
 
 
 def _design(intervals: Intervals, values: Floats) -> Floats:
@@ -48,34 +77,50 @@ def _design(intervals: Intervals, values: Floats) -> Floats:
     return np.column_stack([np.clip(scaled, -MAX_DEVIATIONS, MAX_DEVIATIONS), np.ones(len(values))])
 
 
-def _side(design: Floats, errors: Floats) -> list[float]:
-    design, errors = design[~np.isnan(errors)], errors[~np.isnan(errors)]
+def _fit_widths(design: Floats, errors: Floats, networks: Names) -> Floats:
+    """The weights under which exp(design @ weights) is nearest to the errors' 95% quantile."""
+    from scipy.optimize import minimize  # slow to load, and only training needs it
+
+    shares = _shares(networks) / _shares(networks).mean()
+    start = np.zeros(design.shape[1])
+    start[-1] = np.log(max(np.quantile(errors, 1 - MISS_SHARE), LEAST_REACH))
+    ridge = np.full(len(start), RIDGE_FLOWS * np.exp(start[-1]))
+    ridge[-1] = 0
+
+    def cost(weights: Floats) -> tuple[float, Floats]:
+        reach = np.exp(design @ weights)
+        value = shares @ (reach + np.maximum(errors - reach, 0) / MISS_SHARE) + ridge @ weights**2
+        slopes = shares * reach * (1 - (errors > reach) / MISS_SHARE)
+        return value, design.T @ slopes + 2 * ridge * weights
+
+    return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=[(-8, 3)] * len(start)).x
+
+
+def _side(design: Floats, errors: Floats, networks: Names) -> list[float]:
+    known = ~np.isnan(errors)
+    design, errors, networks = design[known], errors[known], networks[known]
     weights = np.zeros(design.shape[1])
-    if len(weights) > 1:
-        from scipy.optimize import minimize  # slow to load, and only training needs it
-
-        weights[-1] = np.log(conformal_factor(errors))
-        ridge = RIDGE_FLOWS * np.exp(weights[-1]) * (np.arange(len(weights)) < len(weights) - 1)
-
-        def cost(w: Floats) -> tuple[float, Floats]:
-            reach = np.exp(design @ w)
-            value = (reach + np.maximum(errors - reach, 0) / MISS_SHARE).sum() + ridge @ w**2
-            return value, design.T @ (reach * (1 - (errors > reach) / MISS_SHARE)) + 2 * ridge * w
-
-        weights = minimize(cost, weights, jac=True, method="L-BFGS-B", bounds=[(-8, 3)] * len(weights)).x
-    weights[-1] += np.log(conformal_factor(errors / np.exp(design @ weights)))
+    fitting = is_for_fitting(networks)
+    if len(weights) > 1 and fitting.any():
+        weights = _fit_widths(design[fitting], errors[fitting], networks[fitting])
+        design, errors, networks = design[~fitting], errors[~fitting], networks[~fitting]
+    weights[-1] += np.log(conformal_factor(errors / np.exp(design @ weights), networks))
     return weights.tolist()
 
 
-def calibrate(errors: Floats, values: Floats | None = None) -> Intervals:
-    """`errors` [flows, targets] are log(actual / predicted), or NaN. `values` are the flows' risks."""
+def calibrate(errors: Floats, networks: Names, values: Floats | None = None) -> Intervals:
+    """Intervals from `errors` [flows, targets], which are log(actual / predicted) or NaN.
+
+    `networks` names each flow's network, and `values` are the flows' risks.
+    """
     values = np.empty((len(errors), 0)) if values is None else values
     spread = np.where(values.std(axis=0) > 1e-9 * np.abs(values.mean(axis=0)), values.std(axis=0), 1)
     intervals = Intervals(
         risk_means=values.mean(axis=0).tolist(), risk_deviations=spread.tolist(), down=[], up=[]
     )
     design = _design(intervals, values)
-    intervals.down, intervals.up = ([_side(design, sign * column) for column in errors.T] for sign in (-1, 1))
+    intervals.down = [_side(design, -column, networks) for column in errors.T]
+    intervals.up = [_side(design, column, networks) for column in errors.T]
     return intervals
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from hopcast.learning.claims import CANNOT_TELL, verdict_on, why_undecided
 from hopcast.learning.evaluate import paired_gap
 from hopcast.learning.metrics import mae_points
 from hopcast.statistics import MHNET_TARGETS
@@ -39,19 +40,22 @@ def r_squared_table(metrics: pd.DataFrame, models: Mapping[str, str]) -> pd.Data
         for name, values in PAPER_R2.items()
         for t, r2 in zip(MHNET_TARGETS, values, strict=True)
     }
-    return rows.reindex(columns=["experiment", "model", "target", "r2", "labels"]).assign(
+    return rows.reindex(columns=["experiment", "model", "target", "r2", "seeds", "labels"]).assign(
         r2_paper=[paper.get(key, math.nan) for key in zip(rows["experiment"], rows["target"], strict=True)]
     )
 
 
 def interpretation_table(experiments: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Each experiment's scores as means over its seeds."""
     rows = []
     for experiment, table in experiments.items():
-        for row in table.to_dict("records"):
+        means = table.drop(columns="seed").groupby(["target", "of", "model", "labels"], sort=False).mean()
+        for row in means.reset_index().assign(seeds=table["seed"].nunique()).to_dict("records"):
             iou = gamma = None
             if experiment in PAPER_OVERLAP:
                 values = PAPER_OVERLAP[experiment][MHNET_TARGETS.index(row["target"])]
-                iou, gamma = values[row["of"] == "links" :: 2]
+                flows_iou, links_iou, flows_gamma, links_gamma = values
+                iou, gamma = (links_iou, links_gamma) if row["of"] == "links" else (flows_iou, flows_gamma)
             rows.append({"experiment": experiment} | row | {"iou_paper": iou, "gamma_paper": gamma})
     return pd.DataFrame(rows)
 
@@ -67,7 +71,18 @@ def balance_table(predictions: pd.DataFrame, pairs: Sequence[Sequence[str]]) -> 
             pd.Series([mae_points(part["actual"], part["predicted"]) for _, part in each.groupby("seed")])
             for each in runs
         )
-        scores = (len(plain), (balanced < plain).sum(), balanced.mean(), plain.mean(), *paired_gap(*runs))
-        rows.append((experiment, *scores, predictions.attrs["labels"]))
+        gap, undecided = paired_gap(*runs), why_undecided(*runs)
+        scores = (
+            len(plain),
+            (balanced < plain).sum(),
+            balanced.mean(),
+            plain.mean(),
+            gap.value,
+            *gap.interval(),
+        )
+        verdict = CANNOT_TELL if undecided else verdict_on([gap])
+        rows.append((experiment, *scores, verdict, undecided, predictions.attrs["labels"]))
     maes = ["balanced_mae_points", "plain_mae_points", "gap_points", "gap_low_points", "gap_high_points"]
-    return pd.DataFrame(rows, columns=["experiment", "seeds", "seeds_won", *maes, "labels"])
+    return pd.DataFrame(
+        rows, columns=["experiment", "seeds", "seeds_won", *maes, "verdict", "note", "labels"]
+    )

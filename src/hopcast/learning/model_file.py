@@ -50,6 +50,8 @@ class ModelHeader(BaseModel):
     validation: Validation | None = None
     members: int | None = None
     """An ensemble's. The names of their weights start with `members.<number>.`"""
+    folds: list[list[str]] | None = None
+    """For each member, the training networks that neither it nor the member it started from learnt from."""
     intervals: Intervals | None = None
     probes: ProbeModel | None = None
     card: Card | None = None

@@ -42,7 +42,8 @@ class Optimiser:
         else:
             self.schedule = lr_scheduler.ConstantLR(self.adam, factor=1)
 
-    def step(self, output: Tensor, labels: Tensor) -> None:
+    def step(self, output: Tensor, labels: Tensor) -> Tensor:
+        """Take one step, and return the loss before it."""
         self.adam.zero_grad()
         losses = self.losses(output, labels)
         if isinstance(self._settings, BalancedModel) and self._settings.balance_gradients:
@@ -54,7 +55,8 @@ class Optimiser:
         self.adam.step()
         if self._settings.schedule == "one-cycle":
             self.schedule.step()
+        return losses.detach().sum()
 
-    def end_epoch(self, validation_loss: float) -> None:
+    def end_epoch(self, loss: float) -> None:
         if isinstance(self.schedule, lr_scheduler.ReduceLROnPlateau):
-            self.schedule.step(validation_loss)
+            self.schedule.step(loss)

@@ -9,14 +9,14 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from hopcast.learning.calibration import ProbeModel
-from hopcast.learning.intervals import conformal_factor
+from hopcast.learning.intervals import conformal_factor, is_for_fitting
 from hopcast.learning.losses import softened_error
 from hopcast.learning.probes import KINDS, Effects, correction, posterior
 from hopcast.models.interface import Floats
 
 STEPS = 60
 PRACTICE_PROBES = 10
-# The fit takes this many networks, and flows of each, at the most.
+# The fit and the factors each take at most this many networks, and the fit this many flows of each.
 MAX_NETWORKS, MAX_FLOWS = 100, 64
 COUNTS = (1, 3, 10, 20)
 DRAWS = 2
@@ -26,6 +26,7 @@ DRAWS = 2
 class HeldOut:
     """One network. The arrays are [flows, targets]."""
 
+    name: str
     effects: Effects
     errors: Floats
     """log(actual / predicted), or NaN."""
@@ -38,15 +39,22 @@ class HeldOut:
 
 
 def fit_probes(networks: Sequence[HeldOut], rng: np.random.Generator) -> ProbeModel | None:
-    """None if no network has two labelled flows."""
-    usable = [networks[i] for i in rng.permutation(len(networks)) if len(networks[i].labelled) > 1][
-        :MAX_NETWORKS
-    ]
+    """The use of probes, or None if no network has two labelled flows.
+
+    It is fitted on the networks that the intervals' widths were fitted on, and the others set the ends of the
+    narrowed intervals. Where there are too few to divide, all serve for both.
+    """
+    labelled = [each for each in networks if len(each.labelled)]
+    names = np.array([each.name for each in labelled])
+    fitting_names = set(names[is_for_fitting(names)])
+    usable = [labelled[i] for i in rng.permutation(len(labelled)) if len(labelled[i].labelled) > 1]
     if not usable:
         return None
-    errors = np.nan_to_num(np.vstack([each.errors for each in usable])).clip(-1, 1)
+    fitting = ([each for each in usable if each.name in fitting_names] or usable)[:MAX_NETWORKS]
+    others = [each for each in usable if each.name not in fitting_names][:MAX_NETWORKS]
+    errors = np.nan_to_num(np.vstack([each.errors for each in fitting])).clip(-1, 1)
     covariance = errors.T @ errors / len(errors) + 1e-4 * np.eye(errors.shape[1])
-    variances, settings = _practise(usable, float(np.diag(covariance).mean()), rng)
+    variances, settings = _practise(fitting, float(np.diag(covariance).mean()), rng)
     model = ProbeModel(
         variances=variances.tolist(),
         soft_limit=settings[0].item(),
@@ -57,11 +65,13 @@ def fit_probes(networks: Sequence[HeldOut], rng: np.random.Generator) -> ProbeMo
         up_factors=[],
     )
     for count in COUNTS:
-        scores = [_scores(model, each, count, rng) for each in usable * DRAWS if len(each.labelled) > count]
+        played = [each for each in others * DRAWS if len(each.labelled) > count]
+        scores = [_scores(model, each, count, rng) for each in played]
         if scores and not np.isnan(pooled := np.concatenate(scores, axis=1)).all(axis=1).any():
+            owners = np.repeat([each.name for each in played], [part.shape[1] for part in scores])
             model.counts.append(count)
             for factors, side in zip((model.down_factors, model.up_factors), pooled, strict=True):
-                factors.append([conformal_factor(column) for column in side.T])
+                factors.append([conformal_factor(column, owners) for column in side.T])
     return model if model.counts else None
 
 

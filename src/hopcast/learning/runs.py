@@ -71,7 +71,7 @@ def fit(
 
 def _calibrated(model: ClosedFormModel, training: Shards, targets: Sequence[str]) -> Intervals | None:
     """From each fold's errors when fitted on the others. None if a target has labels in one fold only."""
-    errors = []
+    errors, networks = [], []
     for fold in inner_folds(training.networks, CALIBRATION_FOLDS, 0):
         try:
             weights = model.fit(training.select(set(training.networks) - set(fold)), targets)
@@ -79,7 +79,8 @@ def _calibrated(model: ClosedFormModel, training: Shards, targets: Sequence[str]
             return None
         for part in training.select(fold):
             errors.append(np.log(usable_labels(part.flows, targets) / model.predict(weights, part, targets)))
-    return calibrate(np.vstack(errors))
+            networks.append(part.flows["network"].to_numpy(str))
+    return calibrate(np.vstack(errors), np.concatenate(networks))
 
 
 def predict(trained: TrainedModel, features: Features) -> Floats:

@@ -41,7 +41,8 @@ def train(
 ) -> TrainedModel:
     """Keeps the epoch with the lowest validation error. `start` gives it weights, scaling and outputs.
 
-    With networks `left_out`, it watches those but keeps the last epoch, so that they stay unseen.
+    With networks `left_out`, it reports its error on those, and they steer nothing: the last epoch is kept,
+    and a `plateau` schedule follows the training loss.
     """
     assert isinstance(settings, NeuralSettings)
     if device == "cuda" and not torch.cuda.is_available():
@@ -84,10 +85,12 @@ def train(
     batches = islice(plan(fitting, settings.batch_size, seed), done * steps, None)
     for epoch in range(done + 1, settings.epochs + 1):
         module.train()
-        for graphs, labels in map(examples.batch, islice(batches, steps)):
+        training_loss = sum(
             optimiser.step(graphs.to(torch.device(device)).through(module), labels.to(device))
-        score, loss = checks.score(module, optimiser, epoch)
-        optimiser.end_epoch(loss)
+            for graphs, labels in map(examples.batch, islice(batches, steps))
+        )
+        score, validation_loss = checks.score(module, optimiser, epoch)
+        optimiser.end_epoch(float(training_loss) / steps if left_out else validation_loss)
         if score.error < (best.error if best and not left_out else math.inf):
             best, weights = score, _copy(module)
         if checkpoint and best:
