@@ -26,6 +26,7 @@ studies:
       - {name: probes-10, trained_in: paper-split, probes: 10}
       - name: cross-validation
         split: {folds: 10}
+        seeds: [0, 1, 2]  # a claim about a paper needs three
         models:
           - {kind: hopcast, simulation: short}
           # Its paper has p90 and the maximum, which the published statistics lack.
