@@ -16,6 +16,7 @@ from hopcast.errors import HopcastError
 
 MAX_FILE_BYTES = 20_000_000
 MAX_TITLE_LINES = 50
+REMARK_COLUMNS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
 # The units that may end a name without brackets. Prefixes and case are left to `hopcast.units`.
 UNIT_PATTERN = (
     r"(?:[pnuμm]?s(?:ecs?)?|(?:nano|micro|milli)?seconds?)(?:\^?2)?|%|percent|pct"
@@ -189,6 +190,7 @@ class DecimalMarks:
 
     def quantity(self, cell: str, unit: str) -> str:
         """A cell and its column's unit, as what `hopcast.units` reads."""
+        cell = unicodedata.normalize("NFKC", cell)
         self.check(cell)
         if re.match(COMMA_OR_THOUSANDS, cell):
             cell = cell.replace(",", ".", 1)

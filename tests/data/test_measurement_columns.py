@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 from support import ROOT, line
 
+from hopcast.config.datasets import OwnDataset
 from hopcast.data.measurements import packet_blocks
 from hopcast.data.measurements.read import read_measurements
+from hopcast.data.own import import_own
 from hopcast.errors import HopcastError
 from hopcast.network.sources import read_cases
 from hopcast.network.tables import read_networks
@@ -169,6 +171,23 @@ def test_the_floor_counts_the_delay_of_links_and_not_of_nodes(read, tmp_path):
     assert read("flow,mean_us\nsync,240", network=case.network, sending_share=1)["mean_s"].count() == 1
     with pytest.raises(HopcastError, match="flow abc has a min of 8 ms, but its path takes at least 10 ms"):
         read("flow,latency_ms\nabc,8\nabc,30", network=line(["abc"], delay_s=0.005))
+
+
+def test_training_labels_are_checked_and_their_notes_shown(tmp_path, capsys):
+    def imported(text):
+        (tmp_path / "b.csv").write_text(text)
+        out = tmp_path / "out"
+        import_own(OwnDataset(kind="own", folder=str(tmp_path)), out, out / "s.parquet", out / "d.parquet")
+
+    for name in "abc":
+        (tmp_path / f"{name}.yaml").write_text(ROUTERS.read_text())
+        (tmp_path / f"{name}.csv").write_text("flow,mean_us\nsync,240")
+    with pytest.raises(HopcastError, match=r"b\.csv, line 2: flow sync has a mean of 240 ns"):
+        imported("flow,mean_ns\nsync,240")
+    with pytest.raises(HopcastError, match=r"b\.csv holds no latency"):
+        imported("flow,loss\nsync,1%")
+    imported("flow,mean_us,rtt_us\nsync,240,500")
+    assert "not used: rtt_us" in capsys.readouterr().err
 
 
 def test_real_measurements_of_virtual_links_pass_and_fail_in_the_wrong_unit(read):

@@ -19,6 +19,7 @@ from hopcast.statistics import LATENCIES
 NETWORK = line(["ab", "abc", "bc"])
 SUMMARY = "flow,mean_us,p99_9_us,loss\nabc,12.5,40,0.01\n"
 PACKETS = "seq,flow,latency_us\n1,abc,10\n2,abc,15.0\n3,abc,\n4,ab,7\n"
+BINNED = "flow;latency_us;count;lost\nabc;10,5;90;no\nabc;20;7;no\nab;0;3;yes\n"
 HGRM = """       Value     Percentile TotalCount 1/(1-Percentile)
 
        10.00 0.000000000000          6           1.00
@@ -38,6 +39,7 @@ def read(tmp_path, text, name="m.csv"):
     "text",
     [
         SUMMARY,
+        "flow,mean_us,p99_9_us,loss,Remarks\nabc,\uff11\uff12.5,40,0.01,fine\n",
         "\ufeffLab run 3\r\n\r\nFlow;Mean (µs);P99.9 [ms];Loss (%)\r\nabc;12,5;0,040;1\r\n;;;\r\n",
         "name\tavg\tp99.9\tloss\tcomment\nabc\t12.5 us\t0.04ms\t1%\tfine",
     ],
@@ -111,16 +113,16 @@ def test_a_fault_is_named_with_its_place(tmp_path, text, name, message):
         read(tmp_path, text, name)
 
 
-@pytest.mark.parametrize(("text", "name"), [(SUMMARY, "m.csv"), (PACKETS, "m.csv"), (HGRM, "abc.us.hgrm")])
+@pytest.mark.parametrize(
+    ("text", "name"), [(SUMMARY, "m.csv"), (PACKETS, "m.csv"), (BINNED, "m.csv"), (HGRM, "abc.us.hgrm")]
+)
 @given(data=st.data())
 def test_any_input_gives_measurements_or_a_clear_error(tmp_path_factory, data, text, name):
     try:
-        latencies = (
-            read(tmp_path_factory.mktemp("measured"), data.draw(mutated(text)), name)[list(LATENCIES)]
-            .stack()
-            .dropna()
-        )
+        rows = read(tmp_path_factory.mktemp("measured"), data.draw(mutated(text)), name)
     except HopcastError as error:
         assert name in str(error)
     else:
-        assert len(latencies) and (latencies > 0).all() and np.isfinite(latencies).all()
+        latencies = rows[list(LATENCIES)].stack().dropna()
+        assert len(latencies) or rows["loss"].notna().any()
+        assert (latencies > 0).all() and np.isfinite(latencies).all()

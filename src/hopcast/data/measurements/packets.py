@@ -25,7 +25,7 @@ from hopcast.data.measurements.packet_blocks import (
 )
 from hopcast.errors import HopcastError
 from hopcast.histogram import PS_PER_S, Ints, LatencyHistograms
-from hopcast.sheets import Column, Header, name_in, seconds_per
+from hopcast.sheets import REMARK_COLUMNS, Column, Header, name_in, seconds_per
 
 MAX_COUNT = 10**12
 _YES = ("1", "1.0", "true", "yes", "y", "x")
@@ -46,7 +46,7 @@ _DOUBTFUL_FLAGS = ("received", "status")
 # These say which packet a row is. Any other column that is not used is named.
 _DESCRIPTIVE = re.compile(
     r"(?:icmp_)?seq(?:uence)?(?:_?(?:no|number))?|id|index|no|number|(?:[tr]x_|send_|recv_)?time(?:stamp)?|date"
-    r"|sent|bits|bytes|size|network|source|notes?|comment|"
+    rf"|sent|bits|bytes|size|network|source|{'|'.join(REMARK_COLUMNS)}|"
 )
 _UNKNOWN_FLOW, _NO_FLOW = -1, -2
 
@@ -149,7 +149,8 @@ class _Tally:
         latency_s = self._numbers.read(block["latency"]) * self._unit_s
         flow = self._flow_numbers(block["flow"])
         is_filled = (flow != _NO_FLOW) | ~np.isnan(latency_s)
-        self._refuse(is_filled & (flow < 0), block["flow"], "the network has no flow {!r}")
+        self._refuse(is_filled & (flow == _NO_FLOW), block["flow"], "the flow has no name")
+        self._refuse(flow == _UNKNOWN_FLOW, block["flow"], "the network has no flow {!r}")
         count = self._counts(block, is_filled)
         is_lost = (count > 0) & (np.isnan(latency_s) | self._flagged_lost(block))
         arrived = (count > 0) & ~is_lost

@@ -109,7 +109,7 @@ def _from_parquet(path: Path, flows: list[str]) -> tuple[pd.DataFrame, list[str]
             check_one_way(path, columns)
             flow_column = typed[_flow_position(path, columns)]
             first = next(file.iter_batches(len(flows) + 1, columns=[flow_column]), None)
-            if _lists_packets(columns, [] if first is None else list(map(str, first[flow_column]))):
+            if _lists_packets(columns, [] if first is None else list(map(str, first.column(0)))):
                 return read_packets(path, columns, None, flows)
             if file.metadata.num_rows > MAX_FLOWS:
                 raise HopcastError(f"{path} is a summary with over {MAX_FLOWS:,} rows, the limit of flows")

@@ -11,21 +11,11 @@ import pandas as pd
 from hopcast import units
 from hopcast.data.measurements.columns import LATENCY_STATISTICS, MAX_LATENCY_S, is_round_trip, unused_note
 from hopcast.errors import HopcastError
-from hopcast.sheets import Column, DecimalMarks, name_in, renamed
+from hopcast.sheets import REMARK_COLUMNS, Column, DecimalMarks, name_in, renamed
 from hopcast.statistics import LATENCIES, short_name
 
-# The rest of what hopcast's own tables hold, and people's remarks.
-_DESCRIPTIVE = (
-    "network",
-    "source",
-    "note",
-    "notes",
-    "comment",
-    "assumptions",
-    "sent_rate",
-    "gamma_shape",
-    "gamma_scale",
-)
+# The rest of what hopcast's own tables hold.
+_DESCRIPTIVE = ("network", "source", "assumptions", "sent_rate", "gamma_shape", "gamma_scale")
 _COUNTS = {
     "packets": "packets",
     "received": "packets",
@@ -41,7 +31,7 @@ KEYS: dict[str, str | None] = {
     "latency": "mean_s",
     **{key: key for key in (*_SPREADS, "loss")},
     **_COUNTS,
-    **dict.fromkeys(_DESCRIPTIVE),
+    **dict.fromkeys((*_DESCRIPTIVE, *REMARK_COLUMNS)),
 }
 # A stated loss that is this close to its counts has only been rounded.
 LOSS_ROUNDING = 0.1
@@ -80,7 +70,8 @@ def summary_table(
             try:
                 value = _value(key, marks.quantity(cell, by_name[key].unit))
             except ValueError as error:
-                raise HopcastError(f"{place}: {short_name(key)}: {error}") from None
+                label = short_name(key) if key in LATENCIES else by_name[key].key
+                raise HopcastError(f"{place}: {label}: {error}") from None
             values["variance_s2" if key in _SPREADS else key] = value
         _check_order(place, values)
         notes += _add_loss(place, values)

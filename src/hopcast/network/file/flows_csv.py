@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hopcast.errors import HopcastError
-from hopcast.sheets import Column, DecimalMarks, find_header, name_in, read_rows, renamed
+from hopcast.sheets import REMARK_COLUMNS, Column, DecimalMarks, find_header, name_in, read_rows, renamed
 from hopcast.statistics import LATENCIES, short_name
 
 _NAMES = ("name", "from", "to", "path")
@@ -21,7 +21,7 @@ _KEYS: dict[str, str | None] = {
     "shaper_burst": "shaper.burst",
     "shaper_rate": "shaper.rate",
     **_SLOS,
-    **dict.fromkeys(("note", "notes", "comment")),
+    **dict.fromkeys(REMARK_COLUMNS),
 }
 
 

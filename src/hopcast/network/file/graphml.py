@@ -16,8 +16,10 @@ _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 def read_graphml(path: Path) -> Topology:
     """The nodes and edges of nested graphs count as the top graph's."""
+    if not (data := path.read_bytes()).strip():
+        raise HopcastError(f"{path} is empty")
     try:
-        root = ElementTree.fromstring(path.read_bytes())
+        root = ElementTree.fromstring(data)
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise HopcastError(
             f"{path} is not valid XML, or is not in the encoding that it declares (else UTF-8): {error}"
