@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -33,8 +34,8 @@ def test_imports_point_one_way():
 
 
 def test_what_the_snakefile_imports_is_light():
-    lines = (ROOT / "workflow/rules/common.smk").read_text().splitlines()
-    imports = "\n".join(line for line in lines if line.startswith("from hopcast") and "(" not in line)
+    text = (ROOT / "workflow/rules/common.smk").read_text()
+    imports = "\n".join(re.findall(r"^from hopcast\S* import (?:\([^)]*\)|.*)", text, re.MULTILINE))
     check = "import sys; print(sorted({'torch', 'numba', 'pandas', 'hopcast'} & set(sys.modules)))"
     assert (
         subprocess.check_output([sys.executable, "-c", f"{imports}\n{check}"], text=True) == "['hopcast']\n"

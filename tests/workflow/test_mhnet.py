@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from bnnet_files import NO_RESULT, cells, write_set
-from support import Checkout
+from support import Checkout, edited
 
 pytestmark = pytest.mark.workflow
 
@@ -71,3 +71,10 @@ def test_a_second_run_does_nothing_and_a_figure_reruns_alone(checkout):
     assert checkout.would_run(config=CONFIG) == set()
     config = CONFIG | {"figures": {"loss_error": {"dpi": 99}}}
     assert checkout.would_run(config=config) == {"plot_loss_error", "write_mhnet_report"}
+
+
+@pytest.mark.parametrize("file", ["results_0_0.tar.gz", "graphs/g.txt", "routings/r"])
+def test_a_changed_file_of_a_local_part_is_read_again_and_trains_nothing(checkout, file):
+    with edited(checkout.folder / "my runs" / file):
+        rules = checkout.would_run(config=CONFIG)
+    assert {"import_shard", "predict_held_out"} <= rules and "train_model" not in rules

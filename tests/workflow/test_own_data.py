@@ -1,9 +1,11 @@
 """A user's folder, from measurements to a model that `hopcast predict` takes."""
 
+import os
+
 import pandas as pd
 import pytest
 import yaml
-from support import Checkout
+from support import Checkout, edited
 
 from hopcast import api
 
@@ -51,5 +53,10 @@ def test_the_mean_alone_fine_tunes_hvnet_into_a_model_of_ones_own(tmp_path):
     assert rows["p99_s"].isna().all() and rows["verdict"].eq("meets").all()
 
     assert checkout.would_run(config={"studies": [study]}) == set()
+    start = tmp_path / "src/hopcast/shipped/hvnet.safetensors"
+    for file, rule in ((tmp_path / "my lab/rack 1.csv", "import_own"), (start, "train_model")):
+        with edited(file):
+            os.utime(file, (0, 0))  # as after unpacking an older file
+            assert rule in checkout.would_run(config={"studies": [study]})
     (tmp_path / "my lab/rack 0.csv").write_text("flow,mean_ms\nf,2")
     assert {"import_own", "train_model", "export_model"} <= checkout.would_run(config={"studies": [study]})

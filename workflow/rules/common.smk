@@ -11,6 +11,7 @@ from pathlib import Path
 from snakemake.exceptions import WorkflowError
 
 from hopcast.config.base import NAME_PATTERN
+from hopcast.config.experiment import BASELINES
 from hopcast.config.figures import (
     BOUNDS_FIGURES,
     COMPLEXITY_FIGURES,
@@ -19,10 +20,10 @@ from hopcast.config.figures import (
     INTERVAL_FIGURES,
 )
 from hopcast.config.load import load_config
-from hopcast.config.models import BASELINES, MAIN_SIMULATION, NO_SIMULATION, NeuralSettings
+from hopcast.config.models import MAIN_SIMULATION, NO_SIMULATION, NeuralSettings
 from hopcast.data.sources import BNNET_SAMPLES, BNNET_ZIPS, SIM2HW
 from hopcast.errors import HopcastError
-from hopcast.fingerprint import SOURCE_ROOT, code_hash
+from hopcast.fingerprint import SOURCE_ROOT, code_hash, data_hash
 from hopcast.programs import require
 from hopcast.shipped_models import model_path
 
@@ -154,6 +155,10 @@ def own_files(wildcards):
     return [str(file) for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
 
 
+def own_data_hash(wildcards):
+    return data_hash(*map(Path, own_files(wildcards)))
+
+
 def label_settings(wildcards):
     return plain(study_of(wildcards).dataset.labels)
 
@@ -257,6 +262,11 @@ def part_folder(wildcards):
         return os.path.expanduser(part.path)
     download = rules.download_bnnet_zip if part.source in BNNET_ZIPS else rules.download_bnnet_samples
     return download.output[0].format(source=part.source)
+
+
+def part_data_hash(wildcards):
+    """A download is pinned by its checksums, so only a local part has one."""
+    return data_hash(Path(part_folder(wildcards))) if part_of(wildcards).source == "local" else None
 
 
 def shard_tables(origin):

@@ -27,7 +27,7 @@ def importance_settings(wildcards):
 
 def model_code(script):
     def with_its_model(wildcards):
-        return code(script, model_of(wildcards).module)
+        return code(script, *model_of(wildcards).modules)
 
     return with_its_model
 
@@ -84,6 +84,12 @@ def start_model(wildcards):
     experiment, name = model.start_experiment
     seed = study_of(wildcards).experiment(experiment).seeds[0]
     return filled(rules.train_model.output, wildcards, experiment=experiment, model=name, fold=0, seed=seed)
+
+
+def start_file_hash(wildcards):
+    """Of the model file that `start_from` names, unless the workflow makes that itself."""
+    paths = start_model(wildcards)
+    return data_hash(*map(Path, paths)) if paths and not model_of(wildcards).start_experiment else None
 
 
 def training_device(wildcards):

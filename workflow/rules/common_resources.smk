@@ -1,5 +1,8 @@
 # What jobs ask a cluster for. benchmarks/resources.py sets the amounts beside what the jobs of a run took.
 
+# Local jobs take this machine's GPU in turn. A limit on `gpu` itself would hold back a cluster's jobs too.
+workflow.global_resources.setdefault("local_gpu", 1)
+
 
 def growing(amount):
     """Twice as much on each retry."""
@@ -24,6 +27,10 @@ def training_minutes(wildcards, attempt):
 
 def training_gpus(wildcards):
     return 1 if training_device(wildcards) == "cuda" else None
+
+
+def local_gpus(wildcards):
+    return training_gpus(wildcards) if workflow.local_exec else None
 
 
 def baseline_group(wildcards):

@@ -190,6 +190,7 @@ rule import_own:
         runtime=growing(60),
     params:
         dataset=dataset_settings,
+        data=own_data_hash,
         code=code("import_own"),
     script:
         "../scripts/import_own.py"

@@ -43,10 +43,12 @@ rule train_model:
         mem_mb=growing(4000),
         runtime=training_minutes,
         gpu=training_gpus,
+        local_gpu=local_gpus,
     params:
         settings=model_settings,
         targets=experiment_targets,
         measured_only=has_own_data,
+        start=start_file_hash,
         device=training_device,
         code=model_code("train_model"),
     script:

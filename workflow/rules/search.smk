@@ -39,11 +39,13 @@ rule run_trial:
         mem_mb=growing(4000),
         runtime=training_minutes,
         gpu=training_gpus,
+        local_gpu=local_gpus,
     params:
         settings=trial_settings,
         targets=experiment_targets,
         seed=trial_seed,
         measured_only=has_own_data,
+        start=start_file_hash,
         device=training_device,
         code=model_code("run_trial"),
     script:

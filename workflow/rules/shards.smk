@@ -57,6 +57,7 @@ rule import_shard:
         runtime=growing(30),
     params:
         part=part_settings,
+        data=part_data_hash,
         code=code("import_shard"),
     script:
         "../scripts/import_shard.py"

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hopcast.config.root import Training
+from hopcast.config.training import Training
 from hopcast.features.shards import Shards
 from hopcast.learning.checkpoint import Checkpoint
 from hopcast.learning.model_file import TrainedModel

@@ -5,10 +5,14 @@ from typing import Annotated, Any, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from hopcast.config.base import Name, Seed, Settings, Targets, Unique, check_unique
-from hopcast.config.models import BASELINES, MODEL, QUEUE_BASELINES, Model, NeuralSettings, ScaledTargets
+from hopcast.config.models import MODEL, Model, NeuralSettings, ScaledTargets
 from hopcast.config.splits import Split
 from hopcast.errors import some
 from hopcast.statistics import BNNET_TARGETS, SIM2HW_LATENCIES
+
+# Every experiment gets these models, or on parts the second ones.
+BASELINES = ("hop-count", "scaled-simulation")
+QUEUE_BASELINES = ("queueing",)
 
 
 class PublishedResult(Settings):
@@ -32,7 +36,7 @@ class Experiment(Settings):
     targets: Targets = Field(default=list(SIM2HW_LATENCIES))
     """The statistics to predict; on parts, BNNetSimulator's five. Each model takes those that it can."""
     seeds: Annotated[Unique[Seed], Field(min_length=1)] = Field(default=[0])
-    """A neural model is trained once for each, in a job of its own."""
+    """A neural model is trained once for each, in a job of its own. A claim about a paper needs three."""
     models: list[Model] = Field(default=[{"kind": "sim2hw"}], validate_default=True, min_length=1)
     """`hop-count` and `scaled-simulation` are added. On parts `queueing` is, and the default is `mhnet`."""
     trained_in: Name | None = None

@@ -11,6 +11,7 @@ from hopcast.config.figures import Figures
 from hopcast.config.parts import BnnetDataset
 from hopcast.config.programs import Dnc, Omnet
 from hopcast.config.study import Study
+from hopcast.config.training import Training
 from hopcast.errors import some
 
 
@@ -33,15 +34,6 @@ class Data(Settings):
     def mirror_folder(self) -> Path | None:
         folder = self.mirror or os.environ.get("HOPCAST_MIRROR")
         return Path(folder).expanduser() if folder else None
-
-
-class Training(Settings):
-    """How neural models are trained."""
-
-    device: Literal["cpu", "cuda"] = "cpu"
-    """With `cuda`, each training job asks for one GPU. Its results are not repeatable to the last bit."""
-    checkpoint_s: float = Field(30, ge=0)
-    """A training saves its state at the end of an epoch, at most this often. Changing it repeats none."""
 
 
 class Config(Settings):

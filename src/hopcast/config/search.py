@@ -67,14 +67,3 @@ class Search(Settings):
 
 
 DEFAULT_SPACE = {"learning_rate": Range(loguniform=[1e-4, 3e-2]), "hidden_size": Range(integer=[8, 128])}
-SIM2HW_SPACE = {
-    "learning_rate": Range(loguniform=[1e-6, 1e-2]),
-    "learning_rate_factor": Range(uniform=[0.1, 0.9]),
-    "dropout": Range(uniform=[0, 0.6]),
-    "cell_dropout": Range(uniform=[0, 0.3]),
-    "hidden_size": Range(integer=[8, 128]),
-    "unrollings": Range(integer=[1, 5]),
-    "layers": Range(integer=[1, 4]),
-    "input_layer": Range(choice=[True, False]),
-    "operator": Range(choice=["sage", "gatv2", "ggnn"]),
-}

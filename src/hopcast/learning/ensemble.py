@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hopcast.config.models import Hopcast
+from hopcast.config.models import EnsembleModel
 from hopcast.errors import HopcastError
 from hopcast.features.labels import usable_labels
 from hopcast.features.shards import Shards
@@ -60,7 +60,7 @@ def member_folds(
 
 def train_ensemble(
     shards: Shards,
-    settings: Hopcast,
+    settings: EnsembleModel,
     targets: Sequence[str],
     seed: int,
     start: TrainedModel | None = None,

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import lr_scheduler
 
-from hopcast.config.models import BalancedModel, Hopcast, NeuralSettings, ScaledTargets
+from hopcast.config.models import EnsembleModel, NeuralSettings, ScaledTargets
 from hopcast.learning.balance import set_balanced_gradients
 from hopcast.learning.losses import Loss, MhNetLoss, hopcast_loss
 
@@ -23,7 +23,7 @@ class Optimiser:
         if isinstance(settings, ScaledTargets):
             weights = {str(name): weight for name, weight in settings.loss_weights.items()}
             self.losses, epsilon = Loss(settings.loss, targets, weights), 1e-8
-        elif isinstance(settings, Hopcast):
+        elif isinstance(settings, EnsembleModel):
             self.losses, epsilon = hopcast_loss, 1e-8
         else:
             self.losses, epsilon = MhNetLoss(targets), MHNET_EPSILON
@@ -46,7 +46,7 @@ class Optimiser:
         """Take one step, and return the loss before it."""
         self.adam.zero_grad()
         losses = self.losses(output, labels)
-        if isinstance(self._settings, BalancedModel) and self._settings.balance_gradients:
+        if self._settings.is_balanced:
             set_balanced_gradients(losses, self._parameters)
         else:
             losses.sum().backward()

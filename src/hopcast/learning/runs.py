@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hopcast.config.models import BASELINES, Hopcast, Model, NeuralSettings
+from hopcast.config.models import EnsembleModel, Model, NeuralSettings
 from hopcast.errors import HopcastError, some
 from hopcast.features.labels import usable_labels
 from hopcast.features.shards import Shards
@@ -47,7 +47,7 @@ def fit(
         if not (targets := [target for target in known if target in targets and counts[target].all()]):
             raise HopcastError(f"no statistic that {settings.name} predicts was measured in every network")
     # torch takes seconds to load, and baselines need none.
-    if isinstance(settings, Hopcast):
+    if isinstance(settings, EnsembleModel):
         from hopcast.learning.ensemble import train_ensemble
 
         return train_ensemble(training, settings, targets, seed, **options)
@@ -64,7 +64,7 @@ def fit(
         targets=targets,
         sources=training.sources,
         training_networks=training.networks,
-        intervals=_calibrated(model, training, targets) if settings.kind in BASELINES else None,
+        intervals=_calibrated(model, training, targets) if settings.is_calibrated else None,
     )
     return TrainedModel(header, weights)
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from hopcast.config.models import NeuralSettings
 from hopcast.config.splits import Split
 from hopcast.errors import HopcastError, some
 from hopcast.files import StrPath
@@ -90,12 +89,11 @@ def networks_in(split: pd.DataFrame, role: str, fold: int) -> list[str]:
 
 
 def set_aside_validation(
-    networks: Sequence[str], settings: NeuralSettings, seed: int
+    networks: Sequence[str], share: float, most: int | None, seed: int
 ) -> tuple[list[str], list[str]]:
     """The networks to fit on and those to validate on; at least one of each."""
     names = _shuffled(networks, seed, "validation")
-    most = min(settings.validation_networks or len(names), len(names) - 1)
-    count = min(max(1, round(settings.validation_share * len(names))), most)
+    count = min(max(1, round(share * len(names))), most or len(names), len(names) - 1)
     return names[count:], names[:count]
 
 

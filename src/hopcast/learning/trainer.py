@@ -50,10 +50,13 @@ def train(
     torch.set_num_threads(1)  # the order of a parallel sum would depend on the machine
     torch.set_flush_denormal(True)  # saturated gates give such numbers, which are slow
     torch.manual_seed(seed)
-    names = (set(shards.networks) - set(left_out), left_out)
-    fitting, validation = map(
-        shards.select, names if left_out else set_aside_validation(shards.networks, settings, seed)
-    )
+    if left_out:
+        names = [name for name in shards.networks if name not in left_out], list(left_out)
+    else:
+        names = set_aside_validation(
+            shards.networks, settings.validation_share, settings.validation_networks, seed
+        )
+    fitting, validation = map(shards.select, names)
     outputs = start.header.module_outputs if start else list(targets)
     reader, model = Reader(settings, outputs, targets), graph_model(settings)
     features = [feature.name for feature in model.inputs(settings)]

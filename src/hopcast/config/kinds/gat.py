@@ -1,0 +1,15 @@
+"""The settings of model `gat`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hopcast.config.kinds.queue_family import BalancedModel
+
+
+class Gat(BalancedModel):
+    """The MHNet paper's GAT baseline."""
+
+    kind: Literal["gat"]
+    iterations: int = Field(4, ge=1)
+    """Attention layers."""

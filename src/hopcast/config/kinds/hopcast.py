@@ -1,0 +1,44 @@
+"""The settings of model `hopcast`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hopcast.config.base import Unique
+from hopcast.config.kinds.shared import (
+    EnsembleModel,
+    Schedule,
+)
+
+InputGroup = Literal[
+    "node load",
+    "port load",
+    "port utilisation",
+    "fan-out",
+    "flow counts",
+    "network load",
+    "flow",
+    "simulation",
+    "bounds",
+]
+
+
+class Hopcast(EnsembleModel):
+    """Positive terms for each node on a path, on top of the simulation. It has intervals and takes probes."""
+
+    kind: Literal["hopcast"]
+    epochs: int = Field(60, ge=1)
+    """Passes over the training networks. The last is kept, so that `members` are held out in earnest."""
+    batch_size: int = Field(8, ge=1)
+    learning_rate: float = Field(0.01, gt=0)
+    schedule: Schedule = "one-cycle"
+    members: int = Field(5, ge=2)
+    """It averages this many models. Each leaves out one fold of the networks, which calibrates it."""
+    hidden_size: int = Field(48, ge=1)
+    """The width of a state."""
+    rounds: int = Field(0, ge=0)
+    """Rounds in which nodes and ports pool the learnt states of their flows, besides their loads."""
+    input_noise: float = Field(0.1, ge=0)
+    """Added to the scaled inputs in training, as a standard deviation."""
+    without_inputs: Unique[InputGroup] = Field(default=[])
+    """Inputs to hide, to see what they are worth. The simulation still sets the floor."""

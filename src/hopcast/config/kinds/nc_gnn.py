@@ -1,0 +1,35 @@
+"""The settings of model `nc-gnn`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hopcast.config.kinds.shared import LossKind, ScaledTargets, ScalingMethod
+
+
+class NcGnn(ScaledTargets):
+    """The network-calculus GNN. The defaults are the paper's Table 3; it does not state its scaling."""
+
+    kind: Literal["nc-gnn"]
+    epochs: int = Field(300, ge=1)
+    batch_size: int = Field(8, ge=1)
+    learning_rate: float = Field(0.0005, gt=0)
+    validation_share: float = Field(0.2, gt=0, lt=1)
+    scaling: ScalingMethod = "log-robust"
+    loss: LossKind = "huber"
+    operator: Literal["sage", "gat"] = "sage"
+    """The graph layer."""
+    bounds_input: bool = True
+    """Whether the model sees the TFA and SFA bounds, and the flag of an infinite one."""
+    simulation_input: bool = False
+    """Whether it sees the simulated statistics, which the paper does not have."""
+    hidden_size: int = Field(4, ge=1)
+    """The width of a node's state."""
+    steps: int = Field(4, ge=1)
+    """Message-passing steps, each with weights of its own."""
+    jumping_knowledge: bool = True
+    """Whether the readout sees the state after every step."""
+    dropout: float = Field(0.3, ge=0, lt=1)
+    """Before the readout."""
+    cell_dropout: float = Field(0.1, ge=0, lt=1)
+    """After each step."""

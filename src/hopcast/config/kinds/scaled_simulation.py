@@ -1,0 +1,12 @@
+"""The settings of model `scaled-simulation`."""
+
+from typing import Literal
+
+from hopcast.config.kinds.shared import ModelSettings
+
+
+class ScaledSimulation(ModelSettings):
+    """Baseline: each simulated statistic times the training median of label over simulation."""
+
+    is_calibrated = True
+    kind: Literal["scaled-simulation"]

@@ -1,0 +1,65 @@
+"""How jobs on a GPU are scheduled. No GPU is used: a job only looks for another beside it."""
+
+import pytest
+from support import Checkout
+
+pytestmark = pytest.mark.workflow
+
+SEARCHED = {"kind": "sim2hw", "name": "searched", "search": {"trials": 3, "startup_trials": 2}}
+MODELS = [{"kind": "sim2hw"}, {"kind": "hopcast", "start_from": "hvnet"}, SEARCHED]
+STUDY = {"name": "s", "dataset": {"kind": "generated"}, "experiments": [{"name": "e", "models": MODELS}]}
+INPUTS = [f"features/main/{name}.parquet" for name in ("flows", "links", "nodes")]
+INPUTS += ["experiments/e/split.parquet", "experiments/e/searched/search/fold-0/round-0.json"]
+OUTPUTS = [f"results/s/experiments/e/{name}/fold-0.seed-0.safetensors" for name in ("sim2hw", "hopcast")]
+OUTPUTS += ["results/s/experiments/e/searched/search/fold-0/trial-0.json"]
+JOB = """
+import os, pathlib, time
+
+mark = pathlib.Path(f"running-{os.getpid()}")
+mark.touch()
+deadline = time.monotonic() + float(os.environ["WAIT_S"])
+while time.monotonic() < deadline and not os.path.exists("met"):
+    if len(list(pathlib.Path().glob("running-*"))) > 1:
+        pathlib.Path("met").touch()
+    time.sleep(0.02)
+mark.unlink()
+pathlib.Path(snakemake.output[0]).write_text(str(snakemake.resources.get("gpu")))
+"""
+# It runs jobs here, but Snakemake schedules them as it does for Slurm and any other cluster.
+CLUSTER = """
+from snakemake.executors.local import Executor
+from snakemake_interface_executor_plugins.settings import CommonSettings
+
+common_settings = CommonSettings(non_local_exec=True, implies_no_shared_fs=False, job_deploy_sources=False)
+"""
+
+
+@pytest.mark.parametrize(
+    ("device", "options", "side_by_side"),
+    [
+        ("cuda", [], False),
+        ("cuda", ["--jobs", "3", "--resources", "mem_mb=99000"], False),
+        ("cuda", ["--resources", "local_gpu=2"], True),
+        ("cuda", ["--executor", "elsewhere", "--jobs", "3"], True),
+        ("cpu", [], True),
+    ],
+    ids=str,
+)
+def test_only_local_jobs_on_the_gpu_take_turns(tmp_path, device, options, side_by_side):
+    checkout = Checkout.at(tmp_path)
+    for script in ("train_model", "run_trial"):
+        (tmp_path / f"workflow/scripts/{script}.py").write_text(JOB)
+    (tmp_path / "src/snakemake_executor_plugin_elsewhere").mkdir()
+    (tmp_path / "src/snakemake_executor_plugin_elsewhere/__init__.py").write_text(CLUSTER)
+    for path in (tmp_path / "results/s" / name for name in INPUTS):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    checkout.snakemake(
+        *OUTPUTS,
+        *("--force-use-threads", "--allowed-rules", "train_model", "run_trial"),
+        *options,
+        config={"studies": [STUDY], "training": {"device": device}},
+        WAIT_S="60" if side_by_side else "3",
+    )
+    assert (tmp_path / "met").exists() == side_by_side
+    assert {(tmp_path / path).read_text() for path in OUTPUTS} == {"1" if device == "cuda" else "None"}
