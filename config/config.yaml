@@ -20,6 +20,7 @@ studies:
       - name: bounds
         split: {test_share: 0.25}
         targets: [mean_s, min_s, p50_s, p90_s, p99_s, max_s]
+        seeds: [0, 1, 2]  # a claim about a paper needs three
         models:
           - {kind: nc-gnn}
           - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}

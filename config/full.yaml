@@ -51,6 +51,7 @@ studies:
       - name: constant-bitrate
         split: {train_parts: [constant-bitrate], test_parts: [constant-bitrate-gbn]}
         targets: &targets [mean_s, variance_s2, loss]
+        seeds: &seeds [0, 1, 2]  # a claim about a paper needs three
         models: &models  # the default budget is the paper's: 100 epochs of 2,000 samples
           - {kind: mhnet}
           - {kind: mhnet, name: mhnet-exact, batch_size: 1, readout: relu, schedule: constant, learning_rate: 0.001, max_gradient_norm: null}
@@ -61,16 +62,20 @@ studies:
       - name: on-off
         split: {train_parts: [on-off], test_parts: [on-off-gbn]}
         targets: *targets
+        seeds: *seeds
         models: *models
       - name: autocorrelated
         split: {train_parts: [autocorrelated], test_parts: [autocorrelated-gbn]}
         targets: *targets
+        seeds: *seeds
         models: *models
       - name: modulated
         split: {train_parts: [modulated], test_parts: [modulated-gbn]}
         targets: *targets
+        seeds: *seeds
         models: *models
       - name: all-multiplexed
         split: {train_parts: [all-multiplexed], test_parts: [all-multiplexed-gbn]}
         targets: *targets
+        seeds: *seeds
         models: *models

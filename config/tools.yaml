@@ -12,7 +12,7 @@ studies:
     experiments:
       - name: holdout
         split: {test_share: 0.25}
-        seeds: [0, 1]
+        seeds: [0, 1, 2]
         models:
           - {kind: sim2hw}
           - {kind: sim2hw, name: sim2hw-tuned, search: {trials: 8, startup_trials: 4, trials_per_round: 2}}
