@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hopcast.config.models import EnsembleModel
+from hopcast.config.models import EnsembleModel, Model
 from hopcast.errors import HopcastError
 from hopcast.features.labels import usable_labels
 from hopcast.features.shards import Shards
@@ -60,7 +60,7 @@ def member_folds(
 
 def train_ensemble(
     shards: Shards,
-    settings: EnsembleModel,
+    settings: Model,
     targets: Sequence[str],
     seed: int,
     start: TrainedModel | None = None,
@@ -68,6 +68,7 @@ def train_ensemble(
     checkpoint: Checkpoint | None = None,
 ) -> TrainedModel:
     """A member is a little worse than the mean of all, so the intervals are a little wide."""
+    assert isinstance(settings, EnsembleModel)
     folds = member_folds(shards.networks, settings.members, seed, start.header if start else None)
     if not folds:
         raise HopcastError(

@@ -63,25 +63,19 @@ def interpretation_table(experiments: Mapping[str, pd.DataFrame]) -> pd.DataFram
 def balance_table(predictions: pd.DataFrame, pairs: Sequence[Sequence[str]]) -> pd.DataFrame:
     """The loss's MAE with and without Algorithm 1, for each (experiment, balanced model, other model)."""
     losses, rows = predictions[predictions["target"] == "loss"].dropna(subset="actual"), []
-    for experiment, *models in pairs:
-        runs = [losses[(losses["experiment"] == experiment) & (losses["model"] == name)] for name in models]
-        if runs[0].empty:
+    for experiment, balanced_model, plain_model in pairs:
+        own = losses[losses["experiment"] == experiment]
+        with_it, without = own[own["model"] == balanced_model], own[own["model"] == plain_model]
+        if with_it.empty:
             continue
         balanced, plain = (
             pd.Series([mae_points(part["actual"], part["predicted"]) for _, part in each.groupby("seed")])
-            for each in runs
+            for each in (with_it, without)
         )
-        gap, undecided = paired_gap(*runs), why_undecided(*runs)
-        scores = (
-            len(plain),
-            (balanced < plain).sum(),
-            balanced.mean(),
-            plain.mean(),
-            gap.value,
-            *gap.interval(),
-        )
+        gap, undecided = paired_gap(with_it, without), why_undecided(with_it, without)
+        scores = (len(plain), (balanced < plain).sum(), balanced.mean(), plain.mean(), gap.value)
         verdict = CANNOT_TELL if undecided else verdict_on([gap])
-        rows.append((experiment, *scores, verdict, undecided, predictions.attrs["labels"]))
+        rows.append((experiment, *scores, *gap.interval(), verdict, undecided, predictions.attrs["labels"]))
     maes = ["balanced_mae_points", "plain_mae_points", "gap_points", "gap_low_points", "gap_high_points"]
     return pd.DataFrame(
         rows, columns=["experiment", "seeds", "seeds_won", *maes, "verdict", "note", "labels"]
