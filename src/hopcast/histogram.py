@@ -18,6 +18,7 @@ PS_PER_S = 1e12
 _BIN_BITS = 8
 _BINS = 1 << _BIN_BITS
 _OCTAVES = 64
+BINS_PER_FLOW = _OCTAVES * _BINS
 _MOMENTS = np.dtype(
     [
         ("count", "i8"),
@@ -75,10 +76,10 @@ def _record(
 def _quantiles_ps(
     moments: NDArray[np.void], page_of: NDArray[np.int32], pages: Ints, levels: Floats
 ) -> Floats:
-    """[flows, levels], interpolated between ranks as numpy.quantile does."""
-    quantiles = np.full((len(moments), len(levels)), np.nan)
+    """[flows, levels], as `levels` is. They are interpolated between ranks as numpy.quantile does."""
+    quantiles = np.full(levels.shape, np.nan)
     for flow, row in enumerate(moments):
-        for column, level in enumerate(levels if row["count"] else levels[:0]):
+        for column, level in enumerate(levels[flow] if row["count"] else levels[flow, :0]):
             position = level * (row["count"] - 1)
             below = _ranked_ps(int(position), row, page_of[flow], pages)
             above = _ranked_ps(math.ceil(position), row, page_of[flow], pages)
@@ -103,6 +104,12 @@ def _ranked_ps(rank: int, row: np.void, page_of: NDArray[np.int32], pages: Ints)
     return math.nan
 
 
+def bin_of(latencies_s: Floats) -> Ints:
+    """The bin that `_record` gives each latency."""
+    code = np.maximum(latencies_s * PS_PER_S, 1).view(np.int64) >> (52 - _BIN_BITS)
+    return np.minimum(code - (1023 << _BIN_BITS), BINS_PER_FLOW - 1)
+
+
 class LatencyHistograms:
     """One histogram for each of `flows` flows, numbered from 0."""
 
@@ -115,6 +122,26 @@ class LatencyHistograms:
     @property
     def counts(self) -> Ints:
         return self._moments["count"].copy()
+
+    @property
+    def sums_s(self) -> Floats:
+        moments = self._moments
+        return (moments["sum"] + moments["origin_ps"].astype(np.float64) * moments["count"]) / PS_PER_S
+
+    @property
+    def counts_at_min(self) -> Ints:
+        return self._moments["at_min"].copy()
+
+    def filled_bins(self) -> tuple[Ints, Ints]:
+        """The bins that hold a packet, in order, as flow * BINS_PER_FLOW + bin; and their counts."""
+        octaves = np.flatnonzero(self._page_of >= 0)
+        pages = self._pages[self._page_of.ravel()[octaves]]
+        page, offset = np.nonzero(pages)
+        return octaves[page] * _BINS + offset, pages[page, offset]
+
+    def quantiles_s(self, levels: Floats) -> Floats:
+        """[flows, levels], at each flow's own levels."""
+        return _quantiles_ps(self._moments, self._page_of, self._pages, levels) / PS_PER_S
 
     def to_frame(self) -> pd.DataFrame:
         """Rows of the histograms table."""
@@ -182,8 +209,8 @@ class LatencyHistograms:
         count = np.where(moments["count"] > 0, moments["count"], np.nan)
         shift_ps = moments["sum"] / count
         levels = np.array([0, *QUANTILES.values(), 1])
-        quantiles_ps = _quantiles_ps(moments, self._page_of, self._pages, levels)
-        frame = pd.DataFrame(quantiles_ps / PS_PER_S, columns=["min_s", *QUANTILES, "max_s"])
+        quantiles_s = self.quantiles_s(np.tile(levels, (len(moments), 1)))
+        frame = pd.DataFrame(quantiles_s, columns=["min_s", *QUANTILES, "max_s"])
         frame.insert(0, "mean_s", (moments["origin_ps"] + shift_ps) / PS_PER_S)
         frame["variance_s2"] = np.maximum(moments["squares"] / count - shift_ps**2, 0) / PS_PER_S**2
         frame["packets"] = moments["count"]
@@ -204,5 +231,5 @@ class LatencyHistograms:
             pooled["at_min"] = moments["at_min"][moments["min_ps"] == low].sum()
         pages = np.array([self._pages[column[column >= 0]].sum(axis=0) for column in self._page_of[flows].T])
         levels = HDR_QUANTILES[pooled["count"] * (1 - HDR_QUANTILES) >= 1]
-        (latency_ps,) = _quantiles_ps(pooled, np.arange(_OCTAVES, dtype=np.int32)[None], pages, levels)
+        (latency_ps,) = _quantiles_ps(pooled, np.arange(_OCTAVES, dtype=np.int32)[None], pages, levels[None])
         return pd.DataFrame({"quantile": levels, "latency_s": latency_ps / PS_PER_S})

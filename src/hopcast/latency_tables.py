@@ -19,6 +19,7 @@ STATISTIC_FIELDS = (
 _ACCOUNT_FIELDS = (
     *(optional(f"packets_{fate}", COUNT) for fate in ("sent", "dropped", "in_flight")),
     optional("note", TEXT),
+    optional("assumptions", TEXT),
 )
 
 FLOW_STATISTICS = Table("statistics", FLOW_KEY, (*FLOW_KEY_FIELDS, *STATISTIC_FIELDS, *_ACCOUNT_FIELDS))

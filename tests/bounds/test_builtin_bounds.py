@@ -40,7 +40,9 @@ def test_two_servers_by_hand():
 
 
 def test_a_burst_alone_on_a_path_nearly_reaches_its_bound():
-    network = line([replace(shaped("abc"), traffic=OnOff(1e-6, 1e-2))], framing="none", delay_s=1e-6)
+    network = line(
+        [replace(shaped("abc"), rate_bps=5e6, traffic=OnOff(1e-6, 1e-2))], framing="none", delay_s=1e-6
+    )
     worst_s = simulate_network(network, BuiltinSimulation()).statistics["max_s"][0]
     assert 0.85 < worst_s / bounds(network, guarantee=True).loc["abc", "sfa_s"] <= 1
 
@@ -115,11 +117,19 @@ def random_shaped_network(seed):
         mix, rate_bps = pick([(), ((1000, 0.5), (7000, 0.5))]), rng.uniform(0.2, 1) * 6e7 / count
         traffic, shaper = pick([Poisson(), Cbr(), OnOff(1e-5, 1e-3)]), Shaper(rate_bps, pick([7000, 30_000]))
         flows.append(
-            Flow(f"f{number}", path, rate_bps * pick([0.6, 2]), 4000, traffic, mix, number % 2, shaper)
+            Flow(f"f{number}", path, rate_bps * pick([0.6, 1, 2]), 4000, traffic, mix, number % 2, shaper)
         )
     return Network(
         "random", tuple(Node(name, pick([0, 2e-6])) for name in "abcde"), tuple(links), tuple(flows)
     )
+
+
+def test_the_padding_of_small_frames_counts_in_a_bound():
+    tiny = Flow("tiny", ("a", "b"), 1e4, 8, OnOff(1e-6, 1e-1), shaper=Shaper(2e4, 800))
+    network = line([tiny], [1e8])
+    worst_s = simulate_network(network, BuiltinSimulation(duration_s=10)).statistics["max_s"][0]
+    assert worst_s == pytest.approx(100 * 84 * 8 / 1e8, rel=0.01)
+    assert worst_s <= bounds(network, guarantee=True).loc["tiny", "sfa_s"]
 
 
 @settings(max_examples=200)

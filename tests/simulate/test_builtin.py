@@ -6,9 +6,9 @@ from support import line
 from hopcast.config.datasets import SyntheticLabels
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.errors import HopcastError
-from hopcast.network.model import Flow, Node, Queue
+from hopcast.network.model import Flow, Node, Queue, Shaper
 from hopcast.network.traffic import Cbr, OnOff
-from hopcast.simulate.builtin import simulate_networks
+from hopcast.simulate.builtin import simulate_network, simulate_networks
 from hopcast.simulate.synthetic import synthesize_labels
 
 
@@ -87,3 +87,19 @@ def test_limits_are_refused():
         run(line([Flow("f", tuple("ab"), 1, 800, OnOff(1e-9, 1e-9))]))
     with pytest.raises(HopcastError, match="in flight at once"):
         run(line([Flow("f", tuple("ab"), 5e8, 800)], delay_s=100), duration_s=10)
+
+
+@pytest.mark.parametrize("scheduler", ["fifo", "sp"])
+def test_a_frame_is_padded_to_64_bytes(scheduler):
+    """With its preamble it takes 72 B, and 84 B with the gap."""
+    network = line([Flow("f", ("a", "b"), 8e3, 8)], [1e6], scheduler=scheduler)
+    row = simulate_network(network, BuiltinSimulation(duration_s=600)).statistics.iloc[0]
+    assert network.link_utilisations() == [pytest.approx(0.672)]
+    assert row["min_s"] == pytest.approx(576e-6)
+    assert row["mean_s"] == pytest.approx(576e-6 + 672e-6 * 0.672 / (2 * 0.328), rel=0.02)
+
+
+def test_a_shaper_slower_than_its_flow_is_named_as_an_overload():
+    network = line([Flow("f", ("a", "b"), 2e6, 1000, shaper=Shaper(1e5, 2000))])
+    row = simulate_network(network, BuiltinSimulation(duration_s=10)).statistics.iloc[0]
+    assert "shaper is overloaded (2000.0%)" in row["note"] and row["packets"] == 1000

@@ -36,7 +36,7 @@ def random_network(seed, general):
     flows = []
     for number in range(rng.integers(1, 12)):
         path = rng.choice(list("abcde"), rng.integers(2, 6), replace=False).tolist()
-        mix, shaper = pick([(), ((400, 0.5), (3600, 0.5))]), pick([None, None, Shaper(3e7, 8000)])
+        mix, shaper = pick([(), ((40, 0.5), (3960, 0.5))]), pick([None, None, Shaper(3e7, 8000)])
         shape = (rng.uniform(1e6, 4e7), 2000, pick(TRAFFIC), mix, number % 2, shaper)
         flows.append(Flow(f"f{number}", tuple(path if general else sorted(path)), *shape))
     nodes = tuple(Node(name, pick([0, 2e-6, 0.003])) for name in "abcde")
@@ -58,9 +58,7 @@ def test_every_packet_is_accounted_for_and_none_is_faster_than_an_empty_path(see
     node_delay_s = {node.name: node.delay_s for node in network.nodes}
     for flow, route, least_s in zip(network.flows, network.routes, table["min_s"], strict=True):
         links = [network.links[link] for link in route]
-        wire_s = sum(
-            (min(flow.sizes)[0] + link.overhead_bits) / link.rate_bps + link.delay_s for link in links
-        )
+        wire_s = sum(link.frame_bits(min(flow.sizes)[0]) / link.rate_bps + link.delay_s for link in links)
         assert not least_s < wire_s + sum(node_delay_s[node] for node in flow.path) - 1e-11
 
 

@@ -12,7 +12,7 @@ from hopcast.simulate.engine.sources import Sources
 
 def packets(traffic, seconds=1, **flow):
     network = line([Flow("f", ("a", "b"), 1e9, 1000, traffic, **flow)])
-    return Sources(network, np.zeros(1, np.int64), 0).until(int(seconds * 1e12), 10**7)
+    return Sources(network, np.zeros(1, np.int64), 0, seconds).until(int(seconds * 1e12), 10**7)
 
 
 def gaps_us(traffic, seconds=1):
@@ -89,10 +89,13 @@ def test_sizes_come_in_their_shares():
     assert dict(zip(sizes, counts / counts.sum(), strict=True)) == pytest.approx(dict(mix), abs=0.002)
 
 
-@pytest.mark.parametrize("rate_bps", [0.5e9, 1.2e9])
-def test_a_shaped_flow_uses_its_token_bucket_and_never_exceeds_it(rate_bps):
+@pytest.mark.parametrize(("rate_bps", "used_bits"), [(0.5e9, 1700), (1e9, 1700), (1.2e9, 5000)])
+def test_a_shaped_flow_never_exceeds_its_token_bucket(rate_bps, used_bits):
+    """A shaper that is no faster than its flow never saves up more than one packet's tokens."""
     sent = packets(OnOff(1e-5, 3e-5), shaper=Shaper(rate_bps, 5000), size_mix=((300, 0.5), (1700, 0.5)))
     bits = sent["bits"].astype(float)
     surplus = bits.cumsum() - rate_bps * sent["sent_ps"] / 1e12
-    assert (surplus - np.minimum.accumulate(surplus - bits)).max() == pytest.approx(5000, abs=0.01)
+    assert (surplus - np.minimum.accumulate(surplus - bits)).max() == pytest.approx(
+        used_bits, abs=0.01 if used_bits == 5000 else 1
+    )
     assert bits.sum() == pytest.approx(min(rate_bps, 1e9), rel=0.02)

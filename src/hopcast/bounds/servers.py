@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from hopcast.network.model import Network
+from hopcast.network.model import Flow, Link, Network
 
 # The simulators round each step of a packet to a picosecond.
 _ROUNDING_S = 1e-12
@@ -56,6 +56,17 @@ def fluid_graph(network: Network, node_latency_s: float) -> ServerGraph:
     )
 
 
+def _inflation(flow: Flow, link: Link) -> float:
+    """The most of the link that one of the flow's bits takes. Without a shaper, the mean: there is then no
+    bound, only a load to check.
+    """
+    smallest_bits = min(flow.sizes)[0]
+    after_bits = link.gap_bits + _ROUNDING_S * link.rate_bps
+    if flow.shaper:
+        return (link.frame_bits(smallest_bits) + after_bits) / smallest_bits
+    return (link.mean_frame_bits(flow) + after_bits) / flow.packet_size_bits
+
+
 def packet_graph(network: Network, node_latency_s: float) -> ServerGraph:
     """A model whose bounds hold for store-and-forward packets, where the flows are shaped.
 
@@ -66,11 +77,7 @@ def packet_graph(network: Network, node_latency_s: float) -> ServerGraph:
     links, node_delay_s = network.links, {node.name: node.delay_s for node in network.nodes}
     factors, whole_s = [], [0.0] * len(links)
     for flow, route in zip(network.flows, network.routes, strict=True):
-        framing_bits = max(
-            links[i].overhead_bits + links[i].gap_bits + _ROUNDING_S * links[i].rate_bps for i in route
-        )
-        # Without a shaper there is no bound, only a load to check.
-        factors.append(1 + framing_bits / (min(flow.sizes)[0] if flow.shaper else flow.packet_size_bits))
+        factors.append(max(_inflation(flow, links[i]) for i in route))
         for i in route:
             whole_s[i] = max(whole_s[i], factors[-1] * max(flow.sizes)[0] / links[i].rate_bps)
 

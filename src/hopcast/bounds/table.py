@@ -15,5 +15,6 @@ BOUNDS = Table(
         *(optional(name, NUMBER) for name in BOUND_COLUMNS),
         required("overloaded", pa.bool_()),
         optional("note", TEXT),
+        optional("assumptions", TEXT),
     ),
 )

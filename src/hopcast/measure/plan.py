@@ -58,7 +58,7 @@ def _obstacle(network: Network, links: list[Link]) -> str | None:
 
 def _shaper(network: Network, link: Link, flows: list[Flow], device: str) -> list[str]:
     framing_bytes = (link.overhead_bits + link.gap_bits) // 8
-    largest_bytes = max(max(flow.sizes)[0] for flow in flows) // 8
+    largest_bytes = max(link.least_bits, *(max(flow.sizes)[0] for flow in flows)) // 8
     burst_bytes = math.ceil(largest_bytes + framing_bytes + BURST_S * link.rate_bps / 8) + 1
     mean_bytes = (
         sum(f.shaped_packets_per_s * f.packet_size_bits for f in flows)
@@ -79,6 +79,8 @@ def _shaper(network: Network, link: Link, flows: list[Flow], device: str) -> lis
         )
     sizes = f"stab overhead {framing_bytes - KERNEL_HEADER_BYTES}"
     bucket = f"tbf rate {round(link.rate_bps)}bit burst {burst_bytes} limit 1"
+    if any(min(flow.sizes)[0] < link.least_bits for flow in flows):
+        bucket += f" mpu {link.least_bits // 8 + framing_bytes}"
     return [
         f"qdisc add dev {device} root handle 1: {sizes} {bucket}",
         f"qdisc add dev {device} parent 1:1 {fifo}",

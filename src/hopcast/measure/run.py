@@ -56,7 +56,8 @@ def _schedule(network: Network, duration_s: float, seed: int) -> Ints:
             f"The limits are {MAX_PACKETS_PER_S:,} a second, {MAX_PACKETS:,} in all, and {MAX_DURATION_S:g} s"
         )
     layout = Layout.of(network)
-    sent = Sources(network, layout.first_hops, seed).until(round(duration_s * PS_PER_S), 2 * MAX_PACKETS)
+    sources = Sources(network, layout.first_hops, seed, duration_s)
+    sent = sources.until(round(duration_s * PS_PER_S), 2 * MAX_PACKETS)
     if not len(sent):
         raise HopcastError(f"{network.name}: no flow sends a packet in {duration_s:g} s")
     rows = np.column_stack([sent["sent_ps"] // 1000, layout.hops["flow"][sent["hop"]], sent["bits"] // 8])

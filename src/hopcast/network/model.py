@@ -8,13 +8,15 @@ from itertools import pairwise
 from typing import Literal
 
 from hopcast.errors import HopcastError, some
-from hopcast.network.traffic import Gamma, Poisson, Traffic
+from hopcast.network.traffic import Cbr, Gamma, Poisson, Traffic
 
 Framing = Literal["udp-ethernet", "none"]
 Scheduler = Literal["fifo", "sp", "wfq", "virtual-clock", "drr"]
 # UDP 8 B, IPv4 20 B, Ethernet header and checksum 18 B, preamble 8 B; then the gap between frames.
 UDP_ETHERNET_OVERHEAD_BITS = 54 * 8
 ETHERNET_GAP_BITS = 12 * 8
+# A smaller packet is padded, since a frame has at least 64 B.
+UDP_ETHERNET_LEAST_BITS = 18 * 8
 DEFAULT_QUANTUM_BITS = 1500.0 * 8
 
 
@@ -64,8 +66,15 @@ class Link:
         return queues[traffic_class] if traffic_class < len(queues) else None
 
     def utilisation_by(self, flow: "Flow") -> float:
-        bits = flow.packet_size_bits + self.overhead_bits + self.gap_bits
-        return flow.shaped_packets_per_s * bits / self.rate_bps
+        return flow.shaped_packets_per_s * (self.mean_frame_bits(flow) + self.gap_bits) / self.rate_bps
+
+    def frame_bits(self, packet_bits: float) -> float:
+        """What is sent for a packet of this size: with padding and framing, but without the gap after it."""
+        return max(packet_bits, self.least_bits) + self.overhead_bits
+
+    def mean_frame_bits(self, flow: "Flow") -> float:
+        padding_bits = flow.mean_padding_bits if self.least_bits else 0
+        return flow.packet_size_bits + padding_bits + self.overhead_bits
 
     @property
     def name(self) -> str:
@@ -74,6 +83,10 @@ class Link:
     @property
     def overhead_bits(self) -> int:
         return UDP_ETHERNET_OVERHEAD_BITS if self.framing == "udp-ethernet" else 0
+
+    @property
+    def least_bits(self) -> int:
+        return UDP_ETHERNET_LEAST_BITS if self.framing == "udp-ethernet" else 0
 
     @property
     def gap_bits(self) -> int:
@@ -120,6 +133,31 @@ class Flow:
         return min(
             self.packets_per_s, self.shaper.rate_bps / self.packet_size_bits if self.shaper else math.inf
         )
+
+    @cached_property
+    def mean_padding_bits(self) -> float:
+        """On Ethernet."""
+        return sum(share * max(UDP_ETHERNET_LEAST_BITS - bits, 0) for bits, share in self.sizes)
+
+    @property
+    def is_backlogged(self) -> bool:
+        """Whether its shaper is no faster than it. In the long run, a packet then always waits there."""
+        own_bps = self.packets_per_s * self.packet_size_bits
+        return self.shaper is not None and self.shaper.rate_bps <= own_bps * (1 + 1e-9)
+
+    @property
+    def outruns_shaper(self) -> bool:
+        return self.shaped_packets_per_s < self.packets_per_s * (1 - 1e-9)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it enters the network at an even bit rate."""
+        return self.is_backlogged or (isinstance(self.traffic, Cbr) and len(self.sizes) == 1)
+
+    @property
+    def runs_free(self) -> bool:
+        """Whether a clock, its own or its shaper's, sends its packets at any phase against other flows."""
+        return not self.traffic.fixed_phase if isinstance(self.traffic, Cbr) else self.is_backlogged
 
     @property
     def hops(self) -> int:

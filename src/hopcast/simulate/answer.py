@@ -6,7 +6,7 @@ import pandas as pd
 from hopcast.histogram import Ints, LatencyHistograms
 from hopcast.latency_tables import FLOW_STATISTICS, LatencyTables
 from hopcast.network.model import Network
-from hopcast.simulate.overload import Overload
+from hopcast.simulate.overload import Overload, overloaded_shapers
 from hopcast.statistics import LATENCIES
 
 
@@ -19,14 +19,17 @@ def answer(
     overload: Overload,
     source: str,
 ) -> LatencyTables:
-    """A flow through an overloaded queue has no statistics. What it did not deliver counts as in flight."""
+    """A flow through an overloaded queue has no statistics. What it did not deliver counts as in flight.
+
+    A flow with an overloaded shaper has those of the packets that left it, and a note.
+    """
     flows = np.arange(len(network.flows))
     stuck = np.isin(flows, list(overload.flows))
     silent = {
         int(flow): "no packet arrived" if sent[flow] else "no packet was sent"
         for flow in flows[histograms.counts == 0]
     }
-    notes = silent | overload.flows
+    notes = overloaded_shapers(network) | silent | overload.flows
     frame = histograms.statistics().assign(
         network=network.name,
         flow=[flow.name for flow in network.flows],

@@ -12,25 +12,33 @@ from hopcast.logs import log
 from hopcast.network.model import Network
 from hopcast.simulate.answer import answer
 from hopcast.simulate.engine.events import Events
-from hopcast.simulate.engine.run import Outcome, run
+from hopcast.simulate.engine.run import Outcome, Progress, run
 from hopcast.simulate.overload import Overload
 
 SOURCE = "built-in simulator"
 
 
 def _simulate(
-    network: Network, settings: BuiltinSimulation, event_loop: bool
+    network: Network, settings: BuiltinSimulation, event_loop: bool, progress: Progress | None = None
 ) -> tuple[LatencyTables, Outcome]:
     network = network.overridden(settings.link_rate_bps, settings.buffer_packets)
     overload = Overload.of(network)
-    outcome = run(overload.contained(network), settings.duration_s, settings.seed, event_loop=event_loop)
+    outcome = run(
+        overload.contained(network),
+        settings.duration_s,
+        settings.seed,
+        event_loop=event_loop,
+        progress=progress,
+    )
     log.info("%s: %d packets. %s", network.name, outcome.sent.sum(), "; ".join(overload.queues.values()))
     counts = outcome.histograms, outcome.sent, outcome.dropped, outcome.in_flight
     return answer(network, *counts, overload, SOURCE), outcome
 
 
-def simulate_network(network: Network, settings: BuiltinSimulation) -> LatencyTables:
-    return _simulate(network, settings, event_loop=False)[0]
+def simulate_network(
+    network: Network, settings: BuiltinSimulation, progress: Progress | None = None
+) -> LatencyTables:
+    return _simulate(network, settings, event_loop=False, progress=progress)[0]
 
 
 def simulate_hops(network: Network, settings: BuiltinSimulation) -> tuple[pd.DataFrame, pd.DataFrame]:

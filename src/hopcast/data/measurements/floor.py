@@ -23,7 +23,7 @@ def least_latency_s(flow: Flow, links: Sequence[Link], sending_share: float | No
     The nodes' delays are left out: they are an estimate, which a measurement outranks.
     """
     smallest_bits = min(bits for bits, _ in flow.sizes)
-    sending_s = [(smallest_bits + link.overhead_bits) / link.rate_bps for link in links]
+    sending_s = [link.frame_bits(smallest_bits) / link.rate_bps for link in links]
     any_equipment_s = min(max(sending_s), LEAST_SOFTWARE_NODE_S * len(flow.path))
     this_equipment_s = (sending_share or 0) * sum(sending_s)
     return sum(link.delay_s for link in links) + max(any_equipment_s, this_equipment_s)

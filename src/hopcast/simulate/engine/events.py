@@ -42,13 +42,19 @@ inlined = njit(error_model="numpy", forceinline=True)
 
 
 @inlined
+def _frame_bits(bits: int, port: np.void) -> int:
+    return max(np.int64(bits), port["least_bits"]) + port["overhead_bits"]
+
+
+@inlined
 def _deficit_round_robin(
     port: np.void, now: np.void, queues: Records, states: Records, pool: Records
 ) -> np.uint64:
-    queue, framing = now["turn"], port["overhead_bits"] + port["gap_bits"]
+    queue = now["turn"]
     while True:
         state = states[queue]
-        credit, cost = state["credit"] * (state["packets"] > 0), pool[state["head"]]["bits"] + framing
+        credit = state["credit"] * (state["packets"] > 0)
+        cost = _frame_bits(pool[state["head"]]["bits"], port) + port["gap_bits"]
         if (cost <= credit) & (state["packets"] > 0):
             state["credit"], now["turn"] = credit - cost, queue
             return queue
@@ -100,7 +106,7 @@ def _tag(time: int, bits: int, port: np.void, now: np.void, queue: np.void, stat
         return 0.0
     clock = now["virtual"] if port["scheduler"] == _WFQ else float(time)
     start = state["credit"] if state["credit"] > clock else clock
-    state["credit"] = start + (bits + port["overhead_bits"] + port["gap_bits"]) * queue["ps_per_bit"]
+    state["credit"] = start + (_frame_bits(bits, port) + port["gap_bits"]) * queue["ps_per_bit"]
     return state["credit"]
 
 
@@ -125,7 +131,7 @@ def _send(
     tally["packets"] += 1
     tally["sum_ps"] += wait_ps
     tally["squares_ps2"] += wait_ps * wait_ps
-    done = time + int((packet["bits"] + port["overhead_bits"]) * port["ps_per_bit"] + 0.5)
+    done = time + int(_frame_bits(packet["bits"], port) * port["ps_per_bit"] + 0.5)
     now["free_ps"] = done + port["gap_ps"]
     now["sending_queue"], now["sending_bits"] = queue, packet["bits"]
     packet["time_ps"] = done + port["onward_ps"]
@@ -238,12 +244,13 @@ def _advance(
 
 
 class Events:
-    def __init__(self, layout: Layout, duration_ps: int) -> None:
+    def __init__(self, layout: Layout, duration_ps: int, free_ps: Ints) -> None:
         self.dropped: Ints = np.zeros(len(layout.hops), np.int64)
         self.waits: Records = np.zeros(len(layout.hops), _WAITS)
         self._layout = (layout.ports, layout.queues, layout.hops)
         port_states = np.zeros(len(layout.ports), _PORT_STATE)
         port_states["turn"] = layout.ports["first_queue"]
+        port_states["free_ps"] = free_ps
         port_bits = len(layout.ports).bit_length()
         self.longest_window_ps = (_KEY_BIT >> port_bits) - 1
         self._now_ps, self._duration_ps = 0, duration_ps

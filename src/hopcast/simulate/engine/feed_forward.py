@@ -114,6 +114,7 @@ def _advance(
             port["gap_ps"],
             port["onward_ps"],
         )
+        least = port["least_bits"]
         free, oldest, ring_start, ring_end = now["free_ps"], now["oldest"], now["ring_start"], now["ring_end"]
         for i in range(len(inbox)):
             packet = inbox[np.uint32(i) if in_order else ranks[i]]
@@ -121,7 +122,9 @@ def _advance(
             if ring_end and ring[oldest] > time:
                 dropped[hop] += 1
                 continue
-            done = min(max(time, free) + int((bits + overhead) * ps_per_bit + 0.5), UNLIMITED)
+            done = min(
+                max(time, free) + int((max(np.int64(bits), least) + overhead) * ps_per_bit + 0.5), UNLIMITED
+            )
             free = done + gap
             if ring_end:
                 ring[oldest] = free
@@ -167,12 +170,13 @@ def port_order(layout: Layout) -> Ints | None:
 class FeedForward:
     longest_window_ps = UNLIMITED
 
-    def __init__(self, layout: Layout, order: Ints) -> None:
+    def __init__(self, layout: Layout, order: Ints, free_ps: Ints) -> None:
         self.dropped: Ints = np.zeros(len(layout.hops), np.int64)
         self._layout = (layout.ports, layout.hops, order)
         limits = layout.queues["max_packets"][layout.ports["first_queue"]]
         sizes = np.where(limits < UNLIMITED, limits, 0)
         states = np.zeros(len(layout.ports), _STATE)
+        states["free_ps"] = free_ps
         states["ring_end"] = np.cumsum(sizes) * (sizes > 0)
         states["ring_start"] = states["oldest"] = np.cumsum(sizes) - sizes
         self._now_ps, self._sent = 0, np.zeros(len(layout.first_hops), np.int64)

@@ -22,6 +22,7 @@ HOP = np.dtype([("port", "u4"), ("queue", "u4"), ("flow", "u4")])
 PORT = np.dtype(
     [
         ("ps_per_bit", "f8"),
+        ("least_bits", "i8"),  # a smaller packet is padded
         ("overhead_bits", "i8"),
         ("gap_bits", "i8"),
         ("gap_ps", "i8"),
@@ -52,7 +53,7 @@ class Layout:
         for index, link in enumerate(network.links):
             ps_per_bit = PS_PER_S / link.rate_bps
             onward_ps = round((link.delay_s + node_delay_s[link.target]) * PS_PER_S)
-            framing = (link.overhead_bits, link.gap_bits, round(link.gap_bits * ps_per_bit))
+            framing = (link.least_bits, link.overhead_bits, link.gap_bits, round(link.gap_bits * ps_per_bit))
             scheduler = SCHEDULERS.index(link.scheduler)
             ports.append((ps_per_bit, *framing, onward_ps, scheduler, starts[index], starts[index + 1]))
             total = sum(queue.weight for queue in link.queues)

@@ -1,6 +1,7 @@
 """One network through the engine, window by window."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -29,16 +30,32 @@ class PacketSource(Protocol):
     def until(self, end_ps: int, most: int) -> Records: ...
 
 
+# It is told how many more packet-hops are done.
+Progress = Callable[[float], object]
+
+
+@dataclass(frozen=True)
+class WarmUp:
+    """The start of a run that is to show the long run. It is not counted."""
+
+    duration_s: float
+    held_s: Mapping[int, float] = field(default_factory=dict)
+    """By link: for how long its port sends nothing, so that a backlog builds up at once."""
+
+
 @dataclass(frozen=True)
 class Outcome:
-    """Each count is per flow, and is kept by itself: none is worked out from the others."""
+    """Each count is per flow, and is kept by itself: none is worked out from the others.
+
+    After a warm-up, the packets that were then in flight are delivered or dropped too, but not `sent`.
+    """
 
     histograms: LatencyHistograms
     sent: Ints
     dropped: Ints
     in_flight: Ints
     carrier: Events | FeedForward
-    """It has the counts per hop."""
+    """What carried the packets. It has the counts per hop, over the warm-up too."""
 
 
 def packet_hops(network: Network, duration_s: float) -> float:
@@ -74,35 +91,49 @@ def run(
     seed: int,
     sources: PacketSource | None = None,
     event_loop: bool = False,
+    warm_up: WarmUp | None = None,
+    progress: Progress | None = None,
 ) -> Outcome:
     """Start from an empty network. `sources` replaces the traffic; `event_loop` forgoes the fast way."""
-    check_limits(network, duration_s)
-    layout = Layout.of(network)
-    given, sources = sources, sources or Sources(network, layout.first_hops, seed)
+    start = warm_up or WarmUp(0.0)
+    check_limits(network, start.duration_s + duration_s)
+    layout, given = Layout.of(network), sources
+    sources = sources or Sources(network, layout.first_hops, seed, duration_s, mid_gap=warm_up is not None)
     order = None if event_loop else port_order(layout)
-    duration_ps = round(duration_s * PS_PER_S)
-    carrier = Events(layout, duration_ps) if order is None else FeedForward(layout, order)
+    warm_ps = round(start.duration_s * PS_PER_S)
+    end_ps = warm_ps + round(duration_s * PS_PER_S)
+    free_ps = np.array([round(start.held_s.get(link, 0) * PS_PER_S) for link in range(len(network.links))])
+    carrier = Events(layout, end_ps, free_ps) if order is None else FeedForward(layout, order, free_ps)
     histograms = LatencyHistograms(len(network.flows))
+    sent_before, dropped_before = np.zeros_like(sources.sent), np.zeros_like(carrier.dropped)
 
     # Enough packets to a window that the work per flow, per port and per packet left over is a small part.
     least_packets = max(WINDOW_PACKETS, 8 * len(network.flows))
     ps_per_packet = PS_PER_S / sum(flow.shaped_packets_per_s for flow in network.flows)
-    copies = 4 + packet_hops(network, ps_per_packet / PS_PER_S)
+    hops_per_packet = packet_hops(network, ps_per_packet / PS_PER_S)
+    copies = 4 + hops_per_packet
     now_ps = 0
-    while now_ps < duration_ps:
+    while now_ps < end_ps:
         window = max(least_packets, min(carrier.in_flight, MAX_IN_FLIGHT // 8))
-        now_ps = min(duration_ps, now_ps + min(int(window * ps_per_packet) + 1, carrier.longest_window_ps))
+        step_ps = min(int(window * ps_per_packet) + 1, carrier.longest_window_ps)
+        now_ps = min(warm_ps if now_ps < warm_ps else end_ps, now_ps + step_ps)
         packets = sources.until(now_ps, MAX_IN_FLIGHT)
         if (live := len(packets) + carrier.in_flight) > MAX_IN_FLIGHT:
             raise HopcastError(
                 f"{network.name}: over {MAX_IN_FLIGHT:,} packets are in flight at once, which is the limit. "
-                "Give its buffers a smaller size, or its flows shorter bursts."
+                "They are those on the wire (packet rate times delay) and those in the buffers."
             )
         if isinstance(carrier, FeedForward) and live * copies > _MAX_FEED_FORWARD_COPIES and not given:
-            return run(network, duration_s, seed, event_loop=True)
-        histograms.record(*carrier.advance(packets, sources.sent, now_ps))
+            return run(network, duration_s, seed, event_loop=True, warm_up=warm_up, progress=progress)
+        arrived = carrier.advance(packets, sources.sent, now_ps)
+        if now_ps > warm_ps:
+            histograms.record(*arrived)
+        else:
+            sent_before, dropped_before = sources.sent.copy(), carrier.dropped.copy()
+        if progress:
+            progress(len(packets) * hops_per_packet)
 
     flow_of, flows = layout.hops["flow"].astype(np.int64), len(network.flows)
-    dropped = np.bincount(flow_of, carrier.dropped, flows).astype(np.int64)
+    dropped = np.bincount(flow_of, carrier.dropped - dropped_before, flows).astype(np.int64)
     in_flight = np.bincount(flow_of[carrier.in_flight_hops()], minlength=flows)
-    return Outcome(histograms, sources.sent, dropped, in_flight, carrier)
+    return Outcome(histograms, sources.sent - sent_before, dropped, in_flight, carrier)

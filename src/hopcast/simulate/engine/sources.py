@@ -11,16 +11,23 @@ from hopcast.histogram import PS_PER_S, Floats
 from hopcast.network.model import Flow, Network
 from hopcast.network.traffic import Autocorrelated, Cbr, Gamma, Modulated, OnOff, Poisson
 from hopcast.seeds import stream
+from hopcast.simulate.clocks import clock_lags
 from hopcast.simulate.engine.layout import PACKET, Ints, Records
 
-_POISSON, _CBR, _GAMMA, _ON_OFF, _AUTOCORRELATED, _MODULATED = range(6)
+_POISSON, _CBR, _GAMMA, _ON_OFF, _AUTOCORRELATED, _MODULATED, _BACKLOGGED = range(7)
+# A clock takes a new lag after this many packets, or three clocks could keep step and miss some phases.
+_PACKETS_PER_LAG = 2048
 _LONGEST_GAP_PS = 2e18  # beyond any run, and two of them fit an int64
 _SOURCE = np.dtype(
     [
         ("random", "u8"),
         ("next_ps", "i8"),  # when the traffic model offers its next packet
         ("model", "i8"),
-        ("gap_ps", "f8"),  # the scale of a gap
+        ("gap_ps", "f8"),  # the scale of a gap; of a backlogged flow, for each bit
+        ("least_lag", "f8"),
+        ("lag_width", "f8"),
+        ("lag", "f8"),
+        ("packets_at_lag", "i8"),  # still to send
         ("shape", "f8"),
         ("on_ps", "f8"),
         ("off_ps", "f8"),
@@ -161,6 +168,18 @@ def _correlated_gap(source: np.void, state: State) -> tuple[float, State]:
     return draw * math.exp(-source["sigma"] * z) * source["gap_ps"], state
 
 
+@inlined
+def _clock_stretch(source: np.void, state: State) -> tuple[float, State]:
+    """The factor on a periodic flow's next gap. `simulate/clocks.py` has the reason."""
+    if source["lag_width"] > 0:
+        if source["packets_at_lag"] == 0:
+            u, state = _uniform(state)
+            source["lag"] = source["least_lag"] + u * source["lag_width"]
+            source["packets_at_lag"] = _PACKETS_PER_LAG
+        source["packets_at_lag"] -= 1
+    return 1 + source["lag"], state
+
+
 @njit(cache=True, error_model="numpy")
 def _send(
     sources: Records, size_bits: Ints, size_cdf: Floats, end_ps: int, out: Records, sent: Ints, filled: int
@@ -209,13 +228,13 @@ def _send(
             elif model == _POISSON:
                 gap, state = _exponential(state)
                 gap *= scale
-            elif model == _CBR:
-                gap = scale
+            elif (model == _CBR) | (model == _BACKLOGGED):
+                gap, state = _clock_stretch(source, state)
+                gap *= scale
             elif model == _ON_OFF:
                 gap, state = _on_off_gap(source, state)
             else:
                 gap, state = _correlated_gap(source, state)
-            time += int(min(gap, _LONGEST_GAP_PS) + 0.5)
 
             size, left = first_size, end_size - first_size
             if left > 1:
@@ -225,16 +244,29 @@ def _send(
                     size += half * np.uint64(size_cdf[size + half - np.uint64(1)] < u)
                     left -= half
             bits = size_bits[size]
+            if model == _BACKLOGGED:
+                gap *= bits
+            time += int(min(gap, _LONGEST_GAP_PS) + 0.5)
         source["random"], source["next_ps"], source["bits"] = state, time, bits
         sent[flow] += filled - before
     return filled
 
 
-def _start(source: np.void, flow: Flow, rng: np.random.Generator) -> None:
-    """Set a source up in a random state of its traffic model."""
+def _any_size_bits(flow: Flow, rng: np.random.Generator) -> int:
+    sizes, shares = np.transpose(flow.sizes)
+    return int(rng.choice(sizes, p=shares / shares.sum()))
+
+
+def _start(source: np.void, flow: Flow, rng: np.random.Generator, mid_gap: bool) -> None:
+    """Set a source up in a random state of its traffic model. `Sources` explains `mid_gap`."""
     traffic, gap_ps = flow.traffic, PS_PER_S / flow.packets_per_s
     source["random"], source["gap_ps"], source["shape"] = rng.integers(2**63), gap_ps, 1.0
     match traffic:
+        case _ if flow.is_backlogged:  # each packet leaves as soon as the shaper has its tokens
+            source["model"] = _BACKLOGGED
+            source["gap_ps"] = PS_PER_S / (flow.shaped_packets_per_s * flow.packet_size_bits)
+            source["next_ps"] = int(rng.random() * min(PS_PER_S / flow.shaped_packets_per_s, _LONGEST_GAP_PS))
+            source["bits"] = _any_size_bits(flow, rng)
         case Poisson():
             source["model"] = _POISSON
         case Cbr():
@@ -242,6 +274,10 @@ def _start(source: np.void, flow: Flow, rng: np.random.Generator) -> None:
             source["next_ps"] = -int(rng.random() * source["gap_ps"])
         case Gamma(shape):
             source["model"], source["shape"], source["gap_ps"] = _GAMMA, shape, gap_ps / shape
+            if mid_gap:  # a random moment is more likely to lie in a long gap
+                left_ps = rng.random() * rng.gamma(shape + 1, source["gap_ps"])
+                source["next_ps"] = int(min(left_ps, _LONGEST_GAP_PS))
+                source["bits"] = _any_size_bits(flow, rng)
         case OnOff(on_s, off_s, opening_packet):
             source["model"], source["opening_packet"] = _ON_OFF, opening_packet
             source["on_ps"], source["off_ps"] = on_s * PS_PER_S, off_s * PS_PER_S
@@ -269,7 +305,11 @@ def _start(source: np.void, flow: Flow, rng: np.random.Generator) -> None:
 
 
 class Sources:
-    def __init__(self, network: Network, first_hops: Ints, seed: int) -> None:
+    """A gamma flow starts with a whole gap, as in OMNeT++; or with `mid_gap`, as if it had always run."""
+
+    def __init__(
+        self, network: Network, first_hops: Ints, seed: int, duration_s: float, mid_gap: bool = False
+    ) -> None:
         self.sent: Ints = np.zeros(len(network.flows), np.int64)
         self._sources = np.zeros(len(network.flows), _SOURCE)
         self._sources["hop"] = first_hops
@@ -278,13 +318,15 @@ class Sources:
         cdf: list[float] = []
         places: dict[tuple[tuple[int, float], ...], tuple[int, int]] = {}
         for source, flow in zip(self._sources, network.flows, strict=True):
-            _start(source, flow, stream(seed, "traffic", network.name, flow.name))
+            _start(source, flow, stream(seed, "traffic", network.name, flow.name), mid_gap)
             source["node_delay_ps"] = round(node_delay_s[flow.path[0]] * PS_PER_S)
             if flow.sizes not in places:
                 places[flow.sizes] = (len(bits), len(bits) + len(flow.sizes))
                 bits += [size for size, _ in flow.sizes]
                 cdf += list(accumulate(share for _, share in flow.sizes))
             source["first_size"], source["end_size"] = places[flow.sizes]
+        for index, lag in clock_lags(network, duration_s).items():
+            self._sources["least_lag"][index], self._sources["lag_width"][index] = lag.least, lag.width
         self._size_bits, self._size_cdf = np.array(bits, np.int64), np.array(cdf, np.float64)
         self._out = np.empty(1024, PACKET)
 

@@ -13,6 +13,7 @@ from hopcast.files import StrPath, atomic
 from hopcast.network.model import Flow, Link, Network
 from hopcast.network.traffic import Cbr, Gamma, Poisson
 from hopcast.seeds import stream
+from hopcast.simulate.clocks import clock_lags
 
 NED_FILE, INI_FILE = "network.ned", "omnetpp.ini"
 # Below this, Ethernet pads the frame; above it, IP fragments the packet.
@@ -108,8 +109,8 @@ def _size(flow: Flow) -> str:
     return f"{expression}{flow.sizes[-1][0] // 8}B"
 
 
-def _gaps(flow: Flow) -> dict[str, str]:
-    mean_s = 1 / flow.packets_per_s
+def _gaps(flow: Flow, lag: float) -> dict[str, str]:
+    mean_s = (1 + lag) / flow.packets_per_s
     if isinstance(flow.traffic, Cbr):
         return {"gap": f"{mean_s!r}s", "first_gap": f"uniform(0s, {mean_s!r}s)"}
     if isinstance(flow.traffic, Gamma):
@@ -154,6 +155,11 @@ def build_model(network: Network, settings: OmnetSimulation) -> Model:
     given_routes = settings.routes == "given"
     nodes = {node.name: _Node(number) for number, node in enumerate(network.nodes)}
     ports = _connect(network, nodes)
+    rng = stream(settings.seed, "clocks", network.name)
+    lags = {
+        number: lag.least + rng.random() * lag.width
+        for number, lag in clock_lags(network, settings.duration_s).items()
+    }
     flows = []
     for number, flow in enumerate(network.flows):
         first, last, address = nodes[flow.path[0]], nodes[flow.path[-1]], IPv4Address("11.0.0.1") + 4 * number
@@ -164,7 +170,7 @@ def build_model(network: Network, settings: OmnetSimulation) -> Model:
         flows.append(
             {"source": first.add_app(), "sink": last.add_app(), "udp_port": FIRST_UDP_PORT + 2 * number}
             | {"destination": address if given_routes else f"n{last.number}", "size": _size(flow)}
-            | _gaps(flow)
+            | _gaps(flow, lags.get(number, 0))
         )
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
