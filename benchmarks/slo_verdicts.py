@@ -8,11 +8,11 @@ import sys
 
 import pandas as pd
 
+from hopcast.predict.learnt_verdict import Evidence, Loss, judge
 from hopcast.predict.table import MEETS, lower, upper
-from hopcast.predict.verdict import Evidence, judge
 
 TARGET = "p99_9_s"
-NO_LOSS = dict.fromkeys(("loss", lower("loss"), upper("loss")), 0.0)
+NO_LOSS = Loss(0.0, 0.0, 0.0, "in simulation")
 
 
 def main(path: str) -> None:
@@ -23,7 +23,7 @@ def main(path: str) -> None:
         for factor in (1, 1.5, 2):
             limits = factor * rows["predicted"]
             said = [
-                judge({TARGET: limit}, Evidence(latency, NO_LOSS, False, False))[0] == MEETS
+                judge({TARGET: limit}, Evidence(latency, NO_LOSS)).word == MEETS
                 for limit, latency in zip(limits, ends, strict=True)
             ]
             false = (rows["actual"] > limits)[said].sum()

@@ -111,12 +111,6 @@ def test_outside_its_range_a_model_never_says_meets(hopcast):
     assert "link rate below" in printed and "cannot tell" in printed and " meets" not in printed
 
 
-def test_node_delays_are_not_added_to_a_model_that_has_its_own(tmp_path):
-    slow = tmp_path / edited(tmp_path, ROUTERS, "defaults:", "defaults:\n  node: {delay: 1 ms}")
-    plain, delayed = (api.predict(path, duration_s=1) for path in (ROUTERS, slow))
-    assert delayed["p50_s"].equals(plain["p50_s"]) and (delayed["sim_p50_s"] > 2e-3).all()
-
-
 def test_mhnet_answers_a_network_of_its_kind_about_as_the_simulation_does(tmp_path):
     (tmp_path / "slow.yaml").write_text(SLOW_LINKS)
     rows = api.predict(tmp_path / "slow.yaml", model="mhnet")
@@ -209,5 +203,3 @@ def test_the_api_does_what_the_commands_do(hopcast):
     ):
         hopcast(command, EXAMPLES / "shaped.yaml", "-o", "o.parquet")
         pd.testing.assert_frame_equal(pd.read_parquet("o.parquet"), table)
-    with pytest.raises(api.HopcastError, match="duration_s"):
-        api.predict(EXAMPLES / "video.yaml", duration_s=float("nan"))

@@ -1,20 +1,16 @@
-"""`hopcast bound`."""
+"""What `hopcast bound` prints."""
 
 import math
 from pathlib import Path
 
-from hopcast.api.engines import Result
-from hopcast.bounds.networks import PACKETS
-from hopcast.bounds.table import BOUND_COLUMNS, BOUNDS
-from hopcast.cli.output import print_flows, print_notes, write_output
+from hopcast.api.commands import Result
+from hopcast.bounds.table import BOUND_COLUMNS
+from hopcast.cli.output import print_flows, print_notes, print_remarks
 from hopcast.units import format_time
 
 
-def show_bounds(result: Result, output: Path | None) -> None:
-    table, guarantee = result.table, result.method.endswith(PACKETS)
-    if output:
-        write_output(BOUNDS, table, output)
-
+def print_bounds(result: Result, output: Path | None) -> None:
+    table, guarantee = result.table, result.is_guarantee
     shown = [name for name in BOUND_COLUMNS if name in ("tfa_s", "sfa_s") or table[name].notna().any()]
     print_flows(
         table,
@@ -29,5 +25,4 @@ def show_bounds(result: Result, output: Path | None) -> None:
     elif table["note"].isna().any():
         print("Each value is a bound, so the least one counts. A full buffer can still drop packets.")
     print_notes(table, "no guarantee" if guarantee else "no finite value")
-    for note in result.notes:
-        print(note)
+    print_remarks(table)

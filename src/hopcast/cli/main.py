@@ -1,4 +1,4 @@
-"""The commands and their options."""
+"""The commands' options. Each command parses them, calls `hopcast.api`, and prints its answer."""
 
 import sys
 from collections.abc import Callable
@@ -33,7 +33,7 @@ NetworkPath = Annotated[
         metavar="NETWORK", help="A network file, HVNet JSON, BNNetSimulator folder, GraphML or GML."
     ),
 ]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the traffic.")]
+Seed = Annotated[int, typer.Option(help="Seeds the traffic.")]
 FlowsFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The flows of a GraphML or GML file, as CSV.")
 ]
@@ -46,17 +46,17 @@ Output = Annotated[
 ]
 
 
-def _quantity(parse: Callable[[object], float], low: str, high: str, metavar: str, help: str) -> Any:
-    def checked(text: str) -> float:
+def _quantity(parse: Callable[[object], float], metavar: str, help: str) -> Any:
+    def parsed(text: str) -> float:
         try:
-            return units.between(parse, low, high)(text)
+            return parse(text)
         except ValueError as error:
             raise typer.BadParameter(str(error)) from None
 
-    return typer.Option(parser=checked, metavar=metavar, help=help, show_default=False)
+    return typer.Option(parser=parsed, metavar=metavar, help=help, show_default=False)
 
 
-def _packets(text: object) -> float:
+def _packets(text: object) -> int:
     if (count := units.packets(text)) is None:
         raise ValueError(f"{text!r} is not a buffer like 1000packets")
     return count
@@ -70,9 +70,7 @@ def _print_version(asked: bool) -> None:
 
 LinkRate = Annotated[
     float | None,
-    _quantity(
-        units.rate_bps, "1bps", "10Tbps", "RATE", "For every link; in GraphML or GML, for those without one."
-    ),
+    _quantity(units.rate_bps, "RATE", "For every link; in GraphML or GML, for those without one."),
 ]
 
 
@@ -100,9 +98,7 @@ def predict(
     ] = None,
     scale: Annotated[
         float | None,
-        _quantity(
-            units.number, "0.001", "1000", "FACTOR", "What if all traffic were this many times as much?"
-        ),
+        _quantity(units.number, "FACTOR", "What if all traffic were this many times as much?"),
     ] = None,
     fail: Annotated[
         list[str] | None,
@@ -113,7 +109,7 @@ def predict(
     gamma: GammaFile = None,
     duration: Annotated[
         float | None,
-        _quantity(units.time_s, "1us", "1e6s", "TIME", "Simulated time of all runs; else as the SLOs need."),
+        _quantity(units.time_s, "TIME", "Simulated time of all runs; else as the SLOs need."),
     ] = None,
     seed: Seed = 0,
     report: Annotated[
@@ -125,11 +121,20 @@ def predict(
 
     The exit status is 1 if an SLO is missed or cannot be confirmed.
     """
-    from hopcast.cli.predict import predict_command
+    from hopcast.api import commands
+    from hopcast.cli.output import printing
+    from hopcast.cli.predict import print_forecasts
     from hopcast.predict.cases import Question
+    from hopcast.predict.table import CANNOT_TELL, MISSES
 
-    question = Question(network, flows, link_rate, gamma, model, probes, scale, fail or (), duration, seed)
-    if not predict_command(question, output, report):
+    source = commands.NetworkSource(network, flows, gamma, link_rate)
+    question = Question(
+        model=model, probes=probes, scale=scale, fail=fail or (), duration_s=duration, seed=seed
+    )
+    table, results = commands.predict(source, question, output, report, shows_progress=True)
+    with printing():
+        print_forecasts(results, output)
+    if table["verdict"].isin([MISSES, CANNOT_TELL]).any():
         raise typer.Exit(SLO_NOT_MET)
 
 
@@ -141,30 +146,27 @@ def simulate(
     ] = Engine.builtin,
     duration: Annotated[
         float | None,
-        _quantity(
-            units.time_s, "1ns", "1e6s", "TIME", "Simulated time: 60s, or a BNNetSimulator sample's own."
-        ),
+        _quantity(units.time_s, "TIME", "Simulated time: 60s, or a BNNetSimulator sample's own."),
     ] = None,
     seed: Seed = 0,
     link_rate: LinkRate = None,
     buffer: Annotated[
-        float | None,
-        _quantity(
-            _packets, "1packet", "1e9packets", "PACKETS", "Give every queue this buffer, like 1000packets."
-        ),
+        int | None,
+        _quantity(_packets, "PACKETS", "Give every queue this buffer, like 1000packets."),
     ] = None,
     gamma: GammaFile = None,
     flows: FlowsFile = None,
     output: Output = None,
 ) -> None:
     """Simulate every packet, and print each flow's statistics."""
-    from hopcast.api.engines import simulate_file
-    from hopcast.cli.output import check_output
-    from hopcast.cli.simulate import show_statistics
+    from hopcast.api import commands
+    from hopcast.cli.output import print_statistics, printing
 
-    check_output(output, [network, gamma, flows])
-    settings = {"engine": engine.value, "seed": seed, "buffer_packets": buffer}
-    show_statistics(simulate_file(network, settings, duration, link_rate, gamma, flows), output)
+    source = commands.NetworkSource(network, flows, gamma, link_rate)
+    options = commands.SimulateOptions(engine.value, duration, seed, buffer)
+    result = commands.simulate(source, options, output, shows_progress=True)
+    with printing():
+        print_statistics(result.table, result.method, output)
 
 
 @app.command()
@@ -175,33 +177,31 @@ def bound(
     ] = BoundEngine.builtin,
     node_latency: Annotated[
         float | None,
-        _quantity(units.time_s, "0s", "1h", "TIME", "Allow each port up to this much more, like 10us."),
+        _quantity(units.time_s, "TIME", "Allow each port up to this much more, like 10us."),
     ] = None,
     ulp: Annotated[
         float | None,
-        _quantity(
-            units.time_s, "1s", "24h", "TIME", "With dnc, also solve its linear programs, for this long."
-        ),
+        _quantity(units.time_s, "TIME", "With dnc, also solve its linear programs, for this long."),
     ] = None,
     link_rate: LinkRate = None,
     flows: FlowsFile = None,
     output: Output = None,
 ) -> None:
     """Bound each flow's worst-case latency with network calculus."""
-    from hopcast.api.engines import bound_file
-    from hopcast.cli.bound import show_bounds
-    from hopcast.cli.output import check_output
+    from hopcast.api import commands
+    from hopcast.cli.bound import print_bounds
+    from hopcast.cli.output import printing
 
-    check_output(output, [network, flows])
-    show_bounds(bound_file(network, engine.value, node_latency or 0.0, ulp, link_rate, flows), output)
+    source = commands.NetworkSource(network, flows, link_rate_bps=link_rate)
+    result = commands.bound(source, engine.value, node_latency or 0.0, ulp, output)
+    with printing():
+        print_bounds(result, output)
 
 
 @app.command()
 def measure(
     network: NetworkPath,
-    duration: Annotated[
-        float | None, _quantity(units.time_s, "1ms", "1h", "TIME", "10s unless given.")
-    ] = None,
+    duration: Annotated[float | None, _quantity(units.time_s, "TIME", "10s unless given.")] = None,
     seed: Seed = 0,
     link_rate: LinkRate = None,
     gamma: GammaFile = None,
@@ -213,15 +213,19 @@ def measure(
     output: Output = None,
 ) -> None:
     """Build the network in Linux namespaces, and measure real packets."""
-    from hopcast.api.engines import measure_file
-    from hopcast.cli.measure import show_measurement
-    from hopcast.cli.output import check_output
+    from hopcast.api import commands
+    from hopcast.cli.output import print_statistics, printing
 
-    check_output(output, [network, gamma, flows])
-    check_output(packets, [network, gamma, flows], (".csv", ".parquet"))
-    if packets and output and packets.resolve() == output.resolve():
-        raise HopcastError("--packets and --output name the same file")
-    show_measurement(*measure_file(network, duration or 10.0, seed, link_rate, gamma, flows), output, packets)
+    source = commands.NetworkSource(network, flows, gamma, link_rate)
+    result = commands.measure(
+        source, commands.MEASURED_S if duration is None else duration, seed, output, packets
+    )
+    with printing():
+        print_statistics(result.table, result.method, output)
+        print(
+            "A link is a token bucket: it spaces packets out, "
+            "but takes no time to send one that finds it idle."
+        )
 
 
 @app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})

@@ -1,53 +1,37 @@
-"""A table of flows, printed for people or written to a file."""
+"""A table of flows, printed for people."""
 
-import json
+import io
 import math
-from collections.abc import Callable, Container, Iterable
+import os
+import sys
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from rich.cells import cell_len
 
-from hopcast.errors import HopcastError, some
-from hopcast.files import atomic
+from hopcast.errors import some
+from hopcast.predict.assumptions import assumption_lines
 from hopcast.statistics import MIN_PACKETS_BEYOND, is_supported, short_name
-from hopcast.tables import TEXT, Table
 from hopcast.units import format_time
 
-ENDINGS = (".csv", ".json", ".parquet")
 PRINTED = ("mean_s", "min_s", "p50_s", "p99_s", "p99_9_s", "max_s")
 MAX_PRINTED_FLOWS, MAX_PRINTED_NOTES = 200, 20
 Row = dict[Any, Any]
 
 
-def check_output(
-    output: Path | None, inputs: Iterable[Path | None], endings: tuple[str, ...] = ENDINGS
-) -> None:
-    """Refuse before the work, not after it."""
-    if output is None:
-        return
-    if output.suffix.lower() not in endings or output.is_dir():
-        raise HopcastError(f"{output}: the output must be a file that ends in {', '.join(endings)}")
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise HopcastError(f"{output} is an input, and would be overwritten")
-
-
-def write_output(table: Table, frame: pd.DataFrame, path: Path) -> None:
-    if path.suffix.lower() == ".parquet":
-        table.write(frame, path)
-        return
-    rows = frame.assign(source=frame.attrs["source"])
-    with atomic(path) as partial:
-        if path.suffix.lower() == ".json":
-            finite = rows.notna() & (rows != math.inf)  # JSON has no infinity
-            records = rows.astype(object).where(finite, None).to_dict("records")
-            partial.write_text(json.dumps(records, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-        else:
-            # A spreadsheet would run a name that starts like a formula.
-            texts = ["source", *(field.name for field in table.fields if field.type == TEXT)]
-            names = {key: rows[key].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for key in texts}
-            rows.assign(**names).to_csv(partial, index=False)
+@contextmanager
+def printing() -> Iterator[None]:
+    """Print what the terminal can show, for as long as anyone reads. Neither changes the exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
 
 
 def _withheld(statistic: str, row: Row) -> bool:
@@ -95,6 +79,12 @@ def print_notes(frame: pd.DataFrame, lacking: str) -> None:
         print(f"... and {len(notes) - MAX_PRINTED_NOTES:,} more reasons, which -o writes as the column note.")
 
 
+def print_remarks(frame: pd.DataFrame) -> None:
+    """What was assumed for each flow, and the notes on the whole table."""
+    for line in [*assumption_lines(frame), *frame.attrs["notes"]]:
+        print(line)
+
+
 def _statistics_cells(row: Row) -> list[str]:
     times = ["few" if _withheld(name, row) else format_time(row[name]) for name in PRINTED]
     loss = "-" if math.isnan(row["loss"]) else f"{100 * row['loss']:.3g}%"
@@ -103,11 +93,15 @@ def _statistics_cells(row: Row) -> list[str]:
 
 
 def print_statistics(frame: pd.DataFrame, method: str, output: Path | None) -> None:
-    header = ["packets", *map(short_name, PRINTED), "jitter", "loss", *["sent"] * ("sent_bps" in frame)]
+    header = ["packets", *map(short_name, PRINTED), "jitter", "loss"]
+    if "sent_bps" in frame:
+        header.append("sent")
     print_flows(frame, method, header, _statistics_cells, output)
     print("\njitter: the standard deviation of the latency.")
     if any(
         _withheld(name, row) for row in frame[["packets", *PRINTED]].to_dict("records") for name in PRINTED
     ):
         print(f"few: under {MIN_PACKETS_BEYOND} packets lie beyond this quantile. Raise --duration.")
-    print_notes(frame, "no latency")
+    print_notes(frame[frame["mean_s"].isna()], "no latency")
+    print_notes(frame[frame["mean_s"].notna()], "only a part of the latency")
+    print_remarks(frame)

@@ -7,7 +7,6 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from hopcast.errors import HopcastError
 from hopcast.figures.page import write_page
 from hopcast.files import StrPath
 from hopcast.network.model import Network
@@ -66,28 +65,44 @@ def _cables(base: Network, network: Network, places: Mapping[str, list[float]]) 
     return cables
 
 
+def _unbroken(names: list[str], quantiles: list[str]) -> list[str]:
+    """A line to the maximum would pass over the withheld quantiles, as if they were known."""
+    return [name for name in names if name != "max_s" or set(quantiles) <= set(names)]
+
+
+def _loss(row: Mapping[Any, Any]) -> str:
+    if math.isnan(row["loss"]):
+        return "" if math.isnan(row["sim_loss"]) else f"{wording.loss_text(row['sim_loss'])} in simulation"
+    span = wording.span_text(row, "loss")
+    return f"{wording.loss_text(row['loss'])} ({span})" if span else wording.loss_text(row["loss"])
+
+
 def _curve(forecast: Forecast, row: Mapping[Any, Any]) -> dict[str, Any]:
     slo = forecast.slos[row["flow"]]
     names = [name for name in wording.shown_latencies(forecast, row) if name in _DEPTHS and row[name] > 0]
+    given = [name for name in QUANTILES if row[name] > 0]
+    names = _unbroken(names, given)
     banded = [name for name in names if row[upper(name)] > 0]
     beside = [name for name in _DEPTHS if row[f"sim_{name}"] > 0 and is_supported(name, row["sim_packets"])]
     lines = {
         "line": [(name, row[name]) for name in names],
         "band": [(n, row[upper(n)]) for n in banded] + [(n, row[lower(n)]) for n in banded[::-1]],
-        "simulation": [(name, row[f"sim_{name}"]) for name in beside],
+        "simulation": [(name, row[f"sim_{name}"]) for name in _unbroken(beside, list(QUANTILES))],
         "limits": [(name, limit) for name, limit in slo.items() if name in _DEPTHS and limit > 0],
     }
-    values = [value for points in lines.values() for _, value in points if value > 0]
-    drawn: dict[str, Any] = {"row": row, "slo": wording.slo_text(slo), "scale": []}
+    values = [value for points in lines.values() for _, value in points if 0 < value < math.inf]
+    drawn: dict[str, Any] = {"row": row, "slo": wording.slo_text(slo), "loss": _loss(row), "scale": []}
+    drawn["withheld"] = [short_name(name) for name in given if name not in names]
     if values:
-        low, high = min(values) / 1.1, max(values) * 1.1
+        low, high = min(values) / 1.1, max(values) * 1.25
 
         def height(value: float) -> float:
-            return round(PLOT_SIZE[1] * math.log(high / max(value, low)) / math.log(high / low), 1)
+            return round(PLOT_SIZE[1] * math.log(high / min(max(value, low), high)) / math.log(high / low), 1)
 
         drawn |= {
             key: [(_across(name), height(value)) for name, value in points] for key, points in lines.items()
         }
+        drawn["labels"] = [f"SLO {wording.slo_text({name: limit})}" for name, limit in lines["limits"]]
         marks = (float(f"{low * (high / low) ** share:.3g}") for share in (0.08, 0.5, 0.92))
         drawn["scale"] = [(height(value), format_time(value)) for value in marks]
     return drawn
@@ -100,8 +115,6 @@ def _across(name: str) -> float:
 def write_forecast_report(results: Sequence[Forecast], path: StrPath) -> None:
     """`results` are the base case of one network, and perhaps another case."""
     base = results[0]
-    if any(result.network.name != base.network.name for result in results):
-        raise HopcastError("a report draws one network, not a folder of them")
     places, cases = _places(base.network), []
     for result in results:
         urgency = result.flows["verdict"].map({MISSES: 0, CANNOT_TELL: 1}).fillna(2)

@@ -30,7 +30,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Predictor:
-    """It reads no label."""
+    """A trained model, ready to answer. It reads no label."""
 
     trained: TrainedModel
 
@@ -48,44 +48,69 @@ class Predictor:
         model = closed_form_model(header.settings)
         return model.predict(self.trained.weights, features.without_labels(), header.targets)
 
-    def effects(self, network: Features) -> "Effects":
+    def effects(self, *networks: Features) -> "Effects":
+        """Of the flows of one network, or of several cases of it in a row."""
         from hopcast.learning.probes import Effects
 
-        return Effects.of(network, self.graph_predictor.per_visit(self.graph_predictor.graphs(network)))
+        graphs = self.graph_predictor
+        return Effects.of_cases([(network, graphs.per_visit(graphs.graphs(network))) for network in networks])
+
+    @property
+    def floor_share(self) -> float:
+        """The share of the simulated minimum that model `hopcast` never goes below."""
+        return min(
+            array.item() for name, array in self.trained.weights.items() if name.endswith("floor_share")
+        )
 
     def answer(self, features: Features, measured: Floats | None = None) -> Answer:
-        """`measured` [flows, targets], mostly NaN, are probes of one network.
+        """`measured` [flows, targets], mostly NaN, are probes. They replace their own predictions."""
+        predicted, down, up = self._shifted(features, features, measured)
+        if measured is not None:
+            predicted = np.where(np.isnan(measured), predicted, measured)
+        return self._answer(features, predicted, down, up)
 
-        A model without a use of its own for them is scaled by their median error, and then has no interval.
+    def shifted(self, features: Features, probed: Features, measured: Floats) -> Answer:
+        """What probes in the case `probed` teach of all flows in the same or another case of the network."""
+        return self._answer(features, *self._shifted(features, probed, measured))
+
+    def _shifted(
+        self, features: Features, probed: Features, measured: Floats | None
+    ) -> tuple[Floats, Floats, Floats]:
+        """The predictions, and how far their logarithms' intervals reach down and up.
+
+        Intervals narrow only in the probed case, since that is all that their calibration saw. A model
+        without a use of its own for probes is scaled by their median error, and then has no interval.
         """
         header, predicted = self.trained.header, self.predict(features)
         down = up = unknown = np.full(predicted.shape, np.nan)
         if header.intervals:
             down, up = reaches(header.intervals, features, predicted)
-        if measured is not None and len(probes := np.flatnonzero(~np.isnan(measured).all(axis=1))):
-            errors = np.log(measured / predicted)[probes]
-            if header.probes:
-                from hopcast.learning.probes import correction, narrowing
+        if measured is None or not len(probes := np.flatnonzero(~np.isnan(measured).all(axis=1))):
+            return predicted, down, up
+        is_probed_case = features is probed
+        errors = np.log(measured / (predicted if is_probed_case else self.predict(probed)))[probes]
+        if not header.probes:
+            shift = np.ma.median(np.ma.masked_invalid(errors), axis=0).filled(0)
+            return predicted * np.exp(shift), unknown, unknown
+        from hopcast.learning.probes import correction, narrowing
 
-                shift, share = correction(header.probes, self.effects(features), probes, errors)
-                down, up = np.array(narrowing(header.probes, len(probes)))[:, None] * share * [down, up]
-            else:
-                shift, down, up = (
-                    np.ma.median(np.ma.masked_invalid(errors), axis=0).filled(0),
-                    unknown,
-                    unknown,
-                )
-            predicted = np.where(np.isnan(measured), predicted * np.exp(shift), measured)
+        cases = [features] if is_probed_case else [probed, features]
+        shift, share = correction(header.probes, self.effects(*cases), probes, errors)
+        own = slice(-len(predicted), None)
+        factors = np.array(narrowing(header.probes, len(probes)))[:, None] * share[own]
+        down, up = (factors if is_probed_case else np.maximum(factors, 1)) * [down, up]
+        return predicted * np.exp(shift[own]), down, up
+
+    def _answer(self, features: Features, predicted: Floats, down: Floats, up: Floats) -> Answer:
         ends = [predicted, predicted / np.exp(down), predicted * np.exp(up)]
-        return Answer(*(self._possible(values, features) if header.members else values for values in ends))
+        if self.trained.header.members:
+            ends = [self._possible(values, features) for values in ends]
+        return Answer(*ends)
 
     def _possible(self, values: Floats, features: Features) -> Floats:
         """No latency below the model's floor, and no quantile below a lower one."""
         targets = self.trained.header.targets
-        share = min(
-            array.item() for name, array in self.trained.weights.items() if name.endswith("floor_share")
-        )
-        values = np.maximum(values, share * features.flows[["sim_min_s"]].to_numpy())
+        values = np.maximum(values, self.floor_share * features.flows[["sim_min_s"]].to_numpy())
         for chain in (LATENCIES[1:], ("min_s", "mean_s", "max_s")):
             columns = [targets.index(name) for name in chain if name in targets]
             values[:, columns] = np.maximum.accumulate(values[:, columns], axis=1)

@@ -6,7 +6,8 @@ own. With Gaussian effects that is a Gaussian process. Real equipment has a few 
 that turns out large gets a wider prior, and the posterior is worked out again.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -37,15 +38,21 @@ class Effects:
     @classmethod
     def of(cls, network: Features, per_visit_s: Floats) -> "Effects":
         """`per_visit_s` [visits, targets] is what the model adds at each."""
-        visits, flows = Visits.of(network), np.arange(len(network.flows))
-        typical_s = np.median(per_visit_s, axis=1)
+        return cls.of_cases([(network, per_visit_s)])
+
+    @classmethod
+    def of_cases(cls, cases: Sequence[tuple[Features, Floats]]) -> "Effects":
+        """Several cases of a network, whose flows follow each other and share its equipment's effects."""
+        paths = pd.concat([network.flows["path"] for network, _ in cases], ignore_index=True)
+        visits, flows = Visits.of(replace(cases[0][0], flows=paths.to_frame())), np.arange(len(paths))
+        typical_s = np.median(np.vstack([per_visit_s for _, per_visit_s in cases]), axis=1)
         share = typical_s / np.bincount(visits.flow, typical_s)[visits.flow]
-        paths = pd.factorize(network.flows["path"].map(tuple))[0]
         blocks = [
             sparse.csr_array((share, (visits.flow, at)))
             for at in (visits.node, visits.way_in, visits.way_out)
         ]
-        blocks += [sparse.csr_array((np.ones(len(flows)), (flows, at))) for at in (paths, 0 * flows)]
+        whole = (pd.factorize(paths.map(tuple))[0], 0 * flows)
+        blocks += [sparse.csr_array((np.ones(len(flows)), (flows, at))) for at in whole]
         kinds = np.repeat(np.arange(len(KINDS)), [block.shape[1] for block in blocks])
         return cls(sparse.hstack(blocks, format="csr"), kinds)
 

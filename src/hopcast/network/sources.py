@@ -31,6 +31,8 @@ class Case:
     """The links that state no delay and have an end without coordinates, where other nodes have some."""
     estimated_delays: frozenset[tuple[str, str]] = frozenset()
     """The links whose delay is worked out from a distance."""
+    unmodelled: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """By link: an attribute that is not used, although it bears on latency or loss."""
 
     @property
     def stated_network(self) -> Network:
@@ -49,6 +51,7 @@ def _graph_case(document: graph.GraphDocument) -> Case:
         link_assumptions=document.link_assumptions,
         unknown_delays=document.links_with_delay(DelayOrigin.UNKNOWN),
         estimated_delays=document.links_with_delay(DelayOrigin.COORDINATES, DelayOrigin.LENGTH),
+        unmodelled=document.unmodelled,
     )
 
 

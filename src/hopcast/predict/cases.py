@@ -1,6 +1,6 @@
 """From a user's files and options to the forecasts of the base case and of a what-if case."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from hopcast.errors import HopcastError
-from hopcast.network.sources import read_cases
+from hopcast.network.sources import Case
 from hopcast.predict.table import BASE_CASE
 from hopcast.predict.what_if import scaled, with_failures
+from hopcast.progress import progress_bar
 from hopcast.shipped_models import SIMULATION, model_path
 from hopcast.simulate.overload import Overload
 
@@ -23,10 +24,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Question:
-    network: Path
-    flows: Path | None = None
-    link_rate_bps: float | None = None
-    gamma: Path | None = None
+    """What `hopcast predict` is asked about a network."""
+
     model: str | None = None
     probes: Path | None = None
     scale: float | None = None
@@ -40,7 +39,11 @@ class Question:
         return ", ".join(changes + [f"fail {link}" for link in self.fail])
 
 
-def forecasts(question: Question) -> Iterator["Forecast"]:
+def forecasts(
+    path: Path, cases: Iterable[Case], question: Question, shows_progress: bool
+) -> Iterator["Forecast"]:
+    """`cases` were read from `path`."""
+
     @cache
     def loaded(name: str, folder: Path) -> "LearntModel | None":
         if name.strip().lower() == SIMULATION:
@@ -49,13 +52,11 @@ def forecasts(question: Question) -> Iterator["Forecast"]:
 
         return LearntModel(model_path(name.strip(), folder))
 
-    if question.probes and question.network.is_dir():
-        raise HopcastError("probes belong to one network, not to a folder of them")
-    for case in read_cases(question.network, question.link_rate_bps, question.gamma, question.flows):
+    for case in cases:
         base = case.network
         if overloaded := Overload.of(base).queues:
             raise HopcastError(
-                f"{question.network}: {next(iter(overloaded.values()))}, so its queue would grow for ever. "
+                f"{path}: {next(iter(overloaded.values()))}, so its queue would grow for ever. "
                 "Give it a buffer or a higher rate."
             )
         networks = {BASE_CASE: base}
@@ -66,43 +67,53 @@ def forecasts(question: Question) -> Iterator["Forecast"]:
         model = (
             loaded(question.model, Path())
             if question.model
-            else loaded(case.model or SIMULATION, question.network.parent)
+            else loaded(case.model or SIMULATION, path.parent)
         )
         if model:
             for network in networks.values():
                 model.check(network)
-        probes = None
-        if question.probes:
-            if not model:
-                raise HopcastError(
-                    "probes correct a learnt model: add --model hvnet, or a model of your own data"
-                )
-            from hopcast.data.measurements.read import read_measurements
-
-            probes = read_measurements(question.probes, base)
+        probes = _read_probes(question.probes, case, model) if question.probes else None
         from hopcast.predict.forecast import forecast
+        from hopcast.predict.simulation import simulate_repeatedly
         from hopcast.simulate.engine.run import check_limits
 
         if question.duration_s:  # so that a what-if is not refused only after a long base case
             for network in networks.values():
                 check_limits(network, question.duration_s)
+        probing, notes = None, list(case.notes)
+        if model and probes is not None:
+            from hopcast.predict.probing import Probing
+
+            probing = Probing(model, base, probes)
+            notes += probes.attrs["notes"]
         for name, network in networks.items():
-            is_base = name == BASE_CASE
-            result = forecast(
-                name, network, base, model, probes if is_base else None, question.duration_s, question.seed
-            )
-            result.notes[:0] = (
-                case.notes
-                if is_base
-                else ["The probes measured the base case, and are not used here."] * bool(question.probes)
-            )
+            simulated = None
+            if network.flows:
+                with progress_bar(f"{base.name}, {name}", None, shows_progress) as progress:
+                    simulated = simulate_repeatedly(network, question.duration_s, question.seed, progress)
+            result = forecast(name, network, case, simulated, model, probing)
+            if name == BASE_CASE:
+                result.notes[:0] = notes
             yield result
+
+
+def _read_probes(path: Path, case: Case, model: "LearntModel | None") -> pd.DataFrame:
+    if not model:
+        raise HopcastError("probes correct a learnt model: add --model hvnet, or a model of your own data")
+    if not model.header.probes:
+        raise HopcastError(
+            f"model {model.card.name} takes no probes; hvnet and the models of your own data do"
+        )
+    from hopcast.data.measurements.read import read_measurements
+
+    return read_measurements(path, case.stated_network, model.sending_share)
 
 
 def as_table(results: Sequence["Forecast"]) -> pd.DataFrame:
     if not results:
         raise HopcastError("the folder holds no sample")
     table, model = pd.concat([result.flows for result in results], ignore_index=True), results[0].model
+    table.attrs["notes"] = list(dict.fromkeys(note for result in results for note in result.notes))
     table.attrs["source"] = (
         f"model {model.card.name}, for {model.card.equipment}" if model else "built-in simulator"
     )

@@ -1,23 +1,27 @@
 """One network in one case, through the simulation and perhaps a learnt model."""
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from hopcast.network.model import Flow, Network
-from hopcast.predict.simulation import Simulated, chosen_duration_s, simulate_repeatedly
-from hopcast.predict.table import CANNOT_TELL, FORECAST, MISSES, lower, upper
-from hopcast.predict.verdict import Evidence, judge
+from hopcast.network.sources import Case
+from hopcast.predict.assumptions import assumptions_of, joined
+from hopcast.predict.simulation import Simulated, slowest_hop
+from hopcast.predict.table import CANNOT_TELL, FORECAST, MISSES
+from hopcast.predict.verdict import Verdict, worst
 from hopcast.shipped_models import SIMULATION
-from hopcast.statistics import STATISTICS
 
 if TYPE_CHECKING:
     from hopcast.predict.learnt import LearntModel
+    from hopcast.predict.probing import Probing
 
 CUT_OFF = "it is cut off"
+UNKNOWN_DELAY = "a link on its path has no delay, and an end without coordinates"
+NOT_SETTLED = "the runs are too short for its queues to reach their long run"
 
 
 @dataclass(frozen=True)
@@ -29,107 +33,65 @@ class Forecast:
     """Rows of the forecast table, for all flows of the base case."""
     slos: dict[str, dict[str, float]]
     model: "LearntModel | None"
-    duration_s: float
+    simulated: Simulated | None
+    """None if every flow is cut off."""
     notes: list[str]
+
+
+def _simulated_rows(network: Network, simulated: Simulated) -> list[dict[Any, Any]]:
+    rows = simulated.flows.to_dict("records")
+    for index, (flow, row) in enumerate(zip(network.flows, rows, strict=True)):
+        row["slowest_hop"] = slowest_hop(flow, simulated.hops_s[index])
+        row["judged"] = simulated.verdicts.get(index)
+    return rows
+
+
+def _doubts(flow: Flow, source: Case) -> Iterator[Verdict]:
+    """What the input says, or lacks, that no model takes into account."""
+    for hop in pairwise(flow.path):
+        if hop in source.unknown_delays:
+            yield Verdict(CANNOT_TELL, UNKNOWN_DELAY)
+        if hop in source.unmodelled:
+            yield Verdict(CANNOT_TELL, f"the attribute {source.unmodelled[hop]} on its path is not simulated")
 
 
 def forecast(
     case: str,
     network: Network,
-    base: Network,
+    source: Case,
+    simulated: Simulated | None,
     model: "LearntModel | None",
-    probes: pd.DataFrame | None = None,
-    duration_s: float | None = None,
-    seed: int = 0,
+    probing: "Probing | None",
 ) -> Forecast:
+    """`source` is the base case as it was read, and `simulated` is of `network`."""
+    base = source.network
     rows: dict[str, dict[Any, Any]] = {
-        flow.name: {"note": CUT_OFF} | ({"verdict": MISSES, "reason": CUT_OFF} if flow.slo else {})
+        flow.name: {"note": CUT_OFF, "judged": Verdict(MISSES, CUT_OFF) if flow.slo else None}
         for flow in base.flows
     }
     notes: list[str] = []
-    if network.flows:
-        duration_s = duration_s or chosen_duration_s(network, for_slos=model is None)
-        simulated = simulate_repeatedly(network, duration_s, seed)
-        answers = (
-            _learnt(network, simulated, model, probes, notes) if model else _simulated(network, simulated)
-        )
-        rows |= {flow.name: row for flow, row in zip(network.flows, answers, strict=True)}
-        if simulated.too_short:
-            notes.append(
-                "The runs are short for its on-off periods, delays or nearly full links. Raise --duration."
-            )
-    paths = {flow.name: flow.path for flow in base.flows}
-    for flow in network.flows:
-        if flow.path != paths[flow.name] and pd.isna(rows[flow.name]["note"]):
-            rows[flow.name]["note"] = f"it takes the path {' > '.join(flow.path)}"
+    if simulated:
+        if model:
+            from hopcast.predict.learnt_rows import learnt_rows
+
+            answers, notes = learnt_rows(network, simulated, model, probing)
+        else:
+            answers = _simulated_rows(network, simulated)
+        paths = {flow.name: flow.path for flow in base.flows}
+        for index, (flow, row) in enumerate(zip(network.flows, answers, strict=True)):
+            if flow.path != paths[flow.name] and pd.isna(row["note"]):
+                row["note"] = f"it takes the path {' > '.join(flow.path)}"
+            if flow.slo:
+                row["judged"] = worst([*_doubts(flow, source), row["judged"]])
+            assumptions = assumptions_of(flow, source) + row.get("remarks", [])
+            if index in simulated.unsettled:
+                assumptions.append(NOT_SETTLED)
+            row["assumptions"] = joined(assumptions)
+            rows[flow.name] = row
+    for row in rows.values():
+        row["verdict"], row["reason"] = row["judged"] or (None, None)
     table = pd.DataFrame(rows.values()).filter(FORECAST.columns)
     name = model.card.name if model else SIMULATION
     table = FORECAST.conform(table.assign(network=base.name, flow=list(rows), case=case, model=name))
     slos = {flow.name: dict(flow.slo) for flow in base.flows}
-    return Forecast(case, network, table, slos, model, duration_s or 0, notes)
-
-
-def _hop(flow: Flow, times_s: np.ndarray) -> str:
-    """A hop is a node with the link that leaves it."""
-    return "->".join(flow.path[int(times_s.argmax()) :][:2])
-
-
-def _verdict(
-    network: Network, index: int, latency: dict[Any, Any], row: dict[Any, Any], doubt: str
-) -> dict[str, Any]:
-    flow, verdict = network.flows[index], None
-    if flow.slo and math.isnan(row["mean_s"]) and (latency is row or "overloaded" in row["note"]):
-        starved = "overloaded" in row["note"] or row["packets_dropped"] > 0
-        verdict = (MISSES if starved else CANNOT_TELL, row["note"])
-    elif flow.slo:
-        can_drop = any(
-            not queue.unlimited for link in network.routes[index] for queue in network.links[link].queues
-        )
-        verdict = judge(dict(flow.slo), Evidence(latency, row, latency is row, can_drop, doubt))
-    return {"verdict": verdict[0], "reason": verdict[1] or None} if verdict else {}
-
-
-def _simulated(network: Network, simulated: Simulated) -> list[dict[Any, Any]]:
-    doubt = "the runs are too short" * simulated.too_short
-    return [
-        row
-        | _verdict(network, index, row, row, doubt)
-        | {"slowest_hop": _hop(network.flows[index], simulated.hops_s[index])}
-        for index, row in enumerate(simulated.flows.to_dict("records"))
-    ]
-
-
-def _learnt(
-    network: Network,
-    simulated: Simulated,
-    model: "LearntModel",
-    probes: pd.DataFrame | None,
-    notes: list[str],
-) -> list[dict[Any, Any]]:
-    learnt, rows = model.answer(network, probes), []
-    stated_s, seen_s = (
-        {node.name: node.delay_s for node in each.nodes} for each in (network, model.as_it_sees(network))
-    )
-    if stated_s != seen_s:
-        notes.append(f"Model {model.card.name} has its own node delays; only the simulation uses the file's.")
-    if learnt.next_probes:
-        notes.append(f"Best to measure next, for --probes: {', '.join(learnt.next_probes)}.")
-    unjudged = {end(name) for name in model.card.unsupported for end in (lower, upper)}
-    for index, (own, row) in enumerate(
-        zip(learnt.flows.to_dict("records"), simulated.flows.to_dict("records"), strict=True)
-    ):
-        flow, times_s = network.flows[index], simulated.hops_s[index]
-        if learnt.added_s:
-            times_s = times_s + learnt.added_s[index] + [seen_s[node] - stated_s[node] for node in flow.path]
-        if "overloaded" in str(row["note"]):
-            own = {}
-        elif row["loss"] > 0 and "loss" not in own:
-            own["outside_range"] = "; ".join(filter(pd.notna, [own["outside_range"], "packet loss"]))
-        doubt = "it lies outside the model's range" * pd.notna(own.get("outside_range"))
-        judged = {name: value for name, value in own.items() if name not in unjudged}
-        beside = {f"sim_{name}": row[name] for name in STATISTICS} | {
-            "note": row["note"],
-            "slowest_hop": _hop(flow, times_s),
-        }
-        rows.append(own | beside | _verdict(network, index, judged, row, doubt))
-    return rows
+    return Forecast(case, network, table, slos, model, simulated, notes)

@@ -16,28 +16,33 @@ from hopcast.features.join import with_bounds, with_simulation
 from hopcast.features.tables import Features
 from hopcast.learning.answers import Predictor
 from hopcast.learning.card import Card
+from hopcast.learning.evaluate import ALL_TARGETS
 from hopcast.learning.model_file import TrainedModel
 from hopcast.models.interface import Floats
 from hopcast.models.queue_graph import MAX_QUEUES, SCHEDULERS
-from hopcast.network.model import Link, Network, Node
-from hopcast.predict.simulation import idle_hops_s
+from hopcast.network.model import Link, Network
+from hopcast.predict.stated_delays import as_model_sees, stated_delays_s
 from hopcast.predict.table import lower, upper
 from hopcast.simulate.builtin import simulate_network
 from hopcast.simulate.engine.run import packet_hops
-from hopcast.statistics import LATENCIES, is_supported
+from hopcast.simulate.timescales import idle_hops_s
+from hopcast.statistics import LATENCIES
 
 MAX_PACKET_HOPS = 2e9
-MAX_PROBES = 1000
 SUGGESTED_PROBES = 5
 
 
 @dataclass(frozen=True)
-class Learnt:
-    flows: pd.DataFrame
-    """Its targets with their intervals, and `outside_range`."""
-    added_s: list[Floats] | None
-    """For each flow, what the equipment adds at each node of its path."""
-    next_probes: list[str]
+class Shown:
+    """A network as a model is shown it. The arrays have an entry for each flow."""
+
+    network: Network
+    features: Features
+    beyond_s: Floats
+    """The stated delays that the features leave out."""
+    floors_s: Floats
+    """What no packet can be faster than."""
+    mean_floors_s: Floats
 
 
 def _beyond_queue_models(network: Network, links: list[Link]) -> Iterator[str]:
@@ -111,51 +116,66 @@ class LearntModel:
             bound_networks([network], self.card.bound, Dnc()),
         )
 
-    def as_it_sees(self, network: Network) -> Network:
-        """A model that was trained without node delays has learnt them, and must not add them twice."""
-        return (
-            network
-            if self.card.has_node_delays
-            else replace(network, nodes=tuple(Node(n.name) for n in network.nodes))
+    @property
+    def sending_share(self) -> float:
+        """The share of a path's store-and-forward sending time that its equipment cannot go below."""
+        if self.header.members:
+            return self._predictor.floor_share
+        return 1.0 if self.header.settings.needs_queues else 0.0
+
+    def beat_baseline(self, statistic: str) -> bool:
+        """Whether it clearly did, on all held-out networks that it was scored on."""
+        scores = [score for score in self.card.scores if score.target in (statistic, ALL_TARGETS)]
+        return bool(scores) and all(score.beats_baseline for score in scores)
+
+    def show(self, network: Network) -> Shown:
+        seen, stated_s = as_model_sees(network, self.card), stated_delays_s(network)
+        mean_floors_s, floors_s = (
+            stated_s
+            + self.sending_share * ([hops.sum() for hops in idle_hops_s(network, smallest)] - stated_s)
+            for smallest in (False, True)
         )
+        return Shown(network, self._features(seen), stated_s - stated_delays_s(seen), floors_s, mean_floors_s)
 
-    def answer(self, network: Network, probes: pd.DataFrame | None) -> Learnt:
-        features, targets = self._features(self.as_it_sees(network)), self.header.targets
-        measured = None if probes is None else self._measured(probes)
-        answer = self._predictor.answer(features, measured)
-        columns = dict(zip(targets, answer.predicted.T, strict=True))
-        for end, values in ((lower, answer.lower), (upper, answer.upper)):
-            columns |= {end(name): values[:, i] for i, name in enumerate(targets) if name in LATENCIES}
-        outside = ["; ".join(reasons) or None for reasons in self.card.extent.outside(features)]
-        flows = pd.DataFrame(columns).assign(outside_range=pd.Series(outside, dtype="str"))
+    def answer(self, shown: Shown, probes: tuple[Shown, Floats] | None = None) -> pd.DataFrame:
+        """Its targets with their intervals, and `outside_range`.
+
+        `probes` are a network and what was measured there, [flows, targets] as the model sees it.
+        """
+        if probes:
+            answer = self._predictor.shifted(shown.features, probes[0].features, probes[1])
+        else:
+            answer = self._predictor.answer(shown.features)
+        columns = {}
+        for column, name in enumerate(self.header.targets):
+            columns[name] = answer.predicted[:, column]
+            if name in LATENCIES:
+                floors_s = shown.mean_floors_s if name == "mean_s" else shown.floors_s
+                for key, values in (
+                    (name, answer.predicted),
+                    (lower(name), answer.lower),
+                    (upper(name), answer.upper),
+                ):
+                    columns[key] = np.maximum(values[:, column] + shown.beyond_s, floors_s)
+        outside = ["; ".join(reasons) or None for reasons in self.card.extent.outside(shown.features)]
+        return pd.DataFrame(columns).assign(outside_range=pd.Series(outside, dtype="str"))
+
+    def added_s(self, shown: Shown) -> list[Floats] | None:
+        """For each flow, what the equipment adds at each node of its path, if the model says so."""
         if not self.header.members:
-            return Learnt(flows, None, [])
+            return None
         graphs = self._predictor.graph_predictor
-        per_visit_s = np.median(graphs.per_visit(graphs.graphs(features)), axis=1)
-        added_s = np.split(per_visit_s, np.cumsum([len(flow.path) for flow in network.flows])[:-1])
-        return Learnt(flows, added_s, [network.flows[i].name for i in self._next_probes(features, measured)])
+        per_visit_s = np.median(graphs.per_visit(graphs.graphs(shown.features)), axis=1)
+        return np.split(per_visit_s, np.cumsum([len(flow.path) for flow in shown.network.flows])[:-1])
 
-    def _measured(self, probes: pd.DataFrame) -> Floats:
-        targets = self.header.targets
-        if not self.header.probes:
-            raise HopcastError(
-                f"model {self.card.name} takes no probes; hvnet and the models of your own data do"
-            )
-        supported = [
-            [is_supported(name, packets) for name in targets] for packets in probes["packets"].astype(float)
-        ]
-        measured = np.where(supported, probes[targets].to_numpy(np.float64), np.nan)
-        if not 0 < (count := (~np.isnan(measured)).any(axis=1).sum()) <= MAX_PROBES:
-            raise HopcastError(
-                f"{count} probes have a statistic that {self.card.name} predicts, and enough packets for it. "
-                f"It takes 1 to {MAX_PROBES:,}."
-            )
-        return measured
-
-    def _next_probes(self, features: Features, measured: Floats | None) -> list[int]:
-        from hopcast.learning.probes import best_next  # it loads torch, which a refusal should not wait for
-
+    def next_probes(self, shown: Shown, measured_s: Floats | None) -> list[str]:
+        """The flows that are best measured next."""
         if not self.header.probes:
             return []
-        known = np.empty(0, np.int64) if measured is None else np.flatnonzero(~np.isnan(measured).all(axis=1))
-        return best_next(self.header.probes, self._predictor.effects(features), known, SUGGESTED_PROBES)
+        from hopcast.learning.probes import best_next  # it loads torch, which a refusal should not wait for
+
+        known = (
+            np.empty(0, np.int64) if measured_s is None else np.flatnonzero(~np.isnan(measured_s).all(axis=1))
+        )
+        best = best_next(self.header.probes, self._predictor.effects(shown.features), known, SUGGESTED_PROBES)
+        return [shown.network.flows[index].name for index in best]

@@ -1,143 +1,178 @@
-"""Model `simulation`: several runs of the built-in engine.
+"""Model `simulation`: rounds of independent runs of the built-in engine, until they answer the question.
 
-A statistic comes from all runs' packets together. Its 90% interval is Student's, from the spread between the
-runs. It covers the randomness of the traffic, and nothing that the network file leaves out.
+Each round doubles the simulated time. The intervals cover the randomness of the traffic, and nothing that the
+network file leaves out.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from hopcast.histogram import Floats, LatencyHistograms
+from hopcast.histogram import Floats, Ints
 from hopcast.network.model import Flow, Network
-from hopcast.network.traffic import OnOff
-from hopcast.predict.table import WITH_INTERVAL, lower, upper
+from hopcast.predict.run_plan import RunPlan
+from hopcast.predict.sample import GROUPS, Estimates, Sample
+from hopcast.predict.simulated_verdict import SimulatedVerdicts, judge_simulation
+from hopcast.predict.verdict import Verdict
 from hopcast.seeds import stream
 from hopcast.simulate.answer import answer
 from hopcast.simulate.builtin import SOURCE, hop_counts
-from hopcast.simulate.engine.run import MAX_DURATION_S, check_limits, packet_hops, run
-from hopcast.simulate.overload import Overload
-from hopcast.statistics import MIN_PACKETS_BEYOND, QUANTILES
+from hopcast.simulate.engine.run import MAX_DURATION_S, Progress, check_limits, packet_hops, run
+from hopcast.simulate.overload import Overload, overloaded_shapers
+from hopcast.simulate.timescales import Timescales, idle_hops_s
+from hopcast.statistics import is_supported
 
-RUNS = 5
-STUDENT_95 = 2.132  # for RUNS - 1 degrees of freedom
-# Packet-hops in all runs together: as a rule, and at the most if an SLO needs more packets.
-USUAL_WORK, MOST_WORK = 3e7, 5e8
-USUAL_DURATION_S = 60.0
-USUAL_PACKETS = 50_000
-# A run starts with empty queues, so it must be long against the slowest thing in it.
-MIN_CYCLES = 20
-HISTOGRAM_ERROR = 0.002
+# Budgets, in packet-hops of all runs together.
+FIRST_WORK = 1e7  # of the first round, unless its warm-up needs more
+USUAL_WORK = 3e7  # to give the tails and losses enough episodes
+TAIL_WORK = 1.5e8  # to give a printed tail or loss at least a few, in a network without SLOs
+MOST_WORK = 5e8  # to make a verdict clear
+FIRST_DURATION_S = 60.0
+FIRST_PACKETS = 50_000
+# A run counts at least this many times as long as its warm-up.
+RUN_PER_WARM_UP = 4
+FEW_EPISODES, ENOUGH_EPISODES = 10, 50
+TAIL = "p99_9_s"
 
 
 @dataclass(frozen=True)
 class Simulated:
     flows: pd.DataFrame
-    """Statistics with their intervals, `packets_sent`, and a `note` where there are none."""
+    """Statistics with their intervals, and a `note` where there are none."""
+    verdicts: dict[int, Verdict]
+    """Of the flows that have an SLO."""
+    loss_verdicts: dict[int, Verdict]
+    """On the limits on their loss alone."""
+    overloaded: set[int]
+    unsettled: set[int]
+    """Flows whose queues had not reached their long run."""
     hops_s: list[Floats]
     """For each flow, the mean time from reaching each node of its path to reaching the next."""
+    runs: int
     duration_s: float
-    """Of all runs together."""
-    too_short: bool
+    """Of all runs together, without their warm-ups."""
 
 
-def _packets_for_slo(flow: Flow) -> float:
-    shares = [1 - QUANTILES[name] for name, _ in flow.slo if name in QUANTILES]
-    shares += [limit for name, limit in flow.slo if name == "loss" and limit > 0]
-    return 3 * MIN_PACKETS_BEYOND / min(shares, default=0.01) * bool(flow.slo)
+@dataclass(frozen=True)
+class Round:
+    """All that the runs so far have shown."""
+
+    estimates: Estimates
+    flows: pd.DataFrame
+    work: float
+    """In packet-hops."""
 
 
-def idle_hops_s(network: Network) -> list[Floats]:
-    """For each flow, what a packet of its mean size takes at each node of its path if it meets no other."""
-    delays_s, times_s = {node.name: node.delay_s for node in network.nodes}, []
-    for flow, route in zip(network.flows, network.routes, strict=True):
-        links = (network.links[index] for index in route)
-        onward_s = [
-            (flow.packet_size_bits + link.overhead_bits) / link.rate_bps + link.delay_s for link in links
+class Runs:
+    def __init__(
+        self, network: Network, duration_s: float | None, seed: int, progress: Progress | None
+    ) -> None:
+        """`duration_s` asks for one round of this length."""
+        ports = Overload.of(network)
+        self.network = network
+        self.overload = Overload(ports.queues, ports.flows | overloaded_shapers(network))
+        self._contained = self.overload.contained(network)
+        self._seed, self._progress = seed, progress
+        self._work_per_s = packet_hops(network, 1)
+        self._is_fixed = duration_s is not None
+        longest_s = min(MOST_WORK / self._work_per_s / GROUPS, MAX_DURATION_S)
+        if duration_s:
+            check_limits(network, duration_s)
+            self.plan = RunPlan.of(Timescales.of(self._contained), duration_s / GROUPS)
+            self._first_run_s = duration_s / GROUPS
+        else:
+            self.plan = RunPlan.of(Timescales.of(self._contained), longest_s / (1 + RUN_PER_WARM_UP))
+            slowest = min(flow.shaped_packets_per_s for flow in network.flows)
+            usual_s = min(max(FIRST_DURATION_S, FIRST_PACKETS / slowest), FIRST_WORK / self._work_per_s)
+            run_s = float(f"{max(usual_s / GROUPS, RUN_PER_WARM_UP * self.plan.warm_up_s):.2g}")
+            self._first_run_s = min(run_s, 0.999 * longest_s - self.plan.warm_up_s)
+        self.sample = Sample(self.plan)
+        self._waits_s = np.empty(0)
+
+    def rounds(self) -> Iterator[Round]:
+        """Up to the largest budget. Each is void once the next is asked for."""
+        run_s, work = self._first_run_s, 0.0
+        while True:
+            self._run_round(run_s)
+            work += GROUPS * (self.plan.warm_up_s + run_s) * self._work_per_s
+            estimates = Estimates(self.sample)
+            yield Round(estimates, self._table(estimates), work)
+            so_far_s = self.sample.duration_s / GROUPS
+            left_s = min((MOST_WORK - work) / self._work_per_s / GROUPS, 0.999 * MAX_DURATION_S - so_far_s)
+            run_s = min(so_far_s, left_s - self.plan.warm_up_s)
+            if self._is_fixed or run_s < so_far_s / 10:
+                return
+
+    def _run_round(self, run_s: float) -> None:
+        for warm_up in self.plan.warm_ups(
+            GROUPS, int(stream(self._seed, "round", self.sample.runs).integers(2**32))
+        ):
+            is_first = not self.sample.runs  # only the event loop times each hop
+            seed = int(stream(self._seed, "run", self.sample.runs).integers(2**32))
+            outcome = run(
+                self._contained, run_s, seed, event_loop=is_first, warm_up=warm_up, progress=self._progress
+            )
+            self.sample.add(outcome, run_s)
+            if is_first:
+                hops = hop_counts(self.network, outcome)
+                self._waits_s = (hops["waits_s"] / hops["packets"].clip(lower=1)).to_numpy()
+
+    def _table(self, estimates: Estimates) -> pd.DataFrame:
+        histograms = self.sample.histograms
+        dropped: Ints = self.sample.dropped.sum(axis=0).astype(np.int64)
+        counts = histograms.counts + dropped, dropped, np.zeros_like(dropped)
+        flows = answer(self.network, histograms, *counts, self.overload, SOURCE).statistics
+        intervals = estimates.intervals()
+        intervals.loc[list(self.overload.flows)] = np.nan
+        return pd.concat([flows, intervals], axis=1)
+
+    def hops_s(self) -> list[Floats]:
+        by_flow = np.split(self._waits_s, np.cumsum([flow.hops for flow in self.network.flows])[:-1])
+        return [
+            idle + np.append(waits, 0) for idle, waits in zip(idle_hops_s(self.network), by_flow, strict=True)
         ]
-        times_s.append(np.add([delays_s[node] for node in flow.path], [*onward_s, 0]))
-    return times_s
 
 
-def _settling_s(network: Network) -> float:
-    """Roughly how long the slowest queue takes to forget that it started empty."""
-    packets_per_s, slowest_s = np.zeros(len(network.links)), 0.0
-    for flow, route in zip(network.flows, network.routes, strict=True):
-        packets_per_s[list(route)] += flow.shaped_packets_per_s
-    for link, load, rate in zip(network.links, network.link_utilisations(), packets_per_s, strict=True):
-        if not rate:
-            continue
-        service_s, gap = load / rate, max(abs(1 - load), 1e-9)
-        places = sum(
-            q.buffer_packets or (q.buffer_bits or np.inf) / (service_s * link.rate_bps) for q in link.queues
-        )
-        services = min(places**2, 1 / gap**2 if load < 1 else places / gap)
-        slowest_s = max(slowest_s, services * service_s if services < np.inf and gap > 1e-9 else 0)
-    return slowest_s
+def slowest_hop(flow: Flow, hops_s: Floats) -> str:
+    """A hop is a node with the link that leaves it."""
+    return "->".join(flow.path[int(hops_s.argmax()) :][:2])
 
 
-def _shortest_duration_s(network: Network) -> float:
-    cycles_s = [
-        flow.traffic.on_s + flow.traffic.off_s for flow in network.flows if isinstance(flow.traffic, OnOff)
-    ]
-    paths_s = [float(hops.sum()) for hops in idle_hops_s(network)]
-    return RUNS * MIN_CYCLES * float(max(_settling_s(network), *cycles_s, *paths_s))
+def is_enough(latest: Round, verdicts: SimulatedVerdicts) -> bool:
+    """Whether another round would be of no use, or cost more than it is worth."""
+    if verdicts.open_work <= MOST_WORK:
+        return False
+    flows, estimates = latest.flows, latest.estimates
+    tails = estimates.episodes(TAIL)[flows["mean_s"].notna()]
+    losses = estimates.episodes("loss")[flows["loss"] > 0]
+    if (tails >= ENOUGH_EPISODES).all() and (losses >= ENOUGH_EPISODES).all():
+        return True
+    if 2 * latest.work <= USUAL_WORK:
+        return False
+    if verdicts.of_flows or latest.work >= TAIL_WORK:
+        return True
+    is_printed = [is_supported(TAIL, packets) for packets in flows["packets"][flows["mean_s"].notna()]]
+    episodes = np.concatenate([tails[np.array(is_printed, bool)], losses])
+    return not ((episodes < FEW_EPISODES) & (episodes * TAIL_WORK / latest.work >= FEW_EPISODES)).any()
 
 
-def chosen_duration_s(network: Network, for_slos: bool) -> float:
-    """A minute, or what the slowest flow needs for its p99.9, if that is little work; more for an SLO."""
-    work_per_s, slowest = packet_hops(network, 1), min(flow.shaped_packets_per_s for flow in network.flows)
-    duration_s = min(max(USUAL_DURATION_S, USUAL_PACKETS / slowest), USUAL_WORK / work_per_s)
-    needs_s = [_shortest_duration_s(network)]
-    needs_s += [_packets_for_slo(flow) / flow.shaped_packets_per_s for flow in network.flows if for_slos]
-    return float(
-        f"{min(max(duration_s, min(max(needs_s) * 1.05, MOST_WORK / work_per_s)), MAX_DURATION_S):.2g}"
+def simulate_repeatedly(
+    network: Network, duration_s: float | None, seed: int, progress: Progress | None = None
+) -> Simulated:
+    runs = Runs(network, duration_s, seed, progress)
+    for latest in runs.rounds():
+        verdicts = judge_simulation(network, runs.overload, latest.estimates, latest.flows, latest.work)
+        if is_enough(latest, verdicts):
+            break
+    return Simulated(
+        latest.flows,
+        verdicts.of_flows,
+        verdicts.of_losses,
+        set(runs.overload.flows),
+        set(np.flatnonzero(~runs.plan.settled).tolist()) - set(runs.overload.flows),
+        runs.hops_s(),
+        runs.sample.runs,
+        runs.sample.duration_s,
     )
-
-
-def _interval(name: str, pooled: pd.DataFrame, runs: list[pd.DataFrame]) -> tuple[Floats, Floats]:
-    value, each = pooled[name].to_numpy(), np.array([frame[name] for frame in runs])
-    if name == "max_s":
-        return value, value * np.nan  # a longer run would find a larger one
-    reach = STUDENT_95 * np.sqrt(((each - value) ** 2).sum(axis=0) / (RUNS - 1) / RUNS)
-    reach += HISTOGRAM_ERROR * value * ((name in QUANTILES) & (value > pooled["min_s"].to_numpy()))
-    if name == "loss":
-        return np.maximum(value - reach, 0), np.minimum(value + reach, 1)
-    return np.maximum(value - reach, pooled["min_s"].to_numpy() * (name != "min_s")), value + reach * (
-        name != "min_s"
-    )
-
-
-def simulate_repeatedly(network: Network, duration_s: float, seed: int) -> Simulated:
-    check_limits(network, duration_s)
-    overload, pooled = Overload.of(network), LatencyHistograms(len(network.flows))
-    contained, totals, runs, waits_s = (
-        overload.contained(network),
-        np.zeros((3, len(network.flows)), np.int64),
-        [],
-        np.empty(0),
-    )
-    for number in range(RUNS):
-        outcome = run(
-            contained,
-            duration_s / RUNS,
-            int(stream(seed, "run", number).integers(2**32)),
-            event_loop=not number,
-        )
-        counts = outcome.sent, outcome.dropped, outcome.in_flight
-        runs.append(answer(network, outcome.histograms, *counts, overload, SOURCE).statistics)
-        pooled.add(outcome.histograms)
-        totals += counts
-        if not number:
-            hops = hop_counts(network, outcome)
-            waits_s = (hops["waits_s"] / hops["packets"].clip(lower=1)).to_numpy()
-    flows = answer(network, pooled, totals[0], totals[1], totals[2], overload, SOURCE).statistics
-    ends = {
-        end(name): values
-        for name in WITH_INTERVAL
-        for end, values in zip((lower, upper), _interval(name, flows, runs), strict=True)
-    }
-    by_flow = np.split(waits_s, np.cumsum([flow.hops for flow in network.flows])[:-1])
-    hops_s = [idle + np.append(waits, 0) for idle, waits in zip(idle_hops_s(network), by_flow, strict=True)]
-    return Simulated(flows.assign(**ends), hops_s, duration_s, duration_s < _shortest_duration_s(network))

@@ -27,6 +27,6 @@ FORECAST = Table(
         *STATISTIC_FIELDS,
         *(optional(end(name), NUMBER) for name in WITH_INTERVAL for end in (lower, upper)),
         *(field.with_name(f"sim_{field.name}") for field in STATISTIC_FIELDS),
-        *(optional(name, TEXT) for name in ("outside_range", "note")),
+        *(optional(name, TEXT) for name in ("outside_range", "note", "assumptions")),
     ),
 )

@@ -11,13 +11,9 @@ from hopcast.errors import HopcastError
 from hopcast.network.model import Flow, Network, Shaper
 from hopcast.network.traffic import Gamma
 
-MIN_SCALE, MAX_SCALE = 1e-3, 1e3
-
 
 def scaled(network: Network, factor: float) -> Network:
     """Shapers grow with their flows, or the added traffic would wait in front of them, unseen."""
-    if not MIN_SCALE <= factor <= MAX_SCALE:
-        raise HopcastError(f"the scale {factor:g} is not between {MIN_SCALE:g} and {MAX_SCALE:g}")
 
     def grown(flow: Flow) -> Flow:
         traffic, shaper = (

@@ -1,21 +1,29 @@
 """What the printed table and the HTML report both say about a forecast."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from hopcast.errors import some
+from hopcast.predict.assumptions import assumption_lines
 from hopcast.predict.forecast import Forecast
-from hopcast.predict.simulation import RUNS
-from hopcast.statistics import LATENCIES, is_supported, short_name
+from hopcast.predict.table import lower, upper
+from hopcast.statistics import LATENCIES, QUANTILES, is_supported, short_name
 from hopcast.units import format_time
 
 MAX_NOTES = 20
 CONFIDENCE = "Intervals are 90%, for each flow by itself: among many flows, expect some to fall outside."
+FEW = "few: too few packets, or too few spells of congestion, lie beyond this quantile. Raise --duration."
 
 
 def method(forecast: Forecast) -> str:
-    runs = f"{RUNS} runs of {forecast.duration_s / RUNS:.3g} s"
     if not forecast.model:
+        simulated = forecast.simulated
+        runs = (
+            f"{float(f'{simulated.duration_s:.3g}'):,.10g} s in {simulated.runs} runs"
+            if simulated
+            else "no run"
+        )
         return f"model simulation ({runs}, with the file's delays only, on no measured equipment)"
     return f"model {forecast.model.card.name}, which speaks for {forecast.model.card.equipment}"
 
@@ -27,10 +35,34 @@ def slo_text(slo: Mapping[str, float]) -> str:
     )
 
 
+def loss_text(loss: float) -> str:
+    return "-" if math.isnan(loss) else f"{100 * loss:.3g}%"
+
+
+def span_text(row: Mapping[Any, Any], name: str) -> str:
+    """A statistic's interval, or nothing if it has none or is a point."""
+    text = loss_text if name == "loss" else format_time
+    low, high = row[lower(name)], row[upper(name)]
+    if math.isnan(high):
+        return ""
+    if math.isinf(high):
+        return f"from {text(low)}"
+    if text(low) == text(high):
+        return ""
+    if name == "loss":
+        return f"{100 * low:.2g}–{100 * high:.2g}%"
+    number, _, unit = text(low).partition(" ")
+    return f"{number if text(high).endswith(f' {unit}') else text(low)}–{text(high)}"
+
+
 def shown_latencies(forecast: Forecast, row: Mapping[Any, Any]) -> list[str]:
-    """Those that the model predicts, and that enough packets stand behind."""
+    """Those that the model predicts, and that enough packets and episodes stand behind."""
     if not forecast.model:
-        return [name for name in LATENCIES if is_supported(name, row["packets"])]
+        return [
+            name
+            for name in LATENCIES
+            if name not in QUANTILES or (is_supported(name, row["packets"]) and row[upper(name)] < math.inf)
+        ]
     return [
         name
         for name in LATENCIES
@@ -53,9 +85,10 @@ def remarks(forecast: Forecast) -> list[str]:
     ]
     unsaid = flows[flows["note"] != flows["reason"]]
     grouped += [f"{some(rows['flow'])}: {note}." for note, rows in unsaid.groupby("note", sort=False)]
+    grouped += assumption_lines(flows)
     lines += grouped[:MAX_NOTES]
     if len(grouped) > MAX_NOTES:
         lines.append(
-            f"... and {len(grouped) - MAX_NOTES:,} more, which -o writes as the columns reason and note."
+            f"... and {len(grouped) - MAX_NOTES:,} more, which -o writes as reason, note and assumptions."
         )
     return lines + forecast.notes

@@ -11,7 +11,7 @@ from hopcast.network.file import distance
 from hopcast.network.file.document import Document, Place
 from hopcast.network.file.flows_csv import read_flows
 from hopcast.network.file.gml import read_gml
-from hopcast.network.file.graph_attributes import unused_of_graph
+from hopcast.network.file.graph_attributes import bears_on_latency, unused_of_graph
 from hopcast.network.file.graph_links import DelayOrigin, Ends, GraphLink, fastest, graph_link
 from hopcast.network.file.graph_nodes import GraphNodes
 from hopcast.network.file.graphml import read_graphml
@@ -46,6 +46,7 @@ class GraphDocument(Document):
     notes: tuple[str, ...]
     link_assumptions: Mapping[Ends, tuple[str, ...]]
     delay_origins: Mapping[Ends, DelayOrigin]
+    unmodelled: Mapping[Ends, str]
 
     def links_with_delay(self, *origins: DelayOrigin) -> frozenset[Ends]:
         return frozenset(ends for ends, origin in self.delay_origins.items() if origin in origins)
@@ -97,7 +98,13 @@ def read_graph(path: Path, flows_path: Path, link_rate_bps: float | None) -> Gra
     notes = (*_link_notes(path, links, parallel), *_attribute_notes(links, nodes, linked, graph_unused))
     places: dict[Place, int] = {("flows", index): line for index, line in enumerate(lines)}
     origins = {ends: link.delay_origin for ends, link in links.items()}
-    return GraphDocument(path, content, places, flows_path, notes, assumptions, origins)
+    unmodelled = {
+        ends: name
+        for ends, link in links.items()
+        for name in _unused(link, nodes, graph_unused)
+        if bears_on_latency(name)
+    }
+    return GraphDocument(path, content, places, flows_path, notes, assumptions, origins, unmodelled)
 
 
 def _links(path: Path, topology: Topology, nodes: GraphNodes, link_rate_bps: float | None) -> list[GraphLink]:
@@ -152,9 +159,12 @@ def _assumptions(
         clauses.append(_DELAY_CLAUSES[link.delay_origin])
     if is_parallel:
         clauses.append("only the fastest of parallel links is used")
+    return (*clauses, *(f"the attribute {name} is not used" for name in _unused(link, nodes, graph_unused)))
+
+
+def _unused(link: GraphLink, nodes: GraphNodes, graph_unused: tuple[str, ...]) -> list[str]:
     at_ends = [name for end in link.ends for name in nodes.settings[end].unused]
-    unused = dict.fromkeys((*link.settings.unused, *at_ends, *graph_unused))
-    return (*clauses, *(f"the attribute {name} is not used" for name in unused))
+    return list(dict.fromkeys((*link.settings.unused, *at_ends, *graph_unused)))
 
 
 def _link_notes(path: Path, links: Mapping[Ends, GraphLink], parallel: set[Ends]) -> list[str]:

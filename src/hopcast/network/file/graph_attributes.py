@@ -43,7 +43,7 @@ _IN_LABELS = {
     "rate": re.compile(r"\d\s*(?:[kmgt](?:bit|b/s|bps|b?e)|[mg]\b)|\b(?:oc|stm)-?\d", re.IGNORECASE),
     "delay": re.compile(r"\d\s*(?:[nuμµm]s|km)\b", re.IGNORECASE),
 }
-_BEARS_ON_LATENCY = re.compile(r"delay|latency|jitter|loss|buffer|queue|schedul")
+_BEARS_ON_LATENCY = re.compile(r"delay|latency|rtt|jitter|loss|drop|buffer|queue|schedul")
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,14 @@ def link_settings(own: Attributes, defaults: Attributes) -> Settings:
     return Settings(settings.values, settings.inherited, (*settings.unused, *labels))
 
 
+def bears_on_latency(name: str) -> bool:
+    """Whether an attribute of this name could make a packet late or lose it."""
+    return bool(_BEARS_ON_LATENCY.search(name.lower()))
+
+
 def unused_of_graph(attributes: Attributes) -> tuple[str, ...]:
     """Those of the graph's own attributes that look like settings. The rest say where the file came from."""
-    return tuple(
-        name for name in attributes if _meaning(name, is_link=True) or _BEARS_ON_LATENCY.search(name.lower())
-    )
+    return tuple(name for name in attributes if _meaning(name, is_link=True) or bears_on_latency(name))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,142 @@
+"""How often the intervals of model `simulation` hold the truth, and how often its verdicts are right.
+
+    python benchmarks/coverage.py [--seeds 50] [--only M/D/1]
+
+The truth is exact for M/D/1, M/M/1/K and priority queues. For bursty traffic it is one run of 10^9 packets.
+Each seed is asked without an SLO, for its intervals; and with a limit 10% under and 30% over the truth
+on each statistic in turn. These questions share their runs, but each stops where `hopcast predict` would.
+An interval without an upper end counts as one that does not hold.
+"""
+
+import argparse
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from multiprocessing import Pool
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from exact_queues import PACKET_BITS, RATE_BPS, Truth, md1, mm1k, one_link, priorities
+
+from hopcast.network.model import Flow, Network, Queue
+from hopcast.network.traffic import Autocorrelated, OnOff
+from hopcast.predict.simulated_verdict import judge_simulation
+from hopcast.predict.simulation import Runs, is_enough
+from hopcast.predict.table import MEETS_IN_SIMULATION, lower, upper
+from hopcast.simulate.engine.run import MAX_DURATION_S, WarmUp, run
+from hopcast.statistics import QUANTILES, short_name
+
+LOADS = (0.5, 0.8, 0.9, 0.95, 0.98)
+# Each loses about 0.2% of its packets at that load.
+PLACES = (8, 21, 37, 64, 120)
+UNDER, OVER = 0.9, 1.3
+LONG_RUN_PACKETS, LONG_RUN_SEED = 1e9, 2**32 - 1
+Scenario = tuple[Network, list[Truth]]
+
+
+def long_run(network: Network) -> Scenario:
+    """The first flow's truth."""
+    duration_s = LONG_RUN_PACKETS / sum(flow.packets_per_s for flow in network.flows)
+    parts = int(duration_s // MAX_DURATION_S) + 2
+    first, *others = (
+        run(network, duration_s / parts, LONG_RUN_SEED - k, warm_up=WarmUp(100)) for k in range(parts)
+    )
+    histograms = first.histograms
+    for other in others:
+        histograms.add(other.histograms)
+    loss = sum(each.dropped[0] for each in (first, *others)) / sum(each.sent[0] for each in (first, *others))
+
+    def quantile_s(level: float) -> float:
+        return histograms.quantiles_s(np.full((len(network.flows), 1), level))[0, 0]
+
+    return network, [Truth(histograms.statistics()["mean_s"][0], quantile_s, loss)]
+
+
+def scenarios() -> Iterator[tuple[str, Callable[[], Scenario]]]:
+    for load, places in zip(LOADS, PLACES, strict=True):
+        yield "M/D/1", partial(md1, load)
+        yield "M/M/1/K", partial(mm1k, load, places)
+        yield "priorities", partial(priorities, load)
+    bursts = [Flow(name, ("a", "b"), 0.2 * RATE_BPS, PACKET_BITS, OnOff(0.05, 0.1)) for name in "xyz"]
+    yield "on-off", partial(long_run, one_link("on-off at 0.6", bursts, Queue(buffer_packets=120)))
+    correlated = Flow("f", ("a", "b"), 0.7 * RATE_BPS, PACKET_BITS, Autocorrelated(0.99))
+    yield "autocorrelated", partial(long_run, one_link("autocorrelated at 0.7", [correlated]))
+
+
+def true_values(truth: Truth) -> dict[str, tuple[float, float | None]]:
+    """Each statistic, and the least limit on it that holds. That counts the lost packets as late."""
+    values: dict[str, tuple[float, float | None]] = {"mean_s": (truth.mean_s, truth.mean_s)}
+    for name in ("p99_s", "p99_9_s"):
+        level = QUANTILES[name] / (1 - truth.loss)
+        values[name] = truth.quantile_s(QUANTILES[name]), truth.quantile_s(level) if level < 1 else None
+    return values | ({"loss": (truth.loss, truth.loss)} if truth.loss else {})
+
+
+def one_seed(
+    network: Network, truths: list[dict[str, tuple[float, float | None]]], seed: int
+) -> list[dict[str, Any]]:
+    questions: dict[tuple[int, str, float] | None, Network] = {None: network}
+    for index, values in enumerate(truths):
+        for name, (_, least) in values.items():
+            for factor in (UNDER, OVER) if least else ():
+                flows = list(network.flows)
+                flows[index] = replace(
+                    flows[index], slo=tuple(({"loss": 1.0} | {name: factor * least}).items())
+                )
+                questions[index, name, factor] = replace(network, flows=tuple(flows))
+    runs, rows = Runs(network, None, seed, None), {}
+    for latest in runs.rounds():
+        for key, asked in list(questions.items()):
+            verdicts = judge_simulation(asked, runs.overload, latest.estimates, latest.flows, latest.work)
+            if key:
+                rows[key] = verdicts.of_flows[key[0]].word == MEETS_IN_SIMULATION
+            else:
+                ends = latest.flows
+            if is_enough(latest, verdicts):
+                del questions[key]
+        if not questions:
+            break
+    return [
+        {
+            "network": network.name,
+            "flow": network.flows[index].name,
+            "statistic": short_name(name),
+            "holds": ends[lower(name)][index] <= value <= ends[upper(name)][index] < np.inf,
+            "meets 10% under": rows.get((index, name, UNDER)),
+            "meets 30% over": rows.get((index, name, OVER)),
+        }
+        for index, values in enumerate(truths)
+        for name, (value, _) in values.items()
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=50)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--only", help="one family of queues")
+    options = parser.parse_args()
+    seeds, frames = range(options.first_seed, options.first_seed + options.seeds), []
+    for family, build in scenarios():
+        if options.only in (None, family):
+            network, truths = build()
+            with Pool() as pool:
+                parts = pool.map(partial(one_seed, network, list(map(true_values, truths))), seeds, 1)
+            frames.append(pd.DataFrame([row for part in parts for row in part]).assign(family=family))
+            print(percentages(frames[-1], ["network", "flow", "statistic"]), flush=True)
+    rows = pd.concat(frames)
+    print(f"\nIn percent, over {options.seeds} seeds of each network:")
+    print(percentages(rows, ["family", "statistic"]))
+    print(percentages(rows, ["statistic"]))
+
+
+def percentages(rows: pd.DataFrame, keys: list[str]) -> str:
+    shares = rows[["holds", "meets 10% under", "meets 30% over"]].astype(float)
+    return (
+        (100 * shares.groupby([rows[key] for key in keys], sort=False).mean()).round(1).to_string(na_rep="-")
+    )
+
+
+if __name__ == "__main__":
+    main()

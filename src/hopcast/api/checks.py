@@ -1,0 +1,58 @@
+"""The checks of the commands' options. They come before the work, not after it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from pathlib import Path
+
+from hopcast import units
+from hopcast.errors import HopcastError
+
+TABLE_ENDINGS = (".csv", ".json", ".parquet")
+MAX_SEED = 2**32 - 1
+MAX_BUFFER_PACKETS = 10**9
+
+
+def check_quantity(name: str, value: object, parse: Callable[[object], float], low: str, high: str) -> None:
+    """`value` is None, or in SI units. The limits are written as a user would type them."""
+    if value is None:
+        return
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise HopcastError(f"{name} must be a number, not {value!r}")
+    if not parse(low) <= float(value) <= parse(high):
+        raise HopcastError(f"{name}: {float(value):g} is not between {low} and {high}")
+
+
+def check_count(name: str, value: object, least: int, most: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise HopcastError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+
+
+def check_run(duration_s: float | None, seed: int, shortest: str, longest: str) -> None:
+    check_quantity("duration_s", duration_s, units.time_s, shortest, longest)
+    check_count("seed", seed, 0, MAX_SEED)
+
+
+def check_engine(engine: str, known: tuple[str, ...]) -> None:
+    if engine not in known:
+        raise HopcastError(f"there is no engine {engine!r}: give {' or '.join(known)}")
+
+
+def check_output(
+    output: Path | None, inputs: Iterable[Path | None], endings: tuple[str, ...] = TABLE_ENDINGS
+) -> None:
+    if output is None:
+        return
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise HopcastError(f"{output} is an input, and would be overwritten")
+    if output.suffix.lower() not in endings or output.is_dir():
+        raise HopcastError(f"{output}: the output must be a file that ends in {', '.join(endings)}")
+
+
+@contextmanager
+def file_errors() -> Iterator[None]:
+    """A file that cannot be read or written is bad input like any other."""
+    try:
+        yield
+    except OSError as error:
+        raise HopcastError(str(error)) from error

@@ -1,0 +1,228 @@
+"""Each command, from its options to its files. The public functions and the command line both call these."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from tqdm import tqdm
+
+from hopcast import units
+from hopcast.api.checks import (
+    MAX_BUFFER_PACKETS,
+    check_count,
+    check_engine,
+    check_output,
+    check_quantity,
+    check_run,
+    file_errors,
+)
+from hopcast.api.table_files import write_output
+from hopcast.config.bounds import BuiltinBound, DncBound
+from hopcast.config.programs import Dnc, Omnet
+from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
+from hopcast.errors import HopcastError, some
+from hopcast.latency_tables import FLOW_STATISTICS, LatencyTables
+from hopcast.network.model import Network
+from hopcast.network.sources import Case, read_cases
+from hopcast.predict.assumptions import assumptions_of, joined
+from hopcast.predict.cases import Question, as_table, forecasts
+from hopcast.predict.table import FORECAST
+from hopcast.progress import progress_bar
+from hopcast.simulate.overload import Overload, overloaded_shapers
+
+# The engines are loaded after the input has been read, so that a mistake in it is reported at once.
+if TYPE_CHECKING:
+    from hopcast.predict.forecast import Forecast
+
+SIMULATED_S, MEASURED_S = 60.0, 10.0
+# A run shows the long run if it lasts this many times as long as its queues take to settle.
+SETTLINGS = 10
+
+
+@dataclass(frozen=True)
+class NetworkSource:
+    """The files that describe a network."""
+
+    path: Path
+    flows: Path | None = None
+    gamma: Path | None = None
+    link_rate_bps: float | None = None
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.path, self.flows, self.gamma]
+
+    def read(self) -> Iterator[Case]:
+        check_quantity("link_rate_bps", self.link_rate_bps, units.rate_bps, "1bps", "10Tbps")
+        return read_cases(self.path, self.link_rate_bps, self.gamma, self.flows)
+
+
+@dataclass(frozen=True)
+class Result:
+    table: pd.DataFrame
+    """Its `attrs` name its `source`, and hold the `notes` for the user."""
+    method: str
+    is_guarantee: bool = False
+    """Whether it holds bounds that no packet exceeds."""
+
+
+def _annotated(table: pd.DataFrame, cases: Sequence[Case], notes: Sequence[str] = ()) -> pd.DataFrame:
+    rows = [joined(assumptions_of(flow, case)) for case in cases for flow in case.network.flows]
+    table = table.assign(assumptions=pd.Series(rows, dtype="str"))
+    table.attrs["notes"] = list(dict.fromkeys([*(note for case in cases for note in case.notes), *notes]))
+    return table
+
+
+@file_errors()
+def predict(
+    source: NetworkSource, question: Question, output: Path | None, report: Path | None, shows_progress: bool
+) -> tuple[pd.DataFrame, list["Forecast"]]:
+    check_run(question.duration_s, question.seed, "1us", "1e6s")
+    check_quantity("scale", question.scale, units.number, "0.001", "1000")
+    inputs = [*source.files, question.probes, Path(question.model) if question.model else None]
+    check_output(output, inputs)
+    check_output(report, inputs, (".html",))
+    if source.path.is_dir() and (report or question.probes):
+        raise HopcastError(f"{'a report draws' if report else 'probes belong to'} one network, not a folder")
+    results = list(forecasts(source.path, source.read(), question, shows_progress))
+    table = as_table(results)
+    if report:
+        from hopcast.figures.forecast_report import write_forecast_report
+
+        write_forecast_report(results, report)
+    write_output(FORECAST, table, output)
+    return table, results
+
+
+@dataclass(frozen=True)
+class SimulateOptions:
+    engine: str
+    duration_s: float | None
+    seed: int
+    buffer_packets: int | None
+
+
+def _simulator(options: SimulateOptions, shows_progress: bool) -> Callable[[Network, float], LatencyTables]:
+    """A function of a network and a duration."""
+    shared = {"engine": options.engine, "seed": options.seed, "buffer_packets": options.buffer_packets}
+    if options.engine == "omnet":
+        from hopcast.simulate.omnet.networks import check_installation, simulate_with_omnet
+
+        with_omnet = partial(simulate_with_omnet, installation=check_installation(Omnet()))
+        return lambda network, duration_s: with_omnet(
+            network, OmnetSimulation.model_validate(shared | {"duration_s": duration_s})
+        )
+    from hopcast.simulate.builtin import simulate_network
+    from hopcast.simulate.engine.run import packet_hops
+
+    def builtin(network: Network, duration_s: float) -> LatencyTables:
+        settings = BuiltinSimulation.model_validate(shared | {"duration_s": duration_s})
+        with progress_bar(network.name, packet_hops(network, duration_s), shows_progress) as progress:
+            return simulate_network(network, settings, progress)
+
+    return builtin
+
+
+def _unsettled(network: Network, duration_s: float) -> list[str]:
+    from hopcast.simulate.timescales import Timescales
+
+    overload = Overload.of(network)
+    slow = [
+        network.links[link].name
+        for (link, queue), times in Timescales.of(overload.contained(network)).queues.items()
+        if SETTLINGS * times.settling_s > duration_s and (link, queue) not in overload.queues
+    ]
+    if not slow:
+        return []
+    return [
+        f"The run is short for the queue at {some(dict.fromkeys(slow))}. hopcast predict gives its long run."
+    ]
+
+
+@file_errors()
+def simulate(
+    source: NetworkSource, options: SimulateOptions, output: Path | None, shows_progress: bool
+) -> Result:
+    check_engine(options.engine, ("builtin", "omnet"))
+    check_run(options.duration_s, options.seed, "1ns", "1e6s")
+    if options.buffer_packets is not None:
+        check_count("buffer_packets", options.buffer_packets, 1, MAX_BUFFER_PACKETS)
+    check_output(output, source.files)
+    is_folder, simulator = source.path.is_dir(), None
+    parts, durations_s = [], set()
+    for case in tqdm(source.read(), unit=" networks", disable=None if is_folder else True, leave=False):
+        simulator = simulator or _simulator(options, shows_progress and not is_folder)
+        duration_s = options.duration_s or case.duration_s or SIMULATED_S
+        parts.append(simulator(case.network, duration_s))
+        durations_s.add(duration_s)
+    if not parts:
+        raise HopcastError(f"{source.path} holds no sample")
+    tables = LatencyTables.concat(parts, parts[0].source)
+    table = tables.statistics
+    table.attrs["notes"] = []
+    if not is_folder:
+        network = case.network.overridden(buffer_packets=options.buffer_packets)
+        table = _annotated(table, [case], _unsettled(network, duration_s))
+    write_output(FLOW_STATISTICS, table, output)
+    length = f"{min(durations_s):g} s" if len(durations_s) == 1 else "each sample's own duration"
+    return Result(table, f"{tables.source}, {length}, seed {options.seed}")
+
+
+@file_errors()
+def bound(
+    source: NetworkSource, engine: str, node_latency_s: float, ulp_s: float | None, output: Path | None
+) -> Result:
+    from hopcast.bounds.dnc import check_installation
+    from hopcast.bounds.networks import bound_networks
+    from hopcast.bounds.table import BOUNDS
+
+    check_engine(engine, ("builtin", "dnc"))
+    check_quantity("node_latency_s", node_latency_s, units.time_s, "0s", "1h")
+    check_quantity("ulp_s", ulp_s, units.time_s, "1s", "24h")
+    if ulp_s and engine != "dnc":
+        raise HopcastError("--ulp needs --engine dnc")
+    check_output(output, source.files)
+    cases = list(source.read())
+    if not cases:
+        raise HopcastError(f"{source.path} holds no sample")
+    settings: BuiltinBound | DncBound = BuiltinBound(node_latency_s=node_latency_s)
+    if engine == "dnc":
+        check_installation(Dnc())
+        settings = DncBound(engine="dnc", node_latency_s=node_latency_s, ulp_time_limit_s=ulp_s)
+    is_guarantee = not any(case.is_hvnet for case in cases)
+    notes = [
+        f"{case.network.flows[index].name}: {reason}. Its bound counts from leaving the shaper."
+        for case in cases
+        for index, reason in overloaded_shapers(case.network).items()
+    ]
+    table = _annotated(
+        bound_networks([case.network for case in cases], settings, Dnc(), is_guarantee), cases, notes
+    )
+    write_output(BOUNDS, table, output)
+    return Result(table, table.attrs["source"], is_guarantee)
+
+
+@file_errors()
+def measure(
+    source: NetworkSource, duration_s: float, seed: int, output: Path | None, packets: Path | None
+) -> Result:
+    from hopcast.measure.run import measure as send_packets
+    from hopcast.measure.tabulate import MEASUREMENT, PACKETS, measured, packet_rows, reduced
+
+    check_run(duration_s, seed, "1ms", "1h")
+    check_output(output, source.files)
+    check_output(packets, source.files, (".csv", ".parquet"))
+    if packets and output and packets.resolve() == output.resolve():
+        raise HopcastError("--packets and --output name the same file")
+    if source.path.is_dir():
+        raise HopcastError(f"{source.path}: a measurement takes one network, not a folder of them")
+    (case,) = source.read()
+    records = send_packets(case.network, duration_s, seed)
+    table = _annotated(measured(case.network, reduced(case.network, records))[0], [case])
+    if packets:
+        write_output(PACKETS, packet_rows(case.network, records), packets)
+    write_output(MEASUREMENT, table, output)
+    return Result(table, f"{table.attrs['source']}, {duration_s:g} s, seed {seed}")

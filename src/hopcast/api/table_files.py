@@ -1,0 +1,29 @@
+"""A command's table as a CSV, JSON or Parquet file."""
+
+import json
+import math
+from pathlib import Path
+
+import pandas as pd
+
+from hopcast.files import atomic
+from hopcast.tables import TEXT, Table
+
+
+def write_output(table: Table, frame: pd.DataFrame, path: Path | None) -> None:
+    if path is None:
+        return
+    if path.suffix.lower() == ".parquet":
+        table.write(frame, path)
+        return
+    rows = frame.assign(source=frame.attrs["source"])
+    with atomic(path) as partial:
+        if path.suffix.lower() == ".json":
+            finite = rows.notna() & (rows != math.inf)  # JSON has no infinity
+            records = rows.astype(object).where(finite, None).to_dict("records")
+            partial.write_text(json.dumps(records, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+        else:
+            # A spreadsheet would run a name that starts like a formula.
+            texts = ["source", *(field.name for field in table.fields if field.type == TEXT)]
+            names = {key: rows[key].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for key in texts}
+            rows.assign(**names).to_csv(partial, index=False)

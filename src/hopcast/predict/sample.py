@@ -1,0 +1,200 @@
+"""The packets of many independent runs, and the intervals that they support.
+
+A statistic comes from all packets together. The runs are dealt into groups, and the spread between the groups
+shows how the packets clump. An episode is taken to be as large as that spread or queueing theory says.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from hopcast.histogram import BINS_PER_FLOW, PS_PER_S, Floats, Ints, LatencyHistograms, bin_of
+from hopcast.predict.episodes import Clumps
+from hopcast.predict.run_plan import RunPlan, longest_latencies_s
+from hopcast.predict.table import lower, upper
+from hopcast.simulate.engine.run import Outcome
+from hopcast.simulate.timescales import idle_hops_s
+from hopcast.statistics import QUANTILES
+
+GROUPS = 20
+# Student's quantiles for GROUPS - 1 degrees of freedom.
+STUDENT_95, STUDENT_99_5 = 1.729, 2.861
+HISTOGRAM_ERROR = 0.002
+# A group's histogram joins this many bins into one, or large networks would not fit into memory.
+_COARSE = 8
+Ends = tuple[Floats, Floats]
+
+
+@dataclass(frozen=True)
+class _Bins:
+    """The filled bins of all flows' histograms, with `width` bins joined into one."""
+
+    keys: Ints
+    counts: Ints
+    width: int
+
+    def plus(self, keys: Ints, counts: Ints) -> "_Bins":
+        joined, position = np.unique(np.concatenate([self.keys, keys // self.width]), return_inverse=True)
+        totals = np.bincount(position, np.concatenate([self.counts, counts]), len(joined))
+        return _Bins(joined, totals.astype(np.int64), self.width)
+
+    def from_bin(self, bins: Ints) -> Floats:
+        """For each flow, the packets in its bin of this number and above."""
+        firsts = np.arange(len(bins)) * BINS_PER_FLOW
+        start, end = (np.searchsorted(self.keys, (firsts + at) // self.width) for at in (bins, BINS_PER_FLOW))
+        running = np.concatenate([[0], np.cumsum(self.counts)])
+        return (running[end] - running[start]).astype(np.float64)
+
+
+class Sample:
+    """Arrays have an entry for each flow, or are [groups, flows]."""
+
+    def __init__(self, plan: RunPlan) -> None:
+        flows = len(plan.settled)
+        self.plan = plan
+        self.histograms = LatencyHistograms(flows)
+        self.delivered = np.zeros((GROUPS, flows))
+        self.dropped = np.zeros((GROUPS, flows))
+        self.sums_s = np.zeros((GROUPS, flows))
+        self.bins = [_Bins(np.empty(0, np.int64), np.empty(0, np.int64), _COARSE)] * GROUPS
+        self.runs = 0
+        self.duration_s = 0.0
+        self.longest_run_s = 0.0
+        self.least_s = np.array([hops.sum() for hops in idle_hops_s(plan.timescales.fluid.network, True)])
+        self.most_s = longest_latencies_s(plan.timescales)
+
+    def add(self, outcome: Outcome, duration_s: float) -> None:
+        group = self.runs % GROUPS
+        self.histograms.add(outcome.histograms)
+        self.delivered[group] += outcome.histograms.counts
+        self.dropped[group] += outcome.dropped
+        self.sums_s[group] += outcome.histograms.sums_s
+        self.bins[group] = self.bins[group].plus(*outcome.histograms.filled_bins())
+        self.runs += 1
+        self.duration_s += duration_s
+        self.longest_run_s = max(self.longest_run_s, duration_s)
+
+
+def _variance(counts: Floats, totals: Floats) -> Floats:
+    """Of the summed counts, given the summed totals. Both are [groups, flows]."""
+    share = counts.sum(axis=0) / np.maximum(totals.sum(axis=0), 1)
+    return ((counts - share * totals) ** 2).sum(axis=0) * GROUPS / (GROUPS - 1)
+
+
+class Estimates:
+    """What a sample shows at one moment. It is void once the sample grows."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._sample, self.settled = sample, sample.plan.settled
+        self._statistics = sample.histograms.statistics().fillna(0)
+        self._delivered, self._dropped = sample.delivered.sum(axis=0), sample.dropped.sum(axis=0)
+        self._sent = np.maximum(self._delivered + self._dropped, 1)
+        # Runs are independent, so no episode outlasts one.
+        longest = np.maximum(self._sent * sample.longest_run_s / sample.duration_s, 1)
+        self.late_packets = np.minimum(sample.plan.timescales.late_packets, longest)
+        self.lost_packets = np.minimum(sample.plan.timescales.lost_packets, longest)
+
+    def _column(self, name: str) -> Floats:
+        return self._statistics[name].to_numpy(np.float64)
+
+    def _clumps(self, counts: Floats, totals: Floats, wanted: Floats, episode: Floats) -> Clumps:
+        """Of a count of about `wanted`, judged by the groups' counts from the nearest coarse bin below."""
+        count, total = counts.sum(axis=0), np.maximum(totals.sum(axis=0), 1)
+        dispersion = _variance(counts, totals) / np.maximum(count, 1)
+        # A count varies less as it nears the total.
+        dispersion *= np.clip((total - wanted) / np.maximum(total - count, 1), 0, 20)
+        # That bin may hold nearly all packets, as after a long cable, and then says nothing about the tail.
+        is_too_coarse = (count > 10 * wanted) | ((count > 0.95 * total) & (wanted < 0.95 * total))
+        dispersion = np.where(is_too_coarse, np.maximum(dispersion, episode), dispersion)
+        return Clumps(dispersion, np.maximum(dispersion, episode))
+
+    def _grouped_from(self, latencies_s: Floats) -> Floats:
+        bins = bin_of(latencies_s)
+        return np.array([group.from_bin(bins) for group in self._sample.bins])
+
+    def _quantile_clumps(self, name: str) -> tuple[Floats, Clumps]:
+        beyond = (1 - QUANTILES[name]) * self._delivered
+        counts = self._grouped_from(self._column(name))
+        return beyond, self._clumps(counts, self._sample.delivered, beyond, self.late_packets)
+
+    @cached_property
+    def _loss_clumps(self) -> Clumps:
+        sample = self._sample
+        return self._clumps(
+            sample.dropped, sample.delivered + sample.dropped, self._dropped, self.lost_packets
+        )
+
+    def episodes(self, name: str) -> Floats:
+        """On how many independent episodes a quantile or the loss rests."""
+        count, clumps = (self._dropped, self._loss_clumps) if name == "loss" else self._quantile_clumps(name)
+        return count / np.maximum(clumps.episode, 1)
+
+    def quantile(self, name: str, student: float) -> Ends:
+        """The latencies beyond which surely too many, and surely few enough, packets lie."""
+        beyond, clumps = self._quantile_clumps(name)
+        counts = np.column_stack([clumps.surely_above(beyond, student), clumps.surely_below(beyond, student)])
+        levels = 1 - np.nan_to_num(counts) / np.maximum(self._delivered, 1)[:, None]
+        low_s, high_s = self._sample.histograms.quantiles_s(levels.clip(0, 1)).T
+        least_s = self._column("min_s")
+        low_s = np.where(
+            levels[:, 0] > 0, np.maximum(low_s * (1 - HISTOGRAM_ERROR), least_s), self._sample.least_s
+        )
+        high_s = np.where(
+            high_s > least_s, np.minimum(high_s * (1 + HISTOGRAM_ERROR), self._column("max_s")), high_s
+        )
+        return low_s, np.where(self.settled & ~np.isnan(counts[:, 1]), high_s, self._sample.most_s)
+
+    def mean(self, student: float) -> Ends:
+        """From the sum of what the packets take beyond the fastest, as if that were a count."""
+        sample, timescales = self._sample, self._sample.plan.timescales
+        least_s, packets = self._column("min_s"), np.maximum(self._delivered, 1)
+        excess_s = np.maximum(self._column("mean_s") - least_s, 0) * packets
+        # Bursts may overload a port so rarely that no run has met it yet.
+        unmet_s = (
+            np.minimum(self.late_packets, timescales.overloaded_share * packets) * timescales.burst_wait_s
+        )
+        episode_s = np.maximum(self.late_packets * (self._column("max_s") - least_s), unmet_s)
+        variance = np.where(excess_s > 0, _variance(sample.sums_s, sample.delivered), 0)
+        clumps = Clumps(variance / np.maximum(excess_s, 1e-30), episode_s)
+        low_s, high_s = (least_s + end(excess_s, student) / packets for end in (clumps.lower, clumps.upper))
+        is_known = self.settled & (self._delivered >= GROUPS * self.late_packets / 2)
+        return low_s, np.minimum(np.where(is_known, high_s, np.inf), sample.most_s)
+
+    def _share(self, least: Floats, most: Floats, clumps: Clumps, student: float) -> Ends:
+        high = np.where(self.settled | (clumps.episode == 0), clumps.upper(most, student) / self._sent, 1)
+        return clumps.lower(least, student) / self._sent, np.minimum(high, 1)
+
+    def loss(self, student: float) -> Ends:
+        return self._share(self._dropped, self._dropped, self._loss_clumps, student)
+
+    def late_share(self, limits_s: Floats, allowed: float, student: float) -> Ends:
+        """The share of the sent packets that is lost, or arrives after the limit. `allowed` is the SLO's."""
+        sample, histograms = self._sample, self._sample.histograms
+        fine, bins = _Bins(*histograms.filled_bins(), 1), bin_of(limits_s)
+        # The limit's own bin may hold late packets and timely ones.
+        least, most = fine.from_bin(bins + 1), fine.from_bin(bins)
+        limits_s = limits_s + 0.5 / PS_PER_S
+        least = np.where(self._column("min_s") > limits_s, self._delivered, least)
+        most = np.where(self._column("max_s") <= limits_s, 0, most)
+        most = np.maximum(least, np.minimum(most, self._delivered - histograms.counts_at_min))
+
+        counts = self._grouped_from(limits_s) * (most > 0) + sample.dropped
+        wanted = np.maximum(most + self._dropped, allowed * self._sent)
+        clumps = self._clumps(counts, sample.delivered + sample.dropped, wanted, self.late_packets)
+        low, high = self._share(least + self._dropped, most + self._dropped, clumps, student)
+        return low, np.where(sample.most_s <= limits_s, self.loss(student)[1], high)
+
+    def intervals(self) -> pd.DataFrame:
+        """The 90% intervals. An upper end that the sample cannot give is infinite."""
+        ends = {name: self.quantile(name, STUDENT_95) for name in QUANTILES}
+        ends["mean_s"] = self.mean(STUDENT_95)
+        ends["min_s"] = np.minimum(self._sample.least_s, self._column("min_s")), self._column("min_s")
+        ends["max_s"] = self._column("max_s"), np.full(len(self._sent), np.nan)  # a longer run finds a larger
+        columns = {}
+        for name, (low, high) in ends.items():
+            columns[lower(name)] = np.where(self._delivered > 0, low, np.nan)
+            columns[upper(name)] = np.where(self._delivered > 0, high, np.nan)
+        columns[lower("loss")], columns[upper("loss")] = self.loss(STUDENT_95)
+        return pd.DataFrame(columns)
