@@ -164,9 +164,8 @@ def test_a_corrupt_download_and_a_killed_one(checkout):
         assert not list(file.parent.glob("*"))
 
         server.fault = "stall"
-        checkout.kill_when(
-            lambda: any(p.stat().st_size for p in file.parent.glob(".*.partial")), DOWNLOAD, **options
-        )
+        part = checkout.folder / "results/downloads/sim2hw.partial/file.bin"
+        checkout.kill_when(lambda: part.exists() and part.stat().st_size, DOWNLOAD, **options)
         assert not file.exists()
 
         server.fault = None
