@@ -11,11 +11,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hopcast.data.raw_hvnet.fetch import SOURCE
+from hopcast.data.raw_hvnet.reduce import reduce_packets
+from hopcast.histogram_table import HISTOGRAMS
+
 needs_rsync = pytest.mark.skipif(not shutil.which("rsync"), reason="needs rsync")
 
 
 def packet_rows(mean_gaps_s, packets=3000, shape=1.2, seed=0):
-    """Flow k has gamma gaps with the k-th mean."""
+    """Flow k has gamma gaps with the k-th mean. As in the archive, the highest latency comes first."""
     rng, parts = np.random.default_rng(seed), []
     for flow, gap_s in enumerate(mean_gaps_s):
         sent_ns = 1_600_000_000 * 10**9 + rng.gamma(shape, gap_s * 1e9 / shape, packets).cumsum().astype(
@@ -24,7 +28,19 @@ def packet_rows(mean_gaps_s, packets=3000, shape=1.2, seed=0):
         latency = rng.lognormal(11 + flow % 3, 0.4, packets).astype(np.int64)
         columns = {"latency": latency, "prets": sent_ns, "postts": sent_ns + latency}
         parts.append(pd.DataFrame(columns).assign(srcport="\\1000", dstport=f"\\1{flow + 1:03d}"))
-    return pd.concat(parts).sort_values("prets", kind="stable").reset_index(drop=True).rename_axis("id")
+    as_sent = pd.concat(parts).sort_values("prets", kind="stable").reset_index(drop=True).rename_axis("id")
+    return as_sent.sort_values("latency", ascending=False, kind="stable")
+
+
+def store_as_release_0_2(rows, path):
+    """Write the reduced file of hopcast 0.2, which took the positive gaps between a flow's rows."""
+    rows.to_csv(packets := path.with_suffix(".csv"))
+    flows = reduce_packets(packets, path.stem)
+    packets.unlink()
+    gaps_s = [np.diff(sent_ns) / 1e9 for _, sent_ns in rows.groupby("dstport")["prets"]]
+    flows["sampled_gaps_s"] = [gaps[gaps > 0][:10_000] for gaps in gaps_s]
+    flows.attrs = {}
+    HISTOGRAMS.write(flows, path, source=SOURCE, file="latencies-pre-repeat2.pcap.latency-flows.csv")
 
 
 def repeat_path(archive, network, repeat):

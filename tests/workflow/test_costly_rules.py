@@ -5,7 +5,7 @@ import re
 
 import pandas as pd
 import pytest
-from rsync_archive import needs_rsync, packet_rows, repeat_path, rsync_daemon
+from rsync_archive import needs_rsync, packet_rows, repeat_path, rsync_daemon, store_as_release_0_2
 from support import Checkout, edited, needs_omnet
 
 from hopcast.data.sim2hw import read_network
@@ -65,6 +65,38 @@ def test_raw_hvnet(sim2hw_data, tmp_path):
     assert (
         pd.read_parquet(checkout.folder / FEATURES).drop(columns="path").equals(features.drop(columns="path"))
     )
+
+
+@needs_rsync
+def test_raw_hvnet_that_release_0_2_reduced(sim2hw_data, tmp_path):
+    """One network's packets were kept and the other's were not. Neither is downloaded again."""
+    checkout = Checkout.at(tmp_path / "checkout")
+    checkout.snakemake("download_sim2hw", HOPCAST_MIRROR=str(sim2hw_data.parent))
+    rules = checkout.folder / "workflow/rules/data.smk"
+    rules_today = rules.read_text()
+    rules.write_text(re.sub(r' +params:\n.*\n +gap_order="time",\n', "", rules_today))
+    downloads = checkout.folder / "results/downloads/hvnet"
+    (downloads / "nw-1").mkdir(parents=True)
+    for name in ("nw-0", "nw-1"):
+        rows = packet_rows([1 / flow.packets_per_s for flow in read_network(sim2hw_data, name).flows], 500)
+        store_as_release_0_2(rows, downloads / f"{name}.parquet")
+    config = study({"kind": "hvnet", "raw": True, "networks": ["nw-0", "nw-1"]}, {"engine": "published"})
+    gamma = "results/s/tables/gamma.parquet"
+    with rsync_daemon(tmp_path, tmp_path) as address:
+        config["data"] = {"hvnet_archive": address, "attempts": 1}
+        options = {"config": config, "HOPCAST_MIRROR": None}
+        reduced = [f"results/downloads/hvnet/{name}.parquet" for name in ("nw-0", "nw-1")]
+        checkout.snakemake(*reduced, "--force", *ON_LOOPBACK, **options)  # Snakemake records the old rule
+        rules.write_text(rules_today)
+        rows.to_csv(downloads / "nw-1/latencies-pre-repeat2.pcap.latency-flows.csv")
+        output = checkout.snakemake(gamma, *ON_LOOPBACK, **options)
+    assert "rsync on" not in (tmp_path / "rsync.log").read_text()
+    assert "the gaps of nw-0 in results/downloads/hvnet are not used" in output
+    fits = pd.read_parquet(checkout.folder / gamma)
+    assert list(fits["shape"] * fits["scale_s"] * fits["rate_bps"]) == pytest.approx(
+        [3000] * len(fits), rel=0.2
+    )
+    assert checkout.would_run(gamma, **options) == set()
 
 
 OMNET = study({"kind": "generated", "networks": 3}, {"engine": "omnet", "duration_s": 0.01})

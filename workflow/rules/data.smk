@@ -81,6 +81,9 @@ rule download_raw_hvnet:
     resources:
         mem_mb=growing(1000),
         runtime=growing(240),
+    params:
+        # A file from before this param gets one more job, which reduces its packets again if they are here.
+        gap_order="time",
     script:
         "../scripts/download_raw_hvnet.py"
 

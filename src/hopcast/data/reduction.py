@@ -27,7 +27,10 @@ class GapSample:
         self._rng = rng
 
     def add(self, sent_ns: Ints) -> None:
+        """The flow's next send times, in ascending order."""
         gaps_ns = np.diff(sent_ns, prepend=self._last_ns)
+        if (gaps_ns < 0).any():
+            raise ValueError("gaps need the send times in ascending order")
         gaps_ns, self._last_ns = gaps_ns[gaps_ns > 0], sent_ns[-1:].copy()
         self.count += len(gaps_ns)
         keys = self._rng.random(len(gaps_ns))

@@ -38,6 +38,10 @@ def read_network(downloads: StrPath, name: str) -> Network:
     return read_hvnet(Path(downloads, f"network-configs/{name}.json"))
 
 
+def read_published_gamma(downloads: StrPath) -> pd.DataFrame:
+    return read_gamma(Path(downloads, "hvnet-flow-gamma-params/gamma-params.json"))
+
+
 def write_measured_networks(
     networks: Sequence[Network], left_out: dict[str, str], fits: pd.DataFrame, fitted: str, folder: StrPath
 ) -> None:
@@ -53,7 +57,7 @@ def import_hvnet(downloads: StrPath, names: Sequence[str], folder: StrPath) -> N
     write_measured_networks(
         [read_network(downloads, name) for name in names if name in measured],
         {name: "no measurement was published" for name in names if name not in measured},
-        read_gamma(Path(downloads, "hvnet-flow-gamma-params/gamma-params.json")),
+        read_published_gamma(downloads),
         "fitted to HVNet's packets by Sim2HW's authors",
         folder,
     )

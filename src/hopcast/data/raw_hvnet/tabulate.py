@@ -1,18 +1,21 @@
 """From the reduced files to labels and gamma fits."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from hopcast.data.raw_hvnet.reduce import has_sound_gaps
 from hopcast.data.reduction import fit_gamma
-from hopcast.data.sim2hw import read_network, write_measured_networks
+from hopcast.data.sim2hw import read_network, read_published_gamma, write_measured_networks
 from hopcast.errors import some
 from hopcast.files import StrPath
 from hopcast.histogram import LatencyHistograms
 from hopcast.histogram_table import HISTOGRAMS
 from hopcast.latency_tables import FLOW_STATISTICS, LatencyTables
+from hopcast.logs import log
 from hopcast.network.model import Network
 
 
@@ -37,8 +40,12 @@ def raw_labels(paths: Sequence[StrPath]) -> LatencyTables:
 
 
 def import_raw_hvnet(downloads: StrPath, paths: Sequence[StrPath], folder: StrPath) -> None:
-    """Write the tables of the networks that were measured, with gamma fits of our own."""
+    """Write the tables of the networks that were measured, with gamma fits of our own.
+
+    A rate that has no sound gaps gets the fit that Sim2HW's authors made from the same packets.
+    """
     networks: list[Network] = []
+    unsound: list[str] = []
     left_out, samples = {}, defaultdict(list)
     for name, rows in _reduced(paths):
         network = read_network(downloads, name)
@@ -47,10 +54,28 @@ def import_raw_hvnet(downloads: StrPath, paths: Sequence[StrPath], folder: StrPa
             left_out[name] = "every repeat of its measurement failed"
         elif differing := sorted(set(rates) ^ set(rows["flow"])):
             left_out[name] = f"its measurement and its description disagree on flow {some(differing)}"
+        elif not has_sound_gaps(rows):
+            networks.append(network)
+            unsound.append(name)
         else:
             networks.append(network)
             for flow, count, gaps_s in zip(
                 rows["flow"], rows["gap_count"], rows["sampled_gaps_s"], strict=True
             ):
                 samples[rates[flow]].append((count, gaps_s))
-    write_measured_networks(networks, left_out, fit_gamma(samples), "fitted to HVNet's packets", folder)
+    fits = fit_gamma(samples)
+    fitted = "fitted to HVNet's packets"
+    if unsound:
+        unfitted = {round(flow.rate_bps) for network in networks for flow in network.flows}
+        unfitted -= {round(rate_bps) for rate_bps in samples}
+        published = read_published_gamma(downloads)
+        fits = pd.concat([fits, published[published["rate_bps"].round().isin(unfitted)]], ignore_index=True)
+        fitted += f", by Sim2HW's authors for {len(unfitted)} of {len(fits)} rates"
+        warning = (
+            f"the gaps of {some(unsound)} in {Path(paths[0]).parent} are not used, because hopcast 0.2 took "
+            f"them in the wrong order. Their latencies are right. The gamma distributions are {fitted}. "
+            "To fit a network's own gaps, move its file away: the next run then downloads about 3 GB for it."
+        )
+        log.warning("%s", warning)
+        print(f"hopcast: {warning}", file=sys.stderr)
+    write_measured_networks(networks, left_out, fits, fitted, folder)
