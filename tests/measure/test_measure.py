@@ -11,7 +11,7 @@ import psutil
 import pytest
 from support import ROOT, line, needs_namespaces
 
-from hopcast.cli.output import write_output
+from hopcast.api.table_files import write_output
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.data.measurements.read import read_measurements
 from hopcast.errors import HopcastError

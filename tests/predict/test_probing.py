@@ -101,7 +101,9 @@ def test_the_correction_carries_into_a_detour(tmp_path):
 def test_a_low_quantile_of_a_probe_bounds_the_high_ones(tmp_path):
     row = predicted(ROUTERS, probes=CASES / "probes-p90.csv").loc["control"]
     assert (
-        row["verdict"] == "misses" and row["p90_s"] == 5e-3 <= row["lower_p99_9_s"] and row["mean_s"] > 4.99e-4
+        row["verdict"] == "misses"
+        and row["p90_s"] == 5e-3 <= row["lower_p99_9_s"]
+        and row["mean_s"] > 4.99e-4
     )
     # Nothing shows where p99.9 lies between p90 and the maximum.
     lenient = routers(tmp_path, ("p99.9: 600 us", "p99.9: 8 ms"))

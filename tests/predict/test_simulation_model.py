@@ -130,3 +130,21 @@ def test_a_failed_link_is_found_among_names_with_dashes():
     assert with_failures(network, ["a->b-c", "c-a-b"]).flows == ()
     with pytest.raises(HopcastError, match="several links"):
         with_failures(network, ["a-b-c"])
+
+
+@pytest.mark.parametrize("duration_s", [20, 200])
+def test_filling_a_low_class_at_the_start_leaves_no_trace_in_a_high_one(duration_s):
+    flows = [Flow("high", ("a", "b"), 3e6, 1000), Flow("low", ("a", "b"), 7e6, 1000, traffic_class=1)]
+    network = line(flows, [1e7], framing="none", scheduler="sp", queues=(Queue(1, 9000),) * 2)
+    assert predicted(network, duration_s=duration_s)[0]["max_s"] < 2e-3
+
+
+def test_a_long_last_link_does_not_bias_the_loss():
+    network = line(
+        [Flow("f", ("a", "b"), 2e7, 1000)],
+        [1e7],
+        framing="none",
+        delay_s=0.05,
+        queues=(Queue(1, None, 9000),),
+    )
+    assert predicted(network, duration_s=10)[0]["loss"] == pytest.approx(0.5, rel=0.01)

@@ -10,7 +10,7 @@ from hopcast.predict.verdict import Row
 from hopcast.statistics import LATENCIES, QUANTILES, is_supported
 
 # From the minimum to the maximum: none is above the next.
-CHAIN = LATENCIES[1:]
+CHAIN: tuple[str, ...] = LATENCIES[1:]
 _NORMAL_95 = 1.645
 
 
@@ -32,7 +32,7 @@ class Probe:
     def of(cls, row: Row) -> "Probe":
         """From a row of the statistics table, with NaN for what was not measured."""
         packets = float(row["packets"])
-        given = {name: row[name] for name in LATENCIES if not math.isnan(row[name])}
+        given: dict[str, float] = {name: row[name] for name in LATENCIES if not math.isnan(row[name])}
         latencies_s = {name: value for name, value in given.items() if is_supported(name, packets)}
         floors_s = _floors_s(latencies_s)
         ceilings_s = _ceilings_s(latencies_s)

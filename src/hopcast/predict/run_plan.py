@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hopcast.histogram import Floats
 from hopcast.seeds import stream
 from hopcast.simulate.engine.run import MAX_IN_FLIGHT, WarmUp
-from hopcast.simulate.fluid import Place
-from hopcast.simulate.timescales import MEMORIES_TO_SETTLE, Timescales, idle_hops_s
+from hopcast.simulate.timescales import MEMORIES_TO_SETTLE, QueueTimes, Timescales, idle_hops_s
 
 # The backlog at this quantile is the largest that a held port gets.
 _HIGHEST_LEVEL = 0.9999
@@ -23,9 +23,41 @@ _HIGHEST_LEVEL = 0.9999
 
 @dataclass(frozen=True)
 class _Hold:
+    """Of one port, for the sake of one of its queues."""
+
+    times: QueueTimes
     load: float
-    empty_s: float
-    """The mean time that its traffic takes to reach it."""
+    reached_s: float
+    """The mean time that its traffic takes to get there."""
+    settling_s: float
+    """Until even the largest backlog has been built, and has passed through."""
+
+    def until_s(self, level: float) -> float:
+        return self.reached_s + self.times.backlog_s(level) / self.load
+
+
+def _holds(timescales: Timescales, reached_s: list[Floats], longest_s: float) -> dict[int, _Hold]:
+    """By link. `reached_s` is when each flow's first packets get to each node of its path."""
+    fluid, visitors = timescales.fluid, timescales.fluid.visitors()
+    slow = {place for place, times in timescales.queues.items() if times.settling_s > longest_s}
+    # One held port would starve the next, and a port has one hold.
+    tangled = {place for places in fluid.places if len(slow.intersection(places)) > 1 for place in places}
+    slow_queues = Counter(link for link, _ in slow)
+    holds = {}
+    for index, queue in slow - tangled:
+        times, offered = timescales.queues[index, queue], fluid.offered[index]
+        if slow_queues[index] > 1 or not offered[queue]:
+            continue
+        flows = [fluid.network.flows[flow] for flow, _ in visitors[index, queue]]
+        filling_s = max(times.backlog_s(0), times.backlog_s(_HIGHEST_LEVEL)) / offered[queue]
+        backlog_packets = filling_s * sum(flow.shaped_packets_per_s for flow in flows)
+        arrivals_s = [reached_s[flow][hop] for flow, hop in visitors[index, queue]]
+        if max(arrivals_s) + 2 * filling_s <= longest_s and backlog_packets < MAX_IN_FLIGHT / 2:
+            loads = [fluid.network.links[index].utilisation_by(flow) for flow in flows]
+            holds[index] = _Hold(
+                times, sum(offered), float(np.average(arrivals_s, weights=loads)), 2 * filling_s
+            )
+    return holds
 
 
 @dataclass(frozen=True)
@@ -34,60 +66,45 @@ class RunPlan:
     warm_up_s: float
     settled: NDArray[np.bool_]
     """For each flow."""
-    holds: dict[Place, _Hold]
+    holds: dict[int, _Hold]
 
     @classmethod
     def of(cls, timescales: Timescales, longest_warm_up_s: float) -> "RunPlan":
-        fluid, queues = timescales.fluid, timescales.queues
+        fluid = timescales.fluid
         reached_s = [np.cumsum([0, *hops_s]) for hops_s in idle_hops_s(fluid.network)]
-        visitors = fluid.visitors()
-        slow = {place for place, times in queues.items() if times.settling_s > longest_warm_up_s}
-        # One held port would starve the next, and a port has one hold.
-        tangled = {place for places in fluid.places if len(slow.intersection(places)) > 1 for place in places}
-        slow_per_link = Counter(link for link, _ in slow)
-
-        holds, needs_s = {}, {}
-        for place, times in queues.items():
-            arrivals_s = [reached_s[flow][hop] for flow, hop in visitors[place]]
-            settling_s, offered = times.settling_s, fluid.offered[place[0]]
-            if place in slow and place not in tangled and slow_per_link[place[0]] == 1 and offered[place[1]]:
-                fullest_s = max(times.backlog_s(0), times.backlog_s(_HIGHEST_LEVEL))
-                link, flows = (
-                    fluid.network.links[place[0]],
-                    [fluid.network.flows[f] for f, _ in visitors[place]],
-                )
-                held_s = fullest_s / offered[place[1]]
-                if held_s * sum(flow.shaped_packets_per_s for flow in flows) < MAX_IN_FLIGHT / 2:
-                    loads = [link.utilisation_by(flow) for flow in flows]
-                    holds[place] = _Hold(sum(offered), float(np.average(arrivals_s, weights=loads)))
-                    settling_s = 2 * held_s  # the backlog is built, and then passes through
-            needs_s[place] = (settling_s, max(arrivals_s) + MEMORIES_TO_SETTLE * times.burst_s)
-
-        flow_needs_s = np.array(
+        holds = _holds(timescales, reached_s, longest_warm_up_s)
+        queue_s, traffic_s = {}, {}
+        for place, visits in fluid.visitors().items():
+            times, hold = timescales.queues[place], holds.get(place[0])
+            queue_s[place] = times.settling_s
+            if hold:  # it delays the port's other queues too
+                queue_s[place] = hold.settling_s + (0 if hold.times is times else times.settling_s)
+            last_arrival_s = max(reached_s[flow][hop] for flow, hop in visits)
+            traffic_s[place] = last_arrival_s + MEMORIES_TO_SETTLE * times.burst_s
+        needs_s = np.array(
             [
-                sum(needs_s[place][0] for place in places)
-                + max(needs_s[place][1] for place in places)
+                max(traffic_s[place] for place in places)
+                + sum(queue_s[place] for place in places)
                 + path_s[-1]
                 for places, path_s in zip(fluid.places, reached_s, strict=True)
             ]
         )
-        settled = flow_needs_s <= longest_warm_up_s
-        warm_up_s = float(flow_needs_s.max()) if settled.all() else longest_warm_up_s
-        return cls(timescales, warm_up_s, settled, holds)
+        return cls(
+            timescales, min(float(needs_s.max()), longest_warm_up_s), needs_s <= longest_warm_up_s, holds
+        )
 
     def warm_ups(self, runs: int, seed: int) -> list[WarmUp]:
         """One for each run. Together they spread each held port's backlog evenly over its distribution."""
         held_s: list[dict[int, float]] = [{} for _ in range(runs)]
-        for place, hold in self.holds.items():
-            rng = stream(seed, "backlog", *place)
+        for link, hold in self.holds.items():
+            rng = stream(seed, "backlog", link)
             levels = np.minimum((rng.permutation(runs) + rng.random(runs)) / runs, _HIGHEST_LEVEL)
             for own, level in zip(held_s, levels, strict=True):
-                backlog_s = self.timescales.queues[place].backlog_s(level)
-                own[place[0]] = min(hold.empty_s + backlog_s / hold.load, self.warm_up_s)
+                own[link] = hold.until_s(level)
         return [WarmUp(self.warm_up_s, own) for own in held_s]
 
 
-def longest_latencies_s(timescales: Timescales) -> NDArray[np.float64]:
+def longest_latencies_s(timescales: Timescales) -> Floats:
     """What no delivered packet of a flow can exceed: finite if it meets only FIFO ports with buffers."""
     network, waits_s = timescales.fluid.network, {}
     for place, visits in timescales.fluid.visitors().items():

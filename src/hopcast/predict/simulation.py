@@ -22,18 +22,19 @@ from hopcast.simulate.builtin import SOURCE, hop_counts
 from hopcast.simulate.engine.run import MAX_DURATION_S, Progress, check_limits, packet_hops, run
 from hopcast.simulate.overload import Overload, overloaded_shapers
 from hopcast.simulate.timescales import Timescales, idle_hops_s
-from hopcast.statistics import is_supported
 
 # Budgets, in packet-hops of all runs together.
 FIRST_WORK = 1e7  # of the first round, unless its warm-up needs more
 USUAL_WORK = 3e7  # to give the tails and losses enough episodes
-TAIL_WORK = 1.5e8  # to give a printed tail or loss at least a few, in a network without SLOs
+TAIL_WORK = 1.5e8  # to give them at least a few, in a network without SLOs
 MOST_WORK = 5e8  # to make a verdict clear
 FIRST_DURATION_S = 60.0
 FIRST_PACKETS = 50_000
 # A run counts at least this many times as long as its warm-up.
 RUN_PER_WARM_UP = 4
 FEW_EPISODES, ENOUGH_EPISODES = 10, 50
+# The larger budget for tails is spent only if this share of the flows would gain from it.
+SHARE_TO_GAIN = 0.2
 TAIL = "p99_9_s"
 
 
@@ -124,6 +125,8 @@ class Runs:
         dropped: Ints = self.sample.dropped.sum(axis=0).astype(np.int64)
         counts = histograms.counts + dropped, dropped, np.zeros_like(dropped)
         flows = answer(self.network, histograms, *counts, self.overload, SOURCE).statistics
+        is_unseen = (flows["packets_sent"] == 0) & ~flows.index.isin(self.overload.flows)
+        flows.loc[is_unseen, "note"] = "the runs are too short for any of its packets to arrive"
         intervals = estimates.intervals()
         intervals.loc[list(self.overload.flows)] = np.nan
         return pd.concat([flows, intervals], axis=1)
@@ -145,17 +148,17 @@ def is_enough(latest: Round, verdicts: SimulatedVerdicts) -> bool:
     if verdicts.open_work <= MOST_WORK:
         return False
     flows, estimates = latest.flows, latest.estimates
-    tails = estimates.episodes(TAIL)[flows["mean_s"].notna()]
-    losses = estimates.episodes("loss")[flows["loss"] > 0]
-    if (tails >= ENOUGH_EPISODES).all() and (losses >= ENOUGH_EPISODES).all():
+    tails = np.where(flows["mean_s"].notna(), estimates.episodes(TAIL), np.inf)
+    losses = np.where(flows["loss"] > 0, estimates.episodes("loss"), np.inf)
+    if min(tails.min(), losses.min()) >= ENOUGH_EPISODES:
         return True
     if 2 * latest.work <= USUAL_WORK:
         return False
     if verdicts.of_flows or latest.work >= TAIL_WORK:
         return True
-    is_printed = [is_supported(TAIL, packets) for packets in flows["packets"][flows["mean_s"].notna()]]
-    episodes = np.concatenate([tails[np.array(is_printed, bool)], losses])
-    return not ((episodes < FEW_EPISODES) & (episodes * TAIL_WORK / latest.work >= FEW_EPISODES)).any()
+    least_of_use = FEW_EPISODES * latest.work / TAIL_WORK
+    would_gain = [(least_of_use <= episodes) & (episodes < FEW_EPISODES) for episodes in (tails, losses)]
+    return bool(np.any(would_gain, axis=0).mean() < SHARE_TO_GAIN)
 
 
 def simulate_repeatedly(

@@ -12,7 +12,7 @@ from hopcast.network.model import Network
 from hopcast.network.traffic import OnOff
 from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.feed_forward import FeedForward, port_order
-from hopcast.simulate.engine.layout import Ints, Layout, Records
+from hopcast.simulate.engine.layout import UNLIMITED, Ints, Layout, Records
 from hopcast.simulate.engine.sources import Sources
 
 MAX_DURATION_S = 1e6
@@ -103,7 +103,9 @@ def run(
     warm_ps = round(start.duration_s * PS_PER_S)
     end_ps = warm_ps + round(duration_s * PS_PER_S)
     free_ps = np.array([round(start.held_s.get(link, 0) * PS_PER_S) for link in range(len(network.links))])
-    carrier = Events(layout, end_ps, free_ps) if order is None else FeedForward(layout, order, free_ps)
+    # The event loop counts a packet as it enters its last link. After a warm-up, both ends cut there.
+    last_ps = UNLIMITED if warm_up else end_ps
+    carrier = Events(layout, last_ps, free_ps) if order is None else FeedForward(layout, order, free_ps)
     histograms = LatencyHistograms(len(network.flows))
     sent_before, dropped_before = np.zeros_like(sources.sent), np.zeros_like(carrier.dropped)
 
