@@ -85,29 +85,36 @@ def one_seed(
                     flows[index], slo=tuple(({"loss": 1.0} | {name: factor * least}).items())
                 )
                 questions[index, name, factor] = replace(network, flows=tuple(flows))
-    runs, rows = Runs(network, None, seed, None), {}
+    runs, meets, tables = Runs(network, None, seed, None), {}, {}
     for latest in runs.rounds():
         for key, asked in list(questions.items()):
             verdicts = judge_simulation(asked, runs.overload, latest.estimates, latest.flows, latest.work)
+            tables[key] = latest.flows
             if key:
-                rows[key] = verdicts.of_flows[key[0]].word == MEETS_IN_SIMULATION
-            else:
-                ends = latest.flows
+                meets[key] = verdicts.of_flows[key[0]].word == MEETS_IN_SIMULATION
             if is_enough(latest, verdicts):
                 del questions[key]
         if not questions:
             break
+
+    def holds(key: tuple[int, str, float] | None, index: int, name: str) -> bool | None:
+        if key not in tables:
+            return None
+        row = tables[key].iloc[index]
+        return row[lower(name)] <= truths[index][name][0] <= row[upper(name)] < np.inf
+
     return [
         {
             "network": network.name,
             "flow": network.flows[index].name,
             "statistic": short_name(name),
-            "holds": ends[lower(name)][index] <= value <= ends[upper(name)][index] < np.inf,
-            "meets 10% under": rows.get((index, name, UNDER)),
-            "meets 30% over": rows.get((index, name, OVER)),
+            "holds": holds(None, index, name),
+            "holds with an SLO": holds((index, name, OVER), index, name),
+            "meets 10% under": meets.get((index, name, UNDER)),
+            "meets 30% over": meets.get((index, name, OVER)),
         }
         for index, values in enumerate(truths)
-        for name, (value, _) in values.items()
+        for name in values
     ]
 
 
@@ -132,7 +139,7 @@ def main() -> None:
 
 
 def percentages(rows: pd.DataFrame, keys: list[str]) -> str:
-    shares = rows[["holds", "meets 10% under", "meets 30% over"]].astype(float)
+    shares = rows[["holds", "holds with an SLO", "meets 10% under", "meets 30% over"]].astype(float)
     return (
         (100 * shares.groupby([rows[key] for key in keys], sort=False).mean()).round(1).to_string(na_rep="-")
     )

@@ -39,7 +39,7 @@ def test_a_tail_of_many_packets_from_few_episodes_has_no_upper_end():
 
 def test_the_runs_grow_only_until_the_verdict_is_clear():
     network, (truth,) = md1(0.95)
-    answers = [predicted(network, {"p99_9_s": factor * truth.quantile_s(0.999)}) for factor in (2, 1.08)]
+    answers = [predicted(network, {"p99_9_s": factor * truth.quantile_s(0.999)}) for factor in (2, 1.1)]
     (far, far_verdict), (near, near_verdict) = answers
     assert far_verdict.word == near_verdict.word == "meets in simulation"
     assert far["packets"] < near["packets"]

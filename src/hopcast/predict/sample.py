@@ -19,8 +19,9 @@ from hopcast.simulate.timescales import idle_hops_s
 from hopcast.statistics import QUANTILES
 
 GROUPS = 20
-# Student's quantiles for GROUPS - 1 degrees of freedom.
-STUDENT_95, STUDENT_99_5 = 1.729, 2.861
+# Student's quantiles at 97.5% and 99.5%, for GROUPS - 1 degrees of freedom. The first gives the 90%
+# intervals. It leaves room for skew, and for runs that stop sooner when their spread happens to be small.
+LIKELY, SURE = 2.093, 2.861
 HISTOGRAM_ERROR = 0.002
 # A group's histogram joins this many bins into one, or large networks would not fit into memory.
 _COARSE = 8
@@ -188,13 +189,13 @@ class Estimates:
 
     def intervals(self) -> pd.DataFrame:
         """The 90% intervals. An upper end that the sample cannot give is infinite."""
-        ends = {name: self.quantile(name, STUDENT_95) for name in QUANTILES}
-        ends["mean_s"] = self.mean(STUDENT_95)
+        ends = {name: self.quantile(name, LIKELY) for name in QUANTILES}
+        ends["mean_s"] = self.mean(LIKELY)
         ends["min_s"] = np.minimum(self._sample.least_s, self._column("min_s")), self._column("min_s")
         ends["max_s"] = self._column("max_s"), np.full(len(self._sent), np.nan)  # a longer run finds a larger
         columns = {}
         for name, (low, high) in ends.items():
             columns[lower(name)] = np.where(self._delivered > 0, low, np.nan)
             columns[upper(name)] = np.where(self._delivered > 0, high, np.nan)
-        columns[lower("loss")], columns[upper("loss")] = self.loss(STUDENT_95)
+        columns[lower("loss")], columns[upper("loss")] = self.loss(LIKELY)
         return pd.DataFrame(columns)

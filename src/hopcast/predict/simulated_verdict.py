@@ -14,7 +14,7 @@ import pandas as pd
 from hopcast.histogram import Floats
 from hopcast.network.model import Network
 from hopcast.predict.episodes import Clumps
-from hopcast.predict.sample import STUDENT_95, STUDENT_99_5, Ends, Estimates
+from hopcast.predict.sample import LIKELY, SURE, Ends, Estimates
 from hopcast.predict.table import CANNOT_TELL, MEETS_IN_SIMULATION, MISSES, lower, upper
 from hopcast.predict.verdict import LOSS_NOT_COUNTED, NO_MAXIMUM, Row, Verdict, counts_loss, worst
 from hopcast.simulate.overload import Overload
@@ -45,7 +45,7 @@ class _Test:
 
 
 def _test(name: str, limits: Floats, estimates: Estimates, flows: pd.DataFrame) -> _Test:
-    students, sent = (STUDENT_95, STUDENT_99_5), flows["packets_sent"].to_numpy(np.float64)
+    students, sent = (LIKELY, SURE), flows["packets_sent"].to_numpy(np.float64)
     if name == "mean_s":
         likely, sure = (estimates.mean(student) for student in students)
         return _Test(limits, likely, sure, np.where(estimates.settled, 1, np.inf))
@@ -58,7 +58,7 @@ def _test(name: str, limits: Floats, estimates: Estimates, flows: pd.DataFrame) 
     else:
         allowed, episode = np.full(len(limits), 1 - QUANTILES[name]), estimates.late_packets
         likely, sure = (estimates.late_share(limits, allowed[0], student) for student in students)
-    unmet = Clumps(episode, episode).upper(np.zeros(len(limits)), STUDENT_99_5)
+    unmet = Clumps(episode, episode).upper(np.zeros(len(limits)), SURE)
     growth = unmet / np.maximum(allowed * np.maximum(sent, 1), 1e-30)
     return _Test(allowed, likely, sure, np.where(estimates.settled, growth, np.inf))
 

@@ -150,7 +150,7 @@ def is_enough(latest: Round, verdicts: SimulatedVerdicts) -> bool:
     flows, estimates = latest.flows, latest.estimates
     tails = np.where(flows["mean_s"].notna(), estimates.episodes(TAIL), np.inf)
     losses = np.where(flows["loss"] > 0, estimates.episodes("loss"), np.inf)
-    if min(tails.min(), losses.min()) >= ENOUGH_EPISODES:
+    if min(tails.min(), losses.min()) >= (FEW_EPISODES if verdicts.of_flows else ENOUGH_EPISODES):
         return True
     if 2 * latest.work <= USUAL_WORK:
         return False
