@@ -88,5 +88,5 @@ def test_the_report_shows_the_loss_and_the_slo_and_withholds_what_the_terminal_d
         f"Loss {100 * pd.read_csv('o.csv')['loss'][0]:.3g}% (" in page and ">SLO p99.9 ≤ 2 ms</text>" in page
     )
     curve = page.split('<polyline points="')[2].split('"')[0].split()
-    assert " few " in printed and "beyond p99.9" in page
+    assert " few " in printed and "From p99.9 on" in page
     assert len(curve) == len(["min", "p25", "p50", "p75", "p90", "p95", "p99"])

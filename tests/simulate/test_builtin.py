@@ -103,3 +103,9 @@ def test_a_shaper_slower_than_its_flow_is_named_as_an_overload():
     network = line([Flow("f", ("a", "b"), 2e6, 1000, shaper=Shaper(1e5, 2000))])
     row = simulate_network(network, BuiltinSimulation(duration_s=10)).statistics.iloc[0]
     assert "shaper is overloaded (2000.0%)" in row["note"] and row["packets"] == 1000
+
+
+@pytest.mark.parametrize(("shaper_bps", "is_stable"), [(1e6, True), (2e6, False)])
+def test_a_full_link_is_stable_only_behind_a_shaper_at_the_flows_own_rate(shaper_bps, is_stable):
+    network = line([Flow("f", ("a", "b"), 1e6, 1000, shaper=Shaper(shaper_bps, 9000))], [1e6], framing="none")
+    assert run(network)["mean_s"].notna().all() == is_stable

@@ -12,7 +12,7 @@ from hopcast.simulate.engine.sources import Sources
 
 def packets(traffic, seconds=1, **flow):
     network = line([Flow("f", ("a", "b"), 1e9, 1000, traffic, **flow)])
-    return Sources(network, np.zeros(1, np.int64), 0, seconds).until(int(seconds * 1e12), 10**7)
+    return Sources(network, np.zeros(1, np.int64), 0, {}).until(int(seconds * 1e12), 10**7)
 
 
 def gaps_us(traffic, seconds=1):

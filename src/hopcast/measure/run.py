@@ -15,6 +15,7 @@ from hopcast.errors import HopcastError
 from hopcast.histogram import PS_PER_S, Ints
 from hopcast.measure.plan import plan
 from hopcast.network.model import Network
+from hopcast.simulate.clocks import Clocks
 from hopcast.simulate.engine.layout import Layout
 from hopcast.simulate.engine.sources import Sources
 
@@ -56,7 +57,7 @@ def _schedule(network: Network, duration_s: float, seed: int) -> Ints:
             f"The limits are {MAX_PACKETS_PER_S:,} a second, {MAX_PACKETS:,} in all, and {MAX_DURATION_S:g} s"
         )
     layout = Layout.of(network)
-    sources = Sources(network, layout.first_hops, seed, duration_s)
+    sources = Sources(network, layout.first_hops, seed, Clocks.of(network).lags(duration_s))
     sent = sources.until(round(duration_s * PS_PER_S), 2 * MAX_PACKETS)
     if not len(sent):
         raise HopcastError(f"{network.name}: no flow sends a packet in {duration_s:g} s")

@@ -19,12 +19,13 @@ from hopcast.predict.verdict import Verdict
 from hopcast.seeds import stream
 from hopcast.simulate.answer import answer
 from hopcast.simulate.builtin import SOURCE, hop_counts
-from hopcast.simulate.engine.run import MAX_DURATION_S, Progress, check_limits, packet_hops, run
+from hopcast.simulate.engine.run import MAX_DURATION_S, Prepared, Progress, check_limits, packet_hops, run
 from hopcast.simulate.overload import Overload, overloaded_shapers
 from hopcast.simulate.timescales import Timescales, idle_hops_s
 
 # Budgets, in packet-hops of all runs together.
 FIRST_WORK = 1e7  # of the first round, unless its warm-up needs more
+SETTING_UP_WORK = 1e4  # for each flow, if that is more: a shorter round would mostly set its runs up
 USUAL_WORK = 3e7  # to give the tails and losses enough episodes
 TAIL_WORK = 1.5e8  # to give them at least a few, in a network without SLOs
 MOST_WORK = 5e8  # to make a verdict clear
@@ -75,6 +76,7 @@ class Runs:
         self.network = network
         self.overload = Overload(ports.queues, ports.flows | overloaded_shapers(network))
         self._contained = self.overload.contained(network)
+        self._prepared = Prepared.of(self._contained)
         self._seed, self._progress = seed, progress
         self._work_per_s = packet_hops(network, 1)
         self._is_fixed = duration_s is not None
@@ -86,7 +88,8 @@ class Runs:
         else:
             self.plan = RunPlan.of(Timescales.of(self._contained), longest_s / (1 + RUN_PER_WARM_UP))
             slowest = min(flow.shaped_packets_per_s for flow in network.flows)
-            usual_s = min(max(FIRST_DURATION_S, FIRST_PACKETS / slowest), FIRST_WORK / self._work_per_s)
+            first_work = max(FIRST_WORK, SETTING_UP_WORK * len(network.flows))
+            usual_s = min(max(FIRST_DURATION_S, FIRST_PACKETS / slowest), first_work / self._work_per_s)
             run_s = float(f"{max(usual_s / GROUPS, RUN_PER_WARM_UP * self.plan.warm_up_s):.2g}")
             self._first_run_s = min(run_s, 0.999 * longest_s - self.plan.warm_up_s)
         self.sample = Sample(self.plan)
@@ -113,7 +116,13 @@ class Runs:
             is_first = not self.sample.runs  # only the event loop times each hop
             seed = int(stream(self._seed, "run", self.sample.runs).integers(2**32))
             outcome = run(
-                self._contained, run_s, seed, event_loop=is_first, warm_up=warm_up, progress=self._progress
+                self._contained,
+                run_s,
+                seed,
+                event_loop=is_first,
+                warm_up=warm_up,
+                progress=self._progress,
+                prepared=self._prepared,
             )
             self.sample.add(outcome, run_s)
             if is_first:

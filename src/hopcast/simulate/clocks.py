@@ -67,16 +67,28 @@ def _ranks(network: Network, clocked: list[int]) -> dict[int, int]:
     return ranks
 
 
-def clock_lags(network: Network, duration_s: float) -> dict[int, Lag]:
-    """By flow, for a run of this length. A single clock has no other to meet, and keeps exact time."""
-    clocked = [index for index, flow in enumerate(network.flows) if flow.runs_free]
-    if len(clocked) < 2:
-        return {}
-    harmless, ranks = _harmless_lags(network, clocked), _ranks(network, clocked)
-    lags = {}
-    for index in clocked:
-        packets = duration_s * network.flows[index].shaped_packets_per_s
-        largest = min(max(USUAL_LAG, PERIODS / packets), harmless[index])
-        position = ranks[index] * GOLDEN_RATIO % 1
-        lags[index] = Lag(largest * position * (1 - WANDER), largest * WANDER)
-    return lags
+@dataclass(frozen=True)
+class Clocks:
+    """Of a network, by flow. A single clock has no other to meet, so it is left out and keeps exact time."""
+
+    packets_per_s: dict[int, float]
+    harmless_lags: dict[int, float]
+    ranks: dict[int, int]
+
+    @classmethod
+    def of(cls, network: Network) -> "Clocks":
+        clocked = [index for index, flow in enumerate(network.flows) if flow.runs_free]
+        if len(clocked) < 2:
+            return cls({}, {}, {})
+        rates = {index: network.flows[index].shaped_packets_per_s for index in clocked}
+        return cls(rates, _harmless_lags(network, clocked), _ranks(network, clocked))
+
+    def lags(self, duration_s: float) -> dict[int, Lag]:
+        """For a run of this length."""
+        lags = {}
+        for index, rank in self.ranks.items():
+            wanted = max(USUAL_LAG, PERIODS / (duration_s * self.packets_per_s[index]))
+            largest = min(wanted, self.harmless_lags[index])
+            position = rank * GOLDEN_RATIO % 1
+            lags[index] = Lag(largest * position * (1 - WANDER), largest * WANDER)
+        return lags

@@ -20,7 +20,7 @@ def overloaded_shapers(network: Network) -> dict[int, str]:
 
 
 def _overloaded_queues(fluid: Fluid) -> dict[Place, str]:
-    """At exactly 100%, a queue is stable only if all that reaches it is paced: shaped, constant, or
+    """At exactly 100%, a queue is stable only if all that reaches it is paced: constant, or
     thinned by a full link.
     """
     network, queues = fluid.network, {}
@@ -29,9 +29,7 @@ def _overloaded_queues(fluid: Fluid) -> dict[Place, str]:
         if not link.queues[number].unlimited or not fluid.offered[index][number] or spare > 0:
             continue
         is_paced = all(
-            network.flows[flow].shaper
-            or network.flows[flow].is_constant
-            or fluid.surviving[flow][hop] < 1 - TOLERANCE
+            network.flows[flow].is_constant or fluid.surviving[flow][hop] < 1 - TOLERANCE
             for flow, hop in visitors
         )
         if spare < 0 or not is_paced:

@@ -13,7 +13,7 @@ import numpy as np
 from hopcast.histogram import Floats
 from hopcast.network.model import Flow, Link, Network
 from hopcast.network.traffic import Gamma
-from hopcast.simulate.clocks import USUAL_LAG, clock_lags
+from hopcast.simulate.clocks import USUAL_LAG
 from hopcast.simulate.fluid import Fluid, Place
 
 # After this many of its memories, a queue has forgotten how it started.
@@ -209,7 +209,7 @@ class Timescales:
     @classmethod
     def of(cls, network: Network) -> "Timescales":
         fluid, sources = Fluid.of(network), [_Source.of(flow) for flow in network.flows]
-        visitors, has_clocks = fluid.visitors(), bool(clock_lags(network, 1))
+        visitors, has_clocks = fluid.visitors(), sum(flow.runs_free for flow in network.flows) > 1
         queues = {place: _queue_times(fluid, place, visitors, sources, has_clocks) for place in visitors}
         rows = []
         for source, places in zip(sources, fluid.places, strict=True):

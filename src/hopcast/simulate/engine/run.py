@@ -10,6 +10,7 @@ from hopcast.errors import HopcastError
 from hopcast.histogram import PS_PER_S, LatencyHistograms
 from hopcast.network.model import Network
 from hopcast.network.traffic import OnOff
+from hopcast.simulate.clocks import Clocks
 from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.feed_forward import FeedForward, port_order
 from hopcast.simulate.engine.layout import UNLIMITED, Ints, Layout, Records
@@ -58,6 +59,20 @@ class Outcome:
     """What carried the packets. It has the counts per hop, over the warm-up too."""
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """What all runs of one network share. For a large one, it takes longer to work out than a short run."""
+
+    layout: Layout
+    order: Ints | None
+    clocks: Clocks
+
+    @classmethod
+    def of(cls, network: Network) -> "Prepared":
+        layout = Layout.of(network)
+        return cls(layout, port_order(layout), Clocks.of(network))
+
+
 def packet_hops(network: Network, duration_s: float) -> float:
     """The expected amount of work."""
     return duration_s * sum(flow.shaped_packets_per_s * flow.hops for flow in network.flows)
@@ -93,13 +108,15 @@ def run(
     event_loop: bool = False,
     warm_up: WarmUp | None = None,
     progress: Progress | None = None,
+    prepared: Prepared | None = None,
 ) -> Outcome:
     """Start from an empty network. `sources` replaces the traffic; `event_loop` forgoes the fast way."""
     start = warm_up or WarmUp(0.0)
     check_limits(network, start.duration_s + duration_s)
-    layout, given = Layout.of(network), sources
-    sources = sources or Sources(network, layout.first_hops, seed, duration_s, mid_gap=warm_up is not None)
-    order = None if event_loop else port_order(layout)
+    prepared = prepared or Prepared.of(network)
+    layout, lags, given = prepared.layout, prepared.clocks.lags(duration_s), sources
+    sources = sources or Sources(network, layout.first_hops, seed, lags, mid_gap=warm_up is not None)
+    order = None if event_loop else prepared.order
     warm_ps = round(start.duration_s * PS_PER_S)
     end_ps = warm_ps + round(duration_s * PS_PER_S)
     free_ps = np.array([round(start.held_s.get(link, 0) * PS_PER_S) for link in range(len(network.links))])
@@ -126,7 +143,15 @@ def run(
                 "They are those on the wire (packet rate times delay) and those in the buffers."
             )
         if isinstance(carrier, FeedForward) and live * copies > _MAX_FEED_FORWARD_COPIES and not given:
-            return run(network, duration_s, seed, event_loop=True, warm_up=warm_up, progress=progress)
+            return run(
+                network,
+                duration_s,
+                seed,
+                event_loop=True,
+                warm_up=warm_up,
+                progress=progress,
+                prepared=prepared,
+            )
         arrived = carrier.advance(packets, sources.sent, now_ps)
         if now_ps > warm_ps:
             histograms.record(*arrived)

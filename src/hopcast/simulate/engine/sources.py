@@ -1,7 +1,7 @@
 """The packets that flows send. Each flow has a random stream of its own, seeded by its name."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import accumulate
 
 import numpy as np
@@ -11,7 +11,7 @@ from hopcast.histogram import PS_PER_S, Floats
 from hopcast.network.model import Flow, Network
 from hopcast.network.traffic import Autocorrelated, Cbr, Gamma, Modulated, OnOff, Poisson
 from hopcast.seeds import stream
-from hopcast.simulate.clocks import clock_lags
+from hopcast.simulate.clocks import Lag
 from hopcast.simulate.engine.layout import PACKET, Ints, Records
 
 _POISSON, _CBR, _GAMMA, _ON_OFF, _AUTOCORRELATED, _MODULATED, _BACKLOGGED = range(7)
@@ -308,7 +308,7 @@ class Sources:
     """A gamma flow starts with a whole gap, as in OMNeT++; or with `mid_gap`, as if it had always run."""
 
     def __init__(
-        self, network: Network, first_hops: Ints, seed: int, duration_s: float, mid_gap: bool = False
+        self, network: Network, first_hops: Ints, seed: int, lags: Mapping[int, Lag], mid_gap: bool = False
     ) -> None:
         self.sent: Ints = np.zeros(len(network.flows), np.int64)
         self._sources = np.zeros(len(network.flows), _SOURCE)
@@ -325,7 +325,7 @@ class Sources:
                 bits += [size for size, _ in flow.sizes]
                 cdf += list(accumulate(share for _, share in flow.sizes))
             source["first_size"], source["end_size"] = places[flow.sizes]
-        for index, lag in clock_lags(network, duration_s).items():
+        for index, lag in lags.items():
             self._sources["least_lag"][index], self._sources["lag_width"][index] = lag.least, lag.width
         self._size_bits, self._size_cdf = np.array(bits, np.int64), np.array(cdf, np.float64)
         self._out = np.empty(1024, PACKET)

@@ -13,7 +13,7 @@ from hopcast.files import StrPath, atomic
 from hopcast.network.model import Flow, Link, Network
 from hopcast.network.traffic import Cbr, Gamma, Poisson
 from hopcast.seeds import stream
-from hopcast.simulate.clocks import clock_lags
+from hopcast.simulate.clocks import Clocks
 
 NED_FILE, INI_FILE = "network.ned", "omnetpp.ini"
 # Below this, Ethernet pads the frame; above it, IP fragments the packet.
@@ -158,7 +158,7 @@ def build_model(network: Network, settings: OmnetSimulation) -> Model:
     rng = stream(settings.seed, "clocks", network.name)
     lags = {
         number: lag.least + rng.random() * lag.width
-        for number, lag in clock_lags(network, settings.duration_s).items()
+        for number, lag in Clocks.of(network).lags(settings.duration_s).items()
     }
     flows = []
     for number, flow in enumerate(network.flows):
