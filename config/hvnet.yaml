@@ -26,16 +26,20 @@ studies:
       - {name: probes-10, trained_in: paper-split, probes: 10}
       - name: cross-validation
         split: {folds: 10}
-        seeds: [0, 1, 2]  # a claim about a paper needs three
         models:
           - {kind: hopcast, simulation: short}
-          # Its paper has p90 and the maximum, which the published statistics lack.
-          - {kind: nc-gnn, targets: &six [mean_s, min_s, p50_s, p95_s, p99_s, p99_999_s]}
-          - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false, targets: *six}
+      - name: bounds
+        split: {folds: 10}
+        # The network-calculus paper has p90 and the maximum, which the published statistics lack.
+        targets: [mean_s, min_s, p50_s, p95_s, p99_s, p99_999_s]
+        seeds: [0, 1, 2]  # a claim about a paper needs three
+        models:
+          - {kind: nc-gnn}
+          - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
     exports:
       hvnet:
         experiment: cross-validation
         model: hopcast
         equipment: HVNet's virtual-machine routers
         credit: Measured by Wiedner, Helm, Gallenmüller and Carle (TUM); statistics published with Sim2HW
-    bounds_comparison: {experiment: cross-validation, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}
+    bounds_comparison: {experiment: bounds, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}
