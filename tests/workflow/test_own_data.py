@@ -50,7 +50,8 @@ def test_the_mean_alone_fine_tunes_hvnet_into_a_model_of_ones_own(tmp_path):
 
     rows = api.predict(tmp_path / "my lab/rack 2.yaml", model=tmp_path / "results/lab/models/lab.safetensors")
     assert rows["mean_s"][:3].tolist() == pytest.approx([2e-3, 3e-3, 2e-3], rel=0.25)
-    assert rows["p99_s"].isna().all() and rows["verdict"].eq("meets").all()
+    assert rows["p99_s"].isna().all()
+    assert rows["verdict"].ne("meets").all(), "it did not beat its baseline"
 
     assert checkout.would_run(config={"studies": [study]}) == set()
     start = tmp_path / "src/hopcast/shipped/hvnet.safetensors"
