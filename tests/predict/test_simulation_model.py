@@ -148,3 +148,11 @@ def test_a_long_last_link_does_not_bias_the_loss():
         queues=(Queue(1, None, 9000),),
     )
     assert predicted(network, duration_s=10)[0]["loss"] == pytest.approx(0.5, rel=0.01)
+
+
+def test_a_rare_giant_packet_counts_in_the_mean_before_a_run_has_met_it():
+    """It takes 10 s, and by Pollaczek and Khinchine makes the mean 3.9 ms."""
+    mix = ((1000, 1 - 5e-7), (10**7, 5e-7))
+    network = line([Flow("f", ("a", "b"), 1.005e5, 1005, size_mix=mix)], [1e6], framing="none")
+    rows = [predicted(network, seed=seed, duration_s=5000)[0] for seed in range(4)]
+    assert any(row["max_s"] < 0.1 for row in rows) and all(row["upper_mean_s"] > 3.9e-3 for row in rows)

@@ -156,7 +156,9 @@ class Estimates:
         unmet_s = (
             np.minimum(self.late_packets, timescales.overloaded_share * packets) * timescales.burst_wait_s
         )
-        episode_s = np.maximum(self.late_packets * (self._column("max_s") - least_s), unmet_s)
+        # Nor need a run have met the largest packet size.
+        worst_s = np.maximum(self._column("max_s") - least_s, timescales.surplus_s)
+        episode_s = np.maximum(self.late_packets * worst_s, unmet_s)
         variance = np.where(excess_s > 0, _variance(sample.sums_s, sample.delivered), 0)
         clumps = Clumps(variance / np.maximum(excess_s, 1e-30), episode_s)
         low_s, high_s = (least_s + end(excess_s, student) / packets for end in (clumps.lower, clumps.upper))

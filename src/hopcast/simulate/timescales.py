@@ -75,6 +75,8 @@ class QueueTimes:
     """The work in a full buffer."""
     service_s: float
     """Of the largest packet."""
+    surplus_s: float
+    """How much longer that takes than its flow's mean packet."""
     burst_s: float
     """For how long the slowest of its sources keeps it busier than usual."""
     burst_wait_s: float
@@ -185,10 +187,11 @@ def _queue_times(
 
     largest_bits = max(max(flow.sizes)[0] for flow in flows)
     service_s = (link.frame_bits(largest_bits) + link.gap_bits) / link.rate_bps
+    surplus_s = max(max(flow.sizes)[0] - flow.packet_size_bits for flow in flows) / link.rate_bps
     phase_s = max(_phase_s(flow, service_s, has_clocks) for flow in flows)
     variance_s = 0.0 if is_paced else variance_s
     return QueueTimes(
-        spare, variance_s, buffer_s, service_s, burst_s, burst_wait_s, overloaded_share, phase_s
+        spare, variance_s, buffer_s, service_s, surplus_s, burst_s, burst_wait_s, overloaded_share, phase_s
     )
 
 
@@ -202,9 +205,10 @@ class Timescales:
     """How many of its packets one episode makes late."""
     lost_packets: Floats
     """How many it drops; 0 if no buffer on the path is finite."""
+    surplus_s: Floats
     burst_wait_s: Floats
     overloaded_share: Floats
-    """Of its packets. `QueueTimes` explains these two."""
+    """Of its packets. `QueueTimes` explains the last three."""
 
     @classmethod
     def of(cls, network: Network) -> "Timescales":
@@ -226,6 +230,7 @@ class Timescales:
                 (
                     burst_packets + source.packets_per_s * max(times.memory_s for times in path),
                     burst_packets + source.packets_per_s * max(lost_s) if lost_s else 0,
+                    max(times.surplus_s for times in path),
                     max(times.burst_wait_s for times in path),
                     min(source.peak_factor * sum(times.overloaded_share for times in path), 1),
                 )
