@@ -2,9 +2,10 @@
 
 A flow counts for a scheduler if every port on its path has that one. gnnet-2020 clips each packet's delay
 at 20 s, so flows whose p90 is clipped are left out. Its training samples, on which the schedulers' variants
-were chosen, are not used.
+were chosen, are not used. Arguments name the data sets to compare; all, unless given.
 """
 
+import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import pandas as pd
@@ -33,10 +34,10 @@ def compared(sample: Sample) -> pd.DataFrame:
     )
 
 
-def main() -> None:
-    for name, folder in FOLDERS.items():
+def main(names: list[str]) -> None:
+    for name in names:
         with ProcessPoolExecutor(2) as pool:
-            samples = list(pool.map(compared, read_samples(mirrored(f"{name}/{folder}"))))
+            samples = list(pool.map(compared, read_samples(mirrored(f"{name}/{FOLDERS[name]}"))))
         every = pd.concat(samples)
         flows = every[~(every["their_p90_s"] >= CLIPPED_S)] if name == "gnnet-2020" else every
         groups = pd.concat([flows, flows.assign(scheduler="all")]).groupby("scheduler")
@@ -51,4 +52,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or list(FOLDERS))

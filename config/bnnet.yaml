@@ -15,12 +15,19 @@ studies:
           traffic: [poisson, all-multiplexed]
           varied: true
           duration_s: 10000
+        small:  # few flows, and packets of one size, which no sample has
+          source: generated
+          networks: 100
+          topologies: [small]
+          traffic: [poisson, all-multiplexed]
+          varied: true
+          duration_s: 10000
     simulate: {duration_s: 800}  # the input of mhnet-plus
     other_simulations:
       longer: {duration_s: 2000}  # takes longer than all of mhnet-plus (benchmarks/mhnet_speed.py)
     experiments:
       - name: pretraining
-        split: {train_parts: [generated], test_share: 0.05}
+        split: {train_parts: [generated, small], test_share: 0.05}
         models:
           - {kind: mhnet-plus, epochs: 20, networks_per_epoch: 1000, batch_size: 8}
       - name: unseen-topology

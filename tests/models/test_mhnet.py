@@ -5,12 +5,13 @@ import pytest
 import torch
 from support import line
 
-from hopcast.config.models import MODEL, MhNet
+from hopcast.config.models import MODEL, MhNet, MhNetPlus
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.errors import HopcastError
 from hopcast.features.describe import describe
-from hopcast.features.estimate import estimate
+from hopcast.features.estimate import estimate, lengthened
 from hopcast.features.hops import Hops
+from hopcast.features.run_error import wait_errors_s
 from hopcast.learning import complexity
 from hopcast.learning.complexity_tables import complexity_table
 from hopcast.learning.graphs import Batch, build_graphs
@@ -19,6 +20,7 @@ from hopcast.models import mhnet, queueing
 from hopcast.models.interface import graph_model
 from hopcast.models.queue_graph import INPUTS, columns_of
 from hopcast.network.model import Flow, Queue
+from hopcast.network.traffic import OnOff, Poisson
 from hopcast.statistics import BNNET_TARGETS, MHNET_TARGETS
 
 PAPER = MhNet(kind="mhnet", readout="relu")
@@ -167,3 +169,48 @@ def test_a_simulation_gives_each_queue_its_wait():
     assert queues["sim_wait_s"].tolist() == pytest.approx([0.05, 0], rel=0.03)
     assert queues["sim_wait_variance_s2"][0] == pytest.approx(0.05**2 + 0.01 / 3, rel=0.05)
     assert queues["sim_load_ratio"].tolist() == pytest.approx([1, 1], rel=0.01)
+
+
+def poisson_flows(*paths, **flow):
+    return [Flow(str(i), tuple(path), 3000, 1000, **flow) for i, path in enumerate(paths)]
+
+
+@pytest.mark.parametrize(
+    ("flows", "link", "ceilings_s"),
+    [
+        (poisson_flows("ab", "abc"), {}, [0.075, np.inf]),
+        (poisson_flows("ab", "ab", size_mix=((500, 0.5), (1500, 0.5))), {}, [1.25 * 0.075]),
+        (poisson_flows(*["ab"] * 4), {}, [np.inf]),
+        (poisson_flows("ab", "ab", traffic=OnOff(5, 5)), {}, [np.inf]),
+        (poisson_flows("ab", "ab"), {"scheduler": "sp"}, [np.inf]),
+    ],
+)
+def test_a_ceiling_holds_only_where_pollaczek_khinchine_does(flows, link, ceilings_s):
+    hops = Hops.of(describe([line(flows, [1e4, 1e4], **link)]))
+    assert queueing.wait_ceilings_s(hops) == pytest.approx(ceilings_s)
+
+
+@pytest.mark.parametrize(("count", "traffic"), [(1, Poisson()), (3, Poisson()), (2, OnOff(5, 10))])
+def test_one_run_tells_about_how_far_runs_differ(count, traffic):
+    flows = poisson_flows(*["ab"] * count, traffic=traffic)
+    networks = [line(flows, [1e4], f"run {i}", framing="none", queues=(Queue(1, 64),)) for i in range(30)]
+    features = estimate(networks, BuiltinSimulation(duration_s=4000))
+    errors_s = [wait_errors_s(Hops.of(network)) for network in features.each_network()]
+    assert 0.6 < np.mean(errors_s) / features.queues["sim_wait_s"].std() < 2.5
+
+
+def test_no_weights_take_a_bounded_model_far_from_a_long_run():
+    network = line(poisson_flows("abc", "bc"), [1e4, 1e4], framing="none", queues=(Queue(1, 32),))
+    features = estimate([network], lengthened(BuiltinSimulation(duration_s=800), network))
+
+    def farthest(bounded):
+        settings = MhNetPlus(kind="mhnet-plus", bounded=bounded)
+        (graph,) = build_graphs(features, settings)
+        torch.manual_seed(0)
+        module = graph_model(settings).build_module(settings, 0, ["mean_s", "p90_s"]).requires_grad_(False)
+        for parameter in module.parameters():
+            parameter += torch.randn_like(parameter)
+        output = Batch.of(graph, Scaling.fit(graph.x, [None] * graph.x.shape[1], "z-score")).through(module)
+        return np.abs(output.numpy() / features.flows[["sim_mean_s", "sim_p90_s"]].to_numpy() - 1).max()
+
+    assert farthest(bounded=True) < 0.05 < 0.3 < farthest(bounded=False)

@@ -3,8 +3,10 @@ import pytest
 from bnnet_files import MATRIX, NO_FLOW, NO_RESULT, POISSON, RESULT, cells, write_set
 from support import mirrored
 
+from hopcast.config.parts import GeneratedPart
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.errors import HopcastError
+from hopcast.network.bnnet.generate import generate_network
 from hopcast.network.bnnet.samples import read_samples
 from hopcast.network.bnnet.traffic import parse_flow
 from hopcast.network.model import Queue
@@ -141,3 +143,14 @@ def test_the_builtin_engine_agrees_with_real_samples(name, folder, flows):
     assert (ours["mean_s"] / theirs["mean_s"] - 1).abs()[theirs["p90_s"] < 19.99].median() < 0.02
     assert (ours["variance_s2"] / theirs["variance_s2"] - 1).abs()[theirs["p90_s"] < 19.99].median() < 0.06
     assert (ours["loss"] - theirs["loss"]).abs().mean() < 0.003
+
+
+def test_small_networks_have_few_flows_and_often_one_packet_size():
+    part = GeneratedPart(source="generated", topologies=["small"], traffic=["all-multiplexed"], varied=True)
+    network = generate_network(part, "small", 0)
+    assert network == generate_network(part, "small", 0)
+    graph = nx.Graph((link.source, link.target) for link in network.links)
+    assert nx.number_connected_components(graph) == 12 and len(network.flows) <= 12 * 15
+    assert {len(flow.sizes) for flow in network.flows} == {1, 2}
+    assert 0.1 <= max(network.link_utilisations()) <= 1.3
+    assert Cbr(fixed_phase=True) in {flow.traffic for flow in network.flows}

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from hopcast.config.base import Name, Seed, Settings
 
-TopologyName = Literal["nsfnet", "geant2", "gbn", "random"]
+TopologyName = Literal["nsfnet", "geant2", "gbn", "random", "small"]
 TrafficName = Literal[
     "poisson", "constant-bitrate", "on-off", "autocorrelated", "modulated", "all-multiplexed"
 ]
@@ -66,7 +66,7 @@ class GeneratedPart(_Part):
     networks: int = Field(100, ge=1, le=10_000_000)
     """How many."""
     topologies: list[TopologyName] = Field(default=["nsfnet", "geant2"], min_length=1)
-    """Taken in turn. A `random` one has 6 to 16 nodes, and link rates that suit its traffic."""
+    """Taken in turn. A `random` one has 6 to 16 nodes. `small` is 12 separate rows of 1 to 4 links."""
     traffic: list[TrafficName] = Field(default=["poisson"], min_length=1)
     """Each network draws one. Under `all-multiplexed` each flow draws one of the other five."""
     varied: bool = False

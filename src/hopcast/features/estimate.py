@@ -12,6 +12,16 @@ from hopcast.features.join import with_simulation
 from hopcast.features.tables import SIMULATED_QUEUE_COLUMNS, Features
 from hopcast.network.model import Network
 from hopcast.simulate.builtin import simulate_hops
+from hopcast.simulate.engine.run import MAX_DURATION_S, packet_hops
+
+# About a second's work.
+AFFORDABLE_PACKET_HOPS = 5e6
+
+
+def lengthened(settings: BuiltinSimulation, network: Network) -> BuiltinSimulation:
+    """A longer run, if that costs little. A small network sends too few packets in the usual time."""
+    affordable_s = min(AFFORDABLE_PACKET_HOPS / packet_hops(network, 1), MAX_DURATION_S)
+    return settings.model_copy(update={"duration_s": max(settings.duration_s, affordable_s)})
 
 
 def estimate(networks: Sequence[Network], settings: BuiltinSimulation) -> Features:

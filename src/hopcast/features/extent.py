@@ -6,10 +6,15 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from hopcast.features.hops import Hops
+from hopcast.features.run_error import relative_delay_errors
 from hopcast.features.tables import Features
 from hopcast.features.visits import Visits
 
 TOLERANCE = 0.02
+# A queue model's intervals reach about 5% each way, whatever the flow. They cannot cover a noisier input.
+MAX_RUN_ERROR = 0.03
+NOISY_RUN = f"the simulation that it corrects is uncertain by over {MAX_RUN_ERROR:.0%}"
 # What each is called, and its unit with the factor from SI.
 QUANTITIES = {
     "hops": ("path length", "hops", 1),
@@ -20,15 +25,22 @@ QUANTITIES = {
     "node_load_bps": ("load of the busiest node", "Mbit/s", 1e-6),
     "network_load_bps": ("summed load of all nodes", "Mbit/s", 1e-6),
     "buffer_bits": ("buffer", "kB", 1 / 8000),
+    "on_s": ("mean on period", "s", 1),
+    "off_s": ("mean off period", "s", 1),
+    "correlation": ("correlation of gaps", "", 1),
+    "sigma": ("sigma of modulation", "", 1),
 }
 # One flow outside the range disturbs all others, so these count for the whole network.
-_SHARED = ("packet_size_bits", "network_load_bps")
+_SHARED = ("packet_size_bits", "network_load_bps", "on_s", "off_s", "correlation", "sigma")
 # Less of these is never a surprise.
 _LOADS = ("max_link_utilisation", "node_load_bps")
 
 
 def _per_flow(network: Features, of_queues: bool) -> dict[str, np.ndarray]:
-    """[flows, (lowest, highest)] of each quantity. Queueing models know ratios, and no node's load."""
+    """[flows, (lowest, highest)] of each quantity, or NaN for a flow without it.
+
+    Queueing models know ratios, and no node's load.
+    """
     flows, visits = network.flows, Visits.of(network)
     values = {name: np.tile(flows[[name]].to_numpy(np.float64), 2) for name in QUANTITIES if name in flows}
 
@@ -68,8 +80,9 @@ class Extent(BaseModel):
             traffic |= _traffic(network.flows)
             shapes = {"shape": network.flows["gamma_shape"].fillna(1).to_numpy()}
             for name, values in (_per_flow(network, of_queues) | shapes).items():
-                low, high = limits.get(name, (np.inf, -np.inf))
-                limits[name] = min(low, values.min()), max(high, values.max())
+                if not np.isnan(values).all():
+                    low, high = limits.get(name, (np.inf, -np.inf))
+                    limits[name] = min(low, np.nanmin(values)), max(high, np.nanmax(values))
         return cls(gamma_shapes=limits.pop("shape"), limits=limits, traffic=sorted(traffic))
 
     def described(self, name: str) -> str:
@@ -79,12 +92,16 @@ class Extent(BaseModel):
     def outside(self, network: Features) -> list[list[str]]:
         """For each flow, what lies outside, in words that name the range and not the flow's own value."""
         reasons: list[list[str]] = [[] for _ in range(len(network.flows))]
-        for name, values in _per_flow(network, "buffer_bits" in self.limits).items():
-            low, high = self.limits[name]
+        quantities = _per_flow(network, "buffer_bits" in self.limits)
+        for name, (low, high) in self.limits.items():
+            values = quantities[name]
             below = (values[:, 0] < low * (1 - TOLERANCE)) & (name not in _LOADS)
             for side, flagged in (("below", below), ("above", values[:, 1] > high * (1 + TOLERANCE))):
                 for flow in np.flatnonzero(flagged | (name in _SHARED and flagged.any())):
                     reasons[flow].append(f"{QUANTITIES[name][0]} {side} {self.described(name)}")
+        if network.queues["sim_packets"].notna().any():
+            for flow in np.flatnonzero(relative_delay_errors(Hops.of(network)) > MAX_RUN_ERROR):
+                reasons[flow].append(NOISY_RUN)
         shared = [f"{kind} traffic" for kind in sorted(_traffic(network.flows) - set(self.traffic))]
         low, high = self.gamma_shapes
         if (
@@ -100,4 +117,4 @@ class Extent(BaseModel):
 def _amount(name: str, *values: float) -> str:
     _, unit, factor = QUANTITIES[name]
     numbers = dict.fromkeys(f"{float(f'{value * factor:.3g}'):,.10g}" for value in values)
-    return f"{' to '.join(numbers)} {unit}".replace(" %", "%")
+    return f"{' to '.join(numbers)} {unit}".replace(" %", "%").strip()

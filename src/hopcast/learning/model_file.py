@@ -2,9 +2,10 @@
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, field_validator
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -56,6 +57,14 @@ class ModelHeader(BaseModel):
     probes: ProbeModel | None = None
     card: Card | None = None
     """Only an exported model has one."""
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _as_trained(cls, settings: Any) -> Any:
+        """A header holds every setting, so one without `bounded` was trained without it."""
+        if isinstance(settings, dict) and settings.get("kind") == "mhnet-plus":
+            return {"bounded": False} | settings
+        return settings
 
     @property
     def module_outputs(self) -> list[str]:

@@ -8,6 +8,10 @@ and what an M/M/1/K queue would do. Per flow, with y its state after each hop an
     mean = path estimate * (the flow's own simulated mean / the queues' sum) ^ sigmoid(G(h))
 
 Variance and loss go the same way. p50 and p90 are the mean times their simulated ratio to it, corrected.
+
+A `bounded` model corrects no more than the run can be wrong, also on networks unlike any that it learnt from.
+R counts in standard errors of the queue's wait, and G grows with the logarithm of the flow's packets. So the
+longer the run, the nearer the answer is to the run's own. Where queueing theory gives a ceiling, it holds.
 """
 
 from collections.abc import Sequence
@@ -18,15 +22,22 @@ from torch import Tensor, nn
 
 from hopcast.config.models import MhNetPlus
 from hopcast.features.hops import Hops
+from hopcast.features.run_error import wait_errors_s
 from hopcast.features.tables import Features
 from hopcast.models import queue_graph
 from hopcast.models.interface import Floats, Graph, Input
 from hopcast.models.message_passing import Backbone, Structure, perceptron
-from hopcast.models.queueing import estimate_queues
+from hopcast.models.queueing import estimate_queues, wait_ceilings_s
 
 # The M/M/1/K estimate counts as this many simulated packets, which matters only where there were few.
 PRIOR_PACKETS = 1.0
 MAX_CORRECTION = 4.0
+# The relative error that is left to correct after any run, since the labels come from another simulator.
+LEAST_ERROR = 0.005
+# A flow with this many simulated packets starts with as much trust in its own figures as in its queues'.
+EVEN_TRUST_PACKETS = 500
+# Inputs must be finite.
+NO_CEILING_S = 1e9
 _FLOW = (
     *("noise", "load_ratio", "size_spread", "link_share", "on_share", "on_packets", "correlation", "sigma"),
     *(
@@ -59,10 +70,13 @@ INPUTS = [
     *queue_graph.SCHEDULER,
     *(Input(f"formula.{name}", name, None) for name in _FORMULA),
 ]
+_BOUNDS = ("wait_error", "variance_error", "odds_error", "trust_odds", "ceiling_s")
 
 
 def inputs(settings: MhNetPlus) -> list[Input]:
-    return INPUTS
+    if not settings.bounded:
+        return INPUTS
+    return [*INPUTS, *(Input(f"formula.{name}", name, None) for name in _BOUNDS)]
 
 
 def _log_ratio(first: Floats, second: Floats) -> Floats:
@@ -91,6 +105,8 @@ def _queues(hops: Hops) -> dict[str, Floats]:
     variance_s2 = least_s**2 + blended(hops.of_queues("sim_wait_variance_s2"), prior_s2)
     loss = (dropped + 0.1 * theory.loss + 1e-3) / (sent + dropped + 0.2)
     queue_bps = hops.per_queue(hops.of_flows("rate_bps"))
+    # The last term keeps a queue that saw hardly a packet open to any correction.
+    error = LEAST_ERROR + wait_errors_s(hops) / wait_s + 1 / (1 + sent)
     return {
         "queue.places": np.log(places),
         "queue.offered": np.log1p(queue_bps / rate_bps),
@@ -109,6 +125,9 @@ def _queues(hops: Hops) -> dict[str, Floats]:
         "formula.wait_s": wait_s,
         "formula.wait_variance_s2": variance_s2,
         "formula.loss_odds": np.log(loss / (1 - loss)),
+        "formula.wait_error": np.minimum(error, 1),
+        "formula.variance_error": np.minimum(2 * error, 1),
+        "formula.odds_error": np.minimum(4 * error + 2 / np.sqrt(1 + dropped), 1),
     }
 
 
@@ -142,6 +161,8 @@ def _flows(hops: Hops, queues: dict[str, Floats]) -> dict[str, Floats]:
         "formula.sending_variance_s2": sending_s2,
         "formula.own_loss": own_loss,
         "formula.flow_bps": own("rate_bps"),
+        "formula.trust_odds": np.log((1 + own("sim_packets")) / EVEN_TRUST_PACKETS),
+        "formula.ceiling_s": np.minimum(sending_s + hops.per_flow(wait_ceilings_s(hops)), NO_CEILING_S),
     }
 
 
@@ -161,6 +182,8 @@ class MhNetPlusModule(nn.Module):
     def __init__(self, settings: MhNetPlus, inputs: int, targets: Sequence[str]) -> None:
         super().__init__()
         self.targets, hidden, readout = list(targets), settings.hidden_size, settings.readout_size
+        self.bounded = settings.bounded
+        self.formula = (*_FORMULA, *_BOUNDS) if settings.bounded else _FORMULA
         self.backbone = Backbone(INPUTS, hidden, settings.iterations)
         self.queue_columns = queue_graph.columns_of(INPUTS, "queue")
         self.flow_columns = queue_graph.columns_of(INPUTS, "flow")
@@ -175,16 +198,26 @@ class MhNetPlusModule(nn.Module):
         graph = Structure.of(x, edges, flow_nodes)
         paths, of_flows, of_hops = graph.paths, x[flow_nodes], x[graph.queue_nodes[graph.paths.queue]]
         flow, hop = (
-            dict(zip(_FORMULA, rows[:, -len(_FORMULA) :].T, strict=True)) for rows in (of_flows, of_hops)
+            dict(zip(self.formula, rows[:, -len(self.formula) :].T, strict=True))
+            for rows in (of_flows, of_hops)
         )
         # A weighted mean of the flows, not their sum, so that a link may carry any number of them.
         hops, flows = self.backbone(x, graph, (flow["flow_bps"][paths.owner] / hop["queue_bps"])[:, None])
         wait, variance, odds = _limited(self.per_hop(torch.cat([hops, of_hops[:, self.queue_columns]], 1))).T
         outputs = _limited(self.per_flow(torch.cat([flows, of_flows[:, self.flow_columns]], 1))).T
-        trust, (variance_shift, p50_shift, p90_shift) = outputs[:5].sigmoid(), outputs[5:]
+        trust, shifts = outputs[:5].sigmoid(), outputs[5:]
+        if self.bounded:
+            wait = wait * hop["wait_error"]
+            variance = variance * hop["variance_error"]
+            odds = odds * hop["odds_error"]
+            trust = (outputs[:5] + flow["trust_odds"]).sigmoid()
+            shifts = shifts * (1 - trust[[1, 3, 4]])
+        variance_shift, p50_shift, p90_shift = shifts
 
         mean_s = flow["sending_s"] + paths.sum(hop["wait_s"] * wait.exp())
         mean_s = mean_s * (trust[0] * flow["log_mean_ratio"]).exp()
+        if self.bounded:
+            mean_s = torch.minimum(mean_s, flow["ceiling_s"])
         variance_s2 = flow["sending_variance_s2"] + paths.sum(hop["wait_variance_s2"] * variance.exp())
         loss = -torch.expm1(-paths.sum(nn.functional.softplus(hop["loss_odds"] + odds)))
         p50_s = mean_s * (trust[3] * flow["log_p50_ratio"] + p50_shift).exp()

@@ -72,6 +72,23 @@ def estimate_queues(hops: Hops) -> QueueEstimates:
     return QueueEstimates(np.exp(log_load), ahead * service_s, (ahead + spread) * service_s**2, loss)
 
 
+def wait_ceilings_s(hops: Hops) -> Floats:
+    """The Pollaczek-Khinchine wait of each queue, which a finite buffer can only shorten.
+
+    It holds at a FIFO port that is not overloaded, and whose flows are all Poisson and all start there.
+    Any other queue has an infinite ceiling.
+    """
+    packets_per_s, rate_bps = hops.of_flows("packets_per_s"), hops.of_queues("rate_bps")
+    size_bits, size_sd_bits = hops.of_flows("packet_size_bits"), hops.of_flows("packet_size_sd_bits")
+    load = hops.per_queue(packets_per_s * size_bits) / rate_bps
+    residual_s = hops.per_queue(packets_per_s * (size_bits**2 + size_sd_bits**2)) / (2 * rate_bps**2)
+    is_first_hop = np.diff(hops.flow, prepend=-1) > 0
+    is_poisson = is_first_hop & (hops.of_flows("gamma_shape") == 1)[hops.flow]
+    only_poisson = np.bincount(hops.queue, ~is_poisson) == 0
+    holds = only_poisson & (hops.queues["scheduler"] == "fifo").to_numpy() & (load < 1)
+    return np.divide(residual_s, 1 - load, out=np.full(len(load), np.inf), where=holds)
+
+
 def _flows(hops: Hops) -> dict[str, Floats]:
     queues, per_bit_s = estimate_queues(hops), 1 / hops.of_queues("rate_bps")
     size_bits = hops.of_flows("packet_size_bits")

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from hopcast.bounds.networks import bound_networks
+from hopcast.config.models import MhNetPlus
 from hopcast.config.programs import Dnc
 from hopcast.errors import HopcastError
 from hopcast.features.describe import describe
-from hopcast.features.estimate import estimate
+from hopcast.features.estimate import estimate, lengthened
 from hopcast.features.join import with_bounds, with_simulation
 from hopcast.features.tables import Features
 from hopcast.learning.answers import Predictor
@@ -92,6 +93,8 @@ class LearntModel:
 
     def _features(self, network: Network) -> Features:
         settings = self.card.simulation
+        if isinstance(self.header.settings, MhNetPlus) and self.header.settings.bounded:
+            settings = lengthened(settings, network)
         if self.header.settings.needs_queues:
             return (
                 estimate([network], settings)

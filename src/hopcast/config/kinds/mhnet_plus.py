@@ -15,3 +15,5 @@ class MhNetPlus(QueueModel):
     kind: Literal["mhnet-plus"]
     iterations: int = Field(3, ge=1)
     """Rounds of message passing."""
+    bounded: bool = True
+    """Keep each correction within a few standard errors of the simulation, and under theory's ceiling."""

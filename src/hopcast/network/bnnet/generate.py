@@ -1,6 +1,7 @@
-"""Random networks like those of BNNetSimulator's data sets: a flow between each pair of nodes."""
+"""Random networks like BNNetSimulator's, with a flow between each pair of nodes, and small ones."""
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import pairwise, permutations
 from typing import Any
 
@@ -35,18 +36,22 @@ TOPOLOGIES = {
 }
 TWO_SIZES = ((300, 0.5), (1700, 0.5))
 _PURE_TRAFFIC = ("poisson", "constant-bitrate", "on-off", "autocorrelated", "modulated")
+SMALL_NETWORKS = 12
+_FIFO_PORT: dict[str, Any] = {"queues": (Queue(1, 32),)}
 Rng = np.random.Generator
+Mix = tuple[tuple[int, float], ...]
 
 
 def generate_network(part: GeneratedPart, name: str, number: int) -> Network:
     """The network `<name>/<number>`, which depends on nothing but that name and `part`."""
     rng = stream(part.seed, "bnnet", name, number)
     topology = part.topologies[number % len(part.topologies)]
+    if topology == "small":
+        return _small_networks(part, f"{name}/{number}", rng)
     graph = _random_graph(int(rng.integers(6, 17)), rng) if topology == "random" else named_graph(topology)
     speed = float(np.exp(rng.uniform(-0.3, 1.2))) if part.varied else 1.0
     flows = _flows(graph, part, speed, rng)
-    fifo = {"queues": (Queue(1, 32),)}
-    ports = _varied_ports(graph, rng) if part.varied else dict.fromkeys(graph, fifo)
+    ports = _varied_ports(graph, rng) if part.varied else dict.fromkeys(graph, _FIFO_PORT)
 
     loads_bps: dict[tuple[str, str], float] = defaultdict(float)
     for flow in flows:
@@ -63,6 +68,50 @@ def generate_network(part: GeneratedPart, name: str, number: int) -> Network:
             at_rate(Link(*ends, 0, framing="none", **ports[ends[0]]), rate_bps) for ends in ((a, b), (b, a))
         ]
     return Network(f"{name}/{number}", tuple(map(Node, graph)), tuple(links), flows)
+
+
+def _small_networks(part: GeneratedPart, name: str, rng: Rng) -> Network:
+    """Unconnected small networks as one, so that a training step sees about as many flows as usual."""
+    lines = [_small_network(part, str(number), rng) for number in range(SMALL_NETWORKS)]
+    return Network(
+        name,
+        tuple(node for line in lines for node in line.nodes),
+        tuple(link for line in lines for link in line.links),
+        tuple(flow for line in lines for flow in line.flows),
+    )
+
+
+def _small_network(part: GeneratedPart, name: str, rng: Rng) -> Network:
+    """1 to 4 links in a row, with 1 to 15 flows that load the busiest link to between 10% and 130%."""
+    nodes = [f"{name}.{number}" for number in range(rng.integers(2, 6))]
+    ports = dict.fromkeys(nodes, _FIFO_PORT)
+    if part.varied and rng.random() < 0.5:
+        ports = _varied_ports(nx.path_graph(nodes), rng)
+    elif part.varied:
+        queue = Queue(1, int(2 ** rng.uniform(2, 6.1)))
+        ports = {node: {"queues": (queue,)} for node in nodes}
+    rates_bps = 5e3 * 12 ** rng.random() * (1 + rng.choice([0, 1]) * rng.random(len(nodes) - 1))
+    links = tuple(
+        at_rate(Link(a, b, 0, framing="none", **ports[a]), rate_bps)
+        for (a, b), rate_bps in zip(pairwise(nodes), rates_bps.tolist(), strict=True)
+    )
+
+    kind = part.traffic[rng.integers(len(part.traffic))]
+    mixes: list[Mix] = [TWO_SIZES]
+    if part.varied and rng.random() < 0.7:
+        mixes = [((int(rng.integers(700, 1400)), 1.0),) for _ in range(rng.integers(1, 3))]
+    flows = []
+    for number in range(int(16 ** rng.random())):
+        first, last = sorted(rng.choice(len(nodes), 2, replace=False))
+        path, mix = tuple(nodes[first : last + 1]), mixes[rng.integers(len(mixes))]
+        traffic = _traffic(kind, part.varied, rng)
+        if isinstance(traffic, OnOff):
+            traffic = replace(traffic, opening_packet=False)  # as a network file has it
+        size_bits, group = sum(bits * share for bits, share in mix), int(rng.integers(3))
+        flows.append(Flow(f"{name}.f{number}", path, rng.uniform(0.1, 1), size_bits, traffic, mix, group))
+    unscaled = Network(name, tuple(map(Node, nodes)), links, tuple(flows))
+    factor = rng.uniform(0.1, 1.3) / max(unscaled.link_utilisations())
+    return replace(unscaled, flows=tuple(replace(flow, rate_bps=factor * flow.rate_bps) for flow in flows))
 
 
 def named_graph(topology: str) -> nx.Graph:
@@ -86,7 +135,7 @@ def _flows(graph: nx.Graph, part: GeneratedPart, speed: float, rng: Rng) -> tupl
         edge["weight"] = rng.uniform(1, 1.6)
     paths = dict(nx.all_pairs_dijkstra_path(graph))
     top_bps, kind = speed * rng.uniform(400, 2000), part.traffic[rng.integers(len(part.traffic))]
-    mixes: list[tuple[tuple[int, float], ...]] = [TWO_SIZES]
+    mixes: list[Mix] = [TWO_SIZES]
     if part.varied and rng.random() < 0.5:
         sizes = range(500, 1501, 250)
         mixes = [tuple(zip(sizes, rng.dirichlet([2] * 5).tolist(), strict=True)) for _ in range(4)]
