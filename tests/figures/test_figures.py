@@ -6,7 +6,7 @@ from hopcast.config.figures import HdrFigure
 from hopcast.errors import HopcastError
 from hopcast.figures.error_trend import binned
 from hopcast.figures.hdr import plot_hdr
-from hopcast.figures.report import verdict
+from hopcast.figures.page import compared
 
 
 def test_flows_with_equal_values_share_a_bin():
@@ -26,8 +26,8 @@ def test_flows_with_equal_values_share_a_bin():
     ],
 )
 def test_the_verdict_follows_the_interval(low, high, start):
-    row = {"model": "m", "best_baseline": "hop-count", "mape_gap_points": -2}
-    assert verdict(row | {"mape_gap_low_points": low, "mape_gap_high_points": high}).startswith(start)
+    row = {"model": "m", "best_baseline": "hop-count", "mape_gap_points": -2, "training_variance": "included"}
+    assert compared(row | {"mape_gap_low_points": low, "mape_gap_high_points": high}).startswith(start)
 
 
 def test_a_figure_is_the_same_twice_and_takes_any_name(tmp_path):

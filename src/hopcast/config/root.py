@@ -21,7 +21,7 @@ class Data(Settings):
     mirror: str | None = Field(None, min_length=1)
     """A folder that holds `NAME/PATH` for each download. Unless given, `HOPCAST_MIRROR`, if that is set."""
     attempts: int = Field(4, ge=1, le=20)
-    """Tries per file, with a growing pause between them."""
+    """Tries in a row that may bring nothing new, with a growing pause between them."""
     timeout_s: float = Field(30, gt=0)
     """How long a server may stay silent."""
 
