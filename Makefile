@@ -9,7 +9,8 @@ run: install
 	$(VENV)/bin/snakemake --cores $(CORES) all
 
 test: install
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest -m 'not slurm and not alone' --numprocesses auto --dist loadfile --no-loadscope-reorder
+	$(VENV)/bin/pytest -m alone tests/measure
 
 test-slurm: install
 	$(VENV)/bin/pytest -m slurm
@@ -28,7 +29,7 @@ format: install
 
 reference: install
 	$(VENV)/bin/python -m hopcast.config.reference config/README.md
-	$(VENV)/bin/python -m hopcast.network.file.schema docs/network.schema.json
+	$(VENV)/bin/python -m hopcast.formats.network_file.schema docs/network.schema.json
 
 models: install
 	$(VENV)/bin/snakemake --cores $(CORES) results/hvnet/models/hvnet.safetensors --configfile config/hvnet.yaml

@@ -12,7 +12,7 @@ import pandas as pd
 from public_data import mirrored
 
 from hopcast.config.simulate import BuiltinSimulation
-from hopcast.network.bnnet.samples import Sample, read_samples
+from hopcast.formats.bnnet.samples import Sample, read_samples
 from hopcast.simulate.builtin import simulate_network
 
 FOLDERS = {"gnnet-2020": "data/sample_data/validation", "gnnet-2021": "data/sample_data", "gnnet-2022": ""}
@@ -20,7 +20,8 @@ CLIPPED_S = 19.99
 
 
 def compared(sample: Sample) -> pd.DataFrame:
-    network, theirs = sample.network, sample.statistics()
+    network = sample.network
+    theirs = sample.statistics()
     ours = simulate_network(network, BuiltinSimulation(duration_s=sample.duration_s)).statistics
     schedulers = [{network.links[link].scheduler for link in route} for route in network.routes]
     return pd.DataFrame(

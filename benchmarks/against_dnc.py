@@ -16,12 +16,12 @@ from feed_forward_networks import feed_forward_network
 from public_data import mirrored
 
 from hopcast.bounds import dnc
-from hopcast.bounds.networks import bound_networks
+from hopcast.bounds.bound_engines import bound_networks
 from hopcast.bounds.servers import fluid_graph
 from hopcast.config.bounds import BuiltinBound, DncBound
 from hopcast.config.datasets import HVNET_NETWORKS
-from hopcast.config.programs import Dnc
-from hopcast.data.sim2hw import read_network
+from hopcast.config.installations import Dnc
+from hopcast.datasets.sim2hw_files import read_network
 from hopcast.network.model import Network
 
 FIXTURE = Path(__file__).parent.parent / "tests" / "fixtures" / "dnc" / "bounds.csv"
@@ -55,7 +55,8 @@ def meeting_again(network: Network) -> bool:
 def speed(hvnet: list[Network], installation: dnc.Installation) -> None:
     start = time.process_time()
     bound_networks(hvnet, BuiltinBound(), Dnc())
-    ours_s, before = time.process_time() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    ours_s = time.process_time() - start
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     installation.analyse([fluid_graph(network, 0) for network in hvnet], dnc.FIFO_ANALYSES)
     theirs_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
     print(
@@ -63,7 +64,8 @@ def speed(hvnet: list[Network], installation: dnc.Installation) -> None:
         f"built-in {ours_s:.2f} s: {theirs_s / ours_s:.0f} times"
     )
     for longest in (6, 12, 30):
-        network, start = feed_forward_network(0, 100, 1000, longest), time.process_time()
+        network = feed_forward_network(0, 100, 1000, longest)
+        start = time.process_time()
         bound_networks([network], BuiltinBound(), Dnc())
         print(f"1,000 flows on 100 nodes, paths of up to {longest} hops: {time.process_time() - start:.2f} s")
 

@@ -13,16 +13,17 @@ from pathlib import Path
 
 from public_data import mirrored
 
-from hopcast.config.models import MhNet
-from hopcast.learning.complexity import as_batch, both_models, cpu_times_s
-from hopcast.network.bnnet.samples import read_samples
+from hopcast.config.kinds.mhnet import MhNet
+from hopcast.formats.bnnet.samples import read_samples
+from hopcast.report.mhnet.complexity import as_batch, both_models, cpu_times_s
 
 ROUNDS = 3
 METRICS = 3
 
 
 def main(python: str, folder: str) -> None:
-    data, settings = mirrored("gnnet-2022/validation_dataset/50"), MhNet(kind="mhnet")
+    data = mirrored("gnnet-2022/validation_dataset/50")
+    settings = MhNet(kind="mhnet")
     batches = [as_batch(sample.network, settings) for sample in read_samples(data)]
     module = both_models(settings)["mhnet"]
     command = [python, Path(__file__).with_name("fermi_driver.py"), folder, data]

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from hopcast.config.programs import Omnet
+from hopcast.config.installations import Omnet
 from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
+from hopcast.formats.readers import read_cases
 from hopcast.network.model import Network
-from hopcast.network.sources import read_cases
 from hopcast.simulate.builtin import simulate_network
 from hopcast.simulate.omnet.execute import Installation, applications
-from hopcast.simulate.omnet.model import INI_FILE
-from hopcast.simulate.omnet.networks import check_installation, simulate_with_omnet, write_model
+from hopcast.simulate.omnet.model_text import INI_FILE
+from hopcast.simulate.omnet.omnet_runs import check_installation, simulate_with_omnet, write_model
 
 FIXTURES = Path(__file__).parent.parent / "tests" / "fixtures" / "omnet"
 DURATION_S = 40
@@ -46,7 +46,8 @@ def save_trace(network: Network, installation: Installation) -> None:
 
 def main() -> None:
     installation = check_installation(Omnet())
-    answers, rows = [], []
+    answers = []
+    rows = []
     for path in sorted(FIXTURES.glob("*.yaml")):
         network = next(read_cases(path)).network
         settings = OmnetSimulation(engine="omnet", duration_s=DURATION_S)

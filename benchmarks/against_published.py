@@ -14,12 +14,12 @@ import networkx as nx
 import pandas as pd
 from public_data import hvnet, mirrored
 
-from hopcast.config.programs import Omnet
+from hopcast.config.installations import Omnet
 from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
-from hopcast.data.sim2hw import read_published
+from hopcast.datasets.sim2hw_files import read_published
 from hopcast.network.model import Network
 from hopcast.simulate.builtin import simulate_network
-from hopcast.simulate.omnet.networks import check_installation, simulate_with_omnet
+from hopcast.simulate.omnet.omnet_runs import check_installation, simulate_with_omnet
 
 # INET's queue of 1,000 packets does not count the one being sent.
 SETTINGS = BuiltinSimulation(duration_s=60, link_rate_bps=1e9, buffer_packets=1001)
@@ -59,10 +59,8 @@ def main() -> None:
     start = time.perf_counter()
     with ProcessPoolExecutor(2) as pool:
         ours = pd.concat(pool.map(simulated, theirs.index.unique("network"))).set_index(["network", "flow"])
-    seconds, memory_mb = (
-        time.perf_counter() - start,
-        resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024,
-    )
+    seconds = time.perf_counter() - start
+    memory_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     work = (ours["packets_sent"] * ours["hops"]).sum()
     print(f"{work:.2e} packet-hops in {seconds:.0f} s, with at most {memory_mb:.0f} MB a process\n")
 

@@ -75,7 +75,8 @@ def mg1k(load: float, sizes: Sizes, places: int) -> Truth:
 def mg1_p90_s(load: float, sizes: Sizes) -> float:
     """By Pollaczek and Khinchine, the wait is the sum of a geometric number of residual services."""
     services_s, shares = _services_s(sizes)
-    step_s, steps = 1 / RATE_BPS, 2**19
+    step_s = 1 / RATE_BPS
+    steps = 2**19
     service = np.bincount(np.round(services_s / step_s).astype(int), shares, steps)
     residual = 1 - service.cumsum()
     wait = (1 - load) / (1 - load * np.fft.rfft(residual / residual.sum()))
@@ -127,7 +128,8 @@ def priority(loads: Sequence[float], sizes: Sizes) -> Case:
 
 def tandem(load: float, speeds: Sequence[float], count: int) -> Case:
     """Packets of one size wait as long in a row of links as at the slowest alone, whose speed is 1."""
-    path, alone = "abcdefgh"[: len(speeds) + 1], mg1k(load, ONE_SIZE, BUFFER_PACKETS)
+    path = "abcdefgh"[: len(speeds) + 1]
+    alone = mg1k(load, ONE_SIZE, BUFFER_PACKETS)
     others_s = ONE_SIZE[0][0] / RATE_BPS * (sum(1 / speed for speed in speeds) - 1)
     return Case(
         "tandem",
@@ -140,8 +142,10 @@ def tandem(load: float, speeds: Sequence[float], count: int) -> Case:
 
 def crowded(case: Case) -> Case:
     """The case beside so much traffic on other links that its own queues get only a short simulation."""
-    path, rate_bps = [f"x{number}" for number in range(8)], 30 * RATE_BPS
-    links, flows = list(case.links), list(case.flows)
+    path = [f"x{number}" for number in range(8)]
+    rate_bps = 30 * RATE_BPS
+    links = list(case.links)
+    flows = list(case.flows)
     for row in range(5):
         nodes = [f"{node}.{row}" for node in path]
         links += [_link(*ends, rate_bps) for ends in pairwise(nodes)]
@@ -173,7 +177,8 @@ def slow_cases() -> Iterator[Case]:
 
 def router_cases() -> Iterator[Case]:
     """M/D/1 queues at HVNet's rates, with its packets and their framing."""
-    size_bits, rate_bps = 363 * 8, 1e9
+    size_bits = 363 * 8
+    rate_bps = 1e9
     sending_s = (size_bits + UDP_ETHERNET_OVERHEAD_BITS) / rate_bps
     service_s = sending_s + ETHERNET_GAP_BITS / rate_bps
     for load, (hops, count) in product((0.1, 0.5, 0.8, 0.95, 0.99), ((1, 1), (1, 9), (3, 4))):

@@ -21,17 +21,19 @@ from exact_queues import PACKET_BITS, RATE_BPS, Truth, md1, mm1k, one_link, prio
 
 from hopcast.network.model import Flow, Network, Queue
 from hopcast.network.traffic import Autocorrelated, OnOff
+from hopcast.predict.forecast_table import MEETS_IN_SIMULATION, lower, upper
 from hopcast.predict.simulated_verdict import judge_simulation
-from hopcast.predict.simulation import Runs, is_enough
-from hopcast.predict.table import MEETS_IN_SIMULATION, lower, upper
+from hopcast.predict.simulation_model import Runs, is_enough
 from hopcast.simulate.engine.run import MAX_DURATION_S, WarmUp, run
-from hopcast.statistics import QUANTILES, short_name
+from hopcast.tables.statistics import QUANTILES, short_name
 
 LOADS = (0.5, 0.8, 0.9, 0.95, 0.98)
 # Each loses about 0.2% of its packets at that load.
 PLACES = (8, 21, 37, 64, 120)
-UNDER, OVER = 0.9, 1.3
-LONG_RUN_PACKETS, LONG_RUN_SEED = 1e9, 2**32 - 1
+UNDER = 0.9
+OVER = 1.3
+LONG_RUN_PACKETS = 1e9
+LONG_RUN_SEED = 2**32 - 1
 Scenario = tuple[Network, list[Truth]]
 
 
@@ -85,7 +87,9 @@ def one_seed(
                     flows[index], slo=tuple(({"loss": 1.0} | {name: factor * least}).items())
                 )
                 questions[index, name, factor] = replace(network, flows=tuple(flows))
-    runs, meets, tables = Runs(network, None, seed, None), {}, {}
+    runs = Runs(network, None, seed, None)
+    meets = {}
+    tables = {}
     for latest in runs.rounds():
         for key, asked in list(questions.items()):
             verdicts = judge_simulation(asked, runs.overload, latest.estimates, latest.flows, latest.work)
@@ -124,7 +128,8 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", help="one family of queues")
     options = parser.parse_args()
-    seeds, frames = range(options.first_seed, options.first_seed + options.seeds), []
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    frames = []
     for family, build in scenarios():
         if options.only in (None, family):
             network, truths = build()

@@ -9,7 +9,9 @@ from scipy import optimize, stats
 
 from hopcast.network.model import Flow, Link, Network, Node, Queue
 
-RATE_BPS, PACKET_BITS, SERVICE_S = 1e6, 1000, 1e-3
+RATE_BPS = 1e6
+PACKET_BITS = 1000
+SERVICE_S = 1e-3
 Complex = NDArray[np.complex128]
 
 
@@ -26,7 +28,8 @@ class Truth:
 def one_link(name: str, flows: list[Flow], queue: Queue | None = None) -> Network:
     """Flows of different classes get strict priorities."""
     classes = len({flow.traffic_class for flow in flows})
-    scheduler, queues = "sp" if classes > 1 else "fifo", (queue or Queue(),) * classes
+    scheduler = "sp" if classes > 1 else "fifo"
+    queues = (queue or Queue(),) * classes
     link = Link("a", "b", RATE_BPS, framing="none", scheduler=scheduler, queues=queues)
     return Network(name, (Node("a"), Node("b")), (link,), tuple(flows))
 
@@ -38,7 +41,9 @@ def _quantile(beyond: Callable[[float], float], offset_s: float) -> Callable[[fl
 
 def _beyond(transform: Callable[[Complex], Complex]) -> Callable[[float], float]:
     """From a wait's Laplace transform, by Abate and Whitt's Euler summation."""
-    shift, terms, averaged = 20.0, np.arange(400), 20
+    shift = 20.0
+    terms = np.arange(400)
+    averaged = 20
 
     def beyond(services: float) -> float:
         s = (shift + 2j * np.pi * terms) / (2 * services)
@@ -92,7 +97,8 @@ def mm1k(load: float, places: int) -> tuple[Network, list[Truth]]:
     mix = tuple(zip(sizes.tolist(), shares.tolist(), strict=True))
     flow = Flow("f", ("a", "b"), load * RATE_BPS, float(sizes @ shares), size_mix=mix)
     found = load ** np.arange(places + 1)
-    admitted, services = found[:-1] / found[:-1].sum(), np.arange(1, places + 1)
+    admitted = found[:-1] / found[:-1].sum()
+    services = np.arange(1, places + 1)
     quantile_s = _quantile(lambda t: float(admitted @ stats.gamma.sf(t, services)), 0)
     truth = Truth(SERVICE_S * float(admitted @ services), quantile_s, found[-1] / found.sum())
     return one_link(f"M/M/1/{places} at {load}", [flow], Queue(buffer_packets=places)), [truth]

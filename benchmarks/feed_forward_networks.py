@@ -2,13 +2,14 @@
 
 from itertools import pairwise
 
+from hopcast.base.seeds import stream
 from hopcast.network.model import Flow, Link, Network, Node
-from hopcast.seeds import stream
 
 
 def feed_forward_network(seed: int, nodes: int = 8, flows: int = 12, longest: int = 6) -> Network:
     """Flows step up by one to three nodes, so they part and meet again. Links are 30% to 95% full."""
-    rng, paths = stream(seed, "feed-forward"), []
+    rng = stream(seed, "feed-forward")
+    paths = []
     for _ in range(flows):
         steps = rng.choice([1, 1, 2, 3], rng.integers(1, longest + 1))
         first = int(rng.integers(nodes - steps[0]))

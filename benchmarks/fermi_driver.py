@@ -13,7 +13,8 @@ def main(folder: str, data: str) -> None:
     from RouteNet_Fermi.data_generator import input_fn
     from RouteNet_Fermi.model import RouteNet_Fermi
 
-    dataset, model = input_fn(data), RouteNet_Fermi()
+    dataset = input_fn(data)
+    model = RouteNet_Fermi()
     samples = [inputs for inputs, _ in dataset]
     predict = tf.function(model, input_signature=[dataset.element_spec[0]])
     for sample in samples[:2]:

@@ -6,20 +6,24 @@ from itertools import islice
 import networkx as nx
 from public_data import mirrored
 
-from hopcast.config.models import MhNet, MhNetPlus
+from hopcast.config.kinds.mhnet import MhNet
+from hopcast.config.kinds.mhnet_plus import MhNetPlus
+from hopcast.config.recipe import Recipe
 from hopcast.config.simulate import BuiltinSimulation
-from hopcast.features.estimate import estimate
-from hopcast.learning.complexity import Size, as_batch, both_models, cpu_times_s
-from hopcast.learning.graphs import Batch, build_graphs, infer
-from hopcast.learning.scaling import Scaling
-from hopcast.models import mhnet_plus
-from hopcast.network.bnnet.samples import read_samples
+from hopcast.features.build import build
+from hopcast.formats.bnnet.samples import read_samples
+from hopcast.models.batch import Batch, infer
+from hopcast.models.queue.mhnet_plus import MhNetPlusModel
 from hopcast.network.model import Flow, Link, Network, Node, Queue
+from hopcast.report.mhnet.complexity import Size, as_batch, both_models, cpu_times_s
 from hopcast.simulate.builtin import simulate_networks
+from hopcast.trained.inference import build_graphs
 
-MHNET, PLUS = MhNet(kind="mhnet"), MhNetPlus(kind="mhnet-plus")
+MHNET = MhNet(kind="mhnet")
+PLUS = MhNetPlusModel(MhNetPlus(kind="mhnet-plus"))
 # As in config/bnnet.yaml.
-SHORT, LONGER = BuiltinSimulation(duration_s=800), BuiltinSimulation(duration_s=2000)
+SHORT = Recipe(detail="queues", simulation=BuiltinSimulation(duration_s=800))
+LONGER = BuiltinSimulation(duration_s=2000)
 
 
 def all_pairs(nodes: int) -> Network:
@@ -32,13 +36,15 @@ def all_pairs(nodes: int) -> Network:
 
 def main() -> None:
     samples = read_samples(mirrored("gnnet-2020/data/sample_data/validation"))
-    networks, models = [sample.network for sample in islice(samples, 0, None, 5)], both_models(MHNET)
-    plus = mhnet_plus.build_module(PLUS, 0, PLUS.predicts)
-    (graph,) = build_graphs(estimate(networks[:1], SHORT), PLUS)
-    scaling = Scaling.fit(graph.x, [each.unit for each in mhnet_plus.INPUTS], "z-score")
+    networks = [sample.network for sample in islice(samples, 0, None, 5)]
+    models = both_models(MHNET)
+    inputs = PLUS.inputs()
+    plus = PLUS.build_module(inputs, PLUS.settings.predicts)
+    (graph,) = build_graphs(build(networks[:1], SHORT), PLUS, inputs)
+    scaling = PLUS.input_scaling(graph.x, inputs)
 
     def corrected() -> None:
-        infer(plus, [Batch.of(each, scaling) for each in build_graphs(estimate(networks, SHORT), PLUS)])
+        infer(plus, [Batch.of(each, scaling) for each in build_graphs(build(networks, SHORT), PLUS, inputs)])
 
     def one_by_one(name: str) -> None:
         for batch in batches:
@@ -47,7 +53,7 @@ def main() -> None:
     batches = [as_batch(network, MHNET) for network in networks]
     times_s = cpu_times_s({name: partial(one_by_one, name) for name in models}, 7)
     shard = {
-        "the estimate": partial(estimate, networks, SHORT),
+        "the estimate": partial(build, networks, SHORT),
         "mhnet-plus with its estimate": corrected,
         "the longer simulation": partial(simulate_networks, networks, LONGER),
     }
@@ -60,7 +66,8 @@ def main() -> None:
 
     for nodes in (25, 50, 100, 200, 300):
         batch = as_batch(all_pairs(nodes), MHNET)
-        time_s, size = cpu_times_s({"": partial(batch.through, models["mhnet"])}, 3)[""], Size.of(batch)
+        time_s = cpu_times_s({"": partial(batch.through, models["mhnet"])}, 3)[""]
+        size = Size.of(batch)
         print(f"{nodes} nodes, {size.hops:,} hops: {time_s:.3f} s, {1e6 * time_s / size.hops:.1f} µs a hop")
 
 

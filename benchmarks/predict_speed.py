@@ -17,10 +17,8 @@ HOPCAST = Path(sys.executable).with_name("hopcast")
 
 def write_network(path: Path, flows: int, side: int) -> None:
     """A grid with flows of 1 to 120 Mbit/s, as in HVNet, between nodes that are up to 4 hops apart."""
-    graph, rng = (
-        nx.relabel_nodes(nx.grid_2d_graph(side, side), "{0[0]}.{0[1]}".format),
-        np.random.default_rng(0),
-    )
+    graph = nx.relabel_nodes(nx.grid_2d_graph(side, side), "{0[0]}.{0[1]}".format)
+    rng = np.random.default_rng(0)
     pairs = [(a, b) for a, near in nx.all_pairs_shortest_path_length(graph, 4) for b in near if a != b]
     entries = [
         {"name": f"f{number}", "from": a, "to": b, "rate": f"{rng.uniform(1, 120):.0f} Mbit/s"}

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from hopcast.config.root import Data
-from hopcast.data.sim2hw import read_network
-from hopcast.network.gamma import read_gamma, with_gamma
+from hopcast.config.downloads import Data
+from hopcast.datasets.sim2hw_files import read_network
+from hopcast.formats.gamma_fits import read_gamma, with_gamma
 from hopcast.network.model import Network
 
 

@@ -16,7 +16,7 @@ BLOCK_ROWS = 1_000_000
 GAP_NS = 750
 REDUCE = """
 import pathlib, sys, time
-from hopcast.data.raw_hvnet.reduce import reduce_packets
+from hopcast.datasets.raw_hvnet.reduce import reduce_packets
 start = time.process_time()
 flows = reduce_packets(sys.argv[1], "nw-0")
 cpu_s = time.process_time() - start

@@ -18,6 +18,8 @@ def declared() -> pd.DataFrame:
     """First attempts. Amounts that depend on the job are left empty."""
     text = "".join(path.read_text(encoding="utf-8") for path in RULES.glob("*.smk"))
     rules = re.findall(r"(?ms)^(?:rule|checkpoint) (\w+):(.*?)(?=^\S|\Z)", text)
+    # A loop makes several rules, whose names start alike.
+    rules += re.findall(r'(?ms)^    rule:\s+name:\s+f"(\w+)_\{(.*?)(?=^\S|\Z)', text)
     amounts = {name: dict(re.findall(r"(mem_mb|runtime)=growing\((\d+)\)", body)) for name, body in rules}
     return pd.DataFrame.from_dict(amounts, orient="index").astype(float)
 
@@ -39,7 +41,10 @@ def taken(folders: list[str]) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    table = taken(sys.argv[1:]).join(declared())
+    table = taken(sys.argv[1:])
+    amounts = declared()
+    rules = [name if name in amounts.index else name.partition("_")[0] for name in table.index]
+    table = table.join(amounts.reindex(rules).set_axis(table.index))
     table["memory_share"] = (table["peak_mb"] + SNAKEMAKE_MB) / table["mem_mb"]
     table["runtime_share"] = table["longest_s"] / 60 / table["runtime"]
     print(table.round(2).to_string(na_rep=""))

@@ -8,8 +8,8 @@ import sys
 
 import pandas as pd
 
+from hopcast.predict.forecast_table import MEETS, lower, upper
 from hopcast.predict.learnt_verdict import Evidence, Loss, judge
-from hopcast.predict.table import MEETS, lower, upper
 
 TARGET = "p99_9_s"
 NO_LOSS = Loss(0.0, 0.0, 0.0, "in simulation")
@@ -27,7 +27,8 @@ def main(path: str) -> None:
                 for limit, latency in zip(limits, ends, strict=True)
             ]
             false = (rows["actual"] > limits)[said].sum()
-            meets, wrong = meets + sum(said), wrong + false
+            meets = meets + sum(said)
+            wrong = wrong + false
             print(f"{experiment}, {factor} times: {sum(said):,} of {len(rows):,} meet, {false} falsely")
         print(f"{experiment}: {wrong / meets:.1%} of all are false\n")
 

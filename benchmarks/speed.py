@@ -10,14 +10,14 @@ import networkx as nx
 import numpy as np
 from public_data import hvnet, mirrored
 
-from hopcast.config.programs import Omnet
+from hopcast.config.installations import Omnet
 from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
-from hopcast.network.bnnet.samples import read_samples
+from hopcast.formats.bnnet.samples import read_samples
 from hopcast.network.model import Flow, Link, Network, Node
 from hopcast.simulate.builtin import simulate_network
 from hopcast.simulate.engine.run import packet_hops
 from hopcast.simulate.omnet.execute import Installation
-from hopcast.simulate.omnet.networks import check_installation, write_model
+from hopcast.simulate.omnet.omnet_runs import check_installation, write_model
 
 ROUNDS = 3
 FLOWS = ((100, 600), (1000, 60), (10_000, 6), (10_000, 60))  # and seconds
@@ -42,7 +42,8 @@ def omnet_rate(network: Network, duration_s: float, installation: Installation) 
 
 def grid(flows: int) -> Network:
     """A 10 by 10 grid with 1 Mbit/s flows, whose busiest link is 80% full whatever their number."""
-    graph, rng = nx.grid_2d_graph(10, 10).to_directed(), np.random.default_rng(0)
+    graph = nx.grid_2d_graph(10, 10).to_directed()
+    rng = np.random.default_rng(0)
     places = list(graph)
     paths = [
         nx.shortest_path(graph, *(places[i] for i in rng.choice(100, 2, replace=False))) for _ in range(flows)
@@ -58,7 +59,8 @@ def grid(flows: int) -> Network:
 
 def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    installation, nw0 = check_installation(Omnet()), hvnet("nw-0")
+    installation = check_installation(Omnet())
+    nw0 = hvnet("nw-0")
     gbn = next(
         sample.network
         for sample in read_samples(mirrored("gnnet-2020/data/sample_data/validation"))
@@ -72,10 +74,8 @@ def main() -> None:
     ]
     print(f"median of {ROUNDS} rounds: packet-hops a second, and times OMNeT++ on nw-0 (lowest to highest)")
     for column, name in enumerate(["OMNeT++, nw-0", "built-in, nw-0", f"built-in, GBN {gbn.name}"]):
-        rate, ratios = (
-            statistics.median(row[column] for row in rounds),
-            [row[column] / row[0] for row in rounds],
-        )
+        rate = statistics.median(row[column] for row in rounds)
+        ratios = [row[column] / row[0] for row in rounds]
         low, middle, high = np.quantile(ratios, [0, 0.5, 1])
         print(f"  {name}: {rate:,.0f}, {middle:,.0f} ({low:,.0f} to {high:,.0f})")
 

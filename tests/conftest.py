@@ -1,21 +1,44 @@
+import sys
+
 import pytest
 from hypothesis import settings
-from support import joined, mirrored
+from support import mirrored
 
-from hopcast.config.datasets import SyntheticLabels
-from hopcast.config.parts import GeneratedPart
+from hopcast.cli.main import main
+from hopcast.config.dataset_settings import ShardName
+from hopcast.config.recipe import Recipe
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.config.splits import Split
-from hopcast.features.estimate import estimate
+from hopcast.datasets import bnnet_generator
+from hopcast.datasets.bnnet_parts import GeneratedPart
+from hopcast.datasets.generated import GeneratedDataset, SyntheticLabels
+from hopcast.features.build import build
 from hopcast.features.join import with_labels
-from hopcast.learning.splits import split_networks
-from hopcast.network.bnnet import generate as bnnet
-from hopcast.network.generate import generate_network
 from hopcast.simulate.builtin import simulate_networks
-from hopcast.simulate.synthetic import synthesize_labels
+from hopcast.training.splits import split_networks
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that the quick ones even out the workers at the end."""
+    items.sort(key=lambda item: (item.path.name != "test_wheel.py", item.path.parent.name != "workflow"))
+
+
+@pytest.fixture
+def hopcast(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["hopcast", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        assert stop.value.code == status, printed
+        return printed.err if status == 2 else printed.out
+
+    return call
 
 
 @pytest.fixture(scope="session")
@@ -26,10 +49,10 @@ def sim2hw_data():
 @pytest.fixture(scope="session")
 def features():
     """Twelve generated networks with synthetic labels."""
-    networks = [generate_network(f"gen-{number}", 0) for number in range(12)]
-    simulation = simulate_networks(networks, BuiltinSimulation(duration_s=0.1))
-    labels = synthesize_labels(networks, SyntheticLabels(duration_s=0.1))
-    return joined(networks, simulation.statistics, labels.statistics, None)
+    dataset = GeneratedDataset(kind="generated", networks=12, labels=SyntheticLabels(duration_s=0.1))
+    shard = dataset.read(ShardName(), [])
+    recipe = Recipe(detail="flows", simulation=BuiltinSimulation(duration_s=0.1))
+    return with_labels(build(shard.networks, recipe), shard.labels)
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +64,7 @@ def split(features):
 def queue_features():
     """Sixteen generated networks with schedulers, a short simulation, and a longer one's labels."""
     part = GeneratedPart(source="generated", topologies=["random"], traffic=["all-multiplexed"], varied=True)
-    networks = [bnnet.generate_network(part, "q", number) for number in range(16)]
+    networks = [bnnet_generator.generate_network(part, "q", number) for number in range(16)]
     labels = simulate_networks(networks, BuiltinSimulation(duration_s=1500, seed=1)).statistics
-    return with_labels(estimate(networks, BuiltinSimulation(duration_s=60)), labels)
+    recipe = Recipe(detail="queues", simulation=BuiltinSimulation(duration_s=60))
+    return with_labels(build(networks, recipe), labels)

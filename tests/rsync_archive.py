@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hopcast.data.raw_hvnet.fetch import SOURCE
-from hopcast.data.raw_hvnet.reduce import reduce_packets
-from hopcast.histogram_table import HISTOGRAMS
+from hopcast.datasets.raw_hvnet.fetch import SOURCE
+from hopcast.datasets.raw_hvnet.reduce import reduce_packets
+from hopcast.tables.histogram_table import HISTOGRAMS
 
 needs_rsync = pytest.mark.skipif(not shutil.which("rsync"), reason="needs rsync")
 

@@ -18,11 +18,17 @@ import pytest
 import yaml
 from hypothesis import strategies as st
 
-from hopcast.bounds.networks import bound_networks
-from hopcast.config.bounds import BuiltinBound
-from hopcast.config.programs import Dnc
-from hopcast.features.join import join_features
+from hopcast.config.recipe import Recipe
+from hopcast.config.simulate import BuiltinSimulation
+from hopcast.evaluation.held_out import predict_held_out
+from hopcast.features.build import build
+from hopcast.features.join import with_labels
+from hopcast.features.shards import Shards
 from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.trained.predictor import Predictor
+from hopcast.training.fit import fit
+from hopcast.training.fold import Fold
+from hopcast.training.job import TrainingJob
 
 ROOT = Path(__file__).parent.parent
 
@@ -70,7 +76,7 @@ class Checkout:
             (self.folder / "test.yaml").write_text(yaml.safe_dump(config))
             arguments = (*arguments, "--configfile", "test.yaml")
         run = subprocess.run(
-            ["snakemake", "--cores", "2", *arguments],
+            ["snakemake", "--cores", "2", "--scheduler", "greedy", *arguments],
             cwd=self.folder,
             env=self.environment(**variables),
             stdout=subprocess.PIPE,
@@ -118,9 +124,28 @@ needs_dnc = pytest.mark.skipif(
 
 
 def joined(networks, simulation, labels, sim_rate_bps=None):
-    return join_features(
-        networks, simulation, bound_networks(networks, BuiltinBound(), Dnc()), labels, sim_rate_bps
-    )
+    recipe = Recipe(detail="flows", simulation=BuiltinSimulation(link_rate_bps=sim_rate_bps))
+    return with_labels(build(networks, recipe, simulation), labels)
+
+
+def first_fold(features, split):
+    return Fold(features if isinstance(features, Shards) else Shards.of(features), split)
+
+
+def fitted(features, split, settings, targets, seed=0, **options):
+    return fit(first_fold(features, split), TrainingJob(settings, targets, seed, **options))
+
+
+def held_out(model, features, split):
+    return first_fold(features, split).held_out(model)
+
+
+def held_out_rows(model, features, split, probes=0):
+    return predict_held_out(model, first_fold(features, split), probes)
+
+
+def predict(model, features):
+    return Predictor(model).predict(features)
 
 
 def changed(config, place, value):

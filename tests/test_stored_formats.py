@@ -1,26 +1,28 @@
-"""Files as releases 0.1.0 and 0.2.0 stored them. The fixtures are never rewritten."""
+"""Files as earlier releases stored them. The fixtures are never rewritten."""
+
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from support import ROOT
+from support import ROOT, held_out_rows
 
 from hopcast import api
-from hopcast.bounds.table import BOUNDS
+from hopcast.bounds.bounds_table import BOUNDS
 from hopcast.config.load import load_config
-from hopcast.features.shards import Shards
-from hopcast.features.tables import Features
-from hopcast.histogram_table import HISTOGRAMS
-from hopcast.latency_tables import DISTRIBUTION, FLOW_STATISTICS
-from hopcast.learning.model_file import TrainedModel
-from hopcast.learning.predictions import PREDICTIONS
-from hopcast.learning.runs import predict_held_out
-from hopcast.learning.splits import SPLIT
-from hopcast.measure.tabulate import MEASUREMENT
-from hopcast.network.sources import read_cases
-from hopcast.network.tables import LEFT_OUT, read_networks
-from hopcast.predict.table import FORECAST
+from hopcast.evaluation.predictions import PREDICTIONS
+from hopcast.features.feature_tables import Features
+from hopcast.formats.readers import read_cases
+from hopcast.measure.measurement_tables import MEASUREMENT
+from hopcast.models.graph import Input
+from hopcast.models.queue import mhnet_plus, queue_graph
+from hopcast.network.network_tables import LEFT_OUT, read_networks
+from hopcast.predict.forecast_table import FORECAST
+from hopcast.tables.histogram_table import HISTOGRAMS
+from hopcast.tables.latency_tables import DISTRIBUTION, FLOW_STATISTICS
+from hopcast.trained.model_file import TrainedModel
+from hopcast.training.splits import SPLIT
 
 STORED = ROOT / "tests" / "fixtures" / "format-1"
 
@@ -43,12 +45,14 @@ def test_a_table_opens_whole(table):
 
 
 @pytest.mark.parametrize("kind", ["sim2hw", "nc-gnn", "hop-count", "scaled-simulation"])
-def test_a_model_predicts_what_it_did(kind):
-    features = Features.read(STORED / f"{part}_features.parquet" for part in ("flow", "link", "node"))
+def test_a_model_predicts_what_it_did(kind, tmp_path):
+    for part in ("flow", "link", "node"):
+        shutil.copy(STORED / f"{part}_features.parquet", tmp_path / f"{part}s.parquet")
+    features = Features.read(tmp_path)
     model, split = TrainedModel.load(STORED / f"{kind}.safetensors"), SPLIT.read(STORED / "split.parquet")
     stored = PREDICTIONS.read(STORED / "predictions.parquet").query("model == @kind")
     np.testing.assert_allclose(
-        predict_held_out(model, Shards.of(features), split, 0)["predicted"], stored["predicted"], rtol=1e-4
+        held_out_rows(model, features, split)["predicted"], stored["predicted"], rtol=1e-4
     )
 
 
@@ -64,3 +68,30 @@ def test_an_exported_model_forecasts_what_it_did(network):
     columns = ["mean_s", "p50_s", "upper_p50_s"]
     forecast = api.predict(STORED / f"{network}.yaml", duration_s=1)
     np.testing.assert_allclose(forecast[columns], stored[columns], rtol=1e-4, equal_nan=False)
+
+
+def test_a_model_of_format_2_forecasts_what_it_did():
+    folder, columns = STORED.with_name("format-2"), ["mean_s", "p50_s", "upper_p50_s"]
+    forecast = api.predict(STORED / "fast-links.yaml", model=folder / "hopcast.safetensors", duration_s=1)
+    stored = FORECAST.read(folder / "fast-links.forecast.parquet")
+    np.testing.assert_allclose(forecast[columns], stored[columns], rtol=1e-4, equal_nan=False)
+
+
+@pytest.mark.parametrize(("kind", "detail"), [("hopcast", "flows"), ("mhnet-plus", "queues")])
+def test_a_model_of_format_1_gets_its_recipe_from_its_card(kind, detail, tmp_path):
+    model = TrainedModel.load(STORED / f"{kind}.safetensors")
+    assert model.header.recipe.detail == detail and not model.header.recipe.lengthens_short_runs
+    model.save(tmp_path / "again")
+    assert TrainedModel.load(tmp_path / "again").header == model.header
+
+
+def test_a_stored_model_keeps_its_inputs_when_its_kind_gains_one(monkeypatch):
+    before = api.predict(STORED / "slow-links.yaml", duration_s=1)
+    place = mhnet_plus.INPUTS.index(queue_graph.TRAFFIC_MODEL[1])
+    gained = [
+        *mhnet_plus.INPUTS[:place],
+        Input("flow.is_tcp", "traffic model", None),
+        *mhnet_plus.INPUTS[place:],
+    ]
+    monkeypatch.setattr(mhnet_plus, "INPUTS", gained)
+    pd.testing.assert_frame_equal(api.predict(STORED / "slow-links.yaml", duration_s=1), before)

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import line
 
-from hopcast.bounds.networks import bound_networks
+from hopcast.bounds.bound_engines import bound_networks
 from hopcast.config.bounds import BuiltinBound
-from hopcast.config.programs import Dnc
+from hopcast.config.installations import Dnc
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
 from hopcast.network.traffic import Cbr, OnOff, Poisson

@@ -8,12 +8,12 @@ import pytest
 from feed_forward_networks import feed_forward_network
 from support import ROOT, line, needs_dnc
 
+from hopcast.base.errors import HopcastError
+from hopcast.bounds.bound_engines import bound_networks
 from hopcast.bounds.dnc import check_installation
-from hopcast.bounds.networks import bound_networks
 from hopcast.config.bounds import BuiltinBound, DncBound
-from hopcast.config.programs import Dnc
-from hopcast.data.sim2hw import read_network
-from hopcast.errors import HopcastError
+from hopcast.config.installations import Dnc
+from hopcast.datasets.sim2hw_files import read_network
 from hopcast.network.model import Flow, Shaper
 
 NETWORKS = [feed_forward_network(seed) for seed in range(20)]

@@ -9,10 +9,10 @@ import pytest
 from support import ROOT
 
 from hopcast import api
-from hopcast.figures.model_card import write_card
-from hopcast.learning.model_file import TrainedModel
-from hopcast.learning.predictions import PREDICTIONS
-from hopcast.shipped_models import SHIPPED, model_path
+from hopcast.evaluation.predictions import PREDICTIONS
+from hopcast.report.model_card import write_card
+from hopcast.trained.model_file import TrainedModel
+from hopcast.trained.shipped_models import SHIPPED, model_path
 
 EXAMPLES = ROOT / "examples"
 ROUTERS = EXAMPLES / "routers/network.yaml"
@@ -115,7 +115,8 @@ def test_mhnet_answers_a_network_of_its_kind_about_as_the_simulation_does(tmp_pa
     (tmp_path / "slow.yaml").write_text(SLOW_LINKS)
     rows = api.predict(tmp_path / "slow.yaml", model="mhnet")
     assert rows["mean_s"].tolist() == pytest.approx(rows["sim_mean_s"].tolist(), rel=0.1)
-    assert rows["verdict"][0] == "meets" and rows[["variance_s2", "loss"]].notna().all(axis=None)
+    assert rows[["variance_s2", "loss"]].notna().all(axis=None)
+    assert rows["verdict"][0] == "meets in simulation", "its card says that it did not beat the simulation"
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import pytest
 from support import line
 
 from hopcast.features.describe import describe
-from hopcast.features.extent import Extent
 from hopcast.network.model import Flow, Queue
 from hopcast.network.traffic import Autocorrelated, OnOff, Poisson
+from hopcast.trained.extent import Extent
 
 
 def with_traffic(*traffic):

@@ -1,8 +1,8 @@
 import pytest
 from support import joined, line, statistics
 
-from hopcast.errors import HopcastError
-from hopcast.features.tables import Features
+from hopcast.base.errors import HopcastError
+from hopcast.features.feature_tables import Features
 
 NETWORK = line(["abc", "bc"], [1e8, 4e7])
 
@@ -13,9 +13,9 @@ def table(*flows, mean_s=1e-6):
 
 def test_rows_are_matched_by_key_not_by_order(tmp_path):
     whole = joined([NETWORK], table("bc", "abc"), table("abc", "bc", mean_s=1.0), 1e9)
-    paths = [tmp_path / name for name in "abc"]
-    whole.write(paths)
-    features = Features.read(paths)
+    whole.write(tmp_path)
+    features = Features.read(tmp_path)
+    assert features.recipe == whole.recipe
     columns = ["flow", "hops", "max_link_utilisation", "sim_mean_s", "mean_s", "gamma_shape"]
     assert features.flows[columns].to_numpy().tolist() == [
         ["abc", 2, 0.5, 3e-6, 3, 1],

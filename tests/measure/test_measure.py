@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,12 @@ import pytest
 from support import ROOT, line, needs_namespaces
 
 from hopcast.api.table_files import write_output
+from hopcast.base.errors import HopcastError
 from hopcast.config.simulate import BuiltinSimulation
-from hopcast.data.measurements.read import read_measurements
-from hopcast.errors import HopcastError
+from hopcast.formats.measurements.read import read_measurements
+from hopcast.measure.measurement_tables import PACKETS, measured, packet_rows, reduced
 from hopcast.measure.plan import BURST_S, plan
-from hopcast.measure.run import checked, measure
-from hopcast.measure.tabulate import PACKETS, measured, packet_rows, reduced
+from hopcast.measure.send import checked, measure
 from hopcast.network.model import Flow, Link, Network, Node, Queue
 from hopcast.network.traffic import Cbr
 from hopcast.simulate.builtin import simulate_network
@@ -44,6 +45,7 @@ def measure_undisturbed(network, duration_s):
     return None
 
 
+@pytest.mark.alone
 @needs_namespaces
 @pytest.mark.parametrize(
     "network",
@@ -77,6 +79,7 @@ def test_the_kernel_agrees_with_the_simulator_on_the_same_packets(network):
         assert 0.8 < row.gamma_shape < 1.2
 
 
+@pytest.mark.alone
 @needs_namespaces
 def test_a_flow_takes_its_given_path_and_its_packets_can_be_read_back(tmp_path):
     links = (Link("a", "c", 1e8), Link("a", "b", 1e5, queues=(Queue(1, 2),)), Link("b", "c", 1e8))
@@ -117,7 +120,11 @@ def host():
 def test_the_host_is_untouched_and_nothing_outlives_a_signal(tmp_path, ending):
     (tmp_path / "n.yaml").write_text(SLOW)
     before, command = host(), [*HOPCAST, "n.yaml", "--duration", "60s", "-o", "o.csv"]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+    # A shell starts a background job with SIGINT ignored, and its children inherit that.
+    heed_sigint = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=heed_sigint
+    ) as run:
         helpers = []
         while len(helpers) < 2 and run.poll() is None:
             time.sleep(0.5)

@@ -5,33 +5,47 @@ import pytest
 import torch
 from support import line
 
-from hopcast.config.models import MODEL, MhNet, MhNetPlus
+from hopcast.base.errors import HopcastError
+from hopcast.config.kinds.mhnet import MhNet
+from hopcast.config.kinds.mhnet_plus import MhNetPlus
+from hopcast.config.models import MODEL
+from hopcast.config.recipe import Recipe
 from hopcast.config.simulate import BuiltinSimulation
-from hopcast.errors import HopcastError
+from hopcast.features.build import build
 from hopcast.features.describe import describe
-from hopcast.features.estimate import estimate, lengthened
 from hopcast.features.hops import Hops
 from hopcast.features.run_error import wait_errors_s
-from hopcast.learning import complexity
-from hopcast.learning.complexity_tables import complexity_table
-from hopcast.learning.graphs import Batch, build_graphs
-from hopcast.learning.scaling import Scaling
-from hopcast.models import mhnet, queueing
-from hopcast.models.interface import graph_model
-from hopcast.models.queue_graph import INPUTS, columns_of
+from hopcast.models.baselines import queueing
+from hopcast.models.batch import Batch
+from hopcast.models.family import family_of
+from hopcast.models.queue.mhnet import MhNetModel
+from hopcast.models.queue.queue_graph import INPUTS, columns_of
+from hopcast.models.scaling import Scaling
 from hopcast.network.model import Flow, Queue
 from hopcast.network.traffic import OnOff, Poisson
-from hopcast.statistics import BNNET_TARGETS, MHNET_TARGETS
+from hopcast.report.mhnet import complexity
+from hopcast.report.mhnet.complexity_tables import complexity_table
+from hopcast.tables.statistics import BNNET_TARGETS, MHNET_TARGETS
+from hopcast.trained import inference
 
 PAPER = MhNet(kind="mhnet", readout="relu")
 KINDS = ["mhnet", "mhnet-plus", "routenet-fermi", "rnn", "gat"]
+
+
+def build_graphs(features, settings):
+    family = family_of(settings)
+    return inference.build_graphs(features, family, family.inputs())
+
+
+def estimate(networks, simulation, **recipe):
+    return build(networks, Recipe(detail="queues", simulation=simulation, **recipe))
 
 
 def test_the_parameters_are_table_3():
     counts = complexity.parameters(PAPER)
     assert list(counts.values()) == [1632, 1248, 1248, 9408, 6336, 6336, 817, 817, 817]
     assert sum(counts.values()) == sum(
-        p.numel() for p in mhnet.build_module(PAPER, 0, MHNET_TARGETS).parameters()
+        p.numel() for p in MhNetModel(PAPER).build_module(INPUTS, MHNET_TARGETS).parameters()
     )
 
 
@@ -66,7 +80,7 @@ def test_the_packed_backbone_is_equations_5_to_7_written_out():
     network = line(flows, [1e4, 2e4, 4e4], scheduler="sp", queues=(Queue(1, 32), Queue(1, 8)))
     batch, hops = complexity.as_batch(network, PAPER), Hops.of(describe([network]))
     torch.manual_seed(0)
-    module = mhnet.build_module(PAPER, 0, MHNET_TARGETS)
+    module = MhNetModel(PAPER).build_module(INPUTS, MHNET_TARGETS)
     backbone, heads = module.backbone, module.readouts.heads
     flow_state, queue_state, link_state = (
         list(backbone.encoders.get_submodule(kind)(rows[:, columns_of(INPUTS, kind)]))
@@ -108,11 +122,11 @@ def renumbered(network):
 @pytest.mark.parametrize("kind", KINDS)
 def test_neither_numbering_nor_batching_changes_a_prediction(queue_features, kind):
     settings, features = MODEL.validate_python({"kind": kind}), queue_features.select(["q/0", "q/1", "q/2"])
-    model, graphs = graph_model(settings), build_graphs(features, settings)
-    units = [each.unit for each in model.inputs(settings)]
+    model, graphs = family_of(settings), build_graphs(features, settings)
+    units = [each.unit for each in model.inputs()]
     scaling = Scaling.fit(np.vstack([graph.x for graph in graphs]), units, "z-score")
     torch.manual_seed(0)
-    module = model.build_module(settings, 0, settings.predicts).requires_grad_(False)
+    module = model.build_module(model.inputs(), settings.predicts).requires_grad_(False)
     for parameter in module.parameters():
         parameter += 0.05 * torch.randn_like(parameter)
     together = Batch.join([Batch.of(graph, scaling) for graph in graphs]).through(module)
@@ -140,9 +154,9 @@ def test_a_traffic_model_without_an_input_is_refused():
         build_graphs(replace(features, flows=features.flows.assign(traffic="trace")), PAPER)
 
 
-def by_queueing(flows, **link):
-    network = line(flows, [1e4], **link)
-    return queueing.predict({}, describe([network]), BNNET_TARGETS)
+def by_queueing(flows, framing="none", **link):
+    network = line(flows, [1e4], framing=framing, **link)
+    return family_of(MODEL.validate_python("queueing")).predict({}, describe([network]), BNNET_TARGETS)
 
 
 @pytest.mark.parametrize("load", [0.1, 0.9, 1.0, 3.0])
@@ -153,6 +167,13 @@ def test_queueing_on_one_link_is_m_m_1_k(load):
     expected = [0.1 * mean, 0.01 * (mean + admitted @ phases**2 - mean**2), found[5]]
     (row,) = by_queueing([Flow("f", ("a", "b"), load * 1e4, 1000)], queues=(Queue(1, 5),))
     assert row[:3] == pytest.approx(expected, rel=1e-3) and row[3] < row[0] < row[4]
+
+
+def test_queueing_counts_the_framing_as_load():
+    """A payload of 1,000 bits takes 1,528 on the wire, so this link is exactly full."""
+    flow = Flow("f", ("a", "b"), 1e4 * 1000 / 1528, 1000)
+    (row,) = by_queueing([flow], "udp-ethernet", queues=(Queue(1, 5),))
+    assert row[2] == pytest.approx(1 / 6, rel=1e-3)
 
 
 @pytest.mark.parametrize(("scheduler", "losses"), [("sp", [0, 0.75]), ("drr", [0.6875, 0.0625])])
@@ -186,7 +207,7 @@ def poisson_flows(*paths, **flow):
     ],
 )
 def test_a_ceiling_holds_only_where_pollaczek_khinchine_does(flows, link, ceilings_s):
-    hops = Hops.of(describe([line(flows, [1e4, 1e4], **link)]))
+    hops = Hops.of(describe([line(flows, [1e4, 1e4], framing="none", **link)]))
     assert queueing.wait_ceilings_s(hops) == pytest.approx(ceilings_s)
 
 
@@ -201,16 +222,29 @@ def test_one_run_tells_about_how_far_runs_differ(count, traffic):
 
 def test_no_weights_take_a_bounded_model_far_from_a_long_run():
     network = line(poisson_flows("abc", "bc"), [1e4, 1e4], framing="none", queues=(Queue(1, 32),))
-    features = estimate([network], lengthened(BuiltinSimulation(duration_s=800), network))
+    features = estimate([network], BuiltinSimulation(duration_s=800), lengthens_short_runs=True)
 
     def farthest(bounded):
         settings = MhNetPlus(kind="mhnet-plus", bounded=bounded)
         (graph,) = build_graphs(features, settings)
         torch.manual_seed(0)
-        module = graph_model(settings).build_module(settings, 0, ["mean_s", "p90_s"]).requires_grad_(False)
+        family = family_of(settings)
+        module = family.build_module(family.inputs(), ["mean_s", "p90_s"]).requires_grad_(False)
         for parameter in module.parameters():
             parameter += torch.randn_like(parameter)
         output = Batch.of(graph, Scaling.fit(graph.x, [None] * graph.x.shape[1], "z-score")).through(module)
         return np.abs(output.numpy() / features.flows[["sim_mean_s", "sim_p90_s"]].to_numpy() - 1).max()
 
     assert farthest(bounded=True) < 0.05 < 0.3 < farthest(bounded=False)
+
+
+def test_framing_and_stated_delays_reach_the_theory_and_its_ceiling():
+    """M/D/1 on Ethernet, where 1,000 bits take 1,528 on the wire."""
+    network = line(poisson_flows("ab"), [1e4], delay_s=0.5, queues=(Queue(1, 64),))
+    features = estimate([network], BuiltinSimulation(duration_s=50_000))
+    hops, load = Hops.of(features), 3 * 0.1528
+    assert hops.idle_s() == pytest.approx([0.5 + 0.1432])
+    assert queueing.wait_ceilings_s(hops) == pytest.approx([0.1528 * load / (2 * (1 - load))])
+    assert hops.idle_s() + queueing.wait_ceilings_s(hops) == pytest.approx(
+        features.flows["sim_mean_s"], rel=0.005
+    )

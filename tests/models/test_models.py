@@ -3,13 +3,15 @@ import pandas as pd
 import pytest
 from support import joined, line, statistics
 
-from hopcast.config.models import Sim2hw
+from hopcast.config.models import MODEL
+from hopcast.features.feature_tables import Features
 from hopcast.features.shards import Shards
-from hopcast.features.tables import Features
-from hopcast.models import hop_count, scaled_simulation, sim2hw
-from hopcast.statistics import LATENCIES, SIM2HW_LATENCIES
+from hopcast.models.family import family_of
+from hopcast.tables.statistics import LATENCIES, SIM2HW_LATENCIES
 
-PAPER = Sim2hw(kind="sim2hw")
+PAPER, hop_count, scaled_simulation = (
+    family_of(MODEL.validate_python(kind)) for kind in ("sim2hw", "hop-count", "scaled-simulation")
+)
 
 
 def with_flows(flows):
@@ -27,8 +29,8 @@ def test_sim2hw_graph_of_one_flow_over_two_links():
             | dict.fromkeys(LATENCIES, 7e-6)
         ]
     )
-    inputs = sim2hw.inputs(PAPER)
-    graph = sim2hw.build_graph(joined([line(["abc"], [1e8, 2e8])], table, table, 1e9), inputs)
+    inputs = PAPER.inputs()
+    graph = PAPER.build_graph(joined([line(["abc"], [1e8, 2e8])], table, table, 1e9), inputs)
     flow, ab, bc, _, _, server_c, at_a, at_b, at_c = range(9)
     expected = {(at_a, flow), (at_a, ab), (at_b, flow), (at_b, bc), (at_c, flow), (at_c, server_c)}
     assert sorted(map(tuple, graph.edges.T)) == sorted(expected | {edge[::-1] for edge in expected})
@@ -41,7 +43,7 @@ def test_sim2hw_graph_of_one_flow_over_two_links():
 
 def test_sim2hw_shares_one_sage_layer_between_its_unrollings():
     weights = sum(
-        parameter.numel() for parameter in sim2hw.build_module(PAPER, 19, SIM2HW_LATENCIES).parameters()
+        parameter.numel() for parameter in PAPER.build_module(PAPER.inputs(), SIM2HW_LATENCIES).parameters()
     )
     assert weights == (19 * 32 + 32) + (2 * 32 * 32 + 32) + (32 * 32 + 32) + (32 * 10 + 10)
 

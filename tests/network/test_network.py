@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import line
 
-from hopcast.errors import HopcastError
-from hopcast.network.gamma import with_gamma
-from hopcast.network.generate import generate_network
+from hopcast.base.errors import HopcastError
+from hopcast.datasets.random_networks import generate_network
+from hopcast.formats.gamma_fits import with_gamma
 from hopcast.network.model import Link
-from hopcast.network.tables import read_networks, write_networks
+from hopcast.network.network_tables import read_networks, write_networks
 from hopcast.network.traffic import Gamma
 
 FITS = pd.DataFrame({"rate_bps": [1e7], "shape": [2.0], "scale_s": [1e-4]})

@@ -14,7 +14,7 @@ from against_theory import (
     tandem,
 )
 
-from hopcast.features.extent import NOISY_RUN
+from hopcast.trained.extent import NOISY_RUN
 
 CASES = [
     one_queue("M/D/1", 0.9, ONE_SIZE, 1),

@@ -7,8 +7,8 @@ import pytest
 from support import ROOT
 
 from hopcast import api
-from hopcast.learning.model_file import TrainedModel
-from hopcast.shipped_models import model_path
+from hopcast.trained.model_file import TrainedModel
+from hopcast.trained.shipped_models import model_path
 
 CASES = ROOT / "tests/fixtures/verdicts"
 ROUTERS = ROOT / "examples/routers/network.yaml"

@@ -5,11 +5,11 @@ import pytest
 from exact_queues import md1
 from support import line
 
-from hopcast.errors import HopcastError
+from hopcast.base.errors import HopcastError
 from hopcast.network.model import Flow, Link, Network, Node, Queue
 from hopcast.network.traffic import Gamma, OnOff
-from hopcast.predict.simulation import simulate_repeatedly
-from hopcast.predict.what_if import scaled, with_failures
+from hopcast.network.what_if import scaled, with_failures
+from hopcast.predict.simulation_model import simulate_repeatedly
 
 
 def one_link(load, **flow):

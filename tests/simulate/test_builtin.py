@@ -3,13 +3,13 @@ from dataclasses import replace
 import pytest
 from support import line
 
-from hopcast.config.datasets import SyntheticLabels
+from hopcast.base.errors import HopcastError
 from hopcast.config.simulate import BuiltinSimulation
-from hopcast.errors import HopcastError
+from hopcast.datasets.generated import SyntheticLabels
+from hopcast.datasets.synthetic_labels import synthesize_labels
 from hopcast.network.model import Flow, Node, Queue, Shaper
 from hopcast.network.traffic import Cbr, OnOff
 from hopcast.simulate.builtin import simulate_network, simulate_networks
-from hopcast.simulate.synthetic import synthesize_labels
 
 
 def run(*networks, **settings):
@@ -32,7 +32,7 @@ def test_a_network_gets_the_same_numbers_in_any_company():
 
 
 def test_synthetic_labels_say_so_and_add_the_node_delays():
-    labels = synthesize_labels([line(["ab"])], SyntheticLabels(spread=0))
+    labels = synthesize_labels([line(["ab"])], **SyntheticLabels(spread=0).model_dump())
     assert labels.source.startswith("synthetic")
     assert labels.statistics["min_s"][0] == pytest.approx(3.336e-6 + 2 * (10e-6 + 0.01 * 30e-6), abs=1e-12)
 

@@ -7,19 +7,19 @@ import pandas as pd
 import pytest
 from support import ROOT, line, needs_omnet
 
-from hopcast.config.programs import Omnet
+from hopcast.base.errors import HopcastError
+from hopcast.config.installations import Omnet
 from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
-from hopcast.errors import HopcastError
-from hopcast.histogram import LatencyHistograms
+from hopcast.formats.readers import read_cases
 from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
-from hopcast.network.sources import read_cases
 from hopcast.network.traffic import OnOff
 from hopcast.simulate.builtin import simulate_network
 from hopcast.simulate.engine.layout import PACKET, Layout
 from hopcast.simulate.engine.run import run
 from hopcast.simulate.omnet.execute import Installation, applications, read_scalars, record_vector
-from hopcast.simulate.omnet.model import build_model
-from hopcast.simulate.omnet.networks import check_installation, simulate_with_omnet
+from hopcast.simulate.omnet.model_text import build_model
+from hopcast.simulate.omnet.omnet_runs import check_installation, simulate_with_omnet
+from hopcast.tables.histogram import LatencyHistograms
 
 FIXTURES = ROOT / "tests" / "fixtures" / "omnet"
 NAMES = sorted(path.stem for path in FIXTURES.glob("*.yaml"))

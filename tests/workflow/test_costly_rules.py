@@ -1,26 +1,22 @@
 """The raw download and the OMNeT++ runs happen again only if what they work on has changed."""
 
 import copy
+import os
 import re
+import time
 
 import pandas as pd
 import pytest
 from rsync_archive import needs_rsync, packet_rows, repeat_path, rsync_daemon, store_as_release_0_2
 from support import Checkout, edited, needs_omnet
 
-from hopcast.data.sim2hw import read_network
+from hopcast.datasets.sim2hw_files import read_network
 
 pytestmark = pytest.mark.workflow
 FEATURES = "results/s/features/main/flows.parquet"
 # Without the mirror, no rule may run that would reach for a public address.
-ON_LOOPBACK = ["--allowed-rules", "download_raw_hvnet", "import_raw_hvnet", "tabulate_raw_labels"]
-ON_LOOPBACK += [
-    "import_published_simulation",
-    "gather_simulation",
-    "join_features",
-    "bound_networks",
-    "gather_bounds",
-]
+ON_LOOPBACK = ["--allowed-rules", "download_raw_hvnet", "import_hvnet", "import_published_simulation"]
+ON_LOOPBACK += ["gather_simulation", "build_features", "bound_networks", "gather_bounds"]
 
 
 def study(dataset, simulate):
@@ -53,11 +49,11 @@ def test_raw_hvnet(sim2hw_data, tmp_path):
     ]
 
     with (
-        edited(checkout.folder / "src/hopcast/histogram.py"),
-        edited(checkout.folder / "src/hopcast/data/raw_hvnet/reduce.py"),
+        edited(checkout.folder / "src/hopcast/tables/histogram.py"),
+        edited(checkout.folder / "src/hopcast/datasets/raw_hvnet/reduce.py"),
     ):
         rules = checkout.would_run(FEATURES, config=config, HOPCAST_MIRROR=None)
-    assert "tabulate_raw_labels" in rules and "download_raw_hvnet" not in rules
+    assert "import_hvnet" in rules and "download_raw_hvnet" not in rules
     # Even when forced, with the server gone, the job keeps what it has.
     checkout.snakemake(
         FEATURES, "--forcerun", "download_raw_hvnet", *ON_LOOPBACK, config=config, HOPCAST_MIRROR=None
@@ -74,7 +70,7 @@ def test_raw_hvnet_that_release_0_2_reduced(sim2hw_data, tmp_path):
     checkout.snakemake("download_sim2hw", HOPCAST_MIRROR=str(sim2hw_data.parent))
     rules = checkout.folder / "workflow/rules/data.smk"
     rules_today = rules.read_text()
-    rules.write_text(re.sub(r' +params:\n.*\n +gap_order="time",\n', "", rules_today))
+    rules.write_text(rules_today.replace('        gap_order="time",\n', ""))
     downloads = checkout.folder / "results/downloads/hvnet"
     (downloads / "nw-1").mkdir(parents=True)
     for name in ("nw-0", "nw-1"):
@@ -99,6 +95,25 @@ def test_raw_hvnet_that_release_0_2_reduced(sim2hw_data, tmp_path):
     assert checkout.would_run(gamma, **options) == set()
 
 
+def test_a_new_installation_repeats_no_download_and_no_measurement(sim2hw_data, tmp_path):
+    """All its files are newer than the results. In place of the measurement, an empty file is written."""
+    checkout = Checkout.at(tmp_path)
+    config = study({"kind": "testbed", "measure": {"networks": 3}}, {})
+    jobs_module = tmp_path / "src/hopcast/pipeline/costly_jobs.py"
+    targets = ["results/s/measurements/tb-0.0.parquet", "results/downloads/sim2hw/network-configs/nw-0.json"]
+    with edited(jobs_module):
+        jobs_module.write_text(re.sub(r"measure_once\(.*", "Path(path).touch()", jobs_module.read_text()))
+        checkout.snakemake(*targets, config=config, HOPCAST_MIRROR=str(sim2hw_data.parent))
+    later = time.time() + 60
+    for path in [*tmp_path.glob("workflow/**/*.*"), *tmp_path.glob("src/**/*.py")]:
+        if path.suffix == ".py":
+            path.write_bytes(path.read_bytes() + b"# edited\n")
+        os.utime(path, (later, later))
+    assert checkout.would_run(*targets, config=config | {"data": {"attempts": 1}}) == set()
+    longer = study({"kind": "testbed", "measure": {"networks": 3, "duration_s": 7}}, {})
+    assert checkout.would_run(*targets, config=longer) == {"measure_network"}
+
+
 OMNET = study({"kind": "generated", "networks": 3}, {"engine": "omnet", "duration_s": 0.01})
 STATISTICS = "results/s/simulations/main/statistics.parquet"
 
@@ -108,7 +123,7 @@ def test_a_missing_omnet_stops_the_run_before_any_job(tmp_path):
     output = checkout.snakemake(STATISTICS, config=OMNET, succeeds=False, INET_ROOT=None)
     assert re.search("opp_run is not on PATH|INET was not found", output) and "Traceback" not in output
     assert not (tmp_path / "results").exists()
-    assert "generate_networks" in checkout.would_run(STATISTICS, config=OMNET, INET_ROOT=None)
+    assert "import_generated" in checkout.would_run(STATISTICS, config=OMNET, INET_ROOT=None)
 
 
 def test_a_missing_dnc_stops_the_run_before_any_job(tmp_path):
@@ -126,7 +141,12 @@ def test_live_omnet_reruns_only_for_other_text(tmp_path):
     assert pd.read_parquet(checkout.folder / STATISTICS).attrs["source"] == "OMNeT++/INET"
     assert not list(checkout.folder.rglob("*.vec"))
 
-    for module in ("histogram", "network/model", "simulate/omnet/model", "simulate/omnet/execute"):
+    for module in (
+        "tables/histogram",
+        "network/model",
+        "simulate/omnet/model_text",
+        "simulate/omnet/execute",
+    ):
         with (checkout.folder / f"src/hopcast/{module}.py").open("a") as file:
             file.write("# edited\n")
     output = checkout.snakemake(STATISTICS, config=OMNET)

@@ -60,7 +60,7 @@ def test_kills_in_a_simulation_a_training_and_a_search(checkout, undisturbed):
         checkout.kill_when((checkout.folder / appears).exists, target, config=CONFIG)
         assert not (checkout.folder / path).exists()
 
-    shard = "results/s/simulations/main/builtin/0/statistics.parquet"
+    shard = "results/s/simulations/main/builtin/job-0/statistics.parquet"
     kill_once(shard, "results/s/logs/simulate_builtin/main/0.log", FEATURES)
     model = f"{MODELS}/sim2hw/fold-0.seed-0"
     kill_once(f"{model}.safetensors", f"{model}.checkpoint", f"{model}.safetensors")
@@ -145,7 +145,7 @@ def test_a_corrupt_download_and_a_killed_one(checkout):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         server.fault, server.go_on = "corrupt", threading.Event()
-        sources = checkout.folder / "src/hopcast/data/sources.py"
+        sources = checkout.folder / "src/hopcast/datasets/downloads/public_files.py"
         address = f"http://127.0.0.1:{server.server_port}"
         text = sources.read_text().replace("https://raw.githubusercontent.com", address)
         assert address in text

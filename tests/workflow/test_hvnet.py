@@ -33,8 +33,8 @@ def test_the_paper_is_reproduced(checkout, path, seeds, mape, mdape, tolerance):
 
 def test_neither_another_mirror_nor_edited_code_repeats_the_download(checkout):
     assert checkout.would_run(*MODELS, *CONFIG, HOPCAST_MIRROR="elsewhere") == set()
-    for name in ("download", "sim2hw"):
-        with (checkout.folder / f"src/hopcast/data/{name}.py").open("a") as file:
+    for name in ("downloads/download", "sim2hw_files"):
+        with (checkout.folder / f"src/hopcast/datasets/{name}.py").open("a") as file:
             file.write("# edited\n")
     rules = checkout.would_run(*MODELS, *CONFIG)
     assert "import_hvnet" in rules and "download_sim2hw" not in rules

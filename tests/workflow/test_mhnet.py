@@ -24,6 +24,8 @@ STUDY = {
         },
     },
     "simulate": {"duration_s": 20},
+    "probe_counts": [1],
+    "importance": {"repeats": 1},
     "interpretation": {"networks": 1, "flows": 3},
     "experiments": [
         {
@@ -33,6 +35,7 @@ STUDY = {
                 {"kind": "mhnet"} | TINY,
                 {"kind": "mhnet", "name": "u", "balance_gradients": False} | TINY,
                 {"kind": "mhnet-plus"} | TINY,
+                {"kind": "hopcast", "epochs": 2, "members": 2},
             ],
         },
         {"name": "unlabelled", "trained_in": "on-off", "split": {"test_parts": ["own"]}},
@@ -53,7 +56,7 @@ def checkout(tmp_path_factory):
 
 def test_the_report_has_the_papers_figures_and_tables(checkout):
     page = (checkout.folder / "results/parts/report.html").read_text(encoding="utf-8")
-    assert page.count("<figcaption>") == 6 and all(f"Table {number}:" in page for number in range(1, 6))
+    assert page.count("<figcaption>") == 9 and all(f"Table {number}:" in page for number in range(1, 6))
     assert all(
         text in page for text in ("(0.995)", "Does Algorithm 1 help", "no labels", "built-in simulator")
     )
@@ -62,7 +65,13 @@ def test_the_report_has_the_papers_figures_and_tables(checkout):
 def test_unlabelled_samples_are_predicted_and_not_scored(checkout):
     results = checkout.folder / "results/parts"
     rows = pd.read_parquet(results / "predictions.parquet").query("experiment == 'unlabelled'")
-    assert rows["model"].value_counts().to_dict() == {"mhnet": 3, "u": 3, "mhnet-plus": 5, "queueing": 5}
+    assert rows["model"].value_counts().to_dict() == {
+        "mhnet": 3,
+        "u": 3,
+        "mhnet-plus": 5,
+        "hopcast": 3,
+        "queueing": 5,
+    }
     assert rows["actual"].isna().all() and not list(results.glob("experiments/unlabelled/*/*.safetensors"))
     assert set(pd.read_csv(results / "metrics.csv")["experiment"]) == {"on-off"}
 
@@ -70,11 +79,11 @@ def test_unlabelled_samples_are_predicted_and_not_scored(checkout):
 def test_a_second_run_does_nothing_and_a_figure_reruns_alone(checkout):
     assert checkout.would_run(config=CONFIG) == set()
     config = CONFIG | {"figures": {"loss_error": {"dpi": 99}}}
-    assert checkout.would_run(config=config) == {"plot_loss_error", "write_mhnet_report"}
+    assert checkout.would_run(config=config) == {"plot_loss_error", "write_report"}
 
 
 @pytest.mark.parametrize("file", ["results_0_0.tar.gz", "graphs/g.txt", "routings/r"])
 def test_a_changed_file_of_a_local_part_is_read_again_and_trains_nothing(checkout, file):
     with edited(checkout.folder / "my runs" / file):
         rules = checkout.would_run(config=CONFIG)
-    assert {"import_shard", "predict_held_out"} <= rules and "train_model" not in rules
+    assert {"import_bnnet", "predict_held_out"} <= rules and "train_model" not in rules

@@ -1,13 +1,15 @@
 """A user's folder, from measurements to a model that `hopcast predict` takes."""
 
 import os
+import shutil
 
 import pandas as pd
 import pytest
 import yaml
-from support import Checkout, edited
+from support import ROOT, Checkout, edited
 
 from hopcast import api
+from hopcast.base.errors import HopcastError
 
 pytestmark = pytest.mark.workflow
 
@@ -20,7 +22,7 @@ def write_networks(folder):
         flows = [{"name": name, "path": path, "rate": f"{5 + number} Mbit/s"} for name, path in paths.items()]
         network = {
             "defaults": {
-                "link": {"rate": "1 Gbit/s"},
+                "link": {"rate": "1 Gbit/s", "buffer": "50 packets"},
                 "flow": {"packet_size": "363 B", "slo": {"mean": "9 ms"}},
             },
             "links": [{"nodes": ["a", "b"]}, {"nodes": ["b", "c"]}],
@@ -28,7 +30,7 @@ def write_networks(folder):
         }
         (folder / f"rack {number}.yaml").write_text(yaml.safe_dump(network))
         if number:
-            (folder / f"rack {number}.csv").write_text("Flow;Mean (ms)\nf;2,0\ng;3,0\nh;2,0\n")
+            (folder / f"rack {number}.csv").write_text("Flow;Mean (ms);Loss\nf;2,0;0\ng;3,0;0\nh;2,0;0\n")
 
 
 def test_the_mean_alone_fine_tunes_hvnet_into_a_model_of_ones_own(tmp_path):
@@ -61,3 +63,48 @@ def test_the_mean_alone_fine_tunes_hvnet_into_a_model_of_ones_own(tmp_path):
             assert rule in checkout.would_run(config={"studies": [study]})
     (tmp_path / "my lab/rack 0.csv").write_text("flow,mean_ms\nf,2")
     assert {"import_own", "train_model", "export_model"} <= checkout.would_run(config={"studies": [study]})
+
+
+def test_a_loss_target_a_plugin_and_outside_predictions(tmp_path):
+    checkout = Checkout.at(tmp_path)
+    write_networks(tmp_path / "lab")
+    shutil.copy(ROOT / "examples/own-model/gin.py", tmp_path)
+    outside = pd.DataFrame(
+        {"network": "rack 1", "flow": list("fgh"), "target": "mean_s", "predicted": 2.2e-3}
+    )
+    outside.to_csv(tmp_path / "mine.csv", index=False)
+    models = [
+        {"kind": "mhnet-plus", "epochs": 1, "networks_per_epoch": 4},
+        {"kind": "plugin", "name": "gin", "file": "gin.py", "epochs": 30},
+        {"kind": "predictions", "name": "mine", "file": "mine.csv"},
+    ]
+    experiment = {
+        "name": "e",
+        "split": {"test_networks": ["rack 1"]},
+        "targets": ["mean_s", "loss"],
+        "models": models,
+    }
+    study = {
+        "name": "lab",
+        "dataset": {"kind": "own", "folder": "lab"},
+        "simulate": {"duration_s": 0.1},
+        "experiments": [experiment],
+        "exports": {name: {"experiment": "e", "model": name} for name in ("mhnet-plus", "gin")},
+    }
+    config = {"studies": [study]}
+    checkout.snakemake("all", config=config)
+    metrics = api.results(tmp_path / "results/lab")["metrics"].set_index(["target", "model"])
+    assert set(metrics.loc["loss"].index) == {"mhnet-plus", "gin", "simulation"}
+    assert metrics.loc[("mean_s", "mine"), "mape_percent"] == pytest.approx((10 + 80 / 3 + 10) / 3)
+
+    network, exported = tmp_path / "lab/rack 2.yaml", tmp_path / "results/lab/models"
+    assert api.predict(network, model=exported / "mhnet-plus.safetensors")["loss"].between(0, 0.01).all()
+    with pytest.raises(HopcastError, match="name that one with --plugin"):
+        api.predict(network, model=exported / "gin.safetensors")
+    rows = api.predict(network, model=exported / "gin.safetensors", plugin=tmp_path / "gin.py")
+    assert rows["mean_s"][:3].tolist() == pytest.approx([2e-3, 3e-3, 2e-3], rel=0.25)
+
+    for file, trained, predicted in (("gin.py", 1, 1), ("mine.csv", 0, 1)):
+        with edited(tmp_path / file, b"\n"):
+            plan = checkout.snakemake("--dry-run", "all", config=config)
+        assert (plan.count("rule train_model:"), plan.count("rule predict_held_out:")) == (trained, predicted)

@@ -39,14 +39,6 @@ CONFIG = {
         },
     ]
 }
-NEW_SETTINGS = """from typing import Literal
-
-from hopcast.config.kinds.shared import ScaledTargets
-
-
-class Gin(ScaledTargets):
-    kind: Literal["gin"]
-"""
 
 
 def model_files(config):
@@ -76,7 +68,7 @@ def repeated(checkout, config=CONFIG):
 
 
 def test_no_edit_to_the_figures_repeats_a_job_of_any_model(checkout):
-    patterns = ("src/hopcast/figures/*.py", "src/hopcast/config/figures.py", "src/hopcast/config/root.py")
+    patterns = ("src/hopcast/report/**/*.py", "src/hopcast/config/figure*.py", "src/hopcast/config/root.py")
     with ExitStack() as edits:
         for path in (path for pattern in patterns for path in checkout.folder.glob(pattern)):
             edits.enter_context(edited(path))
@@ -86,7 +78,8 @@ def test_no_edit_to_the_figures_repeats_a_job_of_any_model(checkout):
 @pytest.mark.parametrize("kind", LATENCY_KINDS + QUEUE_KINDS)
 def test_an_edit_to_a_model_and_its_settings_repeats_only_its_own_jobs(checkout, kind):
     package, name = checkout.folder / "src/hopcast", f"{kind.replace('-', '_')}.py"
-    with edited(package / "models" / name), edited(package / "config/kinds" / name):
+    (module,) = package.glob(f"models/*/{name}")
+    with edited(module), edited(package / "config/kinds" / name):
         assert repeated(checkout) == {kind} | BUILT_ON.get(kind, set())
 
 
@@ -98,12 +91,11 @@ def test_an_edit_to_the_settings_alone_repeats_their_model(checkout, kind):
 
 def test_a_new_kind_and_new_or_changed_models_in_the_config_repeat_no_other(checkout):
     package, config = checkout.folder / "src/hopcast", copy.deepcopy(CONFIG)
-    (package / "config/kinds/gin.py").write_text(NEW_SETTINGS)
-    (package / "models/gin.py").write_text("")
+    (package / "models/path/gin.py").write_text("")
     models = config["studies"][0]["experiments"][0]["models"]
     models[1]["hidden_size"] = 5
     models[:0] = [{"kind": "gin"}, {"kind": "sim2hw", "name": "wide", "hidden_size": 64}]
     with edited(registry := package / "config/models.py"):
-        added = "from hopcast.config.kinds.gin import Gin\n\nModel = Annotated[Gin |"
-        registry.write_text(registry.read_text().replace("Model = Annotated[", added))
+        added = 'MODEL_KINDS = {"gin": Kind("shared.ScaledTargets", "path.gin.GinModel"),'
+        registry.write_text(registry.read_text().replace("MODEL_KINDS = {", added))
         assert repeated(checkout, config) == {"gin", "wide", "nc-gnn"}

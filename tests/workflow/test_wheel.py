@@ -86,8 +86,19 @@ def test_it_finds_the_packages_configs_and_profile_and_plans_the_full_size(hopca
         "run", "--dry-run", "--quiet", "rules", "--profile", "slurm", "--configfile", "config/full.yaml"
     )
     jobs = dict(re.findall(r"(?m)^(\w+) +(\d+)$", plan))
-    assert (jobs["download_raw_hvnet"], jobs["import_shard"]) == ("100", "1020")
+    assert (jobs["download_raw_hvnet"], jobs["import_bnnet"]) == ("100", "1020")
     assert "pipeline/slurm" in plan
+
+
+def test_the_example_of_an_own_model_runs_from_the_installed_package(hopcast, results, folder):
+    shutil.copytree(ROOT / "examples/own-model", folder, dirs_exist_ok=True)
+    shorter = (
+        "set=own-model.holdout.seeds=[0]; own-model.holdout.gin.epochs=15; own-model.simulate.duration_s=6"
+    )
+    target = "results/own-model/experiments/holdout/gin/predictions.parquet"
+    hopcast("run", target, "--config", shorter, "--configfile", "study.yaml")
+    rows = pd.read_parquet(folder / target)
+    assert rows["network"].nunique() == 15 and (rows["predicted"] / rows["actual"] - 1).abs().median() < 0.4
 
 
 def test_predict_has_its_models(hopcast):

@@ -1,16 +1,27 @@
 """A small study through the real Snakefile, and what reruns after a change."""
 
 import re
+from importlib.util import find_spec
 
 import pandas as pd
 import pytest
 from support import Checkout, changed, edited
 
+from hopcast import api
+from hopcast.base.errors import HopcastError
 from hopcast.config.root import Config
 from hopcast.config.study import Study
+from hopcast.trained.model_file import TrainedModel
 
 pytestmark = pytest.mark.workflow
 
+# A width of 0 makes its trial fail.
+SEARCH = {
+    "trials": 4,
+    "startup_trials": 2,
+    "trials_per_round": 2,
+    "space": {"hidden_size": {"choice": [0, 4, 8, 12]}},
+}
 SMALL = {
     "studies": [
         {
@@ -44,10 +55,11 @@ SMALL = {
                             "kind": "hopcast",
                             "epochs": 1,
                             "members": 2,
-                            "search": {"trials": 3, "startup_trials": 2},
+                            "search": SEARCH,
                         }
                     ],
                 },
+                {"name": "probed", "trained_in": "ours", "probes": 3},
             ],
         }
     ]
@@ -59,12 +71,24 @@ FIGURES |= {"example_networks", "hdr_networks", "tfa_sfa", "coverage", "probes",
 FEATURED = {f"plot_{name}" for name in [*ERRORS, "importance"]}
 COMPARED = {"check_claims", *(f"plot_{name}" for name in NC_ERRORS)}
 RECORDS = {"write_report", "record_provenance"}
-SCORED = RECORDS | {"train_model", "predict_held_out", "gather_predictions", "evaluate_predictions"}
-SCORED |= {"tabulate_coverage", "plot_coverage", "export_model"}
+SCORED = RECORDS | {
+    "train_model",
+    "predict_held_out",
+    "gather_predictions",
+    "score_experiment",
+    "gather_metrics",
+}
+SCORED |= {"tabulate_coverage", "plot_coverage"}
 AFTER_TRAINING = SCORED | FEATURED | {"permute_features"}
 AFTER_NC_TRAINING = SCORED | COMPARED | {"attribute_features", "plot_attribution"}
-AFTER_HOPCAST = SCORED | {"sweep_probes", "plot_probes", "permute_features", "plot_input_worth"}
-AFTER_SEARCH = AFTER_HOPCAST | {"run_trial", "conclude_search", "plot_search"}
+AFTER_HOPCAST = SCORED | {
+    "export_model",
+    "sweep_probes",
+    "plot_probes",
+    "permute_features",
+    "plot_input_worth",
+}
+AFTER_SEARCH = AFTER_HOPCAST | {"propose_trials", "run_trial", "conclude_search", "plot_search"}
 TRAINED = AFTER_TRAINING | AFTER_NC_TRAINING | AFTER_SEARCH
 
 
@@ -142,15 +166,15 @@ def test_a_figures_setting_reruns_that_figure_and_the_report(checkout, name):
     }
 
 
-JOINED = TRAINED | {"join_features", "correlate_statistics", "plot_correlation", "tabulate_dataset"}
+JOINED = TRAINED | {"build_features", "correlate_statistics", "plot_correlation"}
 JOINED |= {"plot_example_networks", "plot_hdr_networks", "plot_tfa_sfa"}
 SIMULATED = JOINED | {"simulate_builtin", "gather_simulation", "plot_hdr"}
 BOUNDED = JOINED | {"bound_networks", "gather_bounds"}
-LABELLED = JOINED | {"synthesize_labels", "plot_hdr"}
+IMPORTED = SIMULATED | BOUNDED | {"import_generated", "split_networks", "tabulate_dataset"}
 # A key below the study or the top of the config, its new value, and the rules that must run again.
 CHANGES = [
-    ("study.dataset.seed", 1, SIMULATED | BOUNDED | LABELLED | {"generate_networks", "split_networks"}),
-    ("study.dataset.labels.seed", 2, LABELLED),
+    ("study.dataset.seed", 1, IMPORTED),
+    ("study.dataset.labels.seed", 2, IMPORTED),
     ("study.simulate.seed", 1, SIMULATED),
     ("study.other_simulations.unused.seed", 1, RECORDS),
     ("study.bound.node_latency_s", 1e-6, BOUNDED),
@@ -164,7 +188,7 @@ CHANGES = [
     ("study.experiments.0.models.0.hidden_size", 8, AFTER_TRAINING),
     ("study.experiments.0.published", [], RECORDS),
     ("study.experiments.1.targets", ["min_s", "p99_s"], AFTER_NC_TRAINING),
-    ("study.experiments.2.models.0.search.seed", 1, AFTER_SEARCH | {"propose_trials"}),
+    ("study.experiments.2.models.0.search.seed", 1, AFTER_SEARCH),
     ("study.exports.mine.credit", "a lab", RECORDS | {"export_model"}),
     ("study.featured.experiment", "nc", RECORDS | FEATURED | {"permute_features"}),
     ("study.bounds_comparison.without_bounds", "blinder", RECORDS | COMPARED),
@@ -197,17 +221,92 @@ def test_a_change_reruns_exactly_what_depends_on_it(checkout, place, value, rule
 @pytest.mark.parametrize(
     ("file", "rules"),
     [
-        ("src/hopcast/models/sim2hw.py", AFTER_TRAINING),
-        ("src/hopcast/learning/trainer.py", TRAINED),
-        ("src/hopcast/models/nc_gnn.py", AFTER_NC_TRAINING),
-        ("src/hopcast/figures/hdr.py", {"plot_hdr", "write_report"}),
-        ("src/hopcast/figures/report.html.j2", {"write_report"}),
-        ("workflow/report/hdr.rst", {"write_report"}),
+        ("src/hopcast/models/path/sim2hw.py", AFTER_TRAINING),
+        ("src/hopcast/training/trainer.py", TRAINED),
+        ("src/hopcast/models/path/nc_gnn.py", AFTER_NC_TRAINING),
+        ("src/hopcast/report/sim2hw/plot_hdr.py", {"plot_hdr", "write_report"}),
+        ("src/hopcast/report/study_report.verdict.j2", {"write_report"}),
+        ("src/hopcast/config/figures.py", set()),
     ],
 )
 def test_an_edit_reruns_what_uses_it(checkout, file, rules):
     with edited(checkout.folder / file):
         assert checkout.would_run(config=SMALL) == rules
+
+
+def test_a_caption_redraws_its_own_figure_only(checkout):
+    registry = checkout.folder / "src/hopcast/config/figures.py"
+    with edited(registry):
+        registry.write_text(registry.read_text().replace("The latency of all packets", "All packets"))
+        assert checkout.would_run(config=SMALL) == {"plot_hdr", "write_report"}
+
+
+@pytest.mark.skipif(not find_spec("nni"), reason="needs NNI")
+def test_a_failed_trial_is_listed_and_training_takes_the_best(results):
+    folder = results / "experiments/ours/hopcast"
+    trials = pd.read_csv(folder / "search/fold-0/trials.csv").set_index("hidden_size")
+    assert trials["validation_error"].isna().to_dict() == {0: True, 4: False, 8: False, 12: False}
+    header = TrainedModel.load(folder / "fold-0.seed-0.safetensors").header
+    assert header.settings.hidden_size == trials["validation_error"].idxmin()
+    assert header.validation.error == pytest.approx(trials["validation_error"].min())
+
+
+def test_more_trials_from_the_command_line_keep_the_rounds_that_have_run(checkout):
+    plan = checkout.snakemake(
+        "--dry-run", "all", "--config", "set=small.ours.hopcast.search.trials=5", config=SMALL
+    )
+    assert plan.count("rule run_trial:") == plan.count("rule propose_trials:") == 1
+
+
+def test_one_experiments_target_needs_no_other_experiment(checkout):
+    plan = checkout.snakemake(
+        "--dry-run", "--forceall", "results/small/experiments/nc/metrics.csv", config=SMALL
+    )
+    assert set(re.findall(r"experiment=(\w+)", plan)) == {"nc"}
+
+
+def test_the_report_compares_any_two_models(results):
+    metrics = (
+        api.results(results)["metrics"].query("experiment == 'nc' and target == 'all'").set_index("model")
+    )
+    gap = metrics.loc["blind", "against.blinder.gap_points"]
+    assert gap == pytest.approx(metrics.loc["blind", "mape_percent"] - metrics.loc["blinder", "mape_percent"])
+    page = (results / "report.html").read_text(encoding="utf-8")
+    assert f"{gap:+.1f}" in page.partition("Model against model")[2].partition("<img")[0]
+
+
+def test_outside_code_gets_the_graphs_and_the_split(results):
+    from torch_geometric.loader import DataLoader
+
+    tables, graphs = api.results(results), api.dataset(results, "007", fold=1)
+    roles = tables["experiments/007/split"].query("fold == 1").groupby("role")["network"].agg(set)
+    assert [{graph.network for graph in part} for part in (graphs.train, graphs.test)] == [
+        roles["train"],
+        roles["test"],
+    ]
+    (batch,) = DataLoader(graphs.train, batch_size=99)
+    assert batch.x.isfinite().all() and batch.y.shape == (batch.flow_mask.sum(), len(graphs.targets))
+    assert batch.y.median(0).values.abs().max() < 0.05, "the training networks alone set the scaling"
+
+    labels = {graph.x.data_ptr(): graph for graph in graphs}
+
+    def oracle(x, edge_index):
+        graph = labels[x.data_ptr()]
+        return x.new_zeros(len(x), len(graphs.targets)).index_put((graph.flow_mask,), graph.y)
+
+    rows = graphs.test.predictions(oracle).merge(
+        tables["experiments/007/sim2hw/predictions"], on=["network", "flow", "target"]
+    )
+    assert set(rows["network"]) == roles["test"]
+    assert rows["predicted_x"].to_numpy() == pytest.approx(rows["actual"].to_numpy(), rel=1e-4)
+    for call, message in [
+        (lambda: api.dataset(results, "ourz"), "did you mean ours"),
+        (lambda: api.dataset(results, fold=2), "fold must be a whole number from 0 to 1"),
+        (lambda: api.dataset(results.parent), "has not been finished"),
+        (lambda: api.results(results / "absent"), "no study's folder"),
+    ]:
+        with pytest.raises(HopcastError, match=message):
+            call()
 
 
 def test_a_bad_config_stops_before_any_job(checkout):

@@ -3,13 +3,13 @@
 
 rule bound_networks:
     input:
-        network_tables(),
+        planned(data_plan.network_tables),
     output:
-        "results/{study}/bounds/{shard}.parquet",
+        paths.BOUNDS_PART,
     log:
-        "results/{study}/logs/bound_networks/{shard}.log",
+        "results/{study}/logs/bound_networks{shard}/{job}.log",
     benchmark:
-        "results/{study}/benchmarks/bound_networks/{shard}.tsv"
+        "results/{study}/benchmarks/bound_networks{shard}/{job}.tsv"
     conda:
         ENVIRONMENT
     threads: 1
@@ -17,8 +17,8 @@ rule bound_networks:
         mem_mb=growing(4000),
         runtime=growing(120),
     params:
-        settings=bound_settings,
-        shards=bound_shard_count,
+        settings=planned(data_plan.bound_settings),
+        jobs=planned(data_plan.bound_jobs),
         code=code("bound_networks"),
     script:
         "../scripts/bound_networks.py"
@@ -26,11 +26,11 @@ rule bound_networks:
 
 rule gather_bounds:
     input:
-        bound_parts,
+        planned(data_plan.bound_parts),
     output:
-        "results/{study}/bounds.parquet",
+        paths.BOUNDS,
     log:
-        "results/{study}/logs/gather_bounds.log",
+        "results/{study}/logs/gather_bounds{shard}.log",
     group:
         "features"
     conda:
@@ -47,4 +47,4 @@ rule gather_bounds:
 
 rule bound:
     input:
-        expand(rules.gather_bounds.output, study=WHOLE_STUDIES),
+        planned(targets.bounds),

@@ -1,10 +1,9 @@
-# Networks and labels: downloaded, or generated.
+# Networks and labels. Downloads and measurements have no code hash, so that no edit or upgrade repeats them.
 
 
 rule download_sim2hw:
-    """It has no code hash: only other checksums repeat a download."""
     output:
-        [f"results/downloads/sim2hw/{path}" for path in SIM2HW.sha256],
+        SIM2HW.files,
     log:
         "results/downloads/sim2hw.log",
     localrule: True
@@ -15,63 +14,58 @@ rule download_sim2hw:
         mem_mb=growing(500),
         runtime=growing(30),
     params:
-        folder=output_folder,
         sha256=SIM2HW.sha256,
-    script:
-        "../scripts/download_sim2hw.py"
+        command=unrecorded_command(costly_plan.download),
+    shell:
+        "{params.command} {log:q}"
 
 
-rule import_hvnet:
-    input:
-        downloads=rules.download_sim2hw.output,
+rule download_bnnet_samples:
     output:
-        network_tables("left_out", "gamma"),
+        directory("results/downloads/{source}"),
     log:
-        "results/{study}/logs/import_hvnet.log",
+        "results/downloads/{source}.log",
     wildcard_constraints:
-        study=studies_of("hvnet"),
+        source=one_of(BNNET_SAMPLES),
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=growing(1000),
-        runtime=growing(10),
+        mem_mb=growing(500),
+        runtime=growing(60),
     params:
-        downloads=downloads_folder,
-        networks=dataset_networks,
-        code=code("import_hvnet"),
-    script:
-        "../scripts/import_hvnet.py"
+        address=planned(costly_plan.download_address),
+        command=unrecorded_command(costly_plan.download),
+    shell:
+        "{params.command} {log:q}"
 
 
-rule import_hvnet_labels:
-    input:
-        networks="results/{study}/tables/networks.parquet",
-        downloads=rules.download_sim2hw.output,
+rule download_bnnet_zip:
     output:
-        **latency_tables("results/{study}/labels"),
+        directory("results/downloads/{source}/unpacked"),
     log:
-        "results/{study}/logs/import_hvnet_labels.log",
+        "results/downloads/{source}.log",
     wildcard_constraints:
-        study=studies_of("hvnet"),
+        source=one_of(BNNET_ZIPS),
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=growing(1000),
-        runtime=growing(10),
+        mem_mb=growing(500),
+        runtime=growing(720),
     params:
-        downloads=downloads_folder,
-        origin="hvnet",
-        code=code("import_published"),
-    script:
-        "../scripts/import_published.py"
+        address=planned(costly_plan.download_address),
+        command=unrecorded_command(costly_plan.download),
+    shell:
+        "{params.command} {log:q}"
 
 
 rule download_raw_hvnet:
-    """It has no code hash and keeps an output that exists, so nothing repeats a download."""
+    """It keeps an output that exists."""
     output:
-        update("results/downloads/hvnet/{network}.parquet"),
+        update(RAW_HVNET),
     log:
         "results/downloads/hvnet/{network}.log",
     localrule: True
@@ -84,122 +78,62 @@ rule download_raw_hvnet:
     params:
         # A file from before this param gets one more job, which reduces its packets again if they are here.
         gap_order="time",
-    script:
-        "../scripts/download_raw_hvnet.py"
+        command=unrecorded_command(costly_plan.reduce_raw_hvnet),
+    shell:
+        "{params.command} {log:q}"
 
 
-rule import_raw_hvnet:
-    input:
-        downloads=rules.download_sim2hw.output,
-        reduced=reduced_raw_hvnet,
+rule measure_network:
+    """It takes every core, so no other job runs beside it."""
     output:
-        network_tables("left_out", "gamma"),
+        costly_plan.MEASUREMENT,
     log:
-        "results/{study}/logs/import_raw_hvnet.log",
+        "results/{study}/logs/measure_network/{network}.{repeat}.log",
     wildcard_constraints:
-        study=studies_of("hvnet-raw"),
+        repeat="0|1|2",
+    retries: 2
+    localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=growing(2000),
-        runtime=growing(10),
-    params:
-        downloads=downloads_folder,
-        code=code("import_raw_hvnet"),
-    script:
-        "../scripts/import_raw_hvnet.py"
-
-
-rule tabulate_raw_labels:
-    input:
-        networks="results/{study}/tables/networks.parquet",
-        reduced=reduced_raw_hvnet,
-    output:
-        **latency_tables("results/{study}/labels"),
-    log:
-        "results/{study}/logs/tabulate_raw_labels.log",
-    wildcard_constraints:
-        study=studies_of("hvnet-raw"),
-    conda:
-        ENVIRONMENT
-    threads: 1
+    threads: workflow.cores
     resources:
         mem_mb=growing(1000),
-        runtime=growing(10),
+        runtime=growing(20),
     params:
-        code=code("tabulate_raw_labels"),
-    script:
-        "../scripts/tabulate_raw_labels.py"
+        settings=planned(costly_plan.measurement_settings),
+        generator=GENERATOR_VERSION,
+        command=unrecorded_command(costly_plan.measure),
+    shell:
+        "{params.command} {log:q}"
 
 
-rule generate_networks:
-    output:
-        network_tables("left_out"),
-    log:
-        "results/{study}/logs/generate_networks.log",
-    wildcard_constraints:
-        study=studies_of("generated"),
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=growing(1000),
-        runtime=growing(10),
-    params:
-        dataset=dataset_settings,
-        code=code("generate_networks"),
-    script:
-        "../scripts/generate_networks.py"
+for kind, dataset in DATASET_KINDS.items():
 
-
-rule synthesize_labels:
-    input:
-        network_tables(),
-    output:
-        **latency_tables("results/{study}/labels"),
-    log:
-        "results/{study}/logs/synthesize_labels.log",
-    wildcard_constraints:
-        study=studies_of("generated"),
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=growing(1000),
-        runtime=growing(60),
-    params:
-        settings=label_settings,
-        code=code("synthesize_labels"),
-    script:
-        "../scripts/synthesize_labels.py"
-
-
-rule import_own:
-    input:
-        own_files,
-    output:
-        network_tables("left_out"),
-        **latency_tables("results/{study}/labels"),
-    log:
-        "results/{study}/logs/import_own.log",
-    wildcard_constraints:
-        study=studies_of("own"),
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=growing(2000),
-        runtime=growing(60),
-    params:
-        dataset=dataset_settings,
-        data=own_data_hash,
-        code=code("import_own"),
-    script:
-        "../scripts/import_own.py"
+    rule:
+        name:
+            f"import_{kind}"
+        input:
+            planned(data_plan.shard_sources),
+        output:
+            **paths.shard_files(dataset),
+        log:
+            paths.import_log(kind, dataset),
+        wildcard_constraints:
+            study=one_of(study.name for study in CONFIG.studies if study.dataset.kind == kind),
+        conda:
+            ENVIRONMENT
+        threads: 1
+        resources:
+            mem_mb=growing(3000),
+            runtime=growing(60),
+        params:
+            shard=planned(data_plan.shard_settings),
+            own_data=planned(data_plan.own_data_hash),
+            code=code("import_shard", data_plan.dataset_modules),
+        script:
+            "../scripts/import_shard.py"
 
 
 rule data:
     input:
-        expand([*network_tables(), "results/{study}/labels/statistics.parquet"], study=WHOLE_STUDIES),
-        every_shard,
+        planned(targets.data),

@@ -1,53 +1,28 @@
-# The feature tables, and what they say about the data.
+# The tables that models see.
 
 
-rule join_features:
+rule build_features:
     input:
-        networks=network_tables(),
-        simulation=rules.gather_simulation.output.statistics,
-        bounds=rules.gather_bounds.output[0],
-        labels="results/{study}/labels/statistics.parquet",
+        unpack(planned(data_plan.feature_inputs)),
     output:
-        feature_tables("{simulation}"),
+        paths.FEATURES,
     log:
-        "results/{study}/logs/join_features/{simulation}.log",
+        "results/{study}/logs/build_features/{features}{shard}.log",
     group:
         "features"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=growing(1000),
-        runtime=growing(10),
+        mem_mb=growing(3000),
+        runtime=growing(60),
     params:
-        sim_rate_bps=simulated_link_rate,
-        code=code("join_features"),
+        recipe=planned(data_plan.recipe_settings),
+        code=code("build_features", data_plan.recipe_modules),
     script:
-        "../scripts/join_features.py"
-
-
-rule correlate_statistics:
-    input:
-        featured(rules.join_features.output),
-    output:
-        "results/{study}/correlations.csv",
-    log:
-        "results/{study}/logs/correlate_statistics.log",
-    group:
-        "report"
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=growing(1000),
-        runtime=growing(10),
-    params:
-        code=code("correlate_statistics"),
-    script:
-        "../scripts/correlate_statistics.py"
+        "../scripts/build_features.py"
 
 
 rule features:
     input:
-        expand(feature_tables("main"), study=WHOLE_STUDIES),
-        every_shard_feature,
+        planned(targets.features),

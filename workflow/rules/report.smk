@@ -1,52 +1,41 @@
-# A study's report, and the record of what made it.
+# A rule for each figure of the registry, the study's report, and the record of what made it.
+
+
+for figure, entry in FIGURES.items():
+
+    rule:
+        name:
+            f"plot_{figure}"
+        input:
+            unpack(planned(report_plan.figure_files, figure)),
+        output:
+            paths.figure_file(figure, "pdf"),
+            report(paths.figure_file(figure, "png"), caption="../report/caption.rst", category="{study}"),
+        log:
+            f"results/{{study}}/logs/plot_{figure}.log",
+        group:
+            "report"
+        conda:
+            ENVIRONMENT
+        threads: 1
+        resources:
+            mem_mb=growing(1000),
+            runtime=growing(10),
+        params:
+            drawing=planned(report_plan.drawing, figure),
+            caption=entry.caption,
+            code=code("plot", partial(report_plan.figure_modules, figure)),
+        script:
+            "../scripts/plot.py"
 
 
 rule write_report:
     input:
-        unpack(report_figures),
-        metrics=rules.evaluate_predictions.output[0],
-        datasets=each_experiment(rules.tabulate_dataset.output),
-        coverage=rules.tabulate_coverage.output.targets,
-        noise=report_noise,
-        claims=report_claims,
-        searches=each_search(rules.conclude_search.output.trials),
-        splits=each_experiment(rules.split_networks.output),
+        unpack(planned(report_plan.report_inputs)),
     output:
-        "results/{study}/report.html",
+        paths.REPORT,
     log:
         "results/{study}/logs/write_report.log",
-    wildcard_constraints:
-        study=one_of(WHOLE_STUDIES),
-    group:
-        "report"
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=growing(1000),
-        runtime=growing(10),
-    params:
-        study=study_settings,
-        searches=search_names,
-        captions=report_captions,
-        code=code("write_report"),
-    script:
-        "../scripts/write_report.py"
-
-
-rule write_mhnet_report:
-    input:
-        unpack(report_figures),
-        metrics=rules.evaluate_predictions.output[0],
-        tables=mhnet_tables,
-        searches=each_search(rules.conclude_search.output.trials),
-        splits=each_experiment(rules.split_networks.output),
-    output:
-        "results/{study}/report.html",
-    log:
-        "results/{study}/logs/write_mhnet_report.log",
-    wildcard_constraints:
-        study=studies_of("bnnet"),
     group:
         "report"
     conda:
@@ -56,20 +45,19 @@ rule write_mhnet_report:
         mem_mb=growing(2000),
         runtime=growing(10),
     params:
-        study=study_settings,
-        searches=search_names,
-        captions=report_captions,
-        code=code("write_mhnet_report"),
+        study=planned(report_plan.study_settings),
+        searches=planned(search_plan.search_names),
+        figures=planned(report_plan.report_figures),
+        code=code("write_report"),
     script:
-        "../scripts/write_mhnet_report.py"
+        "../scripts/write_report.py"
 
 
 rule record_provenance:
     input:
-        study_data,
-        rules.gather_predictions.output[0],
+        planned(report_plan.provenance_files),
     output:
-        "results/{study}/provenance.json",
+        paths.PROVENANCE,
     log:
         "results/{study}/logs/record_provenance.log",
     conda:
@@ -79,8 +67,9 @@ rule record_provenance:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        study=study_settings,
+        study=planned(report_plan.study_settings),
         device=CONFIG.training.device,
+        features=planned(report_plan.offered_features),
         code=code("record_provenance"),
     script:
         "../scripts/record_provenance.py"

@@ -3,9 +3,9 @@
 
 rule propose_trials:
     input:
-        earlier_trials,
+        planned(search_plan.earlier_trials),
     output:
-        "results/{study}/experiments/{experiment}/{model}/search/fold-{fold}/round-{round}.json",
+        paths.ROUND,
     log:
         "results/{study}/logs/propose_trials/{experiment}/{model}/fold-{fold}.round-{round}.log",
     conda:
@@ -15,7 +15,7 @@ rule propose_trials:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        search=search_settings,
+        search=planned(search_plan.round_settings),
         has_nni=find_spec("nni") is not None,
         code=code("propose_trials"),
     script:
@@ -24,12 +24,12 @@ rule propose_trials:
 
 rule run_trial:
     input:
-        round=round_of_trial,
-        features=training_features,
-        split=rules.split_networks.output[0],
-        start=start_model,
+        round=planned(search_plan.round_of_trial),
+        features=planned(model_plan.training_features),
+        split=paths.SPLIT,
+        start=planned(model_plan.start_model),
     output:
-        "results/{study}/experiments/{experiment}/{model}/search/fold-{fold}/trial-{trial}.json",
+        paths.TRIAL,
     log:
         "results/{study}/logs/run_trial/{experiment}/{model}/fold-{fold}.trial-{trial}.log",
     conda:
@@ -37,29 +37,27 @@ rule run_trial:
     threads: 1
     resources:
         mem_mb=growing(4000),
-        runtime=training_minutes,
-        gpu=training_gpus,
+        runtime=growing(resources.training_minutes),
+        gpu=planned(resources.gpus),
         local_gpu=local_gpus,
     params:
-        settings=trial_settings,
-        targets=experiment_targets,
-        seed=trial_seed,
-        measured_only=has_own_data,
-        start=start_file_hash,
-        device=training_device,
-        code=model_code("run_trial"),
+        settings=planned(search_plan.trial_settings),
+        seed=planned(search_plan.trial_seed),
+        options=planned(model_plan.training_options),
+        own_files=planned(model_plan.own_files_hash),
+        code=code("run_trial", model_plan.model_modules),
     script:
         "../scripts/run_trial.py"
 
 
 rule conclude_search:
     input:
-        trials=all_trials,
-        features=training_features,
+        trials=planned(search_plan.all_trials),
+        features=planned(model_plan.training_features),
     output:
-        best="results/{study}/experiments/{experiment}/{model}/search/fold-{fold}/best.json",
-        trials="results/{study}/experiments/{experiment}/{model}/search/fold-{fold}/trials.json",
-        table="results/{study}/experiments/{experiment}/{model}/search/fold-{fold}/trials.csv",
+        best=paths.BEST_TRIAL,
+        trials=paths.TRIALS,
+        table=paths.TRIALS_TABLE,
     log:
         "results/{study}/logs/conclude_search/{experiment}/{model}/fold-{fold}.log",
     conda:
@@ -69,30 +67,7 @@ rule conclude_search:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        startup_trials=startup_trials,
+        startup_trials=planned(search_plan.startup_trials),
         code=code("conclude_search"),
     script:
         "../scripts/conclude_search.py"
-
-
-rule plot_search:
-    input:
-        each_search(rules.conclude_search.output.table),
-    output:
-        figure_files("search"),
-    log:
-        "results/{study}/logs/plot_search.log",
-    group:
-        "report"
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=growing(1000),
-        runtime=growing(10),
-    params:
-        settings=figure_settings("search"),
-        searches=search_names,
-        code=code("plot_search"),
-    script:
-        "../scripts/plot_search.py"

@@ -3,10 +3,10 @@
 
 rule import_published_simulation:
     input:
-        networks="results/{study}/tables/networks.parquet",
-        downloads=rules.download_sim2hw.output,
+        networks=planned(data_plan.network_tables),
+        downloads=SIM2HW.files,
     output:
-        **latency_tables("results/{study}/simulations/{simulation}/published"),
+        **paths.PUBLISHED_RUN,
     log:
         "results/{study}/logs/import_published_simulation/{simulation}.log",
     conda:
@@ -16,8 +16,6 @@ rule import_published_simulation:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        downloads=downloads_folder,
-        origin="omnet",
         code=code("import_published"),
     script:
         "../scripts/import_published.py"
@@ -25,13 +23,13 @@ rule import_published_simulation:
 
 rule simulate_builtin:
     input:
-        network_tables(),
+        planned(data_plan.network_tables),
     output:
-        **latency_tables("results/{study}/simulations/{simulation}/builtin/{shard}"),
+        **paths.BUILTIN_RUN,
     log:
-        "results/{study}/logs/simulate_builtin/{simulation}/{shard}.log",
+        "results/{study}/logs/simulate_builtin/{simulation}{shard}/{job}.log",
     benchmark:
-        "results/{study}/benchmarks/simulate_builtin/{simulation}/{shard}.tsv"
+        "results/{study}/benchmarks/simulate_builtin/{simulation}{shard}/{job}.tsv"
     conda:
         ENVIRONMENT
     threads: 1
@@ -39,8 +37,8 @@ rule simulate_builtin:
         mem_mb=growing(1000),
         runtime=growing(60),
     params:
-        settings=simulation_settings,
-        shards=shard_count,
+        settings=planned(data_plan.simulation_settings),
+        jobs=planned(data_plan.simulation_jobs),
         code=code("simulate_builtin"),
     script:
         "../scripts/simulate_builtin.py"
@@ -49,9 +47,9 @@ rule simulate_builtin:
 checkpoint write_omnet_models:
     """A checkpoint, so that the runs are planned after the text is known, and only where it changed."""
     input:
-        network_tables(),
+        planned(data_plan.network_tables),
     output:
-        directory("results/{study}/simulations/{simulation}/omnet/models"),
+        directory(paths.OMNET_MODELS),
     log:
         "results/{study}/logs/write_omnet_models/{simulation}.log",
     conda:
@@ -61,7 +59,7 @@ checkpoint write_omnet_models:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        settings=simulation_settings,
+        settings=planned(data_plan.simulation_settings),
         code=code("write_omnet_models"),
     script:
         "../scripts/write_omnet_models.py"
@@ -70,10 +68,9 @@ checkpoint write_omnet_models:
 rule run_omnet:
     """It has no code hash, and keeps an output that came from the same text."""
     input:
-        "results/{study}/simulations/{simulation}/omnet/models/{network}/network.ned",
-        "results/{study}/simulations/{simulation}/omnet/models/{network}/omnetpp.ini",
+        paths.OMNET_MODEL_FILES,
     output:
-        update("results/{study}/simulations/{simulation}/omnet/runs/{network}.parquet"),
+        update(paths.OMNET_RUN),
     log:
         "results/{study}/logs/run_omnet/{simulation}/{network}.log",
     benchmark:
@@ -84,16 +81,18 @@ rule run_omnet:
     resources:
         mem_mb=growing(2000),
         runtime=growing(360),
-    script:
-        "../scripts/run_omnet.py"
+    params:
+        command=unrecorded_command(costly_plan.run_omnet),
+    shell:
+        "{params.command} {log:q}"
 
 
 rule tabulate_omnet:
     input:
-        networks=network_tables(),
+        networks=planned(data_plan.network_tables),
         runs=omnet_runs,
     output:
-        **latency_tables("results/{study}/simulations/{simulation}/omnet"),
+        **paths.OMNET_TABLES,
     log:
         "results/{study}/logs/tabulate_omnet/{simulation}.log",
     conda:
@@ -103,7 +102,7 @@ rule tabulate_omnet:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        settings=simulation_settings,
+        settings=planned(data_plan.simulation_settings),
         code=code("tabulate_omnet"),
     script:
         "../scripts/tabulate_omnet.py"
@@ -111,11 +110,11 @@ rule tabulate_omnet:
 
 rule gather_simulation:
     input:
-        unpack(simulation_parts),
+        unpack(planned(data_plan.simulation_parts)),
     output:
-        **latency_tables("results/{study}/simulations/{simulation}"),
+        **paths.SIMULATED,
     log:
-        "results/{study}/logs/gather_simulation/{simulation}.log",
+        "results/{study}/logs/gather_simulation/{simulation}{shard}.log",
     group:
         "features"
     conda:
@@ -132,10 +131,4 @@ rule gather_simulation:
 
 rule simulate:
     input:
-        [
-            path
-            for study in map(CONFIG.study, WHOLE_STUDIES)
-            for path in expand(
-                rules.gather_simulation.output, study=study.name, simulation=study.simulations
-            )
-        ],
+        planned(targets.simulations),

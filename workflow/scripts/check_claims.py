@@ -1,16 +1,20 @@
 from typing import TYPE_CHECKING
 
-from hopcast.bounds.table import BOUNDS
-from hopcast.learning.claims import check_claims
-from hopcast.learning.predictions import PREDICTIONS
-from hopcast.logs import logged
-from hopcast.tables import write_csv
+import pandas as pd
+
+from hopcast.base.logs import logged
+from hopcast.bounds.bounds_table import BOUNDS
+from hopcast.evaluation.predictions import read_predictions
+from hopcast.report.netcalc.claims import check_claims
+from hopcast.tables.table import write_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    with_bounds, without, lookup = map(PREDICTIONS.read, snakemake.input.predictions[:3])
-    write_csv(
-        check_claims(with_bounds, without, lookup, BOUNDS.read(snakemake.input.bounds)), snakemake.output[0]
+    files = snakemake.input
+    with_bounds, without_bounds, lookup = map(
+        read_predictions, (files.with_bounds, files.without_bounds, files.lookup)
     )
+    bounds = pd.concat(map(BOUNDS.read, files.bounds), ignore_index=True)
+    write_csv(check_claims(with_bounds, without_bounds, lookup, bounds), snakemake.output[0])

@@ -1,31 +1,30 @@
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hopcast.config.bounds import BuiltinBound
-from hopcast.config.simulate import BuiltinSimulation
+from hopcast.base.logs import logged
 from hopcast.config.study import Export
+from hopcast.evaluation.export import Record, export, sample_predictions
+from hopcast.evaluation.predictions import PREDICTIONS, read_predictions
 from hopcast.features.shards import Shards
-from hopcast.figures.model_card import write_card
-from hopcast.learning.export import export, sample_predictions
-from hopcast.learning.model_file import TrainedModel
-from hopcast.learning.predictions import PREDICTIONS
-from hopcast.logs import logged
-from hopcast.tables import read_csv
+from hopcast.report.model_card import write_card
+from hopcast.tables.table import read_csv
+from hopcast.trained.model_file import TrainedModel
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    features, (simulation, bound) = Shards.at(snakemake.input.features), snakemake.params.engines
+    files = snakemake.input
+    plugin = Path(snakemake.params.plugin) if snakemake.params.plugin else None
+    features = Shards.at(files.features)
     exported = export(
         snakemake.wildcards.export,
         Export(**snakemake.params.settings),
-        TrainedModel.load(snakemake.input.model[0]),
+        TrainedModel.load(files.model[0], plugin),
         features,
-        (BuiltinSimulation(**simulation), BuiltinBound(**bound)),
-        read_csv(snakemake.input.metrics),
-        pd.concat(map(PREDICTIONS.read, snakemake.input.predictions)),
+        Record(pd.concat(map(read_csv, files.metrics)), read_predictions(files.predictions)),
     )
     exported.save(snakemake.output.model)
     write_card(exported.header, snakemake.output.card)

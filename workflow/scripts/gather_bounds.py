@@ -2,8 +2,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hopcast.bounds.table import BOUNDS
-from hopcast.logs import logged
+from hopcast.base.logs import logged
+from hopcast.bounds.bounds_table import BOUNDS
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -1,10 +1,10 @@
 from typing import TYPE_CHECKING
 
-from hopcast.learning.predictions import gather_predictions
-from hopcast.logs import logged
+from hopcast.base.logs import logged
+from hopcast.evaluation.predictions import PREDICTIONS, read_predictions
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    gather_predictions(snakemake.input, snakemake.output[0])
+    PREDICTIONS.write(read_predictions(snakemake.input), snakemake.output[0])

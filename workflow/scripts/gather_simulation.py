@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
-from hopcast.latency_tables import gather
-from hopcast.logs import logged
+from hopcast.base.logs import logged
+from hopcast.tables.latency_tables import gather
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -1,17 +1,13 @@
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import TypeAdapter
-
-from hopcast.config.parts import DownloadedPart, LocalPart
-from hopcast.data.bnnet import import_shard
-from hopcast.logs import logged
+from hopcast.base.logs import logged
+from hopcast.config.dataset_settings import ShardName
+from hopcast.config.datasets import DATASET
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    part: DownloadedPart | LocalPart = TypeAdapter(DownloadedPart | LocalPart).validate_python(
-        snakemake.params.part
-    )
-    import_shard(part, snakemake.input[0], int(snakemake.wildcards.shard), Path(snakemake.output[0]).parent)
+    settings = snakemake.params.shard
+    shard = ShardName(settings["part"], settings["number"])
+    DATASET.validate_python(settings["dataset"]).read(shard, snakemake.input).write(dict(snakemake.output))

@@ -2,26 +2,22 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from hopcast.base.logs import logged
 from hopcast.config.importance import Interpretation
-from hopcast.features.shards import Shards
-from hopcast.learning.interpretation import interpret
-from hopcast.learning.model_file import TrainedModel
-from hopcast.learning.runs import held_out
-from hopcast.learning.splits import SPLIT
-from hopcast.logs import logged
-from hopcast.tables import write_csv
+from hopcast.evaluation.held_out import load_runs
+from hopcast.evaluation.interpretation import interpret
+from hopcast.tables.table import write_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    shards, split = Shards.at(snakemake.input.features), SPLIT.read(snakemake.input.split)
+    files = snakemake.input
+    runs = load_runs(
+        files.models, snakemake.params.folds, files.features, files.split, snakemake.params.plugin
+    )
     settings = Interpretation(**snakemake.params.settings)
     rows = pd.concat(
-        interpret(trained, held_out(trained, shards, split, fold), settings)
-        for trained, (fold, _) in zip(
-            map(TrainedModel.load, snakemake.input.models), snakemake.params.runs, strict=True
-        )
-        if fold == 0
+        interpret(trained, fold.held_out(trained), settings) for trained, fold in runs if fold.number == 0
     )
     write_csv(rows, snakemake.output[0])

@@ -2,26 +2,24 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from hopcast.base.logs import logged
 from hopcast.config.importance import Importance
-from hopcast.features.shards import Shards
-from hopcast.learning.importance import permutation_importance
-from hopcast.learning.model_file import TrainedModel
-from hopcast.learning.runs import held_out
-from hopcast.learning.splits import SPLIT
-from hopcast.logs import logged
-from hopcast.tables import write_csv
+from hopcast.evaluation.held_out import load_runs
+from hopcast.evaluation.importance import permutation_importance
+from hopcast.tables.table import write_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    shards, split = Shards.at(snakemake.input.features), SPLIT.read(snakemake.input.split)
+    files = snakemake.input
+    runs = load_runs(
+        files.models, snakemake.params.folds, files.features, files.split, snakemake.params.plugin
+    )
     settings = Importance(**snakemake.params.settings)
     rows = pd.concat(
-        permutation_importance(trained, test, settings).assign(fold=fold)
-        for trained, (fold, _) in zip(
-            map(TrainedModel.load, snakemake.input.models), snakemake.params.runs, strict=True
-        )
-        for test in held_out(trained, shards, split, fold)
+        permutation_importance(trained, test, settings).assign(fold=fold.number)
+        for trained, fold in runs
+        for test in fold.held_out(trained)
     )
     write_csv(rows, snakemake.output[0])

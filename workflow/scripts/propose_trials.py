@@ -1,8 +1,8 @@
 from typing import TYPE_CHECKING
 
-from hopcast.learning.search import propose
-from hopcast.learning.trials import read_trials, write_trials
-from hopcast.logs import logged
+from hopcast.base.logs import logged
+from hopcast.training.search.trials import read_trials, write_trials
+from hopcast.training.search.tuner import propose
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -1,13 +1,14 @@
 from typing import TYPE_CHECKING
 
+from hopcast.base.logs import logged
 from hopcast.config.study import Study
-from hopcast.learning.provenance import record_provenance
-from hopcast.logs import logged
+from hopcast.pipeline.provenance import record_provenance
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
+    params = snakemake.params
     record_provenance(
-        Study(**snakemake.params.study), snakemake.params.device, snakemake.input, snakemake.output[0]
+        Study(**params.study), params.device, snakemake.input, params.features, snakemake.output[0]
     )

@@ -1,30 +1,27 @@
-from functools import partial
 from typing import TYPE_CHECKING
 
+from hopcast.base.logs import logged
+from hopcast.config.models import MODEL
 from hopcast.features.shards import Shards
-from hopcast.learning.model_file import TrainedModel
-from hopcast.learning.runs import fit
-from hopcast.learning.splits import SPLIT
-from hopcast.learning.trial_run import run_trial
-from hopcast.learning.trials import read_trials, write_trials
-from hopcast.logs import logged
+from hopcast.trained.model_file import TrainedModel
+from hopcast.training.fold import Fold
+from hopcast.training.job import TrainingJob
+from hopcast.training.search.trial_run import run_trial
+from hopcast.training.search.trials import read_trials, write_trials
+from hopcast.training.splits import SPLIT
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    (trial,) = (
-        each for each in read_trials([snakemake.input.round]) if each.number == int(snakemake.wildcards.trial)
-    )
-    fitting = partial(
-        fit,
-        Shards.at(snakemake.input.features),
-        SPLIT.read(snakemake.input.split),
-        int(snakemake.wildcards.fold),
-        targets=snakemake.params.targets,
+    files = snakemake.input
+    (trial,) = (each for each in read_trials([files.round]) if each.number == int(snakemake.wildcards.trial))
+    settings = MODEL.validate_python(snakemake.params.settings)
+    job = TrainingJob(
+        settings,
         seed=snakemake.params.seed,
-        measured_only=snakemake.params.measured_only,
-        start=TrainedModel.load(snakemake.input.start[0]) if snakemake.input.start else None,
-        device=snakemake.params.device,
+        start=TrainedModel.load(files.start[0], settings.plugin_file) if files.start else None,
+        **snakemake.params.options,
     )
-    write_trials([run_trial(trial, snakemake.params.settings, fitting)], snakemake.output[0])
+    fold = Fold(Shards.at(files.features), SPLIT.read(files.split), int(snakemake.wildcards.fold))
+    write_trials([run_trial(trial, fold, job)], snakemake.output[0])

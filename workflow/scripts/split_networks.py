@@ -1,9 +1,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hopcast.base.logs import logged
 from hopcast.config.splits import Split
-from hopcast.learning.splits import split_tables
-from hopcast.logs import logged
+from hopcast.training.splits import split_tables
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

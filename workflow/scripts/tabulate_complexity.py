@@ -1,9 +1,9 @@
 from typing import TYPE_CHECKING
 
-from hopcast.config.models import MhNet
-from hopcast.learning.complexity_tables import complexity_table
-from hopcast.logs import logged
-from hopcast.tables import write_csv
+from hopcast.base.logs import logged
+from hopcast.config.kinds.mhnet import MhNet
+from hopcast.report.mhnet.complexity_tables import complexity_table
+from hopcast.tables.table import write_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -1,9 +1,9 @@
 from typing import TYPE_CHECKING
 
-from hopcast.learning.coverage import coverage_by_network, coverage_by_target
-from hopcast.learning.predictions import PREDICTIONS
-from hopcast.logs import logged
-from hopcast.tables import write_csv
+from hopcast.base.logs import logged
+from hopcast.evaluation.coverage import coverage_by_network, coverage_by_target
+from hopcast.evaluation.predictions import PREDICTIONS
+from hopcast.tables.table import write_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

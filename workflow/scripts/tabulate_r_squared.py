@@ -1,8 +1,8 @@
 from typing import TYPE_CHECKING
 
-from hopcast.learning.mhnet_tables import r_squared_table
-from hopcast.logs import logged
-from hopcast.tables import read_csv, write_csv
+from hopcast.base.logs import logged
+from hopcast.report.mhnet.mhnet_tables import r_squared_table
+from hopcast.tables.table import read_csv, write_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -1,33 +1,35 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hopcast.base.logs import logged
+from hopcast.config.models import MODEL
 from hopcast.config.training import Training
 from hopcast.features.shards import Shards
-from hopcast.learning.checkpoint import Checkpoint
-from hopcast.learning.model_file import TrainedModel
-from hopcast.learning.runs import fit
-from hopcast.learning.splits import SPLIT
-from hopcast.learning.trials import read_trials, with_settings
-from hopcast.logs import logged
+from hopcast.trained.model_file import TrainedModel
+from hopcast.training.checkpoint import Checkpoint
+from hopcast.training.fit import fit
+from hopcast.training.fold import Fold
+from hopcast.training.job import TrainingJob
+from hopcast.training.search.trials import read_trials, with_settings
+from hopcast.training.splits import SPLIT
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    # No output of the job, or Snakemake would delete it after a kill.
+    files = snakemake.input
+    number = None if snakemake.wildcards.fold == "all" else int(snakemake.wildcards.fold)
+    settings = with_settings(MODEL.validate_python(snakemake.params.settings), read_trials(files.best))
+    # It is no output of the job, or Snakemake would delete it after a kill.
     progress = Path(snakemake.output[0]).with_suffix(".checkpoint")
     every_s = Training(**snakemake.config.get("training", {})).checkpoint_s
-    checkpoint = Checkpoint(progress, list(snakemake.params), snakemake.input, every_s)
-    fit(
-        Shards.at(snakemake.input.features),
-        SPLIT.read(snakemake.input.split),
-        None if snakemake.wildcards.fold == "all" else int(snakemake.wildcards.fold),
-        with_settings(snakemake.params.settings, read_trials(snakemake.input.best)),
-        snakemake.params.targets,
-        int(snakemake.wildcards.seed),
-        snakemake.params.measured_only,
-        start=TrainedModel.load(snakemake.input.start[0]) if snakemake.input.start else None,
-        device=snakemake.params.device,
+    checkpoint = Checkpoint(progress, list(snakemake.params), files, every_s)
+    job = TrainingJob(
+        settings,
+        seed=int(snakemake.wildcards.seed),
+        start=TrainedModel.load(files.start[0], settings.plugin_file) if files.start else None,
         checkpoint=checkpoint,
-    ).save(snakemake.output[0])
+        **snakemake.params.options,
+    )
+    fit(Fold(Shards.at(files.features), SPLIT.read(files.split), number), job).save(snakemake.output[0])
     checkpoint.remove()

@@ -1,10 +1,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hopcast.base.logs import logged
 from hopcast.config.simulate import OmnetSimulation
-from hopcast.logs import logged
-from hopcast.network.tables import read_networks
-from hopcast.simulate.omnet.networks import write_models
+from hopcast.network.network_tables import read_networks
+from hopcast.simulate.omnet.omnet_runs import write_models
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -1,29 +1,27 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hopcast.base.logs import logged
 from hopcast.config.study import Study
-from hopcast.figures.report import write_report
-from hopcast.learning.splits import SPLIT
-from hopcast.learning.trials import read_trials
-from hopcast.logs import logged
-from hopcast.tables import read_csv
+from hopcast.report.study_report import Picture, StudyResults, write_report
+from hopcast.tables.table import read_csv
+from hopcast.training.search.trials import read_trials
+from hopcast.training.splits import SPLIT
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    write_report(
-        Study(**snakemake.params.study),
-        read_csv(snakemake.input.metrics),
-        [SPLIT.read(path) for path in snakemake.input.splits],
-        {Path(path).parent.name: read_csv(path) for path in snakemake.input.datasets},
-        read_csv(snakemake.input.coverage),
-        read_csv(snakemake.input.noise[0]) if snakemake.input.noise else None,
-        read_csv(snakemake.input.claims[0]) if snakemake.input.claims else None,
-        {
-            name: read_trials([path])
-            for name, path in zip(snakemake.params.searches, snakemake.input.searches, strict=True)
-        },
-        list(zip(snakemake.input.png, snakemake.params.captions, strict=True)),
-        snakemake.output[0],
+    files = snakemake.input
+    searches = zip(snakemake.params.searches, files.searches, strict=True)
+    results = StudyResults(
+        study=Study(**snakemake.params.study),
+        tables={Path(path).stem: read_csv(path) for path in files.tables},
+        splits={Path(path).parent.name: SPLIT.read(path) for path in files.splits},
+        datasets={Path(path).parent.name: read_csv(path) for path in files.datasets},
+        searches={name: read_trials([path]) for name, path in searches},
+        pictures=[
+            Picture(png, **text) for png, text in zip(files.png, snakemake.params.figures, strict=True)
+        ],
     )
+    write_report(results, snakemake.output[0])

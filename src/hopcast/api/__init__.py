@@ -1,22 +1,27 @@
-"""What the commands do, for Python. Each function returns a table with a row for each flow, in SI units.
+"""What the commands do, and what a study made, for Python.
 
-Its `attrs["notes"]` has the remarks that the command would print, and `output` writes it as `-o` does.
-Bad input raises `HopcastError`, with the command's message. docs/predict.md has examples.
+A command's function returns a table with a row for each flow, in SI units. Its `attrs["notes"]` has the
+remarks that the command would print, and `output` writes it as `-o` does. Bad input raises `HopcastError`,
+with the command's message. docs/predict.md and docs/own-model.md have examples.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
 from hopcast.api import commands
 from hopcast.api.commands import MEASURED_S, NetworkSource, SimulateOptions
-from hopcast.errors import HopcastError
-from hopcast.files import StrPath
-from hopcast.predict.cases import Question
+from hopcast.api.study_files import Results
+from hopcast.base.errors import HopcastError
+from hopcast.base.files import StrPath
+from hopcast.predict.question import Question
 
-__all__ = ["HopcastError", "bound", "measure", "predict", "simulate"]
+if TYPE_CHECKING:
+    from hopcast.api.graph_dataset import StudyGraphs
+
+__all__ = ["HopcastError", "bound", "dataset", "measure", "predict", "results", "simulate"]
 
 
 def _path(given: StrPath | None) -> Path | None:
@@ -27,6 +32,7 @@ def predict(
     network: StrPath,
     *,
     model: StrPath | None = None,
+    plugin: StrPath | None = None,
     probes: StrPath | None = None,
     scale: float | None = None,
     fail: str | Sequence[str] = (),
@@ -43,6 +49,7 @@ def predict(
     source = NetworkSource(Path(network), _path(flows), _path(gamma), link_rate_bps)
     question = Question(
         model=None if model is None else str(model),
+        plugin=_path(plugin),
         probes=_path(probes),
         scale=scale,
         fail=[fail] if isinstance(fail, str) else fail,
@@ -101,3 +108,15 @@ def measure(
     """`hopcast measure`."""
     source = NetworkSource(Path(network), _path(flows), _path(gamma), link_rate_bps)
     return commands.measure(source, duration_s, seed, _path(output), _path(packets)).table
+
+
+def results(study: StrPath) -> Mapping[str, pd.DataFrame]:
+    """The tables in a study's folder, such as results/example, by name: `metrics` and so on."""
+    return Results(Path(study))
+
+
+def dataset(study: StrPath, experiment: str | None = None, *, fold: int = 0) -> "StudyGraphs":
+    """The graphs of one fold of a finished study's experiment, which is the first unless named."""
+    from hopcast.api.graph_dataset import StudyGraphs  # it loads torch
+
+    return StudyGraphs(Path(study), experiment, fold)

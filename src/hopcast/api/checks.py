@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from numbers import Integral, Real
 from pathlib import Path
 
-from hopcast import units
-from hopcast.errors import HopcastError
+from hopcast.base import units
+from hopcast.base.errors import HopcastError
 
 TABLE_ENDINGS = (".csv", ".json", ".parquet")
 MAX_SEED = 2**32 - 1

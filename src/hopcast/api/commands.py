@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from tqdm import tqdm
 
-from hopcast import units
 from hopcast.api.checks import (
     MAX_BUFFER_PACKETS,
     check_count,
@@ -20,24 +19,26 @@ from hopcast.api.checks import (
     file_errors,
 )
 from hopcast.api.table_files import write_output
+from hopcast.base import units
+from hopcast.base.errors import HopcastError, some
+from hopcast.base.progress import progress_bar
 from hopcast.config.bounds import BuiltinBound, DncBound
-from hopcast.config.programs import Dnc, Omnet
+from hopcast.config.installations import Dnc, Omnet
 from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
-from hopcast.errors import HopcastError, some
-from hopcast.latency_tables import FLOW_STATISTICS, LatencyTables
+from hopcast.formats.readers import Case, read_cases
 from hopcast.network.model import Network
-from hopcast.network.sources import Case, read_cases
 from hopcast.predict.assumptions import assumptions_of, joined
-from hopcast.predict.cases import Question, as_table, forecasts
-from hopcast.predict.table import FORECAST
-from hopcast.progress import progress_bar
+from hopcast.predict.forecast_table import FORECAST
+from hopcast.predict.question import Question, as_table, forecasts
 from hopcast.simulate.overload import Overload, overloaded_shapers
+from hopcast.tables.latency_tables import FLOW_STATISTICS, LatencyTables
 
 # The engines are loaded after the input has been read, so that a mistake in it is reported at once.
 if TYPE_CHECKING:
     from hopcast.predict.forecast import Forecast
 
-SIMULATED_S, MEASURED_S = 60.0, 10.0
+SIMULATED_S = 60.0
+MEASURED_S = 10.0
 # A run shows the long run if it lasts this many times as long as its queues take to settle.
 SETTLINGS = 10
 
@@ -82,7 +83,12 @@ def predict(
 ) -> tuple[pd.DataFrame, list["Forecast"]]:
     check_run(question.duration_s, question.seed, "1us", "1e6s")
     check_quantity("scale", question.scale, units.number, "0.001", "1000")
-    inputs = [*source.files, question.probes, Path(question.model) if question.model else None]
+    inputs = [
+        *source.files,
+        question.probes,
+        question.plugin,
+        Path(question.model) if question.model else None,
+    ]
     check_output(output, inputs)
     check_output(report, inputs, (".html",))
     if source.path.is_dir() and (report or question.probes):
@@ -90,7 +96,7 @@ def predict(
     results = list(forecasts(source.path, source.read(), question, shows_progress))
     table = as_table(results)
     if report:
-        from hopcast.figures.forecast_report import write_forecast_report
+        from hopcast.report.forecast_report import write_forecast_report
 
         write_forecast_report(results, report)
     write_output(FORECAST, table, output)
@@ -109,7 +115,7 @@ def _simulator(options: SimulateOptions, shows_progress: bool) -> Callable[[Netw
     """A function of a network and a duration."""
     shared = {"engine": options.engine, "seed": options.seed, "buffer_packets": options.buffer_packets}
     if options.engine == "omnet":
-        from hopcast.simulate.omnet.networks import check_installation, simulate_with_omnet
+        from hopcast.simulate.omnet.omnet_runs import check_installation, simulate_with_omnet
 
         with_omnet = partial(simulate_with_omnet, installation=check_installation(Omnet()))
         return lambda network, duration_s: with_omnet(
@@ -151,8 +157,10 @@ def simulate(
     if options.buffer_packets is not None:
         check_count("buffer_packets", options.buffer_packets, 1, MAX_BUFFER_PACKETS)
     check_output(output, source.files)
-    is_folder, simulator = source.path.is_dir(), None
-    parts, durations_s = [], set()
+    is_folder = source.path.is_dir()
+    simulator = None
+    parts = []
+    durations_s = set()
     for case in tqdm(source.read(), unit=" networks", disable=None if is_folder else True, leave=False):
         simulator = simulator or _simulator(options, shows_progress and not is_folder)
         duration_s = options.duration_s or case.duration_s or SIMULATED_S
@@ -175,9 +183,9 @@ def simulate(
 def bound(
     source: NetworkSource, engine: str, node_latency_s: float, ulp_s: float | None, output: Path | None
 ) -> Result:
+    from hopcast.bounds.bound_engines import bound_networks
+    from hopcast.bounds.bounds_table import BOUNDS
     from hopcast.bounds.dnc import check_installation
-    from hopcast.bounds.networks import bound_networks
-    from hopcast.bounds.table import BOUNDS
 
     check_engine(engine, ("builtin", "dnc"))
     check_quantity("node_latency_s", node_latency_s, units.time_s, "0s", "1h")
@@ -209,8 +217,8 @@ def bound(
 def measure(
     source: NetworkSource, duration_s: float, seed: int, output: Path | None, packets: Path | None
 ) -> Result:
-    from hopcast.measure.run import measure as send_packets
-    from hopcast.measure.tabulate import MEASUREMENT, PACKETS, measured, packet_rows, reduced
+    from hopcast.measure.measurement_tables import MEASUREMENT, PACKETS, measured, packet_rows, reduced
+    from hopcast.measure.send import measure as send_packets
 
     check_run(duration_s, seed, "1ms", "1h")
     check_output(output, source.files)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from hopcast.files import atomic
-from hopcast.tables import TEXT, Table
+from hopcast.base.files import atomic
+from hopcast.tables.table import TEXT, Table
 
 
 def write_output(table: Table, frame: pd.DataFrame, path: Path | None) -> None:

@@ -12,11 +12,11 @@ import highspy
 import numpy as np
 import pandas as pd
 
+from hopcast.base.errors import HopcastError
+from hopcast.base.logs import log
+from hopcast.base.programs import ProgramTimeoutError, require, run_program
 from hopcast.bounds.servers import Bucket, Server, ServerGraph
-from hopcast.config.programs import Dnc
-from hopcast.errors import HopcastError
-from hopcast.logs import log
-from hopcast.programs import ProgramTimeoutError, require, run_program
+from hopcast.config.installations import Dnc
 
 SOURCE = "DiscoDNC"
 FIFO_ANALYSES = ("tfa", "sfa")

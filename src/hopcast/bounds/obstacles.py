@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import networkx as nx
 
+from hopcast.base.errors import some
 from hopcast.bounds.servers import ServerGraph
-from hopcast.errors import some
 from hopcast.network.model import Network
 
 
@@ -25,7 +25,8 @@ def port_graph(graph: ServerGraph) -> nx.DiGraph:
 
 def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) -> dict[int, Obstacle]:
     """By server. An overload comes before a cycle, and that before a flow without a shaper."""
-    ports, links = port_graph(graph), network.links
+    ports = port_graph(graph)
+    links = network.links
     found: dict[int, Obstacle] = {}
 
     def spread(start: int, obstacle: Obstacle) -> None:

@@ -31,7 +31,8 @@ class ServerGraph:
 
     def without(self, servers: set[int]) -> tuple["ServerGraph", list[int]]:
         """Each flow up to the first of these servers, and the numbers of the flows that have a part left."""
-        kept, numbers = [], []
+        kept = []
+        numbers = []
         for number, flow in enumerate(self.flows):
             length = next(
                 (hop for hop, server in enumerate(flow.route) if server in servers), len(flow.route)
@@ -74,8 +75,10 @@ def packet_graph(network: Network, node_latency_s: float) -> ServerGraph:
     A port passes a packet on only when it is whole, which adds the time of its largest packet to the
     port's latency. That wait delays no packet at its last port, so it is taken off again there.
     """
-    links, node_delay_s = network.links, {node.name: node.delay_s for node in network.nodes}
-    factors, whole_s = [], [0.0] * len(links)
+    links = network.links
+    node_delay_s = {node.name: node.delay_s for node in network.nodes}
+    factors = []
+    whole_s = [0.0] * len(links)
     for flow, route in zip(network.flows, network.routes, strict=True):
         factors.append(max(_inflation(flow, links[i]) for i in route))
         for i in route:

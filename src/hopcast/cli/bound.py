@@ -4,13 +4,14 @@ import math
 from pathlib import Path
 
 from hopcast.api.commands import Result
-from hopcast.bounds.table import BOUND_COLUMNS
+from hopcast.base.units import format_time
+from hopcast.bounds.bounds_table import BOUND_COLUMNS
 from hopcast.cli.output import print_flows, print_notes, print_remarks
-from hopcast.units import format_time
 
 
 def print_bounds(result: Result, output: Path | None) -> None:
-    table, guarantee = result.table, result.is_guarantee
+    table = result.table
+    guarantee = result.is_guarantee
     shown = [name for name in BOUND_COLUMNS if name in ("tfa_s", "sfa_s") or table[name].notna().any()]
     print_flows(
         table,

@@ -8,10 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
-from hopcast import __version__, units
-from hopcast.errors import HopcastError
+from hopcast import __version__
+from hopcast.base import units
+from hopcast.base.errors import HopcastError
 
-SLO_NOT_MET, BAD_INPUT = 1, 2
+SLO_NOT_MET = 1
+BAD_INPUT = 2
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
@@ -92,6 +94,10 @@ def predict(
             metavar="NAME|FILE", help="simulation (unless the file says), hvnet, mhnet or a model file."
         ),
     ] = None,
+    plugin: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.py", help="The code of a model of kind plugin, which is then run."),
+    ] = None,
     probes: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Measurements of a few flows, to correct a learnt model."),
@@ -124,12 +130,18 @@ def predict(
     from hopcast.api import commands
     from hopcast.cli.output import printing
     from hopcast.cli.predict import print_forecasts
-    from hopcast.predict.cases import Question
-    from hopcast.predict.table import CANNOT_TELL, MISSES
+    from hopcast.predict.forecast_table import CANNOT_TELL, MISSES
+    from hopcast.predict.question import Question
 
     source = commands.NetworkSource(network, flows, gamma, link_rate)
     question = Question(
-        model=model, probes=probes, scale=scale, fail=fail or (), duration_s=duration, seed=seed
+        model=model,
+        plugin=plugin,
+        probes=probes,
+        scale=scale,
+        fail=fail or (),
+        duration_s=duration,
+        seed=seed,
     )
     table, results = commands.predict(source, question, output, report, shows_progress=True)
     with printing():
@@ -238,7 +250,7 @@ def run(
 
     It takes Snakemake's targets and options, like --configfile config/hvnet.yaml or --profile slurm.
     """
-    from hopcast.cli.run import run_workflow
+    from hopcast.cli.workflow import run_workflow
 
     run_workflow(arguments or [])
 

@@ -12,13 +12,14 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len
 
-from hopcast.errors import some
+from hopcast.base.errors import some
+from hopcast.base.units import format_time
 from hopcast.predict.assumptions import assumption_lines
-from hopcast.statistics import MIN_PACKETS_BEYOND, is_supported, short_name
-from hopcast.units import format_time
+from hopcast.tables.statistics import MIN_PACKETS_BEYOND, is_supported, short_name
 
 PRINTED = ("mean_s", "min_s", "p50_s", "p99_s", "p99_9_s", "max_s")
-MAX_PRINTED_FLOWS, MAX_PRINTED_NOTES = 200, 20
+MAX_PRINTED_FLOWS = 200
+MAX_PRINTED_NOTES = 20
 Row = dict[Any, Any]
 
 
@@ -62,7 +63,8 @@ def print_flows(
     output: Path | None,
 ) -> None:
     """A line for each flow; only the first few if a file has them all."""
-    keys, networks = _keys(frame), frame["network"].unique()
+    keys = _keys(frame)
+    networks = frame["network"].unique()
     shown = frame.head(MAX_PRINTED_FLOWS) if output else frame
     lines = [keys + header, *([row[key] for key in keys] + cells(row) for row in shown.to_dict("records"))]
     print(f"{networks[0] if len(networks) == 1 else f'{len(networks)} networks'}: {method}\n")

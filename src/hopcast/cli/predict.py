@@ -4,9 +4,10 @@ import math
 from itertools import groupby
 from pathlib import Path
 
+from hopcast.base.units import format_time
 from hopcast.cli.output import MAX_PRINTED_FLOWS, Row, print_columns
 from hopcast.predict.forecast import Forecast
-from hopcast.predict.table import BASE_CASE
+from hopcast.predict.forecast_table import BASE_CASE
 from hopcast.predict.wording import (
     CONFIDENCE,
     FEW,
@@ -17,8 +18,7 @@ from hopcast.predict.wording import (
     slo_text,
     span_text,
 )
-from hopcast.statistics import LATENCIES, is_supported, short_name
-from hopcast.units import format_time
+from hopcast.tables.statistics import LATENCIES, is_supported, short_name
 
 USUAL = ("mean_s", "p50_s", "p99_s", "p99_9_s")
 
@@ -43,7 +43,8 @@ def _spread(row: Row, prefix: str = "") -> list[str]:
 
 def _lines(result: Forecast, row: Row, columns: list[str]) -> list[list[str]]:
     """The prediction, its interval, and the simulation if that is not the model."""
-    shown, blank = shown_latencies(result, row), [""] * 3
+    shown = shown_latencies(result, row)
+    blank = [""] * 3
     verdict = [row["slowest_hop"], slo_text(result.slos[row["flow"]]), row["verdict"]]
     values = [format_time(row[name]) if name in shown or math.isnan(row[name]) else "few" for name in columns]
     lines = [[*values, *_spread(row), *(cell if isinstance(cell, str) else "" for cell in verdict)]]
@@ -63,7 +64,8 @@ def _lines(result: Forecast, row: Row, columns: list[str]) -> list[list[str]]:
 
 
 def _print(results: list[Forecast], output: Path | None) -> None:
-    base, columns = results[0], _columns(results[0])
+    base = results[0]
+    columns = _columns(results[0])
     lines = [["flow", *map(short_name, columns), "jitter", "loss", "slowest hop", "SLO", "verdict"]]
     most = MAX_PRINTED_FLOWS if output else len(base.flows)
     for rows in zip(*(result.flows.head(most).to_dict("records") for result in results), strict=True):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from hopcast.config.base import BUILTIN_BY_DEFAULT, Settings
+from hopcast.config.section import BUILTIN_BY_DEFAULT, Settings
 
 
 class _Analysis(Settings):

@@ -1,18 +1,14 @@
 """An experiment: models that are compared on one split."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator
 
-from hopcast.config.base import Name, Seed, Settings, Targets, Unique, check_unique
-from hopcast.config.models import MODEL, Model, NeuralSettings, ScaledTargets
+from hopcast.config.dataset_settings import DatasetSettings
+from hopcast.config.models import MODEL, Model
+from hopcast.config.section import Name, Seed, Settings, Targets, Unique, check_unique
 from hopcast.config.splits import Split
-from hopcast.errors import some
-from hopcast.statistics import BNNET_TARGETS, SIM2HW_LATENCIES
-
-# Every experiment gets these models, or on parts the second ones.
-BASELINES = ("hop-count", "scaled-simulation")
-QUEUE_BASELINES = ("queueing",)
+from hopcast.tables.statistics import SIM2HW_LATENCIES
 
 
 class PublishedResult(Settings):
@@ -26,6 +22,15 @@ class PublishedResult(Settings):
     """The median."""
 
 
+def _with_baseline(models: list[Model], baseline: Model) -> list[Model]:
+    kinds = {model.name: model.kind for model in models}
+    if baseline.name not in kinds:
+        return [*models, baseline]
+    if kinds[baseline.name] != baseline.kind:
+        raise ValueError(f"the name {baseline.name} belongs to a baseline")
+    return models
+
+
 class Experiment(Settings):
     """Models that are trained and scored on the same networks."""
 
@@ -34,11 +39,11 @@ class Experiment(Settings):
     split: Split = Split()
     """The held-out networks."""
     targets: Targets = Field(default=list(SIM2HW_LATENCIES))
-    """The statistics to predict; on parts, BNNetSimulator's five. Each model takes those that it can."""
+    """The statistics to predict, of which each model takes what it can. A data set may have a default."""
     seeds: Annotated[Unique[Seed], Field(min_length=1)] = Field(default=[0])
     """A neural model is trained once for each, in a job of its own. A claim about a paper needs three."""
-    models: list[Model] = Field(default=[{"kind": "sim2hw"}], validate_default=True, min_length=1)
-    """`hop-count` and `scaled-simulation` are added. On parts `queueing` is, and the default is `mhnet`."""
+    models: list[Model] = Field(default=["sim2hw"], validate_default=True, min_length=1)
+    """The [data set](../docs/data.md#what-each-data-set-has) adds baselines, and may have a default."""
     trained_in: Name | None = None
     """Train nothing: score that earlier experiment's models on its split or on other `test_parts`."""
     probes: int = Field(0, ge=0)
@@ -46,40 +51,34 @@ class Experiment(Settings):
     published: list[PublishedResult] = Field(default=[])
     """Figures from papers."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _defaults_on_parts(cls, given: Any) -> Any:
-        split = given.get("split") if isinstance(given, dict) else None
-        if isinstance(split, dict) and (split.get("train_parts") or split.get("test_parts")):
-            return {"targets": list(BNNET_TARGETS), "models": [{"kind": "mhnet"}], **given}
-        return given
-
     @field_validator("models")
     @classmethod
-    def _with_baselines(cls, models: list[Model], info: ValidationInfo) -> list[Model]:
-        added = QUEUE_BASELINES if "split" in info.data and info.data["split"].parts else BASELINES
+    def _have_different_names(cls, models: list[Model]) -> list[Model]:
         check_unique("model name", (model.name for model in models))
-        kinds = {model.name: model.kind for model in models}
-        if taken := [name for name in added if kinds.get(name, name) != name]:
-            raise ValueError(f"the name {some(taken)} belongs to a baseline")
-        return models + [MODEL.validate_python({"kind": kind}) for kind in added if kind not in kinds]
+        return models
 
-    @model_validator(mode="after")
-    def _weights_are_for_targets(self) -> Self:
-        for model in self.models:
-            weighted = model.loss_weights if isinstance(model, ScaledTargets) else {}
-            if stray := [name for name in weighted if name not in self.targets]:
-                raise ValueError(f"loss_weights of {model.name} name {some(stray)}, not among the targets")
-        return self
+    def on(self, dataset: DatasetSettings) -> Self:
+        """The experiment as it runs on a data set: with its baselines, and a baseline for every target."""
+        models = [model.on_measured_labels() if dataset.is_measured else model for model in self.models]
+        for kind in dataset.baselines:
+            baseline = MODEL.validate_python(kind)
+            if baseline.targets_among(self.targets):
+                models = _with_baseline(models, baseline)
+        covered = {
+            name for model in models if model.is_baseline for name in model.targets_among(self.targets)
+        }
+        if not covered.issuperset(self.targets):
+            models = _with_baseline(models, MODEL.validate_python("simulation"))
+        return self.model_copy(update={"models": models})
 
     @property
     def baselines(self) -> list[str]:
         """The models without a training. The others are measured against the best of them."""
-        return [model.name for model in self.models if not isinstance(model, NeuralSettings)]
+        return [model.name for model in self.models if model.is_baseline]
 
     def model(self, name: str) -> Model:
         return {model.name: model for model in self.models}[name]
 
     def seeds_of(self, model: str) -> list[int]:
-        """A baseline draws no random numbers, so it is fitted once."""
-        return self.seeds if isinstance(self.model(model), NeuralSettings) else self.seeds[:1]
+        """The seeds that a model is fitted with. A baseline draws no random numbers, so it has one."""
+        return self.seeds if self.model(model).is_trained else self.seeds[:1]

@@ -1,129 +1,275 @@
-"""One section a figure. Changing one redraws that figure and the report."""
+"""The registry of the figures, in the order of the report. An edit to one entry redraws no other."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
 
-from pydantic import Field
+from pydantic import Field, create_model
 
-from hopcast.config.base import Latencies, Settings, Unique
+from hopcast.config.figure_settings import (
+    CorrelationFigure,
+    ErrorCdfFigure,
+    ErrorTrendFigure,
+    ExampleNetworksFigure,
+    FigureSettings,
+    HdrFigure,
+    WideFigure,
+)
+from hopcast.config.section import Settings
 
-
-class FigureSettings(Settings):
-    """A figure with no settings but its size."""
-
-    width_in: float = Field(4.6, ge=2, le=20)
-    """Width in inches."""
-    height_in: float = Field(3.1, ge=1.5, le=20)
-    """Height in inches."""
-    dpi: int = Field(200, ge=50, le=600)
-    """Resolution of the PNG file."""
-
-
-class WideFigure(FigureSettings):
-    """A figure two columns wide."""
-
-    width_in: float = Field(7.2, ge=2, le=20)
-    """Width in inches."""
-
-
-class HdrFigure(FigureSettings):
-    """The latency distribution of one network, as labelled and as simulated."""
-
-    network: str | None = None
-    """The first that has both distributions, unless given. For HVNet only `nw-0`'s is published."""
+SubjectName = Literal[
+    "searches",
+    "first ensemble",
+    "most tested ensemble",
+    "featured",
+    "bounds comparison",
+    "queue models",
+    "mhnet",
+]
 
 
-class CorrelationFigure(FigureSettings):
-    """Pearson's r between labels and simulation, per network."""
+@dataclass(frozen=True)
+class Figure:
+    """A study has a figure if it has the figure's subject and all its inputs."""
 
-    signed: bool = False
-    """Show r with its sign. Sim2HW's figure shows |r|."""
-
-
-class ErrorCdfFigure(WideFigure):
-    """The distribution of the relative error."""
-
-    targets: Latencies | None = None
-    """The targets with a curve of their own. All, unless given."""
-    max_error_percent: float = Field(125, gt=0)
-    """Where the axis ends."""
-
-
-class ErrorTrendFigure(WideFigure):
-    """The relative error against a property of the flows."""
-
-    targets: Latencies | None = None
-    """One panel each. Unless given: `min_s`, `p50_s` and `p99_999_s`, or else the first three targets."""
-    bins: int = Field(8, ge=1)
-    """Groups of about equally many flows; fewer where many flows have the same value."""
+    module: str
+    """Below `hopcast.report`. Its `draw` takes the canvas, the settings, the `inputs` and the `options`."""
+    subject: SubjectName
+    """The models that it shows."""
+    inputs: tuple[str, ...]
+    """Names from `hopcast.pipeline.figure_inputs`."""
+    caption: str
+    settings: type[FigureSettings] = FigureSettings
+    options: Mapping[str, str] = field(default_factory=dict)
 
 
-class ExampleNetworksFigure(WideFigure):
-    """Topologies, with a line for each flow."""
+FIGURES = {
+    "search": Figure(
+        "general.plot_search",
+        "searches",
+        ("trials", "search_names"),
+        "Each trial's error on the validation networks. Hollow marks were drawn at random, and filled "
+        "ones by the TPE tuner. A trial over twice the best error is drawn at that limit, and a failed "
+        "one is not drawn.",
+        WideFigure,
+    ),
+    "coverage": Figure(
+        "general.plot_coverage",
+        "most tested ensemble",
+        ("coverage", "coverage_by_network", "experiment", "model"),
+        "How often the true value lies inside the 90% interval. The bars on the left are 95% intervals "
+        "over resampled networks. The promise holds over all flows, and not in each network: errors "
+        "cluster.",
+        WideFigure,
+    ),
+    "probes": Figure(
+        "general.plot_probes",
+        "first ensemble",
+        ("probes",),
+        "What measuring a few flows of a held-out network does for its other flows. The suggested flows "
+        "are those that the model expects to tell it most, before it has seen any measurement.",
+        WideFigure,
+    ),
+    "input_worth": Figure(
+        "general.plot_importance",
+        "first ensemble",
+        ("importance",),
+        "How much the held-out error of model hopcast rises when a group of its inputs is shuffled among "
+        "the flows, nodes or ports that have them. Inputs that can stand in for each other each look less "
+        "useful.",
+    ),
+    "hdr": Figure(
+        "sim2hw.plot_hdr",
+        "featured",
+        ("labelled_distribution", "simulated_distribution"),
+        "The latency of all packets of one network, as labelled and as simulated. Each step to the right "
+        "is ten times further into the tail. The gap between the curves is what a model has to learn. "
+        "After Sim2HW's Figure 4.",
+        HdrFigure,
+    ),
+    "correlation": Figure(
+        "sim2hw.plot_correlation",
+        "featured",
+        ("correlations",),
+        "Pearson's correlation between labelled and simulated latency over a network's flows, for every "
+        "network of the data set. Boxes span the quartiles; whiskers reach the furthest network within "
+        "1.5 times that span. After Sim2HW's Figure 5.",
+        CorrelationFigure,
+    ),
+    "error_cdf": Figure(
+        "sim2hw.plot_error_cdf",
+        "featured",
+        ("predictions",),
+        "The share of held-out predictions with at most a given relative error, all seeds together: for "
+        "each target, and over all targets beside the baselines. After Sim2HW's Figure 6.",
+        ErrorCdfFigure,
+    ),
+    "error_flow_rate": Figure(
+        "sim2hw.plot_error_trend",
+        "featured",
+        ("predictions", "features"),
+        "Relative error against the flow's rate. Each point is the mean over a group of held-out flows "
+        "and over the seeds. After Sim2HW's Figure 7.",
+        ErrorTrendFigure,
+        options={"column": "rate_bps"},
+    ),
+    "error_link_utilisation": Figure(
+        "sim2hw.plot_error_trend",
+        "featured",
+        ("predictions", "features"),
+        "Relative error against the highest link utilisation on the flow's path, without framing. Each "
+        "point is the mean over a group of held-out flows and over the seeds. After Sim2HW's Figure 8.",
+        ErrorTrendFigure,
+        options={"column": "max_link_utilisation"},
+    ),
+    "importance": Figure(
+        "general.plot_importance",
+        "featured",
+        ("importance",),
+        "How much the held-out MAPE rises when a group of inputs is shuffled, over seeds and repeats. The "
+        "simulated statistics are shuffled as one group. This shows what the trained model leans on, not "
+        "what it would lose if trained without. After Sim2HW's Figure 9.",
+    ),
+    "scatter_best": Figure(
+        "sim2hw.plot_scatter",
+        "featured",
+        ("predictions",),
+        "Every flow and target of the held-out network with the lowest MAPE, for the first seed. Exact "
+        "predictions lie on the line. After Sim2HW's Figure 10a.",
+        options={"which": "best"},
+    ),
+    "scatter_worst": Figure(
+        "sim2hw.plot_scatter",
+        "featured",
+        ("predictions",),
+        "Every flow and target of the held-out network with the highest MAPE, for the first seed. Points "
+        "below the line are predicted too low. After Sim2HW's Figure 10b.",
+        options={"which": "worst"},
+    ),
+    "example_networks": Figure(
+        "netcalc.plot_example_networks",
+        "bounds comparison",
+        ("features",),
+        "Example networks. Each circle is a node, and each coloured line one flow. After the "
+        "network-calculus paper's Figure 4.",
+        ExampleNetworksFigure,
+    ),
+    "hdr_networks": Figure(
+        "netcalc.plot_hdr_networks",
+        "bounds comparison",
+        ("features",),
+        "Labelled latency against percentile, for every network. Each step to the right is ten times "
+        "further into the tail. The curves join each flow's own quantiles, since the packets of all "
+        "networks are not published. After the network-calculus paper's Figure 5.",
+    ),
+    "error_targets": Figure(
+        "netcalc.plot_error_targets",
+        "bounds comparison",
+        ("predictions",),
+        "Relative error of each target with and without bounds, beside the baselines. Boxes span the "
+        "quartiles and whiskers all predictions; errors under 1% are cut off. After the network-calculus "
+        "paper's Figure 6.",
+        WideFigure,
+    ),
+    "error_flow_length": Figure(
+        "netcalc.plot_error_size",
+        "bounds comparison",
+        ("predictions", "features"),
+        "Median relative error over all targets against the flow's length. The band spans the quartiles "
+        "of the model with bounds. Few flows are long. After the network-calculus paper's Figure 7.",
+        options={"count": "hops"},
+    ),
+    "error_flow_count": Figure(
+        "netcalc.plot_error_size",
+        "bounds comparison",
+        ("predictions", "features"),
+        "Median relative error over all targets against the number of flows. The band spans the quartiles "
+        "of the model with bounds. A point holds only a few networks, so one odd network makes a spike. "
+        "After the network-calculus paper's Figure 8.",
+        options={"count": "flows"},
+    ),
+    "error_egress_interfaces": Figure(
+        "netcalc.plot_error_size",
+        "bounds comparison",
+        ("predictions", "features"),
+        "Median relative error over all targets against the number of interfaces that send a flow. The "
+        "band spans the quartiles of the model with bounds. After the network-calculus paper's Figure 9.",
+        options={"count": "interfaces"},
+    ),
+    "attribution": Figure(
+        "netcalc.plot_attribution",
+        "bounds comparison",
+        ("attribution",),
+        "Integrated gradients (Captum) on the held-out networks, averaged over the trained models, in "
+        "units of the scaled target. An input that is the same for all flows, as HVNet's burst is, gets "
+        "nothing. After the network-calculus paper's Figure 10.",
+        WideFigure,
+    ),
+    "tfa_sfa": Figure(
+        "netcalc.plot_tfa_sfa",
+        "bounds comparison",
+        ("features",),
+        "Each flow's SFA bound against its TFA bound. Above the line, SFA is the looser. After the "
+        "network-calculus paper's Figure 11.",
+    ),
+    "delay_error": Figure(
+        "mhnet.plot_model_errors",
+        "queue models",
+        ("metrics",),
+        "The mean relative error of the delay on the held-out networks. After the MHNet paper's Figure 3.",
+        WideFigure,
+        options={"target": "mean_s"},
+    ),
+    "jitter_error": Figure(
+        "mhnet.plot_model_errors",
+        "queue models",
+        ("metrics",),
+        "The mean relative error of the jitter, which is the delay's variance, on flows that are not "
+        "clipped. After the MHNet paper's Figure 4.",
+        WideFigure,
+        options={"target": "variance_s2"},
+    ),
+    "loss_error": Figure(
+        "mhnet.plot_model_errors",
+        "queue models",
+        ("metrics",),
+        "The mean absolute error of the share of lost packets. After the MHNet paper's Figure 5.",
+        WideFigure,
+        options={"target": "loss"},
+    ),
+    "flops": Figure(
+        "mhnet.plot_flops",
+        "mhnet",
+        ("flops",),
+        "Operations to predict delay, jitter and loss, by the paper's equations: one model with three "
+        "heads, or three with one. The paper has 67% less. After the MHNet paper's Figure 6.",
+    ),
+    "inference_time": Figure(
+        "mhnet.plot_inference_time",
+        "mhnet",
+        ("costs",),
+        "Measured on one core of this machine, the two models in turn. The paper has 23 to 30 ms against "
+        "65 to 90 ms on a V100 GPU, or 66% less. After the MHNet paper's Figure 7.",
+    ),
+    "activations": Figure(
+        "mhnet.plot_activations",
+        "mhnet",
+        ("activations", "costs"),
+        "Intermediate activations by the paper's equations, where it has 64% less, and the memory that a "
+        "training step was measured to keep. After the MHNet paper's Figure 8.",
+        WideFigure,
+    ),
+}
 
-    networks: Annotated[Unique[str], Field(min_length=1, max_length=6)] | None = None
-    """The study's first three, unless given."""
-
-
-class Figures(Settings):
-    """The figures of every study. Each is `results/<study>/figures/<key>.pdf` and `.png`."""
-
-    search: WideFigure = WideFigure()
-    """The trials of the study's searches, if it has any."""
-    coverage: WideFigure = WideFigure()
-    """How often the intervals hold. This and the next two need a `hopcast` model."""
-    probes: WideFigure = WideFigure()
-    """Error and interval width against the number of probes."""
-    input_worth: FigureSettings = FigureSettings()
-    """The permutation importance of its inputs."""
-    hdr: HdrFigure = HdrFigure()
-    """Sim2HW's Figure 4."""
-    correlation: CorrelationFigure = CorrelationFigure()
-    """Figure 5."""
-    error_cdf: ErrorCdfFigure = ErrorCdfFigure()
-    """Figure 6."""
-    error_flow_rate: ErrorTrendFigure = ErrorTrendFigure()
-    """Figure 7."""
-    error_link_utilisation: ErrorTrendFigure = ErrorTrendFigure()
-    """Figure 8."""
-    importance: FigureSettings = FigureSettings()
-    """Figure 9."""
-    scatter_best: FigureSettings = FigureSettings()
-    """Figure 10a."""
-    scatter_worst: FigureSettings = FigureSettings()
-    """Figure 10b."""
-    example_networks: ExampleNetworksFigure = ExampleNetworksFigure()
-    """The network-calculus paper's Figure 4. This and the next seven need a study's `bounds_comparison`."""
-    hdr_networks: FigureSettings = FigureSettings()
-    """Its Figure 5."""
-    error_targets: WideFigure = WideFigure()
-    """Figure 6."""
-    error_flow_length: FigureSettings = FigureSettings()
-    """Figure 7."""
-    error_flow_count: FigureSettings = FigureSettings()
-    """Figure 8."""
-    error_egress_interfaces: FigureSettings = FigureSettings()
-    """Figure 9."""
-    attribution: WideFigure = WideFigure()
-    """Figure 10."""
-    tfa_sfa: FigureSettings = FigureSettings()
-    """Figure 11."""
-    delay_error: WideFigure = WideFigure()
-    """The MHNet paper's Figure 3. This and the rest are for a `bnnet` data set, which has only these."""
-    jitter_error: WideFigure = WideFigure()
-    """Its Figure 4."""
-    loss_error: WideFigure = WideFigure()
-    """Figure 5."""
-    flops: FigureSettings = FigureSettings()
-    """Figure 6."""
-    inference_time: FigureSettings = FigureSettings()
-    """Figure 7."""
-    activations: WideFigure = WideFigure()
-    """Figure 8."""
-
-
-_NAMES = list(Figures.model_fields)
-INTERVAL_FIGURES = ["coverage", "probes", "input_worth"]
-FEATURED_FIGURES = _NAMES[_NAMES.index("hdr") : _NAMES.index("example_networks")]
-BOUNDS_FIGURES = _NAMES[_NAMES.index("example_networks") : _NAMES.index("delay_error")]
-ERROR_FIGURES = {"delay_error": "mean_s", "jitter_error": "variance_s2", "loss_error": "loss"}
-COMPLEXITY_FIGURES = _NAMES[_NAMES.index("flops") :]
+if TYPE_CHECKING:
+    Figures = Settings
+else:
+    Figures = create_model(
+        "Figures",
+        __base__=Settings,
+        __doc__="A study that has a figure's inputs draws it as `figures/<key>.pdf` and `.png`.",
+        **{
+            name: (each.settings, Field(each.settings(), description=each.caption))
+            for name, each in FIGURES.items()
+        },
+    )

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from hopcast.config.base import Seed, Settings
+from hopcast.config.section import Seed, Settings
 
 
 class Importance(Settings):

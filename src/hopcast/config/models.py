@@ -1,47 +1,46 @@
 """The registry of the kinds of model.
 
-No code hash covers this file, so that a new kind retrains no other. A job's hash covers the modules of the
-names that it takes from here. So define nothing here but the union.
+No code hash covers this file, so that a new kind retrains no other. So it holds nothing but the registry.
 """
 
-from typing import Annotated
+from typing import TYPE_CHECKING, NamedTuple
 
-from pydantic import Field, TypeAdapter
+from pydantic import TypeAdapter
 
-from hopcast.config.kinds.gat import Gat as Gat
-from hopcast.config.kinds.hop_count import HopCount as HopCount
-from hopcast.config.kinds.hopcast import Hopcast as Hopcast
-from hopcast.config.kinds.mhnet import MhNet as MhNet
-from hopcast.config.kinds.mhnet_plus import MhNetPlus as MhNetPlus
-from hopcast.config.kinds.nc_gnn import NcGnn as NcGnn
-from hopcast.config.kinds.queue_family import QueueModel as QueueModel
-from hopcast.config.kinds.queueing import Queueing as Queueing
-from hopcast.config.kinds.rnn import Rnn as Rnn
-from hopcast.config.kinds.routenet_fermi import RouteNetFermi as RouteNetFermi
-from hopcast.config.kinds.scaled_simulation import ScaledSimulation as ScaledSimulation
-from hopcast.config.kinds.shared import MAIN_SIMULATION as MAIN_SIMULATION
-from hopcast.config.kinds.shared import NO_SIMULATION as NO_SIMULATION
-from hopcast.config.kinds.shared import EnsembleModel as EnsembleModel
-from hopcast.config.kinds.shared import ModelSettings as ModelSettings
-from hopcast.config.kinds.shared import NeuralSettings as NeuralSettings
-from hopcast.config.kinds.shared import ScaledTargets as ScaledTargets
-from hopcast.config.kinds.shared import ScalingMethod as ScalingMethod
-from hopcast.config.kinds.sim2hw import Sim2hw as Sim2hw
-from hopcast.config.kinds.simulation import PlainSimulation as PlainSimulation
+from hopcast.config.choice import class_named, one_of_kinds
+from hopcast.config.kinds.shared import ModelSettings
 
-Model = Annotated[
-    Hopcast
-    | Sim2hw
-    | NcGnn
-    | HopCount
-    | ScaledSimulation
-    | MhNet
-    | MhNetPlus
-    | RouteNetFermi
-    | Rnn
-    | Gat
-    | Queueing
-    | PlainSimulation,
-    Field(discriminator="kind"),
-]
-MODEL: TypeAdapter[Model] = TypeAdapter(Model)
+
+class Kind(NamedTuple):
+    settings: str
+    """Its class of settings, below `hopcast.config.kinds`. The Snakefile imports it, so it needs no torch."""
+    model: str
+    """Its class of model, below `hopcast.models`."""
+
+
+MODEL_KINDS = {
+    "hopcast": Kind("hopcast.Hopcast", "visit.hopcast.HopcastModel"),
+    "sim2hw": Kind("sim2hw.Sim2hw", "path.sim2hw.Sim2hwModel"),
+    "nc-gnn": Kind("nc_gnn.NcGnn", "path.nc_gnn.NcGnnModel"),
+    "hop-count": Kind("hop_count.HopCount", "baselines.hop_count.HopCountModel"),
+    "scaled-simulation": Kind(
+        "scaled_simulation.ScaledSimulation", "baselines.scaled_simulation.ScaledModel"
+    ),
+    "mhnet": Kind("mhnet.MhNet", "queue.mhnet.MhNetModel"),
+    "mhnet-plus": Kind("mhnet_plus.MhNetPlus", "queue.mhnet_plus.MhNetPlusModel"),
+    "routenet-fermi": Kind("routenet_fermi.RouteNetFermi", "queue.routenet_fermi.RouteNetFermiModel"),
+    "rnn": Kind("rnn.Rnn", "queue.rnn.RnnModel"),
+    "gat": Kind("gat.Gat", "queue.gat.GatModel"),
+    "queueing": Kind("queueing.Queueing", "baselines.queueing.QueueingModel"),
+    "simulation": Kind("simulation.PlainSimulation", "baselines.simulation.SimulationModel"),
+    "plugin": Kind("plugin.Plugin", "outside.plugin.plugin_model"),
+    "predictions": Kind("prediction_file.PredictionFile", "outside.prediction_file.PredictionFileModel"),
+}
+
+if TYPE_CHECKING:
+    Model = ModelSettings
+else:
+    Model = one_of_kinds(
+        {name: class_named(f"config.kinds.{kind.settings}") for name, kind in MODEL_KINDS.items()}
+    )
+MODEL: TypeAdapter[ModelSettings] = TypeAdapter(Model)

@@ -1,18 +1,22 @@
 """Writes the key tables of config/README.md from the models: `make reference`."""
 
+import ast
 import inspect
 import json
 import sys
 import types
 from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+from pydantic import JsonValue
 from pydantic.fields import FieldInfo
 
-from hopcast.config.base import Settings
 from hopcast.config.root import Config
-from hopcast.statistics import LATENCIES, SIM2HW_LATENCIES, TARGETS
+from hopcast.config.section import Settings
+from hopcast.tables.statistics import LATENCIES, SIM2HW_LATENCIES, TARGETS
 
 MARKER = "<!-- `make reference` writes the rest from src/hopcast/config/. -->"
 _WORDS = {str: "text", int: "integer", float: "number", bool: "true or false"}
@@ -29,7 +33,8 @@ def _sections(annotation: Any) -> Iterator[type[Settings]]:
 
 
 def _type(annotation: Any) -> str:
-    origin, arguments = get_origin(annotation), get_args(annotation)
+    origin = get_origin(annotation)
+    arguments = get_args(annotation)
     if origin is Annotated:
         return _type(arguments[0])
     if origin is Literal:
@@ -44,12 +49,14 @@ def _type(annotation: Any) -> str:
         return f"list of {_type(arguments[0])}"
     if origin is dict:
         return f"{_type(arguments[0])} → {_type(arguments[1])}"
+    if annotation is JsonValue:
+        return "any value"
     return _WORDS.get(annotation) or f"[{annotation.__name__}](#{annotation.__name__.lower()})"
 
 
-def _default(name: str, field: FieldInfo) -> str:
+def _default(name: str, field: FieldInfo, meaning: str) -> str:
     if field.is_required():
-        return "" if name == "name" and "kind" in str(field.description) else "required"
+        return "" if name == "name" and "kind" in meaning else "required"
     if field.default in (None, [], {}) or isinstance(field.default, Settings):
         return ""
     if field.default == list(SIM2HW_LATENCIES):
@@ -57,10 +64,25 @@ def _default(name: str, field: FieldInfo) -> str:
     return "`" + json.dumps(field.default).replace('"', "") + "`"
 
 
+@cache
+def _docstrings(section: type) -> dict[str, str]:
+    """By field, the text below it. Pydantic could read these too, but every job would then wait for that."""
+    module = ast.parse(inspect.getsource(sys.modules[section.__module__]))
+    bodies = [
+        node.body for node in module.body if isinstance(node, ast.ClassDef) and node.name == section.__name__
+    ]
+    return {
+        ast.unparse(field.target): inspect.cleandoc(ast.literal_eval(text.value))
+        for body in bodies
+        for field, text in pairwise(body)
+        if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr)
+    }
+
+
 def _meaning(section: type[Settings], name: str) -> str:
     """A field that only changes its default keeps its parent's description."""
-    fields = (parent.model_fields.get(name) for parent in section.__mro__ if issubclass(parent, Settings))
-    return next((field.description for field in fields if field and field.description), "")
+    texts = (_docstrings(parent).get(name) for parent in section.__mro__ if issubclass(parent, Settings))
+    return (section.model_fields[name].description or next(filter(None, texts), "")).replace("|", "\\|")
 
 
 def render() -> str:
@@ -76,7 +98,8 @@ def render() -> str:
                 if hasattr(limit, key)
             ]
             value = _type(field.annotation) + "".join(limits)
-            lines.append(f"| `{name}` | {value} | {_default(name, field)} | {_meaning(section, name)} |")
+            meaning = _meaning(section, name)
+            lines.append(f"| `{name}` | {value} | {_default(name, field, meaning)} | {meaning} |")
     return "\n".join(lines) + "\n"
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from hopcast.config.base import Seed, Settings
+from hopcast.config.section import Seed, Settings
 
 _Ends = Annotated[list[float], Field(min_length=2, max_length=2)]
 

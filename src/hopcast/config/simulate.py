@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hopcast.config.base import BUILTIN_BY_DEFAULT, Seed, Settings
+from hopcast.config.section import BUILTIN_BY_DEFAULT, Seed, Settings
 
 
 class PublishedSimulation(Settings):

@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from hopcast.config.base import Name, Seed, Settings, Unique
-from hopcast.errors import some
+from hopcast.base.errors import some
+from hopcast.config.section import Name, Seed, Settings, Unique
 
 
 class Split(Settings):

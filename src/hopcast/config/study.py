@@ -2,21 +2,19 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from hopcast.config.base import Name, Settings, Unique, check_unique
 from hopcast.config.bounds import Bound, BuiltinBound
-from hopcast.config.datasets import Dataset, OwnDataset
+from hopcast.config.datasets import Dataset
 from hopcast.config.experiment import Experiment
+from hopcast.config.experiment_checks import TRAINING_KEYS, check_experiment
 from hopcast.config.importance import Importance, Interpretation
-from hopcast.config.models import MAIN_SIMULATION, NO_SIMULATION, Hopcast, MhNet, Model, NcGnn, NeuralSettings
-from hopcast.config.parts import BnnetDataset
+from hopcast.config.kinds.nc_gnn import NcGnn
+from hopcast.config.kinds.shared import MAIN_SIMULATION
+from hopcast.config.models import Model
+from hopcast.config.section import Name, Settings, Unique, check_unique
 from hopcast.config.simulate import BuiltinSimulation, Simulation
-from hopcast.errors import some
-from hopcast.statistics import BNNET_TARGETS, LATENCIES, SIM2HW_LATENCIES
-
-OWN_FOLDS = 5
-_TRAINING_KEYS = ("models", "targets", "seeds")
+from hopcast.tables.statistics import LATENCIES
 
 
 class Featured(Settings):
@@ -34,7 +32,7 @@ class Export(Settings):
     experiment: Name
     """Its errors there go into the model's card, with those of the experiments that are `trained_in` it."""
     model: Name
-    """A `hopcast`, `mhnet` or `mhnet-plus` model with a built-in simulation."""
+    """A `hopcast`, `mhnet`, `mhnet-plus` or `plugin` model with a built-in simulation."""
     equipment: str | None = Field(None, min_length=1, max_length=200)
     """What it speaks for. The source of its labels, unless given."""
     credit: str = ""
@@ -65,8 +63,8 @@ class Study(Settings):
     """More simulations of the same networks, by name."""
     bound: Bound = BuiltinBound()
     """The bounds that models can take as input."""
-    experiments: list[Experiment] = Field(min_length=1)
-    """What to train and score. For your own data, unless given: `hopcast`, cross-validated."""
+    experiments: list[Experiment] = Field(default=None, validate_default=True, min_length=1)
+    """What to train and score. It is required, but for your own data, which cross-validates `hopcast`."""
     exports: dict[Name, Export] = Field(default={})
     """Each becomes `models/<name>.safetensors`. For your own data, unless given: the first `hopcast`."""
     featured: Featured = Featured()
@@ -82,39 +80,29 @@ class Study(Settings):
     interpretation: Interpretation = Interpretation()
     """How the gradients of an `mhnet` are read."""
 
-    @model_validator(mode="before")
+    @field_validator("experiments", mode="before")
     @classmethod
-    def _with_trained_models(cls, given: Any) -> Any:
-        """An experiment with `trained_in` has the models of that one."""
-        listed = given.get("experiments") if isinstance(given, dict) else None
-        if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
+    def _with_defaults(cls, given: Any, info: ValidationInfo) -> Any:
+        """Fill in the data set's defaults, and give an experiment with `trained_in` the keys of that one."""
+        dataset = info.data.get("dataset")
+        if given is None:
+            if dataset and not dataset.default_experiments:
+                raise ValueError("this key is required")
+            given = dataset.default_experiments if dataset else [{"name": "unchecked"}]
+        if not isinstance(given, list) or not all(isinstance(each, dict) for each in given):
             return given
-        trained = {
-            str(each.get("name")): {key: each[key] for key in (*_TRAINING_KEYS, "split") if key in each}
-            for each in listed
+        defaults = dataset.experiment_defaults if dataset else {}
+        inherited = {
+            str(each.get("name")): {key: each[key] for key in (*TRAINING_KEYS, "split") if key in each}
+            for each in given
         }
-        return given | {
-            "experiments": [trained.get(str(each.get("trained_in")), {}) | each for each in listed]
-        }
+        return [defaults | inherited.get(str(each.get("trained_in")), {}) | each for each in given]
 
-    @model_validator(mode="before")
+    @field_validator("experiments")
     @classmethod
-    def _defaults_for_own_data(cls, given: Any) -> Any:
-        dataset = given.get("dataset") if isinstance(given, dict) else None
-        if not (isinstance(dataset, dict) and dataset.get("kind") == "own"):
-            return given
-        listed = given.get("experiments", [{"name": "cross-validation"}])
-        if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
-            return given
-        try:
-            measured = sum(len(files) > 1 for files in OwnDataset(**dataset).files.values())
-        except ValueError:
-            measured = OWN_FOLDS  # the field's own validation will say what is wrong
-        folds = min(max(measured, 3), OWN_FOLDS)
-        defaults = {"targets": list(LATENCIES), "models": [{"kind": "hopcast"}], "split": {"folds": folds}}
-        return given | {
-            "experiments": [each if each.get("trained_in") else defaults | each for each in listed]
-        }
+    def _on_the_dataset(cls, experiments: list[Experiment], info: ValidationInfo) -> list[Experiment]:
+        dataset = info.data.get("dataset")
+        return [experiment.on(dataset) for experiment in experiments] if dataset else experiments
 
     @property
     def simulations(self) -> dict[str, Simulation]:
@@ -133,20 +121,28 @@ class Study(Settings):
         return experiment.model(self.featured.model or experiment.models[0].name)
 
     @property
-    def hopcasts(self) -> list[tuple[Experiment, Hopcast]]:
-        """The `hopcast` models that it trains. Figures show the first; `coverage` the one with most folds."""
-        return [
-            (experiment, model)
-            for experiment in self.experiments
-            for model in experiment.models
-            if isinstance(model, Hopcast) and not experiment.trained_in
-        ]
+    def features_latencies(self) -> bool:
+        """Whether the featured model is one of latencies alone, which is what the figures of Sim2HW show."""
+        model = self.featured_model
+        return not model.knows_queues and set(model.targets_among(self.featured_experiment.targets)) <= set(
+            LATENCIES
+        )
+
+    @property
+    def fitted_models(self) -> list[tuple[Experiment, Model]]:
+        """Each model, with the experiment that fits it."""
+        fitting = [experiment for experiment in self.experiments if not experiment.trained_in]
+        return [(experiment, model) for experiment in fitting for model in experiment.models]
+
+    @property
+    def ensembles(self) -> list[tuple[Experiment, Model]]:
+        return [(experiment, model) for experiment, model in self.fitted_models if model.is_ensemble]
 
     @property
     def exported(self) -> dict[str, Export]:
-        if self.exports or self.dataset.kind != "own" or not self.hopcasts:
+        if self.exports or not self.dataset.is_exported or not self.ensembles:
             return self.exports
-        experiment, model = self.hopcasts[0]
+        experiment, model = self.ensembles[0]
         return {self.name: Export(experiment=experiment.name, model=model.name)}
 
     @property
@@ -154,20 +150,18 @@ class Study(Settings):
         """The experiment, the model and the fold of each search."""
         return [
             (experiment.name, model.name, fold)
-            for experiment in self.experiments
-            for model in experiment.models
-            if isinstance(model, NeuralSettings) and model.search and not experiment.trained_in
+            for experiment, model in self.fitted_models
+            if model.tuning
             for fold in range(experiment.split.fold_count)
         ]
 
     @property
-    def mhnets(self) -> dict[str, MhNet]:
+    def mhnets(self) -> dict[str, Model]:
         """By experiment, the first `mhnet` that it trains: the model of the MHNet paper's tables."""
-        found: dict[str, MhNet] = {}
-        for experiment in self.experiments:
-            for model in experiment.models:
-                if isinstance(model, MhNet) and not experiment.trained_in:
-                    found.setdefault(experiment.name, model)
+        found: dict[str, Model] = {}
+        for experiment, model in self.fitted_models:
+            if model.kind == "mhnet":
+                found.setdefault(experiment.name, model)
         return found
 
     @model_validator(mode="after")
@@ -177,15 +171,13 @@ class Study(Settings):
         check_unique("experiment name", (experiment.name for experiment in self.experiments))
         check_unique("simulation name", [MAIN_SIMULATION, *self.other_simulations])
         for simulation in self.simulations.values():
-            if simulation.engine == "published" and self.dataset.kind != "hvnet":
+            if simulation.engine == "published" and not self.dataset.has_published_simulation:
                 raise ValueError("engine 'published' has statistics for the hvnet data set only")
-            if isinstance(self.dataset, BnnetDataset) and simulation.engine != "builtin":
-                raise ValueError("a bnnet data set needs the built-in simulator, which has its schedulers")
-        if isinstance(self.dataset, BnnetDataset) and NO_SIMULATION in self.other_simulations:
-            raise ValueError(f"a simulation of a bnnet data set cannot be named {NO_SIMULATION}")
-        for experiment in self.experiments:
+            if simulation.engine == "omnet" and self.dataset.has_parts:
+                raise ValueError("a data set in parts needs the built-in simulator")
+        for number, experiment in enumerate(self.experiments):
             try:
-                self._check(experiment)
+                check_experiment(experiment, self.experiments[:number], self.dataset, self.simulations)
             except ValueError as error:
                 raise ValueError(f"experiment {experiment.name}: {error}") from None
         try:
@@ -195,13 +187,18 @@ class Study(Settings):
         if self.bounds_comparison:
             self._check_comparison(self.bounds_comparison)
         for name, export in self.exported.items():
-            trained = {(e.name, m.name): m for e in self.experiments if not e.trained_in for m in e.models}
-            model = trained.get((export.experiment, export.model))
-            if not model or model.kind not in ("hopcast", "mhnet", "mhnet-plus"):
-                raise ValueError(f"exports.{name}: {export.experiment} trains no such hopcast or MHNet model")
-            if self.simulations[model.simulation].engine != "builtin":
-                raise ValueError(f"exports.{name}: hopcast predict can only repeat a built-in simulation")
+            self._check_export(name, export)
         return self
+
+    def _check_export(self, name: str, export: Export) -> None:
+        fitted = {(experiment.name, model.name): model for experiment, model in self.fitted_models}
+        model = fitted.get((export.experiment, export.model))
+        if not (model and model.can_be_exported):
+            raise ValueError(
+                f"exports.{name}: {export.experiment} trains no such hopcast or MHNet model, or plugin"
+            )
+        if model.detail != "description" and self.simulations[model.simulation].engine != "builtin":
+            raise ValueError(f"exports.{name}: hopcast predict can only repeat a built-in simulation")
 
     def _check_comparison(self, comparison: BoundsComparison) -> None:
         for name, wanted in ((comparison.with_bounds, True), (comparison.without_bounds, False)):
@@ -213,61 +210,5 @@ class Study(Settings):
                 raise ValueError(
                     f"bounds_comparison: {name} must be an nc-gnn with bounds_input: {str(wanted).lower()}"
                 )
-
-    def _check(self, experiment: Experiment) -> None:
-        if isinstance(self.dataset, BnnetDataset) != bool(experiment.split.parts):
-            raise ValueError("a split has train_parts if, and only if, the data set is of kind bnnet")
-        for model in experiment.models:
-            if model.simulation not in self.simulations:
-                raise ValueError(f"{model.name} uses the unknown simulation {model.simulation}")
-            if model.needs_queues not in (None, isinstance(self.dataset, BnnetDataset)):
-                raise ValueError(f"model kind {model.kind} is not for a data set of kind {self.dataset.kind}")
-            if foreign := [target for target in model.targets or () if target not in experiment.targets]:
-                raise ValueError(f"{model.name} has the target {some(foreign)}, and the experiment does not")
-            if not model.targets_among(experiment.targets):
-                raise ValueError(f"{model.name} predicts none of the targets")
-            if isinstance(model, NeuralSettings) and model.start_experiment:
-                name, start = model.start_experiment
-                earlier = self._trained_before(experiment, name)
-                if earlier.split.folds or (start, model.kind) not in (
-                    (m.name, m.kind) for m in earlier.models
-                ):
-                    raise ValueError(f"start_from: {name} has folds, or no {model.kind} named {start}")
-        possible = BNNET_TARGETS if isinstance(self.dataset, BnnetDataset) else LATENCIES
-        if stray := [target for target in experiment.targets if target not in possible]:
-            raise ValueError(f"a data set of kind {self.dataset.kind} cannot have the target {some(stray)}")
-        if experiment.trained_in:
-            earlier = self._trained_before(experiment, experiment.trained_in)
-            own = experiment.split
-            if own != earlier.split and (own.train_parts or not own.test_parts or earlier.split.folds):
-                raise ValueError("with trained_in, leave the split out, or give test_parts only and no folds")
-            if any(getattr(earlier, key) != getattr(experiment, key) for key in _TRAINING_KEYS):
-                raise ValueError(f"with trained_in, leave out {', '.join(_TRAINING_KEYS)}")
-        if isinstance(self.dataset, BnnetDataset):
-            self._check_parts(experiment, self.dataset)
-        else:
-            self._check_networks(experiment, self.dataset.network_names)
-
-    def _trained_before(self, experiment: Experiment, name: str) -> Experiment:
-        for earlier in self.experiments[: self.experiments.index(experiment)]:
-            if earlier.name == name and not earlier.trained_in:
-                return earlier
-        raise ValueError(f"{name} is no earlier experiment that trains its own models")
-
-    def _check_parts(self, experiment: Experiment, dataset: BnnetDataset) -> None:
-        if unknown := [name for name in experiment.split.parts if name not in dataset.parts]:
-            raise ValueError(f"the data set has no part {some(unknown)}")
-        if experiment.probes:
-            raise ValueError("probes are for latency models, not for a bnnet data set")
-        if not (experiment.split.train_parts or experiment.trained_in):
-            raise ValueError("its split needs train_parts")
-
-    def _check_networks(self, experiment: Experiment, network_names: list[str]) -> None:
-        split, known = experiment.split, set(network_names)
-        if unknown := [name for name in [*(split.test_networks or ()), *split.reasons] if name not in known]:
-            raise ValueError(f"the data set has no network {some(unknown)}")
-        if split.fold_count > len(known - set(split.reasons)):
-            raise ValueError("there are more folds than networks")
-        published = self.dataset.origin == "hvnet"
-        if published and (absent := [name for name in experiment.targets if name not in SIM2HW_LATENCIES]):
-            raise ValueError(f"the published HVNet statistics lack the target {some(absent)}")
+        if "hop-count" not in self.experiment(comparison.experiment).baselines:
+            raise ValueError(f"bounds_comparison: add the model hop-count to {comparison.experiment}")

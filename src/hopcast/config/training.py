@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from hopcast.config.base import Settings
+from hopcast.config.section import Settings
 
 
 class Training(Settings):

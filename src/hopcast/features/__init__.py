@@ -1,1 +1,1 @@
-"""Networks, simulated statistics and labels, joined into what a model sees."""
+"""Networks, simulated statistics, bounds and labels, joined into what a model sees."""

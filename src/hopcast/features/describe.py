@@ -1,12 +1,13 @@
 """What can be known of networks beforehand, as feature tables."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
-from hopcast.features.tables import (
+from hopcast.features.feature_tables import (
     FLOW_FEATURES,
     LINK_FEATURES,
     NODE_FEATURES,
@@ -31,31 +32,13 @@ def queue_routes(network: Network) -> list[list[tuple[int, int]]]:
 
 
 def describe(networks: Sequence[Network], sim_rate_bps: float | None = None) -> Features:
-    """`sim_rate_bps` is the rate at which a simulation ran every link, if it did not use their own.
+    """The feature tables without a simulation, bounds or labels. Queues stand in the order of (link, queue).
 
-    A network's queues stand in the order of (link, queue).
+    `sim_rate_bps` is the rate at which a simulation ran every link, if it did not use their own.
     """
-    flows: list[dict[str, Any]] = []
-    links: list[dict[str, Any]] = []
-    queues: list[dict[str, Any]] = []
-    for network in networks:
-        key, routes = {"network": network.name}, queue_routes(network)
-        loads = network.link_loads_bps()
-        utilisation = [load / link.rate_bps for link, load in zip(network.links, loads, strict=True)]
-        for link, share in zip(network.links, utilisation, strict=True):
-            rates = {
-                "usable_rate_bps": link.usable_rate_bps or link.rate_bps,
-                "sim_rate_bps": sim_rate_bps or link.rate_bps,
-            }
-            links.append(key | _link_row(link) | rates | {"utilisation": share, "delay_s": link.delay_s})
-        for index, number in sorted({hop for route in routes for hop in route}):
-            queues.append(key | _queue_row(network.links[index], number))
-        for flow, route in zip(network.flows, routes, strict=True):
-            way = {
-                "max_link_utilisation": max(utilisation[link] for link, _ in route),
-                "queues": [queue for _, queue in route],
-            }
-            flows.append(key | way | _flow_row(flow))
+    flows = [row for network in networks for row in _flow_rows(network)]
+    links = [row for network in networks for row in _link_rows(network, sim_rate_bps)]
+    queues = [row for network in networks for row in _queue_rows(network)]
     nodes = [(network.name, node.name, node.delay_s) for network in networks for node in network.nodes]
     return Features(
         FLOW_FEATURES.conform(pd.DataFrame(flows)),
@@ -66,8 +49,14 @@ def describe(networks: Sequence[Network], sim_rate_bps: float | None = None) -> 
     )
 
 
-def _link_row(link: Link) -> dict[str, Any]:
+def _utilisations(network: Network) -> list[float]:
+    """Of each link, without framing."""
+    return [load / link.rate_bps for link, load in zip(network.links, network.link_loads_bps(), strict=True)]
+
+
+def _port(network: Network, link: Link) -> dict[str, Any]:
     return {
+        "network": network.name,
         "source": link.source,
         "target": link.target,
         "rate_bps": link.rate_bps,
@@ -75,18 +64,60 @@ def _link_row(link: Link) -> dict[str, Any]:
     }
 
 
-def _queue_row(link: Link, number: int) -> dict[str, Any]:
-    queue, weighted = link.queues[number], link.scheduler not in ("fifo", "sp")
-    return _link_row(link) | {
-        "queue": number,
-        "share": weighted * queue.weight / sum(each.weight for each in link.queues),
-        "buffer_packets": queue.buffer_packets,
-        "buffer_bits": queue.buffer_bits,
-    }
+def _link_rows(network: Network, sim_rate_bps: float | None) -> Iterator[dict[str, Any]]:
+    for link, utilisation in zip(network.links, _utilisations(network), strict=True):
+        yield _port(network, link) | {
+            "usable_rate_bps": link.usable_rate_bps or link.rate_bps,
+            "sim_rate_bps": sim_rate_bps or link.rate_bps,
+            "utilisation": utilisation,
+            "framing": link.framing,
+            "delay_s": link.delay_s,
+        }
+
+
+def _payload_share(link: Link, flows: Sequence[Flow]) -> float:
+    """The share of the link's busy time that goes to the packets' own bits."""
+    own_bps = sum(flow.packets_per_s * flow.packet_size_bits for flow in flows)
+    return own_bps / sum(flow.packets_per_s * (link.mean_frame_bits(flow) + link.gap_bits) for flow in flows)
+
+
+def _queue_rows(network: Network) -> Iterator[dict[str, Any]]:
+    users = defaultdict(list)
+    for flow, route in zip(network.flows, queue_routes(network), strict=True):
+        for hop in route:
+            users[hop].append(flow)
+    for (index, number), flows in sorted(users.items()):
+        link = network.links[index]
+        queue = link.queues[number]
+        is_weighted = link.scheduler not in ("fifo", "sp")
+        yield _port(network, link) | {
+            "queue": number,
+            "share": queue.weight / sum(each.weight for each in link.queues) if is_weighted else 0.0,
+            "payload_rate_bps": link.rate_bps * _payload_share(link, flows),
+            "buffer_packets": queue.buffer_packets,
+            "buffer_bits": queue.buffer_bits,
+        }
+
+
+def _flow_rows(network: Network) -> Iterator[dict[str, Any]]:
+    utilisations = _utilisations(network)
+    stated_s = network.stated_delays_s()
+    for flow, route, delay_s in zip(network.flows, queue_routes(network), stated_s, strict=True):
+        links = [network.links[index] for index, _ in route]
+        framing_s = sum(
+            (link.mean_frame_bits(flow) - flow.packet_size_bits) / link.rate_bps for link in links
+        )
+        yield _flow_row(flow) | {
+            "network": network.name,
+            "max_link_utilisation": max(utilisations[index] for index, _ in route),
+            "queues": [queue for _, queue in route],
+            "fixed_delay_s": delay_s + framing_s,
+        }
 
 
 def _flow_row(flow: Flow) -> dict[str, Any]:
-    traffic, packets_per_s = flow.traffic, flow.packets_per_s
+    traffic = flow.traffic
+    packets_per_s = flow.packets_per_s
     row: dict[str, Any] = {
         "flow": flow.name,
         "path": list(flow.path),

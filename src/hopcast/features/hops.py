@@ -5,17 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from hopcast.errors import HopcastError
-from hopcast.features.tables import Features
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from hopcast.base.arrays import Floats, Ints
+from hopcast.base.errors import HopcastError
+from hopcast.features.feature_tables import Features
 
 
 @dataclass(frozen=True)
 class Hops:
+    """A hop is a flow in a queue."""
+
     flows: pd.DataFrame
     queues: pd.DataFrame
     """A link's queues stand together, in the order of their priority."""
@@ -28,7 +27,8 @@ class Hops:
 
     @classmethod
     def of(cls, network: Features) -> "Hops":
-        flows, queues = network.flows, network.queues
+        flows = network.flows
+        queues = network.queues
         keys = list(zip(*(queues[name].tolist() for name in ("source", "target", "queue")), strict=True))
         order = sorted(range(len(keys)), key=keys.__getitem__)
         rows = {keys[old]: row for row, old in enumerate(order)}
@@ -58,6 +58,15 @@ class Hops:
     def per_link(self, of_queues: Floats) -> Floats:
         return np.bincount(self.link, of_queues).astype(np.float64)
 
+    def idle_s(self) -> Floats:
+        """Each flow's mean latency if it met no other packet."""
+        sending_s = self.of_flows("packet_size_bits") * self.per_flow(1 / self.of_queues("rate_bps"))
+        return sending_s + np.nan_to_num(self.of_flows("fixed_delay_s"))
+
+    def payload_rate_bps(self) -> Floats:
+        """The rate of each queue's link, less what framing takes."""
+        return np.fmin(self.of_queues("payload_rate_bps"), self.of_queues("rate_bps"))
+
     def packet_size_bits(self) -> Floats:
         """The mean over each queue's packets."""
         packets_per_s = self.of_flows("packets_per_s")
@@ -73,6 +82,7 @@ class Hops:
         if np.isnan(bits).any():
             network, source, target = self.queues[["network", "source", "target"]][np.isnan(bits)].iloc[0]
             raise HopcastError(
-                f"{network}: link {source}->{target} has an unlimited buffer; this model needs a size"
+                f"{network}: link {source}->{target} has an unlimited buffer. "
+                "Models of queues need its size: give the link a buffer"
             )
         return bits

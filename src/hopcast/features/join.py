@@ -1,17 +1,14 @@
 """Joining networks, a simulation, bounds and labels. Each flow must be in each table exactly once."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from hopcast.errors import HopcastError, some
-from hopcast.features.describe import describe
-from hopcast.features.tables import FLOW_FEATURES, Features, simulated
-from hopcast.latency_tables import FLOW_KEY
-from hopcast.network.model import Network
-from hopcast.statistics import STATISTICS
-from hopcast.tables import key_names
+from hopcast.base.errors import HopcastError
+from hopcast.features.feature_tables import FLOW_FEATURES, Features, simulated
+from hopcast.tables.latency_tables import FLOW_KEY
+from hopcast.tables.statistics import STATISTICS
+from hopcast.tables.table import key_names
 
 
 def join_flows(flows: pd.DataFrame, statistics: pd.DataFrame, what: str) -> pd.DataFrame:
@@ -19,7 +16,8 @@ def join_flows(flows: pd.DataFrame, statistics: pd.DataFrame, what: str) -> pd.D
     key = list(FLOW_KEY)
     if (doubled := statistics.duplicated(key)).any():
         raise HopcastError(f"the {what} have flow {key_names(statistics[doubled], FLOW_KEY)} twice")
-    ours, theirs = pd.MultiIndex.from_frame(flows[key]), pd.MultiIndex.from_frame(statistics[key])
+    ours = pd.MultiIndex.from_frame(flows[key])
+    theirs = pd.MultiIndex.from_frame(statistics[key])
     if (lost := ~ours.isin(theirs)).any():
         raise HopcastError(f"the {what} lack flow {key_names(flows[lost], FLOW_KEY)}")
     if (stray := ~theirs.isin(ours)).any():
@@ -47,22 +45,3 @@ def with_bounds(features: Features, bounds: pd.DataFrame) -> Features:
 def with_labels(features: Features, labels: pd.DataFrame) -> Features:
     known = labels.filter([*FLOW_KEY, *STATISTICS, "clip_s"])
     return _with(features, known, "labels", labels=labels.attrs["source"])
-
-
-def join_features(
-    networks: Sequence[Network],
-    simulation: pd.DataFrame,
-    bounds: pd.DataFrame,
-    labels: pd.DataFrame,
-    sim_rate_bps: float | None,
-) -> Features:
-    """`sim_rate_bps` is the rate at which the simulation ran every link, if it did not use their own."""
-    if (silent := simulation["mean_s"].isna()).any():
-        reasons = some(simulation.reindex(columns=["note"])["note"][silent].dropna().unique(), most=2)
-        raise HopcastError(
-            f"the simulation has no latency for flow {key_names(simulation[silent], FLOW_KEY)}: {reasons}. "
-            "Set simulate.buffer_packets for an overload, or raise simulate.duration_s for too few packets."
-        )
-    return with_bounds(
-        with_labels(with_simulation(describe(networks, sim_rate_bps), simulation), labels), bounds
-    )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hopcast.errors import HopcastError, some
+from hopcast.base.errors import HopcastError, some
 
 # BNNetSimulator's percentiles come from a histogram, so a capped one may read just under the cap.
 _AT_CLIP = 0.9995
@@ -21,7 +21,8 @@ def usable_labels(
     flows: pd.DataFrame, targets: Sequence[str], with_clipped_means: bool = False
 ) -> NDArray[np.float64]:
     """[flows, targets]. NaN where a label is missing or clipped, or is a time of zero."""
-    labels, clipped = flows[list(targets)].to_numpy(np.float64, copy=True), is_clipped(flows)
+    labels = flows[list(targets)].to_numpy(np.float64, copy=True)
+    clipped = is_clipped(flows)
     for column, target in zip(labels.T, targets, strict=True):
         if target != "loss":
             column[column <= 0] = np.nan

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hopcast.features.hops import Floats, Hops
+from hopcast.base.arrays import Floats
+from hopcast.features.hops import Hops
 
 # A busy queue moves like a reflected Brownian motion. Its waits then stay correlated for this many packets,
 # times the variance of its length, over the dispersion of its arrivals.
@@ -18,7 +19,8 @@ def _dispersion(hops: Hops) -> Floats:
 
 def wait_errors_s(hops: Hops) -> Floats:
     """The standard error of each queue's simulated mean wait. Few of its packets are independent."""
-    sent, dropped = hops.of_queues("sim_packets"), hops.of_queues("sim_dropped")
+    sent = hops.of_queues("sim_packets")
+    dropped = hops.of_queues("sim_dropped")
     variance_s2 = hops.of_queues("sim_wait_variance_s2")
     sent_per_s = hops.per_queue(hops.of_flows("packets_per_s")) * (1 + sent) / (1 + sent + dropped)
     dispersion = _dispersion(hops)
@@ -28,6 +30,5 @@ def wait_errors_s(hops: Hops) -> Floats:
 
 def relative_delay_errors(hops: Hops) -> Floats:
     """The standard error that its queues' waits give each flow's mean delay, as a share of that delay."""
-    sending_s = hops.of_flows("packet_size_bits") * hops.per_flow(1 / hops.of_queues("rate_bps"))
-    delay_s = sending_s + hops.per_flow(hops.of_queues("sim_wait_s"))
+    delay_s = hops.idle_s() + hops.per_flow(hops.of_queues("sim_wait_s"))
     return np.sqrt(hops.per_flow(wait_errors_s(hops) ** 2)) / delay_s

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
 
-from hopcast.features.tables import NODE_FEATURES, Features
-from hopcast.files import StrPath
+from hopcast.base.files import StrPath
+from hopcast.config.recipe import Recipe
+from hopcast.features.feature_tables import NODE_FEATURES, Features, recipe_of, sources_of
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Shard:
     networks: list[str]
     sources: dict[str, str]
     _read: Callable[[], Features]
+    recipe: Recipe | None = None
 
     def load(self) -> Features:
         return self._read().select(self.networks)
@@ -28,17 +29,20 @@ class Shards:
 
     @classmethod
     def of(cls, *features: Features) -> "Shards":
-        return cls([Shard(each.networks, each.sources, partial(replace, each)) for each in features])
+        return cls(
+            [Shard(each.networks, each.sources, partial(replace, each), each.recipe) for each in features]
+        )
 
     @classmethod
     def at(cls, paths: Iterable[StrPath]) -> "Shards":
-        """Each folder among `paths` is a shard, with its tables in the order that `Features.read` takes."""
+        """Each folder that holds one of the `paths` is a shard."""
         shards = []
-        for _, group in groupby(paths, lambda path: Path(path).parent):
-            tables = list(group)
-            nodes = NODE_FEATURES.read(tables[2])
-            sources = {key: nodes.attrs[key] for key in ("labels", "simulation")}
-            shards.append(Shard(list(nodes["network"].unique()), sources, partial(Features.read, tables)))
+        for folder in dict.fromkeys(Path(path).parent for path in paths):
+            nodes = NODE_FEATURES.read(folder / "nodes.parquet")
+            networks = list(nodes["network"].unique())
+            shards.append(
+                Shard(networks, sources_of(nodes), partial(Features.read, folder), recipe_of(nodes))
+            )
         return cls(shards)
 
     @property
@@ -53,6 +57,10 @@ class Shards:
             for key in ("labels", "simulation")
         }
 
+    @property
+    def recipe(self) -> Recipe | None:
+        return self.shards[0].recipe
+
     def select(self, networks: Iterable[str]) -> "Shards":
         wanted = set(networks)
         kept = (replace(each, networks=[n for n in each.networks if n in wanted]) for each in self.shards)
@@ -63,3 +71,18 @@ class Shards:
 
     def flows(self) -> pd.DataFrame:
         return pd.concat([features.flows for features in self], ignore_index=True)
+
+    def each_network(self) -> Iterator[Features]:
+        return (network for features in self for network in features.each_network())
+
+    def joined(self) -> Features:
+        """All shards in memory at once."""
+        parts = list(self)
+        return Features(
+            pd.concat([part.flows for part in parts], ignore_index=True),
+            pd.concat([part.links for part in parts], ignore_index=True),
+            pd.concat([part.nodes for part in parts], ignore_index=True),
+            self.sources,
+            pd.concat([part.queues for part in parts], ignore_index=True),
+            self.recipe,
+        )

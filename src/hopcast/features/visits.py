@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hopcast.features.tables import Features
+from hopcast.base.arrays import Floats, Ints
+from hopcast.features.feature_tables import Features
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 # A port is the pair of nodes that it joins. Where traffic enters or leaves the network, one of them is None.
 Port = tuple[str | None, str | None]
 

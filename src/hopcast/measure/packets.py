@@ -15,16 +15,20 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Self
 
-from hopcast.errors import HopcastError
+from hopcast.base.errors import HopcastError
 
 PORT = 9
 MAX_LAG_S = 1.0
 # From linux/net_tstamp.h: in software, as the packet enters the device, by number and without its content.
-_TIMESTAMP_NS, _TIMESTAMPING = 35, 37
+_TIMESTAMP_NS = 35
+_TIMESTAMPING = 37
 _STAMP_DEPARTURES = (1 << 4) | (1 << 8) | (1 << 7) | (1 << 11)
-_NUMBER, _TIME, _ERROR_NUMBER = struct.Struct("I"), struct.Struct("ll"), struct.Struct("12xI")
+_NUMBER = struct.Struct("I")
+_TIME = struct.Struct("ll")
+_ERROR_NUMBER = struct.Struct("12xI")
 # The kernel turns its timestamps on a moment after it is asked to.
-_SETTLE_S, _POLL_S = 0.1, 0.002
+_SETTLE_S = 0.1
+_POLL_S = 0.002
 _SLEEP_ABOVE_NS = 3_000_000
 
 
@@ -46,10 +50,12 @@ class Exchange:
     """`times_ns` has two int64 for each packet: its departure, and its arrival or 0."""
 
     def __init__(self, sinks: Sequence[socket.socket], count: int, end_with: Callable[[int], None]) -> None:
-        self.times_ns, self._stop = mmap.mmap(-1, 16 * count), mmap.mmap(-1, 1)
+        self.times_ns = mmap.mmap(-1, 16 * count)
+        self._stop = mmap.mmap(-1, 1)
         self._sender = _socket()
         self._sender.setsockopt(socket.SOL_SOCKET, _TIMESTAMPING, _STAMP_DEPARTURES)
-        parent, self._helper = os.getpid(), os.fork()
+        parent = os.getpid()
+        self._helper = os.fork()
         if not self._helper:
             try:
                 end_with(parent)
@@ -71,9 +77,13 @@ class Exchange:
 
     def send(self, schedule: "array[int]", addresses: Sequence[str]) -> int:
         """`schedule` has the time in ns, the flow and the bytes of each packet. Returns when time 0 was."""
-        payload, now_ns, send = memoryview(bytearray(1 << 16)), time.monotonic_ns, self._sender.sendto
-        targets, rows = [(address, PORT) for address in addresses], iter(schedule)
-        start_ns, clock_ns = now_ns(), time.time_ns()
+        payload = memoryview(bytearray(1 << 16))
+        now_ns = time.monotonic_ns
+        send = self._sender.sendto
+        targets = [(address, PORT) for address in addresses]
+        rows = iter(schedule)
+        start_ns = now_ns()
+        clock_ns = time.time_ns()
         for number, (due_ns, flow, size) in enumerate(zip(rows, rows, rows, strict=True)):
             _NUMBER.pack_into(payload, 0, number)
             while (early_ns := start_ns + due_ns - now_ns()) > 0:
@@ -87,11 +97,9 @@ class Exchange:
         return clock_ns
 
     def _collect(self, sinks: Sequence[socket.socket]) -> None:
-        times, poll, by_number = (
-            memoryview(self.times_ns).cast("q"),
-            select.poll(),
-            {s.fileno(): s for s in sinks},
-        )
+        times = memoryview(self.times_ns).cast("q")
+        poll = select.poll()
+        by_number = {s.fileno(): s for s in sinks}
         for sink in sinks:
             poll.register(sink, select.POLLIN)
         last = False

@@ -10,13 +10,18 @@ from ipaddress import IPv4Address
 from itertools import pairwise
 from typing import Any
 
-from hopcast.errors import HopcastError
+from hopcast.base.errors import HopcastError
 from hopcast.network.model import Flow, Link, Network
 from hopcast.simulate.overload import Overload
 
-MAX_NODES, MAX_LINKS, MAX_FLOWS, MAX_HOPS = 200, 1000, 2000, 200
-MIN_PACKET_BYTES, MAX_PACKET_BYTES = 4, 65_000
-MIN_RATE_BPS, MAX_RATE_BPS = 1e4, 1e10
+MAX_NODES = 200
+MAX_LINKS = 1000
+MAX_FLOWS = 2000
+MAX_HOPS = 200
+MIN_PACKET_BYTES = 4
+MAX_PACKET_BYTES = 65_000
+MIN_RATE_BPS = 1e4
+MAX_RATE_BPS = 1e10
 # A veth and a forwarding take about this long by themselves.
 NEGLIGIBLE_DELAY_S = 1e-6
 # A bucket holds one packet and this much time more. With less, late timers would cost the link its rate.
@@ -26,7 +31,9 @@ UNLIMITED_PACKETS = 100_000
 KERNEL_HEADER_BYTES = 42
 SENDER = 0
 # Every interface has this hardware address, and knows its peer beforehand, so no ARP is needed.
-_MAC, _GATEWAY, _FIRST_ADDRESS = "02:00:00:00:00:01", "169.254.0.1", IPv4Address("10.1.0.1")
+_MAC = "02:00:00:00:00:01"
+_GATEWAY = "169.254.0.1"
+_FIRST_ADDRESS = IPv4Address("10.1.0.1")
 SENDER_ADDRESS = "10.0.0.1"
 
 
@@ -69,10 +76,12 @@ def _shaper(network: Network, link: Link, flows: list[Flow], device: str) -> lis
     queue = link.queues[0]
     if queue.buffer_bits:
         room = round((queue.buffer_bits / 8 / mean_bytes - 1) * (mean_bytes + framing_bytes))
-        fifo, fits = f"bfifo limit {min(room, 2**31)}", room >= largest_bytes + framing_bytes
+        fifo = f"bfifo limit {min(room, 2**31)}"
+        fits = room >= largest_bytes + framing_bytes
     else:
         room = (queue.buffer_packets or UNLIMITED_PACKETS) - 1
-        fifo, fits = f"pfifo limit {room}", room >= 1
+        fifo = f"pfifo limit {room}"
+        fits = room >= 1
     if not fits:
         raise HopcastError(
             f"{network.name}: cannot measure the buffer of link {link.name}: it needs two packets"

@@ -1,1 +1,1 @@
-"""One model a file. The file is named after the model's `kind` in the config."""
+"""A folder for each family of models. `hopcast.config.models` lists the module of each kind."""

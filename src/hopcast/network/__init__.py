@@ -1,1 +1,1 @@
-"""The one network type that feeds every stage, with its readers and its generator."""
+"""The network type, its kinds of traffic, and what-if cases."""

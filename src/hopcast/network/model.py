@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
-from hopcast.errors import HopcastError, some
+from hopcast.base.errors import HopcastError, some
 from hopcast.network.traffic import Cbr, Gamma, Poisson, Traffic
 
 Framing = Literal["udp-ethernet", "none"]
@@ -29,7 +29,10 @@ class Node:
 
 @dataclass(frozen=True)
 class Queue:
-    """Its buffer counts the packet being sent until the gap after it ends, and is unlimited unless given."""
+    """One queue of a port.
+
+    Its buffer counts the packet being sent until the gap after it ends, and is unlimited unless given.
+    """
 
     weight: float = 1.0
     buffer_packets: int | None = None
@@ -216,6 +219,11 @@ class Network:
         """For each flow, the indices of the links on its path."""
         return tuple(tuple(self.link_index[hop] for hop in pairwise(flow.path)) for flow in self.flows)
 
+    @property
+    def used_links(self) -> list[Link]:
+        """The links that carry a flow."""
+        return [self.links[index] for index in sorted({link for route in self.routes for link in route})]
+
     def link_loads_bps(self) -> list[float]:
         """The summed rate of each link's flows, without framing."""
         loads = [0.0] * len(self.links)
@@ -231,6 +239,23 @@ class Network:
             for index in route:
                 shares[index] += self.links[index].utilisation_by(flow)
         return shares
+
+    def stated_delays_s(self) -> list[float]:
+        """For each flow, the delays of its nodes and links together."""
+        nodes_s = {node.name: node.delay_s for node in self.nodes}
+        return [
+            sum(nodes_s[node] for node in flow.path) + sum(self.links[link].delay_s for link in route)
+            for flow, route in zip(self.flows, self.routes, strict=True)
+        ]
+
+    def with_limited_buffers(self, buffer_packets: int | None) -> "Network":
+        """The network with this buffer on each link that states none."""
+        stand_ins = self.overridden(buffer_packets=buffer_packets).links
+        links = tuple(
+            stand_in if all(queue.unlimited for queue in link.queues) else link
+            for link, stand_in in zip(self.links, stand_ins, strict=True)
+        )
+        return replace(self, links=links)
 
     def overridden(self, rate_bps: float | None = None, buffer_packets: int | None = None) -> "Network":
         """The network with one rate on every link, or one buffer on every queue, where these are given."""

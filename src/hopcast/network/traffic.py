@@ -97,7 +97,8 @@ class Modulated:
 
     def burstiness(self, packets_per_s: float) -> Burstiness:
         """A little too much, as if the rates were as closely correlated as their logarithms."""
-        packets, spread = _packets_alike(self.correlation), math.exp(self.sigma**2)
+        packets = _packets_alike(self.correlation)
+        spread = math.exp(self.sigma**2)
         return Burstiness(spread + (spread - 1) * packets, packets / packets_per_s)
 
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import pandas as pd
 
-from hopcast.errors import some
+from hopcast.base.errors import some
+from hopcast.formats.readers import Case
 from hopcast.network.model import Flow
-from hopcast.network.sources import Case
 
 BACKLOGGED = (
     "its shaper has the flow's own rate, so the wait there has no limit, and latency does not count it"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopcast.histogram import Floats
+from hopcast.base.arrays import Floats
 
 _TINY = 1e-300
 _BISECTIONS = 30
@@ -30,20 +30,24 @@ class Clumps:
 
     def surely_below(self, limit: Floats, student: float) -> Floats:
         """The largest count whose upper end is within the limit; NaN if not even that of 0 is."""
-        low, high = np.zeros_like(limit), limit
+        low = np.zeros_like(limit)
+        high = limit
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             holds = self.upper(middle, student) <= limit
-            low, high = np.where(holds, middle, low), np.where(holds, high, middle)
+            low = np.where(holds, middle, low)
+            high = np.where(holds, high, middle)
         return np.where(self.upper(low, student) <= limit, low, np.nan)
 
     def surely_above(self, limit: Floats, student: float) -> Floats:
         """The least count whose lower end reaches the limit."""
-        low, high = limit, 2 * limit + 4 * student**2 * self.dispersion
+        low = limit
+        high = 2 * limit + 4 * student**2 * self.dispersion
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             holds = self.lower(middle, student) >= limit
-            low, high = np.where(holds, low, middle), np.where(holds, middle, high)
+            low = np.where(holds, low, middle)
+            high = np.where(holds, middle, high)
         return high
 
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from hopcast.formats.readers import Case
 from hopcast.network.model import Flow, Network
-from hopcast.network.sources import Case
 from hopcast.predict.assumptions import assumptions_of, joined
-from hopcast.predict.simulation import Simulated, slowest_hop
-from hopcast.predict.table import CANNOT_TELL, FORECAST, MISSES
+from hopcast.predict.forecast_table import CANNOT_TELL, FORECAST, MISSES
+from hopcast.predict.simulation_model import Simulated, slowest_hop
 from hopcast.predict.verdict import Verdict, worst
-from hopcast.shipped_models import SIMULATION
+from hopcast.trained.shipped_models import SIMULATION
 
 if TYPE_CHECKING:
     from hopcast.predict.learnt import LearntModel

@@ -1,18 +1,19 @@
 """A learnt model's rows of the forecast table, with the simulation beside them and a verdict from both."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from hopcast.network.model import Flow, Network
+from hopcast.predict.forecast_table import CANNOT_TELL, MEETS_IN_SIMULATION, MISSES, lower, upper
 from hopcast.predict.learnt import LearntModel
 from hopcast.predict.learnt_verdict import Evidence, Loss, judge
 from hopcast.predict.probing import Corrected, Probing
-from hopcast.predict.simulation import Simulated, slowest_hop
-from hopcast.predict.table import CANNOT_TELL, MEETS_IN_SIMULATION, MISSES, lower, upper
+from hopcast.predict.simulation_model import Simulated, slowest_hop
 from hopcast.predict.verdict import Row, Verdict, worst
-from hopcast.statistics import STATISTICS
+from hopcast.tables.statistics import STATISTICS
 
 
 def _simulated_loss(row: Row) -> Loss:
@@ -22,7 +23,8 @@ def _simulated_loss(row: Row) -> Loss:
 
 
 def _verdict(flow: Flow, index: int, answer: Corrected, simulated: Simulated, model: LearntModel) -> Verdict:
-    slo, of_simulation = dict(flow.slo), simulated.verdicts[index]
+    slo = dict(flow.slo)
+    of_simulation = simulated.verdicts[index]
     unjudged = {end(name) for name in model.card.unsupported for end in (lower, upper)}
     judged = {name: value for name, value in answer.latency.items() if name not in unjudged}
     evidence = Evidence(judged, answer.loss, simulated.loss_verdicts.get(index), answer.floors_s)
@@ -51,7 +53,11 @@ def learnt_rows(
         answers = probing.corrected(shown, losses)
     else:
         latencies: list[dict[Any, Any]] = model.answer(shown).to_dict("records")
-        answers = [Corrected(row, loss, {}, []) for row, loss in zip(latencies, losses, strict=True)]
+        # A model may have learnt of losses that the simulation lacks.
+        answers = [
+            Corrected(row, replace(loss, most=max(loss.most, row.get("loss", 0))), {}, [])
+            for row, loss in zip(latencies, losses, strict=True)
+        ]
     added_s = model.added_s(shown)
     delayed = {node.name for node in network.nodes if node.delay_s and not model.card.has_node_delays}
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from hopcast.predict.table import CANNOT_TELL, MEETS, MEETS_IN_SIMULATION, MISSES, lower, upper
+from hopcast.base.units import format_time
+from hopcast.predict.forecast_table import CANNOT_TELL, MEETS, MEETS_IN_SIMULATION, MISSES, lower, upper
 from hopcast.predict.verdict import LOSS_NOT_COUNTED, NO_MAXIMUM, Row, Verdict, counts_loss, worst
-from hopcast.statistics import QUANTILES, short_name
-from hopcast.units import format_time
+from hopcast.tables.statistics import QUANTILES, short_name
 
 _LEVELS = QUANTILES | {"max_s": 1.0}
 # A loss that was never seen moves no quantile, if it is surely under this share of the packets beyond it.
@@ -58,7 +58,8 @@ def _unconfirmed(name: str, ends_s: list[float]) -> Verdict:
 
 def _quantile(name: str, limit_s: float, evidence: Evidence) -> Verdict:
     """With a loss, a share q of the sent packets is a larger share of those that arrive."""
-    loss, level = evidence.loss, _LEVELS[name]
+    loss = evidence.loss
+    level = _LEVELS[name]
     is_negligible = not loss.value and loss.most <= NEGLIGIBLE_SHARE * (1 - level)
     least = level / max(1 - loss.least, 1e-12)
     most = level if is_negligible else level / max(1 - loss.most, 1e-12)

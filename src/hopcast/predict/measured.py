@@ -7,7 +7,7 @@ import numpy as np
 
 from hopcast.predict.episodes import Clumps
 from hopcast.predict.verdict import Row
-from hopcast.statistics import LATENCIES, QUANTILES, is_supported
+from hopcast.tables.statistics import LATENCIES, QUANTILES, is_supported
 
 # From the minimum to the maximum: none is above the next.
 CHAIN: tuple[str, ...] = LATENCIES[1:]
@@ -46,8 +46,10 @@ class Probe:
 
 
 def _floors_s(latencies_s: dict[str, float]) -> dict[str, float]:
-    floors_s, floor_s = {}, 0.0
-    mean_s, share_left = 0.0, {"min_s": 1.0, "max_s": 0.0} | {n: 1 - level for n, level in QUANTILES.items()}
+    floors_s = {}
+    floor_s = 0.0
+    mean_s = 0.0
+    share_left = {"min_s": 1.0, "max_s": 0.0} | {n: 1 - level for n, level in QUANTILES.items()}
     for name in CHAIN:
         step_s = max(latencies_s.get(name, 0) - floor_s, 0)
         floor_s += step_s
@@ -59,7 +61,8 @@ def _floors_s(latencies_s: dict[str, float]) -> dict[str, float]:
 
 
 def _ceilings_s(latencies_s: dict[str, float]) -> dict[str, float]:
-    ceilings_s, ceiling_s = {}, math.inf
+    ceilings_s = {}
+    ceiling_s = math.inf
     for name in reversed(CHAIN):
         ceiling_s = ceilings_s[name] = latencies_s.get(name, ceiling_s)
     return ceilings_s | {"mean_s": latencies_s.get("mean_s", ceilings_s["max_s"])}
@@ -71,7 +74,8 @@ def _hints_s(given: dict[str, float], packets: float, variance_s2: float) -> dic
     """
     mean_s = given.get("mean_s", 0)
     own_s = {"p90_s": mean_s, "p99_s": mean_s + np.nan_to_num(variance_s2) ** 0.5}
-    hints_s, hint_s = {}, 0.0
+    hints_s = {}
+    hint_s = 0.0
     for name in CHAIN:
         slowest_s = 0 if is_supported(name, packets) else max(given.values(), default=0)
         hint_s = hints_s[name] = max(hint_s, own_s.get(name, 0), given.get(name, 0), slowest_s)

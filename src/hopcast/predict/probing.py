@@ -1,6 +1,6 @@
 """A learnt model's answer, corrected by probes of the base case. A measurement outranks the model.
 
-1. The probes' errors shift every flow, in the base case and in a what-if case (`learning/probes.py`).
+1. The probes' errors shift every flow, in the base case and in a what-if case (`trained/probes.py`).
 2. A probed flow that keeps its path is scaled to its own probe, and kept within what that implies.
 3. Where a probe is far slower than the shifted model allows, the model does not understand that part of the
    network. The flows that share a node with it lose the upper ends that were not measured.
@@ -15,14 +15,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hopcast.errors import HopcastError, some
+from hopcast.base.errors import HopcastError, some
 from hopcast.network.model import Network
+from hopcast.predict.forecast_table import lower, upper
 from hopcast.predict.learnt import LearntModel, Shown
 from hopcast.predict.learnt_verdict import Loss
 from hopcast.predict.measured import CHAIN, Probe
-from hopcast.predict.table import lower, upper
 from hopcast.predict.verdict import Row
-from hopcast.statistics import LATENCIES
+from hopcast.tables.statistics import LATENCIES
 
 MAX_PROBES = 1000
 # A probe is unexplained if it is this many times the upper end of the corrected model's interval.
@@ -69,7 +69,8 @@ class Corrected:
 class Probing:
     def __init__(self, model: LearntModel, base: Network, table: pd.DataFrame) -> None:
         """`table` has the statistics of the base case's flows, null where they were not measured."""
-        self._model, self._base = model, base
+        self._model = model
+        self._base = base
         numbers = table[[*LATENCIES, "variance_s2", "loss", "packets"]].astype(float)
         probed = numbers[numbers.drop(columns="packets").notna().any(axis=1)]
         if len(probed) > MAX_PROBES:
@@ -101,7 +102,8 @@ class Probing:
 
     def corrected(self, shown: Shown, simulated: list[Loss]) -> list[Corrected]:
         """For each flow of a case. The base case must come first."""
-        network, is_base = shown.network, shown is self.shown
+        network = shown.network
+        is_base = shown is self.shown
         if is_base:
             self._unexplained_losses = {
                 index: probe.most_loss
@@ -143,7 +145,8 @@ class Probing:
 
     def _unnarrowed_s(self, row: Row, number: int, name: str) -> float:
         """The upper end of a statistic that was not measured: as far above it as without probes."""
-        beyond_s, plain = self.shown.beyond_s[number], self._plain[number]
+        beyond_s = self.shown.beyond_s[number]
+        plain = self._plain[number]
         return beyond_s + (row[name] - beyond_s) * (plain[upper(name)] - beyond_s) / (plain[name] - beyond_s)
 
     def _lighter_links(self, network: Network) -> set[int]:
@@ -153,8 +156,11 @@ class Probing:
         return {index for (ends, index), load in after if load < before[ends] * (1 - 1e-9)}
 
     def _probed(self, result: Corrected, number: int, is_base: bool, is_no_lighter: bool) -> Corrected:
-        probe, row, remarks = self._probes[number], result.latency, []
-        beyond_s, is_usable = self.shown.beyond_s[number], number not in self._too_fast
+        probe = self._probes[number]
+        row = result.latency
+        remarks = []
+        beyond_s = self.shown.beyond_s[number]
+        is_usable = number not in self._too_fast
         if not is_usable:
             remarks.append("its probe is faster than the delays of its path, which are kept")
         for name in LATENCIES:
@@ -190,7 +196,9 @@ class Probing:
         return Corrected(row, loss, probe.floors_s if is_no_lighter else {}, remarks)
 
     def _doubted(self, result: Corrected, near: list[int], own: Probe | None) -> Corrected:
-        row, loss, remarks = result.latency, result.loss, list(result.remarks)
+        row = result.latency
+        loss = result.loss
+        remarks = list(result.remarks)
         if slow := [index for index in near if self._distrusted[index]]:
             for name in set().union(*(self._distrusted[index] for index in slow)) & row.keys():
                 if own is None:

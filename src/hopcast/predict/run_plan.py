@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hopcast.histogram import Floats
-from hopcast.seeds import stream
+from hopcast.base.arrays import Floats
+from hopcast.base.seeds import stream
 from hopcast.simulate.engine.run import MAX_IN_FLIGHT, WarmUp
 from hopcast.simulate.timescales import MEMORIES_TO_SETTLE, QueueTimes, Timescales, idle_hops_s
 
@@ -38,14 +38,16 @@ class _Hold:
 
 def _holds(timescales: Timescales, reached_s: list[Floats], longest_s: float) -> dict[int, _Hold]:
     """By link. `reached_s` is when each flow's first packets get to each node of its path."""
-    fluid, visitors = timescales.fluid, timescales.fluid.visitors()
+    fluid = timescales.fluid
+    visitors = timescales.fluid.visitors()
     slow = {place for place, times in timescales.queues.items() if times.settling_s > longest_s}
     # One held port would starve the next, and a port has one hold.
     tangled = {place for places in fluid.places if len(slow.intersection(places)) > 1 for place in places}
     slow_queues = Counter(link for link, _ in slow)
     holds = {}
     for index, queue in slow - tangled:
-        times, offered = timescales.queues[index, queue], fluid.offered[index]
+        times = timescales.queues[index, queue]
+        offered = fluid.offered[index]
         if slow_queues[index] > 1 or not offered[queue]:
             continue
         flows = [fluid.network.flows[flow] for flow, _ in visitors[index, queue]]
@@ -73,9 +75,11 @@ class RunPlan:
         fluid = timescales.fluid
         reached_s = [np.cumsum([0, *hops_s]) for hops_s in idle_hops_s(fluid.network)]
         holds = _holds(timescales, reached_s, longest_warm_up_s)
-        queue_s, traffic_s = {}, {}
+        queue_s = {}
+        traffic_s = {}
         for place, visits in fluid.visitors().items():
-            times, hold = timescales.queues[place], holds.get(place[0])
+            times = timescales.queues[place]
+            hold = holds.get(place[0])
             queue_s[place] = times.settling_s
             if hold:  # it delays the port's other queues too
                 queue_s[place] = hold.settling_s + (0 if hold.times is times else times.settling_s)
@@ -106,9 +110,11 @@ class RunPlan:
 
 def longest_latencies_s(timescales: Timescales) -> Floats:
     """What no delivered packet of a flow can exceed: finite if it meets only FIFO ports with buffers."""
-    network, waits_s = timescales.fluid.network, {}
+    network = timescales.fluid.network
+    waits_s = {}
     for place, visits in timescales.fluid.visitors().items():
-        link, queue = network.links[place[0]], network.links[place[0]].queues[place[1]]
+        link = network.links[place[0]]
+        queue = network.links[place[0]].queues[place[1]]
         smallest_bits = min(min(network.flows[flow].sizes)[0] for flow, _ in visits)
         slowest_s_per_bit = (link.frame_bits(smallest_bits) + link.gap_bits) / smallest_bits / link.rate_bps
         full_s = min(

@@ -10,18 +10,20 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from hopcast.histogram import BINS_PER_FLOW, PS_PER_S, Floats, Ints, LatencyHistograms, bin_of
+from hopcast.base.arrays import Floats, Ints
 from hopcast.predict.episodes import Clumps
+from hopcast.predict.forecast_table import lower, upper
 from hopcast.predict.run_plan import RunPlan, longest_latencies_s
-from hopcast.predict.table import lower, upper
 from hopcast.simulate.engine.run import Outcome
 from hopcast.simulate.timescales import idle_hops_s
-from hopcast.statistics import QUANTILES
+from hopcast.tables.histogram import BINS_PER_FLOW, PS_PER_S, LatencyHistograms, bin_of
+from hopcast.tables.statistics import QUANTILES
 
 GROUPS = 20
 # Student's quantiles at 97.5% and 99.5%, for GROUPS - 1 degrees of freedom. The first gives the 90%
 # intervals. It leaves room for skew, and for runs that stop sooner when their spread happens to be small.
-LIKELY, SURE = 2.093, 2.861
+LIKELY = 2.093
+SURE = 2.861
 HISTOGRAM_ERROR = 0.002
 # A group's histogram joins this many bins into one, or large networks would not fit into memory.
 _COARSE = 8
@@ -88,9 +90,11 @@ class Estimates:
     """What a sample shows at one moment. It is void once the sample grows."""
 
     def __init__(self, sample: Sample) -> None:
-        self._sample, self.settled = sample, sample.plan.settled
+        self._sample = sample
+        self.settled = sample.plan.settled
         self._statistics = sample.histograms.statistics().fillna(0)
-        self._delivered, self._dropped = sample.delivered.sum(axis=0), sample.dropped.sum(axis=0)
+        self._delivered = sample.delivered.sum(axis=0)
+        self._dropped = sample.dropped.sum(axis=0)
         self._sent = np.maximum(self._delivered + self._dropped, 1)
         # Runs are independent, so no episode outlasts one.
         longest = np.maximum(self._sent * sample.longest_run_s / sample.duration_s, 1)
@@ -102,7 +106,8 @@ class Estimates:
 
     def _clumps(self, counts: Floats, totals: Floats, wanted: Floats, episode: Floats) -> Clumps:
         """Of a count of about `wanted`, judged by the groups' counts from the nearest coarse bin below."""
-        count, total = counts.sum(axis=0), np.maximum(totals.sum(axis=0), 1)
+        count = counts.sum(axis=0)
+        total = np.maximum(totals.sum(axis=0), 1)
         dispersion = _variance(counts, totals) / np.maximum(count, 1)
         # A count varies less as it nears the total.
         dispersion *= np.clip((total - wanted) / np.maximum(total - count, 1), 0, 20)
@@ -149,8 +154,10 @@ class Estimates:
 
     def mean(self, student: float) -> Ends:
         """From the sum of what the packets take beyond the fastest, as if that were a count."""
-        sample, timescales = self._sample, self._sample.plan.timescales
-        least_s, packets = self._column("min_s"), np.maximum(self._delivered, 1)
+        sample = self._sample
+        timescales = self._sample.plan.timescales
+        least_s = self._column("min_s")
+        packets = np.maximum(self._delivered, 1)
         excess_s = np.maximum(self._column("mean_s") - least_s, 0) * packets
         # Bursts may overload a port so rarely that no run has met it yet.
         unmet_s = (
@@ -174,16 +181,19 @@ class Estimates:
 
     def late_share(self, limits_s: Floats, allowed: float, student: float) -> Ends:
         """The share of the sent packets that is lost, or arrives after the limit. `allowed` is the SLO's."""
-        sample, histograms = self._sample, self._sample.histograms
-        fine, bins = _Bins(*histograms.filled_bins(), 1), bin_of(limits_s)
+        sample = self._sample
+        histograms = self._sample.histograms
+        fine = _Bins(*histograms.filled_bins(), 1)
+        bins = bin_of(limits_s)
         # The limit's own bin may hold late packets and timely ones.
-        least, most = fine.from_bin(bins + 1), fine.from_bin(bins)
+        least = fine.from_bin(bins + 1)
+        most = fine.from_bin(bins)
         limits_s = limits_s + 0.5 / PS_PER_S
         least = np.where(self._column("min_s") > limits_s, self._delivered, least)
         most = np.where(self._column("max_s") <= limits_s, 0, most)
         most = np.maximum(least, np.minimum(most, self._delivered - histograms.counts_at_min))
 
-        counts = self._grouped_from(limits_s) * (most > 0) + sample.dropped
+        counts = np.where(most > 0, self._grouped_from(limits_s), 0) + sample.dropped
         wanted = np.maximum(most + self._dropped, allowed * self._sent)
         clumps = self._clumps(counts, sample.delivered + sample.dropped, wanted, self.late_packets)
         low, high = self._share(least + self._dropped, most + self._dropped, clumps, student)

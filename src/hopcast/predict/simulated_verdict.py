@@ -11,14 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hopcast.histogram import Floats
+from hopcast.base.arrays import Floats
 from hopcast.network.model import Network
 from hopcast.predict.episodes import Clumps
+from hopcast.predict.forecast_table import CANNOT_TELL, MEETS_IN_SIMULATION, MISSES, lower, upper
 from hopcast.predict.sample import LIKELY, SURE, Ends, Estimates
-from hopcast.predict.table import CANNOT_TELL, MEETS_IN_SIMULATION, MISSES, lower, upper
 from hopcast.predict.verdict import LOSS_NOT_COUNTED, NO_MAXIMUM, Row, Verdict, counts_loss, worst
 from hopcast.simulate.overload import Overload
-from hopcast.statistics import QUANTILES, is_supported, short_name
+from hopcast.tables.statistics import QUANTILES, is_supported, short_name
 
 UNSETTLED = "its queues take longer to reach their long run than the runs could last"
 
@@ -45,7 +45,8 @@ class _Test:
 
 
 def _test(name: str, limits: Floats, estimates: Estimates, flows: pd.DataFrame) -> _Test:
-    students, sent = (LIKELY, SURE), flows["packets_sent"].to_numpy(np.float64)
+    students = (LIKELY, SURE)
+    sent = flows["packets_sent"].to_numpy(np.float64)
     if name == "mean_s":
         likely, sure = (estimates.mean(student) for student in students)
         return _Test(limits, likely, sure, np.where(estimates.settled, 1, np.inf))
@@ -53,10 +54,12 @@ def _test(name: str, limits: Floats, estimates: Estimates, flows: pd.DataFrame) 
         ends = flows[lower(name)].to_numpy(), flows[upper(name)].to_numpy()
         return _Test(limits, ends, ends, np.full(len(limits), np.inf))
     if name == "loss":
-        allowed, episode = limits, estimates.lost_packets
+        allowed = limits
+        episode = estimates.lost_packets
         likely, sure = (estimates.loss(student) for student in students)
     else:
-        allowed, episode = np.full(len(limits), 1 - QUANTILES[name]), estimates.late_packets
+        allowed = np.full(len(limits), 1 - QUANTILES[name])
+        episode = estimates.late_packets
         likely, sure = (estimates.late_share(limits, allowed[0], student) for student in students)
     unmet = Clumps(episode, episode).upper(np.zeros(len(limits)), SURE)
     growth = unmet / np.maximum(allowed * np.maximum(sent, 1), 1e-30)
@@ -64,7 +67,8 @@ def _test(name: str, limits: Floats, estimates: Estimates, flows: pd.DataFrame) 
 
 
 def _verdict(name: str, limit: float, test: _Test, flow: int, row: Row, is_settled: bool) -> Verdict:
-    allowed, statistic = test.allowed[flow], short_name(name)
+    allowed = test.allowed[flow]
+    statistic = short_name(name)
     if name == "loss" and (test.likely[0][flow] > limit or (limit == 0 and row["loss"] > 0)):
         return Verdict(MISSES, f"it loses {100 * row['loss']:.3g}% in simulation")
     if (name in QUANTILES and row[lower("loss")] > allowed) or (name == "max_s" and row["loss"] > 0):
@@ -94,7 +98,8 @@ def judge_simulation(
         limits = np.array([slos.get(index, {}).get(name, 0.0) for index in range(len(flows))])
         tests[name] = _test(name, limits, estimates, flows)
 
-    of_flows, of_losses = {}, {}
+    of_flows = {}
+    of_losses = {}
     growths: dict[int, list[float]] = defaultdict(list)
     for (index, slo), row in zip(slos.items(), flows.iloc[list(slos)].to_dict("records"), strict=True):
         if index in overload.flows or (not row["packets"] and row["packets_dropped"]):

@@ -9,9 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hopcast.histogram import Floats
-from hopcast.learning.card import Card
 from hopcast.network.model import Network, Node
+from hopcast.trained.card import Card
 
 _ANY = (0.0, math.inf)
 
@@ -25,15 +24,4 @@ def as_model_sees(network: Network, card: Card) -> Network:
         links=tuple(
             replace(link, delay_s=float(np.clip(link.delay_s, *link_range_s))) for link in network.links
         ),
-    )
-
-
-def stated_delays_s(network: Network) -> Floats:
-    """For each flow, the delays of its nodes and links together."""
-    nodes_s = {node.name: node.delay_s for node in network.nodes}
-    return np.array(
-        [
-            sum(nodes_s[node] for node in flow.path) + sum(network.links[link].delay_s for link in route)
-            for flow, route in zip(network.flows, network.routes, strict=True)
-        ]
     )

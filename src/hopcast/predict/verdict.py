@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from hopcast.predict.table import CANNOT_TELL, MEETS, MEETS_IN_SIMULATION, MISSES
+from hopcast.predict.forecast_table import CANNOT_TELL, MEETS, MEETS_IN_SIMULATION, MISSES
 
 NO_MAXIMUM = "only hopcast bound can confirm a maximum"
 LOSS_NOT_COUNTED = "it loses packets, which its SLO cannot count: give the SLO a loss"

@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from hopcast.errors import some
+from hopcast.base.errors import some
+from hopcast.base.units import format_time
 from hopcast.predict.assumptions import assumption_lines
 from hopcast.predict.forecast import Forecast
-from hopcast.predict.table import lower, upper
-from hopcast.statistics import LATENCIES, QUANTILES, is_supported, short_name
-from hopcast.units import format_time
+from hopcast.predict.forecast_table import lower, upper
+from hopcast.tables.statistics import LATENCIES, QUANTILES, is_supported, short_name
 
 MAX_NOTES = 20
 CONFIDENCE = "Intervals are 90%, for each flow by itself: among many flows, expect some to fall outside."
@@ -42,7 +42,8 @@ def loss_text(loss: float) -> str:
 def span_text(row: Mapping[Any, Any], name: str) -> str:
     """A statistic's interval, or nothing if it has none or is a point."""
     text = loss_text if name == "loss" else format_time
-    low, high = row[lower(name)], row[upper(name)]
+    low = row[lower(name)]
+    high = row[upper(name)]
     if math.isnan(high):
         return ""
     if math.isinf(high):
@@ -71,7 +72,8 @@ def shown_latencies(forecast: Forecast, row: Mapping[Any, Any]) -> list[str]:
 
 
 def remarks(forecast: Forecast) -> list[str]:
-    flows, lines = forecast.flows, []
+    flows = forecast.flows
+    lines = []
     if forecast.model and not all(score.beats_baseline for score in forecast.model.card.scores[:1]):
         lines.append(
             f"On held-out networks, model {forecast.model.card.name} did not clearly beat a simple baseline."

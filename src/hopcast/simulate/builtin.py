@@ -5,15 +5,15 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from hopcast.base.logs import log
 from hopcast.config.simulate import BuiltinSimulation
-from hopcast.histogram import PS_PER_S
-from hopcast.latency_tables import LatencyTables
-from hopcast.logs import log
 from hopcast.network.model import Network
-from hopcast.simulate.answer import answer
 from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.run import Outcome, Progress, run
+from hopcast.simulate.flow_statistics import answer
 from hopcast.simulate.overload import Overload
+from hopcast.tables.histogram import PS_PER_S
+from hopcast.tables.latency_tables import LatencyTables
 
 SOURCE = "built-in simulator"
 

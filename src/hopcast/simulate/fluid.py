@@ -13,7 +13,8 @@ Place = tuple[int, int]
 
 def _served(link: Link, offered: list[float]) -> list[float]:
     """The share of the link that each queue gets, when it asks for the shares `offered`."""
-    served, left = [0.0] * len(offered), 1.0
+    served = [0.0] * len(offered)
+    left = 1.0
     if link.scheduler in ("fifo", "sp"):
         for queue, asked in enumerate(offered):
             served[queue] = min(asked, left)
@@ -41,7 +42,8 @@ class Fluid:
     def of(cls, network: Network) -> "Fluid":
         """A full link passes on only its own rate, so loads are worked out again until they settle."""
         links = network.links
-        places, loads = [], []
+        places = []
+        loads = []
         for flow, route in zip(network.flows, network.routes, strict=True):
             places.append([(link, links[link].queue_of(flow.traffic_class) or 0) for link in route])
             loads.append([links[link].utilisation_by(flow) for link in route])

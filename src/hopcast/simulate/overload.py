@@ -23,9 +23,11 @@ def _overloaded_queues(fluid: Fluid) -> dict[Place, str]:
     """At exactly 100%, a queue is stable only if all that reaches it is paced: constant, or
     thinned by a full link.
     """
-    network, queues = fluid.network, {}
+    network = fluid.network
+    queues = {}
     for (index, number), visitors in fluid.visitors().items():
-        link, spare = network.links[index], fluid.spare((index, number))
+        link = network.links[index]
+        spare = fluid.spare((index, number))
         if not link.queues[number].unlimited or not fluid.offered[index][number] or spare > 0:
             continue
         is_paced = all(

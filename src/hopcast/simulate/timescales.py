@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopcast.histogram import Floats
+from hopcast.base.arrays import Floats
 from hopcast.network.model import Flow, Link, Network
 from hopcast.network.traffic import Gamma
-from hopcast.simulate.clocks import USUAL_LAG
 from hopcast.simulate.fluid import Fluid, Place
+from hopcast.simulate.traffic.clocks import USUAL_LAG
 
 # After this many of its memories, a queue has forgotten how it started.
 MEMORIES_TO_SETTLE = 4
@@ -28,7 +28,8 @@ def idle_hops_s(network: Network, smallest: bool = False) -> list[Floats]:
 
     That is the mean over its sizes, or the time of its `smallest` packet.
     """
-    delays_s, times_s = {node.name: node.delay_s for node in network.nodes}, []
+    delays_s = {node.name: node.delay_s for node in network.nodes}
+    times_s = []
     for flow, route in zip(network.flows, network.routes, strict=True):
         onward_s = []
         for link in (network.links[index] for index in route):
@@ -117,7 +118,8 @@ class QueueTimes:
 
 def _rivals(fluid: Fluid, place: Place) -> tuple[range, float]:
     """The queues of its port whose traffic can make it grow, and what it has to spare against them."""
-    link, number = fluid.network.links[place[0]], place[1]
+    link = fluid.network.links[place[0]]
+    number = place[1]
     if link.scheduler in ("fifo", "sp"):
         return range(number + 1), fluid.spare(place)
     guaranteed = link.queues[number].weight / sum(queue.weight for queue in link.queues)
@@ -155,10 +157,12 @@ def _phase_s(flow: Flow, service_s: float, has_clocks: bool) -> float:
 def _queue_times(
     fluid: Fluid, place: Place, visitors: dict[Place, list[Visit]], sources: list[_Source], has_clocks: bool
 ) -> QueueTimes:
-    network, link = fluid.network, fluid.network.links[place[0]]
+    network = fluid.network
+    link = fluid.network.links[place[0]]
     queues, spare = _rivals(fluid, place)
     visits = [visit for number in queues for visit in visitors.get((place[0], number), [])]
-    flows, own = [network.flows[flow] for flow, _ in visits], [sources[flow] for flow, _ in visits]
+    flows = [network.flows[flow] for flow, _ in visits]
+    own = [sources[flow] for flow, _ in visits]
     rates = np.array([sources[flow].packets_per_s * fluid.surviving[flow][hop] for flow, hop in visits])
     services_s = np.array([link.mean_frame_bits(flow) + link.gap_bits for flow in flows]) / link.rate_bps
     dispersions, size_variances, memories_s, peak_factors = np.transpose(
@@ -166,7 +170,8 @@ def _queue_times(
     )
     variance_s = float(rates @ (dispersions * services_s**2 + size_variances / link.rate_bps**2))
 
-    queue, weights = link.queues[place[1]], rates + 1e-300  # a starved port has packet sizes too
+    queue = link.queues[place[1]]
+    weights = rates + 1e-300  # a starved port has packet sizes too
     mean_bits = np.average([flow.packet_size_bits for flow in flows], weights=weights)
     places = min(queue.buffer_packets or math.inf, (queue.buffer_bits or math.inf) / mean_bits)
     buffer_s = places * float(np.average(services_s, weights=weights))
@@ -212,8 +217,10 @@ class Timescales:
 
     @classmethod
     def of(cls, network: Network) -> "Timescales":
-        fluid, sources = Fluid.of(network), [_Source.of(flow) for flow in network.flows]
-        visitors, has_clocks = fluid.visitors(), sum(flow.runs_free for flow in network.flows) > 1
+        fluid = Fluid.of(network)
+        sources = [_Source.of(flow) for flow in network.flows]
+        visitors = fluid.visitors()
+        has_clocks = sum(flow.runs_free for flow in network.flows) > 1
         queues = {place: _queue_times(fluid, place, visitors, sources, has_clocks) for place in visitors}
         rows = []
         for source, places in zip(sources, fluid.places, strict=True):

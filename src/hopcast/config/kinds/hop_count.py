@@ -8,5 +8,6 @@ from hopcast.config.kinds.shared import ModelSettings
 class HopCount(ModelSettings):
     """Baseline: the training median of the flows with the same number of hops."""
 
-    is_calibrated = True
+    detail = "description"
+    has_intervals = True
     kind: Literal["hop-count"]

@@ -4,11 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from hopcast.config.base import Unique
-from hopcast.config.kinds.shared import (
-    EnsembleModel,
-    Schedule,
-)
+from hopcast.config.kinds.shared import NeuralSettings, Schedule
+from hopcast.config.section import Unique
 
 InputGroup = Literal[
     "node load",
@@ -23,9 +20,12 @@ InputGroup = Literal[
 ]
 
 
-class Hopcast(EnsembleModel):
+class Hopcast(NeuralSettings):
     """Positive terms for each node on a path, on top of the simulation. It has intervals and takes probes."""
 
+    has_intervals = True
+    is_ensemble = True
+    can_be_exported = True
     kind: Literal["hopcast"]
     epochs: int = Field(60, ge=1)
     """Passes over the training networks. The last is kept, so that `members` are held out in earnest."""

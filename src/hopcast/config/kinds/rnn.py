@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from hopcast.config.kinds.queue_family import BalancedModel
+from hopcast.config.kinds.queue_settings import BalancedModel
 
 
 class Rnn(BalancedModel):

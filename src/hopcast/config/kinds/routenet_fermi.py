@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from hopcast.config.kinds.queue_family import QueueModel
+from hopcast.config.kinds.queue_settings import QueueModel
 
 
 class RouteNetFermi(QueueModel):

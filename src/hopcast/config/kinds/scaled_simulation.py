@@ -8,5 +8,5 @@ from hopcast.config.kinds.shared import ModelSettings
 class ScaledSimulation(ModelSettings):
     """Baseline: each simulated statistic times the training median of label over simulation."""
 
-    is_calibrated = True
+    has_intervals = True
     kind: Literal["scaled-simulation"]

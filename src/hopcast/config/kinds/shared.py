@@ -1,29 +1,43 @@
-"""What the kinds of model have in common, and the families that the trainer tells apart."""
+"""What the kinds of model have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from hopcast.config.base import NAME_PATTERN, Name, Settings, Targets
+from hopcast.base.errors import some
+from hopcast.config.recipe import Detail, Recipe
 from hopcast.config.search import DEFAULT_SPACE, Range, Search
-from hopcast.errors import some
-from hopcast.statistics import LATENCIES, Latency
+from hopcast.config.section import NAME_PATTERN, Name, Settings, Targets
+from hopcast.tables.statistics import LATENCIES, Target
 
 MAIN_SIMULATION = "main"
-NO_SIMULATION = "none"
+# Trials must be scored on the same networks, from the same features.
+_NEVER_SEARCHED = {
+    *("kind", "name", "targets", "simulation", "start_from", "search", "file"),
+    *("validation_share", "validation_networks", "members"),
+}
 ScalingMethod = Literal["log", "min-max", "z-score", "log-robust"]
 Schedule = Literal["plateau", "constant", "one-cycle"]
 LossKind = Literal["mse", "huber", "quantile"]
 
 
 class ModelSettings(Settings):
+    """What a kind of model needs and gives, which is all that a study's plan knows of it."""
+
     predicts: ClassVar[tuple[str, ...]] = LATENCIES
-    needs_queues: ClassVar[bool | None] = False
-    """Whether it is a model of schedulers and finite buffers, for a `bnnet` data set. None for either."""
-    needs_simulation: ClassVar[bool] = True
-    is_calibrated: ClassVar[bool] = False
-    """Whether a model without a training gets intervals."""
+    detail: ClassVar[Detail | None] = "flows"
+    """What its features must hold. None if any simulation will do."""
+    knows_queues: ClassVar[bool] = False
+    """Whether it models schedulers and finite buffers."""
+    is_baseline: ClassVar[bool] = True
+    """Whether it needs no training. Such a model is fitted once, and the others are measured against it."""
+    has_model_file: ClassVar[bool] = True
+    has_intervals: ClassVar[bool] = False
+    is_ensemble: ClassVar[bool] = False
+    """Whether it calibrates itself on its training networks, and then takes probes."""
+    can_be_exported: ClassVar[bool] = False
 
     kind: str
     name: Name
@@ -40,13 +54,57 @@ class ModelSettings(Settings):
         return {"name": given.get("kind"), **given} if isinstance(given, dict) else given
 
     @property
-    def module(self) -> str:
-        return f"hopcast.models.{self.kind.replace('-', '_')}"
+    def is_trained(self) -> bool:
+        """Whether the workflow trains it, once for each seed."""
+        return self.has_model_file and not self.is_baseline
 
     @property
-    def modules(self) -> tuple[str, str]:
-        """Its own code and that of its settings, both of which a job finds by the `kind`."""
-        return self.module, type(self).__module__
+    def tuning(self) -> Search | None:
+        """Its search, with the space filled in."""
+        return None
+
+    @property
+    def start_experiment(self) -> tuple[str, str] | None:
+        """The experiment and the model that it is fine-tuned from, if the study trains that one."""
+        return None
+
+    @property
+    def start_file(self) -> str | None:
+        """The shipped model or the model file that it is fine-tuned from."""
+        return None
+
+    @property
+    def plugin_file(self) -> Path | None:
+        """The user's code that it runs."""
+        return None
+
+    @property
+    def own_files(self) -> list[Path]:
+        """The user's files behind it. A change to one repeats its jobs."""
+        return []
+
+    def networks_shown(self, training_networks: int) -> int:
+        """How many networks one training is shown, with repeats."""
+        return 0
+
+    def check_targets(self, targets: Sequence[str]) -> None:
+        """Raise a ValueError unless it suits an experiment with these targets."""
+        if foreign := [target for target in self.targets or () if target not in targets]:
+            raise ValueError(f"{self.name} has the target {some(foreign)}, and the experiment does not")
+        if not self.targets_among(targets):
+            raise ValueError(f"{self.name} predicts none of the targets")
+
+    def on_measured_labels(self) -> Self:
+        """With the defaults that suit real equipment."""
+        return self
+
+    def for_prediction(self, recipe: Recipe) -> Recipe:
+        """The recipe of its training, as `hopcast predict` is to follow it."""
+        return recipe
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """With a trial's values."""
+        return self.model_validate(self.model_dump() | dict(values))
 
     def targets_among(self, targets: Sequence[str]) -> list[str]:
         return [
@@ -55,6 +113,7 @@ class ModelSettings(Settings):
 
 
 class NeuralSettings(ModelSettings):
+    is_baseline = False
     default_space: ClassVar[dict[str, Range]] = DEFAULT_SPACE
 
     epochs: int = Field(100, ge=1)
@@ -85,38 +144,32 @@ class NeuralSettings(ModelSettings):
 
     @model_validator(mode="after")
     def _searches_its_settings(self) -> Self:
-        # Trials must be scored on the same networks, from the same features.
-        fixed = {
-            "targets",
-            "kind",
-            "name",
-            "simulation",
-            "start_from",
-            "search",
-            "validation_share",
-            "validation_networks",
-        }
-        searchable = set(type(self).model_fields) - fixed - {"members"}
-        if self.search and (stray := [key for key in self.search_space if key not in searchable]):
+        if self.tuning and (stray := [key for key in self.tuning.space if not self.is_searchable(key)]):
             raise ValueError(f"search.space cannot have {some(stray)}")
         return self
 
-    @property
-    def is_balanced(self) -> bool:
-        """Whether the gradients of its targets' losses are balanced, in place of added."""
-        return False
+    def is_searchable(self, key: str) -> bool:
+        return key in type(self).model_fields and key not in _NEVER_SEARCHED
 
     @property
-    def search_space(self) -> dict[str, Range]:
-        return (self.search and self.search.space) or self.default_space
+    def tuning(self) -> Search | None:
+        if not self.search:
+            return None
+        return self.search.model_copy(update={"space": self.search.space or self.default_space})
 
     @property
     def start_experiment(self) -> tuple[str, str] | None:
-        """The experiment and the model that `start_from` names, unless it names a file."""
         if not self.start_from or "/" not in self.start_from or self.start_from.endswith(".safetensors"):
             return None
         experiment, _, model = self.start_from.partition("/")
         return experiment, model
+
+    @property
+    def start_file(self) -> str | None:
+        return None if self.start_experiment else self.start_from
+
+    def networks_shown(self, training_networks: int) -> int:
+        return self.epochs * (self.networks_per_epoch or training_networks)
 
 
 class ScaledTargets(NeuralSettings):
@@ -126,11 +179,10 @@ class ScaledTargets(NeuralSettings):
     """Of inputs and targets. `log` is log(1 + x) in µs or Mbit/s; `log-robust` adds median and IQR."""
     loss: LossKind = "mse"
     """On the scaled targets. `quantile` takes each target's own level, from 0.01 to 0.999."""
-    loss_weights: dict[Latency, Annotated[float, Field(gt=0)]] = Field(default={})
+    loss_weights: dict[Target, Annotated[float, Field(gt=0)]] = Field(default={})
     """Each target's weight in the loss; 1 for those not named."""
 
-
-class EnsembleModel(NeuralSettings):
-    """A mean of members that each leave out a fold of the networks."""
-
-    members: int
+    def check_targets(self, targets: Sequence[str]) -> None:
+        super().check_targets(targets)
+        if stray := [name for name in self.loss_weights if name not in targets]:
+            raise ValueError(f"loss_weights of {self.name} name {some(stray)}, not among the targets")

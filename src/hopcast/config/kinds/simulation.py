@@ -3,11 +3,12 @@
 from typing import Literal
 
 from hopcast.config.kinds.shared import ModelSettings
-from hopcast.statistics import TARGETS
+from hopcast.tables.statistics import TARGETS
 
 
 class PlainSimulation(ModelSettings):
     """Baseline: the simulation's own statistics."""
 
-    predicts, needs_queues = TARGETS, None
+    predicts = TARGETS
+    detail = None
     kind: Literal["simulation"]

@@ -11,9 +11,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from hopcast.histogram import Floats
+from hopcast.base.arrays import Floats, Ints
 from hopcast.simulate.engine.feed_forward import sort_by_time
-from hopcast.simulate.engine.layout import PACKET, Ints, Layout, Records, at_least
+from hopcast.simulate.engine.layout import PACKET, Layout, Records, at_least
 
 _FIFO, _SP, _DRR, _WFQ, _VIRTUAL_CLOCK = range(5)
 _NEVER = 2**63 - 1
@@ -56,7 +56,8 @@ def _deficit_round_robin(
         credit = state["credit"] * (state["packets"] > 0)
         cost = _frame_bits(pool[state["head"]]["bits"], port) + port["gap_bits"]
         if (cost <= credit) & (state["packets"] > 0):
-            state["credit"], now["turn"] = credit - cost, queue
+            state["credit"] = credit - cost
+            now["turn"] = queue
             return queue
         state["credit"] = credit
         queue = queue + np.uint64(1) if queue + np.uint64(1) < port["end_queue"] else port["first_queue"]
@@ -127,13 +128,15 @@ def _send(
 ) -> bool:
     """Start to send a packet. On its last link it needs no more events: it is delivered at once (True)."""
     packet = pool[row]
-    tally, wait_ps = waits[packet["hop"]], float(time - packet["time_ps"])
+    tally = waits[packet["hop"]]
+    wait_ps = float(time - packet["time_ps"])
     tally["packets"] += 1
     tally["sum_ps"] += wait_ps
     tally["squares_ps2"] += wait_ps * wait_ps
     done = time + int(_frame_bits(packet["bits"], port) * port["ps_per_bit"] + 0.5)
     now["free_ps"] = done + port["gap_ps"]
-    now["sending_queue"], now["sending_bits"] = queue, packet["bits"]
+    now["sending_queue"] = queue
+    now["sending_bits"] = packet["bits"]
     packet["time_ps"] = done + port["onward_ps"]
     packet["hop"] += 1
     hop = hops[packet["hop"]]
@@ -179,30 +182,36 @@ def _advance(
     ports, queues, hops = layout
     port_states, queue_states, tree, port_bits, dropped, waits = state
     start_ps, end_ps, last_ps = window
-    span_ps, sink = end_ps - start_ps, len(ports)
+    span_ps = end_ps - start_ps
+    sink = len(ports)
     for each in range(len(ports)):
         _schedule(each, port_states[each], pool, tree, start_ps, span_ps, port_bits)
-    free_row, taken, delivered, lost = np.uint32(unused), 0, 0, 0
+    free_row = np.uint32(unused)
+    taken = 0
+    delivered = 0
+    lost = 0
     while True:
         key = int(np.float64(tree[1]).view(np.int64)) ^ _KEY_BIT
-        time, index = start_ps + (key >> port_bits), key & ((1 << port_bits) - 1)
+        time = start_ps + (key >> port_bits)
+        index = key & ((1 << port_bits) - 1)
         source_ps = packets[np.uint64(taken)]["time_ps"] if taken < len(packets) else _NEVER
         if min(source_ps, time) >= end_ps:
             return taken, delivered, lost, int(free_row)
 
         # A turn of the loop is one port's event, then the arrival that it causes; or a source's packet.
         if source_ps < time:
-            row, new, time = free_row, packets[np.uint64(taken)], source_ps
+            row = free_row
+            new = packets[np.uint64(taken)]
+            time = source_ps
             free_row = pool[row]["next"]
-            pool[row]["sent_ps"], pool[row]["hop"], pool[row]["bits"] = (
-                new["sent_ps"],
-                new["hop"],
-                new["bits"],
-            )
+            pool[row]["sent_ps"] = new["sent_ps"]
+            pool[row]["hop"] = new["hop"]
+            pool[row]["bits"] = new["bits"]
             pool[row]["time_ps"] = time
             taken += 1
         else:
-            port, now = ports[np.uint64(index)], port_states[np.uint64(index)]
+            port = ports[np.uint64(index)]
+            now = port_states[np.uint64(index)]
             row = now["wire_head"] * np.uint32(pool[now["wire_head"]]["time_ps"] == time)
             now["wire_head"] = pool[row]["next"] if row != _NONE else now["wire_head"]
             now["wire_tail"] *= np.uint32(now["wire_head"] != _NONE)
@@ -211,21 +220,28 @@ def _advance(
                 if _send(
                     served, queue, time, port, now, pool, hops, sink, last_ps, arrived, delivered, waits
                 ):
-                    pool[served]["next"], pool[served]["bits"], free_row = free_row, 0, served
+                    pool[served]["next"] = free_row
+                    pool[served]["bits"] = 0
+                    free_row = served
                     delivered += 1
             _schedule(index, now, pool, tree, start_ps, span_ps, port_bits)
             if row == _NONE:
                 continue
 
         packet = pool[row]
-        hop, bits = hops[packet["hop"]], packet["bits"]
-        port, now = ports[hop["port"]], port_states[hop["port"]]
-        limits, queued = queues[hop["queue"]], queue_states[hop["queue"]]
+        hop = hops[packet["hop"]]
+        bits = packet["bits"]
+        port = ports[hop["port"]]
+        now = port_states[hop["port"]]
+        limits = queues[hop["queue"]]
+        queued = queue_states[hop["queue"]]
         sending = (now["sending_queue"] == hop["queue"]) & (time < now["free_ps"])
         held_bits = queued["bits"] + sending * now["sending_bits"]
         if (queued["packets"] + sending >= limits["max_packets"]) | (held_bits + bits > limits["max_bits"]):
             dropped[packet["hop"]] += 1
-            packet["next"], packet["bits"], free_row = free_row, 0, row
+            packet["next"] = free_row
+            packet["bits"] = 0
+            free_row = row
             lost += 1
             continue
         packet["tag"] = _tag(time, bits, port, now, limits, queued)
@@ -236,9 +252,12 @@ def _advance(
                 continue
             row, queue = _dequeue(port, now, queues, queue_states, pool)
         else:
-            now["virtual"], queue = packet["tag"], np.uint64(hop["queue"])
+            now["virtual"] = packet["tag"]
+            queue = np.uint64(hop["queue"])
         if _send(row, queue, time, port, now, pool, hops, sink, last_ps, arrived, delivered, waits):
-            pool[row]["next"], pool[row]["bits"], free_row = free_row, 0, row
+            pool[row]["next"] = free_row
+            pool[row]["bits"] = 0
+            free_row = row
             delivered += 1
         _schedule(hop["port"], now, pool, tree, start_ps, span_ps, port_bits)
 
@@ -253,7 +272,8 @@ class Events:
         port_states["free_ps"] = free_ps
         port_bits = len(layout.ports).bit_length()
         self.longest_window_ps = (_KEY_BIT >> port_bits) - 1
-        self._now_ps, self._duration_ps = 0, duration_ps
+        self._now_ps = 0
+        self._duration_ps = duration_ps
         queue_states = np.zeros(len(layout.queues), _QUEUE_STATE)
         self._state = (
             port_states,
@@ -264,11 +284,14 @@ class Events:
             self.waits,
         )
         self._pool = np.zeros(1, _ROW)
-        self._pool["time_ps"], self._pool["tag"] = _NEVER, math.inf
+        self._pool["time_ps"] = _NEVER
+        self._pool["tag"] = math.inf
         self._unused = self._pooled = 0
         self._waiting = np.empty(0, PACKET)  # waiting: still inside their source node
-        self._ranks, self._buckets = np.empty(0, np.uint32), np.empty(0, np.uint32)
-        self._flows, self._latencies_ps = np.empty(0, np.int32), np.empty(0, np.int64)
+        self._ranks = np.empty(0, np.uint32)
+        self._buckets = np.empty(0, np.uint32)
+        self._flows = np.empty(0, np.int32)
+        self._latencies_ps = np.empty(0, np.int64)
 
     @property
     def in_flight(self) -> int:
@@ -284,13 +307,16 @@ class Events:
         count = len(packets)
         live = self._pooled + count
         self._make_room(live)
-        self._flows, self._latencies_ps = at_least(self._flows, live), at_least(self._latencies_ps, live)
-        self._ranks, self._buckets = at_least(self._ranks, count), at_least(self._buckets, 2 * count + 2)
+        self._flows = at_least(self._flows, live)
+        self._latencies_ps = at_least(self._latencies_ps, live)
+        self._ranks = at_least(self._ranks, count)
+        self._buckets = at_least(self._buckets, 2 * count + 2)
         if count:
             latest_ps = packets["time_ps"].max()
             sort_by_time(packets, self._now_ps, latest_ps, self._ranks, self._latencies_ps, self._buckets)
             packets = packets.take(self._ranks[:count])
-        window, self._now_ps = (self._now_ps, end_ps, self._duration_ps), end_ps
+        window = (self._now_ps, end_ps, self._duration_ps)
+        self._now_ps = end_ps
         results = (self._flows, self._latencies_ps)
         taken, arrived, lost, self._unused = _advance(
             self._layout, self._state, self._pool, self._unused, packets, window, results

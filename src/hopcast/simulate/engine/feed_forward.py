@@ -11,7 +11,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from hopcast.simulate.engine.layout import PACKET, UNLIMITED, Ints, Layout, Records, at_least
+from hopcast.base.arrays import Ints
+from hopcast.simulate.engine.layout import PACKET, UNLIMITED, Layout, Records, at_least
 
 MAX_BUFFERED_PACKETS = 4_000_000
 _INDEX_BITS = 22  # of a sort key; the rest is the time
@@ -27,7 +28,8 @@ def sort_by_time(
     """The stable order of packets whose times lie from `low` to `high`: a bucket sort, linear where they
     are spread out. `keys` and `starts` are scratch; the latter is twice as long as the packets.
     """
-    count, one = len(packets), np.uint64(1)
+    count = len(packets)
+    one = np.uint64(1)
     shift = coarse = 0
     while (high - low) >> shift > 2 * count:
         shift += 1
@@ -53,12 +55,15 @@ def sort_by_time(
     largest = keys[0]
     for i in range(1, count):
         key = keys[i]
-        order[np.uint64(i - 1)], largest = min(key, largest) & _INDEX_MASK, max(key, largest)
+        order[np.uint64(i - 1)] = min(key, largest) & _INDEX_MASK
+        largest = max(key, largest)
     order[count - 1] = largest & _INDEX_MASK
     for i in range(1, count):
-        at, index = np.uint64(i), order[i]
+        at = np.uint64(i)
+        index = order[i]
         while at > 0 and packets[order[at - one]]["time_ps"] > packets[index]["time_ps"]:
-            order[at], order[at - one] = order[at - one], index
+            order[at] = order[at - one]
+            order[at - one] = index
             at -= one
 
 
@@ -91,7 +96,9 @@ def _advance(
     states, ring, dropped = state
     boxes, starts, ranks, keys, buckets = scratch
     flows, latencies_ps = arrived
-    one, sink, later = np.uint64(1), len(ports), np.uint32(len(ports) + 1)
+    one = np.uint64(1)
+    sink = len(ports)
+    later = np.uint32(len(ports) + 1)
     ends = starts.copy()
     for packets in incoming:
         for i in range(len(packets)):
@@ -107,18 +114,22 @@ def _advance(
                 sort_by_time(inbox, start_ps, end_ps, ranks, keys, buckets)
                 in_order = False
                 break
-        port, now = ports[index], states[index]
-        ps_per_bit, overhead, gap, onward = (
-            port["ps_per_bit"],
-            port["overhead_bits"],
-            port["gap_ps"],
-            port["onward_ps"],
-        )
+        port = ports[index]
+        now = states[index]
+        ps_per_bit = port["ps_per_bit"]
+        overhead = port["overhead_bits"]
+        gap = port["gap_ps"]
+        onward = port["onward_ps"]
         least = port["least_bits"]
-        free, oldest, ring_start, ring_end = now["free_ps"], now["oldest"], now["ring_start"], now["ring_end"]
+        free = now["free_ps"]
+        oldest = now["oldest"]
+        ring_start = now["ring_start"]
+        ring_end = now["ring_end"]
         for i in range(len(inbox)):
             packet = inbox[np.uint32(i) if in_order else ranks[i]]
-            time, hop, bits = packet["time_ps"], packet["hop"], packet["bits"]
+            time = packet["time_ps"]
+            hop = packet["hop"]
+            bits = packet["bits"]
             if ring_end and ring[oldest] > time:
                 dropped[hop] += 1
                 continue
@@ -132,13 +143,12 @@ def _advance(
             box = hops[hop + one]["port"] if done + onward < end_ps else later
             out = boxes[ends[box]]
             ends[box] += one
-            out["time_ps"], out["sent_ps"], out["hop"], out["bits"] = (
-                done + onward,
-                packet["sent_ps"],
-                hop + one,
-                bits,
-            )
-        now["free_ps"], now["oldest"] = free, oldest
+            out["time_ps"] = done + onward
+            out["sent_ps"] = packet["sent_ps"]
+            out["hop"] = hop + one
+            out["bits"] = bits
+        now["free_ps"] = free
+        now["oldest"] = oldest
 
     inbox = boxes[starts[sink] : ends[sink]]
     for i in range(len(inbox)):
@@ -156,7 +166,8 @@ def port_order(layout: Layout) -> Ints | None:
         or limits[limits < UNLIMITED].sum() > MAX_BUFFERED_PACKETS
     ):
         return None
-    sink, ports = len(layout.ports), layout.hops["port"].tolist()
+    sink = len(layout.ports)
+    ports = layout.hops["port"].tolist()
     sorter: TopologicalSorter[int] = TopologicalSorter()
     for port, following in pairwise(ports):
         if port != sink:
@@ -177,14 +188,17 @@ class FeedForward:
         sizes = np.where(limits < UNLIMITED, limits, 0)
         states = np.zeros(len(layout.ports), _STATE)
         states["free_ps"] = free_ps
-        states["ring_end"] = np.cumsum(sizes) * (sizes > 0)
+        states["ring_end"] = np.where(sizes > 0, np.cumsum(sizes), 0)
         states["ring_start"] = states["oldest"] = np.cumsum(sizes) - sizes
-        self._now_ps, self._sent = 0, np.zeros(len(layout.first_hops), np.int64)
+        self._now_ps = 0
+        self._sent = np.zeros(len(layout.first_hops), np.int64)
         self._state = (states, np.zeros(sizes.sum(), np.int64), self.dropped)
         self._starts = np.zeros(len(layout.ports) + 3, np.uint64)
         self._waiting = self._boxes = np.empty(0, PACKET)
-        self._ranks, self._buckets = np.empty(0, np.uint32), np.empty(0, np.uint32)
-        self._flows, self._latencies_ps = np.empty(0, np.int32), np.empty(0, np.int64)
+        self._ranks = np.empty(0, np.uint32)
+        self._buckets = np.empty(0, np.uint32)
+        self._flows = np.empty(0, np.int32)
+        self._latencies_ps = np.empty(0, np.int64)
 
     @property
     def in_flight(self) -> int:
@@ -198,8 +212,10 @@ class FeedForward:
         live = len(packets) + len(self._waiting)
         room = _plan_inboxes(self._layout[1], sent - self._sent, self._waiting, self._starts)
         self._boxes = at_least(self._boxes, room)
-        self._ranks, self._buckets = at_least(self._ranks, live), at_least(self._buckets, 2 * live + 2)
-        self._flows, self._latencies_ps = at_least(self._flows, live), at_least(self._latencies_ps, live)
+        self._ranks = at_least(self._ranks, live)
+        self._buckets = at_least(self._buckets, 2 * live + 2)
+        self._flows = at_least(self._flows, live)
+        self._latencies_ps = at_least(self._latencies_ps, live)
         arrived, waiting = _advance(
             self._layout,
             self._state,
@@ -209,6 +225,7 @@ class FeedForward:
             end_ps,
             (self._flows, self._latencies_ps),
         )
-        self._now_ps, self._sent[:] = end_ps, sent
+        self._now_ps = end_ps
+        self._sent[:] = sent
         self._waiting = self._boxes[self._starts[-2] :][:waiting].copy()
         return self._flows[:arrived], self._latencies_ps[:arrived]

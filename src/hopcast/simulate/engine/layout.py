@@ -9,11 +9,11 @@ import llvmlite.binding
 import numpy as np
 from numpy.typing import NDArray
 
-from hopcast.histogram import PS_PER_S
+from hopcast.base.arrays import Ints
 from hopcast.network.model import Network
+from hopcast.tables.histogram import PS_PER_S
 
 Records = NDArray[np.void]
-Ints = NDArray[np.int64]
 
 # `time_ps` is when the packet reaches the port of its `hop`.
 PACKET = np.dtype([("time_ps", "i8"), ("sent_ps", "i8"), ("hop", "u4"), ("bits", "u4")])
@@ -49,7 +49,9 @@ class Layout:
     def of(cls, network: Network) -> "Layout":
         node_delay_s = {node.name: node.delay_s for node in network.nodes}
         starts = [0, *accumulate(len(link.queues) for link in network.links)]
-        ports, queues, hops = [], [], []
+        ports = []
+        queues = []
+        hops = []
         for index, link in enumerate(network.links):
             ps_per_bit = PS_PER_S / link.rate_bps
             onward_ps = round((link.delay_s + node_delay_s[link.target]) * PS_PER_S)

@@ -6,15 +6,16 @@ from typing import Protocol
 
 import numpy as np
 
-from hopcast.errors import HopcastError
-from hopcast.histogram import PS_PER_S, LatencyHistograms
+from hopcast.base.arrays import Ints
+from hopcast.base.errors import HopcastError
 from hopcast.network.model import Network
 from hopcast.network.traffic import OnOff
-from hopcast.simulate.clocks import Clocks
 from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.feed_forward import FeedForward, port_order
-from hopcast.simulate.engine.layout import UNLIMITED, Ints, Layout, Records
-from hopcast.simulate.engine.sources import Sources
+from hopcast.simulate.engine.layout import UNLIMITED, Layout, Records
+from hopcast.simulate.traffic.clocks import Clocks
+from hopcast.simulate.traffic.generators import Sources
+from hopcast.tables.histogram import PS_PER_S, LatencyHistograms
 
 MAX_DURATION_S = 1e6
 MAX_PACKET_HOPS = 1e11
@@ -114,7 +115,9 @@ def run(
     start = warm_up or WarmUp(0.0)
     check_limits(network, start.duration_s + duration_s)
     prepared = prepared or Prepared.of(network)
-    layout, lags, given = prepared.layout, prepared.clocks.lags(duration_s), sources
+    layout = prepared.layout
+    lags = prepared.clocks.lags(duration_s)
+    given = sources
     sources = sources or Sources(network, layout.first_hops, seed, lags, mid_gap=warm_up is not None)
     order = None if event_loop else prepared.order
     warm_ps = round(start.duration_s * PS_PER_S)
@@ -124,7 +127,8 @@ def run(
     last_ps = UNLIMITED if warm_up else end_ps
     carrier = Events(layout, last_ps, free_ps) if order is None else FeedForward(layout, order, free_ps)
     histograms = LatencyHistograms(len(network.flows))
-    sent_before, dropped_before = np.zeros_like(sources.sent), np.zeros_like(carrier.dropped)
+    sent_before = np.zeros_like(sources.sent)
+    dropped_before = np.zeros_like(carrier.dropped)
 
     # Enough packets to a window that the work per flow, per port and per packet left over is a small part.
     least_packets = max(WINDOW_PACKETS, 8 * len(network.flows))
@@ -156,11 +160,13 @@ def run(
         if now_ps > warm_ps:
             histograms.record(*arrived)
         else:
-            sent_before, dropped_before = sources.sent.copy(), carrier.dropped.copy()
+            sent_before = sources.sent.copy()
+            dropped_before = carrier.dropped.copy()
         if progress:
             progress(len(packets) * hops_per_packet)
 
-    flow_of, flows = layout.hops["flow"].astype(np.int64), len(network.flows)
+    flow_of = layout.hops["flow"].astype(np.int64)
+    flows = len(network.flows)
     dropped = np.bincount(flow_of, carrier.dropped - dropped_before, flows).astype(np.int64)
     in_flight = np.bincount(flow_of[carrier.in_flight_hops()], minlength=flows)
     return Outcome(histograms, sources.sent - sent_before, dropped, in_flight, carrier)

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hopcast.config.programs import Omnet
-from hopcast.errors import HopcastError
-from hopcast.files import StrPath
-from hopcast.histogram import PS_PER_S, LatencyHistograms
-from hopcast.histogram_table import HISTOGRAMS
-from hopcast.logs import log
-from hopcast.programs import require, run_program
-from hopcast.simulate.omnet.model import INI_FILE, NED_FILE
+from hopcast.base.errors import HopcastError
+from hopcast.base.files import StrPath
+from hopcast.base.logs import log
+from hopcast.base.programs import require, run_program
+from hopcast.config.installations import Omnet
+from hopcast.simulate.omnet.model_text import INI_FILE, NED_FILE
+from hopcast.tables.histogram import PS_PER_S, LatencyHistograms
+from hopcast.tables.histogram_table import HISTOGRAMS
 
 SOURCE = "OMNeT++/INET"
 _ADVICE = "Install OMNeT++ 6.0 and source its setenv, or use the built-in engine (docs/simulation.md)."
@@ -44,7 +44,8 @@ class Installation:
 
     def opp_run(self, folder: StrPath, *options: str) -> str:
         """Run the model in `folder`, which gets run.vec and run.sca."""
-        source, exclusions = self.inet / "src", self.inet / ".nedexclusions"
+        source = self.inet / "src"
+        exclusions = self.inet / ".nedexclusions"
         # An INET that was built in part lists the NED packages that it lacks.
         excluded = ";".join(exclusions.read_text().split()) if exclusions.is_file() else ""
         command = ["opp_run", "-u", "Cmdenv", "-l", f"{source}/INET", "-n", f".;{source}", "-x", excluded]

@@ -1,0 +1,22 @@
+"""The error that users see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class HopcastError(Exception):
+    """A fault in the input or the set-up. Its message is shown as it stands, without a traceback."""
+
+
+def did_you_mean(typed: object, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or else all of them."""
+    names = list(known)
+    close = difflib.get_close_matches(str(typed).lower(), names, n=1)
+    return f"did you mean {close[0]}?" if close else f"known here: {some(names, 20)}"
+
+
+def some(items: Iterable[object], most: int = 5) -> str:
+    """List the first few items for a message: 'a, b and 7 more'."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,84 @@
+"""Whether an experiment fits its study: whether the data set has what the split and the models need."""
+
+from collections.abc import Mapping, Sequence
+
+from hopcast.base.errors import some
+from hopcast.config.dataset_settings import DatasetSettings
+from hopcast.config.experiment import Experiment
+from hopcast.config.kinds.shared import ModelSettings
+from hopcast.config.simulate import Simulation
+from hopcast.tables.statistics import LATENCIES
+
+TRAINING_KEYS = ("models", "targets", "seeds")
+
+
+def check_experiment(
+    experiment: Experiment,
+    earlier: Sequence[Experiment],
+    dataset: DatasetSettings,
+    simulations: Mapping[str, Simulation],
+) -> None:
+    """Raise a ValueError that says what does not fit. `earlier` are the experiments before it."""
+    _check_split(experiment, dataset)
+    if stray := [target for target in experiment.targets if target not in dataset.targets]:
+        raise ValueError(f"the labels of this {dataset.kind} data set lack the target {some(stray)}")
+    if experiment.probes and not set(experiment.targets) <= set(LATENCIES):
+        raise ValueError("probes correct latencies only, so its targets cannot have variance_s2 or loss")
+    for model in experiment.models:
+        model.check_targets(experiment.targets)
+        _check_inputs(model, simulations)
+        _check_start(model, earlier)
+    if experiment.trained_in:
+        _check_trained_in(experiment, _training(earlier, experiment.trained_in))
+
+
+def _check_split(experiment: Experiment, dataset: DatasetSettings) -> None:
+    split = experiment.split
+    if split.parts and not dataset.has_parts:
+        raise ValueError(f"its split names parts, and a data set of kind {dataset.kind} has none")
+    if dataset.has_parts and not (split.train_parts or experiment.trained_in):
+        raise ValueError("its split needs train_parts")
+    parts = {shard.part for shard in dataset.shards()}
+    if unknown := [name for name in split.parts if name not in parts]:
+        raise ValueError(f"the data set has no part {some(unknown)}")
+    if dataset.network_names is None:
+        return
+    known = set(dataset.network_names)
+    if unknown := [name for name in [*(split.test_networks or ()), *split.reasons] if name not in known]:
+        raise ValueError(f"the data set has no network {some(unknown)}")
+    if split.fold_count > len(known - set(split.reasons)):
+        raise ValueError("there are more folds than networks")
+
+
+def _check_inputs(model: ModelSettings, simulations: Mapping[str, Simulation]) -> None:
+    if model.simulation not in simulations:
+        raise ValueError(f"{model.name} uses the unknown simulation {model.simulation}")
+    if absent := [path for path in model.own_files if not path.is_file()]:
+        raise ValueError(f"there is no file {some(absent)} for {model.name}")
+    if model.detail == "queues" and simulations[model.simulation].engine != "builtin":
+        raise ValueError(f"{model.name} needs the waits of each queue, which only the built-in engine gives")
+
+
+def _training(earlier: Sequence[Experiment], name: str) -> Experiment:
+    for experiment in earlier:
+        if experiment.name == name and not experiment.trained_in:
+            return experiment
+    raise ValueError(f"{name} is no earlier experiment that trains its own models")
+
+
+def _check_start(model: ModelSettings, earlier: Sequence[Experiment]) -> None:
+    if not model.start_experiment:
+        return
+    name, start = model.start_experiment
+    experiment = _training(earlier, name)
+    kinds = {each.name: each.kind for each in experiment.models}
+    if experiment.split.folds or kinds.get(start) != model.kind:
+        raise ValueError(f"start_from: {name} has folds, or no {model.kind} named {start}")
+
+
+def _check_trained_in(experiment: Experiment, training: Experiment) -> None:
+    own = experiment.split
+    if own != training.split and (own.train_parts or not own.test_parts or training.split.folds):
+        raise ValueError("with trained_in, leave the split out, or give test_parts only and no folds")
+    if any(getattr(training, key) != getattr(experiment, key) for key in TRAINING_KEYS):
+        raise ValueError(f"with trained_in, leave out {', '.join(TRAINING_KEYS)}")

@@ -1,1 +1,0 @@
-"""Public data sets: downloading them and turning them into tables."""

@@ -1,0 +1,1 @@
+"""HVNet's per-packet archive."""

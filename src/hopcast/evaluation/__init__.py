@@ -1,0 +1,1 @@
+"""Scoring, explaining and exporting trained models."""

@@ -1,0 +1,164 @@
+"""The feature tables: all that a model may see of a network, and its labels."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from hopcast.base.files import StrPath
+from hopcast.config.recipe import Recipe
+from hopcast.network.network_tables import LINKS, NODES
+from hopcast.tables.latency_tables import CLIP_FIELD, FLOW_KEY, FLOW_KEY_FIELDS, STATISTIC_FIELDS
+from hopcast.tables.statistics import STATISTICS
+from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
+
+
+def simulated(statistic: str) -> str:
+    """The column of a simulated statistic. A label's column has the statistic's own name."""
+    return f"sim_{statistic}"
+
+
+# A parameter that the flow's traffic model lacks is null.
+TRAFFIC_COLUMNS = (
+    "packets_per_s",
+    "packet_size_bits",
+    "packet_size_sd_bits",
+    "on_packets_per_s",
+    "on_s",
+    "off_s",
+    "correlation",
+    "sigma",
+)
+FLOW_FEATURES = Table(
+    "flow_features",
+    FLOW_KEY,
+    (
+        *FLOW_KEY_FIELDS,
+        required("path", pa.list_(TEXT)),
+        required("hops", COUNT),
+        required("rate_bps", NUMBER),
+        required("max_link_utilisation", NUMBER),
+        optional("gamma_shape", NUMBER),
+        optional("gamma_scale_s", NUMBER),
+        required("burst_bits", NUMBER),
+        optional("tfa_s", NUMBER),
+        optional("sfa_s", NUMBER),
+        optional("overloaded", pa.bool_()),
+        optional("traffic", TEXT),
+        *(optional(name, NUMBER) for name in TRAFFIC_COLUMNS),
+        optional("queues", pa.list_(COUNT)),
+        optional("fixed_delay_s", NUMBER),
+        *(column.with_name(simulated(column.name)) for column in STATISTIC_FIELDS),
+        *STATISTIC_FIELDS,
+        CLIP_FIELD,
+    ),
+)
+LINK_FEATURES = Table(
+    "link_features",
+    LINKS.key,
+    (
+        *(required(name, TEXT) for name in LINKS.key),
+        *(required(name, NUMBER) for name in ("rate_bps", "usable_rate_bps", "sim_rate_bps", "utilisation")),
+        optional("scheduler", TEXT),
+        optional("framing", TEXT),
+        optional("delay_s", NUMBER),
+    ),
+)
+NODE_FEATURES = Table("node_features", NODES.key, NODES.fields)
+# The queues that carry a flow. `sim_load_ratio` is the packets that their flows sent, over those expected.
+SIMULATED_QUEUE_COLUMNS = (
+    "sim_packets",
+    "sim_dropped",
+    "sim_wait_s",
+    "sim_wait_variance_s2",
+    "sim_load_ratio",
+)
+QUEUE_FEATURES = Table(
+    "queue_features",
+    (*LINKS.key, "queue"),
+    (
+        *(required(name, TEXT) for name in LINKS.key),
+        required("queue", COUNT),
+        required("scheduler", TEXT),
+        required("rate_bps", NUMBER),
+        required("share", NUMBER),
+        optional("payload_rate_bps", NUMBER),
+        *(optional(name, NUMBER) for name in ("buffer_packets", "buffer_bits", *SIMULATED_QUEUE_COLUMNS)),
+    ),
+)
+# By the name of its file, and of its field in `Features`.
+FEATURE_TABLES = {
+    "flows": FLOW_FEATURES,
+    "links": LINK_FEATURES,
+    "nodes": NODE_FEATURES,
+    "queues": QUEUE_FEATURES,
+}
+
+
+def sources_of(frame: pd.DataFrame) -> dict[str, str]:
+    """Where the `labels` and the `simulation` of a stored table came from."""
+    return {key: frame.attrs[key] for key in ("labels", "simulation")}
+
+
+def recipe_of(frame: pd.DataFrame) -> Recipe | None:
+    return Recipe.model_validate_json(frame.attrs["recipe"]) if "recipe" in frame.attrs else None
+
+
+@dataclass(frozen=True)
+class Features:
+    """Several networks. The rows of one network stand together, in the same order in each table."""
+
+    flows: pd.DataFrame
+    links: pd.DataFrame
+    nodes: pd.DataFrame
+    sources: dict[str, str]
+    """Where the `labels` and the `simulation` came from."""
+    queues: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=QUEUE_FEATURES.columns))
+    recipe: Recipe | None = None
+    """What `features.build` made them by."""
+
+    @property
+    def networks(self) -> list[str]:
+        return list(self.flows["network"].unique())
+
+    @property
+    def _frames(self) -> dict[str, pd.DataFrame]:
+        return {name: getattr(self, name) for name in FEATURE_TABLES}
+
+    def _with(self, frames: Mapping[str, Any]) -> "Features":
+        return replace(self, **frames)
+
+    def select(self, networks: Iterable[str]) -> "Features":
+        wanted = list(networks)
+        return self._with(
+            {
+                name: frame[frame["network"].isin(wanted)].reset_index(drop=True)
+                for name, frame in self._frames.items()
+            }
+        )
+
+    def each_network(self) -> Iterator["Features"]:
+        groups = {name: dict(iter(frame.groupby("network"))) for name, frame in self._frames.items()}
+        for network in self.networks:
+            yield self._with({name: rows[network] for name, rows in groups.items() if rows})
+
+    def without_labels(self) -> "Features":
+        return replace(self, flows=self.flows.drop(columns=[*STATISTICS, "clip_s"], errors="ignore"))
+
+    def write(self, folder: StrPath) -> None:
+        notes = self.sources | ({"recipe": self.recipe.model_dump_json()} if self.recipe else {})
+        for name, frame in self._frames.items():
+            FEATURE_TABLES[name].write(frame, Path(folder, f"{name}.parquet"), **notes)
+
+    @classmethod
+    def read(cls, folder: StrPath) -> "Features":
+        """The tables of a folder, which may lack that of the queues."""
+        flows, links, nodes = (
+            FEATURE_TABLES[name].read(Path(folder, f"{name}.parquet")) for name in ("flows", "links", "nodes")
+        )
+        features = cls(flows, links, nodes, sources_of(flows), recipe=recipe_of(flows))
+        queues = Path(folder, "queues.parquet")
+        return replace(features, queues=QUEUE_FEATURES.read(queues)) if queues.exists() else features

@@ -1,1 +1,0 @@
-"""One figure a file, and the report that shows them."""

@@ -1,0 +1,1 @@
+"""BNNetSimulator's samples."""

@@ -1,0 +1,107 @@
+"""A graph's edges as the links of a network file, with what had to be assumed for each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from hopcast.base import units
+from hopcast.formats.graph_files import distance
+from hopcast.formats.graph_files.distance import Position
+from hopcast.formats.graph_files.graph_attributes import Settings, link_settings
+from hopcast.formats.graph_files.topology import Attributes, Edge
+
+Ends = tuple[str, str]
+_BOOLEAN = TypeAdapter(bool)
+
+
+class DelayOrigin(Enum):
+    STATED = auto()
+    LENGTH = auto()
+    COORDINATES = auto()
+    NONE = auto()
+    """No node of the graph has coordinates."""
+    UNKNOWN = auto()
+    """An end lacks coordinates, while other nodes have them."""
+
+
+@dataclass(frozen=True, eq=False)
+class GraphLink:
+    ends: Ends
+    one_way: bool
+    rate_bps: float
+    delay_s: float
+    delay_origin: DelayOrigin
+    settings: Settings
+
+    @property
+    def directions(self) -> tuple[Ends, ...]:
+        source, target = self.ends
+        return (self.ends,) if self.one_way else (self.ends, (target, source))
+
+    def entry(self, directions: list[Ends]) -> dict[str, Any]:
+        """The network file's entry for one or both of its directions."""
+        keys = {key: value for key, value in self.settings.values.items() if key != "length"}
+        return keys | {
+            "nodes": list(directions[0]),
+            "one_way": len(directions) == 1,
+            "rate": f"{self.rate_bps!r} bit/s",
+            "delay": f"{self.delay_s!r} s",
+        }
+
+
+def graph_link(
+    edge: Edge, defaults: Attributes, positions: Mapping[str, Position], link_rate_bps: float | None
+) -> GraphLink:
+    """The ends of `edge` and the keys of `positions` are the nodes' names."""
+    settings = link_settings(edge.attributes, defaults)
+    try:
+        one_way = _BOOLEAN.validate_python(settings.values.get("one_way", edge.directed))
+    except ValidationError:
+        raise ValueError(f"one_way is true or false, not {settings.values['one_way']!r:.40}") from None
+    ends = (edge.source, edge.target)
+    delay_s, origin = _delay(settings, ends, positions)
+    return GraphLink(ends, one_way, _rate_bps(settings, link_rate_bps), delay_s, origin, settings)
+
+
+def _rate_bps(settings: Settings, link_rate_bps: float | None) -> float:
+    if "rate" in settings.values:
+        try:
+            return units.rate_bps(settings.values["rate"])
+        except ValueError as error:
+            raise ValueError(f"rate: {error}. The unit may end the name, as in rate_mbps.") from None
+    if not link_rate_bps:
+        raise ValueError("the file gives no rate. Give one for all such links, as in --link-rate 1Gbit/s")
+    return link_rate_bps
+
+
+def _delay(settings: Settings, ends: Ends, positions: Mapping[str, Position]) -> tuple[float, DelayOrigin]:
+    if "delay" in settings.values:
+        try:
+            return units.time_s(settings.values["delay"]), DelayOrigin.STATED
+        except ValueError as error:
+            raise ValueError(f"delay: {error}. The unit may end the name, as in delay_ms.") from None
+    if "length" in settings.values:
+        return distance.FIBRE_S_PER_KM * units.length_km(settings.values["length"]), DelayOrigin.LENGTH
+    source, target = ends
+    if source in positions and target in positions:
+        return distance.estimated_delay_s(positions[source], positions[target]), DelayOrigin.COORDINATES
+    return 0.0, DelayOrigin.UNKNOWN if positions else DelayOrigin.NONE
+
+
+def fastest(links: list[GraphLink]) -> tuple[dict[Ends, GraphLink], set[Ends]]:
+    """The link that serves each direction, and the directions that had several.
+
+    Of equally fast links a flow may take any, so the one with the longest delay stands for them.
+    """
+    choices: dict[Ends, list[GraphLink]] = {}
+    for link in links:
+        for direction in link.directions:
+            choices.setdefault(direction, []).append(link)
+    chosen = {
+        direction: max(parallel, key=lambda link: (link.rate_bps, link.delay_s))
+        for direction, parallel in choices.items()
+    }
+    return chosen, {direction for direction, parallel in choices.items() if len(parallel) > 1}

@@ -1,0 +1,1 @@
+"""A user's measurements: summaries, packets and HdrHistogram listings."""

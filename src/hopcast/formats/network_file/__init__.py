@@ -1,0 +1,1 @@
+"""hopcast's own network file, and its flows as CSV."""

@@ -1,0 +1,100 @@
+"""A YAML or JSON file as lists, mappings and text. Nothing is converted, so `no` and `007` stay as typed."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hopcast.base.csv_input import check_size
+from hopcast.base.errors import HopcastError
+
+MAX_VALUES = 2_000_000  # aliases could make a small file expand without end
+MAX_DEPTH = 20
+Place = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    content: Any
+    lines: dict[Place, int]
+
+    def at(self, place: Iterable[str | int]) -> str:
+        """'net.yaml, line 7: flows[0].rate', as far as the file has that place."""
+        found: Place = ()
+        content = self.content
+        for step in place:
+            if (isinstance(content, dict) and step in content) or (
+                isinstance(content, list) and isinstance(step, int)
+            ):
+                found = (*found, step)
+                content = content[step]  # type: ignore[index]
+        line = f", line {self.lines[found]}" if found in self.lines else ""
+        steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in found).lstrip(".")
+        return f"{self.path}{line}: {steps}" if steps else str(self.path)
+
+
+def read_document(path: Path) -> Document:
+    check_size(path)
+    data = path.read_bytes()
+    try:
+        if path.suffix.lower() == ".json" and data.strip():
+            content = json.loads(
+                data, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_mapping
+            )
+            return Document(path, content, {})
+        lines: dict[Place, int] = {}
+        return Document(path, _from_yaml(data, lines), lines)
+    except json.JSONDecodeError as error:
+        raise HopcastError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+    except yaml.MarkedYAMLError as error:
+        number = error.problem_mark.line if error.problem_mark else 0
+        near = b"".join(data.splitlines()[max(0, number - 1) : number + 1])
+        hints = {b"\t": " Indent with spaces, not tabs.", b"\xc2\xa0": " Replace the non-breaking space."}
+        hint = "".join(advice for mark, advice in hints.items() if mark in near)
+        raise HopcastError(f"{path}, line {number + 1}: not valid YAML: {error.problem}.{hint}") from None
+    except (UnicodeDecodeError, yaml.reader.ReaderError):
+        raise HopcastError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except RecursionError:
+        raise HopcastError(f"{path} is nested too deeply") from None
+    except ValueError as error:
+        raise HopcastError(f"{path}: {error}") from None
+
+
+def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f"the key {key} is given twice")
+        mapping[key] = value
+    return mapping
+
+
+def _from_yaml(data: bytes, lines: dict[Place, int]) -> Any:
+    def plain(node: yaml.Node, place: Place) -> Any:
+        lines[place] = node.start_mark.line + 1
+        if len(lines) > MAX_VALUES or len(place) > MAX_DEPTH:
+            raise ValueError(f"it expands to over {MAX_VALUES:,} values, which is the limit")
+        if isinstance(node, yaml.ScalarNode):
+            return node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [plain(item, (*place, index)) for index, item in enumerate(node.value)]
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode) or key.value in own:
+                raise ValueError(
+                    f"line {key.start_mark.line + 1}: the key {key.value!r:.40} is given twice, or is no text"
+                )
+            own[key.value] = plain(value, (*place, key.value))
+        merged = own.pop("<<", [])
+        for parent in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(parent, dict):
+                raise ValueError(f"line {node.start_mark.line + 1}: << needs a mapping")
+            own = parent | own
+        return own
+
+    root = yaml.compose(data, yaml.CBaseLoader)
+    return root and plain(root, ())

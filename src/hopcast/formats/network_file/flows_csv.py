@@ -1,0 +1,60 @@
+"""A CSV file of flows, as the entries of a network file."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from hopcast.base.csv_input import (
+    REMARK_COLUMNS,
+    Column,
+    DecimalMarks,
+    find_header,
+    name_in,
+    read_rows,
+    renamed,
+)
+from hopcast.base.errors import HopcastError
+from hopcast.tables.statistics import LATENCIES, short_name
+
+_NAMES = ("name", "from", "to", "path")
+_TRAFFIC = ("shape", "on", "off", "correlation", "sigma")
+_SLOS = {Column.named(f"slo {name}").key: f"slo.{name}" for name in (*map(short_name, LATENCIES), "loss")}
+_KEYS: dict[str, str | None] = {
+    **dict.fromkeys(("name", "flow"), "name"),
+    **dict.fromkeys(("from", "source", "src"), "from"),
+    **dict.fromkeys(("to", "target", "destination", "dst"), "to"),
+    **{key: key for key in ("path", "rate", "packet_size", "class")},
+    "traffic": "traffic.model",
+    **{key: f"traffic.{key}" for key in _TRAFFIC},
+    "shaper_burst": "shaper.burst",
+    "shaper_rate": "shaper.rate",
+    **_SLOS,
+    **dict.fromkeys(REMARK_COLUMNS),
+}
+
+
+def read_flows(path: Path) -> tuple[list[dict[str, Any]], list[int]]:
+    """The entries, and the line of each."""
+    header = find_header(path, ("name", "flow"))
+    rows = read_rows(path, header, _KEYS)
+    entries = []
+    column_units = dict(
+        zip(renamed("", header.columns, _KEYS), (column.unit for column in header.columns), strict=True)
+    )
+    marks = DecimalMarks.of(
+        header.delimiter, (cell for _, row in rows for key, cell in row.items() if key not in _NAMES)
+    )
+    for line, row in rows:
+        entry: dict[str, Any] = {}
+        for key, cell in row.items():
+            section, _, inner = key.partition(".")
+            try:
+                value = name_in(cell) if key in _NAMES else marks.quantity(cell, column_units[key])
+            except ValueError as error:
+                raise HopcastError(f"{path}, line {line}: {error}") from None
+            if inner:
+                entry.setdefault(section, {})[inner] = value
+            else:
+                entry[key] = re.split(r"\s*(?:->|>|→)\s*", value) if key == "path" else value
+        entries.append(entry)
+    return entries, [line for line, _ in rows]

@@ -1,0 +1,85 @@
+"""Any of the things that a command takes as NETWORK."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from hopcast.base.errors import HopcastError
+from hopcast.formats.bnnet.samples import read_samples
+from hopcast.formats.gamma_fits import read_gamma, with_gamma
+from hopcast.formats.graph_files import graph_document
+from hopcast.formats.graph_files.graph_links import DelayOrigin
+from hopcast.formats.hvnet_json import hvnet_network, is_hvnet
+from hopcast.formats.network_file.document import read_document
+from hopcast.formats.network_file.to_network import build_network
+from hopcast.network.model import Network
+
+
+@dataclass(frozen=True)
+class Case:
+    network: Network
+    duration_s: float | None = None
+    """How long its source simulated it, if it says."""
+    is_hvnet: bool = False
+    model: str | None = None
+    """The model that its file chooses, as typed."""
+    notes: tuple[str, ...] = ()
+    """What a user should know of how the file was read."""
+    link_assumptions: Mapping[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
+    """By (source, target): what was assumed for a link, as short clauses that name no link."""
+    unknown_delays: frozenset[tuple[str, str]] = frozenset()
+    """The links that state no delay and have an end without coordinates, where other nodes have some."""
+    estimated_delays: frozenset[tuple[str, str]] = frozenset()
+    """The links whose delay is worked out from a distance."""
+    unmodelled: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """By link: an attribute that is not used, although it bears on latency or loss."""
+
+    @property
+    def stated_network(self) -> Network:
+        """The network without its estimated delays. Measurements are checked against this one."""
+        links = tuple(
+            replace(link, delay_s=0.0) if (link.source, link.target) in self.estimated_delays else link
+            for link in self.network.links
+        )
+        return replace(self.network, links=links)
+
+
+def _graph_case(document: graph_document.GraphDocument) -> Case:
+    return Case(
+        build_network(document),
+        notes=document.notes,
+        link_assumptions=document.link_assumptions,
+        unknown_delays=document.links_with_delay(DelayOrigin.UNKNOWN),
+        estimated_delays=document.links_with_delay(DelayOrigin.COORDINATES, DelayOrigin.LENGTH),
+        unmodelled=document.unmodelled,
+    )
+
+
+def read_cases(
+    path: Path, link_rate_bps: float | None = None, gamma: Path | None = None, flows: Path | None = None
+) -> Iterator[Case]:
+    """A file gives one network; a BNNetSimulator folder gives one for each sample.
+
+    `link_rate_bps` replaces every link's rate, except that a GraphML or GML file keeps those that it has.
+    """
+    for given in (path, gamma, flows):
+        if given and not given.exists():
+            raise HopcastError(f"{given} does not exist")
+    is_graph = path.suffix.lower() in graph_document.ENDINGS and not path.is_dir()
+    if is_graph != bool(flows):
+        raise HopcastError(
+            f"{path}: a GraphML or GML topology needs --flows FILE, and no other network takes it"
+        )
+    cases: Iterable[Case]
+    if flows:
+        cases = [_graph_case(graph_document.read_graph(path, flows, link_rate_bps))]
+    elif path.is_dir():
+        cases = (Case(sample.network, sample.duration_s) for sample in read_samples(path))
+    elif is_hvnet(document := read_document(path)):
+        cases = [Case(hvnet_network(document), is_hvnet=True)]
+    else:
+        cases = [Case(build_network(document, link_rate_bps), model=document.content.get("model"))]
+    fits = read_gamma(gamma) if gamma else None
+    for case in cases:
+        network = case.network.overridden(link_rate_bps) if link_rate_bps and not is_graph else case.network
+        yield replace(case, network=network if fits is None else with_gamma(network, fits))

@@ -1,1 +1,0 @@
-"""Splitting, training, predicting and scoring, shared by all models."""

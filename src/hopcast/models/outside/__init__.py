@@ -1,0 +1,1 @@
+"""Models from outside the package: a user's own code, or its predictions."""

@@ -1,1 +1,0 @@
-"""BNNetSimulator's data sets: folders with `graphs/`, `routings/` and archives of results."""

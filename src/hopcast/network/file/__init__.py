@@ -1,1 +1,0 @@
-"""The network file that users write: docs/network-file.md."""

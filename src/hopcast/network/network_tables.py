@@ -1,0 +1,168 @@
+"""Networks as four tables, and back."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from hopcast.base.files import StrPath
+from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
+from hopcast.network.traffic import TRAFFIC_MODELS
+from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
+
+_NETWORK = required("network", TEXT)
+_QUEUE = pa.struct({"weight": NUMBER, "buffer_packets": NUMBER, "buffer_bits": NUMBER})
+NETWORKS = Table(
+    "networks",
+    ("network",),
+    (
+        _NETWORK,
+        *(required(name, COUNT) for name in ("nodes", "links", "flows")),
+        optional("labelled", pa.bool_()),
+    ),
+)
+NODES = Table("nodes", ("network", "node"), (_NETWORK, required("node", TEXT), required("delay_s", NUMBER)))
+LINKS = Table(
+    "links",
+    ("network", "source", "target"),
+    (
+        _NETWORK,
+        required("source", TEXT),
+        required("target", TEXT),
+        required("rate_bps", NUMBER),
+        optional("usable_rate_bps", NUMBER),
+        required("delay_s", NUMBER),
+        required("framing", TEXT),
+        required("scheduler", TEXT),
+        required("queues", pa.list_(_QUEUE)),
+        required("class_queues", pa.list_(COUNT)),
+        required("quantum_bits", NUMBER),
+    ),
+)
+FLOWS = Table(
+    "flows",
+    ("network", "flow"),
+    (
+        _NETWORK,
+        required("flow", TEXT),
+        required("path", pa.list_(TEXT)),
+        required("rate_bps", NUMBER),
+        required("packet_size_bits", NUMBER),
+        required("traffic", TEXT),
+        required("traffic_parameters", pa.map_(TEXT, NUMBER)),
+        required("size_mix", pa.map_(COUNT, NUMBER)),
+        required("traffic_class", COUNT),
+        optional("shaper_rate_bps", NUMBER),
+        optional("shaper_burst_bits", NUMBER),
+        required("slo", pa.map_(TEXT, NUMBER)),
+        optional("stated_burst_bits", NUMBER),
+    ),
+)
+# Networks of the data set that are in no other table.
+LEFT_OUT = Table("left_out", ("network",), (_NETWORK, required("reason", TEXT)))
+
+
+def table_path(folder: StrPath, table: Table) -> Path:
+    return Path(folder, f"{table.name}.parquet")
+
+
+def to_frames(networks: Sequence[Network]) -> dict[Table, pd.DataFrame]:
+    rows: dict[Table, list[dict[str, Any]]] = {NETWORKS: [], NODES: [], LINKS: [], FLOWS: []}
+    for network in networks:
+        key = {"network": network.name}
+        sizes = {"nodes": len(network.nodes), "links": len(network.links), "flows": len(network.flows)}
+        rows[NETWORKS].append(key | sizes)
+        rows[NODES] += [key | {"node": node.name, "delay_s": node.delay_s} for node in network.nodes]
+        rows[LINKS] += [key | vars(link) | _queues(link) for link in network.links]
+        rows[FLOWS] += [key | _flow_row(flow) for flow in network.flows]
+    return {table: table.conform(pd.DataFrame(rows[table])) for table in rows}
+
+
+def write_networks(
+    networks: Sequence[Network],
+    left_out: Mapping[str, str],
+    folder: StrPath,
+    source: str,
+    labelled: Sequence[bool] | None = None,
+) -> None:
+    frames = to_frames(networks)
+    frames[NETWORKS]["labelled"] = labelled
+    frames[LEFT_OUT] = pd.DataFrame(left_out.items(), columns=LEFT_OUT.columns)
+    for table, frame in frames.items():
+        table.write(frame, table_path(folder, table), source=source)
+
+
+def network_names(folder: StrPath) -> list[str]:
+    return list(NETWORKS.read(table_path(folder, NETWORKS))["network"])
+
+
+def read_networks(folder: StrPath, part: slice = slice(None)) -> list[Network]:
+    """The networks in a folder of tables, or a part of their list."""
+    names = network_names(folder)[part]
+    nodes, links, flows = (_rows(table, folder, names) for table in (NODES, LINKS, FLOWS))
+    return [
+        Network(
+            name,
+            tuple(Node(row["node"], row["delay_s"]) for row in nodes[name]),
+            tuple(_link(row) for row in links[name]),
+            tuple(_flow(row) for row in flows[name]),
+        )
+        for name in names
+    ]
+
+
+def _rows(table: Table, folder: StrPath, names: list[str]) -> dict[str, list[dict[str, Any]]]:
+    frame = table.read(table_path(folder, table))
+    rows: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
+    wanted = frame[frame["network"].isin(names)]
+    for row in pa.Table.from_pandas(wanted, pa.schema(table.fields), nthreads=1).to_pylist():
+        rows[row.pop("network")].append(row)
+    return rows
+
+
+def _queues(link: Link) -> dict[str, Any]:
+    return {"queues": [vars(queue) for queue in link.queues]}
+
+
+def _flow_row(flow: Flow) -> dict[str, Any]:
+    return {
+        "flow": flow.name,
+        "path": list(flow.path),
+        "rate_bps": flow.rate_bps,
+        "packet_size_bits": flow.packet_size_bits,
+        "traffic": flow.traffic.kind,
+        "traffic_parameters": [(k, float(v)) for k, v in vars(flow.traffic).items() if v is not None],
+        "size_mix": list(flow.size_mix),
+        "traffic_class": flow.traffic_class,
+        "shaper_rate_bps": flow.shaper and flow.shaper.rate_bps,
+        "shaper_burst_bits": flow.shaper and flow.shaper.burst_bits,
+        "slo": list(flow.slo),
+        "stated_burst_bits": flow.stated_burst_bits,
+    }
+
+
+def _flow(row: dict[str, Any]) -> Flow:
+    traffic = TRAFFIC_MODELS[row["traffic"]](**dict(row["traffic_parameters"]))
+    return Flow(
+        row["flow"],
+        tuple(row["path"]),
+        row["rate_bps"],
+        row["packet_size_bits"],
+        traffic,
+        tuple(row["size_mix"]),
+        row["traffic_class"],
+        row["shaper_rate_bps"] and Shaper(row["shaper_rate_bps"], row["shaper_burst_bits"]),
+        tuple(row["slo"]),
+        row["stated_burst_bits"],
+    )
+
+
+def _link(row: dict[str, Any]) -> Link:
+    queues = tuple(
+        Queue(queue["weight"], queue["buffer_packets"] and int(queue["buffer_packets"]), queue["buffer_bits"])
+        for queue in row["queues"]
+    )
+    row.update(queues=queues, class_queues=tuple(row["class_queues"]))
+    return Link(**row)

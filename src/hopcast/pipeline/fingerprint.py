@@ -1,0 +1,103 @@
+"""Hashes of the code and the user's files behind a job, so that an edit reruns the jobs that it bears on."""
+
+import ast
+import hashlib
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import resolve_name
+from pathlib import Path
+
+SOURCE_ROOT = Path(__file__).parent.parent.parent
+# These shape messages and file handling, or hold the version number, and never change a result.
+PLUMBING = {"hopcast", "hopcast.base.errors", "hopcast.base.files", "hopcast.base.logs"}
+# These only name other modules. A job's hash has the modules that it takes from them.
+REGISTRIES = {"hopcast.config.models", "hopcast.config.datasets", "hopcast.config.figures"}
+# Only some jobs of a script run these, and those jobs name them. So an edit to the simulator does not
+# retrain a model that has no simulation as its input.
+ON_DEMAND = {
+    "hopcast.features.flow_simulation",
+    "hopcast.features.queue_simulation",
+    "hopcast.datasets.generated_shard",
+}
+# A larger file is known by its size and time, since reading a data set before each run would take too long.
+MAX_READ_BYTES = 1_000_000
+
+
+def _file(module: str) -> Path:
+    path = SOURCE_ROOT.joinpath(*module.split("."))
+    return path / "__init__.py" if (path / "__init__.py").is_file() else path.with_suffix(".py")
+
+
+def _imported_names(path: Path) -> Iterator[str]:
+    """The full name of all that a file imports, at its top or inside a function."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = node.module or ""
+            if node.level:
+                package = ".".join(path.relative_to(SOURCE_ROOT).parent.parts)
+                module = resolve_name("." * node.level + module, package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def _modules_of(name: str) -> set[str]:
+    """The package's modules that importing a name runs: its own, and the packages above that."""
+    steps = name.split(".")
+    modules = {".".join(steps[: count + 1]) for count in range(len(steps))}
+    modules -= PLUMBING | REGISTRIES | ON_DEMAND
+    return {module for module in modules if steps[0] == "hopcast" and _file(module).is_file()}
+
+
+@cache
+def _imports(path: Path) -> frozenset[str]:
+    return frozenset(module for name in _imported_names(path) for module in _modules_of(name))
+
+
+def modules_behind(script: Path, *modules: str) -> list[str]:
+    """Everything that `script` imports from the package, directly or not, with `modules` and theirs."""
+    found: set[str] = set()
+    pending = set(_imports(script)).union(modules, *map(_modules_of, modules))
+    while pending:
+        found |= pending
+        pending = {name for module in pending for name in _imports(_file(module))} - found
+    return sorted(found)
+
+
+@cache
+def code_hash(script: Path, *modules: str) -> str:
+    """Hash a script and its modules, with the templates and lists that share a module's name.
+
+    Nothing is imported. `modules` names those that the script loads by name at run time.
+    """
+    digest = hashlib.sha256(script.read_bytes())
+    for source in map(_file, modules_behind(script, *modules)):
+        for path in sorted(source.parent.glob(f"{source.stem}.*")):
+            if path.suffix in {".py", ".j2", ".java", ".sha256"}:
+                digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+@cache
+def data_hash(*paths: Path) -> str:
+    """Hash files, and all files below folders.
+
+    Snakemake sees only that an input is newer than the result. It misses a change inside a folder, and a file
+    that was replaced by an older one.
+    """
+    digest = hashlib.sha256()
+    for path in paths:
+        for file in [path, *sorted(path.glob("**/*"))]:
+            if file.is_file():
+                stat = file.stat()
+                digest.update(f"{str(file.relative_to(path))!a} {stat.st_size} ".encode())
+                digest.update(
+                    file.read_bytes() if stat.st_size <= MAX_READ_BYTES else b"%d" % stat.st_mtime_ns
+                )
+    return digest.hexdigest()[:16]
+
+
+def package_hash() -> str:
+    """Tells apart two states of the package that have one version number."""
+    sources = sorted((SOURCE_ROOT / "hopcast").rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -1,0 +1,172 @@
+"""The plan of a study's models: splits, trainings, predictions, scores and exports."""
+
+from pathlib import Path
+from typing import Any
+
+from hopcast.config.choice import module_of
+from hopcast.config.models import MODEL_KINDS
+from hopcast.pipeline import data_plan, paths
+from hopcast.pipeline.fingerprint import data_hash
+from hopcast.pipeline.planned_job import Job, plain
+from hopcast.trained.shipped_models import model_path
+
+
+def split_settings(job: Job) -> dict[str, Any]:
+    return plain(job.experiment.split)
+
+
+def split_inputs(job: Job) -> dict[str, list[str]]:
+    shards = [data_plan.shard_files(shard) for shard in job.each_shard(job.experiment.split.parts)]
+    return {name: [files[name] for files in shards] for name in ("networks", "left_out")}
+
+
+def split_parts(job: Job) -> list[str]:
+    """The part of each of those shards."""
+    return [shard.shard.part for shard in job.each_shard(job.experiment.split.parts)]
+
+
+def features(job: Job, parts: list[str]) -> list[str]:
+    """The model's features of some parts."""
+    name = data_plan.features_name(job, job.model.detail, job.model.simulation)
+    return data_plan.feature_files(job, name, parts)
+
+
+def training_features(job: Job) -> list[str]:
+    split = job.experiment.split
+    return features(job, split.parts if job.wildcards.get("fold") == "all" else split.train_parts)
+
+
+def tested_parts(job: Job) -> list[str]:
+    return job.experiment.split.test_parts or job.experiment.split.train_parts
+
+
+def held_out_features(job: Job) -> list[str]:
+    return features(job, tested_parts(job))
+
+
+def model_modules(job: Job) -> list[str]:
+    """The code of the model and of its settings, which a job finds by the kind."""
+    return [module_of(f"models.{MODEL_KINDS[job.model.kind].model}"), type(job.model).__module__]
+
+
+def model_settings(job: Job) -> dict[str, Any]:
+    return plain(job.model)
+
+
+def targets(job: Job) -> list[str]:
+    return list(job.experiment.targets)
+
+
+def start_model(job: Job) -> list[str]:
+    """The model file that it is fine-tuned from, if any."""
+    model = job.model
+    if model.start_experiment:
+        experiment, name = model.start_experiment
+        seed = job.study.experiment(experiment).seeds[0]
+        return [job.path(paths.MODEL_FILE, experiment=experiment, model=name, fold=0, seed=seed)]
+    return [str(model_path(model.start_file))] if model.start_file else []
+
+
+def own_files_hash(job: Job) -> str:
+    """A hash of the files behind the model that the workflow does not make itself."""
+    start = [model_path(job.model.start_file)] if job.model.start_file else []
+    return data_hash(*job.model.own_files, *start)
+
+
+def plugin_file(job: Job) -> str | None:
+    plugin: Path | None = job.model.plugin_file
+    return str(plugin) if plugin else None
+
+
+def device(job: Job) -> str:
+    return job.config.training.device if job.model.is_trained else "cpu"
+
+
+def training_options(job: Job) -> dict[str, Any]:
+    """The keys of a `TrainingJob` that the config gives, but for the settings and the seed."""
+    return {"targets": targets(job), "measured_only": job.dataset.has_partial_labels, "device": device(job)}
+
+
+def _runs(job: Job) -> list[tuple[int, int]]:
+    """The fold and the seed of each of the model's files."""
+    if not job.model.has_model_file:
+        return []
+    seeds = job.experiment.seeds_of(job.model.name)
+    return [(fold, seed) for seed in seeds for fold in range(job.experiment.split.fold_count)]
+
+
+def model_files(job: Job) -> list[str]:
+    training = job.at(experiment=job.experiment.trained_in or job.experiment.name)
+    return [training.path(paths.MODEL_FILE, fold=fold, seed=seed) for fold, seed in _runs(job)]
+
+
+def folds(job: Job) -> list[int]:
+    """The fold of each of `model_files`."""
+    return [fold for fold, _ in _runs(job)]
+
+
+def probes(job: Job) -> int:
+    return job.experiment.probes
+
+
+def experiment_predictions(job: Job) -> list[str]:
+    return [model.path(paths.MODEL_PREDICTIONS) for model in job.each_model()]
+
+
+def baselines(job: Job) -> list[str]:
+    return job.experiment.baselines
+
+
+def study_predictions(job: Job) -> list[str]:
+    return [path for experiment in job.each_experiment() for path in experiment_predictions(experiment)]
+
+
+def study_metrics(job: Job) -> list[str]:
+    return [experiment.path(paths.EXPERIMENT_METRICS) for experiment in job.each_experiment()]
+
+
+def importance_settings(job: Job) -> dict[str, Any]:
+    return plain(job.study.importance)
+
+
+def interpretation_settings(job: Job) -> dict[str, Any]:
+    return plain(job.study.interpretation)
+
+
+def probe_counts(job: Job) -> list[int]:
+    return job.study.probe_counts
+
+
+def exported_model(job: Job) -> Job:
+    export = job.study.exported[job.wildcards["export"]]
+    return job.at(experiment=export.experiment, model=export.model)
+
+
+def export_settings(job: Job) -> dict[str, Any]:
+    return plain(job.study.exported[job.wildcards["export"]])
+
+
+def exported_plugin(job: Job) -> str | None:
+    return plugin_file(exported_model(job))
+
+
+def exported_modules(job: Job) -> list[str]:
+    return model_modules(exported_model(job))
+
+
+def export_inputs(export: Job) -> dict[str, list[str]]:
+    """The inputs of an export. An ensemble is trained again on all networks, and any other model is not."""
+    job = exported_model(export)
+    experiment = job.experiment
+    parts = experiment.split.parts if job.model.is_ensemble else list(experiment.split.train_parts)
+    if job.model.start_experiment:
+        earlier, _ = job.model.start_experiment
+        parts += job.study.experiment(earlier).split.train_parts
+    scored = [each.name for each in job.study.experiments if experiment.name in (each.name, each.trained_in)]
+    fold = "all" if job.model.is_ensemble else 0
+    return {
+        "model": [job.path(paths.MODEL_FILE, fold=fold, seed=experiment.seeds[0])],
+        "features": features(job, parts),
+        "predictions": job.paths(paths.MODEL_PREDICTIONS, experiment=scored),
+        "metrics": job.paths(paths.EXPERIMENT_METRICS, experiment=scored),
+    }

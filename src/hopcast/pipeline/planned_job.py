@@ -1,0 +1,84 @@
+"""A job of the workflow, as the parts of the config that its wildcards name."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+
+from hopcast.base.errors import HopcastError, did_you_mean
+from hopcast.config.dataset_settings import DatasetSettings, ShardName
+from hopcast.config.experiment import Experiment
+from hopcast.config.kinds.shared import ModelSettings
+from hopcast.config.root import Config
+from hopcast.config.section import Settings
+from hopcast.config.study import Study
+
+
+@dataclass(frozen=True)
+class Job:
+    config: Config
+    wildcards: Mapping[str, str] = field(default_factory=dict)
+
+    def at(self, **wildcards: object) -> "Job":
+        """The job with these wildcards too."""
+        return Job(self.config, {**self.wildcards, **{key: str(value) for key, value in wildcards.items()}})
+
+    def path(self, pattern: str, **wildcards: object) -> str:
+        return pattern.format(**{**self.wildcards, **wildcards})
+
+    def paths(self, pattern: str, **choices: Iterable[object]) -> list[str]:
+        """The pattern for each combination of the choices."""
+        return [
+            self.path(pattern, **dict(zip(choices, each, strict=True))) for each in product(*choices.values())
+        ]
+
+    @property
+    def study(self) -> Study:
+        return self.config.study(self.wildcards["study"])
+
+    @property
+    def dataset(self) -> DatasetSettings:
+        return self.study.dataset
+
+    @property
+    def experiment(self) -> Experiment:
+        return _named(
+            "experiment", self.wildcards["experiment"], {each.name: each for each in self.study.experiments}
+        )
+
+    @property
+    def model(self) -> ModelSettings:
+        return _named("model", self.wildcards["model"], {each.name: each for each in self.experiment.models})
+
+    @property
+    def shard(self) -> ShardName:
+        """The shard that its wildcard names."""
+        part, _, number = self.wildcards.get("shard", "").lstrip("/").partition("/")
+        if bool(part) != self.dataset.has_parts:
+            raise HopcastError(f"this path does not fit the parts of the data set of study {self.study.name}")
+        return ShardName(part, int(number or 0))
+
+    def each_study(self) -> list["Job"]:
+        return [self.at(study=study.name) for study in self.config.studies]
+
+    def each_experiment(self) -> list["Job"]:
+        return [self.at(experiment=experiment.name) for experiment in self.study.experiments]
+
+    def each_model(self) -> list["Job"]:
+        return [self.at(model=model.name) for model in self.experiment.models]
+
+    def each_shard(self, parts: Iterable[str] | None = None) -> list["Job"]:
+        """For each shard of some parts, or of all. A data set without parts always gives its one."""
+        shards = self.dataset.shards(None if parts is None else list(dict.fromkeys(parts)))
+        return [self.at(shard=f"/{shard.part}/{shard.number}" if shard.part else "") for shard in shards]
+
+
+def _named(what: str, name: str, known: Mapping[str, Any]) -> Any:
+    if name not in known:
+        raise HopcastError(f"there is no {what} {name} ({did_you_mean(name, known)})")
+    return known[name]
+
+
+def plain(settings: Settings, **options: Any) -> dict[str, Any]:
+    """Settings as a rule's param, with the defaults filled in."""
+    return settings.model_dump(mode="json", **options)

@@ -1,0 +1,52 @@
+"""What a study's results were made with."""
+
+import hashlib
+import json
+import platform
+import re
+import shutil
+from collections.abc import Iterable, Mapping
+from importlib.metadata import distributions
+from pathlib import Path
+
+from hopcast import __version__
+from hopcast.base.files import StrPath, atomic
+from hopcast.base.programs import run_program
+from hopcast.config.study import Study
+from hopcast.pipeline.fingerprint import package_hash
+
+
+def _sha256(path: StrPath) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _programs(study: Study) -> dict[str, list[str]]:
+    """The lines in which the study's outside programs, as they are on PATH, state a version."""
+    engines = {study.bound.engine, *(simulation.engine for simulation in study.simulations.values())}
+    commands = {"omnet": ["opp_run", "-v"], "dnc": ["java", "-version"]}
+    return {
+        command[0]: re.findall(r"(?im)^.*\bversion\b.*\d.*$", run_program(command, timeout_s=60))
+        for engine, command in commands.items()
+        if engine in engines and shutil.which(command[0])
+    }
+
+
+def record_provenance(
+    study: Study, device: str, files: Iterable[StrPath], features: Mapping[str, list[str]], path: StrPath
+) -> None:
+    """Write the record. `files` are the data and predictions, and `features` each experiment's folders."""
+    record = {
+        "hopcast": {"version": __version__, "code_sha256": package_hash()},
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+        "device": device,
+        "programs": _programs(study),
+        "packages": dict(sorted((each.name.lower(), each.version) for each in distributions())),
+        "config": {"studies": [study.model_dump(mode="json")]},
+        "sha256": {str(file): _sha256(file) for file in files},
+        "features": features,
+        "downloads": study.dataset.downloads,
+    }
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")

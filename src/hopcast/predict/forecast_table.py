@@ -1,0 +1,35 @@
+"""The answer of `hopcast predict`: a row for each flow in each case."""
+
+from hopcast.tables.latency_tables import FLOW_KEY, FLOW_KEY_FIELDS, STATISTIC_FIELDS
+from hopcast.tables.statistics import LATENCIES
+from hopcast.tables.table import NUMBER, TEXT, Table, optional, required
+
+BASE_CASE = "base"
+MEETS = "meets"
+MEETS_IN_SIMULATION = "meets in simulation"
+MISSES = "misses"
+CANNOT_TELL = "cannot tell"
+WITH_INTERVAL = (*LATENCIES, "loss")
+
+
+def lower(statistic: str) -> str:
+    return f"lower_{statistic}"
+
+
+def upper(statistic: str) -> str:
+    return f"upper_{statistic}"
+
+
+FORECAST = Table(
+    "forecast",
+    ("case", *FLOW_KEY),
+    (
+        *FLOW_KEY_FIELDS,
+        *(required(name, TEXT) for name in ("case", "model")),
+        *(optional(name, TEXT) for name in ("verdict", "reason", "slowest_hop")),
+        *STATISTIC_FIELDS,
+        *(optional(end(name), NUMBER) for name in WITH_INTERVAL for end in (lower, upper)),
+        *(field.with_name(f"sim_{field.name}") for field in STATISTIC_FIELDS),
+        *(optional(name, TEXT) for name in ("outside_range", "note", "assumptions")),
+    ),
+)

@@ -1,0 +1,149 @@
+"""The page of `hopcast predict --report`: the topology by load, and each flow's latency curve, as SVG."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from hopcast.base.files import StrPath
+from hopcast.base.units import format_time
+from hopcast.network.model import Network
+from hopcast.predict import wording
+from hopcast.predict.forecast import Forecast
+from hopcast.predict.forecast_table import CANNOT_TELL, MISSES, lower, upper
+from hopcast.report.page import write_page
+from hopcast.tables.statistics import QUANTILES, is_supported, short_name
+
+MAX_DRAWN_NODES = 300
+MAX_DRAWN_FLOWS = 1000
+MAP_SIZE = np.array([820, 440])
+PLOT_SIZE = np.array([230, 120])
+# From viridis, reversed, so that a busier link is darker in grey print too.
+LOAD_COLOURS = {
+    0.0: "#d0d0d0",
+    1e-9: "#a0da39",
+    0.25: "#1fa187",
+    0.5: "#31688e",
+    0.75: "#46327e",
+    0.9: "#d62728",
+}
+# The axis of a latency curve is log(1 / (1 - quantile)), with the maximum one step after the last.
+_DEPTHS = (
+    {"min_s": 0.0} | {name: -math.log10(1 - level) for name, level in QUANTILES.items()} | {"max_s": 6.0}
+)
+_TICKS = ("min_s", "p90_s", "p99_s", "p99_9_s", "p99_999_s")
+
+
+def _utilisation(network: Network) -> dict[frozenset[str], float]:
+    """Of each cable's busier direction: what its flows offer, with framing."""
+    cables: dict[frozenset[str], float] = {}
+    for link, share in zip(network.links, network.link_utilisations(), strict=True):
+        ends = frozenset((link.source, link.target))
+        cables[ends] = max(cables.get(ends, 0), share)
+    return cables
+
+
+def _places(network: Network) -> dict[str, list[float]]:
+    graph = nx.Graph()
+    for ends, _ in sorted(_utilisation(network).items(), key=lambda cable: -cable[1]):
+        if len(graph) + sum(end not in graph for end in ends) <= MAX_DRAWN_NODES:
+            graph.add_edge(*sorted(ends))
+    layout = nx.kamada_kawai_layout(graph) if nx.is_connected(graph) else nx.spring_layout(graph, seed=0)
+    points = np.array(list(layout.values()))
+    points -= points.mean(axis=0)
+    points = points @ np.linalg.svd(points, full_matrices=False)[2].T  # the long side lies flat
+    points = (0.5 + 0.5 * points / np.abs(points).max(axis=0).clip(min=0.3 * np.abs(points).max())) * MAP_SIZE
+    return dict(zip(layout, points.round(1).tolist(), strict=True))
+
+
+def _cables(base: Network, network: Network, places: Mapping[str, list[float]]) -> list[dict[str, Any]]:
+    shares = _utilisation(network)
+    cables = []
+    for ends in (ends for ends in _utilisation(base) if ends <= places.keys()):
+        share = shares.get(ends)
+        colour = None if share is None else [c for least, c in LOAD_COLOURS.items() if share >= least][-1]
+        cables.append({"ends": sorted(ends), "share": share, "colour": colour})
+    return cables
+
+
+def _unbroken(names: list[str], quantiles: list[str]) -> list[str]:
+    """A line to the maximum would pass over the withheld quantiles, as if they were known."""
+    return [name for name in names if name != "max_s" or set(quantiles) <= set(names)]
+
+
+def _loss(row: Mapping[Any, Any]) -> str:
+    if math.isnan(row["loss"]):
+        return "" if math.isnan(row["sim_loss"]) else f"{wording.loss_text(row['sim_loss'])} in simulation"
+    span = wording.span_text(row, "loss")
+    return f"{wording.loss_text(row['loss'])} ({span})" if span else wording.loss_text(row["loss"])
+
+
+def _curve(forecast: Forecast, row: Mapping[Any, Any]) -> dict[str, Any]:
+    slo = forecast.slos[row["flow"]]
+    names = [name for name in wording.shown_latencies(forecast, row) if name in _DEPTHS and row[name] > 0]
+    given = [name for name in QUANTILES if row[name] > 0]
+    names = _unbroken(names, given)
+    banded = [name for name in names if row[upper(name)] > 0]
+    beside = [name for name in _DEPTHS if row[f"sim_{name}"] > 0 and is_supported(name, row["sim_packets"])]
+    lines = {
+        "line": [(name, row[name]) for name in names],
+        "band": [(n, row[upper(n)]) for n in banded] + [(n, row[lower(n)]) for n in banded[::-1]],
+        "simulation": [(name, row[f"sim_{name}"]) for name in _unbroken(beside, list(QUANTILES))],
+        "limits": [(name, limit) for name, limit in slo.items() if name in _DEPTHS and limit > 0],
+    }
+    values = [value for points in lines.values() for _, value in points if 0 < value < math.inf]
+    drawn: dict[str, Any] = {"row": row, "slo": wording.slo_text(slo), "loss": _loss(row), "scale": []}
+    drawn["withheld"] = [short_name(name) for name in given if name not in names]
+    if values:
+        low = min(values) / 1.1
+        high = max(values) * 1.25
+
+        def height(value: float) -> float:
+            return round(PLOT_SIZE[1] * math.log(high / min(max(value, low), high)) / math.log(high / low), 1)
+
+        drawn |= {
+            key: [(_across(name), height(value)) for name, value in points] for key, points in lines.items()
+        }
+        drawn["labels"] = [f"SLO {wording.slo_text({name: limit})}" for name, limit in lines["limits"]]
+        marks = (float(f"{low * (high / low) ** share:.3g}") for share in (0.08, 0.5, 0.92))
+        drawn["scale"] = [(height(value), format_time(value)) for value in marks]
+    return drawn
+
+
+def _across(name: str) -> float:
+    return round(PLOT_SIZE[0] * _DEPTHS[name] / _DEPTHS["max_s"], 1)
+
+
+def write_forecast_report(results: Sequence[Forecast], path: StrPath) -> None:
+    """`results` are the base case of one network, and perhaps another case."""
+    base = results[0]
+    places = _places(base.network)
+    cases = []
+    for result in results:
+        urgency = result.flows["verdict"].map({MISSES: 0, CANNOT_TELL: 1}).fillna(2)
+        rows = result.flows.loc[urgency.sort_values(kind="stable").index[:MAX_DRAWN_FLOWS]].to_dict("records")
+        cases.append(
+            {
+                "name": result.case,
+                "verdicts": result.flows["verdict"].value_counts().to_dict(),
+                "remarks": wording.remarks(result),
+                "cables": _cables(base.network, result.network, places),
+                "curves": [_curve(result, row) for row in rows],
+                "undrawn": len(result.flows) - len(rows),
+            }
+        )
+    write_page(
+        "forecast_report.html.j2",
+        path,
+        network=base.network,
+        method=wording.method(base),
+        confidence=wording.CONFIDENCE,
+        is_learnt=bool(base.model),
+        cases=cases,
+        places=places,
+        colours=LOAD_COLOURS,
+        ticks=[(_across(name), short_name(name)) for name in _TICKS],
+        format_time=format_time,
+    )

@@ -1,0 +1,1 @@
+"""The figures of the Sim2HW paper."""

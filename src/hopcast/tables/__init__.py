@@ -1,0 +1,1 @@
+"""Parquet tables with their schemas, and the statistics and histograms that they hold."""

@@ -1,0 +1,114 @@
+"""Parquet tables with a declared schema, a unique key, a format version and a note of their source."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hopcast.base.errors import HopcastError, some
+from hopcast.base.files import StrPath, atomic
+
+FORMAT_VERSION = 1
+# pandas.read_parquet turns this entry of a file's metadata into DataFrame.attrs.
+_ATTRS = b"PANDAS_ATTRS"
+
+TEXT = pa.string()
+NUMBER = pa.float64()
+COUNT = pa.int64()
+
+
+def required(name: str, kind: pa.DataType) -> pa.Field:
+    return pa.field(name, kind, nullable=False)
+
+
+def optional(name: str, kind: pa.DataType) -> pa.Field:
+    return pa.field(name, kind)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A kind of table. Optional columns that a frame or a file lacks are null."""
+
+    name: str
+    key: tuple[str, ...]
+    fields: tuple[pa.Field, ...]
+    also_reads: str = ""
+    """Another kind of table, whose files can stand for this one."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Check a frame, and return it with the schema's columns, order and types."""
+        conformed: pd.DataFrame = self._to_arrow(frame).to_pandas(use_threads=False)
+        conformed.attrs = dict(frame.attrs)
+        return conformed
+
+    def write(self, frame: pd.DataFrame, path: StrPath, **sources: str) -> None:
+        """Write a frame. `sources` say where its numbers came from, and come back as `attrs`."""
+        attrs = dict(frame.attrs)
+        attrs.update(sources, table=self.name, format_version=FORMAT_VERSION)
+        table = self._to_arrow(frame).replace_schema_metadata({_ATTRS: json.dumps(attrs, sort_keys=True)})
+        with atomic(path) as partial:
+            pq.write_table(table, partial, compression="zstd")
+
+    def read(self, path: StrPath) -> pd.DataFrame:
+        try:
+            with pq.ParquetFile(Path(path), pre_buffer=False) as file:
+                table = file.read(use_threads=False)
+        except pa.ArrowInvalid:
+            raise HopcastError(f"{path} is not a Parquet file, or is damaged") from None
+        attrs = json.loads((table.schema.metadata or {}).get(_ATTRS, b"{}"))
+        if attrs.get("table") not in (self.name, self.also_reads or self.name):
+            raise HopcastError(f"{path} is not a {self.name} table")
+        if attrs["format_version"] > FORMAT_VERSION:
+            raise HopcastError(f"{path} has table format {attrs['format_version']}: it needs a newer hopcast")
+        frame = table.to_pandas(use_threads=False)
+        frame.attrs = {key: value for key, value in attrs.items() if key not in ("table", "format_version")}
+        return self.conform(frame)
+
+    def _to_arrow(self, frame: pd.DataFrame) -> pa.Table:
+        if unknown := [name for name in frame.columns if name not in self.columns]:
+            raise HopcastError(f"the {self.name} table has no column {some(unknown)}")
+        columns = []
+        for field in self.fields:
+            if field.name in frame and frame[field.name].notna().any():
+                column = pa.array(frame[field.name], type=field.type, from_pandas=True)
+            else:
+                column = pa.nulls(len(frame), field.type)
+            if column.null_count and not field.nullable:
+                raise HopcastError(f"the {self.name} table lacks {field.name} in {column.null_count} rows")
+            columns.append(column)
+        if len(frame) and (doubled := frame.duplicated(list(self.key))).any():
+            raise HopcastError(f"the {self.name} table has {key_names(frame[doubled], self.key)} twice")
+        return pa.table(columns, schema=pa.schema(self.fields))
+
+
+def key_names(frame: pd.DataFrame, key: tuple[str, ...]) -> str:
+    """The first few rows of a frame by their key, for a message: 'nw-0/f1, nw-0/f2'."""
+    return some("/".join(map(str, row)) for row in frame[list(key)].itertuples(index=False))
+
+
+def all_sources(sources: Iterable[str]) -> str:
+    """Several notes of a source as one, in which none stands twice."""
+    return " and ".join(dict.fromkeys(part for source in sources for part in source.split(" and ")))
+
+
+def write_csv(frame: pd.DataFrame, path: StrPath) -> None:
+    with atomic(path) as partial:
+        frame.to_csv(partial, index=False)
+
+
+def read_one_csv(paths: Sequence[StrPath]) -> pd.DataFrame:
+    (path,) = paths
+    return read_csv(path)
+
+
+def read_csv(path: StrPath) -> pd.DataFrame:
+    """A table that `write_csv` wrote. An experiment or a model may be named 007, or NA."""
+    return pd.read_csv(Path(path), converters={"experiment": str, "model": str})

@@ -1,0 +1,1 @@
+"""The model file, and a trained model's answers."""

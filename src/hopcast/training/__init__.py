@@ -1,0 +1,1 @@
+"""Splitting the networks, and fitting a model to those for training."""

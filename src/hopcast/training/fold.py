@@ -1,0 +1,34 @@
+"""One fold of a split, with the features of its networks."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from hopcast.base.errors import HopcastError, some
+from hopcast.features.shards import Shards
+from hopcast.trained.model_file import TrainedModel
+from hopcast.training.splits import networks_in
+
+
+@dataclass(frozen=True)
+class Fold:
+    shards: Shards
+    split: pd.DataFrame
+    number: int | None = 0
+    """None for a training on all the split's networks, which holds none out."""
+
+    def training(self) -> Shards:
+        if self.number is None:
+            return self.shards.select(
+                networks_in(self.split, "train", 0) + networks_in(self.split, "test", 0)
+            )
+        return self.shards.select(networks_in(self.split, "train", self.number))
+
+    def held_out(self, trained: TrainedModel) -> Shards:
+        """The test networks. A model that learnt from one of them is refused."""
+        networks = networks_in(self.split, "test", self.number or 0)
+        seen = set(trained.header.seen_networks)
+        if leaked := [name for name in networks if name in seen]:
+            name = trained.header.settings.name
+            raise HopcastError(f"{name} learnt from {some(leaked)}, so it cannot be tested there")
+        return self.shards.select(networks)

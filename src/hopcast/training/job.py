@@ -1,0 +1,42 @@
+"""What one training is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hopcast.base.own_code import source_hash
+from hopcast.config.kinds.shared import ModelSettings
+from hopcast.features.shards import Shards
+from hopcast.trained.model_file import ModelHeader, TrainedModel
+from hopcast.training.checkpoint import Checkpoint
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    settings: ModelSettings
+    targets: Sequence[str]
+    seed: int = 0
+    start: TrainedModel | None = None
+    """The model to fine-tune. It gives the weights, the scaling, the inputs and the outputs."""
+    device: str = "cpu"
+    checkpoint: Checkpoint | None = None
+    measured_only: bool = False
+    """Whether to drop the targets that some training network has no label for."""
+
+    def header(self, training: Shards, features: Sequence[str], **more: Any) -> ModelHeader:
+        """The header of a model that this job fitted on these networks."""
+        plugin = self.settings.plugin_file
+        known = {
+            "settings": self.settings,
+            "seed": self.seed,
+            "recipe": training.recipe,
+            "features": list(features),
+            "targets": list(self.targets),
+            "sources": training.sources,
+            "training_networks": training.networks,
+            "plugin_sha256": source_hash(plugin) if plugin else None,
+        }
+        if self.start:
+            known["sources"] = training.sources | {"pretraining": self.start.header.sources["labels"]}
+            known["training_networks"] = training.networks + self.start.header.seen_networks
+        return ModelHeader.model_validate(known | more)

@@ -1,0 +1,97 @@
+"""Splitting by network."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+
+from hopcast.base.errors import HopcastError, some
+from hopcast.base.files import StrPath
+from hopcast.base.seeds import stream
+from hopcast.config.splits import Split
+from hopcast.network.network_tables import LEFT_OUT, NETWORKS, table_path
+from hopcast.tables.table import COUNT, TEXT, Table, optional, required
+
+UNLABELLED = "it has no labels, so it can be predicted but not trained on"
+# `role` is train, test or left-out; `reason` says why a network is left out.
+SPLIT = Table(
+    "split",
+    ("fold", "network"),
+    (required("fold", COUNT), required("network", TEXT), required("role", TEXT), optional("reason", TEXT)),
+)
+
+
+def _shuffled(networks: Sequence[str], seed: int, purpose: str) -> list[str]:
+    names = sorted(networks)
+    return [names[index] for index in stream(seed, purpose).permutation(len(names))]
+
+
+def split_networks(
+    networks: Sequence[str], absent: dict[str, str], settings: Split, tested: Sequence[str] = ()
+) -> pd.DataFrame:
+    """The split. `absent` says why the data set leaves a network out. `tested` are in the `test_parts`."""
+    reasons = settings.reasons | absent
+    usable = _shuffled([name for name in networks if name not in reasons], settings.seed, "test")
+    if settings.test_networks:
+        if unusable := [f"{name} ({reasons[name]})" for name in settings.test_networks if name in reasons]:
+            raise HopcastError(f"split.test_networks names {some(unusable)}")
+        held_out = [settings.test_networks]
+    elif settings.test_parts:
+        held_out = [list(tested)]
+    elif settings.folds:
+        held_out = [usable[fold :: settings.folds] for fold in range(settings.folds)]
+    else:
+        held_out = [usable[: max(1, round((settings.test_share or 0.2) * len(usable)))]]
+    trained = 0 if settings.test_parts and not settings.train_parts else 2
+    if any(not test or len(usable) - len(test) < trained for test in held_out):
+        why = "".join(
+            f". Left out because {reason}: {n}" for reason, n in Counter(absent.values()).most_common(1)
+        )
+        raise HopcastError(
+            f"this split of {len(usable)} networks does not leave one each for training, validation and test"
+            + why
+        )
+    rows = []
+    for fold, test in enumerate(held_out):
+        roles = dict.fromkeys(test, "test") | dict.fromkeys(reasons, "left-out")
+        rows += [(fold, name, roles.get(name, "train"), reasons.get(name)) for name in [*networks, *absent]]
+    return SPLIT.conform(pd.DataFrame(rows, columns=SPLIT.columns))
+
+
+def split_tables(folders: Sequence[tuple[str, StrPath]], settings: Split, path: StrPath) -> None:
+    """Write the split of the networks in `folders`, which are shards with the names of their parts."""
+    names: list[str] = []
+    tested: list[str] = []
+    absent: dict[str, str] = {}
+    for part, folder in folders:
+        networks, left_out = (table.read(table_path(folder, table)) for table in (NETWORKS, LEFT_OUT))
+        absent |= dict(zip(left_out["network"], left_out["reason"], strict=True))
+        if part in settings.test_parts:
+            tested += [name for name in networks["network"] if name not in settings.reasons]
+        else:
+            absent |= dict.fromkeys(networks["network"][networks["labelled"].eq(False)], UNLABELLED)
+        names += [name for name in networks["network"] if name not in absent]
+    if doubled := [name for name, count in Counter(names).items() if count > 1]:
+        raise HopcastError(f"two parts have a network named {some(doubled)}")
+    if unknown := sorted({*(settings.test_networks or ()), *settings.reasons} - {*names, *absent}):
+        raise HopcastError(f"the split names {some(unknown)}, which its data does not have")
+    SPLIT.write(split_networks(names, absent, settings, tested), path)
+
+
+def networks_in(split: pd.DataFrame, role: str, fold: int) -> list[str]:
+    return list(split.loc[(split["fold"] == fold) & (split["role"] == role), "network"])
+
+
+def set_aside_validation(
+    networks: Sequence[str], share: float, most: int | None, seed: int
+) -> tuple[list[str], list[str]]:
+    """The networks to fit on and those to validate on; at least one of each."""
+    names = _shuffled(networks, seed, "validation")
+    count = min(max(1, round(share * len(names))), most or len(names), len(names) - 1)
+    return names[count:], names[:count]
+
+
+def inner_folds(networks: Sequence[str], count: int, seed: int) -> list[list[str]]:
+    """The networks in `count` random groups, or in fewer if there are fewer networks."""
+    names = _shuffled(networks, seed, "inner folds")
+    return [names[fold::count] for fold in range(min(count, len(names)))]

@@ -1,0 +1,62 @@
+import ast
+import os
+
+import pytest
+from support import ROOT
+
+from hopcast.pipeline import fingerprint
+from hopcast.pipeline.fingerprint import MAX_READ_BYTES, REGISTRIES, code_hash, data_hash, modules_behind
+
+FILES = {
+    "__init__.py": "",
+    "outer/__init__.py": "from .first import f",
+    "outer/first.py": "",
+    "outer/inner/__init__.py": "from .. import second",
+    "outer/inner/leaf.py": "def f():\n    from ...third import g",
+    "outer/second.py": "",
+    "outer/unused.py": "",
+    "third.py": "",
+}
+
+
+@pytest.mark.parametrize(
+    ("line", "modules"),
+    [
+        ("from hopcast.outer import f", "outer outer.first"),
+        ("from hopcast import outer", "outer outer.first"),
+        (
+            "import hopcast.outer.inner.leaf",
+            "outer outer.first outer.inner outer.inner.leaf outer.second third",
+        ),
+    ],
+)
+def test_packages_and_relative_imports_are_followed(tmp_path, monkeypatch, line, modules):
+    monkeypatch.setattr(fingerprint, "SOURCE_ROOT", tmp_path)
+    for name, text in FILES.items():
+        (tmp_path / "hopcast" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "hopcast" / name).write_text(text)
+    (script := tmp_path / "script.py").write_text(line)
+    assert modules_behind(script) == [f"hopcast.{name}" for name in modules.split()]
+    before = code_hash.__wrapped__(script)
+    (tmp_path / "hopcast/outer/__init__.py").write_text("from .first import g")
+    assert code_hash.__wrapped__(script) != before
+
+
+@pytest.mark.parametrize("module", ["hopcast.__init__", *sorted(REGISTRIES)])
+def test_the_files_that_no_hash_covers_hold_no_logic(module):
+    tree = ast.parse((ROOT / "src" / f"{module.replace('.', '/')}.py").read_bytes())
+    assert not [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.Lambda)]
+
+
+@pytest.mark.parametrize("size", [3, MAX_READ_BYTES + 1])
+def test_any_change_below_a_folder_changes_its_hash(tmp_path, size):
+    (tmp_path / "deep").mkdir()
+    file, hashes = tmp_path / "deep/a", [data_hash.__wrapped__(tmp_path)]
+    file.write_bytes(b"1" * size)
+    hashes.append(data_hash.__wrapped__(tmp_path))
+    assert data_hash.__wrapped__(tmp_path) == hashes[-1]
+    file.write_bytes(b"2" * size)
+    os.utime(file, (0, 0))
+    hashes.append(data_hash.__wrapped__(tmp_path))
+    file.rename(tmp_path / "deep/b")
+    assert len({*hashes, data_hash.__wrapped__(tmp_path)}) == 4

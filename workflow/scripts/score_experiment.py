@@ -1,0 +1,12 @@
+from typing import TYPE_CHECKING
+
+from hopcast.base.logs import logged
+from hopcast.evaluation.evaluate import evaluate
+from hopcast.evaluation.predictions import read_predictions
+from hopcast.tables.table import write_csv
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    write_csv(evaluate(read_predictions(snakemake.input), snakemake.params.baselines), snakemake.output[0])
