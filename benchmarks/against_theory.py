@@ -18,7 +18,7 @@ import pandas as pd
 from scipy import stats
 
 from hopcast import api
-from hopcast.network.model import ETHERNET_GAP_BITS, UDP_ETHERNET_OVERHEAD_BITS
+from hopcast.network.framing import FRAMES
 
 # Sizes in bits, with their shares of the packets.
 Sizes = tuple[tuple[int, float], ...]
@@ -179,8 +179,8 @@ def router_cases() -> Iterator[Case]:
     """M/D/1 queues at HVNet's rates, with its packets and their framing."""
     size_bits = 363 * 8
     rate_bps = 1e9
-    sending_s = (size_bits + UDP_ETHERNET_OVERHEAD_BITS) / rate_bps
-    service_s = sending_s + ETHERNET_GAP_BITS / rate_bps
+    sending_s = (size_bits + FRAMES["udp-ethernet"].overhead) / rate_bps
+    service_s = sending_s + FRAMES["udp-ethernet"].gap / rate_bps
     for load, (hops, count) in product((0.1, 0.5, 0.8, 0.95, 0.99), ((1, 1), (1, 9), (3, 4))):
         path = "abcd"[: hops + 1]
         yield Case(

@@ -2,30 +2,35 @@
 
     python benchmarks/coverage.py [--seeds 50] [--only M/D/1]
 
-The truth is exact for M/D/1, M/M/1/K and priority queues. For bursty traffic it is one run of 10^9 packets.
+The truth is exact for M/D/1, M/M/1/K and priority queues. For bursty traffic it is one run of 10^9 packets,
+and beside TCP, bursts or traces it is many runs of 2 * 10^8 packets in all.
 Each seed is asked without an SLO, for its intervals; and with a limit 10% under and 30% over the truth
 on each statistic in turn. These questions share their runs, but each stops where `hopcast predict` would.
 An interval without an upper end counts as one that does not hold.
 """
 
 import argparse
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from multiprocessing import Pool
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from exact_queues import PACKET_BITS, RATE_BPS, Truth, md1, mm1k, one_link, priorities
+from tcp_cases import Case
 
+from hopcast.formats.readers import read_cases
 from hopcast.network.model import Flow, Network, Queue
-from hopcast.network.traffic import Autocorrelated, OnOff
+from hopcast.network.traffic import Autocorrelated, Bursts, OnOff
 from hopcast.predict.forecast_table import MEETS_IN_SIMULATION, lower, upper
 from hopcast.predict.simulated_verdict import judge_simulation
 from hopcast.predict.simulation_model import Runs, is_enough
 from hopcast.simulate.engine.run import MAX_DURATION_S, WarmUp, run
-from hopcast.tables.statistics import QUANTILES, short_name
+from hopcast.tables.statistics import QUANTILES, slo_name
 
 LOADS = (0.5, 0.8, 0.9, 0.95, 0.98)
 # Each loses about 0.2% of its packets at that load.
@@ -34,13 +39,15 @@ UNDER = 0.9
 OVER = 1.3
 LONG_RUN_PACKETS = 1e9
 LONG_RUN_SEED = 2**32 - 1
+CYCLIC_PACKETS = 2e8
+CAMERA = Path(__file__).parent.parent / "examples" / "camera" / "network.yaml"
 Scenario = tuple[Network, list[Truth]]
 
 
-def long_run(network: Network) -> Scenario:
+def long_run(network: Network, packets: float = LONG_RUN_PACKETS, least_parts: int = 2) -> Scenario:
     """The first flow's truth."""
-    duration_s = LONG_RUN_PACKETS / sum(flow.packets_per_s for flow in network.flows)
-    parts = int(duration_s // MAX_DURATION_S) + 2
+    duration_s = packets / sum(flow.packets_per_s for flow in network.flows)
+    parts = int(duration_s // MAX_DURATION_S) + least_parts
     first, *others = (
         run(network, duration_s / parts, LONG_RUN_SEED - k, warm_up=WarmUp(100)) for k in range(parts)
     )
@@ -52,7 +59,15 @@ def long_run(network: Network) -> Scenario:
     def quantile_s(level: float) -> float:
         return histograms.quantiles_s(np.full((len(network.flows), 1), level))[0, 0]
 
-    return network, [Truth(histograms.statistics()["mean_s"][0], quantile_s, loss)]
+    row = histograms.statistics().iloc[0]
+    return network, [Truth(row["mean_s"], quantile_s, loss, row["variance_s2"])]
+
+
+def two_cameras() -> Network:
+    """The example's, whose key frames now and then meet. Its door comes first."""
+    network = next(read_cases(CAMERA)).network.overridden(buffer_packets=1000)
+    video, door = (replace(flow, slo=()) for flow in network.flows)
+    return replace(network, name="two cameras", flows=(door, video, replace(video, name="second")))
 
 
 def scenarios() -> Iterator[tuple[str, Callable[[], Scenario]]]:
@@ -64,11 +79,20 @@ def scenarios() -> Iterator[tuple[str, Callable[[], Scenario]]]:
     yield "on-off", partial(long_run, one_link("on-off at 0.6", bursts, Queue(buffer_packets=120)))
     correlated = Flow("f", ("a", "b"), 0.7 * RATE_BPS, PACKET_BITS, Autocorrelated(0.99))
     yield "autocorrelated", partial(long_run, one_link("autocorrelated at 0.7", [correlated]))
+    cyclic = partial(long_run, packets=CYCLIC_PACKETS, least_parts=50)
+    yield "tcp", partial(cyclic, Case("cubic", 2, 20, 50, 2, 0).network())
+    yield "tcp", partial(cyclic, Case("reno", 4, 20, 30, 1, 0).network())
+    probe = Flow("probe", ("a", "b"), 0.05 * RATE_BPS, PACKET_BITS)
+    regular = [Flow(name, ("a", "b"), 0.15 * RATE_BPS, PACKET_BITS, Bursts(0.05, 0.15)) for name in "xyz"]
+    yield "bursts", partial(cyclic, one_link("three free bursts", [probe, *regular]))
+    yield "traces", partial(cyclic, two_cameras())
 
 
 def true_values(truth: Truth) -> dict[str, tuple[float, float | None]]:
     """Each statistic, and the least limit on it that holds. That counts the lost packets as late."""
     values: dict[str, tuple[float, float | None]] = {"mean_s": (truth.mean_s, truth.mean_s)}
+    if truth.variance_s2:
+        values["variance_s2"] = (truth.variance_s2, truth.variance_s2)
     for name in ("p99_s", "p99_9_s"):
         level = QUANTILES[name] / (1 - truth.loss)
         values[name] = truth.quantile_s(QUANTILES[name]), truth.quantile_s(level) if level < 1 else None
@@ -82,10 +106,9 @@ def one_seed(
     for index, values in enumerate(truths):
         for name, (_, least) in values.items():
             for factor in (UNDER, OVER) if least else ():
+                limit = least * (factor**2 if name == "variance_s2" else factor)
                 flows = list(network.flows)
-                flows[index] = replace(
-                    flows[index], slo=tuple(({"loss": 1.0} | {name: factor * least}).items())
-                )
+                flows[index] = replace(flows[index], slo=tuple(({"loss": 1.0} | {name: limit}).items()))
                 questions[index, name, factor] = replace(network, flows=tuple(flows))
     runs = Runs(network, None, seed, None)
     meets = {}
@@ -111,7 +134,7 @@ def one_seed(
         {
             "network": network.name,
             "flow": network.flows[index].name,
-            "statistic": short_name(name),
+            "statistic": slo_name(name),
             "holds": holds(None, index, name),
             "holds with an SLO": holds((index, name, OVER), index, name),
             "meets 10% under": meets.get((index, name, UNDER)),
@@ -126,12 +149,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=50)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--only", help="one family of queues")
+    parser.add_argument("--only", nargs="+", help="some families of queues")
     options = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = "1"  # the seeds take the cores
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     frames = []
     for family, build in scenarios():
-        if options.only in (None, family):
+        if family in (options.only or [family]):
             network, truths = build()
             with Pool() as pool:
                 parts = pool.map(partial(one_seed, network, list(map(true_values, truths))), seeds, 1)

@@ -23,6 +23,7 @@ class Truth:
     quantile_s: Callable[[float], float]
     """Of the delivered packets."""
     loss: float = 0.0
+    variance_s2: float | None = None
 
 
 def one_link(name: str, flows: list[Flow], queue: Queue | None = None) -> Network:

@@ -9,10 +9,11 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -25,6 +26,7 @@ from hopcast.features.build import build
 from hopcast.features.join import with_labels
 from hopcast.features.shards import Shards
 from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.traffic import Recording, Trace
 from hopcast.trained.predictor import Predictor
 from hopcast.training.fit import fit
 from hopcast.training.fold import Fold
@@ -41,6 +43,26 @@ def line(flows, rates_bps=(1e9, 1e9), name="line", **link):
         tuple(map(Node, nodes)),
         tuple(Link(*ends, rate, **link) for ends, rate in zip(pairwise(nodes), rates_bps, strict=True)),
         tuple(flow if isinstance(flow, Flow) else Flow(flow, tuple(flow), 1e7, 2904) for flow in flows),
+    )
+
+
+def duplex(flows, rates_bps=(1e9, 1e9), **link):
+    """A `line` with the same links the other way, as TCP needs."""
+    forward = line(["ab"], rates_bps, **link)
+    back = tuple(replace(link, source=link.target, target=link.source) for link in forward.links)
+    return replace(forward, links=forward.links + back, flows=tuple(flows))
+
+
+def replayed(flow, times_s, bits):
+    """The flow as a trace that sends these packets once, and then nothing for 1,000 s."""
+    recording = Recording(np.append(np.diff(times_s), 1000.0), np.array(bits, np.int64))
+    return replace(
+        flow,
+        rate_bps=recording.packets_per_s * np.mean(bits),
+        packet_size_bits=np.mean(bits),
+        size_mix=recording.size_mix,
+        traffic=Trace(recording, times_s[0]),
+        shaper=None,
     )
 
 

@@ -20,7 +20,7 @@ from hopcast.measure.measurement_tables import PACKETS, measured, packet_rows, r
 from hopcast.measure.plan import BURST_S, plan
 from hopcast.measure.send import checked, measure
 from hopcast.network.model import Flow, Link, Network, Node, Queue
-from hopcast.network.traffic import Cbr
+from hopcast.network.traffic import Bursts, Cbr, Recording, Trace
 from hopcast.simulate.builtin import simulate_network
 
 HOPCAST = [sys.executable, "-c", "from hopcast.cli.main import main; main()", "measure"]
@@ -77,6 +77,24 @@ def test_the_kernel_agrees_with_the_simulator_on_the_same_packets(network):
         queueing_s = simulated.mean_s - sending_s
         assert abs(row.mean_s - queueing_s) <= 0.08 * queueing_s + own.hops * BURST_S
         assert 0.8 < row.gamma_shape < 1.2
+
+
+@pytest.mark.alone
+@needs_namespaces
+@pytest.mark.parametrize("framing", ["ip", "ethernet"])
+def test_periods_bursts_and_traces_are_sent_as_they_are_simulated(framing):
+    recording = Recording(np.array([1e-3, 1e-3, 0.098]), np.array([8000, 8000, 160]))
+    flows = [
+        Flow("tick", ("a", "b"), 4e4, 4000, Cbr(is_periodic=True, offset_s=0.015)),
+        Flow("bursts", ("a", "b"), 4e5, 4000, Bursts(0.01, 0.09, 0.0)),
+        Flow("trace", ("a", "b"), 161_600, 16_160 / 3, Trace(recording, 0.03), recording.size_mix),
+    ]
+    network = line(flows, [1e6], framing=framing)
+    table, _ = measured(network, reduced(network, measure_undisturbed(network, 1)))
+    expected = simulate_network(network, BuiltinSimulation(duration_s=1)).statistics
+    assert table["packets"].tolist() == expected["packets"].tolist() == [10, 100, 30]
+    # The kernel's bucket lets one largest packet through at once.
+    assert (expected["p50_s"] - table["p50_s"]).between(0, 0.0095).all() and table["p50_s"][0] > 0.015
 
 
 @pytest.mark.alone

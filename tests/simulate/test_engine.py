@@ -6,19 +6,24 @@ from itertools import permutations
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from support import replayed
 
+from hopcast.network.framing import FRAMES
 from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
-from hopcast.network.traffic import Autocorrelated, Cbr, Gamma, Modulated, OnOff, Poisson
+from hopcast.network.traffic import Autocorrelated, Bursts, Cbr, Gamma, Modulated, OnOff, Poisson, Tcp
 from hopcast.simulate.engine import run as runner
 from hopcast.simulate.engine.feed_forward import port_order, sort_by_time
 from hopcast.simulate.engine.layout import PACKET, Layout
+from hopcast.simulate.traffic.clocks import Clocks
+from hopcast.simulate.traffic.sources import Sources
 
 TRAFFIC = [Poisson(), Cbr(), Gamma(0.7), OnOff(1e-3, 2e-3), Autocorrelated(0.8), Modulated(0.5, 1)]
+TRAFFIC += [Cbr(offset_s=1e-4), Bursts(1e-3, 2e-3), Bursts(2e-3, 1e-3, 0.0)]
 SEEDS = st.integers(0, 2**32 - 1)
 
 
 def random_network(seed, general):
-    """A general one has cycles, schedulers and buffers in bits; the others are FIFO and feed-forward."""
+    """A general one has cycles, schedulers, loss and TCP; the others are FIFO and feed-forward."""
     rng = np.random.default_rng(seed)
 
     def pick(options):
@@ -26,19 +31,30 @@ def random_network(seed, general):
 
     links = []
     for ends in permutations("abcde", 2):
-        scheduler = pick(["fifo", "sp", "wfq", "virtual-clock", "drr"]) if general else "fifo"
+        scheduler = pick(["fifo", "sp", "wfq", "virtual-clock", "drr", "fq-codel"]) if general else "fifo"
         buffer = pick([Queue(), Queue(1, 1), Queue(1, 7), *[Queue(1, None, 9000)] * general])
-        queues = (buffer,) if scheduler == "fifo" else (buffer, replace(buffer, weight=3))
-        framing = pick(["none", "udp-ethernet"])
+        queues = (buffer,) if scheduler in ("fifo", "fq-codel") else (buffer, replace(buffer, weight=3))
+        framing = pick(list(FRAMES))
         links.append(
             Link(*ends, rng.uniform(2e7, 2e8), pick([0, 1e-6, 0.004]), framing, None, scheduler, queues)
         )
+        if general:
+            slopes_bps = pick([(), (1e7, 0), (5e6, 1e7)]) if scheduler == "sp" else ()
+            links[-1] = replace(links[-1], loss=pick([0, 0, 0.01]), idle_slopes_bps=slopes_bps)
     flows = []
     for number in range(rng.integers(1, 12)):
         path = rng.choice(list("abcde"), rng.integers(2, 6), replace=False).tolist()
         mix, shaper = pick([(), ((40, 0.5), (3960, 0.5))]), pick([None, None, Shaper(3e7, 8000)])
         shape = (rng.uniform(1e6, 4e7), 2000, pick(TRAFFIC), mix, number % 2, shaper)
         flows.append(Flow(f"f{number}", tuple(path if general else sorted(path)), *shape))
+    if general and seed % 2:  # transfers, which need buffers
+        links = [
+            replace(
+                link, queues=tuple(replace(q, buffer_packets=q.buffer_packets or 30) for q in link.queues)
+            )
+            for link in links
+        ]
+        flows += [Flow(control, flows[0].path, 0, 8000, Tcp(control)) for control in ("reno", "cubic")]
     nodes = tuple(Node(name, pick([0, 2e-6, 0.003])) for name in "abcde")
     return Network("random", nodes, tuple(links), tuple(flows))
 
@@ -67,6 +83,19 @@ def test_the_fast_way_and_the_event_loop_agree(seed):
     network = random_network(seed, general=False)
     assert port_order(Layout.of(network)) is not None
     np.testing.assert_allclose(outcome(network), outcome(network, event_loop=True), rtol=1e-9)
+
+
+@given(SEEDS)
+def test_replaying_the_packets_of_a_run_as_traces_gives_its_delays(seed):
+    network = random_network(2 * (seed // 2), general=True)
+    layout = Layout.of(network)
+    sent = Sources(network, layout.first_hops, 0, Clocks.of(network).lags(0.05)).until(5 * 10**10, 10**6)
+    own = [sent[sent["hop"] == hop] for hop in layout.first_hops]
+    flows = [
+        replayed(flow, packets["sent_ps"] / 1e12, packets["bits"]) if len(packets) else flow
+        for flow, packets in zip(network.flows, own, strict=True)
+    ]
+    np.testing.assert_allclose(outcome(replace(network, flows=tuple(flows))), outcome(network), rtol=1e-9)
 
 
 @given(SEEDS, st.booleans())

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, line, needs_omnet
+from inet_shaper import in_inet, largest_difference_s
+from support import ROOT, duplex, line, needs_omnet, replayed
 
 from hopcast.base.errors import HopcastError
 from hopcast.config.installations import Omnet
 from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
 from hopcast.formats.readers import read_cases
 from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
-from hopcast.network.traffic import OnOff
+from hopcast.network.traffic import Bursts, Cbr, OnOff, Tcp
 from hopcast.simulate.builtin import simulate_network
-from hopcast.simulate.engine.layout import PACKET, Layout
 from hopcast.simulate.engine.run import run
 from hopcast.simulate.omnet.execute import Installation, applications, read_scalars, record_vector
 from hopcast.simulate.omnet.model_text import build_model
@@ -45,19 +45,13 @@ def test_the_builtin_engine_agrees_with_recorded_runs(name):
     assert_close(fixture(name), theirs, mean=0.01, p99=0.03, loss=0.002)
 
 
-class Replay:
-    def __init__(self, network):
-        parts = []
-        for number, (flow, hop) in enumerate(zip(network.flows, Layout.of(network).first_hops, strict=True)):
-            times_s = pd.read_csv(FIXTURES / f"trace/sent-{number}.csv").iloc[:, 0]
-            parts.append(np.zeros(len(times_s), PACKET))
-            parts[-1]["time_ps"] = parts[-1]["sent_ps"] = np.rint(times_s * 1e12)
-            parts[-1]["hop"], parts[-1]["bits"] = hop, flow.packet_size_bits
-        self.sent, self._left = np.array([len(part) for part in parts]), np.concatenate(parts)
-
-    def until(self, end_ps, most):
-        packets, self._left = self._left, self._left[:0]
-        return packets
+def replaying(network):
+    """Each flow sends once what it sent in OMNeT++."""
+    flows = []
+    for number, flow in enumerate(network.flows):
+        times_s = pd.read_csv(FIXTURES / f"trace/sent-{number}.csv").iloc[:, 0].to_numpy()
+        flows.append(replayed(flow, times_s, np.full(len(times_s), round(flow.packet_size_bits))))
+    return replace(network, flows=tuple(flows))
 
 
 @pytest.mark.parametrize("event_loop", [False, True])
@@ -66,7 +60,7 @@ def test_given_omnets_send_times_the_builtin_engine_drops_and_delays_the_same_pa
     for flow in (0, 1):
         record_vector(FIXTURES / f"trace/delay-{flow}.csv", flow, theirs)
     scalars, ini = read_scalars(FIXTURES / "trace/scalars.csv"), build_model(network, SHORT).ini
-    ours = run(network, 1, 0, Replay(network), event_loop)
+    ours = run(replaying(network), 1, 0, event_loop=event_loop)
     assert list(ours.sent) == [scalars[app, "packetSent:count"] for app in applications(ini, "UdpBasicApp")]
     assert list(theirs.counts) == [
         scalars[app, "packetReceived:count"] for app in applications(ini, "UdpSink")
@@ -92,6 +86,12 @@ def test_no_name_reaches_the_model():
     [
         (line(["ab"], scheduler="sp"), "link a->b has the scheduler sp"),
         (line(["ab"], framing="none"), "framing: none"),
+        (line(["ab"], framing="ip"), "framing: ip"),
+        (line(["ab"], loss=0.01), "a random loss"),
+        (line(["ab"], scheduler="fq-codel"), "the scheduler fq-codel"),
+        (line(["ab"], scheduler="sp", idle_slopes_bps=(1e8,)), "credit-based shapers"),
+        (line([Flow("f", ("a", "b"), 1e6, 800, Bursts(1, 1))]), "flow f has bursts traffic"),
+        (duplex([Flow("f", ("a", "b"), 0, 8000, Tcp())]), "flow f has tcp traffic"),
         (line(["ab"], queues=(Queue(1, None, 9000),)), "a buffer in bits"),
         (line(["ab"], queues=(Queue(1, 1),)), "a buffer of 1 packet"),
         (line([Flow("f", ("a", "b"), 1e6, 800, OnOff(1, 1))]), "flow f has on-off traffic"),
@@ -145,3 +145,17 @@ def test_live_an_overloaded_and_a_silent_flow_have_no_statistics():
     table = simulate_with_omnet(network, settings, Installation.find(Omnet())).statistics
     assert table["mean_s"].notna().tolist() == [False, False, True]
     assert "a->b is overloaded" in table["note"][0] and table["note"][1] == "no packet was sent"
+
+
+@needs_omnet
+def test_a_live_shaper_gives_the_same_delays():
+    assert largest_difference_s(in_inet(0.2)) < 1e-9
+
+
+@needs_omnet
+def test_a_live_run_keeps_the_offsets():
+    flows = [Flow(f"f{k}", ("a", "b"), 1e6, 1000, Cbr(is_periodic=True, offset_s=k * 1e-6)) for k in range(3)]
+    network = line(flows, [1e8])
+    theirs = simulate_with_omnet(network, SHORT, check_installation(Omnet())).statistics
+    ours = simulate_network(network, BuiltinSimulation(duration_s=1)).statistics
+    np.testing.assert_allclose(ours[["min_s", "max_s"]], theirs[["min_s", "max_s"]], rtol=0, atol=1e-10)

@@ -7,7 +7,7 @@ from support import line
 
 from hopcast.network.model import Flow, Shaper
 from hopcast.network.traffic import Autocorrelated, Cbr, Gamma, Modulated, OnOff, Poisson
-from hopcast.simulate.traffic.generators import Sources
+from hopcast.simulate.traffic.sources import Sources
 
 
 def packets(traffic, seconds=1, **flow):

@@ -38,13 +38,21 @@ def check_engine(engine: str, known: tuple[str, ...]) -> None:
         raise HopcastError(f"there is no engine {engine!r}: give {' or '.join(known)}")
 
 
+def check_not_input(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    if (
+        output
+        and output.exists()
+        and any(path and path.exists() and output.samefile(path) for path in inputs)
+    ):
+        raise HopcastError(f"{output} is an input, and would be overwritten")
+
+
 def check_output(
     output: Path | None, inputs: Iterable[Path | None], endings: tuple[str, ...] = TABLE_ENDINGS
 ) -> None:
     if output is None:
         return
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise HopcastError(f"{output} is an input, and would be overwritten")
+    check_not_input(output, inputs)
     if output.suffix.lower() not in endings or output.is_dir():
         raise HopcastError(f"{output}: the output must be a file that ends in {', '.join(endings)}")
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from hopcast.api.checks import (
     MAX_BUFFER_PACKETS,
     check_count,
     check_engine,
+    check_not_input,
     check_output,
     check_quantity,
     check_run,
@@ -21,6 +23,7 @@ from hopcast.api.checks import (
 from hopcast.api.table_files import write_output
 from hopcast.base import units
 from hopcast.base.errors import HopcastError, some
+from hopcast.base.parallel import Report, in_parallel, usable_cores
 from hopcast.base.progress import progress_bar
 from hopcast.config.bounds import BuiltinBound, DncBound
 from hopcast.config.installations import Dnc, Omnet
@@ -56,9 +59,13 @@ class NetworkSource:
     def files(self) -> list[Path | None]:
         return [self.path, self.flows, self.gamma]
 
-    def read(self) -> Iterator[Case]:
+    def read(self, *outputs: Path | None) -> Iterator[Case]:
+        """Only reading a network shows its traces, which none of the `outputs` may overwrite."""
         check_quantity("link_rate_bps", self.link_rate_bps, units.rate_bps, "1bps", "10Tbps")
-        return read_cases(self.path, self.link_rate_bps, self.gamma, self.flows)
+        for case in read_cases(self.path, self.link_rate_bps, self.gamma, self.flows):
+            for output in outputs:
+                check_not_input(output, case.traces)
+            yield case
 
 
 @dataclass(frozen=True)
@@ -93,7 +100,7 @@ def predict(
     check_output(report, inputs, (".html",))
     if source.path.is_dir() and (report or question.probes):
         raise HopcastError(f"{'a report draws' if report else 'probes belong to'} one network, not a folder")
-    results = list(forecasts(source.path, source.read(), question, shows_progress))
+    results = list(forecasts(source.path, source.read(output, report), question, shows_progress))
     table = as_table(results)
     if report:
         from hopcast.report.forecast_report import write_forecast_report
@@ -111,25 +118,21 @@ class SimulateOptions:
     buffer_packets: int | None
 
 
-def _simulator(options: SimulateOptions, shows_progress: bool) -> Callable[[Network, float], LatencyTables]:
-    """A function of a network and a duration."""
+def _simulator(options: SimulateOptions) -> Callable[[Network, float, Report], LatencyTables]:
+    """A function of a network and a duration. Only the built-in engine reports its progress."""
     shared = {"engine": options.engine, "seed": options.seed, "buffer_packets": options.buffer_packets}
     if options.engine == "omnet":
         from hopcast.simulate.omnet.omnet_runs import check_installation, simulate_with_omnet
 
         with_omnet = partial(simulate_with_omnet, installation=check_installation(Omnet()))
-        return lambda network, duration_s: with_omnet(
+        return lambda network, duration_s, _: with_omnet(
             network, OmnetSimulation.model_validate(shared | {"duration_s": duration_s})
         )
     from hopcast.simulate.builtin import simulate_network
-    from hopcast.simulate.engine.run import packet_hops
 
-    def builtin(network: Network, duration_s: float) -> LatencyTables:
-        settings = BuiltinSimulation.model_validate(shared | {"duration_s": duration_s})
-        with progress_bar(network.name, packet_hops(network, duration_s), shows_progress) as progress:
-            return simulate_network(network, settings, progress)
-
-    return builtin
+    return lambda network, duration_s, progress: simulate_network(
+        network, BuiltinSimulation.model_validate(shared | {"duration_s": duration_s}), progress
+    )
 
 
 def _unsettled(network: Network, duration_s: float) -> list[str]:
@@ -139,7 +142,8 @@ def _unsettled(network: Network, duration_s: float) -> list[str]:
     slow = [
         network.links[link].name
         for (link, queue), times in Timescales.of(overload.contained(network)).queues.items()
-        if SETTLINGS * times.settling_s > duration_s and (link, queue) not in overload.queues
+        if max(SETTLINGS * times.settling_s, times.lead_s, times.cycle_s) > duration_s
+        and (link, queue) not in overload.queues
     ]
     if not slow:
         return []
@@ -157,23 +161,32 @@ def simulate(
     if options.buffer_packets is not None:
         check_count("buffer_packets", options.buffer_packets, 1, MAX_BUFFER_PACKETS)
     check_output(output, source.files)
-    is_folder = source.path.is_dir()
-    simulator = None
-    parts = []
-    durations_s = set()
-    for case in tqdm(source.read(), unit=" networks", disable=None if is_folder else True, leave=False):
-        simulator = simulator or _simulator(options, shows_progress and not is_folder)
-        duration_s = options.duration_s or case.duration_s or SIMULATED_S
-        parts.append(simulator(case.network, duration_s))
-        durations_s.add(duration_s)
-    if not parts:
+    cases = source.read(output)
+    if not (first := next(cases, None)):
         raise HopcastError(f"{source.path} holds no sample")
-    tables = LatencyTables.concat(parts, parts[0].source)
-    table = tables.statistics
-    table.attrs["notes"] = []
-    if not is_folder:
-        network = case.network.overridden(buffer_packets=options.buffer_packets)
-        table = _annotated(table, [case], _unsettled(network, duration_s))
+    simulator = _simulator(options)
+    durations_s = set()
+
+    def duration_of(case: Case) -> float:
+        return options.duration_s or case.duration_s or SIMULATED_S
+
+    def simulated(case: Case, progress: Report) -> LatencyTables:
+        durations_s.add(duration_of(case))
+        return simulator(case.network, duration_of(case), progress)
+
+    if source.path.is_dir():
+        each = in_parallel(simulated, chain([first], cases), usable_cores())
+        parts = list(tqdm(each, unit=" networks", disable=None, leave=False))
+        tables = LatencyTables.concat(parts, parts[0].source)
+        table = tables.statistics
+        table.attrs["notes"] = []
+    else:
+        from hopcast.simulate.engine.run import packet_hops
+
+        network = first.network.overridden(buffer_packets=options.buffer_packets)
+        with progress_bar(network.name, packet_hops(network, duration_of(first)), shows_progress) as progress:
+            tables = simulated(first, progress)
+        table = _annotated(tables.statistics, [first], _unsettled(network, duration_of(first)))
     write_output(FLOW_STATISTICS, table, output)
     length = f"{min(durations_s):g} s" if len(durations_s) == 1 else "each sample's own duration"
     return Result(table, f"{tables.source}, {length}, seed {options.seed}")
@@ -193,7 +206,7 @@ def bound(
     if ulp_s and engine != "dnc":
         raise HopcastError("--ulp needs --engine dnc")
     check_output(output, source.files)
-    cases = list(source.read())
+    cases = list(source.read(output))
     if not cases:
         raise HopcastError(f"{source.path} holds no sample")
     settings: BuiltinBound | DncBound = BuiltinBound(node_latency_s=node_latency_s)
@@ -227,7 +240,7 @@ def measure(
         raise HopcastError("--packets and --output name the same file")
     if source.path.is_dir():
         raise HopcastError(f"{source.path}: a measurement takes one network, not a folder of them")
-    (case,) = source.read()
+    (case,) = source.read(output, packets)
     records = send_packets(case.network, duration_s, seed)
     table = _annotated(measured(case.network, reduced(case.network, records))[0], [case])
     if packets:

@@ -85,10 +85,14 @@ def size_bits(text: object) -> float:
 
 
 def time_s(text: object) -> float:
+    return float(exact_time_s(text))
+
+
+def exact_time_s(text: object) -> Decimal:
     value, unit = _split(text, "2 ms")
     if unit.lower() not in _SECONDS:
         raise ValueError(f"{text!r} is not a time like 2 ms (ps, ns, us, ms, s, min or h)")
-    return float(value * _SECONDS[unit.lower()])
+    return value * _SECONDS[unit.lower()]
 
 
 def variance_s2(text: object) -> float:
@@ -145,3 +149,13 @@ def format_time(seconds: float) -> str:
         step for step in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if rounded >= step[1]
     )
     return f"{rounded / (factor or 1e-9):.4g} {unit}"
+
+
+def format_rate(rate_bps: float) -> str:
+    if math.isnan(rate_bps):
+        return "-"
+    rounded = float(f"{rate_bps:.4g}")
+    prefix, factor = next(
+        step for step in (("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 0)) if rounded >= step[1]
+    )
+    return f"{rounded / (factor or 1):.4g} {prefix}bit/s"

@@ -24,7 +24,7 @@ def port_graph(graph: ServerGraph) -> nx.DiGraph:
 
 
 def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) -> dict[int, Obstacle]:
-    """By server. An overload comes before a cycle, and that before a flow without a shaper."""
+    """By server, the first of: TCP, credit-based shapers, an overload, a cycle, a flow without a shaper."""
     ports = port_graph(graph)
     links = network.links
     found: dict[int, Obstacle] = {}
@@ -36,6 +36,16 @@ def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) ->
                 found[server] = obstacle
                 pending += ports.successors(server)
 
+    for index, back in network.return_routes.items():
+        name = network.flows[index].name
+        spread(network.routes[index][0], Obstacle(f"flow {name} is TCP, so its bursts have no limit"))
+        for server in set(back).intersection(ports):
+            spread(server, Obstacle(f"the acknowledgements of the TCP flow {name} have no limit"))
+    for server in ports:
+        if any(links[server].idle_slopes_bps):
+            spread(
+                server, Obstacle(f"the credit-based shapers of link {links[server].name} are not analysed")
+            )
     loads_bps = [0.0] * len(links)
     for flow in graph.flows:
         for server in flow.route:
@@ -55,9 +65,9 @@ def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) ->
             spread(min(component), Obstacle(f"the ports {some(cycle, 12)} feed each other in a cycle"))
     if needs_shapers:
         for described, flow in zip(network.flows, graph.flows, strict=True):
-            if described.shaper is None:
+            if described.bucket is None:
                 spread(
                     flow.route[0],
-                    Obstacle(f"flow {described.name} has no shaper, so its bursts have no limit"),
+                    Obstacle(f"flow {described.name} has no shaper or period, so its bursts have no limit"),
                 )
     return found

@@ -58,11 +58,14 @@ def fluid_graph(network: Network, node_latency_s: float) -> ServerGraph:
 
 
 def _inflation(flow: Flow, link: Link) -> float:
-    """The most of the link that one of the flow's bits takes. Without a shaper, the mean: there is then no
-    bound, only a load to check.
+    """The most of the link that one of the flow's bits takes.
+
+    Without a shaper or a period it is the mean: there is then no bound, only a load to check.
     """
     smallest_bits = min(flow.sizes)[0]
     after_bits = link.gap_bits + _ROUNDING_S * link.rate_bps
+    if flow.bucket and not flow.shaper:  # each period it may send its largest packet, and no more
+        return (link.frame_bits(flow.largest_bits) + after_bits) / flow.largest_bits
     if flow.shaper:
         return (link.frame_bits(smallest_bits) + after_bits) / smallest_bits
     return (link.mean_frame_bits(flow) + after_bits) / flow.packet_size_bits
@@ -76,7 +79,7 @@ def packet_graph(network: Network, node_latency_s: float) -> ServerGraph:
     port's latency. That wait delays no packet at its last port, so it is taken off again there.
     """
     links = network.links
-    node_delay_s = {node.name: node.delay_s for node in network.nodes}
+    node_delay_s = network.node_delays_s
     factors = []
     whole_s = [0.0] * len(links)
     for flow, route in zip(network.flows, network.routes, strict=True):
@@ -89,7 +92,7 @@ def packet_graph(network: Network, node_latency_s: float) -> ServerGraph:
         fixed_s = sum(links[i].delay_s for i in route) + sum(
             node_delay_s[node] + _ROUNDING_S for node in flow.path
         )
-        rate_bps = flow.shaper.rate_bps if flow.shaper else flow.packets_per_s * flow.packet_size_bits
+        rate_bps = flow.bucket.rate_bps if flow.bucket else flow.packets_per_s * flow.packet_size_bits
         buckets.append(
             Bucket(factor * rate_bps, factor * flow.assumed_burst_bits, route, fixed_s - whole_s[route[-1]])
         )

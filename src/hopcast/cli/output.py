@@ -4,8 +4,9 @@ import io
 import math
 import os
 import sys
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,12 @@ import pandas as pd
 from rich.cells import cell_len
 
 from hopcast.base.errors import some
-from hopcast.base.units import format_time
+from hopcast.base.units import format_rate, format_time
 from hopcast.predict.assumptions import assumption_lines
 from hopcast.tables.statistics import MIN_PACKETS_BEYOND, is_supported, short_name
 
 PRINTED = ("mean_s", "min_s", "p50_s", "p99_s", "p99_9_s", "max_s")
+RATES = {"sent_bps": "sent", "goodput_bps": "goodput"}
 MAX_PRINTED_FLOWS = 200
 MAX_PRINTED_NOTES = 20
 Row = dict[Any, Any]
@@ -87,18 +89,21 @@ def print_remarks(frame: pd.DataFrame) -> None:
         print(line)
 
 
-def _statistics_cells(row: Row) -> list[str]:
+def _statistics_cells(rates: Mapping[str, str], row: Row) -> list[str]:
     times = ["few" if _withheld(name, row) else format_time(row[name]) for name in PRINTED]
     loss = "-" if math.isnan(row["loss"]) else f"{100 * row['loss']:.3g}%"
-    sent = [f"{row['sent_bps'] / 1e6:.4g} Mbit/s"] if "sent_bps" in row else []
-    return [f"{row['packets']:,}", *times, format_time(row["variance_s2"] ** 0.5), loss, *sent]
+    rates_shown = [format_rate(row[column]) for column in rates]
+    return [f"{row['packets']:,}", *times, format_time(row["variance_s2"] ** 0.5), loss, *rates_shown]
 
 
 def print_statistics(frame: pd.DataFrame, method: str, output: Path | None) -> None:
-    header = ["packets", *map(short_name, PRINTED), "jitter", "loss"]
-    if "sent_bps" in frame:
-        header.append("sent")
-    print_flows(frame, method, header, _statistics_cells, output)
+    rates = {
+        column: heading
+        for column, heading in RATES.items()
+        if column in frame and frame[column].notna().any()
+    }
+    header = ["packets", *map(short_name, PRINTED), "jitter", "loss", *rates.values()]
+    print_flows(frame, method, header, partial(_statistics_cells, rates), output)
     print("\njitter: the standard deviation of the latency.")
     if any(
         _withheld(name, row) for row in frame[["packets", *PRINTED]].to_dict("records") for name in PRINTED

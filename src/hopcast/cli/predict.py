@@ -11,14 +11,14 @@ from hopcast.predict.forecast_table import BASE_CASE
 from hopcast.predict.wording import (
     CONFIDENCE,
     FEW,
-    loss_text,
     method,
     remarks,
     shown_latencies,
     slo_text,
     span_text,
+    value_text,
 )
-from hopcast.tables.statistics import LATENCIES, is_supported, short_name
+from hopcast.tables.statistics import LATENCIES, is_supported, slo_name
 
 USUAL = ("mean_s", "p50_s", "p99_s", "p99_9_s")
 
@@ -37,20 +37,29 @@ def _columns(result: Forecast) -> list[str]:
     return chosen if len(chosen) > 2 else known[:4]
 
 
-def _spread(row: Row, prefix: str = "") -> list[str]:
-    return [format_time(row[f"{prefix}variance_s2"] ** 0.5), loss_text(row[f"{prefix}loss"])]
+def _others(result: Forecast) -> list[str]:
+    """The columns after the latencies."""
+    return ["variance_s2", "loss", *(["goodput_bps"] if result.flows["goodput_bps"].notna().any() else [])]
 
 
-def _lines(result: Forecast, row: Row, columns: list[str]) -> list[list[str]]:
+def _lines(result: Forecast, row: Row, columns: list[str], others: list[str]) -> list[list[str]]:
     """The prediction, its interval, and the simulation if that is not the model."""
     shown = shown_latencies(result, row)
     blank = [""] * 3
     verdict = [row["slowest_hop"], slo_text(result.slos[row["flow"]]), row["verdict"]]
     values = [format_time(row[name]) if name in shown or math.isnan(row[name]) else "few" for name in columns]
-    lines = [[*values, *_spread(row), *(cell if isinstance(cell, str) else "" for cell in verdict)]]
+    lines = [
+        [
+            *values,
+            *(value_text(name, row[name]) for name in others),
+            *(cell if isinstance(cell, str) else "" for cell in verdict),
+        ]
+    ]
     labels = [row["flow"] if result.case == BASE_CASE else f"  {result.case}"]
     spans = [span_text(row, name) if name in shown else "" for name in columns]
-    spans += ["", span_text(row, "loss")]
+    spans += [span_text(row, name) for name in others]
+    if "variance_s2" not in result.slos[row["flow"]]:
+        spans[len(columns)] = ""
     if any(spans):
         lines.append([*spans, *blank])
         labels.append("    90%")
@@ -58,7 +67,7 @@ def _lines(result: Forecast, row: Row, columns: list[str]) -> list[list[str]]:
         values = [
             format_time(row[f"sim_{n}"]) if is_supported(n, row["sim_packets"]) else "few" for n in columns
         ]
-        lines.append([*values, *_spread(row, "sim_"), *blank])
+        lines.append([*values, *(value_text(name, row[f"sim_{name}"]) for name in others), *blank])
         labels.append("    simulation")
     return [[label, *line] for label, line in zip(labels, lines, strict=True)]
 
@@ -66,16 +75,20 @@ def _lines(result: Forecast, row: Row, columns: list[str]) -> list[list[str]]:
 def _print(results: list[Forecast], output: Path | None) -> None:
     base = results[0]
     columns = _columns(results[0])
-    lines = [["flow", *map(short_name, columns), "jitter", "loss", "slowest hop", "SLO", "verdict"]]
+    others = _others(base)
+    headings = [slo_name(name).removesuffix(".bps") for name in (*columns, *others)]
+    lines = [["flow", *headings, "slowest hop", "SLO", "verdict"]]
     most = MAX_PRINTED_FLOWS if output else len(base.flows)
     for rows in zip(*(result.flows.head(most).to_dict("records") for result in results), strict=True):
         lines += [
-            line for result, row in zip(results, rows, strict=True) for line in _lines(result, row, columns)
+            line
+            for result, row in zip(results, rows, strict=True)
+            for line in _lines(result, row, columns, others)
         ]
     if not any(base.slos.values()):
         lines = [line[:-2] for line in lines]
     print(f"{base.network.name}: {method(base)}\n")
-    print_columns(lines, [0, *range(len(columns) + 3, len(lines[0]))])
+    print_columns(lines, [0, *range(len(headings) + 1, len(lines[0]))])
     if most < len(base.flows):
         print(f"... and {len(base.flows) - most:,} more flows, in {output}")
     print()

@@ -12,6 +12,7 @@ from hopcast.base.errors import HopcastError, some
 from hopcast.base.logs import warn
 from hopcast.config.dataset_settings import DatasetSettings, ShardName
 from hopcast.config.section import check_unique
+from hopcast.formats.network_file.document import read_document, trace_paths
 from hopcast.tables.statistics import LATENCIES
 
 if TYPE_CHECKING:
@@ -47,7 +48,9 @@ class OwnDataset(DatasetSettings):
                 if (name := path.name if path.is_dir() else path.stem) in files:
                     files[name].append(path)
                 elif path.is_file():
-                    raise ValueError(f"{path} has no network file {name}.yaml beside it")
+                    raise ValueError(
+                        f"{path} has no network file {name}.yaml beside it. A trace belongs in a subfolder."
+                    )
         return files
 
     @model_validator(mode="after")
@@ -77,7 +80,14 @@ class OwnDataset(DatasetSettings):
 
     def own_files(self, shard: ShardName) -> list[Path]:
         paths = [path for files in self.files.values() for path in files]
-        return [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
+        own = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
+        return own + self._traces
+
+    @cached_property
+    def _traces(self) -> list[Path]:
+        """Every job reads the config, so only the files that can name a trace are parsed."""
+        networks = [file for file, *_ in self.files.values() if b"trace" in file.read_bytes().lower()]
+        return [trace for file in networks for trace in trace_paths(read_document(file)) if trace.is_file()]
 
     def read(self, shard: ShardName, inputs: Sequence[str]) -> "ShardData":
         """A network is named after its file. One without measurements is left out."""

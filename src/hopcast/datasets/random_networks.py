@@ -6,9 +6,8 @@ import numpy as np
 
 from hopcast.base.seeds import stream
 from hopcast.formats.hvnet_json import PACKET_SIZE_BITS, PROPAGATION_S
+from hopcast.network.framing import FRAMES
 from hopcast.network.model import (
-    ETHERNET_GAP_BITS,
-    UDP_ETHERNET_OVERHEAD_BITS,
     Flow,
     Link,
     Network,
@@ -19,7 +18,8 @@ from hopcast.network.traffic import Gamma
 
 TOTAL_RATE_BPS = 10e9
 MIN_FLOW_RATE_BPS = 1e6
-_PAYLOAD_SHARE = PACKET_SIZE_BITS / (PACKET_SIZE_BITS + UDP_ETHERNET_OVERHEAD_BITS + ETHERNET_GAP_BITS)
+_FRAMES = FRAMES["udp-ethernet"]
+_PAYLOAD_SHARE = PACKET_SIZE_BITS / (PACKET_SIZE_BITS + _FRAMES.overhead + _FRAMES.gap)
 
 
 def generate_network(name: str, seed: int) -> Network:

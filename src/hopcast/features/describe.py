@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from hopcast.base.errors import HopcastError
+from hopcast.features.beyond_features import beyond_features
 from hopcast.features.feature_tables import (
     FLOW_FEATURES,
     LINK_FEATURES,
@@ -16,6 +18,7 @@ from hopcast.features.feature_tables import (
     Features,
 )
 from hopcast.network.model import Flow, Link, Network
+from hopcast.network.scheduling import SCHEDULERS
 from hopcast.network.traffic import Gamma, OnOff, Poisson
 
 NO_SOURCE = "none"
@@ -36,6 +39,9 @@ def describe(networks: Sequence[Network], sim_rate_bps: float | None = None) -> 
 
     `sim_rate_bps` is the rate at which a simulation ran every link, if it did not use their own.
     """
+    for network in networks:
+        for obstacle in beyond_features(network):
+            raise HopcastError(f"{network.name}: no learnt model can represent {obstacle}")
     flows = [row for network in networks for row in _flow_rows(network)]
     links = [row for network in networks for row in _link_rows(network, sim_rate_bps)]
     queues = [row for network in networks for row in _queue_rows(network)]
@@ -89,7 +95,7 @@ def _queue_rows(network: Network) -> Iterator[dict[str, Any]]:
     for (index, number), flows in sorted(users.items()):
         link = network.links[index]
         queue = link.queues[number]
-        is_weighted = link.scheduler not in ("fifo", "sp")
+        is_weighted = SCHEDULERS[link.scheduler].is_weighted
         yield _port(network, link) | {
             "queue": number,
             "share": queue.weight / sum(each.weight for each in link.queues) if is_weighted else 0.0,

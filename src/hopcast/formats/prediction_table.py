@@ -7,7 +7,15 @@ import pandas as pd
 import pyarrow as pa
 
 from hopcast.base import units
-from hopcast.base.csv_input import Column, DecimalMarks, find_header, name_in, read_rows, renamed
+from hopcast.base.csv_input import (
+    REMARK_COLUMNS,
+    Column,
+    DecimalMarks,
+    find_header,
+    name_in,
+    read_rows,
+    renamed,
+)
 from hopcast.base.errors import HopcastError, did_you_mean, some
 from hopcast.tables.statistics import TARGETS, short_name
 from hopcast.tables.table import key_names
@@ -17,7 +25,7 @@ KEY = ("seed", *_NAMES)
 _NUMBERS = ("seed", "predicted", "lower", "upper")
 _COLUMNS: dict[str, str | None] = {name: name for name in (*_NAMES, *_NUMBERS)}
 # A study's own table of predictions has these too. They are not read.
-_COLUMNS |= dict.fromkeys(("experiment", "model", "actual"))
+_COLUMNS |= dict.fromkeys(("experiment", "model", "actual", *REMARK_COLUMNS))
 _TARGETS = {spelling: name for name in TARGETS for spelling in (name, short_name(name))}
 
 

@@ -10,7 +10,7 @@ from hopcast.formats.gamma_fits import read_gamma, with_gamma
 from hopcast.formats.graph_files import graph_document
 from hopcast.formats.graph_files.graph_links import DelayOrigin
 from hopcast.formats.hvnet_json import hvnet_network, is_hvnet
-from hopcast.formats.network_file.document import read_document
+from hopcast.formats.network_file.document import read_document, trace_paths
 from hopcast.formats.network_file.to_network import build_network
 from hopcast.network.model import Network
 
@@ -33,6 +33,8 @@ class Case:
     """The links whose delay is worked out from a distance."""
     unmodelled: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """By link: an attribute that is not used, although it bears on latency or loss."""
+    traces: tuple[Path, ...] = ()
+    """The files that its flows' packets come from."""
 
     @property
     def stated_network(self) -> Network:
@@ -52,6 +54,7 @@ def _graph_case(document: graph_document.GraphDocument) -> Case:
         unknown_delays=document.links_with_delay(DelayOrigin.UNKNOWN),
         estimated_delays=document.links_with_delay(DelayOrigin.COORDINATES, DelayOrigin.LENGTH),
         unmodelled=document.unmodelled,
+        traces=tuple(trace_paths(document)),
     )
 
 
@@ -78,7 +81,8 @@ def read_cases(
     elif is_hvnet(document := read_document(path)):
         cases = [Case(hvnet_network(document), is_hvnet=True)]
     else:
-        cases = [Case(build_network(document, link_rate_bps), model=document.content.get("model"))]
+        network = build_network(document, link_rate_bps)
+        cases = [Case(network, model=document.content.get("model"), traces=tuple(trace_paths(document)))]
     fits = read_gamma(gamma) if gamma else None
     for case in cases:
         network = case.network.overridden(link_rate_bps) if link_rate_bps and not is_graph else case.network

@@ -45,7 +45,16 @@ def _obstacle(network: Network, links: list[Link]) -> str | None:
     ):
         if count > most:
             return f"{count:,} {what}: the limit is {most:,}"
+    for flow in network.flows:
+        if flow.is_tcp:
+            return (
+                f"the tcp traffic of flow {flow.name}: it sends only packets whose times are known beforehand"
+            )
     for link in links:
+        if any(link.idle_slopes_bps):
+            return f"the credit-based shapers (idle_slopes) of link {link.name}: only fifo is built"
+        if link.loss:
+            return f"the random loss of link {link.name}: a veth loses nothing"
         if link.scheduler != "fifo":
             return f"the scheduler {link.scheduler} of link {link.name}: only fifo is built"
         if link.delay_s > NEGLIGIBLE_DELAY_S:

@@ -17,7 +17,7 @@ from hopcast.measure.plan import plan
 from hopcast.network.model import Network
 from hopcast.simulate.engine.layout import Layout
 from hopcast.simulate.traffic.clocks import Clocks
-from hopcast.simulate.traffic.generators import Sources
+from hopcast.simulate.traffic.sources import Sources
 from hopcast.tables.histogram import PS_PER_S
 
 MAX_PACKETS = 20_000_000

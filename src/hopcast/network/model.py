@@ -1,23 +1,16 @@
 """The network: nodes, one-way links and flows, in SI units."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal
 
 from hopcast.base.errors import HopcastError, some
-from hopcast.network.traffic import Cbr, Gamma, Poisson, Traffic
-
-Framing = Literal["udp-ethernet", "none"]
-Scheduler = Literal["fifo", "sp", "wfq", "virtual-clock", "drr"]
-# UDP 8 B, IPv4 20 B, Ethernet header and checksum 18 B, preamble 8 B; then the gap between frames.
-UDP_ETHERNET_OVERHEAD_BITS = 54 * 8
-ETHERNET_GAP_BITS = 12 * 8
-# A smaller packet is padded, since a frame has at least 64 B.
-UDP_ETHERNET_LEAST_BITS = 18 * 8
-DEFAULT_QUANTUM_BITS = 1500.0 * 8
+from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, FRAMES, Frames, Framing
+from hopcast.network.scheduling import DEFAULT_QUANTUM_BITS, SCHEDULERS, Place, Scheduler
+from hopcast.network.tcp_load import fair_segments_per_s, payload_bits, stops_of
+from hopcast.network.traffic import Bursts, Cbr, Gamma, Poisson, Tcp, Trace, Traffic
 
 
 @dataclass(frozen=True)
@@ -60,13 +53,22 @@ class Link:
     class_queues: tuple[int, ...] = ()
     """The queue of each traffic class. Unless given, class k has queue k."""
     quantum_bits: float = DEFAULT_QUANTUM_BITS
-    """What `drr` shares out among the queues in one round."""
+    """What `drr` shares out among the queues in one round, or `fq-codel` gives each flow."""
+    loss: float = 0.0
+    """The chance that a packet is lost on the way, after it has been sent."""
+    idle_slopes_bps: tuple[float, ...] = ()
+    """Under `sp`, for each queue the rate of its credit-based shaper, or 0 if it has none."""
 
     def queue_of(self, traffic_class: int) -> int | None:
-        if self.scheduler == "fifo":
+        if not SCHEDULERS[self.scheduler].has_classes:
             return 0
         queues = self.class_queues or range(len(self.queues))
         return queues[traffic_class] if traffic_class < len(queues) else None
+
+    def most_share(self, queue: int) -> float:
+        """The share of the link that a queue may use when all others are empty."""
+        slope_bps = self.idle_slopes_bps[queue] if self.idle_slopes_bps else 0
+        return min(slope_bps / self.rate_bps, 1.0) if slope_bps else 1.0
 
     def utilisation_by(self, flow: "Flow") -> float:
         return flow.shaped_packets_per_s * (self.mean_frame_bits(flow) + self.gap_bits) / self.rate_bps
@@ -76,8 +78,20 @@ class Link:
         return max(packet_bits, self.least_bits) + self.overhead_bits
 
     def mean_frame_bits(self, flow: "Flow") -> float:
-        padding_bits = flow.mean_padding_bits if self.least_bits else 0
-        return flow.packet_size_bits + padding_bits + self.overhead_bits
+        if flow.is_tcp:
+            return self.largest_frame_bits(flow)
+        return flow.packet_size_bits + flow.mean_padding_bits[self.framing] + self.overhead_bits
+
+    def largest_frame_bits(self, flow: "Flow") -> float:
+        return self.frame_bits(flow.largest_bits + (self.frames.segment_header if flow.is_tcp else 0))
+
+    @property
+    def acknowledgement_frame_bits(self) -> float:
+        return self.frame_bits(ACKNOWLEDGEMENT_BITS + self.frames.acknowledgement_header)
+
+    @property
+    def frames(self) -> Frames:
+        return FRAMES[self.framing]
 
     @property
     def name(self) -> str:
@@ -85,15 +99,15 @@ class Link:
 
     @property
     def overhead_bits(self) -> int:
-        return UDP_ETHERNET_OVERHEAD_BITS if self.framing == "udp-ethernet" else 0
+        return self.frames.overhead
 
     @property
     def least_bits(self) -> int:
-        return UDP_ETHERNET_LEAST_BITS if self.framing == "udp-ethernet" else 0
+        return self.frames.least
 
     @property
     def gap_bits(self) -> int:
-        return ETHERNET_GAP_BITS if self.framing == "udp-ethernet" else 0
+        return self.frames.gap
 
 
 @dataclass(frozen=True)
@@ -124,7 +138,35 @@ class Flow:
 
     @property
     def assumed_burst_bits(self) -> float:
-        return self.shaper.burst_bits if self.shaper else self.stated_burst_bits or max(self.sizes)[0]
+        return self.shaper.burst_bits if self.shaper else self.stated_burst_bits or self.largest_bits
+
+    @property
+    def bucket(self) -> Shaper | None:
+        """A token bucket that it never exceeds: its shaper, or the one that its period implies."""
+        if not self.shaper and isinstance(self.traffic, Cbr) and self.traffic.is_periodic:
+            return Shaper(self.largest_bits * self.packets_per_s, self.largest_bits)
+        return self.shaper
+
+    @cached_property
+    def largest_bits(self) -> int:
+        return max(self.sizes)[0]
+
+    @property
+    def is_tcp(self) -> bool:
+        return isinstance(self.traffic, Tcp)
+
+    @property
+    def has_pattern(self) -> bool:
+        """Whether it repeats one pattern of bursts."""
+        return isinstance(self.traffic, Bursts | Trace)
+
+    @property
+    def offset_s(self) -> float | None:
+        return self.traffic.offset_s if isinstance(self.traffic, Cbr | Bursts | Trace) else None
+
+    @property
+    def has_random_sizes(self) -> bool:
+        return len(self.sizes) > 1 and not isinstance(self.traffic, Trace)
 
     @property
     def sizes(self) -> tuple[tuple[int, float], ...]:
@@ -138,15 +180,25 @@ class Flow:
         )
 
     @cached_property
-    def mean_padding_bits(self) -> float:
-        """On Ethernet."""
-        return sum(share * max(UDP_ETHERNET_LEAST_BITS - bits, 0) for bits, share in self.sizes)
+    def mean_padding_bits(self) -> dict[str, float]:
+        """By framing."""
+        return {
+            name: sum(share * (frames.least - bits) for bits, share in self.sizes if bits < frames.least)
+            for name, frames in FRAMES.items()
+        }
 
     @property
     def is_backlogged(self) -> bool:
-        """Whether its shaper is no faster than it. In the long run, a packet then always waits there."""
-        own_bps = self.packets_per_s * self.packet_size_bits
-        return self.shaper is not None and self.shaper.rate_bps <= own_bps * (1 + 1e-9)
+        """Whether in the long run a packet always waits at its shaper.
+
+        That is so if the shaper is no faster than the flow. But a flow that repeats itself exactly gets no
+        further ahead of an equally fast shaper than in its first cycle.
+        """
+        if self.shaper is None:
+            return False
+        if (self.has_pattern or self.offset_s is not None) and not self.has_random_sizes:
+            return self.outruns_shaper
+        return self.shaper.rate_bps <= self.packets_per_s * self.packet_size_bits * (1 + 1e-9)
 
     @property
     def outruns_shaper(self) -> bool:
@@ -160,7 +212,10 @@ class Flow:
     @property
     def runs_free(self) -> bool:
         """Whether a clock, its own or its shaper's, sends its packets at any phase against other flows."""
-        return not self.traffic.fixed_phase if isinstance(self.traffic, Cbr) else self.is_backlogged
+        if isinstance(self.traffic, Cbr) and self.traffic.fixed_phase:
+            return False
+        has_clock = self.has_pattern or isinstance(self.traffic, Cbr)
+        return self.is_backlogged or (has_clock and self.offset_s is None)
 
     @property
     def hops(self) -> int:
@@ -209,15 +264,63 @@ class Network:
                         f"{self.name}: flow {flow.name} has class {flow.traffic_class}, "
                         f"for which link {link.name} has no queue (classes count from 0)"
                     )
+        if any(flow.is_tcp for flow in self.flows):
+            self._check_transfers()
+            flows = list(self.flows)
+            for index, rate in fair_segments_per_s(self).items():
+                flows[index] = replace(flows[index], rate_bps=rate * flows[index].packet_size_bits)
+            object.__setattr__(self, "flows", tuple(flows))
+
+    def _check_transfers(self) -> None:
+        for index, flow in enumerate(self.flows):
+            if not flow.is_tcp:
+                continue
+            place = f"{self.name}: the TCP flow {flow.name}"
+            if flow.shaper or flow.has_random_sizes:
+                raise HopcastError(f"{place} takes one packet_size and no shaper. Its rate limits it.")
+            if payload_bits(self, index) <= 0:
+                raise HopcastError(f"{place} has no room for payload: its packet_size counts the headers too")
+            for target, source in pairwise(flow.path):
+                if (source, target) not in self.link_index:
+                    raise HopcastError(
+                        f"{place} needs a link from {source} to {target} for its acknowledgements"
+                    )
+                if self.links[self.link_index[source, target]].queue_of(flow.traffic_class) is None:
+                    raise HopcastError(
+                        f"{place} has class {flow.traffic_class}, for which link {source}->{target} has no "
+                        "queue. Its acknowledgements need one."
+                    )
 
     @cached_property
     def link_index(self) -> dict[tuple[str, str], int]:
         return {(link.source, link.target): index for index, link in enumerate(self.links)}
 
     @cached_property
+    def node_delays_s(self) -> dict[str, float]:
+        return {node.name: node.delay_s for node in self.nodes}
+
+    @cached_property
     def routes(self) -> tuple[tuple[int, ...], ...]:
         """For each flow, the indices of the links on its path."""
         return tuple(tuple(self.link_index[hop] for hop in pairwise(flow.path)) for flow in self.flows)
+
+    @cached_property
+    def return_routes(self) -> dict[int, tuple[int, ...]]:
+        """For each TCP flow, the links that its acknowledgements take: its own path, backwards."""
+        return {
+            index: tuple(self.link_index[hop] for hop in pairwise(reversed(flow.path)))
+            for index, flow in enumerate(self.flows)
+            if flow.is_tcp
+        }
+
+    def acknowledgement_loads(self) -> dict[Place, float]:
+        """The share of its link that acknowledgements take in each queue that has any."""
+        loads: dict[Place, float] = defaultdict(float)
+        for index in self.return_routes:
+            for stop in stops_of(self, index):
+                if not stop.is_data:
+                    loads[stop.place] += self.flows[index].packets_per_s * stop.busy_s
+        return dict(loads)
 
     @property
     def used_links(self) -> list[Link]:
@@ -238,11 +341,13 @@ class Network:
         for flow, route in zip(self.flows, self.routes, strict=True):
             for index in route:
                 shares[index] += self.links[index].utilisation_by(flow)
+        for (index, _), load in self.acknowledgement_loads().items():
+            shares[index] += load
         return shares
 
     def stated_delays_s(self) -> list[float]:
         """For each flow, the delays of its nodes and links together."""
-        nodes_s = {node.name: node.delay_s for node in self.nodes}
+        nodes_s = self.node_delays_s
         return [
             sum(nodes_s[node] for node in flow.path) + sum(self.links[link].delay_s for link in route)
             for flow, route in zip(self.flows, self.routes, strict=True)

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from hopcast.base.files import StrPath
 from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
-from hopcast.network.traffic import TRAFFIC_MODELS
+from hopcast.network.traffic import TRAFFIC_MODELS, Recording, Traffic
 from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
 
 _NETWORK = required("network", TEXT)
@@ -39,6 +40,8 @@ LINKS = Table(
         required("queues", pa.list_(_QUEUE)),
         required("class_queues", pa.list_(COUNT)),
         required("quantum_bits", NUMBER),
+        optional("loss", NUMBER),
+        optional("idle_slopes_bps", pa.list_(NUMBER)),
     ),
 )
 FLOWS = Table(
@@ -58,6 +61,9 @@ FLOWS = Table(
         optional("shaper_burst_bits", NUMBER),
         required("slo", pa.map_(TEXT, NUMBER)),
         optional("stated_burst_bits", NUMBER),
+        optional("congestion_control", TEXT),
+        optional("trace_gaps_s", pa.list_(NUMBER)),
+        optional("trace_bits", pa.list_(COUNT)),
     ),
 )
 # Networks of the data set that are in no other table.
@@ -126,14 +132,30 @@ def _queues(link: Link) -> dict[str, Any]:
     return {"queues": [vars(queue) for queue in link.queues]}
 
 
+def _traffic_columns(traffic: Traffic) -> dict[str, Any]:
+    parameters = {name: value for name, value in vars(traffic).items() if value is not None}
+    columns = {"traffic": traffic.kind, "congestion_control": parameters.pop("congestion_control", None)}
+    if recording := parameters.pop("recording", None):
+        columns |= {"trace_gaps_s": recording.gaps_s, "trace_bits": recording.bits}
+    return columns | {"traffic_parameters": [(name, float(value)) for name, value in parameters.items()]}
+
+
+def _traffic(row: dict[str, Any]) -> Traffic:
+    parameters = dict(row["traffic_parameters"])
+    if row["congestion_control"]:
+        parameters["congestion_control"] = row["congestion_control"]
+    if row["trace_bits"]:
+        parameters["recording"] = Recording(np.array(row["trace_gaps_s"]), np.array(row["trace_bits"]))
+    return TRAFFIC_MODELS[row["traffic"]](**parameters)
+
+
 def _flow_row(flow: Flow) -> dict[str, Any]:
     return {
         "flow": flow.name,
         "path": list(flow.path),
         "rate_bps": flow.rate_bps,
         "packet_size_bits": flow.packet_size_bits,
-        "traffic": flow.traffic.kind,
-        "traffic_parameters": [(k, float(v)) for k, v in vars(flow.traffic).items() if v is not None],
+        **_traffic_columns(flow.traffic),
         "size_mix": list(flow.size_mix),
         "traffic_class": flow.traffic_class,
         "shaper_rate_bps": flow.shaper and flow.shaper.rate_bps,
@@ -144,13 +166,12 @@ def _flow_row(flow: Flow) -> dict[str, Any]:
 
 
 def _flow(row: dict[str, Any]) -> Flow:
-    traffic = TRAFFIC_MODELS[row["traffic"]](**dict(row["traffic_parameters"]))
     return Flow(
         row["flow"],
         tuple(row["path"]),
         row["rate_bps"],
         row["packet_size_bits"],
-        traffic,
+        _traffic(row),
         tuple(row["size_mix"]),
         row["traffic_class"],
         row["shaper_rate_bps"] and Shaper(row["shaper_rate_bps"], row["shaper_burst_bits"]),
@@ -165,4 +186,5 @@ def _link(row: dict[str, Any]) -> Link:
         for queue in row["queues"]
     )
     row.update(queues=queues, class_queues=tuple(row["class_queues"]))
+    row.update(loss=row["loss"] or 0.0, idle_slopes_bps=tuple(row["idle_slopes_bps"] or ()))
     return Link(**row)

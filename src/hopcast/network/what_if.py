@@ -9,17 +9,22 @@ import networkx as nx
 
 from hopcast.base.errors import HopcastError
 from hopcast.network.model import Flow, Network, Shaper
-from hopcast.network.traffic import Gamma
+from hopcast.network.traffic import Gamma, Tcp
 
 
 def scaled(network: Network, factor: float) -> Network:
-    """Shapers grow with their flows, or the added traffic would wait in front of them, unseen."""
+    """The network with this many times each flow's rate. A transfer without a limit takes what is left.
+
+    Shapers grow with their flows, or the added traffic would wait in front of them, unseen.
+    """
 
     def grown(flow: Flow) -> Flow:
         traffic = flow.traffic
         shaper = flow.shaper and Shaper(flow.shaper.rate_bps * factor, flow.shaper.burst_bits)
         if isinstance(traffic, Gamma) and traffic.scale_s:
             traffic = Gamma(traffic.shape, traffic.scale_s / factor)
+        if isinstance(traffic, Tcp) and traffic.limit_bps:
+            traffic = replace(traffic, limit_bps=traffic.limit_bps * factor)
         return replace(flow, rate_bps=flow.rate_bps * factor, traffic=traffic, shaper=shaper)
 
     return replace(network, flows=tuple(map(grown, network.flows)))

@@ -6,20 +6,30 @@ from itertools import pairwise
 import pandas as pd
 
 from hopcast.base.errors import some
+from hopcast.base.units import format_rate
 from hopcast.formats.readers import Case
 from hopcast.network.model import Flow
+from hopcast.network.traffic import Tcp
 
 BACKLOGGED = (
     "its shaper has the flow's own rate, so the wait there has no limit, and latency does not count it"
 )
+OWN_QUEUE = "fq-codel gives it a queue of its own, where a real port's hash pairs any two flows once in 1,024"
 
 
 def assumptions_of(flow: Flow, case: Case) -> list[str]:
     """The flow may have another path than in `case`."""
     assumptions = [each for hop in pairwise(flow.path) for each in case.link_assumptions.get(hop, ())]
-    is_random = flow.traffic.burstiness(flow.packets_per_s).dispersion > 0 or len(flow.sizes) > 1
+    is_random = flow.traffic.burstiness(flow.packets_per_s).dispersion > 0 or flow.has_random_sizes
     if flow.is_backlogged and is_random and not flow.outruns_shaper:
         assumptions.append(BACKLOGGED)
+    if isinstance(flow.traffic, Tcp) and flow.traffic.limit_bps:
+        assumptions.append(
+            f"its application offers no more than its rate of {format_rate(flow.traffic.limit_bps)}"
+        )
+    network = case.network
+    if any(network.links[network.link_index[hop]].scheduler == "fq-codel" for hop in pairwise(flow.path)):
+        assumptions.append(OWN_QUEUE)
     return assumptions
 
 

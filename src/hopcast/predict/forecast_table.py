@@ -9,7 +9,7 @@ MEETS = "meets"
 MEETS_IN_SIMULATION = "meets in simulation"
 MISSES = "misses"
 CANNOT_TELL = "cannot tell"
-WITH_INTERVAL = (*LATENCIES, "loss")
+WITH_INTERVAL = (*LATENCIES, "loss", "variance_s2", "goodput_bps")
 
 
 def lower(statistic: str) -> str:
@@ -28,6 +28,7 @@ FORECAST = Table(
         *(required(name, TEXT) for name in ("case", "model")),
         *(optional(name, TEXT) for name in ("verdict", "reason", "slowest_hop")),
         *STATISTIC_FIELDS,
+        optional("goodput_bps", NUMBER),
         *(optional(end(name), NUMBER) for name in WITH_INTERVAL for end in (lower, upper)),
         *(field.with_name(f"sim_{field.name}") for field in STATISTIC_FIELDS),
         *(optional(name, TEXT) for name in ("outside_range", "note", "assumptions")),

@@ -1,6 +1,7 @@
 """A learnt model's answer for one network, from the simulation and the bounds that it was trained with."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from hopcast.base.arrays import Floats
 from hopcast.base.errors import HopcastError
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.evaluation.evaluate import ALL_TARGETS
+from hopcast.features.beyond_features import beyond_features
 from hopcast.features.build import build
 from hopcast.features.feature_tables import Features
 from hopcast.models.queue.queue_limits import LIKE_BNNET, queue_obstacles
@@ -57,9 +59,11 @@ class LearntModel:
 
     def check(self, network: Network) -> None:
         """Refuse what it cannot represent."""
-        obstacle = next(self._trained.family.obstacles(network, self.card.seen), None)
+        obstacle = next(
+            chain(beyond_features(network), self._trained.family.obstacles(network, self.card.seen)), None
+        )
         others = "simulation"
-        if obstacle and not any(queue_obstacles(network, LIKE_BNNET)):
+        if obstacle and not any(chain(beyond_features(network), queue_obstacles(network, LIKE_BNNET))):
             others += " or mhnet"
         simulation = self._recipe.simulation
         work = packet_hops(network, simulation.duration_s) if isinstance(simulation, BuiltinSimulation) else 0

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hopcast.base.units import format_time
 from hopcast.predict.forecast_table import CANNOT_TELL, MEETS, MEETS_IN_SIMULATION, MISSES, lower, upper
 from hopcast.predict.verdict import LOSS_NOT_COUNTED, NO_MAXIMUM, Row, Verdict, counts_loss, worst
-from hopcast.tables.statistics import QUANTILES, short_name
+from hopcast.tables.statistics import QUANTILES, slo_name
 
 _LEVELS = QUANTILES | {"max_s": 1.0}
 # A loss that was never seen moves no quantile, if it is surely under this share of the packets beyond it.
@@ -52,8 +52,8 @@ def _loss(limit: float, evidence: Evidence) -> Verdict:
 
 def _unconfirmed(name: str, ends_s: list[float]) -> Verdict:
     if all(map(math.isnan, ends_s)):
-        return Verdict(CANNOT_TELL, f"there is no interval for {short_name(name)}")
-    return Verdict(CANNOT_TELL, f"the limit on {short_name(name)} lies inside its interval")
+        return Verdict(CANNOT_TELL, f"there is no interval for {slo_name(name)}")
+    return Verdict(CANNOT_TELL, f"the limit on {slo_name(name)} lies inside its interval")
 
 
 def _quantile(name: str, limit_s: float, evidence: Evidence) -> Verdict:
@@ -66,7 +66,7 @@ def _quantile(name: str, limit_s: float, evidence: Evidence) -> Verdict:
     if least > 1:
         return Verdict(MISSES, f"{loss}, and lost packets are late")
     if any(evidence.end(lower(other)) > limit_s for other, own in _LEVELS.items() if own <= least):
-        return Verdict(MISSES, f"{short_name(name)} is above its limit")
+        return Verdict(MISSES, f"{slo_name(name)} is above its limit")
     if name == "max_s":
         return Verdict(CANNOT_TELL, NO_MAXIMUM)
     ends_s = [evidence.end(upper(other)) for other, own in _LEVELS.items() if own >= most]
@@ -79,7 +79,7 @@ def _quantile(name: str, limit_s: float, evidence: Evidence) -> Verdict:
 
 def _of_delivered(name: str, limit_s: float, evidence: Evidence) -> Verdict:
     if evidence.end(lower(name)) > limit_s:
-        return Verdict(MISSES, f"{short_name(name)} is above its limit")
+        return Verdict(MISSES, f"{slo_name(name)} is above its limit")
     if evidence.end(upper(name)) <= limit_s:
         return Verdict(MEETS)
     return _unconfirmed(name, [evidence.end(upper(name))])
@@ -89,7 +89,8 @@ def _limit(name: str, limit: float, evidence: Evidence) -> Verdict:
     if name == "loss":
         return _loss(limit, evidence)
     if (floor_s := evidence.measured_floors_s.get(name, 0)) > limit:
-        return Verdict(MISSES, f"its probe puts {short_name(name)} at {format_time(floor_s)} or more")
+        shown = format_time(math.sqrt(floor_s) if name == "variance_s2" else floor_s)
+        return Verdict(MISSES, f"its probe puts {slo_name(name)} at {shown} or more")
     if name in _LEVELS:
         return _quantile(name, limit, evidence)
     return _of_delivered(name, limit, evidence)

@@ -193,7 +193,10 @@ class Probing:
                 row["loss"] = probe.loss
             else:
                 loss = replace(loss, most=most)
-        return Corrected(row, loss, probe.floors_s if is_no_lighter else {}, remarks)
+        floors_s = probe.floors_s if is_no_lighter else {}
+        if is_base and not math.isnan(probe.variance_s2):  # more traffic need not bring more jitter
+            floors_s = floors_s | {"variance_s2": probe.variance_s2}
+        return Corrected(row, loss, floors_s, remarks)
 
     def _doubted(self, result: Corrected, near: list[int], own: Probe | None) -> Corrected:
         row = result.latency

@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 
 from hopcast.base.arrays import Floats
 from hopcast.base.seeds import stream
+from hopcast.network.framing import ACKNOWLEDGEMENT_BITS
 from hopcast.simulate.engine.run import MAX_IN_FLIGHT, WarmUp
-from hopcast.simulate.timescales import MEMORIES_TO_SETTLE, QueueTimes, Timescales, idle_hops_s
+from hopcast.simulate.queue_times import MEMORIES_TO_SETTLE, QueueTimes
+from hopcast.simulate.timescales import Timescales, idle_hops_s
 
 # The backlog at this quantile is the largest that a held port gets.
 _HIGHEST_LEVEL = 0.9999
@@ -48,7 +50,12 @@ def _holds(timescales: Timescales, reached_s: list[Floats], longest_s: float) ->
     for index, queue in slow - tangled:
         times = timescales.queues[index, queue]
         offered = fluid.offered[index]
-        if slow_queues[index] > 1 or not offered[queue]:
+        link = fluid.network.links[index]
+        # A hold would only earn a shaper credit, make CoDel drop, or make TCP time out.
+        reacts = (
+            any(link.idle_slopes_bps) or link.scheduler == "fq-codel" or (index, queue) in fluid.filled_by_tcp
+        )
+        if slow_queues[index] > 1 or not offered[queue] or reacts:
             continue
         flows = [fluid.network.flows[flow] for flow, _ in visitors[index, queue]]
         filling_s = max(times.backlog_s(0), times.backlog_s(_HIGHEST_LEVEL)) / offered[queue]
@@ -69,9 +76,11 @@ class RunPlan:
     settled: NDArray[np.bool_]
     """For each flow."""
     holds: dict[int, _Hold]
+    cycle_s: float
+    """Each run must last this long, to see all of each pattern and schedule."""
 
     @classmethod
-    def of(cls, timescales: Timescales, longest_warm_up_s: float) -> "RunPlan":
+    def of(cls, timescales: Timescales, longest_warm_up_s: float, longest_run_s: float) -> "RunPlan":
         fluid = timescales.fluid
         reached_s = [np.cumsum([0, *hops_s]) for hops_s in idle_hops_s(fluid.network)]
         holds = _holds(timescales, reached_s, longest_warm_up_s)
@@ -84,7 +93,7 @@ class RunPlan:
             if hold:  # it delays the port's other queues too
                 queue_s[place] = hold.settling_s + (0 if hold.times is times else times.settling_s)
             last_arrival_s = max(reached_s[flow][hop] for flow, hop in visits)
-            traffic_s[place] = last_arrival_s + MEMORIES_TO_SETTLE * times.burst_s
+            traffic_s[place] = last_arrival_s + max(MEMORIES_TO_SETTLE * times.burst_s, times.lead_s)
         needs_s = np.array(
             [
                 max(traffic_s[place] for place in places)
@@ -93,8 +102,16 @@ class RunPlan:
                 for places, path_s in zip(fluid.places, reached_s, strict=True)
             ]
         )
+        cycles_s = np.array(
+            [max(timescales.queues[place].cycle_s for place in places) for places in fluid.places]
+        )
+        fits = cycles_s <= longest_run_s
         return cls(
-            timescales, min(float(needs_s.max()), longest_warm_up_s), needs_s <= longest_warm_up_s, holds
+            timescales,
+            warm_up_s=min(float(needs_s.max()), longest_warm_up_s),
+            settled=(needs_s <= longest_warm_up_s) & fits,
+            holds=holds,
+            cycle_s=float(cycles_s[fits].max(initial=0)),
         )
 
     def warm_ups(self, runs: int, seed: int) -> list[WarmUp]:
@@ -116,13 +133,24 @@ def longest_latencies_s(timescales: Timescales) -> Floats:
         link = network.links[place[0]]
         queue = network.links[place[0]].queues[place[1]]
         smallest_bits = min(min(network.flows[flow].sizes)[0] for flow, _ in visits)
-        slowest_s_per_bit = (link.frame_bits(smallest_bits) + link.gap_bits) / smallest_bits / link.rate_bps
+        if network.return_routes:  # acknowledgements may be among its packets
+            smallest_bits = min(smallest_bits, ACKNOWLEDGEMENT_BITS)
+        header_bits = (
+            max(link.frames.segment_header, link.frames.acknowledgement_header)
+            if network.return_routes
+            else 0
+        )
+        smallest_s = (link.frame_bits(smallest_bits + header_bits) + link.gap_bits) / link.rate_bps
+        slowest_s_per_bit = smallest_s / smallest_bits
+        service_s = timescales.queues[place].service_s
+        if network.return_routes:
+            service_s = max(service_s, (link.acknowledgement_frame_bits + link.gap_bits) / link.rate_bps)
         full_s = min(
-            (queue.buffer_packets or math.inf) * timescales.queues[place].service_s,
+            (queue.buffer_packets or math.inf) * service_s,
             (queue.buffer_bits or math.inf) * slowest_s_per_bit,
         )
         waits_s[place] = full_s + link.delay_s if link.scheduler == "fifo" else math.inf
-    nodes_s = {node.name: node.delay_s for node in network.nodes}
+    nodes_s = network.node_delays_s
     return np.array(
         [
             sum(waits_s[place] for place in places) + sum(nodes_s[node] for node in flow.path)

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from hopcast.base.arrays import Floats, Ints
+from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.predict.episodes import Clumps
 from hopcast.predict.forecast_table import lower, upper
 from hopcast.predict.run_plan import RunPlan, longest_latencies_s
@@ -61,6 +61,9 @@ class Sample:
         self.delivered = np.zeros((GROUPS, flows))
         self.dropped = np.zeros((GROUPS, flows))
         self.sums_s = np.zeros((GROUPS, flows))
+        self.squares_s2 = np.zeros((GROUPS, flows))
+        """Of the latencies' distances from `least_s`."""
+        self.goodput_bits = np.zeros((GROUPS, flows))
         self.bins = [_Bins(np.empty(0, np.int64), np.empty(0, np.int64), _COARSE)] * GROUPS
         self.runs = 0
         self.duration_s = 0.0
@@ -74,6 +77,8 @@ class Sample:
         self.delivered[group] += outcome.histograms.counts
         self.dropped[group] += outcome.dropped
         self.sums_s[group] += outcome.histograms.sums_s
+        self.squares_s2[group] += outcome.histograms.squares_s2(self.least_s)
+        self.goodput_bits[group] += outcome.goodput_bits
         self.bins[group] = self.bins[group].plus(*outcome.histograms.filled_bins())
         self.runs += 1
         self.duration_s += duration_s
@@ -169,8 +174,43 @@ class Estimates:
         variance = np.where(excess_s > 0, _variance(sample.sums_s, sample.delivered), 0)
         clumps = Clumps(variance / np.maximum(excess_s, 1e-30), episode_s)
         low_s, high_s = (least_s + end(excess_s, student) / packets for end in (clumps.lower, clumps.upper))
-        is_known = self.settled & (self._delivered >= GROUPS * self.late_packets / 2)
-        return low_s, np.minimum(np.where(is_known, high_s, np.inf), sample.most_s)
+        return low_s, np.minimum(np.where(self._has_mean, high_s, np.inf), sample.most_s)
+
+    def variance(self, student: float) -> Ends:
+        """From the summed squares about the mean, as if that were a count."""
+        sample = self._sample
+        timescales = sample.plan.timescales
+        packets = np.maximum(self._delivered, 1)
+        squares_s2 = self._column("variance_s2") * packets
+        excess_s = self._column("mean_s") - sample.least_s
+        sums_s = sample.sums_s - sample.delivered * sample.least_s
+        of_groups_s2 = sample.squares_s2 - 2 * excess_s * sums_s + sample.delivered * excess_s**2
+        spread = np.where(squares_s2 > 0, _variance(of_groups_s2, sample.delivered), 0)
+        # A flow that never waited may yet meet a rare packet or burst.
+        seen_s = self._column("max_s") - self._column("min_s")
+        worst_s = np.maximum.reduce([seen_s, timescales.surplus_s, timescales.blocking_s])
+        unmet_s2 = (
+            np.minimum(self.late_packets, timescales.overloaded_share * packets)
+            * 2
+            * timescales.burst_wait_s**2
+        )
+        clumps = Clumps(
+            spread / np.maximum(squares_s2, 1e-60), np.maximum(self.late_packets * worst_s**2, unmet_s2)
+        )
+        low_s2, high_s2 = (end(squares_s2, student) / packets for end in (clumps.lower, clumps.upper))
+        widest_s2 = ((sample.most_s - sample.least_s) / 2) ** 2
+        return low_s2, np.minimum(np.where(self._has_mean, high_s2, np.inf), widest_s2)
+
+    @property
+    def _has_mean(self) -> Flags:
+        """Whether the runs hold enough episodes for an upper end on an average."""
+        return self.settled & (self._delivered >= GROUPS * self.late_packets / 2)
+
+    def goodput(self, student: float) -> Ends:
+        rates_bps = self._sample.goodput_bits * GROUPS / self._sample.duration_s
+        mean_bps = np.where(self.settled, rates_bps.mean(axis=0), np.nan)
+        error_bps = student * rates_bps.std(axis=0, ddof=1) / GROUPS**0.5
+        return np.maximum(mean_bps - error_bps, 0), mean_bps + error_bps
 
     def _share(self, least: Floats, most: Floats, clumps: Clumps, student: float) -> Ends:
         high = np.where(self.settled | (clumps.episode == 0), clumps.upper(most, student) / self._sent, 1)
@@ -203,6 +243,8 @@ class Estimates:
         """The 90% intervals. An upper end that the sample cannot give is infinite."""
         ends = {name: self.quantile(name, LIKELY) for name in QUANTILES}
         ends["mean_s"] = self.mean(LIKELY)
+        ends["variance_s2"] = self.variance(LIKELY)
+        ends["goodput_bps"] = self.goodput(LIKELY)
         ends["min_s"] = np.minimum(self._sample.least_s, self._column("min_s")), self._column("min_s")
         ends["max_s"] = self._column("max_s"), np.full(len(self._sent), np.nan)  # a longer run finds a larger
         columns = {}

@@ -18,7 +18,7 @@ from hopcast.predict.forecast_table import CANNOT_TELL, MEETS_IN_SIMULATION, MIS
 from hopcast.predict.sample import LIKELY, SURE, Ends, Estimates
 from hopcast.predict.verdict import LOSS_NOT_COUNTED, NO_MAXIMUM, Row, Verdict, counts_loss, worst
 from hopcast.simulate.overload import Overload
-from hopcast.tables.statistics import QUANTILES, is_supported, short_name
+from hopcast.tables.statistics import QUANTILES, is_supported, slo_name
 
 UNSETTLED = "its queues take longer to reach their long run than the runs could last"
 
@@ -47,8 +47,8 @@ class _Test:
 def _test(name: str, limits: Floats, estimates: Estimates, flows: pd.DataFrame) -> _Test:
     students = (LIKELY, SURE)
     sent = flows["packets_sent"].to_numpy(np.float64)
-    if name == "mean_s":
-        likely, sure = (estimates.mean(student) for student in students)
+    if name in ("mean_s", "variance_s2"):
+        likely, sure = map(estimates.mean if name == "mean_s" else estimates.variance, students)
         return _Test(limits, likely, sure, np.where(estimates.settled, 1, np.inf))
     if name in ("min_s", "max_s"):
         ends = flows[lower(name)].to_numpy(), flows[upper(name)].to_numpy()
@@ -68,7 +68,7 @@ def _test(name: str, limits: Floats, estimates: Estimates, flows: pd.DataFrame) 
 
 def _verdict(name: str, limit: float, test: _Test, flow: int, row: Row, is_settled: bool) -> Verdict:
     allowed = test.allowed[flow]
-    statistic = short_name(name)
+    statistic = slo_name(name)
     if name == "loss" and (test.likely[0][flow] > limit or (limit == 0 and row["loss"] > 0)):
         return Verdict(MISSES, f"it loses {100 * row['loss']:.3g}% in simulation")
     if (name in QUANTILES and row[lower("loss")] > allowed) or (name == "max_s" and row["loss"] > 0):

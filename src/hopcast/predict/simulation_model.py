@@ -4,6 +4,7 @@ Each round doubles the simulated time. The intervals cover the randomness of the
 network file leaves out.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from hopcast.base.arrays import Floats, Ints
+from hopcast.base.parallel import in_parallel, usable_cores
 from hopcast.base.seeds import stream
 from hopcast.network.model import Flow, Network
 from hopcast.predict.run_plan import RunPlan
@@ -18,7 +20,16 @@ from hopcast.predict.sample import GROUPS, Estimates, Sample
 from hopcast.predict.simulated_verdict import SimulatedVerdicts, judge_simulation
 from hopcast.predict.verdict import Verdict
 from hopcast.simulate.builtin import SOURCE, hop_counts
-from hopcast.simulate.engine.run import MAX_DURATION_S, Prepared, Progress, check_limits, packet_hops, run
+from hopcast.simulate.engine.run import (
+    MAX_DURATION_S,
+    Outcome,
+    Prepared,
+    Progress,
+    WarmUp,
+    check_limits,
+    packet_hops,
+    run,
+)
 from hopcast.simulate.flow_statistics import answer
 from hopcast.simulate.overload import Overload, overloaded_shapers
 from hopcast.simulate.timescales import Timescales, idle_hops_s
@@ -33,6 +44,10 @@ FIRST_DURATION_S = 60.0
 FIRST_PACKETS = 50_000
 # A run counts at least this many times as long as its warm-up.
 RUN_PER_WARM_UP = 4
+# With TCP, as long. Its warm-up is several whole cycles already.
+TCP_RUN_PER_WARM_UP = 1
+# The runs that go on at once have no more flows together, for the sake of the memory.
+FLOWS_AT_ONCE = 100_000
 FEW_EPISODES = 10
 ENOUGH_EPISODES = 50
 # The larger budget for tails is spent only if this share of the flows would gain from it.
@@ -83,16 +98,21 @@ class Runs:
         self._work_per_s = packet_hops(network, 1)
         self._is_fixed = duration_s is not None
         longest_s = min(MOST_WORK / self._work_per_s / GROUPS, MAX_DURATION_S)
+        timescales = Timescales.of(self._contained)
         if duration_s:
             check_limits(network, duration_s)
-            self.plan = RunPlan.of(Timescales.of(self._contained), duration_s / GROUPS)
+            self.plan = RunPlan.of(timescales, duration_s / GROUPS, duration_s / GROUPS)
             self._first_run_s = duration_s / GROUPS
         else:
-            self.plan = RunPlan.of(Timescales.of(self._contained), longest_s / (1 + RUN_PER_WARM_UP))
+            ratio = TCP_RUN_PER_WARM_UP if network.return_routes else RUN_PER_WARM_UP
+            longest_warm_up_s = longest_s / (1 + ratio)
+            self.plan = RunPlan.of(timescales, longest_warm_up_s, 0.999 * longest_s - longest_warm_up_s)
             slowest = min(flow.shaped_packets_per_s for flow in network.flows)
             first_work = max(FIRST_WORK, SETTING_UP_WORK * len(network.flows))
             usual_s = min(max(FIRST_DURATION_S, FIRST_PACKETS / slowest), first_work / self._work_per_s)
-            run_s = float(f"{max(usual_s / GROUPS, RUN_PER_WARM_UP * self.plan.warm_up_s):.2g}")
+            run_s = float(f"{max(usual_s / GROUPS, ratio * self.plan.warm_up_s):.2g}")
+            if self.plan.cycle_s:
+                run_s = math.ceil(run_s / self.plan.cycle_s) * self.plan.cycle_s
             self._first_run_s = min(run_s, 0.999 * longest_s - self.plan.warm_up_s)
         self.sample = Sample(self.plan)
         self._waits_s = np.empty(0)
@@ -113,30 +133,33 @@ class Runs:
                 return
 
     def _run_round(self, run_s: float) -> None:
-        for warm_up in self.plan.warm_ups(
-            GROUPS, int(stream(self._seed, "round", self.sample.runs).integers(2**32))
-        ):
-            is_first = not self.sample.runs  # only the event loop times each hop
-            seed = int(stream(self._seed, "run", self.sample.runs).integers(2**32))
-            outcome = run(
+        def one_run(task: tuple[int, WarmUp], progress: Progress) -> Outcome:
+            number, warm_up = task
+            return run(
                 self._contained,
                 run_s,
-                seed,
-                event_loop=is_first,
+                seed=int(stream(self._seed, "run", number).integers(2**32)),
+                event_loop=number == 0,  # only the event loop times each hop
                 warm_up=warm_up,
-                progress=self._progress,
+                progress=progress,
                 prepared=self._prepared,
             )
-            self.sample.add(outcome, run_s)
-            if is_first:
+
+        done = self.sample.runs
+        warm_ups = self.plan.warm_ups(GROUPS, int(stream(self._seed, "round", done).integers(2**32)))
+        threads = min(usable_cores(), max(FLOWS_AT_ONCE // len(self.network.flows), 1))
+        for outcome in in_parallel(one_run, enumerate(warm_ups, done), threads, self._progress):
+            if not self.sample.runs:
                 hops = hop_counts(self.network, outcome)
                 self._waits_s = (hops["waits_s"] / hops["packets"].clip(lower=1)).to_numpy()
+            self.sample.add(outcome, run_s)
 
     def _table(self, estimates: Estimates) -> pd.DataFrame:
         histograms = self.sample.histograms
         dropped: Ints = self.sample.dropped.sum(axis=0).astype(np.int64)
         counts = histograms.counts + dropped, dropped, np.zeros_like(dropped)
         flows = answer(self.network, histograms, *counts, self.overload, SOURCE).statistics
+        flows["goodput_bps"] = self.sample.goodput_bits.sum(axis=0) / self.sample.duration_s
         is_unseen = (flows["packets_sent"] == 0) & ~flows.index.isin(self.overload.flows)
         flows.loc[is_unseen, "note"] = "the runs are too short for any of its packets to arrive"
         intervals = estimates.intervals()

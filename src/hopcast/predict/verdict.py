@@ -22,5 +22,5 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def counts_loss(slo: Mapping[str, float]) -> bool:
-    """Whether a lost packet weighs against it. A mean and a minimum see only those that arrive."""
-    return not slo.keys() <= {"mean_s", "min_s"}
+    """Whether a lost packet weighs against it. A mean, a minimum and the jitter do not see it."""
+    return not slo.keys() <= {"mean_s", "min_s", "variance_s2"}

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from hopcast.base.errors import some
-from hopcast.base.units import format_time
+from hopcast.base.units import format_rate, format_time
 from hopcast.predict.assumptions import assumption_lines
 from hopcast.predict.forecast import Forecast
 from hopcast.predict.forecast_table import lower, upper
-from hopcast.tables.statistics import LATENCIES, QUANTILES, is_supported, short_name
+from hopcast.tables.statistics import LATENCIES, QUANTILES, is_supported, slo_name
 
 MAX_NOTES = 20
 CONFIDENCE = "Intervals are 90%, for each flow by itself: among many flows, expect some to fall outside."
@@ -30,9 +31,18 @@ def method(forecast: Forecast) -> str:
 
 def slo_text(slo: Mapping[str, float]) -> str:
     return ", ".join(
-        f"loss ≤ {100 * limit:g}%" if name == "loss" else f"{short_name(name)} ≤ {format_time(limit)}"
+        f"{slo_name(name)} ≤ {f'{100 * limit:g}%' if name == 'loss' else value_text(name, limit)}"
         for name, limit in slo.items()
     )
+
+
+def value_text(name: str, value: float) -> str:
+    """A variance is shown as the jitter, which is its root."""
+    if name == "loss":
+        return loss_text(value)
+    if name == "goodput_bps":
+        return format_rate(value)
+    return format_time(value**0.5 if name == "variance_s2" else value)
 
 
 def loss_text(loss: float) -> str:
@@ -41,7 +51,7 @@ def loss_text(loss: float) -> str:
 
 def span_text(row: Mapping[Any, Any], name: str) -> str:
     """A statistic's interval, or nothing if it has none or is a point."""
-    text = loss_text if name == "loss" else format_time
+    text = partial(value_text, name)
     low = row[lower(name)]
     high = row[upper(name)]
     if math.isnan(high):

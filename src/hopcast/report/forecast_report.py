@@ -95,6 +95,10 @@ def _curve(forecast: Forecast, row: Mapping[Any, Any]) -> dict[str, Any]:
     }
     values = [value for points in lines.values() for _, value in points if 0 < value < math.inf]
     drawn: dict[str, Any] = {"row": row, "slo": wording.slo_text(slo), "loss": _loss(row), "scale": []}
+    drawn["goodput"] = (
+        "" if math.isnan(row["goodput_bps"]) else wording.value_text("goodput_bps", row["goodput_bps"])
+    )
+    drawn["jitter"] = wording.value_text("variance_s2", row["variance_s2"]) if "variance_s2" in slo else ""
     drawn["withheld"] = [short_name(name) for name in given if name not in names]
     if values:
         low = min(values) / 1.1

@@ -8,7 +8,6 @@ import pandas as pd
 from hopcast.base.logs import log
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.network.model import Network
-from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.run import Outcome, Progress, run
 from hopcast.simulate.flow_statistics import answer
 from hopcast.simulate.overload import Overload
@@ -32,7 +31,9 @@ def _simulate(
     )
     log.info("%s: %d packets. %s", network.name, outcome.sent.sum(), "; ".join(overload.queues.values()))
     counts = outcome.histograms, outcome.sent, outcome.dropped, outcome.in_flight
-    return answer(network, *counts, overload, SOURCE), outcome
+    tables = answer(network, *counts, overload, SOURCE)
+    tables.statistics["goodput_bps"] = outcome.goodput_bits / settings.duration_s
+    return tables, outcome
 
 
 def simulate_network(
@@ -53,12 +54,13 @@ def hop_counts(network: Network, outcome: Outcome) -> pd.DataFrame:
     It has the `packets` sent on and those `dropped`, and the sum of the packets' waits for the link
     (`waits_s`) and of their squares (`squares_s2`).
     """
-    assert isinstance(outcome.carrier, Events)
-    sinks = np.cumsum([flow.hops + 1 for flow in network.flows]) - 1
-    waits = np.delete(outcome.carrier.waits, sinks)
+    assert outcome.hop_waits is not None
+    ends = np.cumsum([flow.hops + 1 for flow in network.flows]) - 1
+    on_links = np.delete(np.arange(ends[-1] + 1), ends)
+    waits = outcome.hop_waits[on_links]
     hops = {
         "packets": waits["packets"],
-        "dropped": np.delete(outcome.carrier.dropped, sinks),
+        "dropped": outcome.hop_drops[on_links],
         "waits_s": waits["sum_ps"] / PS_PER_S,
         "squares_s2": waits["squares_ps2"] / PS_PER_S**2,
     }

@@ -1,31 +1,25 @@
 """The mean load of every queue, found by treating the traffic as a fluid. Loads are shares of a link."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
-from hopcast.network.model import Link, Network
+from hopcast.network.model import Network
+from hopcast.network.scheduling import TOLERANCE, Place, served_shares, spare_share
+from hopcast.network.tcp_load import is_greedy
 
-TOLERANCE = 1e-9
-# A queue, by the index of its link and its number there.
-Place = tuple[int, int]
+# The rates of TCP flows are estimates. A queue with less than this to spare may be their bottleneck.
+TCP_MARGIN = 0.1
 
 
-def _served(link: Link, offered: list[float]) -> list[float]:
-    """The share of the link that each queue gets, when it asks for the shares `offered`."""
-    served = [0.0] * len(offered)
+def _fair_level(loads: list[float]) -> float:
+    """The most that any one flow gets of a link that is fair to flows."""
     left = 1.0
-    if link.scheduler in ("fifo", "sp"):
-        for queue, asked in enumerate(offered):
-            served[queue] = min(asked, left)
-            left -= served[queue]
-        return served
-    weights = [queue.weight for queue in link.queues]
-    waiting = sorted(range(len(offered)), key=lambda queue: offered[queue] / weights[queue])
-    for place, queue in enumerate(waiting):
-        served[queue] = min(offered[queue], left * weights[queue] / sum(weights[q] for q in waiting[place:]))
-        left -= served[queue]
-    return served
+    for smaller, load in enumerate(sorted(loads)):
+        if load > (level := left / (len(loads) - smaller)):
+            return level
+        left -= load
+    return 1.0
 
 
 @dataclass(frozen=True)
@@ -48,18 +42,31 @@ class Fluid:
             places.append([(link, links[link].queue_of(flow.traffic_class) or 0) for link in route])
             loads.append([links[link].utilisation_by(flow) for link in route])
         passed: dict[Place, float] = defaultdict(lambda: 1.0)
+        levels = {index: 1.0 for index, link in enumerate(links) if link.scheduler == "fq-codel"}
+        acknowledgements = network.acknowledgement_loads()
         for attempt in range(500):
             offered = [[0.0] * len(link.queues) for link in links]
+            for (index, queue), load in acknowledgements.items():
+                offered[index][queue] = load
+            of_flows: dict[int, list[float]] = defaultdict(list)
             surviving: list[list[float]] = [[] for _ in network.flows]
             for flow_places, flow_loads, shares in zip(places, loads, surviving, strict=True):
                 share = 1.0
                 for (index, queue), load in zip(flow_places, flow_loads, strict=True):
                     shares.append(share)
                     offered[index][queue] += share * load
-                    share *= passed[index, queue]
+                    if index in levels:
+                        of_flows[index].append(share * load)
+                        share = min(share, levels[index] / load)
+                    else:
+                        share *= passed[index, queue]
             change = 0.0
+            for index, flow_loads in of_flows.items():
+                level = _fair_level(flow_loads)
+                change = max(change, abs(level - levels[index]))
+                levels[index] = level
             for index, link in enumerate(links):
-                served = _served(link, offered[index])
+                served = served_shares(link, offered[index])
                 for queue, (asked, got) in enumerate(zip(offered[index], served, strict=True)):
                     step = (got / asked if asked else 1.0) - passed[index, queue]
                     passed[index, queue] += step if attempt < 20 else step / 2  # a cycle could swing for ever
@@ -71,10 +78,18 @@ class Fluid:
     def spare(self, place: Place) -> float:
         """How much more the queue could send than it is offered: 0 if it is just full, less if overloaded."""
         index, queue = place
-        greedy = list(self.offered[index])
-        greedy[queue] = math.inf
-        spare = _served(self.network.links[index], greedy)[queue] - self.offered[index][queue]
-        return spare if abs(spare) > TOLERANCE else 0.0
+        return spare_share(self.network.links[index], self.offered[index], queue)
+
+    @cached_property
+    def filled_by_tcp(self) -> set[Place]:
+        """The queues whose load TCP holds at about 100%."""
+        greedy = [index for index in self.network.return_routes if is_greedy(self.network, index)]
+        places = {place for index in greedy for place in self.places[index]}
+        return {
+            (link, queue)
+            for link, queue in places
+            if self.spare((link, queue)) < TCP_MARGIN * self.network.links[link].most_share(queue)
+        }
 
     def visitors(self) -> dict[Place, list[tuple[int, int]]]:
         """For each queue that is used: its flows, each with the number of that hop on its path."""

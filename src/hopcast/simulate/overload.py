@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 
 from hopcast.network.model import Network
-from hopcast.simulate.fluid import TOLERANCE, Fluid, Place
+from hopcast.network.scheduling import TOLERANCE, Place
+from hopcast.network.tcp_load import check_tcp_buffers
+from hopcast.simulate.fluid import Fluid
 
 # An overloaded queue is simulated with this buffer. Other flows only see that its port is busy.
 STAND_IN_BUFFER_PACKETS = 2000
@@ -30,16 +32,20 @@ def _overloaded_queues(fluid: Fluid) -> dict[Place, str]:
         spare = fluid.spare((index, number))
         if not link.queues[number].unlimited or not fluid.offered[index][number] or spare > 0:
             continue
+        if (index, number) in fluid.filled_by_tcp:  # `check_tcp_buffers` has shown that it is paced
+            continue
         is_paced = all(
             network.flows[flow].is_constant or fluid.surviving[flow][hop] < 1 - TOLERANCE
             for flow, hop in visitors
         )
         if spare < 0 or not is_paced:
             which = f"queue {number} of port" if len(link.queues) > 1 else "port"
-            queues[index, number] = (
-                f"{which} {link.name} is overloaded ({sum(fluid.offered[index]):.1%} with framing) "
-                "and its buffer is unlimited"
-            )
+            load = f"{sum(fluid.offered[index]):.1%} with framing"
+            if (of_slope := fluid.offered[index][number] / link.most_share(number)) > sum(
+                fluid.offered[index]
+            ):
+                load = f"{of_slope:.1%} of its idle slope, with framing"
+            queues[index, number] = f"{which} {link.name} is overloaded ({load}) and its buffer is unlimited"
     return queues
 
 
@@ -52,6 +58,8 @@ class Overload:
 
     @classmethod
     def of(cls, network: Network) -> "Overload":
+        """A network in which TCP could fill an unlimited buffer is refused."""
+        check_tcp_buffers(network)
         if not any(queue.unlimited for link in network.links for queue in link.queues):
             return cls({}, {})
         fluid = Fluid.of(network)

@@ -1,23 +1,32 @@
 """How long a network remembers: the time that it takes to reach its long run, and the size of an episode.
 
 An episode is one spell of congestion. Its packets are late or lost together, so they are worth one sample.
-A queue is taken to be a Brownian motion between 0 and its buffer, as in heavy-traffic theory. That is
-accurate where it matters, for slow queues. These figures size the runs and widen their intervals.
+These figures size the runs and widen their intervals.
 """
 
 import math
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.network.model import Flow, Link, Network
+from hopcast.network.scheduling import SCHEDULERS, Place
 from hopcast.network.traffic import Gamma
-from hopcast.simulate.fluid import Fluid, Place
-from hopcast.simulate.traffic.clocks import USUAL_LAG
+from hopcast.simulate.cycles import (
+    CODEL_DROPS_PER_S2,
+    Pattern,
+    Sawtooth,
+    sawteeth,
+    with_patterns,
+    with_schedule,
+    with_transfers,
+)
+from hopcast.simulate.fluid import Fluid
+from hopcast.simulate.queue_times import QueueTimes
+from hopcast.simulate.traffic.clocks import USUAL_LAG, Clocks
 
-# After this many of its memories, a queue has forgotten how it started.
-MEMORIES_TO_SETTLE = 4
 # A flow's bursts are of no account at a port where they take less than this share of what is spare.
 NEGLIGIBLE_SHARE = 0.02
 Visit = tuple[int, int]
@@ -28,12 +37,16 @@ def idle_hops_s(network: Network, smallest: bool = False) -> list[Floats]:
 
     That is the mean over its sizes, or the time of its `smallest` packet.
     """
-    delays_s = {node.name: node.delay_s for node in network.nodes}
+    delays_s = network.node_delays_s
     times_s = []
     for flow, route in zip(network.flows, network.routes, strict=True):
         onward_s = []
         for link in (network.links[index] for index in route):
-            bits = link.frame_bits(min(flow.sizes)[0]) if smallest else link.mean_frame_bits(flow)
+            bits = (
+                link.frame_bits(min(flow.sizes)[0])
+                if smallest and not flow.is_tcp
+                else link.mean_frame_bits(flow)
+            )
             onward_s.append(bits / link.rate_bps + link.delay_s)
         times_s.append(np.add([delays_s[node] for node in flow.path], [*onward_s, 0]))
     return times_s
@@ -56,71 +69,21 @@ class _Source:
         if flow.is_backlogged:
             return cls(rate, 0.0, 0.0, 0.0, 1.0)
         bursts = flow.traffic.burstiness(rate)
-        size_variance = sum(share * (bits - flow.packet_size_bits) ** 2 for bits, share in flow.sizes)
+        sizes = flow.sizes if flow.has_random_sizes else ()
+        size_variance = sum(share * (bits - flow.packet_size_bits) ** 2 for bits, share in sizes)
         memory_s = bursts.memory_s
         if flow.shaper:  # the wait for tokens is a queue too
             spare_bps = flow.shaper.rate_bps - rate * flow.packet_size_bits
             variance = rate * (bursts.dispersion * flow.packet_size_bits**2 + size_variance)
-            memory_s += 2 * variance / spare_bps**2
+            memory_s += 2 * variance / spare_bps**2 if variance else 0
         return cls(rate, bursts.dispersion, size_variance, memory_s, 1 / bursts.duty)
-
-
-@dataclass(frozen=True)
-class QueueTimes:
-    """Work is counted in seconds of the link."""
-
-    spare: float
-    variance_s: float
-    """Of the work that arrives in a long time, for each second of that time."""
-    buffer_s: float
-    """The work in a full buffer."""
-    service_s: float
-    """Of the largest packet."""
-    surplus_s: float
-    """How much longer that takes than its flow's mean packet."""
-    burst_s: float
-    """For how long the slowest of its sources keeps it busier than usual."""
-    burst_wait_s: float
-    """The wait that the largest single burst can build up, if bursts can overload it at all."""
-    overloaded_share: float
-    """At most this share of the time, it has such a backlog."""
-    phase_s: float
-    """For how long two periodic flows keep colliding."""
-
-    @property
-    def memory_s(self) -> float:
-        if not self.variance_s:
-            return self.service_s
-        pull = self.spare**2 / (2 * self.variance_s) + math.pi**2 * self.variance_s / (2 * self.buffer_s**2)
-        return self.service_s + 1 / pull if pull else math.inf
-
-    @property
-    def filling_s(self) -> float:
-        """How long an overloaded queue takes to fill its buffer."""
-        if self.spare >= 0:
-            return 0.0
-        return self.buffer_s / (self.variance_s / self.buffer_s - self.spare)
-
-    @property
-    def settling_s(self) -> float:
-        return MEMORIES_TO_SETTLE * self.memory_s + 1.5 * self.filling_s
-
-    def backlog_s(self, level: float) -> float:
-        """A quantile of its backlog in the long run, which is exponential up to the buffer."""
-        if not self.variance_s:
-            return self.buffer_s if self.spare < 0 else 0.0
-        decay = 2 * abs(self.spare) / self.variance_s
-        if not decay:
-            return level * self.buffer_s
-        from_usual_end_s = -math.log1p(level * math.expm1(-decay * self.buffer_s)) / decay
-        return from_usual_end_s if self.spare > 0 else self.buffer_s - from_usual_end_s
 
 
 def _rivals(fluid: Fluid, place: Place) -> tuple[range, float]:
     """The queues of its port whose traffic can make it grow, and what it has to spare against them."""
     link = fluid.network.links[place[0]]
     number = place[1]
-    if link.scheduler in ("fifo", "sp"):
+    if not SCHEDULERS[link.scheduler].is_weighted:
         return range(number + 1), fluid.spare(place)
     guaranteed = link.queues[number].weight / sum(queue.weight for queue in link.queues)
     offered = fluid.offered[place[0]][number]
@@ -133,6 +96,8 @@ def _is_paced(network: Network, link: Link, visits: list[Visit]) -> bool:
     """Whether all of a FIFO port's traffic comes over one link that is no faster, so that none piles up."""
     feeders = {network.routes[flow][hop - 1] if hop else None for flow, hop in visits}
     if link.scheduler != "fifo" or len(feeders) > 1 or (feeder := feeders.pop()) is None:
+        return False
+    if network.return_routes:  # acknowledgements may join them
         return False
     return network.links[feeder].rate_bps <= link.rate_bps and network.links[feeder].framing == link.framing
 
@@ -147,20 +112,35 @@ def _overload_chance(peaks: Floats, duties: Floats, room: float) -> float:
 
 
 def _phase_s(flow: Flow, service_s: float, has_clocks: bool) -> float:
-    if flow.runs_free:
+    if flow.runs_free and not flow.has_pattern:
         return 4 * service_s / USUAL_LAG if has_clocks else 0.0
     if isinstance(flow.traffic, Gamma):  # nearly even gaps drift apart as a random walk
         return flow.traffic.shape * flow.packets_per_s * service_s**2
     return 0.0
 
 
-def _queue_times(
-    fluid: Fluid, place: Place, visitors: dict[Place, list[Visit]], sources: list[_Source], has_clocks: bool
-) -> QueueTimes:
+@dataclass(frozen=True)
+class _Traffic:
+    """What all queues' times are worked out from."""
+
+    fluid: Fluid
+    visitors: dict[Place, list[Visit]]
+    sources: list[_Source]
+    clocks: Clocks
+    sawteeth: dict[int, Sawtooth]
+
+    def rivals(self, place: Place) -> tuple[list[Visit], float]:
+        """The visits that can make a queue grow, and what it has to spare against them."""
+        queues, spare = _rivals(self.fluid, place)
+        return [visit for number in queues for visit in self.visitors.get((place[0], number), [])], spare
+
+
+def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
+    fluid = traffic.fluid
+    sources = traffic.sources
     network = fluid.network
-    link = fluid.network.links[place[0]]
-    queues, spare = _rivals(fluid, place)
-    visits = [visit for number in queues for visit in visitors.get((place[0], number), [])]
+    link = network.links[place[0]]
+    visits, spare = traffic.rivals(place)
     flows = [network.flows[flow] for flow, _ in visits]
     own = [sources[flow] for flow, _ in visits]
     rates = np.array([sources[flow].packets_per_s * fluid.surviving[flow][hop] for flow, hop in visits])
@@ -168,6 +148,10 @@ def _queue_times(
     dispersions, size_variances, memories_s, peak_factors = np.transpose(
         [(each.dispersion, each.size_variance_bits2, each.memory_s, each.peak_factor) for each in own]
     )
+    if place in fluid.filled_by_tcp:  # TCP gives way to the others, and `with_transfers` has its own part
+        is_tcp = np.array([flow.is_tcp for flow in flows])
+        spare = max(spare, 0) + float(rates[is_tcp] @ services_s[is_tcp])
+        dispersions[is_tcp] = 0
     variance_s = float(rates @ (dispersions * services_s**2 + size_variances / link.rate_bps**2))
 
     queue = link.queues[place[1]]
@@ -190,13 +174,26 @@ def _queue_times(
             overloaded_share = min(chance * (1 + draining_s / burst_s), 1)
             burst_s += draining_s
 
-    largest_bits = max(max(flow.sizes)[0] for flow in flows)
-    service_s = (link.frame_bits(largest_bits) + link.gap_bits) / link.rate_bps
-    surplus_s = max(max(flow.sizes)[0] - flow.packet_size_bits for flow in flows) / link.rate_bps
-    phase_s = max(_phase_s(flow, service_s, has_clocks) for flow in flows)
+    if link.scheduler == "fq-codel" and spare < 0:
+        burst_s = max(burst_s, -spare / float(services_s.min()) / CODEL_DROPS_PER_S2)
+
+    service_s = (max(link.largest_frame_bits(flow) for flow in flows) + link.gap_bits) / link.rate_bps
+    service_s /= link.most_share(place[1])
+    surplus_s = max(flow.largest_bits - flow.packet_size_bits for flow in flows) / link.rate_bps
+    phase_s = max(_phase_s(flow, service_s, bool(traffic.clocks.ranks)) for flow in flows)
     variance_s = 0.0 if is_paced else variance_s
-    return QueueTimes(
+    times = QueueTimes(
         spare, variance_s, buffer_s, service_s, surplus_s, burst_s, burst_wait_s, overloaded_share, phase_s
+    )
+    patterns = [
+        Pattern(flow, load, traffic.clocks.slip(index))
+        for (index, _), flow, load, is_counted in zip(visits, flows, loads, counted, strict=True)
+        if flow.has_pattern and is_counted
+    ]
+    is_random = any(each.dispersion or each.size_variance_bits2 for each in own)
+    times = with_schedule(with_patterns(times, patterns, is_random), flows)
+    return with_transfers(
+        times, [traffic.sawteeth[index] for index, _ in visits if index in traffic.sawteeth]
     )
 
 
@@ -209,24 +206,32 @@ class Timescales:
     late_packets: Floats
     """How many of its packets one episode makes late."""
     lost_packets: Floats
-    """How many it drops; 0 if no buffer on the path is finite."""
+    """How many it drops; 0 if its path can lose none."""
     surplus_s: Floats
     burst_wait_s: Floats
     overloaded_share: Floats
     """Of its packets. `QueueTimes` explains the last three."""
+    blocking_s: Floats
+    """The longest packet of another flow that it can find in its way."""
 
     @classmethod
     def of(cls, network: Network) -> "Timescales":
         fluid = Fluid.of(network)
         sources = [_Source.of(flow) for flow in network.flows]
-        visitors = fluid.visitors()
-        has_clocks = sum(flow.runs_free for flow in network.flows) > 1
-        queues = {place: _queue_times(fluid, place, visitors, sources, has_clocks) for place in visitors}
+        traffic = _Traffic(fluid, fluid.visitors(), sources, Clocks.of(network), sawteeth(fluid))
+        queues = {place: _queue_times(traffic, place) for place in traffic.visitors}
+        users = Counter(link for route in network.routes for link in route)
+        longest_s: dict[int, float] = defaultdict(float)
+        for (link, _), times in queues.items():
+            longest_s[link] = max(longest_s[link], times.service_s if users[link] > 1 else 0)
         rows = []
-        for source, places in zip(sources, fluid.places, strict=True):
+        for flow, source, places in zip(network.flows, sources, fluid.places, strict=True):
             path = [queues[place] for place in places]
-            slow_s = max(times.burst_s + times.phase_s for times in path)
+            slow_s = max(times.spell_s for times in path)
+            if flow.has_pattern:  # it sends a whole cycle's packets within one burst
+                slow_s = max(slow_s, min(slow_s, source.memory_s) * source.peak_factor)
             burst_packets = max(source.packets_per_s * slow_s, source.dispersion, 1)
+            is_lossy = any(network.links[link].loss for link, _ in places)
             # While a queue is full, it drops only what arrives beyond the link's rate.
             lost_s = [
                 min(times.memory_s, math.sqrt(times.variance_s * times.memory_s) / max(1 - times.spare, 0.5))
@@ -236,10 +241,11 @@ class Timescales:
             rows.append(
                 (
                     burst_packets + source.packets_per_s * max(times.memory_s for times in path),
-                    burst_packets + source.packets_per_s * max(lost_s) if lost_s else 0,
+                    burst_packets + source.packets_per_s * max(lost_s) if lost_s else float(is_lossy),
                     max(times.surplus_s for times in path),
                     max(times.burst_wait_s for times in path),
                     min(source.peak_factor * sum(times.overloaded_share for times in path), 1),
+                    max(longest_s[link] for link, _ in places),
                 )
             )
         return cls(fluid, queues, *np.transpose(rows))

@@ -35,7 +35,7 @@ _MOMENTS = np.dtype(
 HDR_QUANTILES = 1 - np.logspace(0, -6, 61)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _record(
     flows: NDArray[np.int32],
     latencies_ps: Ints,
@@ -127,6 +127,14 @@ class LatencyHistograms:
     def sums_s(self) -> Floats:
         moments = self._moments
         return (moments["sum"] + moments["origin_ps"].astype(np.float64) * moments["count"]) / PS_PER_S
+
+    def squares_s2(self, origins_s: Floats) -> Floats:
+        """For each flow, the summed squares of its latencies' distances from its origin."""
+        moments = self._moments
+        shift_ps = moments["origin_ps"] - origins_s * PS_PER_S
+        return (
+            moments["squares"] + shift_ps * (2 * moments["sum"] + shift_ps * moments["count"])
+        ) / PS_PER_S**2
 
     @property
     def counts_at_min(self) -> Ints:

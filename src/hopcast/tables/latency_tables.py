@@ -20,6 +20,7 @@ _ACCOUNT_FIELDS = (
     *(optional(f"packets_{fate}", COUNT) for fate in ("sent", "dropped", "in_flight")),
     optional("note", TEXT),
     optional("assumptions", TEXT),
+    optional("goodput_bps", NUMBER),
 )
 
 FLOW_STATISTICS = Table("statistics", FLOW_KEY, (*FLOW_KEY_FIELDS, *STATISTIC_FIELDS, *_ACCOUNT_FIELDS))

@@ -33,6 +33,15 @@ def short_name(statistic: str) -> str:
     return statistic.removesuffix("_s2").removesuffix("_s").replace("_", ".")
 
 
+# By their keys in an SLO. A limit on the jitter is kept as one on the variance.
+SLO_STATISTICS: dict[str, str] = {short_name(name): name for name in LATENCIES}
+SLO_STATISTICS |= {"jitter": "variance_s2", "loss": "loss"}
+
+
+def slo_name(statistic: str) -> str:
+    return "jitter" if statistic == "variance_s2" else short_name(statistic)
+
+
 QUANTILES: dict[str, float] = {
     name: round(float(short_name(name)[1:]) / 100, 9) for name in LATENCIES if name.startswith("p")
 }

@@ -21,6 +21,7 @@ _LINK_NAMES = {key: key.replace("_", "") for key in LinkDefaults.model_fields} |
     "onewaydelay onewaylatency",
     "buffer": "buffer buffers buffersize queuesize queuelimit",
     "scheduler": "scheduler scheduling",
+    "loss": "loss packetloss lossrate",
     "length": "length distance dist linklength",
 }
 _NODE_NAMES = {key: key.replace("_", "") for key in NodeDefaults.model_fields} | {
@@ -106,6 +107,7 @@ def _meaning(name: str, is_link: bool) -> _Meaning | None:
             # "delays" and "rates" are plurals, while "delay_s" has a unit.
             if match and name.lower() != f"{known}s":
                 unit = "bit/s" if known == "linkspeedraw" else match[1] or match[2] or ""
+                unit = "%" if unit.lower() in ("percent", "pct") else unit
                 return _Meaning(key, rank, "" if key in ("latitude", "longitude") else unit)
     return None
 

@@ -37,7 +37,7 @@ _DELAY_NOTES = {
     DelayOrigin.UNKNOWN: "and an end without coordinates, so their delay is unknown and none is counted",
 }
 # As defaults, these keys pass over the links whose scheduler does not take them.
-_SCHEDULER_KEYS = ("weights", "quantum")
+_SCHEDULER_KEYS = ("weights", "quantum", "idle_slopes")
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,10 @@ class GraphDocument(Document):
     link_assumptions: Mapping[Ends, tuple[str, ...]]
     delay_origins: Mapping[Ends, DelayOrigin]
     unmodelled: Mapping[Ends, str]
+
+    @property
+    def flows_folder(self) -> Path:
+        return self.flows_path.parent
 
     def links_with_delay(self, *origins: DelayOrigin) -> frozenset[Ends]:
         return frozenset(ends for ends, origin in self.delay_origins.items() if origin in origins)

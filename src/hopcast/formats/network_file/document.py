@@ -1,6 +1,7 @@
 """A YAML or JSON file as lists, mappings and text. Nothing is converted, so `no` and `007` stay as typed."""
 
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,11 @@ class Document:
     content: Any
     lines: dict[Place, int]
 
+    @property
+    def flows_folder(self) -> Path:
+        """Where the paths of its traces count from."""
+        return self.path.parent
+
     def at(self, place: Iterable[str | int]) -> str:
         """'net.yaml, line 7: flows[0].rate', as far as the file has that place."""
         found: Place = ()
@@ -35,6 +41,25 @@ class Document:
         line = f", line {self.lines[found]}" if found in self.lines else ""
         steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in found).lstrip(".")
         return f"{self.path}{line}: {steps}" if steps else str(self.path)
+
+
+def trace_paths(document: Document) -> list[Path]:
+    """The trace files that it names, as far as it is well formed."""
+
+    def inside(section: Any, key: str) -> Any:
+        return section.get(key) if isinstance(section, dict) else None
+
+    listed = inside(document.content, "flows")
+    flows = [
+        inside(inside(document.content, "defaults"), "flow"),
+        *(listed if isinstance(listed, list) else []),
+    ]
+    names = (inside(inside(flow, "traffic"), "file") for flow in flows)
+    return list(dict.fromkeys(trace_path(document, name) for name in names if isinstance(name, str)))
+
+
+def trace_path(document: Document, name: str) -> Path:
+    return document.flows_folder / os.path.expanduser(name)  # noqa: PTH111 (pathlib raises for an unknown user)
 
 
 def read_document(path: Path) -> Document:

@@ -14,16 +14,16 @@ from hopcast.base.csv_input import (
     renamed,
 )
 from hopcast.base.errors import HopcastError
-from hopcast.tables.statistics import LATENCIES, short_name
+from hopcast.tables.statistics import SLO_STATISTICS
 
-_NAMES = ("name", "from", "to", "path")
-_TRAFFIC = ("shape", "on", "off", "correlation", "sigma")
-_SLOS = {Column.named(f"slo {name}").key: f"slo.{name}" for name in (*map(short_name, LATENCIES), "loss")}
+_NAMES = ("name", "from", "to", "path", "traffic.file", "traffic.filter")
+_TRAFFIC = ("shape", "on", "off", "correlation", "sigma", "file", "filter", "congestion_control")
+_SLOS = {Column.named(f"slo {name}").key: f"slo.{name}" for name in SLO_STATISTICS}
 _KEYS: dict[str, str | None] = {
     **dict.fromkeys(("name", "flow"), "name"),
     **dict.fromkeys(("from", "source", "src"), "from"),
     **dict.fromkeys(("to", "target", "destination", "dst"), "to"),
-    **{key: key for key in ("path", "rate", "packet_size", "class")},
+    **{key: key for key in ("path", "rate", "period", "offset", "packet_size", "class")},
     "traffic": "traffic.model",
     **{key: f"traffic.{key}" for key in _TRAFFIC},
     "shaper_burst": "shaper.burst",

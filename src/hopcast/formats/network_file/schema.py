@@ -2,10 +2,7 @@
 
 import difflib
 import json
-import re
 import sys
-import unicodedata
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,74 +11,39 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    PlainValidator,
-    WithJsonSchema,
     model_validator,
 )
 from pydantic.json_schema import GenerateJsonSchema
 
 from hopcast.base import units
-from hopcast.network.model import Queue
-from hopcast.tables.statistics import LATENCIES, short_name
+from hopcast.formats.network_file.values import (
+    MAX_QUEUES,
+    NUMBER,
+    WITH_UNIT,
+    Buffer,
+    Delay,
+    IdleSlopes,
+    LinkLoss,
+    Name,
+    PacketSize,
+    Period,
+    Rate,
+    Size,
+    Slo,
+    Weight,
+    as_list,
+    as_mapping,
+    as_word,
+    between,
+)
+from hopcast.network.framing import Framing
+from hopcast.network.scheduling import Scheduler
+from hopcast.network.traffic import CongestionControl
 
 FORMAT_VERSION = 1
 MAX_NODES = 10_000
 MAX_LINKS = 20_000
 MAX_FLOWS = 50_000
-MAX_QUEUES = 64
-LEAST_UNCLEAR_LOSS = 0.1
-_WITH_UNIT = WithJsonSchema({"type": "string", "pattern": r"^\s*[-+]?[\d.][\d_.,eE+-]*\s*[^\d\s.,]"})
-_NUMBER = WithJsonSchema({"type": ["number", "string"]})
-
-
-def _between(parse: Callable[[object], float], low: str, high: str) -> PlainValidator:
-    return PlainValidator(units.between(parse, low, high))
-
-
-def _name(text: object) -> str:
-    if not isinstance(text, str) or not text.strip():
-        raise ValueError("a name is needed here")
-    if len(text) > 200 or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
-        raise ValueError(f"the name {text[:40]!r} has a control character, or over 200 characters")
-    return unicodedata.normalize("NFC", text.strip())
-
-
-def _buffer(text: object) -> Queue:
-    if str(text).strip().lower() == "unlimited":
-        return Queue()
-    if count := units.packets(text):
-        return Queue(buffer_packets=count)
-    if not 1 <= (bits := units.size_bits(text)) <= 1e15:
-        raise ValueError(f"{text!r} is not a buffer like 64 packets, 100 kB or unlimited")
-    return Queue(buffer_bits=bits)
-
-
-def _packet_bits(text: object) -> float:
-    if not (bits := units.size_bits(text)).is_integer():
-        raise ValueError(f"{text!r} is not a whole number of bits")
-    return bits
-
-
-def _word(text: object) -> object:
-    return re.sub(r"[\s_]+", "-", text.strip().lower()) if isinstance(text, str) else text
-
-
-def _listed(given: object) -> object:
-    return given if isinstance(given, list) else [given]
-
-
-def _as_mapping(key: str) -> Callable[[object], object]:
-    return lambda given: given if isinstance(given, dict) else {key: given}
-
-
-Name = Annotated[str, PlainValidator(_name), WithJsonSchema({"type": ["string", "number", "boolean"]})]
-Rate = Annotated[float, _between(units.rate_bps, "0.001 bit/s", "10 Tbit/s"), _WITH_UNIT]
-Delay = Annotated[float, _between(units.time_s, "0 s", "1 h"), _WITH_UNIT]
-Period = Annotated[float, _between(units.time_s, "1 ns", "24 h"), _WITH_UNIT]
-PacketSize = Annotated[float, _between(_packet_bits, "1 bit", "100 MB"), _WITH_UNIT]
-Size = Annotated[float, _between(units.size_bits, "1 bit", "1000 GB"), _WITH_UNIT]
-Weight = Annotated[float, _between(units.number, "0.001", "1e6"), _NUMBER]
-Buffer = Annotated[Queue, PlainValidator(_buffer), WithJsonSchema({"type": "string"})]
 
 
 class Entry(BaseModel):
@@ -104,38 +66,53 @@ class Entry(BaseModel):
         return given
 
 
+TrafficKind = Literal[
+    "poisson", "cbr", "gamma", "on-off", "autocorrelated", "modulated", "bursts", "trace", "tcp"
+]
+# By kind: the keys that it needs, and those that it may have.
+_TRAFFIC_KEYS = {
+    "gamma": (["shape"], []),
+    "on-off": (["on", "off"], []),
+    "autocorrelated": (["correlation"], []),
+    "modulated": (["correlation", "sigma"], []),
+    "bursts": (["on", "off"], []),
+    "trace": (["file"], ["filter"]),
+    "tcp": ([], ["congestion_control"]),
+}
+Text = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
+
+
 class TrafficEntry(Entry):
-    model: Annotated[
-        Literal["poisson", "cbr", "gamma", "on-off", "autocorrelated", "modulated"], BeforeValidator(_word)
-    ]
-    shape: Annotated[float, _between(units.number, "0.01", "1e6"), _NUMBER] | None = None
+    model: Annotated[TrafficKind, BeforeValidator(as_word)]
+    shape: Annotated[float, between(units.number, "0.01", "1e6"), NUMBER] | None = None
     """gamma: 1 is Poisson, more is steadier."""
     on: Period | None = None
-    """on-off: the mean length of a period of traffic."""
+    """on-off: the mean length of a period of traffic. bursts: its exact length."""
     off: Period | None = None
-    """on-off: the mean length of a silence."""
-    correlation: Annotated[float, _between(units.number, "-0.999", "0.999"), _NUMBER] | None = None
+    """on-off: the mean length of a silence. bursts: its exact length."""
+    correlation: Annotated[float, between(units.number, "-0.999", "0.999"), NUMBER] | None = None
     """autocorrelated, modulated: between one step of the hidden series and the next."""
-    sigma: Annotated[float, _between(units.number, "0", "3"), _NUMBER] | None = None
+    sigma: Annotated[float, between(units.number, "0", "3"), NUMBER] | None = None
     """modulated: the standard deviation of the logarithm of the rate."""
+    file: Text | None = None
+    """trace: a pcap, pcapng or CSV file. Its path counts from the file that names it."""
+    filter: Text | None = None
+    """trace: picks a capture's packets, as in udp and src host 10.0.0.7 and dst port 5004."""
+    congestion_control: Annotated[CongestionControl, BeforeValidator(as_word)] | None = None
+    """tcp: cubic, unless given."""
 
     @model_validator(mode="after")
     def _has_its_parameters(self) -> "TrafficEntry":
-        needed = {
-            "gamma": ["shape"],
-            "on-off": ["on", "off"],
-            "autocorrelated": ["correlation"],
-            "modulated": ["correlation", "sigma"],
-        }.get(self.model, [])
-        if {name for name, value in self if value is not None} != {"model", *needed}:
-            keys = "".join(f", {name}: ..." for name in needed)
+        needed, optional = _TRAFFIC_KEYS.get(self.model, ([], []))
+        if {name for name, value in self if value is not None} - set(optional) != {"model", *needed}:
+            keys = "".join(f", {name}: ..." for name in (*needed, *optional))
             raise ValueError(f"{self.model} traffic is written {{model: {self.model}{keys}}}")
         return self
 
 
 class SizeShare(Entry):
     size: PacketSize
-    share: Annotated[float, _between(units.number, "1e-9", "1e9"), _NUMBER] = 1.0
+    share: Annotated[float, between(units.number, "1e-9", "1e9"), NUMBER] = 1.0
     """Of the packets, in proportion to the other shares."""
 
 
@@ -145,31 +122,6 @@ class ShaperEntry(Entry):
     """The flow's own, unless given."""
 
 
-def _loss(text: object) -> float:
-    """A bare number is a share, unless it is so large that a percentage is as likely."""
-    share = units.number(text)
-    if share >= LEAST_UNCLEAR_LOSS and "%" not in str(text):
-        as_share = f", or {100 * share:g}% if it is a share" if share <= 1 else ""
-        raise ValueError(f"the loss {text!r} could be a percentage: write {share:g}%{as_share}")
-    return share
-
-
-def _slo(given: object) -> dict[str, float]:
-    if not isinstance(given, dict):
-        raise ValueError("an SLO is written like {p99.9: 2 ms}")
-    statistics = {short_name(name): name for name in LATENCIES} | {"loss": "loss"}
-    limits = {}
-    for key, text in given.items():
-        if not (name := statistics.get(key.lower())) or name in limits:
-            raise ValueError(f"unknown or repeated key {key!r} (known here: {', '.join(statistics)})")
-        limits[name] = _loss(text) if name == "loss" else units.time_s(text)
-        if not 0 <= limits[name] <= (1 if name == "loss" else 1e6):
-            raise ValueError(f"{text!r} is out of range for {key}")
-    return limits
-
-
-_SLO_SCHEMA = {"type": "object", "propertyNames": {"enum": [*map(short_name, LATENCIES), "loss"]}}
-Slo = Annotated[dict[str, float], PlainValidator(_slo), WithJsonSchema(_SLO_SCHEMA)]
 Sizes = Annotated[list[SizeShare], Field(min_length=1, max_length=10_000)]
 
 
@@ -186,23 +138,26 @@ class LinkDefaults(Entry):
     rate: Rate | None = None
     delay: Delay = 0.0
     """Propagation."""
-    framing: Annotated[Literal["udp-ethernet", "none"], BeforeValidator(_word)] = "udp-ethernet"
+    framing: Annotated[Framing, BeforeValidator(as_word)] = "udp-ethernet"
+    """What packet_size counts: the UDP or TCP payload, the IP packet, the frame, or all that is sent."""
+    loss: LinkLoss = 0.0
+    """The chance that a packet is lost on the way, such as 0.01%."""
     buffer: (
         Annotated[
             list[Buffer],
             Field(min_length=1, max_length=MAX_QUEUES),
-            BeforeValidator(_listed, json_schema_input_type=Buffer | list[Buffer]),
+            BeforeValidator(as_list, json_schema_input_type=Buffer | list[Buffer]),
         ]
         | None
     ) = None
-    """Of each queue, with the packet being sent: 64 packets, 100 kB or unlimited. Or a list by class."""
-    scheduler: Annotated[Literal["fifo", "sp", "wfq", "virtual-clock", "drr"], BeforeValidator(_word)] = (
-        "fifo"
-    )
+    """Of each queue, with the packet being sent: 64 packets, 100 kB, 20 ms or unlimited. Or one a class."""
+    scheduler: Annotated[Scheduler, BeforeValidator(as_word)] = "fifo"
     weights: Annotated[list[Weight], Field(min_length=1, max_length=MAX_QUEUES)] | None = None
     """wfq, virtual-clock, drr: one for each class."""
     quantum: Size | None = None
-    """drr: what one round shares out. 1500 B unless given."""
+    """drr: what one round shares out. 1500 B unless given. fq-codel: what each flow gets, 1538 B."""
+    idle_slopes: IdleSlopes | None = None
+    """sp: by class, the rate of its credit-based shaper."""
     one_way: bool = False
     """Only from the first node to the second."""
 
@@ -213,13 +168,17 @@ class LinkEntry(LinkDefaults):
 
 class FlowDefaults(Entry):
     rate: Rate | None = None
-    """The mean. It counts packet_size bits, without framing."""
+    """The mean. It counts packet_size bits, without framing. For tcp, the most payload that is offered."""
+    period: Period | None = None
+    """One packet in each, in place of a rate."""
+    offset: Annotated[float, between(units.time_s, "0 s", "24 h"), WITH_UNIT] | None = None
+    """When a periodic flow, its bursts or its trace start, on a clock that all such flows share."""
     packet_size: (
         Annotated[
             Sizes,
             BeforeValidator(
                 lambda given: (
-                    list(map(_as_mapping("size"), given)) if isinstance(given, list) else [{"size": given}]
+                    list(map(as_mapping("size"), given)) if isinstance(given, list) else [{"size": given}]
                 ),
                 json_schema_input_type=PacketSize | list[PacketSize | SizeShare],
             ),
@@ -229,7 +188,7 @@ class FlowDefaults(Entry):
     traffic: Annotated[
         TrafficEntry,
         BeforeValidator(
-            _as_mapping("model"), json_schema_input_type=Literal["poisson", "cbr"] | TrafficEntry
+            as_mapping("model"), json_schema_input_type=Literal["poisson", "cbr", "tcp"] | TrafficEntry
         ),
     ] = TrafficEntry(model="poisson")
     traffic_class: int = Field(0, ge=0, lt=MAX_QUEUES, alias="class")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from typing import TypeVar
 
 import networkx as nx
@@ -11,24 +11,20 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from hopcast.base.errors import HopcastError
-from hopcast.formats.network_file.document import Document
-from hopcast.formats.network_file.schema import (
-    FORMAT_VERSION,
-    MAX_NODES,
-    Entry,
-    FlowEntry,
-    LinkEntry,
-    NetworkFile,
-    TrafficEntry,
-)
-from hopcast.network.model import DEFAULT_QUANTUM_BITS, Flow, Link, Network, Node, Queue, Shaper
-from hopcast.network.traffic import TRAFFIC_MODELS, Traffic
+from hopcast.formats.network_file.document import Document, trace_path
+from hopcast.formats.network_file.schema import FORMAT_VERSION, MAX_NODES, Entry, FlowEntry, NetworkFile
+from hopcast.formats.network_file.to_flow import flow_of
+from hopcast.formats.network_file.to_links import links_of
+from hopcast.formats.traces.trace_file import read_trace
+from hopcast.network.framing import Framing
+from hopcast.network.model import Link, Network, Node
+from hopcast.network.traffic import Recording
 
 E = TypeVar("E", bound=Entry)
 
 
 def build_network(document: Document, link_rate_bps: float | None = None) -> Network:
-    """`link_rate_bps` stands in for the rates that the file leaves out."""
+    """`link_rate_bps` is to replace the links' rates, so the file may leave those out."""
     file = _validated(document)
 
     @contextmanager
@@ -43,7 +39,7 @@ def build_network(document: Document, link_rate_bps: float | None = None) -> Net
     links: dict[tuple[str, str], Link] = {}
     for index, entry in enumerate(file.links):
         with at("links", index):
-            for link in _links(entry, _with_defaults(entry, file.defaults.link), classes, link_rate_bps):
+            for link in links_of(entry, _with_defaults(entry, file.defaults.link), classes, link_rate_bps):
                 if links.setdefault((link.source, link.target), link) is not link:
                     raise ValueError(f"there already is a link from {link.source} to {link.target}")
     graph = nx.DiGraph(list(links))
@@ -59,13 +55,22 @@ def build_network(document: Document, link_rate_bps: float | None = None) -> Net
                 )
             delays_s[node.name] = _with_defaults(node, file.defaults.node).delay
 
+    @cache
+    def recording(name: str, capture_filter: str | None, framing: Framing) -> Recording:
+        return read_trace(trace_path(document, name), capture_filter, framing)
+
     router = _Router(graph)
     flows = {}
     for index, flow in enumerate(flow_entries):
         with at("flows", index):
             if flow.name in flows:
                 raise ValueError(f"there already is a flow named {flow.name}")
-            flows[flow.name] = _flow(flow, router.path(flow))
+            path = router.path(flow)
+            recorded = None
+            if flow.traffic.file and not file.flows[index].period:
+                slowest = min((links[hop] for hop in pairwise(path)), key=lambda link: link.rate_bps)
+                recorded = recording(flow.traffic.file, flow.traffic.filter, slowest.framing)
+            flows[flow.name] = flow_of(file.flows[index], flow, path, recorded)
     nodes = tuple(Node(name, delays_s.get(name, file.defaults.node.delay)) for name in graph)
     name = file.name or document.path.stem
     try:
@@ -109,37 +114,6 @@ def _with_defaults(entry: E, defaults: Entry) -> E:
     )
 
 
-def _links(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: float | None) -> list[Link]:
-    """`entry` is `own` with the defaults filled in. Those that do not fit the scheduler are ignored."""
-    first, second = entry.nodes
-    scheduler = entry.scheduler
-    if first == second:
-        raise ValueError(f"a link cannot join {first} to itself")
-    if not (rate_bps := entry.rate or link_rate_bps):
-        raise ValueError("rate is missing")
-    weighted = scheduler not in ("fifo", "sp")
-    if (own.weights and not weighted) or (own.quantum and scheduler != "drr"):
-        raise ValueError(
-            f"scheduler {scheduler} takes no {'quantum' if weighted or not own.weights else 'weights'}"
-        )
-    if weighted and not entry.weights:
-        raise ValueError(f"scheduler {scheduler} needs weights, one for each class")
-    buffers = entry.buffer or [Queue()]
-    count = 1 if scheduler == "fifo" else len(buffers) if len(buffers) > 1 else classes
-    weights = entry.weights if weighted and entry.weights else [1.0] * count
-    if len(buffers) not in (1, len(weights)):
-        raise ValueError(f"there are {len(buffers)} buffers for {len(weights)} queues")
-    quantum_bits = entry.quantum or DEFAULT_QUANTUM_BITS
-    if scheduler == "drr" and quantum_bits * min(weights) / sum(weights) < 8:
-        raise ValueError("the smallest weight gets under 1 B of the quantum: raise the quantum")
-    buffers = buffers * (len(weights) // len(buffers))
-    queues = tuple(replace(buffer, weight=weight) for buffer, weight in zip(buffers, weights, strict=True))
-    link = Link(
-        first, second, rate_bps, entry.delay, entry.framing, None, scheduler, queues, (), quantum_bits
-    )
-    return [link] if entry.one_way else [link, replace(link, source=second, target=first)]
-
-
 class _Router:
     def __init__(self, graph: nx.DiGraph) -> None:
         self._graph = graph
@@ -157,31 +131,6 @@ class _Router:
             path = tuple(flow.path or self._shortest(*ends))
         except nx.NetworkXNoPath:
             raise ValueError(f"no path leads from {ends[0]} to {ends[1]}") from None
-        if missing := [hop for hop in nx.utils.pairwise(path) if not self._graph.has_edge(*hop)]:
+        if missing := [hop for hop in pairwise(path) if not self._graph.has_edge(*hop)]:
             raise ValueError("there is no link from {} to {}".format(*missing[0]))
         return path
-
-
-def _traffic(entry: TrafficEntry) -> Traffic:
-    given = {name: value for name, value in entry if name != "model" and value is not None}
-    return TRAFFIC_MODELS[entry.model](
-        **{{"on": "on_s", "off": "off_s"}.get(k, k): v for k, v in given.items()}
-    )
-
-
-def _flow(entry: FlowEntry, path: tuple[str, ...]) -> Flow:
-    if not entry.rate or not entry.packet_size:
-        raise ValueError(f"{'packet_size' if entry.rate else 'rate'} is missing")
-    total = sum(part.share for part in entry.packet_size)
-    mix = tuple((round(part.size), part.share / total) for part in entry.packet_size)
-    return Flow(
-        entry.name,
-        path,
-        entry.rate,
-        sum(bits * share for bits, share in mix),
-        _traffic(entry.traffic),
-        mix if len(mix) > 1 else (),
-        entry.traffic_class,
-        Shaper(entry.shaper.rate or entry.rate, entry.shaper.burst) if entry.shaper else None,
-        tuple((entry.slo or {}).items()),
-    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hopcast.models.family import Seen
-from hopcast.models.queue.queue_graph import MAX_QUEUES, SCHEDULERS
+from hopcast.models.queue.queue_graph import MAX_QUEUES, SCHEDULERS, TRAFFIC_MODELS
 from hopcast.network.model import Network
 
 LIKE_BNNET = Seen(SCHEDULERS)
@@ -21,4 +21,10 @@ def queue_obstacles(network: Network, seen: Seen) -> Iterator[str]:
             yield f"the framing of link {link.name}"
     if not seen.has_delays:
         yield from (f"the delay of node {node.name}" for node in network.nodes if node.delay_s)
-    yield from (f"the shaper of flow {flow.name}" for flow in network.flows if flow.shaper)
+    for flow in network.flows:
+        if flow.shaper:
+            yield f"the shaper of flow {flow.name}"
+        if flow.traffic.kind not in TRAFFIC_MODELS:
+            yield f"the {flow.traffic.kind} traffic of flow {flow.name}"
+        if flow.offset_s is not None:
+            yield f"the offset of flow {flow.name}"

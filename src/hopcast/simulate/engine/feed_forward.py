@@ -1,4 +1,4 @@
-"""The fast way, for FIFO ports without a cycle: each port takes a whole window's packets in one loop.
+"""The fast way, for FIFO ports without a cycle, TCP or random loss: a port takes a whole window at once.
 
 Ports are visited upstream first. A FIFO port knows a packet's departure as soon as it arrives, so there
 are no events: a port sorts its inbox by time, and appends each packet to the inbox of its next port.
@@ -8,10 +8,10 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
+from hopcast.simulate.compiled import allocating_kernel
 from hopcast.simulate.engine.layout import PACKET, UNLIMITED, Layout, Records, at_least
 
 MAX_BUFFERED_PACKETS = 4_000_000
@@ -21,7 +21,7 @@ _INDEX_MASK = (1 << _INDEX_BITS) - 1
 _STATE = np.dtype([("free_ps", "i8"), ("ring_start", "u8"), ("ring_end", "u8"), ("oldest", "u8")])
 
 
-@njit(cache=True, error_model="numpy")
+@allocating_kernel
 def sort_by_time(
     packets: Records, low: int, high: int, order: NDArray[np.uint32], keys: Ints, starts: NDArray[np.uint32]
 ) -> None:
@@ -67,7 +67,7 @@ def sort_by_time(
             at -= one
 
 
-@njit(cache=True, error_model="numpy")
+@allocating_kernel
 def _plan_inboxes(hops: Records, live: Ints, waiting: Records, starts: NDArray[np.uint64]) -> int:
     """Give each port, the sink and the packets left for later room for all that could come."""
     for packet in waiting:
@@ -81,7 +81,7 @@ def _plan_inboxes(hops: Records, live: Ints, waiting: Records, starts: NDArray[n
     return int(starts[-1])
 
 
-@njit(cache=True, error_model="numpy")
+@allocating_kernel
 def _advance(
     layout: tuple[Records, Records, Ints],
     state: tuple[Records, Ints, Ints],
@@ -161,7 +161,9 @@ def port_order(layout: Layout) -> Ints | None:
     """The ports, upstream first; None for a network that needs the event loop."""
     limits = layout.queues["max_packets"]
     if (
-        layout.ports["scheduler"].any()
+        layout.has_tcp
+        or layout.ports["discipline"].any()
+        or layout.ports["loss"].any()
         or (layout.queues["max_bits"] < UNLIMITED).any()
         or limits[limits < UNLIMITED].sum() > MAX_BUFFERED_PACKETS
     ):

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from hopcast.base.arrays import Ints
+from hopcast.base.arrays import Floats, Ints
 from hopcast.base.errors import HopcastError
+from hopcast.base.seeds import stream
 from hopcast.network.model import Network
+from hopcast.network.tcp_load import SEGMENTS_PER_ACKNOWLEDGEMENT, check_tcp_buffers, payload_bits
 from hopcast.network.traffic import OnOff
 from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.feed_forward import FeedForward, port_order
 from hopcast.simulate.engine.layout import UNLIMITED, Layout, Records
+from hopcast.simulate.engine.tcp.connection import new_transfers
 from hopcast.simulate.traffic.clocks import Clocks
-from hopcast.simulate.traffic.generators import Sources
+from hopcast.simulate.traffic.sources import Sources
 from hopcast.tables.histogram import PS_PER_S, LatencyHistograms
 
 MAX_DURATION_S = 1e6
@@ -24,14 +27,8 @@ MAX_IN_FLIGHT = 1_500_000
 WINDOW_PACKETS = 8192
 # The fast way keeps a copy of a packet for each hop, and a few more. Beyond this, the event loop takes over.
 _MAX_FEED_FORWARD_COPIES = 4_000_000
-
-
-class PacketSource(Protocol):
-    sent: Ints
-
-    def until(self, end_ps: int, most: int) -> Records: ...
-
-
+# The transfers start at random within this share of a warm-up, so that the runs differ in their phases.
+TCP_START_SHARE = 0.25
 # It is told how many more packet-hops are done.
 Progress = Callable[[float], object]
 
@@ -56,8 +53,12 @@ class Outcome:
     sent: Ints
     dropped: Ints
     in_flight: Ints
-    carrier: Events | FeedForward
-    """What carried the packets. It has the counts per hop, over the warm-up too."""
+    goodput_bits: Floats
+    """The payload that reached a TCP flow's receiver for the first time; NaN for other flows."""
+    hop_drops: Ints
+    """By hop of the layout, over the warm-up too."""
+    hop_waits: Records | None
+    """Likewise. Only the event loop times each hop."""
 
 
 @dataclass(frozen=True)
@@ -70,13 +71,16 @@ class Prepared:
 
     @classmethod
     def of(cls, network: Network) -> "Prepared":
+        check_tcp_buffers(network)
         layout = Layout.of(network)
         return cls(layout, port_order(layout), Clocks.of(network))
 
 
 def packet_hops(network: Network, duration_s: float) -> float:
-    """The expected amount of work."""
-    return duration_s * sum(flow.shaped_packets_per_s * flow.hops for flow in network.flows)
+    """The expected amount of work, with TCP's acknowledgements."""
+    answered = sum(flow.packets_per_s * flow.hops for flow in network.flows if flow.is_tcp)
+    sent = sum(flow.shaped_packets_per_s * flow.hops for flow in network.flows)
+    return duration_s * (sent + answered / SEGMENTS_PER_ACKNOWLEDGEMENT)
 
 
 def check_limits(network: Network, duration_s: float) -> None:
@@ -88,7 +92,7 @@ def check_limits(network: Network, duration_s: float) -> None:
             f"{MAX_PACKET_HOPS:.0e}. Simulate at most {duration_s * MAX_PACKET_HOPS / work:.2g} s."
         )
     for flow, route in zip(network.flows, network.routes, strict=True):
-        if max(flow.sizes)[0] / min(network.links[link].rate_bps for link in route) > MAX_DURATION_S / 2:
+        if flow.largest_bits / min(network.links[link].rate_bps for link in route) > MAX_DURATION_S / 2:
             raise HopcastError(f"{network.name}: one packet of flow {flow.name} would take days to send")
         # The source steps through every period up to its next packet, which may lie beyond the run.
         span_s = duration_s + 1 / flow.packets_per_s
@@ -101,34 +105,101 @@ def check_limits(network: Network, duration_s: float) -> None:
             )
 
 
+class _Counts(NamedTuple):
+    """By flow."""
+
+    sent: Ints
+    dropped: Ints
+    goodput_bits: Floats
+
+
+class _Run:
+    """The parts of one run, which starts from an empty network."""
+
+    def __init__(
+        self,
+        network: Network,
+        prepared: Prepared,
+        seed: int,
+        duration_s: float,
+        warm_up: WarmUp | None,
+        event_loop: bool,
+    ) -> None:
+        start = warm_up or WarmUp(0.0)
+        layout = prepared.layout
+        self._network = network
+        self._flow_of_hop = layout.hops["flow"].astype(np.int64)
+        self.warm_ps = round(start.duration_s * PS_PER_S)
+        self.end_ps = self.warm_ps + round(duration_s * PS_PER_S)
+        lags = prepared.clocks.lags(duration_s)
+        self.sources = Sources(network, layout.first_hops, seed, lags, is_long_run=warm_up is not None)
+        self._transfers = None
+        if layout.has_tcp:
+            self._transfers = new_transfers(network, layout, seed, TCP_START_SHARE * start.duration_s)
+        free_ps = np.zeros(len(network.links), np.int64)
+        for link, held_s in start.held_s.items():
+            free_ps[link] = round(held_s * PS_PER_S)
+        self.carrier: Events | FeedForward
+        if event_loop or prepared.order is None:
+            # The event loop counts a packet as it enters its last link. After a warm-up, both ends cut there.
+            last_ps = UNLIMITED if warm_up else self.end_ps
+            self.carrier = Events(layout, last_ps, free_ps, _loss_seeds(network, seed), self._transfers)
+        else:
+            self.carrier = FeedForward(layout, prepared.order, free_ps)
+
+    def _by_flow(self, hops: Ints, weights: Ints | None = None) -> Ints:
+        """Without the acknowledgements."""
+        flows = len(self._network.flows)
+        return np.bincount(self._flow_of_hop[hops], weights, flows)[:flows].astype(np.int64)
+
+    def counts(self) -> _Counts:
+        sent = self.sources.sent.copy()
+        goodput_bits = np.full(len(sent), np.nan)
+        if self._transfers:
+            for index, own in zip(self._network.return_routes, self._transfers.connections, strict=True):
+                sent[index] = own["sent"]
+                goodput_bits[index] = own["received"] * payload_bits(self._network, index)
+        hops = np.arange(len(self._flow_of_hop))
+        return _Counts(sent, self._by_flow(hops, self.carrier.dropped), goodput_bits)
+
+    def outcome(self, histograms: LatencyHistograms, before: _Counts) -> Outcome:
+        counts = self.counts()
+        return Outcome(
+            histograms,
+            sent=counts.sent - before.sent,
+            dropped=counts.dropped - before.dropped,
+            in_flight=self._by_flow(self.carrier.in_flight_hops().astype(np.int64)),
+            goodput_bits=counts.goodput_bits - before.goodput_bits,
+            hop_drops=self.carrier.dropped,
+            hop_waits=self.carrier.waits if isinstance(self.carrier, Events) else None,
+        )
+
+
+def _loss_seeds(network: Network, seed: int) -> Ints:
+    seeds = np.zeros(len(network.links), np.int64)
+    for index, link in enumerate(network.links):
+        if link.loss:
+            seeds[index] = stream(seed, "loss", network.name, link.source, link.target).integers(2**63)
+    return seeds
+
+
 def run(
     network: Network,
     duration_s: float,
     seed: int,
-    sources: PacketSource | None = None,
+    *,
     event_loop: bool = False,
     warm_up: WarmUp | None = None,
     progress: Progress | None = None,
     prepared: Prepared | None = None,
 ) -> Outcome:
-    """Start from an empty network. `sources` replaces the traffic; `event_loop` forgoes the fast way."""
-    start = warm_up or WarmUp(0.0)
-    check_limits(network, start.duration_s + duration_s)
+    """Start from an empty network. `event_loop` forgoes the fast way."""
+    check_limits(network, duration_s + (warm_up.duration_s if warm_up else 0))
     prepared = prepared or Prepared.of(network)
-    layout = prepared.layout
-    lags = prepared.clocks.lags(duration_s)
-    given = sources
-    sources = sources or Sources(network, layout.first_hops, seed, lags, mid_gap=warm_up is not None)
-    order = None if event_loop else prepared.order
-    warm_ps = round(start.duration_s * PS_PER_S)
-    end_ps = warm_ps + round(duration_s * PS_PER_S)
-    free_ps = np.array([round(start.held_s.get(link, 0) * PS_PER_S) for link in range(len(network.links))])
-    # The event loop counts a packet as it enters its last link. After a warm-up, both ends cut there.
-    last_ps = UNLIMITED if warm_up else end_ps
-    carrier = Events(layout, last_ps, free_ps) if order is None else FeedForward(layout, order, free_ps)
+    parts = _Run(network, prepared, seed, duration_s, warm_up, event_loop)
+    carrier = parts.carrier
     histograms = LatencyHistograms(len(network.flows))
-    sent_before = np.zeros_like(sources.sent)
-    dropped_before = np.zeros_like(carrier.dropped)
+    before = parts.counts()
 
     # Enough packets to a window that the work per flow, per port and per packet left over is a small part.
     least_packets = max(WINDOW_PACKETS, 8 * len(network.flows))
@@ -136,17 +207,18 @@ def run(
     hops_per_packet = packet_hops(network, ps_per_packet / PS_PER_S)
     copies = 4 + hops_per_packet
     now_ps = 0
-    while now_ps < end_ps:
+    while now_ps < parts.end_ps:
         window = max(least_packets, min(carrier.in_flight, MAX_IN_FLIGHT // 8))
         step_ps = min(int(window * ps_per_packet) + 1, carrier.longest_window_ps)
-        now_ps = min(warm_ps if now_ps < warm_ps else end_ps, now_ps + step_ps)
-        packets = sources.until(now_ps, MAX_IN_FLIGHT)
+        step_ps = min(step_ps, (parts.warm_ps if now_ps < parts.warm_ps else parts.end_ps) - now_ps)
+        now_ps += step_ps
+        packets = parts.sources.until(now_ps, MAX_IN_FLIGHT)
         if (live := len(packets) + carrier.in_flight) > MAX_IN_FLIGHT:
             raise HopcastError(
                 f"{network.name}: over {MAX_IN_FLIGHT:,} packets are in flight at once, which is the limit. "
-                "They are those on the wire (packet rate times delay) and those in the buffers."
+                "They are those on the wire (packet rate times delay), in the buffers, or in one burst."
             )
-        if isinstance(carrier, FeedForward) and live * copies > _MAX_FEED_FORWARD_COPIES and not given:
+        if isinstance(carrier, FeedForward) and live * copies > _MAX_FEED_FORWARD_COPIES:
             return run(
                 network,
                 duration_s,
@@ -156,17 +228,11 @@ def run(
                 progress=progress,
                 prepared=prepared,
             )
-        arrived = carrier.advance(packets, sources.sent, now_ps)
-        if now_ps > warm_ps:
+        arrived = carrier.advance(packets, parts.sources.sent, now_ps)
+        if now_ps > parts.warm_ps:
             histograms.record(*arrived)
-        else:
-            sent_before = sources.sent.copy()
-            dropped_before = carrier.dropped.copy()
+        elif now_ps == parts.warm_ps:
+            before = parts.counts()
         if progress:
-            progress(len(packets) * hops_per_packet)
-
-    flow_of = layout.hops["flow"].astype(np.int64)
-    flows = len(network.flows)
-    dropped = np.bincount(flow_of, carrier.dropped - dropped_before, flows).astype(np.int64)
-    in_flight = np.bincount(flow_of[carrier.in_flight_hops()], minlength=flows)
-    return Outcome(histograms, sources.sent - sent_before, dropped, in_flight, carrier)
+            progress(step_ps / ps_per_packet * hops_per_packet)
+    return parts.outcome(histograms, before)

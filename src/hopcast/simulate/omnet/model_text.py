@@ -64,12 +64,16 @@ class Model:
 
 def _link_fault(link: Link) -> str | None:
     queue = link.queues[0]
+    if any(link.idle_slopes_bps):
+        return "credit-based shapers (idle_slopes)"
     if link.scheduler != "fifo":
         return f"the scheduler {link.scheduler}"
     if link.framing != "udp-ethernet":
         return f"framing: {link.framing}"
+    if link.loss:
+        return "a random loss"
     if queue.buffer_bits is not None:
-        return "a buffer in bits"
+        return "a buffer in bits or in time"
     return "a buffer of 1 packet" if queue.buffer_packets == 1 else None
 
 
@@ -115,7 +119,8 @@ def _size(flow: Flow) -> str:
 def _gaps(flow: Flow, lag: float) -> dict[str, str]:
     mean_s = (1 + lag) / flow.packets_per_s
     if isinstance(flow.traffic, Cbr):
-        return {"gap": f"{mean_s!r}s", "first_gap": f"uniform(0s, {mean_s!r}s)"}
+        first_gap = f"uniform(0s, {mean_s!r}s)" if flow.offset_s is None else f"{float(flow.offset_s)!r}s"
+        return {"gap": f"{mean_s!r}s", "first_gap": first_gap}
     if isinstance(flow.traffic, Gamma):
         gap = f"gamma_d({float(flow.traffic.shape)!r}, {mean_s / flow.traffic.shape!r}s)"
     else:

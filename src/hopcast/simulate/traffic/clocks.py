@@ -3,15 +3,20 @@
 Each clock runs a little slow, and those that share a link do so by different amounts. None ever runs fast, so
 no flow exceeds its token bucket, and the bounds hold. The lag takes a little load away, so it shrinks where
 a queue is close to 100%.
+
+A flow of `bursts` has too few cycles for so small a lag. Its silences are longer and shorter by turns
+instead, which keeps its mean rate. Flows with an offset keep exact time.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
 from hopcast.network.model import Network
-from hopcast.simulate.fluid import TOLERANCE, Fluid
+from hopcast.network.scheduling import TOLERANCE
+from hopcast.network.traffic import Bursts
+from hopcast.simulate.fluid import Fluid
 
 # A flow's gaps grow by at most the first share; or by up to the second, to slip `PERIODS` in a short run.
 USUAL_LAG = 0.002
@@ -22,6 +27,10 @@ SHARE_OF_SPARE = 0.02
 # A clock wanders over this share of the lags. Steps of the golden ratio keep the clocks of a link apart.
 WANDER = 0.15
 GOLDEN_RATIO = 0.618034
+# A cycle of bursts is longer or shorter by at most this share of itself, its silence and what is spare.
+SWING_OF_CYCLE = 0.1
+SWING_OF_SILENCE = 0.5
+SWING_OF_SPARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -32,13 +41,9 @@ class Lag:
     width: float
 
 
-def _harmless_lags(network: Network, clocked: list[int]) -> dict[int, float]:
+def _spares(network: Network) -> dict[int, float]:
+    """By link, how far from 100% its closest queue is."""
     fluid = Fluid.of(network)
-    lags = dict.fromkeys(clocked, LARGEST_LAG)
-    clocked_loads: dict[int, float] = defaultdict(float)
-    for index in clocked:
-        for link in network.routes[index]:
-            clocked_loads[link] += network.links[link].utilisation_by(network.flows[index])
     visitors = fluid.visitors()
     # Constant flows alone build no backlog, even at 100%.
     unsteady = {
@@ -48,12 +53,42 @@ def _harmless_lags(network: Network, clocked: list[int]) -> dict[int, float]:
     }
     spares: dict[int, float] = defaultdict(lambda: 1.0)
     for link, queue in visitors:
-        if link in unsteady or sum(fluid.offered[link]) > 1 + TOLERANCE:
-            spares[link] = min(spares[link], abs(fluid.spare((link, queue))))
+        spare = fluid.spare((link, queue))
+        if (link, queue) in fluid.filled_by_tcp:  # TCP takes up whatever a lag frees
+            continue
+        if link in unsteady or sum(fluid.offered[link]) > 1 + TOLERANCE or spare < 0:
+            spares[link] = min(spares[link], abs(spare))
+    return spares
+
+
+def _harmless_lags(network: Network, clocked: list[int], spares: dict[int, float]) -> dict[int, float]:
+    lags = dict.fromkeys(clocked, LARGEST_LAG)
+    clocked_loads: dict[int, float] = defaultdict(float)
+    for index in clocked:
+        for link in network.routes[index]:
+            clocked_loads[link] += network.links[link].utilisation_by(network.flows[index])
     for index in clocked:
         for link in network.routes[index]:
             lags[index] = min(lags[index], SHARE_OF_SPARE * spares[link] / clocked_loads[link])
     return lags
+
+
+def _swings(network: Network, spares: dict[int, float]) -> dict[int, float]:
+    """Of the free-running flows of bursts. One that meets no other clock has none."""
+    clocks = Counter(
+        link
+        for flow, route in zip(network.flows, network.routes, strict=True)
+        if flow.runs_free or flow.offset_s is not None
+        for link in set(route)
+    )
+    swings = {}
+    for index, (flow, route) in enumerate(zip(network.flows, network.routes, strict=True)):
+        if isinstance(flow.traffic, Bursts) and flow.runs_free and not flow.shaper:
+            silence = flow.traffic.off_s / (flow.traffic.on_s + flow.traffic.off_s)
+            spare = min(spares[link] for link in route)
+            swing = min(SWING_OF_CYCLE, SWING_OF_SILENCE * silence, SWING_OF_SPARE * spare)
+            swings[index] = swing if any(clocks[link] > 1 for link in route) else 0.0
+    return swings
 
 
 def _ranks(network: Network, clocked: list[int]) -> dict[int, int]:
@@ -77,18 +112,29 @@ class Clocks:
     packets_per_s: dict[int, float]
     harmless_lags: dict[int, float]
     ranks: dict[int, int]
+    swings: dict[int, float]
 
     @classmethod
     def of(cls, network: Network) -> "Clocks":
-        clocked = [index for index, flow in enumerate(network.flows) if flow.runs_free]
-        if len(clocked) < 2:
-            return cls({}, {}, {})
-        rates = {index: network.flows[index].shaped_packets_per_s for index in clocked}
-        return cls(rates, _harmless_lags(network, clocked), _ranks(network, clocked))
+        free = [index for index, flow in enumerate(network.flows) if flow.runs_free]
+        shared_clocks = int(any(flow.offset_s is not None for flow in network.flows))
+        if not free or len(free) + shared_clocks < 2:
+            return cls({}, {}, {}, {})
+        spares = _spares(network)
+        swings = _swings(network, spares)
+        lagging = [index for index in free if index not in swings]
+        rates = {index: network.flows[index].shaped_packets_per_s for index in lagging}
+        # Rank 0 has hardly any lag, so it belongs to the shared clock.
+        ranks = {index: rank + shared_clocks for index, rank in _ranks(network, lagging).items()}
+        return cls(rates, _harmless_lags(network, lagging, spares), ranks, swings)
+
+    def slip(self, flow: int) -> float:
+        """By about this share of the time, a free-running flow moves against the others."""
+        return max(self.swings.get(flow, 0) / 2, USUAL_LAG)
 
     def lags(self, duration_s: float) -> dict[int, Lag]:
         """For a run of this length."""
-        lags = {}
+        lags = {index: Lag(-swing, 2 * swing) for index, swing in self.swings.items()}
         for index, rank in self.ranks.items():
             wanted = max(USUAL_LAG, PERIODS / (duration_s * self.packets_per_s[index]))
             largest = min(wanted, self.harmless_lags[index])

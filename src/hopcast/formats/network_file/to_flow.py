@@ -1,0 +1,107 @@
+"""From a network file's entry to its flow. A mistake raises a ValueError.
+
+`own` is the entry as it was typed, and `entry` has the defaults filled in. A default that does not fit the
+flow is ignored, and a key of its own that does not fit is refused.
+"""
+
+from typing import assert_never
+
+from hopcast.formats.network_file.schema import FlowEntry
+from hopcast.network.model import Flow, Shaper
+from hopcast.network.traffic import (
+    Autocorrelated,
+    Bursts,
+    Cbr,
+    Gamma,
+    Modulated,
+    OnOff,
+    Poisson,
+    Recording,
+    Tcp,
+    Trace,
+    Traffic,
+)
+
+SizeMix = tuple[tuple[int, float], ...]
+
+
+def flow_of(own: FlowEntry, entry: FlowEntry, path: tuple[str, ...], recording: Recording | None) -> Flow:
+    """`recording` is that of its trace."""
+    period_s = _period_s(own, entry)
+    traffic = Cbr(is_periodic=True, offset_s=entry.offset) if period_s else _traffic(entry, recording)
+    if own.offset is not None and not isinstance(traffic, Cbr | Bursts | Trace):
+        raise ValueError(
+            f"{traffic.kind} traffic takes no offset: that is for a period, cbr, bursts or a trace"
+        )
+    if isinstance(traffic, Trace):
+        if own.rate or own.packet_size:
+            raise ValueError(
+                f"a trace takes no {'rate' if own.rate else 'packet_size'}, since it has its own"
+            )
+        mix = traffic.recording.size_mix
+        period_s = 1 / traffic.recording.packets_per_s
+    else:
+        if not (period_s or entry.rate or isinstance(traffic, Tcp)):
+            raise ValueError("rate is missing")
+        mix = _size_mix(entry)
+    size_bits = sum(bits * share for bits, share in mix)
+    rate_bps = size_bits / period_s if period_s else entry.rate or 0.0  # its network works out that of TCP
+    return Flow(
+        entry.name,
+        path,
+        rate_bps,
+        size_bits,
+        traffic,
+        mix if len(mix) > 1 else (),
+        entry.traffic_class,
+        Shaper(entry.shaper.rate or rate_bps, entry.shaper.burst) if entry.shaper else None,
+        tuple((entry.slo or {}).items()),
+    )
+
+
+def _period_s(own: FlowEntry, entry: FlowEntry) -> float | None:
+    has_other_traffic = entry.traffic.model != "cbr"
+    if own.period:
+        if own.rate:
+            raise ValueError("give either a rate or a period")
+        if has_other_traffic and "traffic" in own.model_fields_set:
+            raise ValueError(f"a flow with a period has cbr traffic, and not {entry.traffic.model}")
+        return own.period
+    if own.rate or (has_other_traffic and "traffic" in entry.model_fields_set):
+        return None
+    if entry.period and entry.rate:
+        raise ValueError("the defaults have both a rate and a period: give this flow one of them")
+    return entry.period
+
+
+def _size_mix(entry: FlowEntry) -> SizeMix:
+    if not entry.packet_size:
+        raise ValueError("packet_size is missing")
+    total = sum(part.share for part in entry.packet_size)
+    return tuple((round(part.size), part.share / total) for part in entry.packet_size)
+
+
+def _traffic(entry: FlowEntry, recording: Recording | None) -> Traffic:
+    given = dict(entry.traffic)
+    match entry.traffic.model:
+        case "poisson":
+            return Poisson()
+        case "cbr":
+            return Cbr(offset_s=entry.offset)
+        case "gamma":
+            return Gamma(given["shape"])
+        case "on-off":
+            return OnOff(given["on"], given["off"])
+        case "autocorrelated":
+            return Autocorrelated(given["correlation"])
+        case "modulated":
+            return Modulated(given["correlation"], given["sigma"])
+        case "bursts":
+            return Bursts(given["on"], given["off"], entry.offset)
+        case "trace":
+            assert recording is not None
+            return Trace(recording, entry.offset)
+        case "tcp":
+            return Tcp(entry.traffic.congestion_control or "cubic", entry.rate)
+        case _:
+            assert_never(entry.traffic.model)

@@ -1,0 +1,69 @@
+"""From a network file's entry to its one or two links. A mistake raises a ValueError."""
+
+from dataclasses import replace
+
+from hopcast.formats.network_file.schema import LinkEntry
+from hopcast.network.model import Link, Queue
+from hopcast.network.scheduling import DEFAULT_QUANTUM_BITS, SCHEDULERS, TOLERANCE
+
+
+def links_of(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: float | None) -> list[Link]:
+    """`entry` is `own` with the defaults filled in. Those that do not fit the scheduler are ignored."""
+    first, second = entry.nodes
+    if first == second:
+        raise ValueError(f"a link cannot join {first} to itself")
+    if not (rate_bps := link_rate_bps or entry.rate):
+        raise ValueError("rate is missing")
+    scheduling = SCHEDULERS[entry.scheduler]
+    takes = {
+        "weights": scheduling.is_weighted,
+        "quantum": scheduling.quantum_bits is not None,
+        "idle_slopes": entry.scheduler == "sp",
+    }
+    if stray := [key for key, is_taken in takes.items() if getattr(own, key) and not is_taken]:
+        raise ValueError(f"scheduler {entry.scheduler} takes no {stray[0]}")
+    slopes_bps = (entry.idle_slopes or {}) if takes["idle_slopes"] else {}
+    queues = _queues(entry, max(classes, 1 + max(slopes_bps, default=0)), rate_bps)
+    if max(slopes_bps, default=0) >= len(queues):
+        raise ValueError(f"class {max(slopes_bps)} has an idle slope, but no buffer")
+    if sum(slopes_bps.values()) > rate_bps * (1 + TOLERANCE):
+        raise ValueError("the idle slopes add up to more than the link's rate")
+    quantum_bits = entry.quantum or scheduling.quantum_bits or DEFAULT_QUANTUM_BITS
+    weights = [queue.weight for queue in queues]
+    if takes["quantum"] and quantum_bits * min(weights) / sum(weights) < 8:
+        raise ValueError("the smallest weight gets under 1 B of the quantum: raise the quantum")
+    link = Link(
+        first,
+        second,
+        rate_bps,
+        entry.delay,
+        entry.framing,
+        scheduler=entry.scheduler,
+        queues=queues,
+        quantum_bits=quantum_bits,
+        loss=entry.loss,
+        idle_slopes_bps=tuple(slopes_bps.get(queue, 0.0) for queue in range(len(queues)))
+        if slopes_bps
+        else (),
+    )
+    return [link] if entry.one_way else [link, replace(link, source=second, target=first)]
+
+
+def _queues(entry: LinkEntry, classes: int, rate_bps: float) -> tuple[Queue, ...]:
+    scheduling = SCHEDULERS[entry.scheduler]
+    buffers = [
+        given if isinstance(given, Queue) else Queue(buffer_bits=float(max(round(given * rate_bps), 1)))
+        for given in entry.buffer or [Queue(buffer_packets=scheduling.buffer_packets)]
+    ]
+    if scheduling.is_weighted:
+        if not entry.weights:
+            raise ValueError(f"scheduler {entry.scheduler} needs weights, one for each class")
+        weights = entry.weights
+    elif scheduling.has_classes:
+        weights = [1.0] * (len(buffers) if len(buffers) > 1 else classes)
+    else:
+        weights = [1.0]
+    if len(buffers) not in (1, len(weights)):
+        raise ValueError(f"there are {len(buffers)} buffers for {len(weights)} queues")
+    buffers = buffers * (len(weights) // len(buffers))
+    return tuple(replace(buffer, weight=weight) for buffer, weight in zip(buffers, weights, strict=True))

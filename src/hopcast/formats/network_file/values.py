@@ -1,0 +1,127 @@
+"""The values of the network file's keys: how each is typed, and its limits."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import PlainValidator, WithJsonSchema
+
+from hopcast.base import units
+from hopcast.network.model import Queue
+from hopcast.tables.statistics import SLO_STATISTICS
+
+MAX_QUEUES = 64
+LEAST_UNCLEAR_LOSS = 0.1
+WITH_UNIT = WithJsonSchema({"type": "string", "pattern": r"^\s*[-+]?[\d.][\d_.,eE+-]*\s*[^\d\s.,]"})
+NUMBER = WithJsonSchema({"type": ["number", "string"]})
+
+
+def between(parse: Callable[[object], float], low: str, high: str) -> PlainValidator:
+    return PlainValidator(units.between(parse, low, high))
+
+
+def _name(text: object) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise ValueError("a name is needed here")
+    if len(text) > 200 or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+        raise ValueError(f"the name {text[:40]!r} has a control character, or over 200 characters")
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def _buffer(text: object) -> Queue | float:
+    """A time is in seconds. Only its link can say how much that holds."""
+    if str(text).strip().lower() == "unlimited":
+        return Queue()
+    if count := units.packets(text):
+        return Queue(buffer_packets=count)
+    with suppress(ValueError):
+        if 0 < (time_s := units.time_s(text)) <= 3600:
+            return time_s
+    bits = 0.0 if re.search(r"(?i)(?<!byte)(?<!bit)s\s*$", str(text)) else units.size_bits(text)
+    if not 1 <= bits <= 1e15:
+        raise ValueError(f"{text!r} is not a buffer like 64 packets, 100 kB, 20 ms or unlimited")
+    return Queue(buffer_bits=bits)
+
+
+def _packet_bits(text: object) -> float:
+    if not (bits := units.size_bits(text)).is_integer():
+        raise ValueError(f"{text!r} is not a whole number of bits")
+    return bits
+
+
+def as_word(text: object) -> object:
+    return re.sub(r"[\s_]+", "-", text.strip().lower()) if isinstance(text, str) else text
+
+
+def as_list(given: object) -> object:
+    return given if isinstance(given, list) else [given]
+
+
+def as_mapping(key: str) -> Callable[[object], object]:
+    return lambda given: given if isinstance(given, dict) else {key: given}
+
+
+Name = Annotated[str, PlainValidator(_name), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+Rate = Annotated[float, between(units.rate_bps, "0.001 bit/s", "10 Tbit/s"), WITH_UNIT]
+Delay = Annotated[float, between(units.time_s, "0 s", "1 h"), WITH_UNIT]
+Period = Annotated[float, between(units.time_s, "1 ns", "24 h"), WITH_UNIT]
+PacketSize = Annotated[float, between(_packet_bits, "1 bit", "100 MB"), WITH_UNIT]
+Size = Annotated[float, between(units.size_bits, "1 bit", "1000 GB"), WITH_UNIT]
+Weight = Annotated[float, between(units.number, "0.001", "1e6"), NUMBER]
+Buffer = Annotated[Queue | float, PlainValidator(_buffer), WithJsonSchema({"type": "string"})]
+
+
+def _loss(text: object) -> float:
+    """A bare number is a share, unless it is so large that a percentage is as likely."""
+    share = units.number(text)
+    if share >= LEAST_UNCLEAR_LOSS and "%" not in str(text):
+        as_share = f", or {100 * share:g}% if it is a share" if share <= 1 else ""
+        raise ValueError(f"the loss {text!r} could be a percentage: write {share:g}%{as_share}")
+    return share
+
+
+def _slo(given: object) -> dict[str, float]:
+    if not isinstance(given, dict):
+        raise ValueError("an SLO is written like {p99.9: 2 ms}")
+    limits = {}
+    for key, text in given.items():
+        if not (name := SLO_STATISTICS.get(key.lower())) or name in limits:
+            raise ValueError(f"unknown or repeated key {key!r} (known here: {', '.join(SLO_STATISTICS)})")
+        limit = _loss(text) if name == "loss" else units.time_s(text)
+        if not 0 <= limit <= (1 if name == "loss" else 1e6):
+            raise ValueError(f"{text!r} is out of range for {key}")
+        limits[name] = limit**2 if name == "variance_s2" else limit
+    return limits
+
+
+def _idle_slopes(given: object) -> dict[int, float]:
+    """A graph's attribute has them as text: 1: 250 Mbit/s; 2: 100 Mbit/s."""
+    if isinstance(given, str):
+        items = re.split(r"[;,](?=\W*\d+\W*[:=])", given.strip("{} "))
+        pairs = [re.split(r"[:=]", re.sub("['\"]", "", item), maxsplit=1) for item in items]
+    else:
+        pairs = [list(pair) for pair in given.items()] if isinstance(given, dict) else [[]]
+    slopes = {}
+    for pair in pairs:
+        if len(pair) != 2 or not re.fullmatch(r"\s*[0-9]{1,2}\s*", pair[0]) or int(pair[0]) >= MAX_QUEUES:
+            raise ValueError(
+                f"idle slopes are written like {{1: 250 Mbit/s}}, with classes from 0 to {MAX_QUEUES - 1}"
+            )
+        if int(pair[0]) in slopes:
+            raise ValueError(f"class {int(pair[0])} has two idle slopes")
+        slopes[int(pair[0])] = units.between(units.rate_bps, "1 bit/s", "10 Tbit/s")(pair[1])
+    return slopes
+
+
+def _link_loss(text: object) -> float:
+    if not 0 <= (share := _loss(text)) <= 1:
+        raise ValueError(f"{text!r} is not between 0% and 100%")
+    return share
+
+
+_SLO_SCHEMA = {"type": "object", "propertyNames": {"enum": list(SLO_STATISTICS)}}
+IdleSlopes = Annotated[dict[int, float], PlainValidator(_idle_slopes), WithJsonSchema({"type": "object"})]
+Slo = Annotated[dict[str, float], PlainValidator(_slo), WithJsonSchema(_SLO_SCHEMA)]
+LinkLoss = Annotated[float, PlainValidator(_link_loss), NUMBER]

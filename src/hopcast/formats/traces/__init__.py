@@ -1,0 +1,1 @@
+"""Recorded packets, from a capture or a CSV file."""

@@ -1,0 +1,77 @@
+"""The times and sizes in a CSV file with a row for each packet."""
+
+import re
+from array import array
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import lru_cache
+from pathlib import Path
+
+from hopcast.base import units
+from hopcast.base.csv_input import REMARK_COLUMNS, DecimalMarks, Header, cell_rows, find_header, renamed
+
+_TIMES = ("time", "timestamp", "t")
+_KEYS: dict[str, str | None] = {
+    **dict.fromkeys(_TIMES, "time"),
+    **dict.fromkeys(("size", "packet_size", "length", "len"), "size"),
+    **dict.fromkeys(("seq", "no", "number", "index", *REMARK_COLUMNS)),
+}
+_PLAIN_NUMBER = re.compile(r"\d+(\.\d*)?")
+_PS_PER_S = 10**12
+_LARGEST_PACKET_BITS = 8 * 10**8
+
+
+def count_rows(path: Path) -> Iterator[object]:
+    """One item for each packet, quickly."""
+    return cell_rows(path, find_header(path, _TIMES))
+
+
+def _positions(path: Path, header: Header) -> tuple[int, int]:
+    """Of the time and the size."""
+    names = renamed(f"{path}, line {header.line}", header.columns, _KEYS)
+    if "size" not in names:
+        raise ValueError("it needs a column size, such as size (B)")
+    return names.index("time"), names.index("size")
+
+
+def _marks(path: Path, header: Header) -> DecimalMarks:
+    cells = (cell for _, row in cell_rows(path, header) for cell in row)
+    return DecimalMarks.of(
+        header.delimiter, (cell for cell in cells if header.delimiter != "," or "," in cell)
+    )
+
+
+def read_trace_csv(path: Path) -> tuple[list[int], "array[int]"]:
+    """In picoseconds and bits. Times are exact, since a float would round a date to a quarter microsecond."""
+    header = find_header(path, _TIMES)
+    time_at, size_at = _positions(path, header)
+    time_unit = header.columns[time_at].unit
+    marks = _marks(path, header)
+    is_plain_safe = bool(time_unit) and not (marks.has_comma or marks.comma_is_decimal)
+    ps_per_unit = units.exact_time_s(f"1 {time_unit or 's'}") * _PS_PER_S
+
+    def time_ps(cell: str) -> int:
+        if is_plain_safe and _PLAIN_NUMBER.fullmatch(cell):
+            return round(Decimal(cell) * ps_per_unit)
+        return round(units.exact_time_s(marks.quantity(cell, time_unit)) * _PS_PER_S)
+
+    @lru_cache(maxsize=1 << 16)
+    def size_bits(cell: str) -> int:
+        bits = units.size_bits(marks.quantity(cell, header.columns[size_at].unit))
+        if not (1 <= bits <= _LARGEST_PACKET_BITS and bits.is_integer()):
+            raise ValueError(f"{cell!r} is not a whole number of bits, from 1 bit to 100 MB")
+        return int(bits)
+
+    times_ps = []
+    sizes_bits = array("q")
+    for line, cells in cell_rows(path, header):
+        try:
+            if len(cells) <= max(time_at, size_at) or any(cells[len(header.columns) :]):
+                raise ValueError("it has other columns than the header")
+            times_ps.append(time_ps(cells[time_at]))
+            sizes_bits.append(size_bits(cells[size_at]))
+        except ValueError as error:
+            has_units = time_unit and header.columns[size_at].unit
+            hint = "" if has_units else ". A unit may stand in the column's name: time (s), size (B)."
+            raise ValueError(f"line {line}: {error}{hint}") from None
+    return times_ps, sizes_bits

@@ -1,0 +1,171 @@
+"""The regular cycles of a network: TCP's sawtooth, repeating bursts, and schedules on the shared clock.
+
+A run must last a whole cycle, and start at a random point of it. Since a cycle comes round again and again,
+it is no rare episode. But two clocks that slip against each other do collide in episodes.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import combinations
+
+from hopcast.network.model import Flow
+from hopcast.network.scheduling import Place
+from hopcast.network.tcp_load import round_trip_s, stops_of
+from hopcast.network.traffic import Burstiness, Tcp
+from hopcast.simulate.fluid import Fluid
+from hopcast.simulate.queue_times import MEMORIES_TO_SETTLE, QueueTimes
+
+# CoDel lets a queue that TCP fills swing about its target of 5 ms.
+CODEL_BACKLOG_S = 0.01
+# Its drops come 50 a second faster with each second, until they stop a flow that does not slow down.
+CODEL_DROPS_PER_S2 = 50
+# Slow start takes about this many round trips. No cycle is taken to be shorter.
+LEAST_ROUND_TRIPS = 10
+# Only so many different periods of a port are compared, each over so many of its cycles.
+_MOST_PERIODS = 100
+_ROUNDING = 1e-13
+
+
+@dataclass(frozen=True)
+class Sawtooth:
+    round_trip_s: float
+    """When its buffers are full."""
+    cycle_s: float
+    """From one loss to the next."""
+
+
+def _cycle_s(traffic: Tcp, window: float, round_trip_s: float) -> float:
+    """How long a window of this many segments takes to come back after a loss."""
+    if traffic.congestion_control == "reno":
+        return window / 2 * 0.75 * round_trip_s
+    # Cubic has a short and a long cycle by turns, and is never slower than its copy of Reno.
+    return min(2.5 * (0.75 * window) ** (1 / 3), 0.5 * window * round_trip_s)
+
+
+def sawteeth(fluid: Fluid) -> dict[int, Sawtooth]:
+    """For each TCP flow."""
+    network = fluid.network
+    stops = {index: stops_of(network, index) for index in network.return_routes}
+    segment_s: dict[Place, float] = defaultdict(float)
+    for stop in (stop for own in stops.values() for stop in own):
+        segment_s[stop.place] = max(segment_s[stop.place], stop.busy_s)
+    found = {}
+    for index, own in stops.items():
+        flow = network.flows[index]
+        assert isinstance(flow.traffic, Tcp)
+        full_s = round_trip_s(network, index)
+        for link, queue in {stop.place for stop in own} & fluid.filled_by_tcp:
+            port = network.links[link]
+            buffer = port.queues[queue]
+            held_s = (buffer.buffer_packets or 0) * segment_s[link, queue] + (
+                buffer.buffer_bits or 0
+            ) / port.rate_bps
+            held_s /= max(fluid.offered[link][queue], 0.01)
+            full_s += min(held_s, CODEL_BACKLOG_S) if port.scheduler == "fq-codel" else held_s
+        cycle_s = _cycle_s(flow.traffic, flow.packets_per_s * full_s, full_s)
+        if loss := sum(network.links[link].loss for link in network.routes[index]):
+            cycle_s = min(cycle_s, _cycle_s(flow.traffic, 2 / math.sqrt(loss), full_s))
+        found[index] = Sawtooth(full_s, max(cycle_s, LEAST_ROUND_TRIPS * full_s))
+    return found
+
+
+def with_transfers(times: QueueTimes, transfers: Sequence[Sawtooth]) -> QueueTimes:
+    """With TCP's sawtooth. What is irregular in it, such as a time-out, lasts a round trip or two."""
+    if not transfers:
+        return times
+    return replace(
+        times,
+        phase_s=max(times.phase_s, 2 * max(each.round_trip_s for each in transfers)),
+        lead_s=max(times.lead_s, MEMORIES_TO_SETTLE * max(each.cycle_s for each in transfers)),
+    )
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A flow of bursts, or a trace, at one queue."""
+
+    flow: Flow
+    load: float
+    slip: float
+    """By about this share of the time, it moves against other clocks if it runs free."""
+
+    @property
+    def bursts(self) -> Burstiness:
+        return self.flow.traffic.burstiness(self.flow.packets_per_s)
+
+
+def with_patterns(times: QueueTimes, patterns: Sequence[Pattern], is_random: bool) -> QueueTimes:
+    """`is_random` says whether any of the queue's traffic is."""
+    if not patterns:
+        return times
+    cycle_s = max(each.bursts.cycle_s for each in patterns)
+    draining_s = cycle_s
+    if times.spare > 0 and not any(each.flow.shaper for each in patterns):
+        draining_s = min(sum(each.load * each.bursts.backlog_s for each in patterns) / times.spare, cycle_s)
+    free = [each for each in patterns if each.flow.runs_free]
+    is_one_clock = len(patterns) == 1 or not free
+    phase_s = times.phase_s
+    for each in () if is_one_clock else free:
+        busy_s = each.bursts.memory_s * max(each.load / each.bursts.duty, 1) + times.service_s
+        phase_s = max(phase_s, 2 * busy_s / each.slip)
+    is_regular = is_one_clock and not is_random
+    return replace(
+        times,
+        phase_s=phase_s,
+        is_regular=is_regular,
+        overloaded_share=0.0 if is_regular else times.overloaded_share,
+        cycle_s=cycle_s,
+        lead_s=2 * draining_s,
+    )
+
+
+def _own_cycle_s(flow: Flow) -> float:
+    """Of a flow with a clock."""
+    return flow.traffic.burstiness(flow.packets_per_s).cycle_s or 1 / flow.packets_per_s
+
+
+@dataclass(frozen=True)
+class _Schedule:
+    """Of the flows on the shared clock that meet at a port."""
+
+    cycle_s: float
+    """After how long any two of their patterns are back in step."""
+    collision_s: float
+    """If two of them drift apart: for how long they keep colliding."""
+
+    @classmethod
+    def of(cls, flows: Sequence[Flow], width_s: float) -> "_Schedule":
+        """`width_s` is how close in time two of them must be to collide."""
+        counts = Counter(_own_cycle_s(flow) for flow in flows)
+        of_patterns = {_own_cycle_s(flow) for flow in flows if flow.has_pattern}
+        cycle_s = 0.0
+        collision_s = 0.0
+        for short_s, long_s in combinations(sorted(each for each, _ in counts.most_common(_MOST_PERIODS)), 2):
+            ratio = Fraction(long_s / short_s).limit_denominator(_MOST_PERIODS)
+            common_s = ratio.denominator * long_s
+            drift = abs(1 - ratio.numerator * short_s / common_s)
+            if drift > _ROUNDING:
+                collision_s = max(collision_s, width_s / drift)
+            elif {short_s, long_s} <= of_patterns:
+                cycle_s = max(cycle_s, common_s)
+        return cls(cycle_s, collision_s)
+
+
+def with_schedule(times: QueueTimes, flows: Sequence[Flow]) -> QueueTimes:
+    """With those of the queue's flows that have an offset."""
+    timed = [flow for flow in flows if flow.offset_s is not None]
+    if not timed:
+        return times
+    width_s = 4 * times.service_s + 2 * max(
+        flow.traffic.burstiness(flow.packets_per_s).memory_s for flow in timed
+    )
+    schedule = _Schedule.of(timed, width_s)
+    return replace(
+        times,
+        cycle_s=max(times.cycle_s, schedule.cycle_s),
+        phase_s=max(times.phase_s, schedule.collision_s),
+        lead_s=max(times.lead_s, min(len(timed) * width_s, 2 * max(map(_own_cycle_s, timed)))),
+    )

@@ -1,0 +1,198 @@
+"""FQ-CoDel (RFC 8290): a queue for each flow, served in turns, each under CoDel (RFC 8289).
+
+No two flows share a queue, as if the hash never collided. The port's one ordinary queue holds no packet:
+it keeps the totals that the buffer limits.
+"""
+
+import math
+
+import numpy as np
+
+from hopcast.simulate.compiled import inlined
+from hopcast.simulate.engine.disciplines import queues
+from hopcast.simulate.engine.layout import DISCIPLINES, Layout, Records
+from hopcast.simulate.engine.state import Engine, Row, drop
+
+TARGET_PS = 5 * 10**9
+INTERVAL_PS = 100 * 10**9
+# When the buffer overflows, the longest queue loses half of its packets, but no more than these.
+MOST_OVERFLOW_DROPS = 64
+# A flow's queue is the row of its hop. The rows after the hops', one for each ordinary queue, hold the ends
+# of a port's two lists: that of new flows, which is served first, and that of old ones.
+NO_FLOW = -1
+FLOW_QUEUE = np.dtype(
+    [
+        ("packets", "i8"),
+        ("bits", "i8"),
+        ("head", "u4"),
+        ("tail", "u4"),
+        ("largest_bits", "i8"),
+        ("deficit_bits", "f8"),
+        ("is_listed", "i8"),
+        ("next_flow", "i8"),
+        ("drop_from_ps", "i8"),  # if its wait stays above the target until then; 0 while it is below
+        ("is_dropping", "i8"),
+        ("next_drop_ps", "i8"),
+        ("count", "i8"),
+        ("last_count", "i8"),
+        ("first_flows", "i8", 2),
+        ("last_flows", "i8", 2),
+    ]
+)
+NEW = 0
+OLD = 1
+
+
+def flow_queues(layout: Layout) -> Records:
+    is_needed = DISCIPLINES.index("fq-codel") in layout.ports["discipline"]
+    rows = np.zeros(len(layout.hops) + len(layout.queues) if is_needed else 0, FLOW_QUEUE)
+    rows["first_flows"] = NO_FLOW
+    return rows
+
+
+@inlined
+def _lists(engine: Engine, port: np.void) -> np.void:
+    return engine.flow_queues[len(engine.hops) + np.int64(port["first_queue"])]
+
+
+@inlined
+def _join(engine: Engine, lists: np.void, which: int, flow: np.int64) -> None:
+    engine.flow_queues[flow]["next_flow"] = NO_FLOW
+    engine.flow_queues[flow]["is_listed"] = True
+    if lists["first_flows"][which] == NO_FLOW:
+        lists["first_flows"][which] = flow
+    else:
+        engine.flow_queues[lists["last_flows"][which]]["next_flow"] = flow
+    lists["last_flows"][which] = flow
+
+
+@inlined
+def _unlist_first(engine: Engine, lists: np.void, which: int) -> None:
+    own = engine.flow_queues[lists["first_flows"][which]]
+    own["is_listed"] = False
+    lists["first_flows"][which] = own["next_flow"]
+
+
+@inlined
+def _pop(engine: Engine, port: np.void, now: np.void, own: np.void) -> Row:
+    row = queues.pop(engine, now, own)
+    total = engine.queue_states[port["first_queue"]]
+    total["packets"] -= 1
+    total["bits"] -= engine.pool[row]["bits"]
+    return row
+
+
+@inlined
+def _forget_flows(engine: Engine, lists: np.void) -> None:
+    """A port that has gone idle has found each listed queue empty."""
+    for which in range(2):
+        while lists["first_flows"][which] != NO_FLOW:
+            own = engine.flow_queues[lists["first_flows"][which]]
+            own["drop_from_ps"] = 0
+            own["is_dropping"] = False
+            _unlist_first(engine, lists, which)
+
+
+@inlined
+def _drop_from_longest(engine: Engine, port: np.void, now: np.void) -> None:
+    longest = NO_FLOW
+    for which in range(2):
+        flow = _lists(engine, port)["first_flows"][which]
+        while flow != NO_FLOW:
+            if longest == NO_FLOW or engine.flow_queues[flow]["bits"] > engine.flow_queues[longest]["bits"]:
+                longest = flow
+            flow = engine.flow_queues[flow]["next_flow"]
+    own = engine.flow_queues[longest]
+    for _ in range(min(max(own["packets"] // 2, 1), MOST_OVERFLOW_DROPS)):
+        drop(engine, _pop(engine, port, now, own))
+
+
+@inlined
+def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) -> int:
+    lists = _lists(engine, port)
+    if now["waiting"] == 0 and now["free_ps"] <= time:
+        _forget_flows(engine, lists)
+    flow = np.int64(engine.pool[row]["hop"])
+    bits = np.int64(engine.pool[row]["bits"])
+    own = engine.flow_queues[flow]
+    queues.append(engine, now, own, row)
+    own["largest_bits"] = max(own["largest_bits"], bits)
+    total = engine.queue_states[port["first_queue"]]
+    total["packets"] += 1
+    total["bits"] += bits
+    if not own["is_listed"]:
+        _join(engine, lists, NEW, flow)
+        own["deficit_bits"] = engine.queues[port["first_queue"]]["quantum_bits"]
+    while total["packets"] > 0 and queues.is_overfull(engine, now, port["first_queue"], time, 0, 0):
+        _drop_from_longest(engine, port, now)
+    return queues.QUEUED
+
+
+@inlined
+def _may_drop(engine: Engine, own: np.void, row: Row, time: int) -> bool:
+    """Whether the flow's packets have waited too long for a whole interval. `row` has just left its queue."""
+    if time - engine.pool[row]["time_ps"] < TARGET_PS or own["bits"] <= own["largest_bits"]:
+        own["drop_from_ps"] = 0
+        return False
+    if own["drop_from_ps"] == 0:
+        own["drop_from_ps"] = time + INTERVAL_PS
+    return time >= own["drop_from_ps"]
+
+
+@inlined
+def _drop_gap_ps(own: np.void) -> int:
+    return int(INTERVAL_PS / math.sqrt(own["count"]))
+
+
+@inlined
+def _codel(engine: Engine, port: np.void, now: np.void, own: np.void, time: int) -> Row:
+    """The next packet of a queue that has one. CoDel never drops its last."""
+    row = _pop(engine, port, now, own)
+    may_drop = _may_drop(engine, own, row, time)
+    if own["is_dropping"]:
+        while may_drop and time >= own["next_drop_ps"]:
+            drop(engine, row)
+            own["count"] += 1
+            row = _pop(engine, port, now, own)
+            may_drop = _may_drop(engine, own, row, time)
+            if may_drop:
+                own["next_drop_ps"] += _drop_gap_ps(own)
+        own["is_dropping"] = may_drop
+    elif may_drop:
+        drop(engine, row)
+        row = _pop(engine, port, now, own)
+        _may_drop(engine, own, row, time)
+        own["is_dropping"] = True
+        # A queue that needed many drops a moment ago goes on at that rate.
+        recent_drops = own["count"] - own["last_count"]
+        is_recent = time - own["next_drop_ps"] < 16 * INTERVAL_PS
+        own["count"] = recent_drops if recent_drops > 1 and is_recent else 1
+        own["last_count"] = own["count"]
+        own["next_drop_ps"] = time + _drop_gap_ps(own)
+    return row
+
+
+@inlined
+def select(engine: Engine, port: np.void, now: np.void, time: int) -> Row:
+    lists = _lists(engine, port)
+    while True:
+        which = NEW if lists["first_flows"][NEW] != NO_FLOW else OLD
+        flow = lists["first_flows"][which]
+        own = engine.flow_queues[flow]
+        if own["deficit_bits"] <= 0:
+            own["deficit_bits"] += engine.queues[port["first_queue"]]["quantum_bits"]
+            _unlist_first(engine, lists, which)
+            _join(engine, lists, OLD, flow)
+        elif own["packets"] == 0:
+            own["drop_from_ps"] = 0
+            own["is_dropping"] = False
+            _unlist_first(engine, lists, which)
+            if which == NEW:  # or a flow could stay new for ever, and starve the old ones
+                _join(engine, lists, OLD, flow)
+        else:
+            row = _codel(engine, port, now, own, time)
+            own["deficit_bits"] -= queues.wire_bits(engine, port, row)
+            return row
+
+
+next_wake = queues.wake_when_free

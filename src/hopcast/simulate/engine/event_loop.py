@@ -1,0 +1,162 @@
+"""The compiled event loop, for any topology, discipline and buffer.
+
+Each port has one next event: its wire delivers a packet, or it wakes to send the next. Where `extended` or
+`transfers` is None, numba compiles a version without the branches that need it.
+"""
+
+import numpy as np
+
+from hopcast.simulate.compiled import inlined, kernel
+from hopcast.simulate.engine import disciplines
+from hopcast.simulate.engine.disciplines.queues import DROPPED, QUEUED
+from hopcast.simulate.engine.layout import SINK, TCP_RECEIVER, Records
+from hopcast.simulate.engine.state import (
+    NEVER,
+    NONE,
+    Engine,
+    Row,
+    deliver,
+    drop,
+    new_row,
+    next_event,
+    put_on_wire,
+    schedule,
+    take_off_wire,
+)
+from hopcast.simulate.engine.tcp import receiver, sender
+from hopcast.simulate.engine.tcp.connection import Transfers
+from hopcast.simulate.traffic.random_numbers import uniform
+
+
+@inlined
+def _send(extended: bool | None, engine: Engine, port: np.void, now: np.void, row: Row, time: int) -> None:
+    """Start to send a packet. On its last link it needs no more events, and is delivered at once."""
+    packet = engine.pool[row]
+    tally = engine.waits[packet["hop"]]
+    wait_ps = float(time - packet["time_ps"])
+    tally["packets"] += 1
+    tally["sum_ps"] += wait_ps
+    tally["squares_ps2"] += wait_ps * wait_ps
+    done_ps = time + int(packet["frame_bits"] * port["ps_per_bit"] + 0.5)
+    now["free_ps"] = done_ps + port["gap_ps"]
+    now["sending_queue"] = engine.hops[packet["hop"]]["queue"]
+    now["sending_bits"] = packet["bits"]
+    if extended is not None and port["loss"] > 0:
+        chance, now["random"] = uniform(now["random"])
+        if chance < port["loss"]:
+            drop(engine, row)
+            return
+    packet["time_ps"] = done_ps + port["onward_ps"]
+    packet["hop"] += 1
+    is_last = engine.hops[packet["hop"]]["port"] == len(engine.ports) + SINK
+    if is_last & (packet["time_ps"] < engine.totals[0]["last_ps"]):
+        deliver(engine, row)
+    else:
+        put_on_wire(engine, now, row)
+
+
+@inlined
+def _port_event(extended: bool | None, engine: Engine, index: int, time: int) -> Row:
+    """Returns the packet that its wire delivers now, or `NONE`."""
+    port = engine.ports[np.uint64(index)]
+    now = engine.port_states[np.uint64(index)]
+    row = take_off_wire(engine, now, time)
+    if (now["waiting"] > 0) & (now["free_ps"] <= time):
+        chosen = disciplines.select(extended, engine, port, now, time)
+        if chosen != NONE:
+            _send(extended, engine, port, now, chosen, time)
+    schedule(engine, index, disciplines.next_wake(extended, engine, port, now))
+    return row
+
+
+@inlined
+def _arrive_at_port(extended: bool | None, engine: Engine, row: Row, time: int) -> None:
+    packet = engine.pool[row]
+    hop = engine.hops[packet["hop"]]
+    port = engine.ports[hop["port"]]
+    now = engine.port_states[hop["port"]]
+    bits = np.int64(packet["bits"]) + hop["header_bits"]
+    packet["frame_bits"] = max(bits, port["least_bits"]) + port["overhead_bits"]
+    fate = disciplines.enqueue(extended, engine, port, now, row, time)
+    if fate == DROPPED:
+        return
+    if fate == QUEUED:
+        is_ready = (now["free_ps"] <= time) & (now["waiting"] > 0)
+        row = disciplines.select(extended, engine, port, now, time) if is_ready else NONE
+    if row != NONE:
+        _send(extended, engine, port, now, row, time)
+    schedule(engine, hop["port"], disciplines.next_wake(extended, engine, port, now))
+
+
+@inlined
+def _end_event(engine: Engine, transfers: Transfers, leaf: int, time: int) -> Row:
+    """Of a TCP connection's end. Returns the packet that leaves it now, or `NONE`."""
+    now = engine.port_states[np.uint64(leaf)]
+    if now["free_ps"] <= time:
+        own = transfers.connections[(leaf - len(engine.ports)) // 2]
+        if leaf == own["sender_leaf"]:
+            sender.wake(engine, transfers, own, time)
+        else:
+            receiver.acknowledge(engine, transfers, own, time)
+    row = take_off_wire(engine, now, time)
+    schedule(engine, leaf, now["free_ps"])
+    return row
+
+
+@inlined
+def _arrive_at_end(engine: Engine, transfers: Transfers, row: Row, time: int) -> None:
+    hop = engine.hops[engine.pool[row]["hop"]]
+    own = transfers.connections[hop["queue"]]
+    if hop["port"] == len(engine.ports) + TCP_RECEIVER:
+        receiver.take_segment(engine, transfers, own, row, time)
+        leaf = own["receiver_leaf"]
+    else:
+        sender.take_acknowledgement(engine, transfers, own, row, time)
+        leaf = own["sender_leaf"]
+    schedule(engine, leaf, engine.port_states[leaf]["free_ps"])
+
+
+@kernel
+def carry(extended: bool | None, engine: Engine, transfers: Transfers | None, packets: Records) -> bool:
+    """Run to the window's end, taking the sources' `packets` in their order.
+
+    `extended` is None if all ports are of the usual disciplines and lose nothing at random.
+    Returns False if it stops early, because TCP needs a larger pool or more room for its arrivals.
+    """
+    totals = engine.totals[0]
+    ports = len(engine.ports)
+    for leaf in range(len(engine.port_states)):
+        now = engine.port_states[leaf]
+        wake_ps = (
+            disciplines.next_wake(extended, engine, engine.ports[leaf], now)
+            if leaf < ports
+            else now["free_ps"]
+        )
+        schedule(engine, leaf, wake_ps)
+    while True:
+        time, leaf = next_event(engine)
+        taken = totals["taken"]
+        source_ps = packets[np.uint64(taken)]["time_ps"] if taken < len(packets) else NEVER
+        if min(source_ps, time) >= totals["end_ps"]:
+            return True
+        if transfers is not None and (
+            totals["unused_row"] == NONE or totals["arrived"] + 2 > len(engine.arrived_ps)
+        ):
+            return False
+
+        # A turn of the loop is a source's packet or a leaf's event, and then the arrival that it causes.
+        if source_ps < time:
+            new = packets[np.uint64(taken)]
+            time = source_ps
+            row = new_row(engine, new["hop"], new["bits"], new["sent_ps"], time)
+            totals["taken"] += 1
+        elif transfers is not None and leaf >= ports:
+            row = _end_event(engine, transfers, leaf, time)
+        else:
+            row = _port_event(extended, engine, leaf, time)
+        if row == NONE:
+            continue
+        if transfers is not None and engine.hops[engine.pool[row]["hop"]]["port"] > ports:
+            _arrive_at_end(engine, transfers, row, time)
+        else:
+            _arrive_at_port(extended, engine, row, time)

@@ -1,0 +1,166 @@
+"""What the event loop keeps, and the steps on it that ports and TCP share.
+
+A packet is a row of a pool. It is linked into a queue, then into its link's wire. Most of the time goes into
+mispredicted branches, so several steps are written as arithmetic on booleans.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopcast.base.arrays import Floats, Ints
+from hopcast.simulate.compiled import inlined
+from hopcast.simulate.engine.layout import PACKET, Records
+
+Row = np.uint32
+NEVER = 2**63 - 1
+NONE = np.uint32(0)  # row 0 of the pool is no packet: it never arrives, and its tag is infinite
+# A row whose `bits` are 0 is unused. `frame_bits` are what its present port sends, without the gap.
+ROW = np.dtype([*PACKET.descr, ("tag", "f8"), ("next", "u4"), ("frame_bits", "u4")], align=True)
+# After those of the ports come two for each TCP connection, whose wire is the delay of its end's node.
+PORT_STATE = np.dtype(
+    [
+        ("free_ps", "i8"),  # until then, the packet being sent takes room in its queue
+        ("sending_queue", "u8"),
+        ("sending_bits", "i8"),
+        ("waiting", "i8"),
+        ("virtual", "f8"),  # WFQ's virtual time
+        ("turn", "u8"),  # the queue that DRR is at
+        ("wire_head", "u4"),
+        ("wire_tail", "u4"),
+        ("random", "u8"),  # for the link's loss
+    ]
+)
+QUEUE_STATE = np.dtype(
+    [
+        ("packets", "i8"),
+        ("bits", "i8"),
+        ("head", "u4"),
+        ("tail", "u4"),
+        ("deficit_bits", "f8"),  # of DRR
+        ("last_tag", "f8"),  # of WFQ and the virtual clock
+        ("zero_credit_ps", "i8"),  # of a credit-based shaper
+    ]
+)
+# Per hop, over the packets that were sent on: how long they waited for the link.
+WAITS = np.dtype([("packets", "i8"), ("sum_ps", "f8"), ("squares_ps2", "f8")])
+TOTALS = np.dtype(
+    [
+        ("start_ps", "i8"),  # of the window
+        ("end_ps", "i8"),
+        ("last_ps", "i8"),  # of the run
+        ("leaf_bits", "i8"),  # the depth of the tree
+        ("taken", "i8"),  # of the window's new packets
+        ("arrived", "i8"),  # in this window
+        ("pooled", "i8"),
+        ("unused_row", "u4"),
+    ],
+    align=True,
+)
+# An event's key is one word: this bit, its time from the window's start, and its leaf. Read as a float it
+# keeps its order, and the minimum of two floats is one instruction that no compiler turns into a branch.
+KEY_BIT = 1 << 61
+
+
+class Engine(NamedTuple):
+    ports: Records
+    queues: Records
+    hops: Records
+    port_states: Records
+    queue_states: Records
+    flow_queues: Records
+    """Of `fq-codel`."""
+    pool: Records
+    tree: Floats
+    """A tournament tree that finds the earliest event. Each port and each end of TCP is a leaf."""
+    totals: Records
+    """One record."""
+    dropped: Ints
+    waits: Records
+    arrived_flows: NDArray[np.int32]
+    arrived_ps: Ints
+
+
+@inlined
+def new_row(engine: Engine, hop: int, bits: int, sent_ps: int, time_ps: int) -> Row:
+    totals = engine.totals[0]
+    row = totals["unused_row"]
+    packet = engine.pool[row]
+    totals["unused_row"] = packet["next"]
+    totals["pooled"] += 1
+    packet["hop"] = hop
+    packet["bits"] = bits
+    packet["sent_ps"] = sent_ps
+    packet["time_ps"] = time_ps
+    return row
+
+
+@inlined
+def release(engine: Engine, row: Row) -> None:
+    totals = engine.totals[0]
+    engine.pool[row]["next"] = totals["unused_row"]
+    engine.pool[row]["bits"] = 0
+    totals["unused_row"] = row
+    totals["pooled"] -= 1
+
+
+@inlined
+def drop(engine: Engine, row: Row) -> None:
+    engine.dropped[engine.pool[row]["hop"]] += 1
+    release(engine, row)
+
+
+@inlined
+def deliver(engine: Engine, row: Row) -> None:
+    """Count a packet whose `time_ps` is its arrival at its flow's end."""
+    packet = engine.pool[row]
+    totals = engine.totals[0]
+    engine.arrived_flows[np.uint64(totals["arrived"])] = engine.hops[packet["hop"]]["flow"]
+    engine.arrived_ps[np.uint64(totals["arrived"])] = packet["time_ps"] - packet["sent_ps"]
+    totals["arrived"] += 1
+    release(engine, row)
+
+
+@inlined
+def put_on_wire(engine: Engine, now: np.void, row: Row) -> None:
+    engine.pool[now["wire_tail"]]["next"] = row
+    engine.pool[row]["next"] = NONE
+    now["wire_head"] |= row * np.uint32(now["wire_head"] == NONE)
+    now["wire_tail"] = row
+
+
+@inlined
+def take_off_wire(engine: Engine, now: np.void, time: int) -> Row:
+    """The packet that reaches the wire's end at this time, or `NONE`."""
+    row = np.uint32(now["wire_head"] * np.uint32(engine.pool[now["wire_head"]]["time_ps"] == time))
+    now["wire_head"] = engine.pool[row]["next"] if row != NONE else now["wire_head"]
+    now["wire_tail"] *= np.uint32(now["wire_head"] != NONE)
+    return row
+
+
+@inlined
+def schedule(engine: Engine, leaf: int, wake_ps: int) -> None:
+    """Enter a leaf's next event in the tree: its wire delivers a packet, or it wakes."""
+    totals = engine.totals[0]
+    tree = engine.tree
+    one = np.uint64(1)
+    leaf_bits = totals["leaf_bits"]
+    wire_ps = engine.pool[engine.port_states[np.uint64(leaf)]["wire_head"]]["time_ps"]
+    offset_ps = min(wire_ps, wake_ps, totals["end_ps"]) - totals["start_ps"]
+    key = np.int64(KEY_BIT | offset_ps << leaf_bits | np.int64(leaf)).view(np.float64)
+    node = np.uint64(leaf) + (one << np.uint64(leaf_bits))
+    tree[node] = key
+    for _ in range(leaf_bits):
+        other = tree[node ^ one]
+        key = key if key < other else other
+        node >>= one
+        tree[node] = key
+
+
+@inlined
+def next_event(engine: Engine) -> tuple[int, int]:
+    """Its time and its leaf."""
+    totals = engine.totals[0]
+    key = int(np.float64(engine.tree[1]).view(np.int64)) ^ KEY_BIT
+    return totals["start_ps"] + (key >> totals["leaf_bits"]), key & ((1 << totals["leaf_bits"]) - 1)

@@ -1,0 +1,88 @@
+"""What a sender knows of each segment that it has sent (RFC 6675), and how many are in the network."""
+
+import numpy as np
+
+from hopcast.simulate.compiled import inlined
+from hopcast.simulate.engine.tcp.connection import Transfers
+
+IN_FLIGHT = 0
+LOST = 1
+RESENT = 2
+SACKED = 3
+NO_SEGMENT = -1
+
+
+@inlined
+def _slot(own: np.void, number: int) -> int:
+    return own["ring_start"] + (number & own["ring_mask"])
+
+
+@inlined
+def _settle(transfers: Transfers, own: np.void, number: int, new_state: int) -> int:
+    """Note that a segment has arrived. Returns 1 if that is news."""
+    state = transfers.scoreboard[_slot(own, number)]
+    transfers.scoreboard[_slot(own, number)] = new_state
+    if state in (IN_FLIGHT, RESENT):
+        own["pipe"] -= 1
+    return 0 if state == SACKED else 1
+
+
+@inlined
+def _rank_sack(own: np.void, number: int) -> None:
+    highest = own["highest_sacked"]
+    for place in range(len(highest)):
+        if number > highest[place]:
+            number, highest[place] = highest[place], number
+
+
+@inlined
+def update(transfers: Transfers, own: np.void, header: np.void) -> int:
+    """Take an acknowledgement in. Returns how many more segments it shows to have arrived.
+
+    A segment counts as lost once three later ones have arrived.
+    """
+    delivered = 0
+    for position in range(own["sacks_read"], header["sacks"]):
+        number = transfers.sacks[_slot(own, position)]
+        delivered += _settle(transfers, own, number, SACKED)
+        _rank_sack(own, number)
+    own["sacks_read"] = header["sacks"]
+    for number in range(own["oldest"], header["number"]):
+        delivered += _settle(transfers, own, number, IN_FLIGHT)  # which its slot's next segment will be
+    own["oldest"] = header["number"]
+    own["next_lost"] = max(own["next_lost"], own["oldest"])
+    own["judged"] = max(own["judged"], own["oldest"])
+    while own["judged"] < own["highest_sacked"][2]:
+        if transfers.scoreboard[_slot(own, own["judged"])] == IN_FLIGHT:
+            transfers.scoreboard[_slot(own, own["judged"])] = LOST
+            own["pipe"] -= 1
+        own["judged"] += 1
+    return delivered
+
+
+@inlined
+def is_oldest_lost(own: np.void) -> bool:
+    return own["oldest"] < own["judged"]
+
+
+@inlined
+def lose_all(transfers: Transfers, own: np.void) -> None:
+    """After a time-out, all that has not arrived counts as lost."""
+    for number in range(own["oldest"], own["next_new"]):
+        if transfers.scoreboard[_slot(own, number)] != SACKED:
+            transfers.scoreboard[_slot(own, number)] = LOST
+    own["pipe"] = 0
+    own["next_lost"] = own["oldest"]
+    own["judged"] = own["next_new"]
+
+
+@inlined
+def take_lost(transfers: Transfers, own: np.void) -> int:
+    """The first segment that waits for its retransmission, or `NO_SEGMENT`."""
+    while own["next_lost"] < own["judged"]:
+        number = own["next_lost"]
+        own["next_lost"] += 1
+        if transfers.scoreboard[_slot(own, number)] == LOST:
+            transfers.scoreboard[_slot(own, number)] = RESENT
+            return number
+    return NO_SEGMENT

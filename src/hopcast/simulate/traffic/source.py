@@ -1,0 +1,136 @@
+"""What the traffic models share: a source's state, its sizes, and its clock.
+
+A traffic model is a module with two functions.
+
+- `start(source, flow, start)` sets a source up in a random state of that model.
+- `next_packet(source, tables, state)` is compiled. It returns the gap to the next packet in picoseconds,
+  that packet's size in bits, and the state of the random numbers.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hopcast.base.arrays import Floats, Ints
+from hopcast.network.model import Flow
+from hopcast.simulate.compiled import inlined
+from hopcast.simulate.traffic.random_numbers import State, random_bits, uniform
+
+LONGEST_GAP_PS = 2e18  # beyond any run, and two of them fit an int64
+NextPacket = tuple[float, int, State]
+SOURCE = np.dtype(
+    [
+        ("random", "u8"),
+        ("next_ps", "i8"),  # when the traffic model offers its next packet
+        ("bits", "i8"),  # of that packet. At the start, 0 stands for a first gap that is still to be drawn
+        ("model", "i8"),
+        ("gap_ps", "f8"),  # the scale of a gap
+        ("first_size", "u8"),
+        ("end_size", "u8"),
+        ("hop", "i8"),
+        ("node_delay_ps", "i8"),
+        ("shaper_ps_per_bit", "f8"),
+        ("burst_bits", "f8"),
+        ("full_ps", "i8"),  # when the shaper's bucket is full again
+        # Of gamma traffic.
+        ("shape", "f8"),
+        ("gamma_d", "f8"),
+        ("gamma_c", "f8"),
+        # Of a clock.
+        ("least_lag", "f8"),
+        ("lag_width", "f8"),
+        ("lag", "f8"),
+        ("ticks_at_lag", "i8"),  # until it takes another
+        ("tie_mask", "u8"),
+        ("tie_ps", "f8"),
+        # Of on-off traffic and bursts.
+        ("on_ps", "f8"),
+        ("off_ps", "f8"),
+        ("opening_packet", "i8"),
+        ("left_ps", "f8"),  # of the ON period
+        # Of a hidden Gaussian series.
+        ("correlation", "f8"),
+        ("sigma", "f8"),
+        ("hidden", "f8"),
+        # Of a trace.
+        ("first_packet", "u8"),
+        ("end_packet", "u8"),
+        ("packet", "u8"),
+        ("least_silence_s", "f8"),
+        ("silent_share", "f8"),
+    ]
+)
+
+
+class Tables(NamedTuple):
+    """The sizes and the recordings of all sources, one after the other."""
+
+    size_bits: Ints
+    size_cdf: Floats
+    recorded_gaps_s: Floats
+    recorded_bits: Ints
+
+
+@dataclass(frozen=True)
+class Start:
+    rng: np.random.Generator
+    clock_s: float | None
+    """What the shared clock shows, if the run is to start as if the flows had always sent."""
+
+    @property
+    def is_long_run(self) -> bool:
+        return self.clock_s is not None
+
+    def cycle_start_s(self, flow: Flow, cycle_s: float) -> float:
+        """When one of the flow's cycles starts. If that is negative, the run starts within that cycle."""
+        if flow.offset_s is None:
+            return -self.rng.random() * cycle_s
+        if self.clock_s is None:
+            return flow.offset_s
+        return math.fmod(flow.offset_s, cycle_s) - math.fmod(self.clock_s, cycle_s) - cycle_s
+
+    def any_size_bits(self, flow: Flow) -> int:
+        sizes, shares = np.transpose(flow.sizes)
+        return int(self.rng.choice(sizes, p=shares / shares.sum()))
+
+
+@inlined
+def with_size(gap_ps: float, source: np.void, tables: Tables, state: State) -> NextPacket:
+    """The gap, and a size from the source's mix."""
+    size = source["first_size"]
+    left = source["end_size"] - size
+    if left > 1:
+        u, state = uniform(state)
+        while left > 1:  # a binary search without a branch to mispredict
+            half = left >> np.uint64(1)
+            size += half * np.uint64(tables.size_cdf[size + half - np.uint64(1)] < u)
+            left -= half
+    return gap_ps, tables.size_bits[size], state
+
+
+@inlined
+def tick(source: np.void, ticks_per_lag: int, state: State) -> tuple[float, State]:
+    """The share by which a free-running clock is slow now. `clocks.py` has the reason."""
+    if source["lag_width"] > 0:
+        if source["ticks_at_lag"] == 0:
+            u, state = uniform(state)
+            source["lag"] = source["least_lag"] + u * source["lag_width"]
+            source["ticks_at_lag"] = ticks_per_lag
+        source["ticks_at_lag"] -= 1
+    return source["lag"], state
+
+
+@inlined
+def untied(gap_ps: float, source: np.void, state: State) -> tuple[float, State]:
+    """The gap, if the next packet leaves up to `tie_mask` picoseconds late and this one left `tie_ps` late.
+
+    Packets that the shared clock sends at the same instant then come in either order.
+    """
+    if source["tie_mask"]:
+        bits, state = random_bits(state)
+        change_ps = max(float(bits & source["tie_mask"]) - source["tie_ps"], -math.floor(gap_ps))
+        source["tie_ps"] += change_ps
+        gap_ps += change_ps
+    return gap_ps, state

@@ -1,0 +1,160 @@
+"""The packets that open-loop flows send. Each flow has a random stream of its own, seeded by its name."""
+
+import math
+from collections.abc import Mapping
+from itertools import accumulate
+from types import ModuleType
+
+import numpy as np
+
+from hopcast.base.arrays import Ints
+from hopcast.base.seeds import stream
+from hopcast.network.model import Flow, Network
+from hopcast.network.traffic import Recording, Trace
+from hopcast.simulate.compiled import by_code, kernel
+from hopcast.simulate.engine.layout import PACKET, Records
+from hopcast.simulate.traffic import (
+    autocorrelated,
+    backlogged,
+    bursts,
+    cbr,
+    gamma_gaps,
+    modulated,
+    on_off,
+    poisson,
+    trace,
+)
+from hopcast.simulate.traffic.clocks import Lag
+from hopcast.simulate.traffic.source import LONGEST_GAP_PS, SOURCE, Start, Tables
+from hopcast.tables.histogram import PS_PER_S
+
+BACKLOGGED = "backlogged"
+# By the kind of traffic. `source.py` says what such a module has. TCP is no source: see `engine/tcp/`.
+MODELS: dict[str, ModuleType] = {
+    "gamma": gamma_gaps,
+    "poisson": poisson,
+    "cbr": cbr,
+    "on-off": on_off,
+    "autocorrelated": autocorrelated,
+    "modulated": modulated,
+    "bursts": bursts,
+    "trace": trace,
+    BACKLOGGED: backlogged,
+}
+_CODES = {kind: code for code, kind in enumerate(MODELS)}
+_next_packet = by_code({_CODES[kind]: module.next_packet for kind, module in MODELS.items()})
+# A run that shows the long run starts at a random time of the shared clock, up to this.
+_LATEST_CLOCK_S = 1e5
+_TIE_MASK = 7
+
+
+@kernel
+def _send(sources: Records, tables: Tables, end_ps: int, out: Records, sent: Ints, filled: int) -> int:
+    """Append the packets that leave before `end_ps` to `out`, flow after flow, until it is full."""
+    for flow in range(len(sources)):
+        source = sources[flow]
+        state = source["random"]
+        time = source["next_ps"]
+        bits = source["bits"]
+        model = source["model"]
+        per_bit = source["shaper_ps_per_bit"]
+        hop = source["hop"]
+        delay = source["node_delay_ps"]
+        before = filled
+        while filled < len(out):
+            leaves = time
+            if per_bit > 0:
+                early = min((source["burst_bits"] - bits) * per_bit, LONGEST_GAP_PS)
+                leaves = max(time, source["full_ps"] - int(early))
+            if leaves >= end_ps:
+                break
+            if bits:
+                if per_bit > 0:
+                    refill_ps = math.ceil(min(bits * per_bit, LONGEST_GAP_PS))
+                    source["full_ps"] = max(source["full_ps"], leaves) + refill_ps
+                packet = out[np.uint64(filled)]
+                packet["time_ps"] = leaves + delay
+                packet["sent_ps"] = leaves
+                packet["hop"] = hop
+                packet["bits"] = bits
+                filled += 1
+            gap, bits, state = _next_packet(model, source, tables, state)
+            time += int(min(gap, LONGEST_GAP_PS) + 0.5)
+        source["random"] = state
+        source["next_ps"] = time
+        source["bits"] = bits
+        sent[flow] += filled - before
+    return filled
+
+
+def _start(source: np.void, flow: Flow, start: Start) -> None:
+    if flow.is_tcp:
+        source["next_ps"] = LONGEST_GAP_PS
+        return
+    kind = BACKLOGGED if flow.is_backlogged else flow.traffic.kind
+    source["random"] = start.rng.integers(2**63)
+    source["model"] = _CODES[kind]
+    MODELS[kind].start(source, flow, start)
+    if start.is_long_run and flow.offset_s is not None:
+        source["tie_mask"] = _TIE_MASK
+    if flow.shaper:
+        source["shaper_ps_per_bit"] = PS_PER_S / flow.shaper.rate_bps
+        source["burst_bits"] = flow.shaper.burst_bits
+
+
+def _tables(sources: Records, network: Network) -> Tables:
+    """Flows with the same sizes or the same recording share their entries. Each source is told its own."""
+    bits: list[int] = []
+    cdf: list[float] = []
+    first_sizes: dict[tuple[tuple[int, float], ...], int] = {}
+    first_packets: dict[Recording, int] = {}
+    for source, flow in zip(sources, network.flows, strict=True):
+        if isinstance(flow.traffic, Trace):
+            recorded = sum(len(each.bits) for each in first_packets)
+            source["first_packet"] = first_packets.setdefault(flow.traffic.recording, recorded)
+        if flow.sizes not in first_sizes:
+            first_sizes[flow.sizes] = len(bits)
+            bits += [size for size, _ in flow.sizes]
+            cdf += accumulate(share for _, share in flow.sizes)
+        source["first_size"] = first_sizes[flow.sizes]
+        source["end_size"] = first_sizes[flow.sizes] + len(flow.sizes)
+    return Tables(
+        np.array(bits, np.int64),
+        np.array(cdf, np.float64),
+        np.concatenate([np.empty(0), *(each.gaps_s for each in first_packets)]),
+        np.concatenate([np.empty(0, np.int64), *(each.bits for each in first_packets)]),
+    )
+
+
+class Sources:
+    def __init__(
+        self,
+        network: Network,
+        first_hops: Ints,
+        seed: int,
+        lags: Mapping[int, Lag],
+        is_long_run: bool = False,
+    ) -> None:
+        """With `is_long_run`, the flows start as if they had always sent."""
+        self.sent: Ints = np.zeros(len(network.flows), np.int64)
+        self._sources = np.zeros(len(network.flows), SOURCE)
+        self._sources["hop"] = first_hops
+        self._tables = _tables(self._sources, network)
+        node_delay_s = network.node_delays_s
+        clock_s = stream(seed, "shared clock").uniform(0, _LATEST_CLOCK_S) if is_long_run else None
+        for source, flow in zip(self._sources, network.flows, strict=True):
+            _start(source, flow, Start(stream(seed, "traffic", network.name, flow.name), clock_s))
+            source["node_delay_ps"] = round(node_delay_s[flow.path[0]] * PS_PER_S)
+        for index, lag in lags.items():
+            self._sources["least_lag"][index] = lag.least
+            self._sources["lag_width"][index] = lag.width
+        self._out = np.empty(1024, PACKET)
+
+    def until(self, end_ps: int, most: int) -> Records:
+        """The packets sent since the last call, each flow's in order. Stops early at over `most`."""
+        filled = 0
+        while True:
+            filled = _send(self._sources, self._tables, end_ps, self._out, self.sent, filled)
+            if filled < len(self._out) or filled > most:
+                return self._out[:filled]
+            self._out = np.concatenate([self._out, np.empty(filled // 2, PACKET)])
