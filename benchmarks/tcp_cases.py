@@ -94,6 +94,6 @@ CASES = [
     Case("cubic", 2, 100, 60, 0.5, 60),
     Case("cubic", 8, 20, 100, 4, 150),
     Case("cubic", 2, 200, 10, 1, 24),
-    Case("cubic", 3, 20, 80, 1, 90, bottlenecks=2),
+    Case("cubic", 3, 20, 80, 1, 450, bottlenecks=2),
     Case("cubic", 4, 50, 20, 4, 36, "fq-codel"),
 ]

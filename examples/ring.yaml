@@ -1,5 +1,5 @@
 # An industrial ring of four switches. The control messages follow a schedule, the inspection camera has a
-# credit-based shaper, and a backup takes what is left.
+# credit-based shaper, and a backup takes what is left. `hopcast bound` proves the three deadlines.
 defaults:
   node: {delay: 2 us}
   link:
@@ -15,9 +15,9 @@ links:
   - {nodes: [robot, inspection]}
   - {nodes: [inspection, cabinet]}
 flows:
-  - {name: robot-command, path: [cabinet, press, robot], period: 1 ms, offset: 0 us, packet_size: 128 B, slo: {p99.9: 300 us}}
-  - {name: press-command, path: [cabinet, press], period: 1 ms, offset: 250 us, packet_size: 96 B, slo: {p99.9: 150 us}}
-  - {name: robot-status, path: [robot, press, cabinet], period: 2 ms, offset: 500 us, packet_size: 256 B, slo: {p99.9: 350 us, jitter: 100 us}}
+  - {name: robot-command, path: [cabinet, press, robot], period: 1 ms, offset: 0 us, packet_size: 128 B, slo: {max: 100 us}}
+  - {name: press-command, path: [cabinet, press], period: 1 ms, offset: 250 us, packet_size: 96 B, slo: {max: 50 us}}
+  - {name: robot-status, path: [robot, press, cabinet], period: 2 ms, offset: 500 us, packet_size: 256 B, slo: {max: 350 us, jitter: 100 us}}
   - name: pictures
     path: [inspection, robot, press, cabinet]
     class: 1

@@ -1,4 +1,4 @@
-# A control loop and a camera share a link. Both are shaped, so `hopcast bound` can guarantee their latency.
+# A control loop and a camera share a link. One is periodic and the other shaped, so `hopcast bound` can guarantee their latency.
 defaults:
   link: {rate: 100 Mbit/s, delay: 500 ns}
   node: {delay: 2 us}
@@ -7,5 +7,5 @@ links:
   - {nodes: [camera, switch]}
   - {nodes: [switch, controller]}
 flows:
-  - {name: control, from: sensor, to: controller, rate: 1 Mbit/s, packet_size: 100 B, traffic: cbr, shaper: {burst: 100 B}}
+  - {name: control, from: sensor, to: controller, period: 800 us, packet_size: 100 B, slo: {max: 200 us}}
   - {name: video, from: camera, to: controller, rate: 40 Mbit/s, packet_size: 1400 B, shaper: {rate: 50 Mbit/s, burst: 7 kB}}

@@ -179,9 +179,9 @@ def test_defaults_reach_nodes_and_edges_and_yield_to_their_own_values(read):
 def test_an_attribute_that_is_not_used_is_named(read):
     nodes = 'jitter "1 ms" node [ id 0 label "a" cpu 4 Country "CH" x 3 ] node [ id 1 label "b" ]'
     case = read(
-        one_edge('delay "1 ms" latency "20 ms" packet_loss 0.02 label "10G" color "red" length 3', nodes)
+        one_edge('delay "1 ms" latency "20 ms" drop_rate 0.02 label "10G" color "red" length 3', nodes)
     )
-    unused = {"latency", "packet_loss", "label", "length", "cpu", "jitter"}
+    unused = {"latency", "drop_rate", "label", "length", "cpu", "jitter"}
     assert set(case.link_assumptions["b", "a"]) == {f"the attribute {name} is not used" for name in unused}
     assert all(name in " ".join(case.notes) for name in unused)
     assert first_link(case).delay_s == 0.001

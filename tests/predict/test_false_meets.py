@@ -59,9 +59,14 @@ def test_distance_counts_and_the_tables_say_that_it_is_estimated(tmp_path):
     assert all(table["assumptions"].str.contains("coordinates").all() for table in (predicted, simulated))
 
 
+def test_a_graphs_packet_loss_is_simulated(tmp_path):
+    predicted, simulated = graph(tmp_path, edge="packet_loss 0.05")
+    assert predicted["verdict"][1] == "misses" and simulated["loss"][1] == pytest.approx(0.05, rel=0.2)
+
+
 @pytest.mark.parametrize(
     ("options", "reason"),
-    [({"third_node": ""}, "without coordinates"), ({"edge": "packet_loss 0.05"}, "packet_loss")],
+    [({"third_node": ""}, "without coordinates"), ({"edge": "drop_rate 0.05"}, "drop_rate")],
 )
 def test_a_flow_over_a_link_that_is_not_fully_known_cannot_be_told(tmp_path, options, reason):
     predicted, _ = graph(tmp_path, **options)

@@ -180,15 +180,13 @@ def test_bound_takes_a_period_for_a_shaper_and_names_what_it_cannot_bound(networ
     periodic = "period: 1 ms, packet_size: [100 B, 1250 B]"
     for link in ("rate: 100 Mbit/s", "rate: 100 Mbit/s, scheduler: fq-codel, loss: 1%"):
         path = network(periodic, periodic, link=link)
-        bounds_s = api.bound(path)[["tfa_s", "sfa_s"]].min(axis=1)
+        bounds_s = api.bound(path)["bound_s"]
         assert (api.simulate(path)["max_s"] <= bounds_s).all() and (bounds_s < 5e-4).all()
-    shaped = network(periodic, link="rate: 100 Mbit/s, scheduler: sp, idle_slopes: {0: 20 Mbit/s}")
-    assert "credit-based shapers" in api.bound(shaped)["note"][0]
     path = network("traffic: tcp, packet_size: 1000 B", link="rate: 100 Mbit/s, buffer: 9 packets")
     path.write_text(path.read_text() + f"\n  - {{name: back, from: b, to: a, {periodic}}}")
     table = api.bound(path)
     assert (
-        table["tfa_s"].isna().all()
+        table["bound_s"].isna().all()
         and "is TCP" in table["note"][0]
         and "acknowledgements" in table["note"][1]
     )

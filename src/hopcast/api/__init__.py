@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal
 import pandas as pd
 
 from hopcast.api import commands
-from hopcast.api.commands import MEASURED_S, NetworkSource, SimulateOptions
+from hopcast.api.commands import MEASURED_S, BoundOptions, NetworkSource, SimulateOptions
 from hopcast.api.study_files import Results
 from hopcast.base.errors import HopcastError
 from hopcast.base.files import StrPath
@@ -88,10 +88,13 @@ def bound(
     link_rate_bps: float | None = None,
     flows: StrPath | None = None,
     output: StrPath | None = None,
+    queues: StrPath | None = None,
 ) -> pd.DataFrame:
     """`hopcast bound`. Its `attrs["source"]` says whether the values are guarantees."""
     source = NetworkSource(Path(network), _path(flows), link_rate_bps=link_rate_bps)
-    return commands.bound(source, engine, node_latency_s, ulp_s, _path(output)).table
+    return commands.bound(
+        source, BoundOptions(engine, node_latency_s, ulp_s), _path(output), _path(queues)
+    ).table
 
 
 def measure(

@@ -30,7 +30,7 @@ from hopcast.config.installations import Dnc, Omnet
 from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
 from hopcast.formats.readers import Case, read_cases
 from hopcast.network.model import Network
-from hopcast.predict.assumptions import assumptions_of, joined
+from hopcast.predict.assumptions import assumptions_of, doubts_of, joined
 from hopcast.predict.forecast_table import FORECAST
 from hopcast.predict.question import Question, as_table, forecasts
 from hopcast.simulate.overload import Overload, overloaded_shapers
@@ -73,8 +73,8 @@ class Result:
     table: pd.DataFrame
     """Its `attrs` name its `source`, and hold the `notes` for the user."""
     method: str
-    is_guarantee: bool = False
-    """Whether it holds bounds that no packet exceeds."""
+    queues: pd.DataFrame | None = None
+    """The bounds of the queues, if the table holds bounds that no packet exceeds."""
 
 
 def _annotated(table: pd.DataFrame, cases: Sequence[Case], notes: Sequence[str] = ()) -> pd.DataFrame:
@@ -192,38 +192,69 @@ def simulate(
     return Result(table, f"{tables.source}, {length}, seed {options.seed}")
 
 
-@file_errors()
-def bound(
-    source: NetworkSource, engine: str, node_latency_s: float, ulp_s: float | None, output: Path | None
-) -> Result:
-    from hopcast.bounds.bound_engines import bound_networks
-    from hopcast.bounds.bounds_table import BOUNDS
-    from hopcast.bounds.dnc import check_installation
+@dataclass(frozen=True)
+class BoundOptions:
+    engine: str
+    node_latency_s: float
+    ulp_s: float | None
 
-    check_engine(engine, ("builtin", "dnc"))
-    check_quantity("node_latency_s", node_latency_s, units.time_s, "0s", "1h")
-    check_quantity("ulp_s", ulp_s, units.time_s, "1s", "24h")
-    if ulp_s and engine != "dnc":
+
+def _bound_settings(options: BoundOptions) -> BuiltinBound | DncBound:
+    check_engine(options.engine, ("builtin", "dnc"))
+    check_quantity("node_latency_s", options.node_latency_s, units.time_s, "0s", "1h")
+    check_quantity("ulp_s", options.ulp_s, units.time_s, "1s", "24h")
+    if options.engine == "dnc":
+        return DncBound(engine="dnc", node_latency_s=options.node_latency_s, ulp_time_limit_s=options.ulp_s)
+    if options.ulp_s:
         raise HopcastError("--ulp needs --engine dnc")
+    return BuiltinBound(node_latency_s=options.node_latency_s)
+
+
+def _with_doubts(table: pd.DataFrame, cases: Sequence[Case]) -> pd.DataFrame:
+    """No deadline is proved over a link of which the input leaves something open."""
+    from hopcast.bounds.bounds_table import GUARANTEED, NOT_PROVED
+
+    doubts = pd.Series([next(doubts_of(flow, case), None) for case in cases for flow in case.network.flows])
+    is_void = doubts.notna() & (table["verdict"] == GUARANTEED)
+    return table.assign(
+        verdict=table["verdict"].mask(is_void, NOT_PROVED), reason=table["reason"].mask(is_void, doubts)
+    )
+
+
+@file_errors()
+def bound(source: NetworkSource, options: BoundOptions, output: Path | None, queues: Path | None) -> Result:
+    from hopcast.bounds.bound_engines import bound_networks
+    from hopcast.bounds.bounds_table import BOUNDS, QUEUE_BOUNDS
+    from hopcast.bounds.dnc import check_installation
+    from hopcast.bounds.guarantees import guarantees
+
+    settings = _bound_settings(options)
     check_output(output, source.files)
-    cases = list(source.read(output))
+    check_output(queues, source.files)
+    if queues and output and queues.resolve() == output.resolve():
+        raise HopcastError("--queues and --output name the same file")
+    cases = list(source.read(output, queues))
     if not cases:
         raise HopcastError(f"{source.path} holds no sample")
-    settings: BuiltinBound | DncBound = BuiltinBound(node_latency_s=node_latency_s)
-    if engine == "dnc":
+    if options.engine == "dnc":
         check_installation(Dnc())
-        settings = DncBound(engine="dnc", node_latency_s=node_latency_s, ulp_time_limit_s=ulp_s)
-    is_guarantee = not any(case.is_hvnet for case in cases)
+    networks = [case.network for case in cases]
+    if any(case.is_hvnet for case in cases):
+        if queues:
+            raise HopcastError("HVNet's flows have no shapers, so its queues have no bounds for --queues")
+        table = _annotated(bound_networks(networks, settings, Dnc()), cases)
+        write_output(BOUNDS, table, output)
+        return Result(table, table.attrs["source"])
     notes = [
-        f"{case.network.flows[index].name}: {reason}. Its bound counts from leaving the shaper."
-        for case in cases
-        for index, reason in overloaded_shapers(case.network).items()
+        f"{network.flows[index].name}: {reason}. Its bound counts from leaving the shaper."
+        for network in networks
+        for index, reason in overloaded_shapers(network).items()
     ]
-    table = _annotated(
-        bound_networks([case.network for case in cases], settings, Dnc(), is_guarantee), cases, notes
-    )
+    found = guarantees(networks, settings)
+    table = _annotated(_with_doubts(found.flows, cases), cases, notes)
+    write_output(QUEUE_BOUNDS, found.queues, queues)
     write_output(BOUNDS, table, output)
-    return Result(table, table.attrs["source"], is_guarantee)
+    return Result(table, table.attrs["source"], found.queues)
 
 
 @file_errors()

@@ -1,4 +1,4 @@
-"""Networks through either engine, into the table of bounds."""
+"""Networks as token buckets through either engine, into the table of bounds."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,9 @@ import pandas as pd
 from hopcast.base.errors import HopcastError
 from hopcast.bounds import builtin_bounds, dnc
 from hopcast.bounds.bounds_table import BOUNDS
-from hopcast.bounds.obstacles import Obstacle, find_obstacles
+from hopcast.bounds.obstacles import find_obstacles
 from hopcast.bounds.servers import ServerGraph, fluid_graph, packet_graph
+from hopcast.bounds.worst_case.streams import Obstacle
 from hopcast.config.bounds import Bound, DncBound
 from hopcast.config.installations import Dnc
 from hopcast.network.model import Network
@@ -35,7 +36,7 @@ def bound_networks(
         results = _with_dnc(networks, clear, settings, dnc.Installation.find(programs))
     else:
         engine = builtin_bounds.SOURCE
-        results = [builtin_bounds.analyse(graph) for graph in clear]
+        results = [_with_builtin(graph, guarantee) for graph in clear]
     rows = [
         _rows(network, graph, found, result.set_axis(numbers))
         for network, graph, found, result, (_, numbers) in zip(
@@ -45,6 +46,16 @@ def bound_networks(
     table = BOUNDS.conform(pd.concat(rows, ignore_index=True) if rows else pd.DataFrame())
     table.attrs["source"] = f"{engine}; {PACKETS if guarantee else FLUID}"
     return table
+
+
+def _with_builtin(graph: ServerGraph, guarantee: bool) -> pd.DataFrame:
+    """A guarantee has another analysis to fall back on, where this one would take too long."""
+    try:
+        return builtin_bounds.analyse(graph)
+    except builtin_bounds.TooManySetsError:
+        if not guarantee:
+            raise
+        return pd.DataFrame(np.nan, range(len(graph.flows)), ["tfa_s", "sfa_s"])
 
 
 def _with_dnc(

@@ -3,9 +3,12 @@
 import pyarrow as pa
 
 from hopcast.tables.latency_tables import FLOW_KEY, FLOW_KEY_FIELDS
-from hopcast.tables.table import NUMBER, TEXT, Table, optional, required
+from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
 
-BOUND_COLUMNS = ("tfa_s", "sfa_s", "sfa_arbitrary_s", "pmoo_s", "tma_s", "ulp_s")
+GUARANTEED = "guaranteed"
+NOT_PROVED = "not proved"
+# One for each analysis.
+BOUND_COLUMNS = ("tfa_s", "sfa_s", "sfa_arbitrary_s", "pmoo_s", "tma_s", "ulp_s", "curves_s")
 # An overload makes the bounds infinite. Any other obstacle, which `note` names, makes them null.
 BOUNDS = Table(
     "bounds",
@@ -16,5 +19,19 @@ BOUNDS = Table(
         required("overloaded", pa.bool_()),
         optional("note", TEXT),
         optional("assumptions", TEXT),
+        # Only where the bounds hold for packets.
+        *(optional(name, NUMBER) for name in ("bound_s", "deadline_s")),
+        *(optional(name, TEXT) for name in ("verdict", "reason", "slowest_hop", "may_lose")),
+    ),
+)
+# A row for each queue that carries traffic. It holds at most the backlog, with the packet being sent.
+QUEUE_BOUNDS = Table(
+    "queue_bounds",
+    ("network", "source", "target", "queue"),
+    (
+        *(required(name, TEXT) for name in ("network", "source", "target")),
+        required("queue", COUNT),
+        *(required(name, NUMBER) for name in ("delay_s", "backlog_packets", "backlog_bits")),
+        required("may_overflow", pa.bool_()),
     ),
 )

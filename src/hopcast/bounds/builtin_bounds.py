@@ -33,6 +33,10 @@ SOURCE = "built-in network calculus"
 MAX_SETS = 2_000_000
 
 
+class TooManySetsError(HopcastError):
+    pass
+
+
 def _total(values: list[float], flows: int) -> float:
     total = 0.0
     while flows:
@@ -81,7 +85,9 @@ class _Analysis:
             for previous, turn in self._coming[server].items():
                 self._leaving[previous].update(dict.fromkeys({flows & turn for flows in entering} - {0}, 0.0))
             if (count := count + len(entering)) > MAX_SETS:
-                raise HopcastError(f"the analysis needs over {MAX_SETS:,} sets of flows, which is the limit")
+                raise TooManySetsError(
+                    f"the analysis needs over {MAX_SETS:,} sets of flows, which is the limit"
+                )
 
     def _work_out(self, upstream_first: list[int]) -> None:
         """A group's burst grows by r(H) theta(u, H) at each server, which gives the sum over u1 ... uk."""

@@ -1,19 +1,13 @@
-"""Ports where no finite bound exists. What holds for a port holds for all that its traffic reaches."""
+"""Ports where token buckets give no finite bound. That holds for all that their traffic reaches, too."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 import networkx as nx
 
 from hopcast.base.errors import some
 from hopcast.bounds.servers import ServerGraph
+from hopcast.bounds.worst_case.streams import Obstacle
 from hopcast.network.model import Network
-
-
-@dataclass(frozen=True)
-class Obstacle:
-    reason: str
-    overloaded: bool = False
 
 
 def port_graph(graph: ServerGraph) -> nx.DiGraph:

@@ -198,16 +198,26 @@ def bound(
     link_rate: LinkRate = None,
     flows: FlowsFile = None,
     output: Output = None,
+    queues: Annotated[
+        Path | None, typer.Option(help="Write each queue's bounds on delay and backlog, as -o does.")
+    ] = None,
 ) -> None:
-    """Bound each flow's worst-case latency with network calculus."""
+    """Bound each flow's worst-case latency with network calculus, and check its SLO's max.
+
+    The exit status is 1 if such a deadline is not proved.
+    """
     from hopcast.api import commands
+    from hopcast.bounds.bounds_table import NOT_PROVED
     from hopcast.cli.bound import print_bounds
     from hopcast.cli.output import printing
 
     source = commands.NetworkSource(network, flows, link_rate_bps=link_rate)
-    result = commands.bound(source, engine.value, node_latency or 0.0, ulp, output)
+    options = commands.BoundOptions(engine.value, node_latency or 0.0, ulp)
+    result = commands.bound(source, options, output, queues)
     with printing():
         print_bounds(result, output)
+    if (result.table["verdict"] == NOT_PROVED).any():
+        raise typer.Exit(SLO_NOT_MET)
 
 
 @app.command()

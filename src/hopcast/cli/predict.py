@@ -21,6 +21,8 @@ from hopcast.predict.wording import (
 from hopcast.tables.statistics import LATENCIES, is_supported, slo_name
 
 USUAL = ("mean_s", "p50_s", "p99_s", "p99_9_s")
+ALWAYS_SHOWN = ("variance_s2", "loss")
+HEADINGS = {"bound_s": "worst case", "goodput_bps": "goodput"}
 
 
 def print_forecasts(results: list[Forecast], output: Path | None) -> None:
@@ -39,7 +41,8 @@ def _columns(result: Forecast) -> list[str]:
 
 def _others(result: Forecast) -> list[str]:
     """The columns after the latencies."""
-    return ["variance_s2", "loss", *(["goodput_bps"] if result.flows["goodput_bps"].notna().any() else [])]
+    columns = ["bound_s", "variance_s2", "loss", "goodput_bps"]
+    return [name for name in columns if name in ALWAYS_SHOWN or result.flows[name].notna().any()]
 
 
 def _lines(result: Forecast, row: Row, columns: list[str], others: list[str]) -> list[list[str]]:
@@ -57,9 +60,8 @@ def _lines(result: Forecast, row: Row, columns: list[str], others: list[str]) ->
     ]
     labels = [row["flow"] if result.case == BASE_CASE else f"  {result.case}"]
     spans = [span_text(row, name) if name in shown else "" for name in columns]
-    spans += [span_text(row, name) for name in others]
-    if "variance_s2" not in result.slos[row["flow"]]:
-        spans[len(columns)] = ""
+    with_span = {"loss", "goodput_bps", *result.slos[row["flow"]]}
+    spans += [span_text(row, name) if name in with_span else "" for name in others]
     if any(spans):
         lines.append([*spans, *blank])
         labels.append("    90%")
@@ -76,7 +78,7 @@ def _print(results: list[Forecast], output: Path | None) -> None:
     base = results[0]
     columns = _columns(results[0])
     others = _others(base)
-    headings = [slo_name(name).removesuffix(".bps") for name in (*columns, *others)]
+    headings = [HEADINGS.get(name, slo_name(name)) for name in (*columns, *others)]
     lines = [["flow", *headings, "slowest hop", "SLO", "verdict"]]
     most = MAX_PRINTED_FLOWS if output else len(base.flows)
     for rows in zip(*(result.flows.head(most).to_dict("records") for result in results), strict=True):

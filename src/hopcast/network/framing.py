@@ -6,6 +6,7 @@ from typing import Literal
 Framing = Literal["udp-ethernet", "ip", "ethernet", "none"]
 # An IP packet that holds only a TCP header with time stamps.
 ACKNOWLEDGEMENT_BITS = (20 + 32) * 8
+SEGMENTS_PER_ACKNOWLEDGEMENT = 2
 
 
 @dataclass(frozen=True)

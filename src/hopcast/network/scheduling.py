@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 Scheduler = Literal["fifo", "sp", "wfq", "virtual-clock", "drr", "fq-codel"]
 DEFAULT_QUANTUM_BITS = 1500.0 * 8
+# CoDel drops no packet that has waited for less.
+CODEL_TARGET_S = 0.005
 # A queue, by the index of its link and its number there.
 Place = tuple[int, int]
 # Loads that differ by less count as equal.

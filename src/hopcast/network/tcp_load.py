@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from hopcast.base.errors import HopcastError
+from hopcast.network.framing import SEGMENTS_PER_ACKNOWLEDGEMENT
 from hopcast.network.scheduling import TOLERANCE, Place, served_shares, spare_share
 from hopcast.network.traffic import Tcp
 
 if TYPE_CHECKING:
     from hopcast.network.model import Network
 
-SEGMENTS_PER_ACKNOWLEDGEMENT = 2
 # A transfer that other traffic starves still tries now and then. This is its share of its slowest link.
 _STARVED_SHARE = 1e-3
 _MOST_ROUNDS = 100

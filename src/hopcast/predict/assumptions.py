@@ -1,6 +1,6 @@
 """What was assumed for a flow because its input left it open. It goes into the column `assumptions`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import pandas as pd
@@ -14,6 +14,7 @@ from hopcast.network.traffic import Tcp
 BACKLOGGED = (
     "its shaper has the flow's own rate, so the wait there has no limit, and latency does not count it"
 )
+UNKNOWN_DELAY = "a link on its path has no delay, and an end without coordinates"
 OWN_QUEUE = "fq-codel gives it a queue of its own, where a real port's hash pairs any two flows once in 1,024"
 
 
@@ -31,6 +32,15 @@ def assumptions_of(flow: Flow, case: Case) -> list[str]:
     if any(network.links[network.link_index[hop]].scheduler == "fq-codel" for hop in pairwise(flow.path)):
         assumptions.append(OWN_QUEUE)
     return assumptions
+
+
+def doubts_of(flow: Flow, case: Case) -> Iterator[str]:
+    """What the input says of its path, or lacks, that no model takes into account."""
+    for hop in pairwise(flow.path):
+        if hop in case.unknown_delays:
+            yield UNKNOWN_DELAY
+        if hop in case.unmodelled:
+            yield f"the attribute {case.unmodelled[hop]} on its path is not simulated"
 
 
 def assumption_lines(table: pd.DataFrame) -> list[str]:

@@ -1,15 +1,13 @@
 """One network in one case, through the simulation and perhaps a learnt model."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from hopcast.formats.readers import Case
-from hopcast.network.model import Flow, Network
-from hopcast.predict.assumptions import assumptions_of, joined
+from hopcast.network.model import Network
+from hopcast.predict.assumptions import assumptions_of, doubts_of, joined
 from hopcast.predict.forecast_table import CANNOT_TELL, FORECAST, MISSES
 from hopcast.predict.simulation_model import Simulated, slowest_hop
 from hopcast.predict.verdict import Verdict, worst
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
     from hopcast.predict.probing import Probing
 
 CUT_OFF = "it is cut off"
-UNKNOWN_DELAY = "a link on its path has no delay, and an end without coordinates"
 NOT_SETTLED = "the runs are too short for its queues to reach their long run"
 
 
@@ -44,15 +41,6 @@ def _simulated_rows(network: Network, simulated: Simulated) -> list[dict[Any, An
         row["slowest_hop"] = slowest_hop(flow, simulated.hops_s[index])
         row["judged"] = simulated.verdicts.get(index)
     return rows
-
-
-def _doubts(flow: Flow, source: Case) -> Iterator[Verdict]:
-    """What the input says, or lacks, that no model takes into account."""
-    for hop in pairwise(flow.path):
-        if hop in source.unknown_delays:
-            yield Verdict(CANNOT_TELL, UNKNOWN_DELAY)
-        if hop in source.unmodelled:
-            yield Verdict(CANNOT_TELL, f"the attribute {source.unmodelled[hop]} on its path is not simulated")
 
 
 def forecast(
@@ -82,7 +70,8 @@ def forecast(
             if flow.path != paths[flow.name] and pd.isna(row["note"]):
                 row["note"] = f"it takes the path {' > '.join(flow.path)}"
             if flow.slo:
-                row["judged"] = worst([*_doubts(flow, source), row["judged"]])
+                doubts = [Verdict(CANNOT_TELL, doubt) for doubt in doubts_of(flow, source)]
+                row["judged"] = worst([*doubts, row["judged"]])
             assumptions = assumptions_of(flow, source) + row.get("remarks", [])
             if index in simulated.unsettled:
                 assumptions.append(NOT_SETTLED)

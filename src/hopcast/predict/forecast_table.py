@@ -29,6 +29,7 @@ FORECAST = Table(
         *(optional(name, TEXT) for name in ("verdict", "reason", "slowest_hop")),
         *STATISTIC_FIELDS,
         optional("goodput_bps", NUMBER),
+        optional("bound_s", NUMBER),
         *(optional(end(name), NUMBER) for name in WITH_INTERVAL for end in (lower, upper)),
         *(field.with_name(f"sim_{field.name}") for field in STATISTIC_FIELDS),
         *(optional(name, TEXT) for name in ("outside_range", "note", "assumptions")),

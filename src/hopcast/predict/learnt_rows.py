@@ -35,7 +35,7 @@ def _verdict(flow: Flow, index: int, answer: Corrected, simulated: Simulated, mo
         verdicts.append(Verdict(CANNOT_TELL, f"in the simulation {of_simulation.reason}"))
     if not all(model.beat_baseline(name) for name in slo.keys() - {"loss"}):
         if of_simulation.word == MEETS_IN_SIMULATION:
-            verdicts.append(of_simulation)
+            verdicts.append(Verdict(MEETS_IN_SIMULATION))
         else:
             verdicts.append(Verdict(CANNOT_TELL, "the model did not beat its baseline on this statistic"))
     return worst(verdicts)

@@ -58,6 +58,8 @@ def _holds(timescales: Timescales, reached_s: list[Floats], longest_s: float) ->
         if slow_queues[index] > 1 or not offered[queue] or reacts:
             continue
         flows = [fluid.network.flows[flow] for flow, _ in visitors[index, queue]]
+        if all(flow.bucket for flow in flows):  # theory ignores their limits, and could exceed their bound
+            continue
         filling_s = max(times.backlog_s(0), times.backlog_s(_HIGHEST_LEVEL)) / offered[queue]
         backlog_packets = filling_s * sum(flow.shaped_packets_per_s for flow in flows)
         arrivals_s = [reached_s[flow][hop] for flow, hop in visitors[index, queue]]

@@ -13,6 +13,7 @@ import pandas as pd
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.predict.episodes import Clumps
 from hopcast.predict.forecast_table import lower, upper
+from hopcast.predict.proofs import Proofs
 from hopcast.predict.run_plan import RunPlan, longest_latencies_s
 from hopcast.simulate.engine.run import Outcome
 from hopcast.simulate.timescales import idle_hops_s
@@ -69,7 +70,8 @@ class Sample:
         self.duration_s = 0.0
         self.longest_run_s = 0.0
         self.least_s = np.array([hops.sum() for hops in idle_hops_s(plan.timescales.fluid.network, True)])
-        self.most_s = longest_latencies_s(plan.timescales)
+        self.proofs = Proofs.of(plan.timescales.fluid.network)
+        self.most_s = np.minimum(longest_latencies_s(plan.timescales), self.proofs.bounds_s)
 
     def add(self, outcome: Outcome, duration_s: float) -> None:
         group = self.runs % GROUPS
@@ -97,6 +99,7 @@ class Estimates:
     def __init__(self, sample: Sample) -> None:
         self._sample = sample
         self.settled = sample.plan.settled
+        self.proofs = sample.proofs
         self._statistics = sample.histograms.statistics().fillna(0)
         self._delivered = sample.delivered.sum(axis=0)
         self._dropped = sample.dropped.sum(axis=0)
@@ -217,7 +220,8 @@ class Estimates:
         return clumps.lower(least, student) / self._sent, np.minimum(high, 1)
 
     def loss(self, student: float) -> Ends:
-        return self._share(self._dropped, self._dropped, self._loss_clumps, student)
+        low, high = self._share(self._dropped, self._dropped, self._loss_clumps, student)
+        return low, np.where(self.proofs.is_lossless, 0, high)
 
     def late_share(self, limits_s: Floats, allowed: float, student: float) -> Ends:
         """The share of the sent packets that is lost, or arrives after the limit. `allowed` is the SLO's."""
@@ -252,4 +256,5 @@ class Estimates:
             columns[lower(name)] = np.where(self._delivered > 0, low, np.nan)
             columns[upper(name)] = np.where(self._delivered > 0, high, np.nan)
         columns[lower("loss")], columns[upper("loss")] = self.loss(LIKELY)
+        columns["bound_s"] = np.where(np.isfinite(self.proofs.bounds_s), self.proofs.bounds_s, np.nan)
         return pd.DataFrame(columns)

@@ -16,11 +16,12 @@ from hopcast.network.model import Network
 from hopcast.predict.episodes import Clumps
 from hopcast.predict.forecast_table import CANNOT_TELL, MEETS_IN_SIMULATION, MISSES, lower, upper
 from hopcast.predict.sample import LIKELY, SURE, Ends, Estimates
-from hopcast.predict.verdict import LOSS_NOT_COUNTED, NO_MAXIMUM, Row, Verdict, counts_loss, worst
+from hopcast.predict.verdict import LOSS_NOT_COUNTED, Row, Verdict, counts_loss, worst
 from hopcast.simulate.overload import Overload
 from hopcast.tables.statistics import QUANTILES, is_supported, slo_name
 
 UNSETTLED = "its queues take longer to reach their long run than the runs could last"
+PROVED = Verdict(MEETS_IN_SIMULATION, "its worst case is within its limits")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ def _test(name: str, limits: Floats, estimates: Estimates, flows: pd.DataFrame) 
     return _Test(allowed, likely, sure, np.where(estimates.settled, growth, np.inf))
 
 
-def _verdict(name: str, limit: float, test: _Test, flow: int, row: Row, is_settled: bool) -> Verdict:
+def _verdict(name: str, limit: float, test: _Test, flow: int, row: Row, estimates: Estimates) -> Verdict:
+    if estimates.proofs.holds(flow, name, limit):
+        return PROVED
     allowed = test.allowed[flow]
     statistic = slo_name(name)
     if name == "loss" and (test.likely[0][flow] > limit or (limit == 0 and row["loss"] > 0)):
@@ -78,8 +81,8 @@ def _verdict(name: str, limit: float, test: _Test, flow: int, row: Row, is_settl
     if test.sure[1][flow] <= allowed and row[upper(name)] <= limit and is_supported(name, row["packets"]):
         return Verdict(MEETS_IN_SIMULATION)
     if name == "max_s":
-        return Verdict(CANNOT_TELL, NO_MAXIMUM)
-    if not is_settled:
+        return Verdict(CANNOT_TELL, estimates.proofs.why_no_maximum(flow))
+    if not estimates.settled[flow]:
         return Verdict(CANNOT_TELL, UNSETTLED)
     if name == "loss" and limit == 0:
         return Verdict(CANNOT_TELL, "no sample can confirm that a finite buffer never drops a packet")
@@ -106,12 +109,16 @@ def judge_simulation(
             of_flows[index] = of_losses[index] = Verdict(MISSES, row["note"])
             continue
         verdicts = {
-            name: _verdict(name, limit, tests[name], index, row, estimates.settled[index])
-            for name, limit in slo.items()
+            name: _verdict(name, limit, tests[name], index, row, estimates) for name, limit in slo.items()
         }
         if "loss" in slo:
-            of_losses[index] = verdicts["loss"]
-        of_flows[index] = worst(verdicts.values())
+            of_losses[index] = (
+                Verdict(MEETS_IN_SIMULATION) if verdicts["loss"] == PROVED else verdicts["loss"]
+            )
+        if all(verdict == PROVED for verdict in verdicts.values()):
+            of_flows[index] = PROVED
+            continue
+        of_flows[index] = worst(verdict for verdict in verdicts.values() if verdict != PROVED)
         if not row["packets"]:
             of_flows[index] = Verdict(CANNOT_TELL, row["note"])
         elif row["loss"] > 0 and not counts_loss(slo):

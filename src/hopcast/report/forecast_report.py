@@ -92,6 +92,7 @@ def _curve(forecast: Forecast, row: Mapping[Any, Any]) -> dict[str, Any]:
         "band": [(n, row[upper(n)]) for n in banded] + [(n, row[lower(n)]) for n in banded[::-1]],
         "simulation": [(name, row[f"sim_{name}"]) for name in _unbroken(beside, list(QUANTILES))],
         "limits": [(name, limit) for name, limit in slo.items() if name in _DEPTHS and limit > 0],
+        "bound": [("max_s", row["bound_s"])] if row["bound_s"] > 0 else [],
     }
     values = [value for points in lines.values() for _, value in points if 0 < value < math.inf]
     drawn: dict[str, Any] = {"row": row, "slo": wording.slo_text(slo), "loss": _loss(row), "scale": []}

@@ -20,7 +20,7 @@ _SOURCES = (
     "engine/**/*.py",
     "traffic/*.py",
     "../network/framing.py",
-    "../network/tcp_load.py",
+    "../network/scheduling.py",
 )
 
 # LLVM turns a loop's max() into a branch, which queues make unpredictable. This keeps it a conditional move.

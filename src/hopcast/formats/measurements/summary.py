@@ -15,7 +15,7 @@ from hopcast.formats.measurements.columns import LATENCY_STATISTICS, MAX_LATENCY
 from hopcast.tables.statistics import LATENCIES, short_name
 
 # The rest of what hopcast's own tables hold.
-_DESCRIPTIVE = ("network", "source", "assumptions", "sent_rate", "gamma_shape", "gamma_scale")
+_DESCRIPTIVE = ("network", "source", "assumptions", "sent_rate", "goodput", "gamma_shape", "gamma_scale")
 _COUNTS = {
     "packets": "packets",
     "received": "packets",

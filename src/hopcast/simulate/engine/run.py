@@ -9,8 +9,9 @@ import numpy as np
 from hopcast.base.arrays import Floats, Ints
 from hopcast.base.errors import HopcastError
 from hopcast.base.seeds import stream
+from hopcast.network.framing import SEGMENTS_PER_ACKNOWLEDGEMENT
 from hopcast.network.model import Network
-from hopcast.network.tcp_load import SEGMENTS_PER_ACKNOWLEDGEMENT, check_tcp_buffers, payload_bits
+from hopcast.network.tcp_load import check_tcp_buffers, payload_bits
 from hopcast.network.traffic import OnOff
 from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.feed_forward import FeedForward, port_order

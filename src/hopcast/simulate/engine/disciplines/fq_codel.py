@@ -8,12 +8,13 @@ import math
 
 import numpy as np
 
+from hopcast.network.scheduling import CODEL_TARGET_S
 from hopcast.simulate.compiled import inlined
 from hopcast.simulate.engine.disciplines import queues
 from hopcast.simulate.engine.layout import DISCIPLINES, Layout, Records
 from hopcast.simulate.engine.state import Engine, Row, drop
 
-TARGET_PS = 5 * 10**9
+TARGET_PS = round(CODEL_TARGET_S * 10**12)
 INTERVAL_PS = 100 * 10**9
 # When the buffer overflows, the longest queue loses half of its packets, but no more than these.
 MOST_OVERFLOW_DROPS = 64

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from hopcast.network.framing import ACKNOWLEDGEMENT_BITS
-from hopcast.network.tcp_load import SEGMENTS_PER_ACKNOWLEDGEMENT
+from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, SEGMENTS_PER_ACKNOWLEDGEMENT
 from hopcast.simulate.compiled import inlined
 from hopcast.simulate.engine.state import NEVER, Engine, Row, deliver, new_row, put_on_wire
 from hopcast.simulate.engine.tcp.connection import Transfers

@@ -1,0 +1,125 @@
+"""The longest that a packet can stay in a queue, under each scheduler."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from hopcast.bounds.worst_case.arrivals import Arrivals, Bucket, Shaped, Total, longest_wait_ps
+from hopcast.bounds.worst_case.curves import Line
+from hopcast.bounds.worst_case.ports import Port
+from hopcast.bounds.worst_case.streams import PS_PER_S
+from hopcast.network.scheduling import TOLERANCE
+
+
+class Service(NamedTuple):
+    delay_ps: float
+    credit_ps: float = 0.0
+
+
+def _behind(port: Port, queue: int, first: Arrivals) -> float:
+    """The delay if the port sends `first` before it, but interrupts no frame.
+
+    The shortest packet has the most traffic ahead of it, and a longer one gains at least what it takes.
+    """
+    shortest_ps = port.queues[queue].shortest_ps
+    return longest_wait_ps(port.arrivals([queue]), first, shortest_ps) + shortest_ps - port.gap_ps
+
+
+def _all_but(rate: float, latency_ps: float) -> Arrivals:
+    """The traffic that leaves a rate-latency service curve."""
+    return Bucket(Line(rate * latency_ps, 1 - rate))
+
+
+def _rounded_up(port: Port, delay_ps: float) -> float:
+    """A share counts exact bits, while the simulator rounds each frame and each gap to a picosecond."""
+    return delay_ps * (1 + 2 / min(each.shortest_ps for each in port.queues.values()))
+
+
+def _strict_priority(port: Port, queue: int) -> Service:
+    """A FIFO port is one with a single class."""
+    higher = [number for number in port.queues if number < queue]
+    blocking_ps = max((each.longest_ps for number, each in port.queues.items() if number > queue), default=0)
+    unshaped = [
+        Bucket(Line(blocking_ps, 0.0)),
+        port.arrivals(number for number in higher if not port.slope(number)),
+    ]
+    by_slopes = []
+    tightest: list[Arrivals] = []
+    for number in filter(port.slope, higher):
+        shaped = port.queues[number]
+        by_slopes.append(Bucket(Line((1 - port.slope(number)) * shaped.longest_ps, port.slope(number))))
+        tightest.append(by_slopes[-1])
+        if shaped.delay_ps < math.inf:
+            tightest[-1] = Shaped(port.arrivals([number], shaped.delay_ps + port.gap_ps), by_slopes[-1].line)
+    first = Total([*unshaped, *tightest])
+    if port.slope(queue):
+        services = [
+            _credit_based(port, queue, line) for line in {first.line, Total([*unshaped, *by_slopes]).line}
+        ]
+        return Service(min(each.delay_ps for each in services), min(each.credit_ps for each in services))
+    delay_ps = _behind(port, queue, first)
+    return Service(_rounded_up(port, delay_ps) if by_slopes else delay_ps)
+
+
+def _credit_based(port: Port, queue: int, first: Line) -> Service:
+    left = 1 - first.rate
+    if left < TOLERANCE:
+        return Service(math.inf, math.inf)
+    slope = port.slope(queue)
+    latency_ps = first.burst_ps / left
+    delay_ps = _behind(port, queue, _all_but(min(slope, left), latency_ps))
+    credit_ps = slope * latency_ps if slope <= left + TOLERANCE else math.inf
+    return Service(_rounded_up(port, delay_ps), _rounded_up(port, credit_ps))
+
+
+def _in_any_order(port: Port, queue: int) -> float:
+    """Of a port that never idles, if all other queues go first."""
+    return _behind(port, queue, port.arrivals(number for number in port.queues if number != queue))
+
+
+def _weights(port: Port) -> dict[int, float]:
+    return {number: port.link.queues[number].weight for number in port.queues}
+
+
+def _deficit_round_robin(port: Port, queue: int) -> Service:
+    link = port.link
+    round_ps = link.quantum_bits / link.rate_bps * PS_PER_S / sum(each.weight for each in link.queues)
+    quanta_ps = {number: weight * round_ps for number, weight in _weights(port).items()}
+    own_ps = quanta_ps.pop(queue)
+    others_ps = sum(quanta_ps.values())
+    latency_ps = others_ps + sum(port.queues[number].longest_ps for number in quanta_ps)
+    latency_ps += port.queues[queue].longest_ps * others_ps / own_ps
+    by_share_ps = _behind(port, queue, _all_but(own_ps / (own_ps + others_ps), latency_ps))
+    return Service(min(_rounded_up(port, by_share_ps), _in_any_order(port, queue)))
+
+
+def _guaranteed_rate(port: Port, queue: int, share: float, lateness_ps: float) -> Service:
+    """A packet leaves at most `lateness_ps` after it would have at its share of the link."""
+    by_share_ps = longest_wait_ps(port.arrivals([queue]), _all_but(share, 0), 0) + lateness_ps
+    return Service(min(_rounded_up(port, by_share_ps), _in_any_order(port, queue)))
+
+
+def _fair_queueing(port: Port, queue: int) -> Service:
+    weights = _weights(port)
+    lateness_ps = sum(each.longest_ps for number, each in port.queues.items() if number != queue)
+    return _guaranteed_rate(port, queue, weights[queue] / sum(weights.values()), lateness_ps)
+
+
+def _virtual_clock(port: Port, queue: int) -> Service:
+    share = port.link.queues[queue].weight / sum(each.weight for each in port.link.queues)
+    return _guaranteed_rate(port, queue, share, max(each.longest_ps for each in port.queues.values()))
+
+
+def _fq_codel(port: Port, queue: int) -> Service:
+    """The flows may leave in any order, so a packet may stay for a whole busy period."""
+    return Service(longest_wait_ps(Bucket(Line(0.0, 0.0)), port.arrivals([queue]), 0) - port.gap_ps)
+
+
+SERVICES: dict[str, Callable[[Port, int], Service]] = {
+    "fifo": _strict_priority,
+    "sp": _strict_priority,
+    "drr": _deficit_round_robin,
+    "wfq": _fair_queueing,
+    "virtual-clock": _virtual_clock,
+    "fq-codel": _fq_codel,
+}
