@@ -3,7 +3,7 @@ CORES ?= all
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: run test test-slurm lint format reference models install
+.PHONY: run test test-slurm lint format reference models equipment install
 
 run: install
 	$(VENV)/bin/snakemake --cores $(CORES) all
@@ -37,6 +37,13 @@ models: install
 	cp results/hvnet/models/hvnet.safetensors results/bnnet/models/mhnet.safetensors src/hopcast/shipped/
 	cp results/hvnet/models/hvnet.md results/bnnet/models/mhnet.md docs/models/
 	cp results/hvnet/models/hvnet.sample.parquet tests/fixtures/
+
+FITTED := calibrated-simulation/equipment.yaml
+equipment: install
+	$(VENV)/bin/snakemake --cores $(CORES) results/example/experiments/holdout/$(FITTED)
+	$(VENV)/bin/snakemake --cores $(CORES) results/routers/experiments/cross-validation/$(FITTED) --configfile config/routers.yaml
+	cp results/example/experiments/holdout/$(FITTED) src/hopcast/shipped/linux.yaml
+	cp results/routers/experiments/cross-validation/$(FITTED) src/hopcast/shipped/huawei.yaml
 
 install: $(VENV)/installed
 

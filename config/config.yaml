@@ -15,11 +15,13 @@ studies:
       - name: tuned
         split: {test_share: 0.25}
         targets: *targets
+        calibrate: false
         models:
           - {kind: hopcast, epochs: 20, members: 3, search: {trials: 4, startup_trials: 2, trials_per_round: 2}}
       - name: bounds
         split: {test_share: 0.25}
         targets: [mean_s, min_s, p50_s, p90_s, p99_s, max_s]
+        calibrate: false
         seeds: [0, 1, 2]  # a claim about a paper needs three
         models:
           - {kind: nc-gnn}

@@ -11,6 +11,7 @@ studies:
              nw-34, nw-49, nw-50, nw-61, nw-66, nw-68, nw-83, nw-87, nw-94]
           leave_out:
             outliers that Sim2HW's code drops: &outliers [nw-3, nw-16, nw-29, nw-41, nw-62, nw-64, nw-95, nw-99]
+        calibrate: false
         seeds: [0, 1, 2, 3, 4]
         models:
           - {kind: sim2hw}
@@ -26,6 +27,7 @@ studies:
           - {name: Sim2HW paper, mape_percent: 27.2, mdape_percent: 19.8}
       - name: cross-validation
         split: {folds: 10}
+        calibrate: false
         # The paper has p90 and the maximum, which the published statistics lack.
         targets: [mean_s, min_s, p50_s, p95_s, p99_s, p99_999_s]
         models:
@@ -46,6 +48,7 @@ studies:
         split: {folds: 4, leave_out: {the paper's test networks: *test-networks, outliers: *outliers}}
         models:
           - &hopcast {kind: hopcast, members: 3}
+          - {<<: *hopcast, name: on-calibrated, simulation: calibrated-simulation}
           - {<<: *hopcast, name: message-passing, rounds: 1}
           - {<<: *hopcast, name: no-noise, input_noise: 0}
           - {<<: *hopcast, name: no-node-load, without_inputs: [node load]}
@@ -53,7 +56,6 @@ studies:
           - {<<: *hopcast, name: no-port-utilisation, without_inputs: [port utilisation]}
           - {<<: *hopcast, name: no-fan-out, without_inputs: [fan-out]}
           - {<<: *hopcast, name: no-flow-counts, without_inputs: [flow counts]}
-          - {<<: *hopcast, name: no-network-load, without_inputs: [network load]}
           - {<<: *hopcast, name: no-flow, without_inputs: [flow]}
           - {<<: *hopcast, name: no-simulation, without_inputs: [simulation]}
           - {<<: *hopcast, name: no-bounds, without_inputs: [bounds]}
@@ -65,6 +67,7 @@ studies:
     experiments:
       - name: paper-split
         split: *paper-split
+        calibrate: false
         seeds: [0, 1, 2, 3, 4]
         models:
           - {kind: sim2hw, name: sim2hw-tuned, search: {trials: 100, startup_trials: 20, trials_per_round: 10}}

@@ -32,6 +32,7 @@ studies:
         split: {folds: 10}
         # The network-calculus paper has p90 and the maximum, which the published statistics lack.
         targets: [mean_s, min_s, p50_s, p95_s, p99_s, p99_999_s]
+        calibrate: false  # cross-validation has the same folds
         seeds: [0, 1, 2]  # a claim about a paper needs three
         models:
           - {kind: nc-gnn}

@@ -8,8 +8,8 @@ from support import ROOT
 
 from hopcast.pipeline.fingerprint import modules_behind
 
-LAYERS = """base tables config network formats simulate bounds measure datasets features models trained
-training evaluation predict report pipeline api cli""".split()  # noqa: SIM905
+LAYERS = """base tables config network formats simulate bounds measure calibrate datasets features models
+trained training evaluation predict report pipeline api cli""".split()  # noqa: SIM905
 PACKAGE = ROOT / "src" / "hopcast"
 MODULES = [path for path in PACKAGE.rglob("*.py") if path.parent != PACKAGE]
 

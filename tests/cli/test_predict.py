@@ -139,7 +139,11 @@ def test_mhnet_answers_a_network_of_its_kind_about_as_the_simulation_does(tmp_pa
             ["--model", ROOT / "tests/fixtures/format-1/sim2hw.safetensors"],
             "has no card",
         ),
-        (EXAMPLES / "video.yaml", ["--probes", ROUTERS.with_name("probes.csv")], "add --model hvnet"),
+        (
+            EXAMPLES / "video.yaml",
+            ["--probes", ROUTERS.with_name("probes.csv")],
+            "the network has no flow 'sync'",
+        ),
         (EXAMPLES / "video.yaml", ["--fail", "a-c"], "is no link, like a-b"),
         (
             EXAMPLES / "video.yaml",

@@ -122,7 +122,7 @@ def test_a_loss_gets_a_baseline_and_measured_labels_free_mhnet_plus():
         load_config(changed(config, "studies.0.dataset", kind)).studies[0].experiments[0]
         for kind in ("generated", "testbed")
     )
-    assert measured.baselines == ["hop-count", "scaled-simulation", "simulation"]
+    assert measured.baselines == ["hop-count", "scaled-simulation", "calibrated-simulation", "simulation"]
     assert simulated.model("mhnet-plus").bounded and not measured.model("mhnet-plus").bounded
 
 

@@ -119,7 +119,7 @@ def test_a_listing_as_wrk2_prints_it_or_as_csv(read, text):
 @pytest.mark.parametrize(
     ("text", "name", "message"),
     [
-        ("flow,packet,rtt(usec)\nab,0,410\nab,1,430", "m.csv", "'rtt(usec)' holds round trips"),
+        ("flow,packet,rtt(usec)\nab,0,410\nab,1,430", "m.csv", "m.csv holds round trips"),
         ("flow,Round-trip latency (ms)\nab,4", "m.csv", "holds round trips"),
         ("flow,delay_us,p99_us\nab,10,20\nab,11,30", "m.csv", "flow ab is given twice"),
         ("flow,delay_us,hops\nab,10,1", "m.csv", "unknown column 'hops'"),

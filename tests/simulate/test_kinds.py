@@ -23,7 +23,9 @@ from hopcast.simulate.traffic import sources
 
 def test_every_scheduler_has_a_discipline():
     assert set(get_args(Scheduler)) == set(SCHEDULERS)
-    assert {*SCHEDULERS, "credit-based"} == set(DISCIPLINES) == set(disciplines.MODULES)
+    assert (
+        {*SCHEDULERS, "credit-based", "token-bucket", "core"} == set(DISCIPLINES) == set(disciplines.MODULES)
+    )
     assert len(set(disciplines.MODULES.values())) == len(DISCIPLINES)
 
 

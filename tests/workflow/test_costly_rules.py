@@ -96,7 +96,7 @@ def test_raw_hvnet_that_release_0_2_reduced(sim2hw_data, tmp_path):
 
 
 def test_a_new_installation_repeats_no_download_and_no_measurement(sim2hw_data, tmp_path):
-    """All its files are newer than the results. In place of the measurement, an empty file is written."""
+    """Its files are newer, and its rules differ. An empty file stands for the measurement."""
     checkout = Checkout.at(tmp_path)
     config = study({"kind": "testbed", "measure": {"networks": 3}}, {})
     jobs_module = tmp_path / "src/hopcast/pipeline/costly_jobs.py"
@@ -104,6 +104,10 @@ def test_a_new_installation_repeats_no_download_and_no_measurement(sim2hw_data, 
     with edited(jobs_module):
         jobs_module.write_text(re.sub(r"measure_once\(.*", "Path(path).touch()", jobs_module.read_text()))
         checkout.snakemake(*targets, config=config, HOPCAST_MIRROR=str(sim2hw_data.parent))
+    rules = tmp_path / "workflow/rules/data.smk"
+    rules.write_text(
+        rules.read_text().replace('"{params.command} {log:q}"', '"exec {params.command} {log:q}"')
+    )
     later = time.time() + 60
     for path in [*tmp_path.glob("workflow/**/*.*"), *tmp_path.glob("src/**/*.py")]:
         if path.suffix == ".py":

@@ -15,7 +15,7 @@ from hopcast.base.errors import HopcastError
 from hopcast.config.datasets import DATASET_KINDS
 from hopcast.config.figures import FIGURES
 from hopcast.config.load import load_config
-from hopcast.datasets.downloads.public_files import BNNET_SAMPLES, BNNET_ZIPS, RAW_HVNET, SIM2HW
+from hopcast.datasets.downloads.public_files import BNNET_SAMPLES, BNNET_ZIPS, RAW_HVNET, ROUTERS, SIM2HW
 from hopcast.datasets.testbed import GENERATOR_VERSION
 from hopcast.pipeline import (
     costly_plan,

@@ -26,7 +26,7 @@ rule download_bnnet_samples:
     log:
         "results/downloads/{source}.log",
     wildcard_constraints:
-        source=one_of(BNNET_SAMPLES),
+        source=one_of([*BNNET_SAMPLES, ROUTERS.name]),
     localrule: True
     conda:
         ENVIRONMENT
@@ -111,7 +111,7 @@ for kind, dataset in DATASET_KINDS.items():
 
     rule:
         name:
-            f"import_{kind}"
+            f"import_{kind.replace('-', '_')}"
         input:
             planned(data_plan.shard_sources),
         output:

@@ -228,6 +228,25 @@ rule export_model:
         "../scripts/export_model.py"
 
 
+rule export_equipment:
+    input:
+        planned(model_plan.fitted_to_all),
+    output:
+        paths.EQUIPMENT,
+    log:
+        "results/{study}/logs/export_equipment/{experiment}/{model}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        code=code("export_equipment"),
+    script:
+        "../scripts/export_equipment.py"
+
+
 rule evaluate:
     input:
         planned(targets.metrics),

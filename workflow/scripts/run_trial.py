@@ -21,6 +21,7 @@ with logged(snakemake.log[0]):
         settings,
         seed=snakemake.params.seed,
         start=TrainedModel.load(files.start[0], settings.plugin_file) if files.start else None,
+        calibrated=TrainedModel.load(files.calibrated[0]) if files.calibrated else None,
         **snakemake.params.options,
     )
     fold = Fold(Shards.at(files.features), SPLIT.read(files.split), int(snakemake.wildcards.fold))

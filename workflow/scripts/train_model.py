@@ -28,6 +28,7 @@ with logged(snakemake.log[0]):
         settings,
         seed=int(snakemake.wildcards.seed),
         start=TrainedModel.load(files.start[0], settings.plugin_file) if files.start else None,
+        calibrated=TrainedModel.load(files.calibrated[0]) if files.calibrated else None,
         checkpoint=checkpoint,
         **snakemake.params.options,
     )

@@ -6,26 +6,61 @@ with the command's message. docs/predict.md and docs/own-model.md have examples.
 """
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from hopcast.api import commands
+from hopcast.api import calibrate_command, commands
 from hopcast.api.commands import MEASURED_S, BoundOptions, NetworkSource, SimulateOptions
 from hopcast.api.study_files import Results
 from hopcast.base.errors import HopcastError
 from hopcast.base.files import StrPath
+from hopcast.formats.equipment_file import equipment_text
 from hopcast.predict.question import Question
 
 if TYPE_CHECKING:
     from hopcast.api.graph_dataset import StudyGraphs
 
-__all__ = ["HopcastError", "bound", "dataset", "measure", "predict", "results", "simulate"]
+__all__ = ["HopcastError", "bound", "calibrate", "dataset", "measure", "predict", "results", "simulate"]
 
 
 def _path(given: StrPath | None) -> Path | None:
     return None if given is None else Path(given)
+
+
+def _texts(given: StrPath | Sequence[StrPath] | None) -> list[str]:
+    if given is None:
+        return []
+    return [str(given)] if isinstance(given, str | PathLike) else list(map(str, given))
+
+
+def calibrate(
+    network: StrPath,
+    *,
+    probes: StrPath | Sequence[StrPath] | None = None,
+    flows: StrPath | None = None,
+    link_rate_bps: float | None = None,
+    gamma: StrPath | None = None,
+    seed: int = 0,
+    report: StrPath | None = None,
+    output: StrPath | None = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """`hopcast calibrate`, of a network with `probes` or of a folder. `output` is the equipment file.
+
+    The table has a row for each measured statistic, and its `attrs["equipment"]` has that file's text.
+    """
+    source = NetworkSource(Path(network), _path(flows), _path(gamma), link_rate_bps)
+    calibrated = calibrate_command.calibrate(
+        source, _texts(probes), seed, _path(output), _path(report), progress
+    )
+    from hopcast.calibrate.findings import summary_lines  # it loads the engine
+
+    table = calibrated.comparison
+    table.attrs.update(equipment=equipment_text(calibrated.calibration), notes=summary_lines(calibrated))
+    return table
 
 
 def predict(
@@ -33,7 +68,8 @@ def predict(
     *,
     model: StrPath | None = None,
     plugin: StrPath | None = None,
-    probes: StrPath | None = None,
+    probes: StrPath | Sequence[StrPath] | None = None,
+    equipment: StrPath | None = None,
     scale: float | None = None,
     fail: str | Sequence[str] = (),
     flows: StrPath | None = None,
@@ -50,7 +86,8 @@ def predict(
     question = Question(
         model=None if model is None else str(model),
         plugin=_path(plugin),
-        probes=_path(probes),
+        probes=_texts(probes),
+        equipment=None if equipment is None else str(equipment),
         scale=scale,
         fail=[fail] if isinstance(fail, str) else fail,
         duration_s=duration_s,
@@ -68,6 +105,7 @@ def simulate(
     seed: int = 0,
     link_rate_bps: float | None = None,
     buffer_packets: int | None = None,
+    equipment: StrPath | None = None,
     gamma: StrPath | None = None,
     flows: StrPath | None = None,
     output: StrPath | None = None,
@@ -75,7 +113,9 @@ def simulate(
 ) -> pd.DataFrame:
     """`hopcast simulate`."""
     source = NetworkSource(Path(network), _path(flows), _path(gamma), link_rate_bps)
-    options = SimulateOptions(engine, duration_s, seed, buffer_packets)
+    options = SimulateOptions(
+        engine, duration_s, seed, buffer_packets, None if equipment is None else str(equipment)
+    )
     return commands.simulate(source, options, _path(output), progress).table
 
 

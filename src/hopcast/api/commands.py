@@ -28,9 +28,12 @@ from hopcast.base.progress import progress_bar
 from hopcast.config.bounds import BuiltinBound, DncBound
 from hopcast.config.installations import Dnc, Omnet
 from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
+from hopcast.formats.equipment_file import equipment_path, read_equipment
+from hopcast.formats.measurements.probe_files import ProbeFile
 from hopcast.formats.readers import Case, read_cases
+from hopcast.network.equipment import equipped
 from hopcast.network.model import Network
-from hopcast.predict.assumptions import assumptions_of, doubts_of, joined
+from hopcast.predict.assumptions import assumptions_of, doubts_of, joined, unused_kinds
 from hopcast.predict.forecast_table import FORECAST
 from hopcast.predict.question import Question, as_table, forecasts
 from hopcast.simulate.overload import Overload, overloaded_shapers
@@ -92,7 +95,8 @@ def predict(
     check_quantity("scale", question.scale, units.number, "0.001", "1000")
     inputs = [
         *source.files,
-        question.probes,
+        *(ProbeFile.typed(text).path for text in question.probes),
+        equipment_path(question.equipment) if question.equipment else None,
         question.plugin,
         Path(question.model) if question.model else None,
     ]
@@ -116,11 +120,12 @@ class SimulateOptions:
     duration_s: float | None
     seed: int
     buffer_packets: int | None
+    equipment: str | None = None
 
 
 def _simulator(options: SimulateOptions) -> Callable[[Network, float, Report], LatencyTables]:
     """A function of a network and a duration. Only the built-in engine reports its progress."""
-    shared = {"engine": options.engine, "seed": options.seed, "buffer_packets": options.buffer_packets}
+    shared = {"engine": options.engine, "seed": options.seed}
     if options.engine == "omnet":
         from hopcast.simulate.omnet.omnet_runs import check_installation, simulate_with_omnet
 
@@ -160,7 +165,11 @@ def simulate(
     check_run(options.duration_s, options.seed, "1ns", "1e6s")
     if options.buffer_packets is not None:
         check_count("buffer_packets", options.buffer_packets, 1, MAX_BUFFER_PACKETS)
-    check_output(output, source.files)
+    equipment_file = equipment_path(options.equipment) if options.equipment else None
+    if equipment_file and options.engine == "omnet":
+        raise HopcastError("only the built-in engine simulates --equipment")
+    calibration = read_equipment(equipment_file) if equipment_file else None
+    check_output(output, [*source.files, equipment_file])
     cases = source.read(output)
     if not (first := next(cases, None)):
         raise HopcastError(f"{source.path} holds no sample")
@@ -170,9 +179,13 @@ def simulate(
     def duration_of(case: Case) -> float:
         return options.duration_s or case.duration_s or SIMULATED_S
 
+    def network_of(case: Case) -> Network:
+        network = case.network.overridden(buffer_packets=options.buffer_packets)
+        return equipped(network, calibration.equipment) if calibration else network
+
     def simulated(case: Case, progress: Report) -> LatencyTables:
         durations_s.add(duration_of(case))
-        return simulator(case.network, duration_of(case), progress)
+        return simulator(network_of(case), duration_of(case), progress)
 
     if source.path.is_dir():
         each = in_parallel(simulated, chain([first], cases), usable_cores())
@@ -183,13 +196,16 @@ def simulate(
     else:
         from hopcast.simulate.engine.run import packet_hops
 
-        network = first.network.overridden(buffer_packets=options.buffer_packets)
+        network = network_of(first)
         with progress_bar(network.name, packet_hops(network, duration_of(first)), shows_progress) as progress:
             tables = simulated(first, progress)
-        table = _annotated(tables.statistics, [first], _unsettled(network, duration_of(first)))
+        notes = _unsettled(network, duration_of(first)) + ([] if calibration else unused_kinds(network))
+        table = _annotated(tables.statistics, [first], notes)
+    if calibration:
+        table.attrs["source"] = f"{tables.source}, on the equipment of {calibration.source}"
     write_output(FLOW_STATISTICS, table, output)
     length = f"{min(durations_s):g} s" if len(durations_s) == 1 else "each sample's own duration"
-    return Result(table, f"{tables.source}, {length}, seed {options.seed}")
+    return Result(table, f"{table.attrs['source']}, {length}, seed {options.seed}")
 
 
 @dataclass(frozen=True)
@@ -250,6 +266,7 @@ def bound(source: NetworkSource, options: BoundOptions, output: Path | None, que
         for network in networks
         for index, reason in overloaded_shapers(network).items()
     ]
+    notes += [note for network in networks for note in unused_kinds(network)]
     found = guarantees(networks, settings)
     table = _annotated(_with_doubts(found.flows, cases), cases, notes)
     write_output(QUEUE_BOUNDS, found.queues, queues)

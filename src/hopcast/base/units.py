@@ -159,3 +159,8 @@ def format_rate(rate_bps: float) -> str:
         step for step in (("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 0)) if rounded >= step[1]
     )
     return f"{rounded / (factor or 1):.4g} {prefix}bit/s"
+
+
+def format_size(bits: float) -> str:
+    prefix, factor = next(step for step in (("M", 8e6), ("k", 8e3), ("", 0)) if bits >= step[1])
+    return f"{float(f'{bits / (factor or 8):.4g}'):g} {prefix}B"

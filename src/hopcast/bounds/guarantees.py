@@ -34,7 +34,7 @@ def guarantees(networks: Sequence[Network], settings: Bound | None = None) -> Gu
     settings = settings or BuiltinBound()
     by_buckets = bound_networks(networks, settings, Dnc(), guarantee=True)
     flows = []
-    queues = []
+    queues: list[dict[str, Any]] = []
     for network in networks:
         analysis = Analysis(network, settings.node_latency_s)
         of_queues = {

@@ -40,7 +40,7 @@ def _print_guarantees(result: Result, queues: pd.DataFrame, output: Path | None)
     header = ["bound", "slowest hop", *(["deadline", "verdict"] if len(judged) else [])]
 
     def cells(row: Row) -> list[str]:
-        verdict = row["verdict"] if pd.notna(row["verdict"]) else ""
+        verdict: str = row["verdict"] if pd.notna(row["verdict"]) else ""
         hop = row["slowest_hop"] if math.isfinite(row["bound_s"]) else ""
         return [_time(row["bound_s"]), hop, format_time(row["deadline_s"]), verdict][: len(header)]
 

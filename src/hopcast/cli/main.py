@@ -43,6 +43,16 @@ GammaFile = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Gamma fits by flow rate, which replace the flows' traffic."),
 ]
+ProbeFiles = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[A-B=]FILE",
+        help="Measurements: a table, or the output of ping, fping, irtt or sockperf. Give it again for more.",
+    ),
+]
+EquipmentName = Annotated[
+    str | None, typer.Option(metavar="NAME|FILE", help="linux, huawei, or a file of hopcast calibrate.")
+]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .json or .parquet.")
 ]
@@ -98,10 +108,8 @@ def predict(
         Path | None,
         typer.Option(metavar="FILE.py", help="The code of a model of kind plugin, which is then run."),
     ] = None,
-    probes: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Measurements of a few flows, to correct a learnt model."),
-    ] = None,
+    probes: ProbeFiles = None,
+    equipment: EquipmentName = None,
     scale: Annotated[
         float | None,
         _quantity(units.number, "FACTOR", "What if all traffic were this many times as much?"),
@@ -137,7 +145,8 @@ def predict(
     question = Question(
         model=model,
         plugin=plugin,
-        probes=probes,
+        probes=probes or (),
+        equipment=equipment,
         scale=scale,
         fail=fail or (),
         duration_s=duration,
@@ -148,6 +157,35 @@ def predict(
         print_forecasts(results, output)
     if table["verdict"].isin([MISSES, CANNOT_TELL]).any():
         raise typer.Exit(SLO_NOT_MET)
+
+
+@app.command()
+def calibrate(
+    network: Annotated[
+        Path, typer.Argument(metavar="NETWORK|FOLDER", help="A network, or a folder of measured networks.")
+    ],
+    probes: ProbeFiles = None,
+    flows: FlowsFile = None,
+    link_rate: LinkRate = None,
+    gamma: GammaFile = None,
+    seed: Seed = 0,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Plot the measured against the predicted.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE.yaml", help="Write the equipment.")
+    ] = None,
+) -> None:
+    """Fit the simulator's equipment to measurements, and show its errors on those that it did not see."""
+    from hopcast.api import calibrate_command, commands
+
+    source = commands.NetworkSource(network, flows, gamma, link_rate)
+    calibrated = calibrate_command.calibrate(source, probes or (), seed, output, report, shows_progress=True)
+    from hopcast.cli.calibrate import print_calibration
+    from hopcast.cli.output import printing
+
+    with printing():
+        print_calibration(calibrated, output)
 
 
 @app.command()
@@ -166,6 +204,7 @@ def simulate(
         int | None,
         _quantity(_packets, "PACKETS", "Give every queue this buffer, like 1000packets."),
     ] = None,
+    equipment: EquipmentName = None,
     gamma: GammaFile = None,
     flows: FlowsFile = None,
     output: Output = None,
@@ -175,7 +214,7 @@ def simulate(
     from hopcast.cli.output import print_statistics, printing
 
     source = commands.NetworkSource(network, flows, gamma, link_rate)
-    options = commands.SimulateOptions(engine.value, duration, seed, buffer)
+    options = commands.SimulateOptions(engine.value, duration, seed, buffer, equipment)
     result = commands.simulate(source, options, output, shows_progress=True)
     with printing():
         print_statistics(result.table, result.method, output)

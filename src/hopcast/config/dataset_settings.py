@@ -96,6 +96,11 @@ class DatasetSettings(Settings):
         return []
 
     @property
+    def simulation_defaults(self) -> dict[str, Any]:
+        """Keys that a built-in simulation gets unless it has them."""
+        return {}
+
+    @property
     def experiment_defaults(self) -> dict[str, Any]:
         """Keys that an experiment gets unless it has them."""
         return {}

@@ -12,6 +12,7 @@ DATASET_KINDS: dict[str, type[DatasetSettings]] = {
     "generated": class_named("datasets.generated.GeneratedDataset"),
     "testbed": class_named("datasets.testbed.TestbedDataset"),
     "own": class_named("datasets.own.OwnDataset"),
+    "gnnet-2023": class_named("datasets.routers.RoutersDataset"),
     "bnnet": class_named("datasets.bnnet.BnnetDataset"),
 }
 

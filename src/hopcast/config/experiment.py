@@ -44,6 +44,8 @@ class Experiment(Settings):
     """A neural model is trained once for each, in a job of its own. A claim about a paper needs three."""
     models: list[Model] = Field(default=["sim2hw"], validate_default=True, min_length=1)
     """The [data set](../docs/data.md#what-each-data-set-has) adds baselines, and may have a default."""
+    calibrate: bool = True
+    """Whether a measured data set adds the baseline `calibrated-simulation`, which takes a minute a fold."""
     trained_in: Name | None = None
     """Train nothing: score that earlier experiment's models on its split or on other `test_parts`."""
     probes: int = Field(0, ge=0)
@@ -60,13 +62,13 @@ class Experiment(Settings):
     def on(self, dataset: DatasetSettings) -> Self:
         """The experiment as it runs on a data set: with its baselines, and a baseline for every target."""
         models = [model.on_measured_labels() if dataset.is_measured else model for model in self.models]
-        for kind in dataset.baselines:
+        calibrated = ["calibrated-simulation"] if dataset.is_measured and self.calibrate else []
+        for kind in [*dataset.baselines, *calibrated]:
             baseline = MODEL.validate_python(kind)
             if baseline.targets_among(self.targets):
                 models = _with_baseline(models, baseline)
-        covered = {
-            name for model in models if model.is_baseline for name in model.targets_among(self.targets)
-        }
+        plain = [model for model in models if model.is_baseline and not model.fits_equipment]
+        covered = {name for model in plain for name in model.targets_among(self.targets)}
         if not covered.issuperset(self.targets):
             models = _with_baseline(models, MODEL.validate_python("simulation"))
         return self.model_copy(update={"models": models})
@@ -78,6 +80,15 @@ class Experiment(Settings):
 
     def model(self, name: str) -> Model:
         return {model.name: model for model in self.models}[name]
+
+    def equipment_of(self, model: Model) -> Model | None:
+        """The model whose calibrated equipment this one takes as its simulation, if any."""
+        calibrating = {each.name: each for each in self.models if each.fits_equipment and each is not model}
+        return calibrating.get(model.simulation)
+
+    def simulation_of(self, model: Model) -> str:
+        """The study's simulation that its features are built with."""
+        return (self.equipment_of(model) or model).simulation
 
     def seeds_of(self, model: str) -> list[int]:
         """The seeds that a model is fitted with. A baseline draws no random numbers, so it has one."""

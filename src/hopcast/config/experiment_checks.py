@@ -9,7 +9,7 @@ from hopcast.config.kinds.shared import ModelSettings
 from hopcast.config.simulate import Simulation
 from hopcast.tables.statistics import LATENCIES
 
-TRAINING_KEYS = ("models", "targets", "seeds")
+TRAINING_KEYS = ("models", "targets", "seeds", "calibrate")
 
 
 def check_experiment(
@@ -26,7 +26,7 @@ def check_experiment(
         raise ValueError("probes correct latencies only, so its targets cannot have variance_s2 or loss")
     for model in experiment.models:
         model.check_targets(experiment.targets)
-        _check_inputs(model, simulations)
+        _check_inputs(model, experiment, dataset, simulations)
         _check_start(model, earlier)
     if experiment.trained_in:
         _check_trained_in(experiment, _training(earlier, experiment.trained_in))
@@ -50,8 +50,21 @@ def _check_split(experiment: Experiment, dataset: DatasetSettings) -> None:
         raise ValueError("there are more folds than networks")
 
 
-def _check_inputs(model: ModelSettings, simulations: Mapping[str, Simulation]) -> None:
-    if model.simulation not in simulations:
+def _check_inputs(
+    model: ModelSettings,
+    experiment: Experiment,
+    dataset: DatasetSettings,
+    simulations: Mapping[str, Simulation],
+) -> None:
+    if model.fits_equipment and dataset.has_parts:
+        raise ValueError(
+            f"{model.name} is fitted to measurements, and a data set of kind {dataset.kind} has none"
+        )
+    if experiment.equipment_of(model) and (model.detail != "flows" or not model.is_trained):
+        raise ValueError(
+            f"{model.name} cannot take a calibrated simulation. A latency model such as hopcast can"
+        )
+    if experiment.simulation_of(model) not in simulations:
         raise ValueError(f"{model.name} uses the unknown simulation {model.simulation}")
     if absent := [path for path in model.own_files if not path.is_file()]:
         raise ValueError(f"there is no file {some(absent)} for {model.name}")

@@ -26,6 +26,9 @@ MODEL_KINDS = {
     "scaled-simulation": Kind(
         "scaled_simulation.ScaledSimulation", "baselines.scaled_simulation.ScaledModel"
     ),
+    "calibrated-simulation": Kind(
+        "calibrated_simulation.CalibratedSimulation", "baselines.calibrated_simulation.CalibratedModel"
+    ),
     "mhnet": Kind("mhnet.MhNet", "queue.mhnet.MhNetModel"),
     "mhnet-plus": Kind("mhnet_plus.MhNetPlus", "queue.mhnet_plus.MhNetPlusModel"),
     "routenet-fermi": Kind("routenet_fermi.RouteNetFermi", "queue.routenet_fermi.RouteNetFermiModel"),

@@ -19,6 +19,8 @@ class Recipe(Settings):
     simulation: Simulation | None = None
     node_latency_s: float = 0.0
     """Of the bounds."""
+    keeps_networks: bool = False
+    """Whether the features hold each network whole, for a model that simulates it again."""
     keeps_stated_buffers: bool = False
     """Whether the simulation's `buffer_packets` replaces unlimited buffers only."""
     lengthens_short_runs: bool = False

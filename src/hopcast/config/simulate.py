@@ -33,6 +33,8 @@ class BuiltinSimulation(_Run):
     """The built-in engine."""
 
     engine: Literal["builtin"] = "builtin"
+    start_s: float = Field(0.0, ge=0, le=1e6)
+    """Count the packets from this time of the offsets' clock, after a warm-up of a tenth of the duration."""
     networks_per_job: int = Field(50, ge=1)
     """The size of a job. It changes no number."""
 

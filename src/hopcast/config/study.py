@@ -57,7 +57,7 @@ class Study(Settings):
     """Its folder under `results/`."""
     dataset: Dataset
     """Networks and labels."""
-    simulate: Simulation = BuiltinSimulation()
+    simulate: Simulation = Field(default=BuiltinSimulation(), validate_default=True)
     """The simulation that models use unless they name another. Its name is `main`."""
     other_simulations: dict[Name, Simulation] = Field(default={})
     """More simulations of the same networks, by name."""
@@ -79,6 +79,20 @@ class Study(Settings):
     """How the featured model's inputs are permuted."""
     interpretation: Interpretation = Interpretation()
     """How the gradients of an `mhnet` are read."""
+
+    @field_validator("simulate", "other_simulations")
+    @classmethod
+    def _with_simulation_defaults(cls, given: Any, info: ValidationInfo) -> Any:
+        defaults = info.data["dataset"].simulation_defaults if "dataset" in info.data else {}
+
+        def filled(own: Simulation) -> Simulation:
+            if not isinstance(own, BuiltinSimulation):
+                return own
+            return own.model_copy(update={k: v for k, v in defaults.items() if k not in own.model_fields_set})
+
+        return (
+            {name: filled(own) for name, own in given.items()} if isinstance(given, dict) else filled(given)
+        )
 
     @field_validator("experiments", mode="before")
     @classmethod
@@ -197,7 +211,8 @@ class Study(Settings):
             raise ValueError(
                 f"exports.{name}: {export.experiment} trains no such hopcast or MHNet model, or plugin"
             )
-        if model.detail != "description" and self.simulations[model.simulation].engine != "builtin":
+        simulation = self.experiment(export.experiment).simulation_of(model)
+        if model.detail != "description" and self.simulations[simulation].engine != "builtin":
             raise ValueError(f"exports.{name}: hopcast predict can only repeat a built-in simulation")
 
     def _check_comparison(self, comparison: BoundsComparison) -> None:

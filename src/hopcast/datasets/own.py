@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from hopcast.base.errors import HopcastError, some
 from hopcast.base.logs import warn
 from hopcast.config.dataset_settings import DatasetSettings, ShardName
-from hopcast.config.section import check_unique
+from hopcast.formats.measured_folder import measured_files
 from hopcast.formats.network_file.document import read_document, trace_paths
 from hopcast.tables.statistics import LATENCIES
 
@@ -37,21 +37,7 @@ class OwnDataset(DatasetSettings):
     @cached_property
     def files(self) -> dict[str, list[Path]]:
         """By network, its file and then its measurements."""
-        paths = sorted(path for path in Path(self.folder).expanduser().iterdir() if path.name[0] not in ".~")
-        networks = [
-            path for path in paths if path.suffix.lower() in (".yaml", ".yml", ".json") and path.is_file()
-        ]
-        check_unique("network", (path.stem for path in networks))
-        files = {path.stem: [path] for path in networks}
-        for path in paths:
-            if path.is_dir() or path.suffix.lower() in (".csv", ".parquet"):
-                if (name := path.name if path.is_dir() else path.stem) in files:
-                    files[name].append(path)
-                elif path.is_file():
-                    raise ValueError(
-                        f"{path} has no network file {name}.yaml beside it. A trace belongs in a subfolder."
-                    )
-        return files
+        return measured_files(Path(self.folder).expanduser())
 
     @model_validator(mode="after")
     def _has_networks(self) -> Self:

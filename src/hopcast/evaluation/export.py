@@ -15,6 +15,7 @@ from hopcast.trained.card import Card, Score
 from hopcast.trained.extent import Extent
 from hopcast.trained.intervals import calibrate
 from hopcast.trained.model_file import ModelHeader, TrainedModel
+from hopcast.trained.own_simulation import with_equipment
 from hopcast.trained.predictor import Predictor
 
 
@@ -69,12 +70,17 @@ def export(
     header = trained.header
     seen = features.select(header.seen_networks)
     equipment = _Equipment.of(seen)
+    extent = Extent.of(seen, header.settings.knows_queues)
+    if (
+        "node.network_load_bps" not in header.features
+    ):  # the rest of the network is then of no account to a flow
+        extent.limits.pop("network_load_bps", None)
     card = Card(
         name=name,
         equipment=settings.equipment or header.sources["labels"],
         credit=settings.credit,
         networks=len(seen.networks),
-        extent=Extent.of(seen, header.settings.knows_queues),
+        extent=extent,
         schedulers=sorted(equipment.schedulers),
         framings=sorted(equipment.framings),
         has_node_delays=any(equipment.node_delays_s),
@@ -125,4 +131,5 @@ class _Equipment:
 def sample_predictions(trained: TrainedModel, features: Shards) -> pd.DataFrame:
     """Predictions for the first network, without its labels, to check a copy of the model against."""
     (network,) = features.select(features.networks[:1])
+    network = with_equipment(network, trained.header.equipment)
     return prediction_rows(Predictor(trained), network).assign(experiment="not held out", actual=np.nan)

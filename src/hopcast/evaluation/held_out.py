@@ -74,4 +74,7 @@ def prediction_rows(predictor: Predictor, test: Features, probes: Sequence[int] 
             "upper": answer.upper.ravel(),
         }
     )
+    rows.loc[rows["target"] == "loss", ["lower", "upper"]] = (
+        np.nan
+    )  # it is often 0, and has no interval of ratios
     return rows[((~np.isnan(actual) | unlabelled[:, None]) & ~is_probe).ravel()]

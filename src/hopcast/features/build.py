@@ -8,8 +8,9 @@ import pandas as pd
 
 from hopcast.config.recipe import Recipe
 from hopcast.features.describe import describe
-from hopcast.features.feature_tables import Features
+from hopcast.features.feature_tables import DEFINITIONS, Features
 from hopcast.network.model import Network
+from hopcast.network.network_tables import as_json
 
 
 def build(
@@ -36,4 +37,7 @@ def build(
             features = with_queue_statistics(networks, recipe)
         case _:
             assert_never(recipe.detail)
+    if recipe.keeps_networks:
+        rows = [(network.name, as_json(network)) for network in networks]
+        features = replace(features, definitions=pd.DataFrame(rows, columns=DEFINITIONS.columns))
     return replace(features, recipe=recipe)

@@ -45,7 +45,11 @@ def describe(networks: Sequence[Network], sim_rate_bps: float | None = None) -> 
     flows = [row for network in networks for row in _flow_rows(network)]
     links = [row for network in networks for row in _link_rows(network, sim_rate_bps)]
     queues = [row for network in networks for row in _queue_rows(network)]
-    nodes = [(network.name, node.name, node.delay_s) for network in networks for node in network.nodes]
+    nodes = [
+        (network.name, node.name, node.delay_s, node.equipment)
+        for network in networks
+        for node in network.nodes
+    ]
     return Features(
         FLOW_FEATURES.conform(pd.DataFrame(flows)),
         LINK_FEATURES.conform(pd.DataFrame(links)),

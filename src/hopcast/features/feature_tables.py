@@ -89,12 +89,15 @@ QUEUE_FEATURES = Table(
         *(optional(name, NUMBER) for name in ("buffer_packets", "buffer_bits", *SIMULATED_QUEUE_COLUMNS)),
     ),
 )
+# Each network whole, as `network_tables.as_json` writes it.
+DEFINITIONS = Table("definitions", ("network",), (required("network", TEXT), required("definition", TEXT)))
 # By the name of its file, and of its field in `Features`.
 FEATURE_TABLES = {
     "flows": FLOW_FEATURES,
     "links": LINK_FEATURES,
     "nodes": NODE_FEATURES,
     "queues": QUEUE_FEATURES,
+    "definitions": DEFINITIONS,
 }
 
 
@@ -119,6 +122,8 @@ class Features:
     queues: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=QUEUE_FEATURES.columns))
     recipe: Recipe | None = None
     """What `features.build` made them by."""
+    definitions: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=DEFINITIONS.columns))
+    """Empty unless the recipe keeps the networks."""
 
     @property
     def networks(self) -> list[str]:
@@ -155,10 +160,12 @@ class Features:
 
     @classmethod
     def read(cls, folder: StrPath) -> "Features":
-        """The tables of a folder, which may lack that of the queues."""
+        """The tables of a folder, which may lack the last two."""
         flows, links, nodes = (
             FEATURE_TABLES[name].read(Path(folder, f"{name}.parquet")) for name in ("flows", "links", "nodes")
         )
         features = cls(flows, links, nodes, sources_of(flows), recipe=recipe_of(flows))
-        queues = Path(folder, "queues.parquet")
-        return replace(features, queues=QUEUE_FEATURES.read(queues)) if queues.exists() else features
+        others = {name: Path(folder, f"{name}.parquet") for name in ("queues", "definitions")}
+        return features._with(
+            {name: FEATURE_TABLES[name].read(path) for name, path in others.items() if path.exists()}
+        )

@@ -85,4 +85,5 @@ class Shards:
             self.sources,
             pd.concat([part.queues for part in parts], ignore_index=True),
             self.recipe,
+            pd.concat([part.definitions for part in parts], ignore_index=True),
         )

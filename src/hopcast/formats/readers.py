@@ -1,6 +1,6 @@
 """Any of the things that a command takes as NETWORK."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -36,6 +36,16 @@ class Case:
     traces: tuple[Path, ...] = ()
     """The files that its flows' packets come from."""
 
+    def with_measured(self, links: Set[tuple[str, str]]) -> "Case":
+        """The case once these links have a measured delay, which replaces what was assumed of it."""
+        assumptions = {
+            hop: tuple(
+                text for text in own if hop not in links or text not in graph_document.DELAY_CLAUSES.values()
+            )
+            for hop, own in self.link_assumptions.items()
+        }
+        return replace(self, unknown_delays=self.unknown_delays - links, link_assumptions=assumptions)
+
     @property
     def stated_network(self) -> Network:
         """The network without its estimated delays. Measurements are checked against this one."""
@@ -47,8 +57,13 @@ class Case:
 
 
 def _graph_case(document: graph_document.GraphDocument) -> Case:
+    network = build_network(document)
+    stated = document.links_with_delay(DelayOrigin.STATED)
+    links = tuple(
+        replace(link, lacks_delay=(link.source, link.target) not in stated) for link in network.links
+    )
     return Case(
-        build_network(document),
+        replace(network, links=links),
         notes=document.notes,
         link_assumptions=document.link_assumptions,
         unknown_delays=document.links_with_delay(DelayOrigin.UNKNOWN),

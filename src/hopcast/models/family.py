@@ -29,6 +29,12 @@ if TYPE_CHECKING:
 Weights = dict[str, NDArray[Any]]
 Loss = Callable[["Tensor", "Tensor"], "Tensor"]
 """From outputs and labels, both scaled and [flows, targets], to one or several losses. A label may be NaN."""
+# The weight that holds the text of a model's equipment file.
+EQUIPMENT = "equipment"
+
+
+def stored_equipment(weights: Weights) -> str:
+    return weights[EQUIPMENT].tobytes().decode()
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,10 @@ class Formula(Family, ABC):
     def fit(self, training: Shards, targets: Sequence[str]) -> Weights:
         return {}
 
+    def own_factors(self, weights: Weights, targets: Sequence[str]) -> Floats | None:
+        """[(lower, upper), targets]: its intervals' ends over its prediction, if its fit found those."""
+        return None
+
     @abstractmethod
     def predict(self, weights: Weights, features: Features, targets: Sequence[str]) -> Floats:
         """[flows, targets], in SI units."""
@@ -84,6 +94,10 @@ class GraphFamily(Family, ABC):
     @abstractmethod
     def inputs(self) -> list[Input]:
         """Those of a new model. A stored one keeps the inputs that its file names."""
+
+    def retired_inputs(self) -> list[Input]:
+        """Those that only stored models have."""
+        return []
 
     @abstractmethod
     def build_graph(self, network: Features, inputs: Sequence[Input]) -> Graph: ...

@@ -2,15 +2,26 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
 from hopcast.base.errors import HopcastError, some
-from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, FRAMES, Frames, Framing
+from hopcast.network.framing import (
+    ACKNOWLEDGEMENT_BITS,
+    FRAMES,
+    SEGMENTS_PER_ACKNOWLEDGEMENT,
+    Frames,
+    Framing,
+)
+from hopcast.network.mechanics import IDEAL, Forwarding, Processing
 from hopcast.network.scheduling import DEFAULT_QUANTUM_BITS, SCHEDULERS, Place, Scheduler
 from hopcast.network.tcp_load import fair_segments_per_s, payload_bits, stops_of
 from hopcast.network.traffic import Bursts, Cbr, Gamma, Poisson, Tcp, Trace, Traffic
+
+# The kind of the nodes that name no equipment.
+DEFAULT_KIND = "default"
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,8 @@ class Node:
     name: str
     delay_s: float = 0.0
     """Added to every packet whose path has this node, as its first and last too."""
+    equipment: str | None = None
+    """Its kind of device. Nodes without one share a kind."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +71,30 @@ class Link:
     """The chance that a packet is lost on the way, after it has been sent."""
     idle_slopes_bps: tuple[float, ...] = ()
     """Under `sp`, for each queue the rate of its credit-based shaper, or 0 if it has none."""
+    states_buffer: bool = field(default=False, compare=False)
+    """Whether its input gave a buffer, even an unlimited one."""
+    lacks_delay: bool = field(default=False, compare=False)
+    """Whether its input gave no delay, so that `delay_s` is 0 or an estimate."""
+    forwarding: Forwarding = IDEAL
+    processing: Processing | None = None
+
+    @property
+    def lacks_buffer(self) -> bool:
+        return not self.states_buffer and all(queue.unlimited for queue in self.queues)
+
+    @property
+    def is_ideal(self) -> bool:
+        return self.forwarding == IDEAL and not self.processing
+
+    @property
+    def busy_s_per_bit(self) -> float:
+        """How much longer a packet keeps it busy for each further bit."""
+        return 0.0 if self.processing else 1 / self.rate_bps
+
+    def passing_s(self, frame_bits: float) -> float:
+        """From the start of a frame's sending until the next node has it."""
+        sending_s = 0.0 if self.forwarding.cut_through else frame_bits / self.rate_bps
+        return sending_s + self.delay_s + frame_bits * self.forwarding.delay_s_per_bit
 
     def queue_of(self, traffic_class: int) -> int | None:
         if not SCHEDULERS[self.scheduler].has_classes:
@@ -75,10 +112,12 @@ class Link:
 
     def frame_bits(self, packet_bits: float) -> float:
         """What is sent for a packet of this size: with padding and framing, but without the gap after it."""
+        if self.processing:
+            return 1.0
         return max(packet_bits, self.least_bits) + self.overhead_bits
 
     def mean_frame_bits(self, flow: "Flow") -> float:
-        if flow.is_tcp:
+        if flow.is_tcp or self.processing:
             return self.largest_frame_bits(flow)
         return flow.packet_size_bits + flow.mean_padding_bits[self.framing] + self.overhead_bits
 
@@ -99,7 +138,7 @@ class Link:
 
     @property
     def overhead_bits(self) -> int:
-        return self.frames.overhead
+        return self.frames.overhead + self.forwarding.extra_bits
 
     @property
     def least_bits(self) -> int:
@@ -135,6 +174,8 @@ class Flow:
     """Statistics, with the value that each must not exceed."""
     stated_burst_bits: float | None = None
     """A burst that its data set states, but that nothing enforces."""
+    core: int = 0
+    """At a node with several cores, it takes the one of this number, modulo their count."""
 
     @property
     def assumed_burst_bits(self) -> float:
@@ -238,7 +279,7 @@ class Network:
     def __post_init__(self) -> None:
         names = {
             "node": [node.name for node in self.nodes],
-            "link": [f"from {link.source!r} to {link.target!r}" for link in self.links],
+            "link": [f"from {source!r} to {target!r}" for (source, target), _ in self._first_links],
             "flow": [flow.name for flow in self.flows],
         }
         for what, listed in names.items():
@@ -291,24 +332,46 @@ class Network:
                         "queue. Its acknowledgements need one."
                     )
 
+    @property
+    def _first_links(self) -> list[tuple[tuple[str, str], int]]:
+        """The ends and the index of each link, but for a node's further cores, which follow its first."""
+        return [
+            ((link.source, link.target), index)
+            for index, link in enumerate(self.links)
+            if not (link.processing and link.processing.core)
+        ]
+
     @cached_property
     def link_index(self) -> dict[tuple[str, str], int]:
-        return {(link.source, link.target): index for index, link in enumerate(self.links)}
+        return dict(self._first_links)
+
+    def _route(self, flow: Flow, path: Iterable[str]) -> tuple[int, ...]:
+        route = []
+        for hop in pairwise(path):
+            index = self.link_index[hop]
+            processing = self.links[index].processing
+            route.append(index + flow.core % processing.cores if processing else index)
+        return tuple(route)
 
     @cached_property
     def node_delays_s(self) -> dict[str, float]:
         return {node.name: node.delay_s for node in self.nodes}
 
     @cached_property
+    def kinds(self) -> dict[str, str]:
+        """By node, its kind of equipment."""
+        return {node.name: node.equipment or DEFAULT_KIND for node in self.nodes}
+
+    @cached_property
     def routes(self) -> tuple[tuple[int, ...], ...]:
         """For each flow, the indices of the links on its path."""
-        return tuple(tuple(self.link_index[hop] for hop in pairwise(flow.path)) for flow in self.flows)
+        return tuple(self._route(flow, flow.path) for flow in self.flows)
 
     @cached_property
     def return_routes(self) -> dict[int, tuple[int, ...]]:
         """For each TCP flow, the links that its acknowledgements take: its own path, backwards."""
         return {
-            index: tuple(self.link_index[hop] for hop in pairwise(reversed(flow.path)))
+            index: self._route(flow, reversed(flow.path))
             for index, flow in enumerate(self.flows)
             if flow.is_tcp
         }
@@ -344,6 +407,15 @@ class Network:
         for (index, _), load in self.acknowledgement_loads().items():
             shares[index] += load
         return shares
+
+    def node_packets_per_s(self) -> dict[str, float]:
+        """What each node is offered, with TCP's acknowledgements."""
+        loads = dict.fromkeys(self.kinds, 0.0)
+        for flow in self.flows:
+            answers = 1 / SEGMENTS_PER_ACKNOWLEDGEMENT if flow.is_tcp else 0
+            for node in flow.path:
+                loads[node] += flow.shaped_packets_per_s * (1 + answers)
+        return loads
 
     def stated_delays_s(self) -> list[float]:
         """For each flow, the delays of its nodes and links together."""

@@ -1,5 +1,6 @@
 """Networks as four tables, and back."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
 from hopcast.network.traffic import TRAFFIC_MODELS, Recording, Traffic
 from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
 
+Rows = list[dict[str, Any]]
 _NETWORK = required("network", TEXT)
 _QUEUE = pa.struct({"weight": NUMBER, "buffer_packets": NUMBER, "buffer_bits": NUMBER})
 NETWORKS = Table(
@@ -24,7 +26,11 @@ NETWORKS = Table(
         optional("labelled", pa.bool_()),
     ),
 )
-NODES = Table("nodes", ("network", "node"), (_NETWORK, required("node", TEXT), required("delay_s", NUMBER)))
+NODES = Table(
+    "nodes",
+    ("network", "node"),
+    (_NETWORK, required("node", TEXT), required("delay_s", NUMBER), optional("equipment", TEXT)),
+)
 LINKS = Table(
     "links",
     ("network", "source", "target"),
@@ -42,6 +48,7 @@ LINKS = Table(
         required("quantum_bits", NUMBER),
         optional("loss", NUMBER),
         optional("idle_slopes_bps", pa.list_(NUMBER)),
+        optional("states_buffer", pa.bool_()),
     ),
 )
 FLOWS = Table(
@@ -80,8 +87,8 @@ def to_frames(networks: Sequence[Network]) -> dict[Table, pd.DataFrame]:
         key = {"network": network.name}
         sizes = {"nodes": len(network.nodes), "links": len(network.links), "flows": len(network.flows)}
         rows[NETWORKS].append(key | sizes)
-        rows[NODES] += [key | {"node": node.name, "delay_s": node.delay_s} for node in network.nodes]
-        rows[LINKS] += [key | vars(link) | _queues(link) for link in network.links]
+        rows[NODES] += [key | _node_row(node) for node in network.nodes]
+        rows[LINKS] += [key | _link_row(link) for link in network.links]
         rows[FLOWS] += [key | _flow_row(flow) for flow in network.flows]
     return {table: table.conform(pd.DataFrame(rows[table])) for table in rows}
 
@@ -108,15 +115,31 @@ def read_networks(folder: StrPath, part: slice = slice(None)) -> list[Network]:
     """The networks in a folder of tables, or a part of their list."""
     names = network_names(folder)[part]
     nodes, links, flows = (_rows(table, folder, names) for table in (NODES, LINKS, FLOWS))
-    return [
-        Network(
-            name,
-            tuple(Node(row["node"], row["delay_s"]) for row in nodes[name]),
-            tuple(_link(row) for row in links[name]),
-            tuple(_flow(row) for row in flows[name]),
-        )
-        for name in names
-    ]
+    return [_network(name, nodes[name], links[name], flows[name]) for name in names]
+
+
+def as_json(network: Network) -> str:
+    """Its rows of the three tables, for a table that holds whole networks."""
+    rows = {
+        "name": network.name,
+        "nodes": [_node_row(node) for node in network.nodes],
+        "links": [_link_row(link) for link in network.links],
+        "flows": [dict.fromkeys(FLOWS.columns) | _flow_row(flow) for flow in network.flows],
+    }
+    return json.dumps(rows, default=lambda values: values.tolist())
+
+
+def from_json(text: str) -> Network:
+    return _network(**json.loads(text))
+
+
+def _network(name: str, nodes: Rows, links: Rows, flows: Rows) -> Network:
+    return Network(
+        name,
+        tuple(Node(row["node"], row["delay_s"], row["equipment"]) for row in nodes),
+        tuple(map(_link, links)),
+        tuple(map(_flow, flows)),
+    )
 
 
 def _rows(table: Table, folder: StrPath, names: list[str]) -> dict[str, list[dict[str, Any]]]:
@@ -128,8 +151,13 @@ def _rows(table: Table, folder: StrPath, names: list[str]) -> dict[str, list[dic
     return rows
 
 
-def _queues(link: Link) -> dict[str, Any]:
-    return {"queues": [vars(queue) for queue in link.queues]}
+def _node_row(node: Node) -> dict[str, Any]:
+    return {"node": node.name, "delay_s": node.delay_s, "equipment": node.equipment}
+
+
+def _link_row(link: Link) -> dict[str, Any]:
+    row = {name: getattr(link, name) for name in LINKS.columns if name != "network"}
+    return row | {"queues": [vars(queue) for queue in link.queues]}
 
 
 def _traffic_columns(traffic: Traffic) -> dict[str, Any]:
@@ -172,10 +200,10 @@ def _flow(row: dict[str, Any]) -> Flow:
         row["rate_bps"],
         row["packet_size_bits"],
         _traffic(row),
-        tuple(row["size_mix"]),
+        tuple(map(tuple, row["size_mix"])),
         row["traffic_class"],
         row["shaper_rate_bps"] and Shaper(row["shaper_rate_bps"], row["shaper_burst_bits"]),
-        tuple(row["slo"]),
+        tuple(map(tuple, row["slo"])),
         row["stated_burst_bits"],
     )
 
@@ -187,4 +215,5 @@ def _link(row: dict[str, Any]) -> Link:
     )
     row.update(queues=queues, class_queues=tuple(row["class_queues"]))
     row.update(loss=row["loss"] or 0.0, idle_slopes_bps=tuple(row["idle_slopes_bps"] or ()))
+    row.update(states_buffer=bool(row["states_buffer"]))
     return Link(**row)

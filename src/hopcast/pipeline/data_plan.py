@@ -117,7 +117,12 @@ def recipe(job: Job) -> Recipe:
         return Recipe()
     detail = cast(Detail, typed) or job.dataset.usual_detail
     node_latency_s = job.study.bound.node_latency_s if detail == "flows" else 0.0
-    return Recipe(detail=detail, simulation=job.study.simulations[name], node_latency_s=node_latency_s)
+    return Recipe(
+        detail=detail,
+        simulation=job.study.simulations[name],
+        node_latency_s=node_latency_s,
+        keeps_networks=not job.dataset.has_parts,
+    )
 
 
 def recipe_settings(job: Job) -> dict[str, Any]:

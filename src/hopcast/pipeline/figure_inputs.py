@@ -105,7 +105,11 @@ def _labelled_distribution(subject: Subject) -> list[str]:
 
 def _simulated_distribution(subject: Subject) -> list[str]:
     job = subject.job
-    return [job.path(paths.SIMULATED["distribution"], simulation=job.model.simulation, shard="")]
+    return [
+        job.path(
+            paths.SIMULATED["distribution"], simulation=job.experiment.simulation_of(job.model), shard=""
+        )
+    ]
 
 
 def _correlations(subject: Subject) -> list[str]:

@@ -15,6 +15,7 @@ REGISTRIES = {"hopcast.config.models", "hopcast.config.datasets", "hopcast.confi
 # Only some jobs of a script run these, and those jobs name them. So an edit to the simulator does not
 # retrain a model that has no simulation as its input.
 ON_DEMAND = {
+    "hopcast.features.equipped_simulation",
     "hopcast.features.flow_simulation",
     "hopcast.features.queue_simulation",
     "hopcast.datasets.generated_shard",

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from hopcast.base.errors import HopcastError
 from hopcast.config.choice import module_of
 from hopcast.config.models import MODEL_KINDS
 from hopcast.pipeline import data_plan, paths
@@ -27,7 +28,7 @@ def split_parts(job: Job) -> list[str]:
 
 def features(job: Job, parts: list[str]) -> list[str]:
     """The model's features of some parts."""
-    name = data_plan.features_name(job, job.model.detail, job.model.simulation)
+    name = data_plan.features_name(job, job.model.detail, job.experiment.simulation_of(job.model))
     return data_plan.feature_files(job, name, parts)
 
 
@@ -46,7 +47,10 @@ def held_out_features(job: Job) -> list[str]:
 
 def model_modules(job: Job) -> list[str]:
     """The code of the model and of its settings, which a job finds by the kind."""
-    return [module_of(f"models.{MODEL_KINDS[job.model.kind].model}"), type(job.model).__module__]
+    modules = [module_of(f"models.{MODEL_KINDS[job.model.kind].model}"), type(job.model).__module__]
+    if job.model.fits_equipment or job.experiment.equipment_of(job.model):
+        modules.append("hopcast.features.equipped_simulation")
+    return modules
 
 
 def model_settings(job: Job) -> dict[str, Any]:
@@ -65,6 +69,22 @@ def start_model(job: Job) -> list[str]:
         seed = job.study.experiment(experiment).seeds[0]
         return [job.path(paths.MODEL_FILE, experiment=experiment, model=name, fold=0, seed=seed)]
     return [str(model_path(model.start_file))] if model.start_file else []
+
+
+def equipment_model(job: Job) -> list[str]:
+    """The file of the same fold whose equipment gives the model its simulation, if any."""
+    calibrated = job.experiment.equipment_of(job.model)
+    return (
+        [job.path(paths.MODEL_FILE, model=calibrated.name, seed=job.experiment.seeds[0])]
+        if calibrated
+        else []
+    )
+
+
+def fitted_to_all(job: Job) -> str:
+    if not job.model.fits_equipment:
+        raise HopcastError(f"model {job.model.name} fits no equipment")
+    return job.path(paths.MODEL_FILE, fold="all", seed=job.experiment.seeds[0])
 
 
 def own_files_hash(job: Job) -> str:

@@ -55,7 +55,8 @@ OMNET_TABLES = latency_files(SIMULATION + "/omnet")
 BOUNDS = STUDY + "/bounds{shard}.parquet"
 BOUNDS_PART = STUDY + "/bounds{shard}/{job}.parquet"
 FEATURES = [
-    f"{STUDY}/features/{{features}}{{shard}}/{name}.parquet" for name in ("flows", "links", "nodes", "queues")
+    f"{STUDY}/features/{{features}}{{shard}}/{name}.parquet"
+    for name in ("flows", "links", "nodes", "queues", "definitions")
 ]
 
 EXPERIMENT = STUDY + "/experiments/{experiment}"
@@ -65,6 +66,7 @@ DATASET_METRICS = EXPERIMENT + "/dataset_metrics.csv"
 MODEL = EXPERIMENT + "/{model}"
 MODEL_FILE = MODEL + "/fold-{fold}.seed-{seed}.safetensors"
 MODEL_PREDICTIONS = MODEL + "/predictions.parquet"
+EQUIPMENT = MODEL + "/equipment.yaml"
 IMPORTANCE = MODEL + "/importance.csv"
 ATTRIBUTION = MODEL + "/attribution.csv"
 INTERPRETATION = MODEL + "/interpretation.csv"

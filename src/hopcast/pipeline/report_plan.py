@@ -63,7 +63,7 @@ def dataset_features(job: Job) -> list[str]:
 
 def correlated_features(job: Job) -> list[str]:
     featured = SUBJECTS["featured"](job).job
-    name = data_plan.features_name(featured, "flows", featured.model.simulation)
+    name = data_plan.features_name(featured, "flows", featured.experiment.simulation_of(featured.model))
     return data_plan.feature_files(featured, name, model_plan.tested_parts(featured))
 
 

@@ -24,5 +24,5 @@ def gpus(job: Job) -> int | None:
 
 
 def model_group(job: Job) -> str | None:
-    """A baseline's fit takes a second, so all its folds and its predictions are one cluster job."""
-    return "baseline" if job.model.is_baseline else None
+    """Most baselines are fitted in a second, so all their folds and predictions are one cluster job."""
+    return "baseline" if job.model.is_baseline and not job.model.fits_equipment else None

@@ -8,7 +8,7 @@ import pandas as pd
 from hopcast.base.errors import some
 from hopcast.base.units import format_rate
 from hopcast.formats.readers import Case
-from hopcast.network.model import Flow
+from hopcast.network.model import Flow, Network
 from hopcast.network.traffic import Tcp
 
 BACKLOGGED = (
@@ -41,6 +41,14 @@ def doubts_of(flow: Flow, case: Case) -> Iterator[str]:
             yield UNKNOWN_DELAY
         if hop in case.unmodelled:
             yield f"the attribute {case.unmodelled[hop]} on its path is not simulated"
+
+
+def unused_kinds(network: Network) -> list[str]:
+    """A note for a run without equipment, if the network's nodes name some."""
+    kinds = dict.fromkeys(node.equipment for node in network.nodes if node.equipment)
+    if not kinds:
+        return []
+    return [f"The nodes' equipment ({some(kinds)}) counts only in a simulation with --equipment or --probes."]
 
 
 def assumption_lines(table: pd.DataFrame) -> list[str]:

@@ -17,12 +17,14 @@ from hopcast.features.feature_tables import Features
 from hopcast.models.queue.queue_limits import LIKE_BNNET, queue_obstacles
 from hopcast.network.model import Network
 from hopcast.predict.forecast_table import lower, upper
+from hopcast.predict.probing import Shown
 from hopcast.predict.stated_delays import as_model_sees
 from hopcast.simulate.engine.run import packet_hops
 from hopcast.simulate.timescales import idle_hops_s
 from hopcast.tables.statistics import LATENCIES
 from hopcast.trained.card import Card
 from hopcast.trained.model_file import TrainedModel
+from hopcast.trained.own_simulation import with_equipment
 from hopcast.trained.predictor import Predictor
 
 MAX_PACKET_HOPS = 2e9
@@ -30,15 +32,8 @@ SUGGESTED_PROBES = 5
 
 
 @dataclass(frozen=True)
-class Shown:
-    """A network as a model is shown it. The arrays have an entry for each flow."""
-
-    network: Network
+class ShownFeatures(Shown):
     features: Features
-    beyond_s: Floats
-    """The stated delays that the features leave out."""
-    floors_s: Floats
-    """What no packet can be faster than."""
     mean_floors_s: Floats
 
 
@@ -52,6 +47,7 @@ class LearntModel:
                 f"{path} has no card. Take a file from the study's models/ folder (its key exports)."
             )
         self.header = trained.header
+        self.targets = trained.header.targets
         self.card: Card = trained.header.card
         self._recipe = trained.header.recipe
         self._trained = trained
@@ -86,7 +82,7 @@ class LearntModel:
         scores = [score for score in self.card.scores if score.target in (statistic, ALL_TARGETS)]
         return bool(scores) and all(score.beats_baseline for score in scores)
 
-    def show(self, network: Network) -> Shown:
+    def show(self, network: Network) -> ShownFeatures:
         seen = as_model_sees(network, self.card)
         stated_s = np.array(network.stated_delays_s())
         mean_floors_s, floors_s = (
@@ -94,11 +90,12 @@ class LearntModel:
             + self.sending_share * ([hops.sum() for hops in idle_hops_s(network, smallest)] - stated_s)
             for smallest in (False, True)
         )
-        return Shown(
-            network, build([seen], self._recipe), stated_s - seen.stated_delays_s(), floors_s, mean_floors_s
-        )
+        features = with_equipment(build([seen], self._recipe), self.header.equipment)
+        return ShownFeatures(network, stated_s - seen.stated_delays_s(), floors_s, features, mean_floors_s)
 
-    def answer(self, shown: Shown, probes: tuple[Shown, Floats] | None = None) -> pd.DataFrame:
+    def answer(
+        self, shown: ShownFeatures, probes: tuple[ShownFeatures, Floats] | None = None
+    ) -> pd.DataFrame:
         """Its targets with their intervals, and `outside_range`.
 
         `probes` are a network and what was measured there, [flows, targets] as the model sees it.
@@ -122,7 +119,7 @@ class LearntModel:
         outside = ["; ".join(reasons) or None for reasons in self.card.extent.outside(shown.features)]
         return pd.DataFrame(columns).assign(outside_range=pd.Series(outside, dtype="str"))
 
-    def added_s(self, shown: Shown) -> list[Floats] | None:
+    def added_s(self, shown: ShownFeatures) -> list[Floats] | None:
         """For each flow, what the equipment adds at each node of its path, if the model says so."""
         if not self.header.settings.is_ensemble:
             return None
@@ -130,7 +127,7 @@ class LearntModel:
         per_visit_s = np.median(graphs.per_visit(graphs.graphs(shown.features)), axis=1)
         return np.split(per_visit_s, np.cumsum([len(flow.path) for flow in shown.network.flows])[:-1])
 
-    def next_probes(self, shown: Shown, measured_s: Floats | None) -> list[str]:
+    def next_probes(self, shown: ShownFeatures, measured_s: Floats | None) -> list[str]:
         """The flows that are best measured next."""
         if not self.header.probes:
             return []

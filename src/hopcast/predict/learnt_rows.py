@@ -1,6 +1,5 @@
 """A learnt model's rows of the forecast table, with the simulation beside them and a verdict from both."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -8,18 +7,12 @@ import pandas as pd
 
 from hopcast.network.model import Flow, Network
 from hopcast.predict.forecast_table import CANNOT_TELL, MEETS_IN_SIMULATION, MISSES, lower, upper
-from hopcast.predict.learnt import LearntModel
-from hopcast.predict.learnt_verdict import Evidence, Loss, judge
+from hopcast.predict.learnt import LearntModel, ShownFeatures
+from hopcast.predict.learnt_verdict import Evidence, judge, simulated_loss
 from hopcast.predict.probing import Corrected, Probing
 from hopcast.predict.simulation_model import Simulated, slowest_hop
-from hopcast.predict.verdict import Row, Verdict, worst
+from hopcast.predict.verdict import Verdict, worst
 from hopcast.tables.statistics import STATISTICS
-
-
-def _simulated_loss(row: Row) -> Loss:
-    if math.isnan(row["loss"]):  # it sent nothing
-        return Loss(0.0, 0.0, row[upper("loss")], "in simulation")
-    return Loss(row["loss"], row[lower("loss")], row[upper("loss")], "in simulation")
 
 
 def _verdict(flow: Flow, index: int, answer: Corrected, simulated: Simulated, model: LearntModel) -> Verdict:
@@ -42,13 +35,13 @@ def _verdict(flow: Flow, index: int, answer: Corrected, simulated: Simulated, mo
 
 
 def learnt_rows(
-    network: Network, simulated: Simulated, model: LearntModel, probing: Probing | None
+    network: Network, simulated: Simulated, model: LearntModel, probing: Probing[ShownFeatures] | None
 ) -> tuple[list[dict[Any, Any]], list[str]]:
     """A row for each flow, and notes on the whole case."""
     is_probed = probing is not None and probing.shown.network is network
     shown = probing.shown if probing and is_probed else model.show(network)
     beside = simulated.flows.to_dict("records")
-    losses = [_simulated_loss(row) for row in beside]
+    losses = [simulated_loss(row) for row in beside]
     if probing:
         answers = probing.corrected(shown, losses)
     else:

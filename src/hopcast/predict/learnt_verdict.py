@@ -26,6 +26,12 @@ class Loss:
         return f"it loses {100 * self.value:.3g}% {self.origin}"
 
 
+def simulated_loss(row: Row) -> Loss:
+    if math.isnan(row["loss"]):  # it sent nothing
+        return Loss(0.0, 0.0, row[upper("loss")], "in simulation")
+    return Loss(row["loss"], row[lower("loss")], row[upper("loss")], "in simulation")
+
+
 @dataclass(frozen=True)
 class Evidence:
     latency: Row

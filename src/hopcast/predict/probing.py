@@ -1,6 +1,7 @@
-"""A learnt model's answer, corrected by probes of the base case. A measurement outranks the model.
+"""A model's answer, corrected by probes of the base case. A measurement outranks the model.
 
 1. The probes' errors shift every flow, in the base case and in a what-if case (`trained/probes.py`).
+   A calibrated simulation has taken them in already.
 2. A probed flow that keeps its path is scaled to its own probe, and kept within what that implies.
 3. Where a probe is far slower than the shifted model allows, the model does not understand that part of the
    network. The flows that share a node with it lose the upper ends that were not measured.
@@ -9,16 +10,17 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from hopcast.base.arrays import Floats
 from hopcast.base.errors import HopcastError, some
 from hopcast.network.model import Network
 from hopcast.predict.forecast_table import lower, upper
-from hopcast.predict.learnt import LearntModel, Shown
 from hopcast.predict.learnt_verdict import Loss
 from hopcast.predict.measured import CHAIN, Probe
 from hopcast.predict.verdict import Row
@@ -27,6 +29,31 @@ from hopcast.tables.statistics import LATENCIES
 MAX_PROBES = 1000
 # A probe is unexplained if it is this many times the upper end of the corrected model's interval.
 UNEXPLAINED = 1.25
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A network as a model is shown it. The arrays have an entry for each flow."""
+
+    network: Network
+    beyond_s: Floats
+    """The stated delays that no correction scales."""
+    floors_s: Floats
+    """What no packet can be faster than."""
+
+
+View = TypeVar("View", bound=Shown)
+
+
+class Probed(Protocol[View]):
+    """A model that takes probes."""
+
+    @property
+    def targets(self) -> Sequence[str]: ...
+
+    def show(self, network: Network) -> View: ...
+
+    def answer(self, shown: View, probes: tuple[View, Floats] | None = None) -> pd.DataFrame: ...
 
 
 def _distrusted(probe: Probe, expected: Row) -> set[str]:
@@ -66,8 +93,8 @@ class Corrected:
     remarks: list[str]
 
 
-class Probing:
-    def __init__(self, model: LearntModel, base: Network, table: pd.DataFrame) -> None:
+class Probing(Generic[View]):
+    def __init__(self, model: Probed[View], base: Network, table: pd.DataFrame) -> None:
         """`table` has the statistics of the base case's flows, null where they were not measured."""
         self._model = model
         self._base = base
@@ -81,7 +108,7 @@ class Probing:
         self._numbers = {flow.name: index for index, flow in enumerate(base.flows)}
 
         self.shown = model.show(base)
-        self.measured_s = np.full((len(base.flows), len(model.header.targets)), np.nan)
+        self.measured_s = np.full((len(base.flows), len(model.targets)), np.nan)
         """[flows, targets], of the network as the model sees it."""
         self._too_fast = {
             index
@@ -94,13 +121,13 @@ class Probing:
             for index in self._probes.keys() - self._too_fast
         }
         for index, values_s in self._taught_s.items():
-            self.measured_s[index] = [values_s.get(name, np.nan) for name in model.header.targets]
+            self.measured_s[index] = [values_s.get(name, np.nan) for name in model.targets]
             self.measured_s[index] -= self.shown.beyond_s[index]
         self._expected = model.answer(self.shown, (self.shown, self.measured_s)).to_dict("records")
         self._distrusted = {i: _distrusted(probe, self._expected[i]) for i, probe in self._probes.items()}
         self._unexplained_losses: dict[int, float] = {}
 
-    def corrected(self, shown: Shown, simulated: list[Loss]) -> list[Corrected]:
+    def corrected(self, shown: View, simulated: list[Loss]) -> list[Corrected]:
         """For each flow of a case. The base case must come first."""
         network = shown.network
         is_base = shown is self.shown
@@ -122,7 +149,7 @@ class Probing:
                     odd_probes[node].add(index)
         lighter = self._lighter_links(network)
         measured = {name for probe in self._probes.values() for name in probe.latencies_s}
-        unmeasured = set(LATENCIES).intersection(self._model.header.targets) - measured
+        unmeasured = set(LATENCIES).intersection(self._model.targets) - measured
 
         flows = []
         for index, flow in enumerate(network.flows):

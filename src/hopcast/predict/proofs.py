@@ -25,8 +25,9 @@ class Proofs:
     @classmethod
     def of(cls, network: Network) -> "Proofs":
         flows = len(network.flows)
-        if not any(flow.bucket for flow in network.flows):
-            reason = "no flow has a shaper or a period"
+        is_ideal = all(link.is_ideal for link in network.links)
+        if not (is_ideal and any(flow.bucket for flow in network.flows)):
+            reason = "no flow has a shaper or a period" if is_ideal else "none covers measured equipment"
             return cls(np.full(flows, math.inf), np.zeros(flows), np.zeros(flows, bool), [reason] * flows)
         table = guarantees([network]).flows
         bounds_s = table["bound_s"].fillna(math.inf).to_numpy()

@@ -151,7 +151,7 @@ def longest_latencies_s(timescales: Timescales) -> Floats:
             (queue.buffer_packets or math.inf) * service_s,
             (queue.buffer_bits or math.inf) * slowest_s_per_bit,
         )
-        waits_s[place] = full_s + link.delay_s if link.scheduler == "fifo" else math.inf
+        waits_s[place] = full_s + link.delay_s if link.scheduler == "fifo" and link.is_ideal else math.inf
     nodes_s = network.node_delays_s
     return np.array(
         [

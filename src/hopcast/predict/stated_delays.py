@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hopcast.network.model import Network, Node
+from hopcast.network.model import Network
 from hopcast.trained.card import Card
 
 _ANY = (0.0, math.inf)
@@ -20,7 +20,9 @@ def as_model_sees(network: Network, card: Card) -> Network:
     node_range_s = card.node_delays_s or (_ANY if card.has_node_delays else (0.0, 0.0))
     return replace(
         network,
-        nodes=tuple(Node(node.name, float(np.clip(node.delay_s, *node_range_s))) for node in network.nodes),
+        nodes=tuple(
+            replace(node, delay_s=float(np.clip(node.delay_s, *node_range_s))) for node in network.nodes
+        ),
         links=tuple(
             replace(link, delay_s=float(np.clip(link.delay_s, *link_range_s))) for link in network.links
         ),

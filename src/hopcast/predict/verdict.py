@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from hopcast.predict.forecast_table import CANNOT_TELL, MEETS, MEETS_IN_SIMULATION, MISSES
 
-NO_MAXIMUM = "no learnt model can confirm a maximum"
+NO_MAXIMUM = "no model of measured equipment can confirm a maximum"
 LOSS_NOT_COUNTED = "it loses packets, which its SLO cannot count: give the SLO a loss"
 _WORST_FIRST = (MISSES, CANNOT_TELL, MEETS_IN_SIMULATION, MEETS)
 Row = Mapping[Any, Any]

@@ -8,7 +8,7 @@ from typing import Any
 from hopcast.base.errors import some
 from hopcast.base.units import format_rate, format_time
 from hopcast.predict.assumptions import assumption_lines
-from hopcast.predict.forecast import Forecast
+from hopcast.predict.forecast import CALIBRATED, Forecast
 from hopcast.predict.forecast_table import lower, upper
 from hopcast.tables.statistics import LATENCIES, QUANTILES, is_supported, slo_name
 
@@ -25,6 +25,8 @@ def method(forecast: Forecast) -> str:
             if simulated
             else "no run"
         )
+        if forecast.calibration:
+            return f"model {CALIBRATED} ({runs}, on the equipment of {forecast.calibration.source})"
         return f"model simulation ({runs}, with the file's delays only, on no measured equipment)"
     return f"model {forecast.model.card.name}, which speaks for {forecast.model.card.equipment}"
 
@@ -72,7 +74,8 @@ def shown_latencies(forecast: Forecast, row: Mapping[Any, Any]) -> list[str]:
         return [
             name
             for name in LATENCIES
-            if name not in QUANTILES or (is_supported(name, row["packets"]) and row[upper(name)] < math.inf)
+            if name not in QUANTILES
+            or (is_supported(name, row["packets"]) and (forecast.calibration or row[upper(name)] < math.inf))
         ]
     return [
         name

@@ -10,6 +10,7 @@ from hopcast.config.simulate import BuiltinSimulation
 from hopcast.network.model import Network
 from hopcast.simulate.engine.run import Outcome, Progress, run
 from hopcast.simulate.flow_statistics import answer
+from hopcast.simulate.late_start import starting_at
 from hopcast.simulate.overload import Overload
 from hopcast.tables.histogram import PS_PER_S
 from hopcast.tables.latency_tables import LatencyTables
@@ -22,11 +23,13 @@ def _simulate(
 ) -> tuple[LatencyTables, Outcome]:
     network = network.overridden(settings.link_rate_bps, settings.buffer_packets)
     overload = Overload.of(network)
+    contained, warm_up = starting_at(overload.contained(network), settings.start_s, settings.duration_s)
     outcome = run(
-        overload.contained(network),
+        contained,
         settings.duration_s,
         settings.seed,
         event_loop=event_loop,
+        warm_up=warm_up,
         progress=progress,
     )
     log.info("%s: %d packets. %s", network.name, outcome.sent.sum(), "; ".join(overload.queues.values()))

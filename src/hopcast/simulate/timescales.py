@@ -47,7 +47,8 @@ def idle_hops_s(network: Network, smallest: bool = False) -> list[Floats]:
                 if smallest and not flow.is_tcp
                 else link.mean_frame_bits(flow)
             )
-            onward_s.append(bits / link.rate_bps + link.delay_s)
+            wait_s = link.processing.wait_s if link.processing and not smallest else 0.0
+            onward_s.append(link.passing_s(bits) + wait_s)
         times_s.append(np.add([delays_s[node] for node in flow.path], [*onward_s, 0]))
     return times_s
 
@@ -98,6 +99,8 @@ def _is_paced(network: Network, link: Link, visits: list[Visit]) -> bool:
     if link.scheduler != "fifo" or len(feeders) > 1 or (feeder := feeders.pop()) is None:
         return False
     if network.return_routes:  # acknowledgements may join them
+        return False
+    if not (link.is_ideal and network.links[feeder].is_ideal):
         return False
     return network.links[feeder].rate_bps <= link.rate_bps and network.links[feeder].framing == link.framing
 
@@ -152,7 +155,7 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
         is_tcp = np.array([flow.is_tcp for flow in flows])
         spare = max(spare, 0) + float(rates[is_tcp] @ services_s[is_tcp])
         dispersions[is_tcp] = 0
-    variance_s = float(rates @ (dispersions * services_s**2 + size_variances / link.rate_bps**2))
+    variance_s = float(rates @ (dispersions * services_s**2 + size_variances * link.busy_s_per_bit**2))
 
     queue = link.queues[place[1]]
     weights = rates + 1e-300  # a starved port has packet sizes too
@@ -177,9 +180,12 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
     if link.scheduler == "fq-codel" and spare < 0:
         burst_s = max(burst_s, -spare / float(services_s.min()) / CODEL_DROPS_PER_S2)
 
+    if link.processing:
+        burst_s = max(burst_s, link.processing.long_interval_s)
+
     service_s = (max(link.largest_frame_bits(flow) for flow in flows) + link.gap_bits) / link.rate_bps
     service_s /= link.most_share(place[1])
-    surplus_s = max(flow.largest_bits - flow.packet_size_bits for flow in flows) / link.rate_bps
+    surplus_s = max(flow.largest_bits - flow.packet_size_bits for flow in flows) * link.busy_s_per_bit
     phase_s = max(_phase_s(flow, service_s, bool(traffic.clocks.ranks)) for flow in flows)
     variance_s = 0.0 if is_paced else variance_s
     times = QueueTimes(

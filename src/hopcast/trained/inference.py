@@ -21,7 +21,7 @@ def build_graphs(features: Features, family: GraphFamily, inputs: Sequence[Input
 
 def stored_inputs(family: GraphFamily, header: ModelHeader) -> list[Input]:
     """The inputs that a model file names. Its kind may have gained others since."""
-    known = {each.name: each for each in family.inputs()}
+    known = {each.name: each for each in [*family.inputs(), *family.retired_inputs()]}
     if unknown := [name for name in header.features if name not in known]:
         raise HopcastError(
             f"{header.settings.name} was trained on {some(unknown)}, which these settings lack"

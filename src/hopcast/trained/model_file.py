@@ -67,6 +67,8 @@ class ModelHeader(BaseModel):
     probes: ProbeModel | None = None
     plugin_sha256: str | None = None
     """Of the user's code that it was trained with."""
+    equipment: str | None = None
+    """The equipment file that its simulated inputs are made with, if those are calibrated."""
     card: Card | None = None
     """Only an exported model has one."""
 

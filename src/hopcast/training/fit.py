@@ -10,7 +10,7 @@ from hopcast.features.labels import usable_labels
 from hopcast.features.shards import Shards
 from hopcast.models.family import Ensemble, Estimator, Formula, Neural, family_of
 from hopcast.trained.calibration import Intervals
-from hopcast.trained.intervals import calibrate
+from hopcast.trained.intervals import LEAST_REACH, calibrate
 from hopcast.trained.model_file import TrainedModel
 from hopcast.training.fold import Fold
 from hopcast.training.job import TrainingJob
@@ -21,7 +21,7 @@ CALIBRATION_FOLDS = 5
 
 def fit(fold: Fold, job: TrainingJob) -> TrainedModel:
     """The model, for those of the job's targets that it can predict."""
-    training = fold.training()
+    training = fold.training(job.equipment)
     job = replace(job, targets=_targets(training, job))
     # torch takes seconds to load, and baselines need none. So the trainers are imported late.
     match family := family_of(job.settings):
@@ -56,7 +56,11 @@ def _targets(training: Shards, job: TrainingJob) -> list[str]:
 
 def _fit_formula(model: Formula, training: Shards, job: TrainingJob) -> TrainedModel:
     weights = model.fit(training, job.targets)
-    intervals = _calibrated(model, training, job.targets) if job.settings.has_intervals else None
+    if (factors := model.own_factors(weights, job.targets)) is not None:
+        down, up = np.log(np.maximum(np.abs(np.log(factors)), LEAST_REACH))[:, :, None].tolist()
+        intervals: Intervals | None = Intervals(down=down, up=up)
+    else:
+        intervals = _calibrated(model, training, job.targets) if job.settings.has_intervals else None
     return TrainedModel(job.header(training, model.columns(job.targets), intervals=intervals), weights)
 
 

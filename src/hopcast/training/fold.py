@@ -7,6 +7,7 @@ import pandas as pd
 from hopcast.base.errors import HopcastError, some
 from hopcast.features.shards import Shards
 from hopcast.trained.model_file import TrainedModel
+from hopcast.trained.own_simulation import shards_with_equipment
 from hopcast.training.splits import networks_in
 
 
@@ -17,12 +18,11 @@ class Fold:
     number: int | None = 0
     """None for a training on all the split's networks, which holds none out."""
 
-    def training(self) -> Shards:
+    def training(self, equipment: str | None = None) -> Shards:
+        networks = networks_in(self.split, "train", self.number or 0)
         if self.number is None:
-            return self.shards.select(
-                networks_in(self.split, "train", 0) + networks_in(self.split, "test", 0)
-            )
-        return self.shards.select(networks_in(self.split, "train", self.number))
+            networks += networks_in(self.split, "test", 0)
+        return shards_with_equipment(self.shards.select(networks), equipment)
 
     def held_out(self, trained: TrainedModel) -> Shards:
         """The test networks. A model that learnt from one of them is refused."""
@@ -31,4 +31,4 @@ class Fold:
         if leaked := [name for name in networks if name in seen]:
             name = trained.header.settings.name
             raise HopcastError(f"{name} learnt from {some(leaked)}, so it cannot be tested there")
-        return self.shards.select(networks)
+        return shards_with_equipment(self.shards.select(networks), trained.header.equipment)

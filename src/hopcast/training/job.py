@@ -7,6 +7,7 @@ from typing import Any
 from hopcast.base.own_code import source_hash
 from hopcast.config.kinds.shared import ModelSettings
 from hopcast.features.shards import Shards
+from hopcast.models.family import stored_equipment
 from hopcast.trained.model_file import ModelHeader, TrainedModel
 from hopcast.training.checkpoint import Checkpoint
 
@@ -22,6 +23,12 @@ class TrainingJob:
     checkpoint: Checkpoint | None = None
     measured_only: bool = False
     """Whether to drop the targets that some training network has no label for."""
+    calibrated: TrainedModel | None = None
+    """The model whose equipment gives it its simulation. That was fitted on the same networks."""
+
+    @property
+    def equipment(self) -> str | None:
+        return stored_equipment(self.calibrated.weights) if self.calibrated else None
 
     def header(self, training: Shards, features: Sequence[str], **more: Any) -> ModelHeader:
         """The header of a model that this job fitted on these networks."""
@@ -34,6 +41,7 @@ class TrainingJob:
             "targets": list(self.targets),
             "sources": training.sources,
             "training_networks": training.networks,
+            "equipment": self.equipment,
             "plugin_sha256": source_hash(plugin) if plugin else None,
         }
         if self.start:

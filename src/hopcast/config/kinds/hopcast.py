@@ -41,4 +41,4 @@ class Hopcast(NeuralSettings):
     input_noise: float = Field(0.1, ge=0)
     """Added to the scaled inputs in training, as a standard deviation."""
     without_inputs: Unique[InputGroup] = Field(default=[])
-    """Inputs to hide, to see what they are worth. The simulation still sets the floor."""
+    """Inputs to hide, to see their worth. The simulation still sets the floor. `network load` is no input."""

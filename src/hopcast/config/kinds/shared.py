@@ -38,12 +38,14 @@ class ModelSettings(Settings):
     is_ensemble: ClassVar[bool] = False
     """Whether it calibrates itself on its training networks, and then takes probes."""
     can_be_exported: ClassVar[bool] = False
+    fits_equipment: ClassVar[bool] = False
+    """Whether it calibrates the simulator, which other models can then take as their simulation."""
 
     kind: str
     name: Name
     """The model's name in tables and paths. Its kind, unless given."""
     simulation: Name = MAIN_SIMULATION
-    """Its simulated input: the study's `simulate`, or one of its `other_simulations`."""
+    """Its simulated input: the study's `simulate`, one of `other_simulations`, or `calibrated-simulation`."""
 
     targets: Targets | None = None
     """Predict only these of the experiment's targets."""

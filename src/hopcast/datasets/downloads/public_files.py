@@ -55,6 +55,8 @@ def _on_github(name: str, repository: str, commit: str) -> Source:
 
 
 SIM2HW = _on_github("sim2hw", "tumi8/sim2hw-gnnet-paper", "610172c0f025142ea3942ddba175ae5541bff846")
+# A third party's copy of 25 of the challenge's scenarios.
+ROUTERS = _on_github("gnnet-2023", "kowaleuro/GNN", "63622f57640d7654753fcbf044d2cd6f8fb9ed53")
 BNNET_SAMPLES = {
     name: _on_github(name, "BNN-UPC/GNNetworkingChallenge", commit)
     for name, commit in {
@@ -75,4 +77,4 @@ BNNET_ZIPS = {
         "v6-fat-tree-128": "6116bdb8a6f54b9b9bb92de1b429405d",
     }.items()
 }
-BNNET_SOURCES: dict[str, Source | ZipSource] = {**BNNET_SAMPLES, **BNNET_ZIPS}
+BNNET_SOURCES: dict[str, Source | ZipSource] = {**BNNET_SAMPLES, **BNNET_ZIPS, ROUTERS.name: ROUTERS}

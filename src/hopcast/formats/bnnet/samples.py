@@ -105,8 +105,8 @@ def _members(archive: Path) -> dict[str, list[str]]:
             if stem == "experimentResults":
                 raise HopcastError(
                     "it has experimentResults.txt, so it is in the format of UPC's testbed data sets "
-                    "(the GNNet challenge of 2023). hopcast reads only BNNetSimulator's, "
-                    "with simulationResults.txt"
+                    "(the GNNet challenge of 2023), and not in BNNetSimulator's. A study reads it as "
+                    "dataset: {kind: gnnet-2023, path: ...}"
                 )
             if stem in _MEMBERS and member.isfile() and (file := tar.extractfile(member)):
                 members[stem] = file.read().decode("utf-8-sig").strip().splitlines()
@@ -119,7 +119,7 @@ def _members(archive: Path) -> dict[str, list[str]]:
     return members
 
 
-def _inside(folder: Path, name: str) -> Path:
+def inside(folder: Path, name: str) -> Path:
     if Path(name).is_absolute() or ".." in Path(name).parts:
         raise ValueError(f"{name} is not inside {folder.name}/")
     return (folder / name.strip()).resolve()
@@ -140,11 +140,11 @@ def _with_capacities(links: tuple[Link, ...], path: Path) -> tuple[Link, ...]:
 
 def _sample(folder: Path, name: str, lines: dict[str, str]) -> Sample:
     _, graph, routing, *capacities = filter(None, lines["input_files"].strip().split(";"))
-    topology = read_topology(_inside(folder / "graphs", graph))
-    route = read_routing(_inside(folder / "routings", routing), topology)
+    topology = read_topology(inside(folder / "graphs", graph))
+    route = read_routing(inside(folder / "routings", routing), topology)
     links = topology.links
     if capacities:
-        links = _with_capacities(links, _inside(folder / "links_bw", capacities[0]))
+        links = _with_capacities(links, inside(folder / "links_bw", capacities[0]))
 
     flows = []
     results = []

@@ -22,7 +22,7 @@ from hopcast.formats.network_file.flows_csv import read_flows
 _READERS = {".graphml": read_graphml, ".gml": read_gml}
 ENDINGS = tuple(_READERS)
 _PER_KM = f"{format_time(distance.FIBRE_S_PER_KM)} a km"
-_DELAY_CLAUSES = {
+DELAY_CLAUSES = {
     DelayOrigin.LENGTH: "link delays are estimated from the links' lengths",
     DelayOrigin.COORDINATES: "link delays are estimated from the nodes' coordinates",
     DelayOrigin.NONE: "a link states no delay, so none is counted",
@@ -159,8 +159,8 @@ def _assumptions(
     link: GraphLink, is_parallel: bool, nodes: GraphNodes, graph_unused: tuple[str, ...]
 ) -> tuple[str, ...]:
     clauses = []
-    if link.delay_origin in _DELAY_CLAUSES:
-        clauses.append(_DELAY_CLAUSES[link.delay_origin])
+    if link.delay_origin in DELAY_CLAUSES:
+        clauses.append(DELAY_CLAUSES[link.delay_origin])
     if is_parallel:
         clauses.append("only the fastest of parallel links is used")
     return (*clauses, *(f"the attribute {name} is not used" for name in _unused(link, nodes, graph_unused)))

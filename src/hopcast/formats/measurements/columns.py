@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hopcast.base.csv_input import Column
-from hopcast.base.errors import HopcastError, some
+from hopcast.base.errors import some
 from hopcast.tables.statistics import LATENCIES
 
 FLOW_COLUMNS = ("flow", "name", "flow_name")
@@ -61,15 +61,18 @@ def is_round_trip(column: Column) -> bool:
     return bool(_ROUND_TRIP.search(column.key))
 
 
-def check_one_way(path: Path, columns: Sequence[Column]) -> None:
-    """Refuse a file whose only latencies are round trips."""
+def holds_round_trips(columns: Sequence[Column]) -> bool:
+    """Whether a file's only latencies are round trips."""
     has_one_way = any(column.key in ("latency", *LATENCY_STATISTICS) for column in columns)
-    round_trips = [column.typed for column in columns if is_round_trip(column)]
-    if round_trips and not has_one_way:
-        raise HopcastError(
-            f"{path}: the column {round_trips[0]!r} holds round trips, and hopcast takes one-way latencies. "
-            "If both directions are alike, halve the values and name the column for the latency."
-        )
+    return not has_one_way and any(map(is_round_trip, columns))
+
+
+def as_latency(column: Column) -> Column:
+    """A column of round trips under the key that it would have for one-way latencies."""
+    if not is_round_trip(column):
+        return column
+    words = [word for word in _ROUND_TRIP.sub("_", column.key).split("_") if word not in ("", "time")]
+    return canonical(replace(column, key="_".join(words) or "latency"))
 
 
 def unused_note(path: Path, columns: Sequence[Column]) -> list[str]:

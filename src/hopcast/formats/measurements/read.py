@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +14,9 @@ import pyarrow.parquet as pq
 from hopcast.base.csv_input import (
     UNIT_PATTERN,
     Column,
+    Header,
     cell_rows,
+    check_size,
     find_header,
     name_in,
     read_rows,
@@ -23,19 +25,34 @@ from hopcast.base.csv_input import (
 )
 from hopcast.base.errors import HopcastError, some
 from hopcast.formats.hgrm import hgrm_statistics
-from hopcast.formats.measurements.columns import FLOW_COLUMNS, LATENCY_STATISTICS, canonical, check_one_way
+from hopcast.formats.measurements.columns import (
+    FLOW_COLUMNS,
+    LATENCY_STATISTICS,
+    as_latency,
+    canonical,
+    holds_round_trips,
+)
 from hopcast.formats.measurements.floor import check_floors
 from hopcast.formats.measurements.packet_files import read_packets
 from hopcast.formats.measurements.summary import summary_keys, summary_table
+from hopcast.formats.measurements.tool_outputs import tool_of
 from hopcast.formats.network_file.schema import MAX_FLOWS
 from hopcast.network.model import Network
 from hopcast.tables.latency_tables import FLOW_STATISTICS
 from hopcast.tables.statistics import LATENCIES
 
 _HDR_ENDINGS = (".hgrm", ".hlog")
+_ONLY_FOR_CALIBRATION = (
+    "and a learnt model takes one-way latencies. "
+    "Round trips calibrate the simulation, in hopcast calibrate or with predict's default model."
+)
+_STARTS = ("from", "src")
+_ENDS = ("to", "dst", "destination", "target")
 
 
-def read_measurements(path: Path, network: Network, sending_share: float | None = None) -> pd.DataFrame:
+def read_measurements(
+    paths: Path | Sequence[Path], network: Network, sending_share: float | None = None
+) -> pd.DataFrame:
     """A row for each flow of the network, null where it was not measured.
 
     `attrs["notes"]` has sentences for the user, such as the columns that were not used.
@@ -43,17 +60,46 @@ def read_measurements(path: Path, network: Network, sending_share: float | None 
     (`Case.stated_network`). `sending_share` is the share of a path's store-and-forward sending time
     that the equipment cannot go below, if that is known.
     """
+    tables = []
+    for path in [paths] if isinstance(paths, Path) else paths:
+        tables.append(read_table(path, network))
+        if tables[-1].is_round_trips:
+            raise HopcastError(f"{path} holds round trips, {_ONLY_FOR_CALIBRATION}")
+    return one_way_table(tables, network, sending_share)
+
+
+@dataclass(frozen=True)
+class MeasuredTable:
+    rows: pd.DataFrame
+    """With `flow`, the `place` for messages, and any statistics."""
+    notes: list[str]
+    is_round_trips: bool = False
+    """If so, `flow` may also name two nodes."""
+
+
+def read_table(path: Path, network: Network) -> MeasuredTable:
     if not path.exists():
         raise HopcastError(f"{path} does not exist")
     flows = [flow.name for flow in network.flows]
     if path.is_dir() or path.suffix.lower() in _HDR_ENDINGS:
-        measured, notes = _from_hgrm(path)
+        table = MeasuredTable(*_from_hgrm(path))
+    elif tool := tool_of(path):
+        raise HopcastError(f"{path} holds round trips from {tool}, {_ONLY_FOR_CALIBRATION}")
     elif path.suffix.lower() == ".parquet":
-        measured, notes = _from_parquet(path, flows)
+        table = _from_parquet(path, flows)
     else:
-        measured, notes = _from_csv(path, flows)
-    if measured.reindex(columns=[*LATENCIES, "loss"]).isna().to_numpy().all():
+        table = _from_csv(path, flows)
+    if table.rows.reindex(columns=[*LATENCIES, "loss"]).isna().to_numpy().all():
         raise HopcastError(f"{path} holds no latency and no loss")
+    return table
+
+
+def one_way_table(
+    tables: Sequence[MeasuredTable], network: Network, sending_share: float | None
+) -> pd.DataFrame:
+    flows = [flow.name for flow in network.flows]
+    measured = pd.concat([pd.DataFrame(columns=["flow", "place"]), *(table.rows for table in tables)])
+    notes = [note for table in tables for note in table.notes]
     if (faulty := ~measured["flow"].isin(flows) | measured["flow"].duplicated()).any():
         place, name = measured.loc[faulty, ["place", "flow"]].iloc[0]
         cause = f"flow {name} is given twice" if name in flows else f"the network has no flow {name!r}"
@@ -87,30 +133,59 @@ def _flow_position(path: Path, columns: Sequence[Column]) -> int:
     return keys.index("flow")
 
 
-def _from_csv(path: Path, flows: list[str]) -> tuple[pd.DataFrame, list[str]]:
-    header = find_header(path, FLOW_COLUMNS)
+def _from_csv(path: Path, flows: list[str]) -> MeasuredTable:
+    header = find_header(path, (*FLOW_COLUMNS, *_STARTS, *_ENDS))
     columns = [canonical(column) for column in header.columns]
+    if is_round_trips := holds_round_trips(columns):
+        check_size(path)
+        columns = [as_latency(column) for column in columns]
     header = replace(header, columns=columns)
-    check_one_way(path, columns)
+    if is_round_trips and not any(column.key == "flow" for column in columns):
+        return MeasuredTable(*_between_nodes(path, header), is_round_trips)
     position = _flow_position(path, columns)
-    first_rows = islice(cell_rows(path, header), len(flows) + 1)
-    if _lists_packets(columns, [cells[position] for _, cells in first_rows if position < len(cells)]):
-        return read_packets(path, columns, header, flows)
-    rows = [(f"{path}, line {line}", row) for line, row in read_rows(path, header, summary_keys(columns))]
-    return summary_table(path, columns, rows, header.delimiter)
+    rows = islice(cell_rows(path, header), None if is_round_trips else len(flows) + 1)
+    names = [name_in(cells[position]) for _, cells in rows if position < len(cells)]
+    if _lists_packets(columns, names):
+        known = list(dict.fromkeys(filter(None, names))) if is_round_trips else flows
+        return MeasuredTable(*read_packets(path, columns, header, known), is_round_trips)
+    placed = [(f"{path}, line {line}", row) for line, row in read_rows(path, header, summary_keys(columns))]
+    return MeasuredTable(*summary_table(path, columns, placed, header.delimiter), is_round_trips)
 
 
-def _from_parquet(path: Path, flows: list[str]) -> tuple[pd.DataFrame, list[str]]:
+def _between_nodes(path: Path, header: Header) -> tuple[pd.DataFrame, list[str]]:
+    """A summary of round trips, with the columns `from` and `to`."""
+    ends = dict.fromkeys((*_STARTS, "source"), "from") | dict.fromkeys(_ENDS, "to")
+    rows: dict[str, tuple[str, dict[str, str]]] = {}
+    for line, row in read_rows(path, header, summary_keys(header.columns) | ends):
+        if "from" not in row or "to" not in row:
+            raise HopcastError(f"{path}, line {line}: a round trip needs a flow, or from and to")
+        name = f"{name_in(row.pop('from'))}->{name_in(row.pop('to'))}"
+        if name in rows:
+            raise HopcastError(
+                f"{path}, line {line}: {name} is given twice. If the rows are single packets, "
+                f"put {name} into one column flow."
+            )
+        rows[name] = (f"{path}, line {line}", row | {"flow": name})
+    columns = [column for column in header.columns if column.key not in ends]
+    return summary_table(path, columns, list(rows.values()), header.delimiter)
+
+
+def _from_parquet(path: Path, flows: list[str]) -> MeasuredTable:
     try:
         with pq.ParquetFile(path) as file:
             typed = file.schema_arrow.names
             # pandas stores its index as __index_level_0__.
             columns = [canonical(Column.named("" if name.startswith("__") else name)) for name in typed]
-            check_one_way(path, columns)
             flow_column = typed[_flow_position(path, columns)]
+            if is_round_trips := holds_round_trips(columns):
+                check_size(path)
+                columns = [as_latency(column) for column in columns]
+                flows = [
+                    name_in(str(name)) for name in file.read([flow_column]).column(0).unique().drop_null()
+                ]
             first = next(file.iter_batches(len(flows) + 1, columns=[flow_column]), None)
             if _lists_packets(columns, [] if first is None else list(map(str, first.column(0)))):
-                return read_packets(path, columns, None, flows)
+                return MeasuredTable(*read_packets(path, columns, None, flows), is_round_trips)
             if file.metadata.num_rows > MAX_FLOWS:
                 raise HopcastError(f"{path} is a summary with over {MAX_FLOWS:,} rows, the limit of flows")
             records = file.read().to_pylist()
@@ -122,7 +197,7 @@ def _from_parquet(path: Path, flows: list[str]) -> tuple[pd.DataFrame, list[str]
         cells = zip(names, record.values(), strict=True)
         row = {name: str(value) for name, value in cells if name and not np.any(pd.isna(value))}
         rows.append((f"{path}, row {number}", row))
-    return summary_table(path, columns, rows, ",")
+    return MeasuredTable(*summary_table(path, columns, rows, ","), is_round_trips)
 
 
 def _from_hgrm(path: Path) -> tuple[pd.DataFrame, list[str]]:

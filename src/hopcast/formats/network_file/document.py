@@ -64,7 +64,10 @@ def trace_path(document: Document, name: str) -> Path:
 
 def read_document(path: Path) -> Document:
     check_size(path)
-    data = path.read_bytes()
+    return parse_document(path, path.read_bytes())
+
+
+def parse_document(path: Path, data: bytes) -> Document:
     try:
         if path.suffix.lower() == ".json" and data.strip():
             content = json.loads(

@@ -128,6 +128,8 @@ Sizes = Annotated[list[SizeShare], Field(min_length=1, max_length=10_000)]
 class NodeDefaults(Entry):
     delay: Delay = 0.0
     """Added to each packet at each node of its path, the first and the last too."""
+    equipment: Name | None = None
+    """Its kind of device, for calibration. Nodes without one share a kind."""
 
 
 class NodeEntry(NodeDefaults):

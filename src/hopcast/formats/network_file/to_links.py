@@ -45,6 +45,8 @@ def links_of(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: floa
         idle_slopes_bps=tuple(slopes_bps.get(queue, 0.0) for queue in range(len(queues)))
         if slopes_bps
         else (),
+        states_buffer=entry.buffer is not None,
+        lacks_delay="delay" not in entry.model_fields_set,
     )
     return [link] if entry.one_way else [link, replace(link, source=second, target=first)]
 

@@ -12,7 +12,14 @@ from pydantic_core import ErrorDetails
 
 from hopcast.base.errors import HopcastError
 from hopcast.formats.network_file.document import Document, trace_path
-from hopcast.formats.network_file.schema import FORMAT_VERSION, MAX_NODES, Entry, FlowEntry, NetworkFile
+from hopcast.formats.network_file.schema import (
+    FORMAT_VERSION,
+    MAX_NODES,
+    Entry,
+    FlowEntry,
+    NetworkFile,
+    NodeDefaults,
+)
 from hopcast.formats.network_file.to_flow import flow_of
 from hopcast.formats.network_file.to_links import links_of
 from hopcast.formats.traces.trace_file import read_trace
@@ -46,14 +53,14 @@ def build_network(document: Document, link_rate_bps: float | None = None) -> Net
     if len(graph) > MAX_NODES:
         raise HopcastError(f"{document.path} has over {MAX_NODES:,} nodes, which is the limit")
 
-    delays_s: dict[str, float] = {}
+    listed: dict[str, NodeDefaults] = {}
     for index, node in enumerate(file.nodes):
         with at("nodes", index):
-            if node.name in delays_s or node.name not in graph:
+            if node.name in listed or node.name not in graph:
                 raise ValueError(
                     f"node {node.name} is " + ("given twice" if node.name in graph else "on no link")
                 )
-            delays_s[node.name] = _with_defaults(node, file.defaults.node).delay
+            listed[node.name] = _with_defaults(node, file.defaults.node)
 
     @cache
     def recording(name: str, capture_filter: str | None, framing: Framing) -> Recording:
@@ -71,7 +78,8 @@ def build_network(document: Document, link_rate_bps: float | None = None) -> Net
                 slowest = min((links[hop] for hop in pairwise(path)), key=lambda link: link.rate_bps)
                 recorded = recording(flow.traffic.file, flow.traffic.filter, slowest.framing)
             flows[flow.name] = flow_of(file.flows[index], flow, path, recorded)
-    nodes = tuple(Node(name, delays_s.get(name, file.defaults.node.delay)) for name in graph)
+    node_entries = {name: listed.get(name, file.defaults.node) for name in graph}
+    nodes = tuple(Node(name, entry.delay, entry.equipment) for name, entry in node_entries.items())
     name = file.name or document.path.stem
     try:
         return Network(name, nodes, tuple(links.values()), tuple(flows.values()))
@@ -89,10 +97,10 @@ def _validated(document: Document) -> NetworkFile:
         return NetworkFile.model_validate(content)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise HopcastError(f"{document.at(fault['loc'])}: {_explain(fault)}") from None
+        raise HopcastError(f"{document.at(fault['loc'])}: {explain(fault)}") from None
 
 
-def _explain(fault: ErrorDetails) -> str:
+def explain(fault: ErrorDetails) -> str:
     match fault["type"]:
         case "value_error":
             return str(fault["ctx"]["error"])

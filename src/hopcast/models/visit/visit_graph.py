@@ -30,13 +30,14 @@ LEARNT_INPUTS = [
     Input("node.log_load_bps", "node load", 1.0),
     *(Input(f"node.{name}", "fan-out", 1.0) for name in ("ways_in", "ways_out")),
     Input("node.log_flows", "flow counts", 1.0),
-    Input("node.network_load_bps", "network load", GBPS),
     Input("port.load_bps", "port load", GBPS),
     Input("port.log_load_bps", "port load", 1.0),
     Input("port.utilisation", "port utilisation", 1.0),
     Input("port.log_flows", "flow counts", 1.0),
     Input("port.is_edge", "edge port", None),
 ]
+# Older model files have it. It put every small network outside their range, and was worth nothing.
+RETIRED_INPUTS = [Input("node.network_load_bps", "network load", GBPS)]
 SIMULATED_INPUTS = [Input(simulated(name), "simulated floor", None) for name in LATENCIES]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hopcast.simulate.compiled import inlined, kernel
 from hopcast.simulate.engine import disciplines
-from hopcast.simulate.engine.disciplines.queues import DROPPED, QUEUED
+from hopcast.simulate.engine.disciplines.queues import BOOKED, DROPPED, QUEUED
 from hopcast.simulate.engine.layout import SINK, TCP_RECEIVER, Records
 from hopcast.simulate.engine.state import (
     NEVER,
@@ -47,6 +47,10 @@ def _send(extended: bool | None, engine: Engine, port: np.void, now: np.void, ro
             drop(engine, row)
             return
     packet["time_ps"] = done_ps + port["onward_ps"]
+    if extended is not None and port["onward_ps_per_bit"] != 0:
+        own_ps = packet["time_ps"] + round(packet["frame_bits"] * port["onward_ps_per_bit"])
+        now["last_out_ps"] = max(now["last_out_ps"], own_ps, time + port["onward_ps"])
+        packet["time_ps"] = now["last_out_ps"]
     packet["hop"] += 1
     is_last = engine.hops[packet["hop"]]["port"] == len(engine.ports) + SINK
     if is_last & (packet["time_ps"] < engine.totals[0]["last_ps"]):
@@ -84,7 +88,8 @@ def _arrive_at_port(extended: bool | None, engine: Engine, row: Row, time: int) 
         is_ready = (now["free_ps"] <= time) & (now["waiting"] > 0)
         row = disciplines.select(extended, engine, port, now, time) if is_ready else NONE
     if row != NONE:
-        _send(extended, engine, port, now, row, time)
+        start_ps = now["free_ps"] if extended is not None and fate == BOOKED else time
+        _send(extended, engine, port, now, row, start_ps)
     schedule(engine, hop["port"], disciplines.next_wake(extended, engine, port, now))
 
 
@@ -120,7 +125,7 @@ def _arrive_at_end(engine: Engine, transfers: Transfers, row: Row, time: int) ->
 def carry(extended: bool | None, engine: Engine, transfers: Transfers | None, packets: Records) -> bool:
     """Run to the window's end, taking the sources' `packets` in their order.
 
-    `extended` is None if all ports are of the usual disciplines and lose nothing at random.
+    `extended` is None if all ports are of the usual disciplines and have plain wires.
     Returns False if it stops early, because TCP needs a larger pool or more room for its arrivals.
     """
     totals = engine.totals[0]

@@ -19,14 +19,14 @@ _LEAST_ROOM = 1024
 
 class Events:
     def __init__(
-        self, layout: Layout, last_ps: int, free_ps: Ints, loss_seeds: Ints, transfers: Transfers | None
+        self, layout: Layout, last_ps: int, free_ps: Ints, seeds: Ints, transfers: Transfers | None
     ) -> None:
-        """A packet that arrives from `last_ps` on is not counted. `free_ps` and `loss_seeds` are by port."""
+        """A packet that arrives from `last_ps` on is not counted. `free_ps` and `seeds` are by port."""
         ports = len(layout.ports)
         port_states = np.zeros(ports + 2 * len(layout.first_return_hops), PORT_STATE)
         port_states["turn"][:ports] = layout.ports["first_queue"]
         port_states["free_ps"][:ports] = free_ps
-        port_states["random"][:ports] = loss_seeds
+        port_states["random"][:ports] = seeds
         if transfers:
             port_states["free_ps"][transfers.connections["sender_leaf"]] = 0
             port_states["free_ps"][transfers.connections["receiver_leaf"]] = NEVER
@@ -58,7 +58,7 @@ class Events:
         self._totals = totals[0]
         self._transfers = transfers
         is_usual = np.isin(layout.ports["discipline"], [DISCIPLINES.index(name) for name in USUAL]).all()
-        self._extended = True if transfers or not is_usual or layout.ports["loss"].any() else None
+        self._extended = True if transfers or not is_usual or not layout.has_plain_wires else None
         self._waiting = np.empty(0, PACKET)  # still inside their source node
         self._ranks = np.empty(0, np.uint32)
         self._buckets = np.empty(0, np.uint32)

@@ -163,7 +163,7 @@ def port_order(layout: Layout) -> Ints | None:
     if (
         layout.has_tcp
         or layout.ports["discipline"].any()
-        or layout.ports["loss"].any()
+        or not layout.has_plain_wires
         or (layout.queues["max_bits"] < UNLIMITED).any()
         or limits[limits < UNLIMITED].sum() > MAX_BUFFERED_PACKETS
     ):

@@ -1,5 +1,6 @@
 """A network as the flat arrays that the compiled loops read."""
 
+import math
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
+from hopcast.network.mechanics import Processing
 from hopcast.network.model import Link, Network
 from hopcast.tables.histogram import PS_PER_S
 
@@ -34,6 +36,10 @@ PORT = np.dtype(
         ("first_queue", "u8"),
         ("end_queue", "u8"),
         ("loss", "f8"),
+        ("onward_ps_per_bit", "f8"),  # a delay for each bit; cut-through takes the sending time off here
+        ("bucket_ps", "i8"),  # the depth of a token bucket
+        ("interval_ps", "f8"),  # the median time between the moments at which a core picks up its packets
+        ("spread", "f8"),
     ]
 )
 QUEUE = np.dtype(
@@ -42,27 +48,59 @@ QUEUE = np.dtype(
         ("quantum_bits", "f8"),
         ("max_packets", "i8"),
         ("max_bits", "i8"),
+        ("counted_bits", "i8"),  # at most this much of a new packet has to fit
     ]
 )
 # A discipline's code is its place here. `disciplines/__init__.py` has their modules.
-DISCIPLINES = ("fifo", "sp", "drr", "wfq", "virtual-clock", "credit-based", "fq-codel")
+DISCIPLINES = (
+    *("fifo", "sp", "drr", "wfq", "virtual-clock"),
+    *("credit-based", "fq-codel", "token-bucket", "core"),
+)
 UNLIMITED = 2**62
 
 
 def discipline_of(link: Link) -> str:
+    if link.processing:
+        return "core"
+    if link.forwarding.burst_s is not None:
+        return "token-bucket"
     return "credit-based" if any(link.idle_slopes_bps) else link.scheduler
 
 
-def _port(link: Link, first_queue: int, next_node_delay_s: float) -> tuple[float, ...]:
+def _port(link: Link, first_queue: int, next_node_delay_s: float, largest_bits: float) -> tuple[float, ...]:
+    """`largest_bits` is the largest frame that it sends."""
+    forwarding = link.forwarding
     ps_per_bit = PS_PER_S / link.rate_bps
+    bucket_ps = 0
+    if forwarding.burst_s is not None:  # it sends in no time, and its discipline keeps it to its rate
+        bucket_ps = math.ceil(forwarding.burst_s * PS_PER_S + (largest_bits + link.gap_bits) * ps_per_bit)
+        ps_per_bit = 0.0
+    onward_ps_per_bit = forwarding.delay_s_per_bit * PS_PER_S - (ps_per_bit if forwarding.cut_through else 0)
+    processing = link.processing or Processing()
+    mechanics = (onward_ps_per_bit, bucket_ps, processing.median_interval_s * PS_PER_S, processing.spread)
     framing = (link.least_bits, link.overhead_bits, link.gap_bits, round(link.gap_bits * ps_per_bit))
     onward_ps = round((link.delay_s + next_node_delay_s) * PS_PER_S)
     queues = (first_queue, first_queue + len(link.queues))
-    return ps_per_bit, *framing, onward_ps, DISCIPLINES.index(discipline_of(link)), *queues, link.loss
+    discipline = DISCIPLINES.index(discipline_of(link))
+    return ps_per_bit, *framing, onward_ps, discipline, *queues, link.loss, *mechanics
+
+
+def _largest_frames_bits(network: Network) -> list[float]:
+    """By link. Only a token bucket needs it, so the others have 0."""
+    largest = [0.0] * len(network.links)
+    buckets = {index for index, link in enumerate(network.links) if link.forwarding.burst_s is not None}
+    for flow, route in zip(network.flows, network.routes, strict=True):
+        for index in buckets.intersection(route):
+            largest[index] = max(largest[index], network.links[index].largest_frame_bits(flow))
+    for route in network.return_routes.values():
+        for index in buckets.intersection(route):
+            largest[index] = max(largest[index], network.links[index].acknowledgement_frame_bits)
+    return largest
 
 
 def _queues(link: Link) -> list[tuple[float, ...]]:
     total = sum(queue.weight for queue in link.queues)
+    counted_bits = 1 if link.forwarding.takes_any_size else UNLIMITED
     rows: list[tuple[float, ...]] = []
     for number, queue in enumerate(link.queues):
         share = queue.weight / total
@@ -71,7 +109,7 @@ def _queues(link: Link) -> list[tuple[float, ...]]:
             is_shaped = link.idle_slopes_bps[number] > 0
             ps_per_bit = PS_PER_S / link.rate_bps / link.most_share(number) if is_shaped else 0.0
         limits = (queue.buffer_packets or UNLIMITED, int(queue.buffer_bits or UNLIMITED))
-        rows.append((ps_per_bit, share * link.quantum_bits, *limits))
+        rows.append((ps_per_bit, share * link.quantum_bits, *limits, counted_bits))
     return rows
 
 
@@ -92,7 +130,8 @@ class Layout:
         node_delay_s = network.node_delays_s
         starts = [0, *accumulate(len(link.queues) for link in links)]
         ports = [
-            _port(link, start, node_delay_s[link.target]) for link, start in zip(links, starts, strict=False)
+            _port(link, start, node_delay_s[link.target], largest_bits)
+            for link, start, largest_bits in zip(links, starts, _largest_frames_bits(network), strict=False)
         ]
         queues = [row for link in links for row in _queues(link)]
         connections = {index: number for number, index in enumerate(network.return_routes)}
@@ -126,6 +165,11 @@ class Layout:
     @property
     def has_tcp(self) -> bool:
         return len(self.first_return_hops) > 0
+
+    @property
+    def has_plain_wires(self) -> bool:
+        """Whether each link delays all its packets alike, and loses none."""
+        return not (self.ports["loss"].any() or self.ports["onward_ps_per_bit"].any())
 
 
 def at_least(array: NDArray[Any], size: int) -> NDArray[Any]:

@@ -41,6 +41,8 @@ class WarmUp:
     duration_s: float
     held_s: Mapping[int, float] = field(default_factory=dict)
     """By link: for how long its port sends nothing, so that a backlog builds up at once."""
+    keeps_clock: bool = False
+    """Whether the run starts at 0 on the clock of the offsets, and not at a random time."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def check_limits(network: Network, duration_s: float) -> None:
             f"{MAX_PACKET_HOPS:.0e}. Simulate at most {duration_s * MAX_PACKET_HOPS / work:.2g} s."
         )
     for flow, route in zip(network.flows, network.routes, strict=True):
-        if flow.largest_bits / min(network.links[link].rate_bps for link in route) > MAX_DURATION_S / 2:
+        if flow.largest_bits * max(network.links[link].busy_s_per_bit for link in route) > MAX_DURATION_S / 2:
             raise HopcastError(f"{network.name}: one packet of flow {flow.name} would take days to send")
         # The source steps through every period up to its next packet, which may lie beyond the run.
         span_s = duration_s + 1 / flow.packets_per_s
@@ -132,8 +134,9 @@ class _Run:
         self._flow_of_hop = layout.hops["flow"].astype(np.int64)
         self.warm_ps = round(start.duration_s * PS_PER_S)
         self.end_ps = self.warm_ps + round(duration_s * PS_PER_S)
+        is_long_run = warm_up is not None and not warm_up.keeps_clock
         lags = prepared.clocks.lags(duration_s)
-        self.sources = Sources(network, layout.first_hops, seed, lags, is_long_run=warm_up is not None)
+        self.sources = Sources(network, layout.first_hops, seed, lags, is_long_run)
         self._transfers = None
         if layout.has_tcp:
             self._transfers = new_transfers(network, layout, seed, TCP_START_SHARE * start.duration_s)
@@ -144,7 +147,7 @@ class _Run:
         if event_loop or prepared.order is None:
             # The event loop counts a packet as it enters its last link. After a warm-up, both ends cut there.
             last_ps = UNLIMITED if warm_up else self.end_ps
-            self.carrier = Events(layout, last_ps, free_ps, _loss_seeds(network, seed), self._transfers)
+            self.carrier = Events(layout, last_ps, free_ps, _port_seeds(network, seed), self._transfers)
         else:
             self.carrier = FeedForward(layout, prepared.order, free_ps)
 
@@ -176,11 +179,15 @@ class _Run:
         )
 
 
-def _loss_seeds(network: Network, seed: int) -> Ints:
+def _port_seeds(network: Network, seed: int) -> Ints:
     seeds = np.zeros(len(network.links), np.int64)
     for index, link in enumerate(network.links):
         if link.loss:
             seeds[index] = stream(seed, "loss", network.name, link.source, link.target).integers(2**63)
+        elif link.processing:
+            seeds[index] = stream(seed, "pickups", network.name, link.source, link.processing.core).integers(
+                2**63
+            )
     return seeds
 
 

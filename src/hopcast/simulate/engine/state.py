@@ -29,7 +29,9 @@ PORT_STATE = np.dtype(
         ("turn", "u8"),  # the queue that DRR is at
         ("wire_head", "u4"),
         ("wire_tail", "u4"),
-        ("random", "u8"),  # for the link's loss
+        ("random", "u8"),  # for the link's loss, or a core's moments
+        ("last_out_ps", "i8"),  # when the packet that it sent last gets to the next node
+        ("pickup_ps", "i8"),  # when a core next picks up its packets
     ]
 )
 QUEUE_STATE = np.dtype(
@@ -40,7 +42,7 @@ QUEUE_STATE = np.dtype(
         ("tail", "u4"),
         ("deficit_bits", "f8"),  # of DRR
         ("last_tag", "f8"),  # of WFQ and the virtual clock
-        ("zero_credit_ps", "i8"),  # of a credit-based shaper
+        ("zero_credit_ps", "i8"),  # of a credit-based shaper; when a token bucket is full again
     ]
 )
 # Per hop, over the packets that were sent on: how long they waited for the link.

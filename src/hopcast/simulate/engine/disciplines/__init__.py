@@ -1,7 +1,8 @@
 """What a port does with its packets. A discipline is a module with three compiled functions.
 
 - `enqueue(engine, port, now, row, time)` takes a packet that arrives, and says what became of it:
-  `DROPPED`, `QUEUED`, or `STRAIGHT` if the idle port is to send it at once.
+  `DROPPED`, `QUEUED`, `STRAIGHT` if the idle port is to send it at once, or `BOOKED` if it is to be sent
+  at `free_ps`, whatever else arrives.
 - `select(engine, port, now, time)` takes out the packet to send, or returns `NONE` if the port is to idle.
   It is asked only while the link is free and a packet waits.
 - `next_wake(engine, port, now)` is the earliest time at which `select` has a packet, or `NEVER`.
@@ -15,11 +16,13 @@ from typing import Any
 
 from hopcast.simulate.compiled import by_code, inlined
 from hopcast.simulate.engine.disciplines import (
+    core,
     credit_based,
     drr,
     fifo,
     fq_codel,
     strict_priority,
+    token_bucket,
     virtual_clock,
     wfq,
 )
@@ -32,7 +35,9 @@ MODULES: dict[str, ModuleType] = {
     "virtual-clock": virtual_clock,
     "drr": drr,
     "credit-based": credit_based,
+    "core": core,
     "fq-codel": fq_codel,
+    "token-bucket": token_bucket,
 }
 # The event loop has a version that knows only these, so that most networks pay nothing for the others.
 USUAL = ("fifo", "sp", "wfq", "virtual-clock", "drr")

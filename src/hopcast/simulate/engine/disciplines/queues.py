@@ -8,6 +8,7 @@ from hopcast.simulate.engine.state import NEVER, NONE, Engine, Row, drop
 DROPPED = 0
 QUEUED = 1
 STRAIGHT = 2
+BOOKED = 3
 
 
 @inlined
@@ -33,7 +34,8 @@ def is_overfull(engine: Engine, now: np.void, queue: np.uint64, time: int, packe
     state = engine.queue_states[queue]
     sending = is_sending(now, queue, time)
     has_too_many = state["packets"] + sending + packets > limits["max_packets"]
-    return has_too_many | (state["bits"] + sending * now["sending_bits"] + bits > limits["max_bits"])
+    held_bits = state["bits"] + sending * now["sending_bits"]
+    return has_too_many | (held_bits + min(np.int64(bits), limits["counted_bits"]) > limits["max_bits"])
 
 
 @inlined

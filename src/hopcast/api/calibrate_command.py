@@ -1,0 +1,95 @@
+"""`hopcast calibrate`, from its options to its files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hopcast.api.checks import check_output, check_run, file_errors
+from hopcast.api.commands import NetworkSource
+from hopcast.base.errors import HopcastError, some
+from hopcast.base.files import atomic
+from hopcast.base.progress import progress_bar
+from hopcast.formats.equipment_file import equipment_text
+from hopcast.formats.measured_folder import measured_files
+from hopcast.formats.measurements.probe_files import ProbeFile, Probes, read_probes
+from hopcast.network.model import Network
+
+# The engine is loaded after the input has been read, so that a mistake in it is reported at once.
+if TYPE_CHECKING:
+    from hopcast.calibrate.whole_fit import Calibrated
+
+
+@dataclass(frozen=True)
+class _Measured:
+    source: NetworkSource
+    probes: Sequence[ProbeFile]
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [*self.source.files, *(file.path for file in self.probes)]
+
+
+def _in_folder(source: NetworkSource) -> tuple[list[_Measured], list[str]]:
+    """Its networks that have measurements, and a note on the others."""
+    try:
+        files = measured_files(source.path)
+    except ValueError as error:
+        raise HopcastError(str(error)) from None
+    found = [
+        _Measured(replace(source, path=network), [ProbeFile(path) for path in paths])
+        for network, *paths in files.values()
+        if paths
+    ]
+    if not found:
+        raise HopcastError(
+            f"no network NAME.yaml in {source.path} has a NAME.csv, NAME.parquet or NAME/ beside it"
+        )
+    alone = [network.name for network, *paths in files.values() if not paths]
+    return found, [f"These have no measurements, and are not used: {some(alone)}."] if alone else []
+
+
+@file_errors()
+def calibrate(
+    source: NetworkSource,
+    probes: Sequence[str],
+    seed: int,
+    output: Path | None,
+    report: Path | None,
+    shows_progress: bool,
+) -> "Calibrated":
+    check_run(None, seed, "1us", "1e6s")
+    is_folder = source.path.is_dir()
+    if is_folder == bool(probes) and source.path.exists():
+        raise HopcastError(
+            "give a network with --probes FILE, or a folder with each network's measurements beside it"
+        )
+    measured, notes = (
+        _in_folder(source) if is_folder else ([_Measured(source, list(map(ProbeFile.typed, probes)))], [])
+    )
+    inputs = [path for each in measured for path in each.files]
+    check_output(output, inputs, (".yaml", ".yml"))
+    check_output(report, inputs, (".html",))
+    read: list[tuple[Network, Probes]] = []
+    for each in measured:
+        (case,) = each.source.read(output, report)
+        own = read_probes(each.probes, case.stated_network)
+        read.append((replace(case.network, name=each.source.path.stem) if is_folder else case.network, own))
+        notes += [*case.notes, *own.notes]
+
+    from hopcast.calibrate import whole_fit
+    from hopcast.calibrate.round_trips import with_round_trips
+
+    parts = [with_round_trips(network, own.one_way, own.round_trips) for network, own in read]
+    name = source.path.resolve().name if is_folder else some(file.path.name for file in measured[0].probes)
+    with progress_bar("calibrating", None, shows_progress) as progress:
+        calibrated = whole_fit.calibrate(parts, whole_fit.Options(name, seed=seed, progress=progress))
+    calibrated.notes[:0] = dict.fromkeys(notes)
+    if report:
+        from hopcast.report.calibration_report import write_calibration_report
+
+        write_calibration_report(calibrated, report)
+    if output:
+        with atomic(output) as partial:
+            partial.write_text(equipment_text(calibrated.calibration), encoding="utf-8")
+    return calibrated

@@ -1,0 +1,54 @@
+"""A measured round trip as a light flow that goes there and back through the simulated queues."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import pandas as pd
+
+from hopcast.calibrate.measured_networks import MeasuredNetwork
+from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.round_trip import RoundTrip
+
+# The kind of the node at which a round trip turns. It takes no time, and makes the far node count twice.
+# No name in a file can have a control character.
+ECHO = "\x00echo"
+ECHO_RATE_BPS = 1e18
+# The round trips together take at most this share of a link, and each has the second share of a usual
+# flow's packets.
+MOST_LOAD = 0.005
+SHARE_OF_PACKETS = 0.2
+
+
+def with_round_trips(network: Network, one_way: pd.DataFrame, trips: Sequence[RoundTrip]) -> MeasuredNetwork:
+    if not trips:
+        return MeasuredNetwork(network, one_way)
+    usual_per_s = statistics.median(flow.shaped_packets_per_s for flow in network.flows)
+    echoes = {trip.there[-1]: f"{trip.there[-1]}{ECHO}" for trip in trips}
+    flows = []
+    for number, trip in enumerate(trips):
+        links = [
+            network.links[network.link_index[hop]]
+            for path in (trip.there, trip.back)
+            for hop in pairwise(path)
+        ]
+        busy_s = max((link.frame_bits(trip.bits) + link.gap_bits) / link.rate_bps for link in links)
+        packets_per_s = min(SHARE_OF_PACKETS * usual_per_s, MOST_LOAD / len(trips) / busy_s)
+        path = (*trip.there, echoes[trip.there[-1]], *trip.back)
+        name = f"{trip.name}{ECHO}{number}"
+        flows.append(Flow(name, path, packets_per_s * trip.bits, trip.bits, traffic_class=trip.traffic_class))
+    turns = [
+        Link(*ends, ECHO_RATE_BPS, framing="none", states_buffer=True)
+        for node, echo in echoes.items()
+        for ends in ((node, echo), (echo, node))
+    ]
+    nodes = [Node(echo, equipment=ECHO) for echo in echoes.values()]
+    whole = replace(
+        network,
+        nodes=(*network.nodes, *nodes),
+        links=(*network.links, *turns),
+        flows=(*network.flows, *flows),
+    )
+    table = pd.concat([one_way, pd.DataFrame([trip.statistics for trip in trips])], ignore_index=True)
+    return MeasuredNetwork(whole, table, len(trips))

@@ -1,0 +1,24 @@
+"""A run that shows one stretch of a schedule, without simulating all that comes before it."""
+
+from dataclasses import replace
+
+from hopcast.network.model import Flow, Network
+from hopcast.network.traffic import Bursts, Cbr, Trace
+from hopcast.simulate.engine.run import WarmUp
+
+WARM_UP_SHARE = 0.1
+
+
+def starting_at(network: Network, start_s: float, duration_s: float) -> tuple[Network, WarmUp | None]:
+    """The network and the warm-up of a run that counts from `start_s` on the clock of the offsets."""
+    if not start_s:
+        return network, None
+    warm_up_s = min(WARM_UP_SHARE * duration_s, start_s)
+
+    def shifted(flow: Flow) -> Flow:
+        traffic = flow.traffic
+        if not isinstance(traffic, Cbr | Bursts | Trace) or traffic.offset_s is None:
+            return flow
+        return replace(flow, traffic=replace(traffic, offset_s=traffic.offset_s - start_s + warm_up_s))
+
+    return replace(network, flows=tuple(map(shifted, network.flows))), WarmUp(warm_up_s, keeps_clock=True)
