@@ -6,24 +6,36 @@ with the command's message. docs/predict.md and docs/own-model.md have examples.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from hopcast.api import calibrate_command, commands
+from hopcast.api import calibrate_command, commands, plan_command
 from hopcast.api.commands import MEASURED_S, BoundOptions, NetworkSource, SimulateOptions
 from hopcast.api.study_files import Results
 from hopcast.base.errors import HopcastError
 from hopcast.base.files import StrPath
 from hopcast.formats.equipment_file import equipment_text
+from hopcast.predict.planning.plan_options import PlanOptions
 from hopcast.predict.question import Question
 
 if TYPE_CHECKING:
     from hopcast.api.graph_dataset import StudyGraphs
 
-__all__ = ["HopcastError", "bound", "calibrate", "dataset", "measure", "predict", "results", "simulate"]
+__all__ = [
+    "HopcastError",
+    "bound",
+    "calibrate",
+    "dataset",
+    "measure",
+    "plan",
+    "predict",
+    "results",
+    "simulate",
+]
 
 
 def _path(given: StrPath | None) -> Path | None:
@@ -42,6 +54,8 @@ def calibrate(
     probes: StrPath | Sequence[StrPath] | None = None,
     flows: StrPath | None = None,
     link_rate_bps: float | None = None,
+    packet_size_bits: float | None = None,
+    rate_unit: str | None = None,
     gamma: StrPath | None = None,
     seed: int = 0,
     report: StrPath | None = None,
@@ -52,7 +66,9 @@ def calibrate(
 
     The table has a row for each measured statistic, and its `attrs["equipment"]` has that file's text.
     """
-    source = NetworkSource(Path(network), _path(flows), _path(gamma), link_rate_bps)
+    source = NetworkSource(
+        Path(network), _path(flows), _path(gamma), link_rate_bps, packet_size_bits, (), rate_unit
+    )
     calibrated = calibrate_command.calibrate(
         source, _texts(probes), seed, _path(output), _path(report), progress
     )
@@ -74,6 +90,9 @@ def predict(
     fail: str | Sequence[str] = (),
     flows: StrPath | None = None,
     link_rate_bps: float | None = None,
+    packet_size_bits: float | None = None,
+    slo: str | Sequence[str] = (),
+    rate_unit: str | None = None,
     gamma: StrPath | None = None,
     duration_s: float | None = None,
     seed: int = 0,
@@ -82,7 +101,9 @@ def predict(
     progress: bool = False,
 ) -> pd.DataFrame:
     """`hopcast predict`. With `scale` or `fail`, each flow has a second row, under another `case`."""
-    source = NetworkSource(Path(network), _path(flows), _path(gamma), link_rate_bps)
+    source = NetworkSource(
+        Path(network), _path(flows), _path(gamma), link_rate_bps, packet_size_bits, _texts(slo), rate_unit
+    )
     question = Question(
         model=None if model is None else str(model),
         plugin=_path(plugin),
@@ -97,6 +118,47 @@ def predict(
     return table
 
 
+def plan(
+    network: StrPath,
+    *,
+    nodes: bool = False,
+    groups: bool = False,
+    scale: float = 1.0,
+    probes: StrPath | Sequence[StrPath] | None = None,
+    equipment: StrPath | None = None,
+    flows: StrPath | None = None,
+    link_rate_bps: float | None = None,
+    packet_size_bits: float | None = None,
+    slo: str | Sequence[str] = (),
+    rate_unit: str | None = None,
+    effort: float = 1.0,
+    seed: int = 0,
+    breaks: StrPath | None = None,
+    report: StrPath | None = None,
+    output: StrPath | None = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """`hopcast plan`. The table has a row for each direction of each link.
+
+    Its `attrs` have the `headroom`, the `failure_headroom`, the `upgrades`, and whether it `meets_all_slos`.
+    """
+    source = NetworkSource(
+        Path(network), _path(flows), None, link_rate_bps, packet_size_bits, _texts(slo), rate_unit
+    )
+    options = PlanOptions(
+        nodes, groups, scale, _texts(probes), None if equipment is None else str(equipment), effort, seed
+    )
+    files = plan_command.PlanFiles(_path(output), _path(breaks), _path(report))
+    table, made = plan_command.plan(source, options, files, progress)
+    table.attrs.update(
+        headroom=made.headroom.confirmed,
+        failure_headroom=made.failure_headroom.confirmed,
+        upgrades=[asdict(upgrade) for upgrade in made.upgrades],
+        meets_all_slos=made.meets_all_slos,
+    )
+    return table
+
+
 def simulate(
     network: StrPath,
     *,
@@ -104,6 +166,8 @@ def simulate(
     duration_s: float | None = None,
     seed: int = 0,
     link_rate_bps: float | None = None,
+    packet_size_bits: float | None = None,
+    rate_unit: str | None = None,
     buffer_packets: int | None = None,
     equipment: StrPath | None = None,
     gamma: StrPath | None = None,
@@ -112,7 +176,9 @@ def simulate(
     progress: bool = False,
 ) -> pd.DataFrame:
     """`hopcast simulate`."""
-    source = NetworkSource(Path(network), _path(flows), _path(gamma), link_rate_bps)
+    source = NetworkSource(
+        Path(network), _path(flows), _path(gamma), link_rate_bps, packet_size_bits, (), rate_unit
+    )
     options = SimulateOptions(
         engine, duration_s, seed, buffer_packets, None if equipment is None else str(equipment)
     )

@@ -1,12 +1,17 @@
 """The checks of the commands' options. They come before the work, not after it."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from hopcast.base import units
 from hopcast.base.errors import HopcastError
+from hopcast.formats.network_file.to_network import explain
+from hopcast.formats.network_file.values import Slo
 
 TABLE_ENDINGS = (".csv", ".json", ".parquet")
 MAX_SEED = 2**32 - 1
@@ -36,6 +41,30 @@ def check_run(duration_s: float | None, seed: int, shortest: str, longest: str) 
 def check_engine(engine: str, known: tuple[str, ...]) -> None:
     if engine not in known:
         raise HopcastError(f"there is no engine {engine!r}: give {' or '.join(known)}")
+
+
+def checked_slo(limits: Iterable[str]) -> dict[str, str]:
+    """Limits such as p99=50ms, as a network file has them. One text may hold several, parted by commas."""
+    slo: dict[str, str] = {}
+    for limit in (part for text in limits for part in re.split(r",\s*(?=[A-Za-z])", text.strip("{} "))):
+        name, *value = (word.strip() for word in re.split(r"<=|[=:<≤]", limit, maxsplit=1))
+        if not value or name in slo:
+            raise HopcastError(f"--slo takes each limit once, as in p99=50ms, and not {limit!r}")
+        slo[name] = value[0]
+    try:
+        TypeAdapter(Slo).validate_python(slo)
+    except ValidationError as error:
+        raise HopcastError(f"--slo: {explain(error.errors()[0])}") from None
+    return slo
+
+
+def checked_rate_unit(unit: str | None) -> str | None:
+    try:
+        if unit is not None and (not unit[:1].isalpha() or not units.rate_bps(f"1 {unit}")):
+            raise ValueError(unit)
+    except ValueError:
+        raise HopcastError(f"--rate-unit takes a unit such as Mbit/s, and not {unit!r}") from None
+    return unit
 
 
 def check_not_input(output: Path | None, inputs: Iterable[Path | None]) -> None:

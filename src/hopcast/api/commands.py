@@ -18,6 +18,8 @@ from hopcast.api.checks import (
     check_output,
     check_quantity,
     check_run,
+    checked_rate_unit,
+    checked_slo,
     file_errors,
 )
 from hopcast.api.table_files import write_output
@@ -29,11 +31,14 @@ from hopcast.config.bounds import BuiltinBound, DncBound
 from hopcast.config.installations import Dnc, Omnet
 from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
 from hopcast.formats.equipment_file import equipment_path, read_equipment
+from hopcast.formats.flow_files import Supplied
 from hopcast.formats.measurements.probe_files import ProbeFile
 from hopcast.formats.readers import Case, read_cases
+from hopcast.network.equal_paths import in_parts, is_hashed
 from hopcast.network.equipment import equipped
-from hopcast.network.model import Network
-from hopcast.predict.assumptions import assumptions_of, doubts_of, joined, unused_kinds
+from hopcast.network.model import Flow, Network
+from hopcast.network.routing import Router
+from hopcast.predict.assumptions import ONE_HASH, assumptions_of, doubts_of, joined, unused_kinds
 from hopcast.predict.forecast_table import FORECAST
 from hopcast.predict.question import Question, as_table, forecasts
 from hopcast.simulate.overload import Overload, overloaded_shapers
@@ -45,6 +50,7 @@ if TYPE_CHECKING:
 
 SIMULATED_S = 60.0
 MEASURED_S = 10.0
+MAX_SIMULATED_FLOWS = 50_000
 # A run shows the long run if it lasts this many times as long as its queues take to settle.
 SETTLINGS = 10
 
@@ -57,15 +63,25 @@ class NetworkSource:
     flows: Path | None = None
     gamma: Path | None = None
     link_rate_bps: float | None = None
+    packet_size_bits: float | None = None
+    slo: Sequence[str] = ()
+    """Limits such as p99=50ms."""
+    rate_unit: str | None = None
 
     @property
     def files(self) -> list[Path | None]:
         return [self.path, self.flows, self.gamma]
 
-    def read(self, *outputs: Path | None) -> Iterator[Case]:
+    def read(self, *outputs: Path | None, most_flows: int = MAX_SIMULATED_FLOWS) -> Iterator[Case]:
         """Only reading a network shows its traces, which none of the `outputs` may overwrite."""
         check_quantity("link_rate_bps", self.link_rate_bps, units.rate_bps, "1bps", "10Tbps")
-        for case in read_cases(self.path, self.link_rate_bps, self.gamma, self.flows):
+        check_quantity("packet_size_bits", self.packet_size_bits, units.size_bits, "1bit", "100MB")
+        supplied = Supplied(self.packet_size_bits, checked_slo(self.slo), checked_rate_unit(self.rate_unit))
+        for case in read_cases(self.path, self.link_rate_bps, self.gamma, self.flows, supplied):
+            if len(case.network.flows) > most_flows and not self.path.is_dir():
+                raise HopcastError(
+                    f"{self.path} has over {most_flows:,} flows, which only hopcast plan takes"
+                )
             for output in outputs:
                 check_not_input(output, case.traces)
             yield case
@@ -80,8 +96,19 @@ class Result:
     """The bounds of the queues, if the table holds bounds that no packet exceeds."""
 
 
-def _annotated(table: pd.DataFrame, cases: Sequence[Case], notes: Sequence[str] = ()) -> pd.DataFrame:
-    rows = [joined(assumptions_of(flow, case)) for case in cases for flow in case.network.flows]
+def _each_flow(cases: Sequence[Case]) -> Iterator[tuple[Flow, Case, Router]]:
+    for case in cases:
+        router = Router(case.network.links)
+        yield from ((flow, case, router) for flow in case.network.flows)
+
+
+def _annotated(
+    table: pd.DataFrame, cases: Sequence[Case], notes: Sequence[str] = (), if_hashed: str = ONE_HASH
+) -> pd.DataFrame:
+    rows = [
+        joined([*assumptions_of(flow, case, router), *([if_hashed] if is_hashed(flow) else [])])
+        for flow, case, router in _each_flow(cases)
+    ]
     table = table.assign(assumptions=pd.Series(rows, dtype="str"))
     table.attrs["notes"] = list(dict.fromkeys([*(note for case in cases for note in case.notes), *notes]))
     return table
@@ -180,7 +207,7 @@ def simulate(
         return options.duration_s or case.duration_s or SIMULATED_S
 
     def network_of(case: Case) -> Network:
-        network = case.network.overridden(buffer_packets=options.buffer_packets)
+        network = in_parts(case.network.overridden(buffer_packets=options.buffer_packets))
         return equipped(network, calibration.equipment) if calibration else network
 
     def simulated(case: Case, progress: Report) -> LatencyTables:
@@ -230,7 +257,7 @@ def _with_doubts(table: pd.DataFrame, cases: Sequence[Case]) -> pd.DataFrame:
     """No deadline is proved over a link of which the input leaves something open."""
     from hopcast.bounds.bounds_table import GUARANTEED, NOT_PROVED
 
-    doubts = pd.Series([next(doubts_of(flow, case), None) for case in cases for flow in case.network.flows])
+    doubts = pd.Series([next(doubts_of(*each), None) for each in _each_flow(cases)])
     is_void = doubts.notna() & (table["verdict"] == GUARANTEED)
     return table.assign(
         verdict=table["verdict"].mask(is_void, NOT_PROVED), reason=table["reason"].mask(is_void, doubts)
@@ -268,7 +295,9 @@ def bound(source: NetworkSource, options: BoundOptions, output: Path | None, que
     ]
     notes += [note for network in networks for note in unused_kinds(network)]
     found = guarantees(networks, settings)
-    table = _annotated(_with_doubts(found.flows, cases), cases, notes)
+    table = _annotated(
+        _with_doubts(found.flows, cases), cases, notes, "its bound holds on each of its equal paths"
+    )
     write_output(QUEUE_BOUNDS, found.queues, queues)
     write_output(BOUNDS, table, output)
     return Result(table, table.attrs["source"], found.queues)

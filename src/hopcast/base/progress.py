@@ -14,13 +14,13 @@ FILE_INTERVAL_S = 5.0
 
 @contextmanager
 def progress_bar(
-    label: str, packet_hops: float | None, is_shown: bool
+    label: str, total: float | None, is_shown: bool, unit: str = "packet-hops"
 ) -> Iterator[Callable[[float], object]]:
-    """Yield a function that takes the packet-hops done since its last call. Their total may be unknown."""
+    """Yield a function that takes the work done since its last call. The total may be unknown."""
     with tqdm(
         desc=label,
-        total=packet_hops,
-        unit=" packet-hops",
+        total=total,
+        unit=f" {unit}",
         unit_scale=True,
         disable=not is_shown,
         leave=False,
@@ -28,4 +28,4 @@ def progress_bar(
         mininterval=TERMINAL_INTERVAL_S if is_shown and sys.stderr.isatty() else FILE_INTERVAL_S,
     ) as bar:
         # Random traffic may send a little more than the total.
-        yield lambda done: bar.update(done if packet_hops is None else min(done, packet_hops - bar.n))
+        yield lambda done: bar.update(done if total is None else min(done, total - bar.n))

@@ -27,11 +27,12 @@ BOUNDS = Table(
 # A row for each queue that carries traffic. It holds at most the backlog, with the packet being sent.
 QUEUE_BOUNDS = Table(
     "queue_bounds",
-    ("network", "source", "target", "queue"),
+    ("network", "source", "target", "link", "queue"),
     (
         *(required(name, TEXT) for name in ("network", "source", "target")),
         required("queue", COUNT),
         *(required(name, NUMBER) for name in ("delay_s", "backlog_packets", "backlog_bits")),
         required("may_overflow", pa.bool_()),
+        optional("link", COUNT),  # its number among parallel links
     ),
 )

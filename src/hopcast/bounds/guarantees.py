@@ -16,8 +16,10 @@ from hopcast.bounds.worst_case.ports import Port
 from hopcast.bounds.worst_case.streams import PS_PER_S
 from hopcast.config.bounds import Bound, BuiltinBound
 from hopcast.config.installations import Dnc
+from hopcast.network.equal_paths import on_all_paths
 from hopcast.network.model import Flow, Network
 from hopcast.network.scheduling import CODEL_TARGET_S, Place
+from hopcast.tables.latency_tables import FLOW_KEY
 
 # The simulators round each delay of a link or a node to a picosecond.
 _ROUNDING_S = 1e-12
@@ -31,7 +33,24 @@ class Guarantees:
 
 
 def guarantees(networks: Sequence[Network], settings: Bound | None = None) -> Guarantees:
-    settings = settings or BuiltinBound()
+    """A flow with several equal paths gets its worst, with every such flow taken to be on all of its own."""
+    if not any(flow.has_choice for network in networks for flow in network.flows):
+        return _on_single_paths(networks, settings or BuiltinBound())
+    copied = [on_all_paths(network) for network in networks]
+    found = _on_single_paths([network for network, _ in copied], settings or BuiltinBound())
+    names = [
+        network.flows[index].name for network, (_, own) in zip(networks, copied, strict=True) for index in own
+    ]
+    copies = found.flows.assign(flow=names)
+    badness = pd.DataFrame(
+        {"fails": copies["verdict"] == NOT_PROVED, "bound_s": copies["bound_s"].fillna(math.inf)}
+    )
+    order = badness.sort_values(["fails", "bound_s"], kind="stable").index
+    table = copies.loc[order].drop_duplicates(list(FLOW_KEY), keep="last").sort_index().reset_index(drop=True)
+    return Guarantees(table, found.queues)
+
+
+def _on_single_paths(networks: Sequence[Network], settings: Bound) -> Guarantees:
     by_buckets = bound_networks(networks, settings, Dnc(), guarantee=True)
     flows = []
     queues: list[dict[str, Any]] = []
@@ -69,6 +88,7 @@ def _queue_row(network: Network, port: Port, queue: int) -> dict[str, Any]:
         "network": network.name,
         "source": port.link.source,
         "target": port.link.target,
+        "link": port.link.number,
         "queue": queue,
         "delay_s": port.queues[queue].delay_ps / PS_PER_S,
         "backlog_packets": packets,

@@ -7,9 +7,12 @@ from itertools import pairwise
 
 import pandas as pd
 
+from hopcast.base.errors import HopcastError
 from hopcast.calibrate.measured_networks import MeasuredNetwork
+from hopcast.network.equal_paths import in_parts, wholes
 from hopcast.network.model import Flow, Link, Network, Node
 from hopcast.network.round_trip import RoundTrip
+from hopcast.tables.statistics import TARGETS
 
 # The kind of the node at which a round trip turns. It takes no time, and makes the far node count twice.
 # No name in a file can have a control character.
@@ -21,7 +24,23 @@ MOST_LOAD = 0.005
 SHARE_OF_PACKETS = 0.2
 
 
+def of_parts(network: Network, one_way: pd.DataFrame) -> tuple[Network, pd.DataFrame]:
+    """The network with its split flows in parts, and the measurements with a row for each of those."""
+    parts = in_parts(network)
+    if parts is network:
+        return network, one_way
+    table = one_way.iloc[wholes(parts)[1]].reset_index(drop=True)
+    for flow, is_measured in zip(parts.flows, table[list(TARGETS)].notna().any(axis=1), strict=True):
+        if flow.whole and is_measured:
+            raise HopcastError(
+                f"flow {flow.whole.name} is split over several paths, and a probe takes one. "
+                "Add a light flow with the path that was measured, and name that."
+            )
+    return parts, table
+
+
 def with_round_trips(network: Network, one_way: pd.DataFrame, trips: Sequence[RoundTrip]) -> MeasuredNetwork:
+    network, one_way = of_parts(network, one_way)
     if not trips:
         return MeasuredNetwork(network, one_way)
     usual_per_s = statistics.median(flow.shaped_packets_per_s for flow in network.flows)

@@ -40,6 +40,8 @@ LEAST_THINNED_PACKETS = 8
 WARM_UP_SHARE = 0.15
 # A run lasts this many times as long as a burst, and as the measured latency varies.
 EPISODES = 30
+# A measurement that does not count its packets is taken to be a long one.
+UNCOUNTED_PACKETS = 1e7
 Devices = tuple[tuple[str, Device], ...]
 
 
@@ -181,7 +183,8 @@ def simulated(
         real_s, thin_s = (np.array([hops.sum() for hops in idle_hops_s(each, True)]) for each in (real, thin))
         values[:, TIMES] += (real_s - thin_s)[:, None]
     if measured_packets is not None:
-        values[:, MINIMUM] = _minimum_of_more(real, values[:, MINIMUM], measured_packets / packets)
+        times_as_many = np.nan_to_num(measured_packets, nan=UNCOUNTED_PACKETS) / packets
+        values[:, MINIMUM] = _minimum_of_more(real, values[:, MINIMUM], times_as_many)
     return values
 
 

@@ -61,7 +61,7 @@ def _print_queues(queues: pd.DataFrame) -> None:
         return
     lines = [["port", "queue", "delay", "backlog", ""]]
     for row in queues.nlargest(MAX_PRINTED_QUEUES, "backlog_bits").sort_index().to_dict("records"):
-        port = f"{row['source']}->{row['target']}"
+        port = f"{row['source']}->{row['target']}" + (f"#{row['link']}" if row["link"] > 1 else "")
         if queues["network"].nunique() > 1:
             port = f"{row['network']}: {port}"
         packets = f"{row['backlog_packets']:,.0f} packet{'' if row['backlog_packets'] == 1 else 's'}"

@@ -1,16 +1,30 @@
 """The commands' options. Each command parses them, calls `hopcast.api`, and prints its answer."""
 
 import sys
-from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from hopcast import __version__
 from hopcast.base import units
 from hopcast.base.errors import HopcastError
+from hopcast.cli.options import (
+    EquipmentName,
+    FlowsFile,
+    GammaFile,
+    LinkRate,
+    NetworkPath,
+    Output,
+    PacketSize,
+    ProbeFiles,
+    RateUnit,
+    Seed,
+    Slo,
+    packets,
+    quantity,
+)
 
 SLO_NOT_MET = 1
 BAD_INPUT = 2
@@ -29,61 +43,10 @@ class BoundEngine(StrEnum):
     dnc = "dnc"
 
 
-NetworkPath = Annotated[
-    Path,
-    typer.Argument(
-        metavar="NETWORK", help="A network file, HVNet JSON, BNNetSimulator folder, GraphML or GML."
-    ),
-]
-Seed = Annotated[int, typer.Option(help="Seeds the traffic.")]
-FlowsFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The flows of a GraphML or GML file, as CSV.")
-]
-GammaFile = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Gamma fits by flow rate, which replace the flows' traffic."),
-]
-ProbeFiles = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="[A-B=]FILE",
-        help="Measurements: a table, or the output of ping, fping, irtt or sockperf. Give it again for more.",
-    ),
-]
-EquipmentName = Annotated[
-    str | None, typer.Option(metavar="NAME|FILE", help="linux, huawei, or a file of hopcast calibrate.")
-]
-Output = Annotated[
-    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .json or .parquet.")
-]
-
-
-def _quantity(parse: Callable[[object], float], metavar: str, help: str) -> Any:
-    def parsed(text: str) -> float:
-        try:
-            return parse(text)
-        except ValueError as error:
-            raise typer.BadParameter(str(error)) from None
-
-    return typer.Option(parser=parsed, metavar=metavar, help=help, show_default=False)
-
-
-def _packets(text: object) -> int:
-    if (count := units.packets(text)) is None:
-        raise ValueError(f"{text!r} is not a buffer like 1000packets")
-    return count
-
-
 def _print_version(asked: bool) -> None:
     if asked:
         print(f"hopcast {__version__}")
         raise typer.Exit
-
-
-LinkRate = Annotated[
-    float | None,
-    _quantity(units.rate_bps, "RATE", "For every link; in GraphML or GML, for those without one."),
-]
 
 
 @app.callback()
@@ -112,18 +75,21 @@ def predict(
     equipment: EquipmentName = None,
     scale: Annotated[
         float | None,
-        _quantity(units.number, "FACTOR", "What if all traffic were this many times as much?"),
+        quantity(units.number, "FACTOR", "What if all traffic were this many times as much?"),
     ] = None,
     fail: Annotated[
         list[str] | None,
-        typer.Option(metavar="A-B", help="What if this link failed? Give it again for more."),
+        typer.Option(metavar="A-B", help="What if this link, node or group failed? Give it again for more."),
     ] = None,
     flows: FlowsFile = None,
     link_rate: LinkRate = None,
+    packet_size: PacketSize = None,
+    slo: Slo = None,
+    rate_unit: RateUnit = None,
     gamma: GammaFile = None,
     duration: Annotated[
         float | None,
-        _quantity(units.time_s, "TIME", "Simulated time of all runs; else as the SLOs need."),
+        quantity(units.time_s, "TIME", "Simulated time of all runs; else as the SLOs need."),
     ] = None,
     seed: Seed = 0,
     report: Annotated[
@@ -141,7 +107,7 @@ def predict(
     from hopcast.predict.forecast_table import CANNOT_TELL, MISSES
     from hopcast.predict.question import Question
 
-    source = commands.NetworkSource(network, flows, gamma, link_rate)
+    source = commands.NetworkSource(network, flows, gamma, link_rate, packet_size, slo or (), rate_unit)
     question = Question(
         model=model,
         plugin=plugin,
@@ -160,6 +126,64 @@ def predict(
 
 
 @app.command()
+def plan(
+    network: NetworkPath,
+    flows: FlowsFile = None,
+    slo: Slo = None,
+    nodes: Annotated[bool, typer.Option("--nodes", help="Fail each node too.")] = False,
+    groups: Annotated[bool, typer.Option("--groups", help="Fail each named group of links too.")] = False,
+    scale: Annotated[
+        float | None, quantity(units.number, "FACTOR", "Plan for this many times the traffic.")
+    ] = None,
+    probes: ProbeFiles = None,
+    equipment: EquipmentName = None,
+    link_rate: LinkRate = None,
+    packet_size: PacketSize = None,
+    rate_unit: RateUnit = None,
+    effort: Annotated[
+        float | None,
+        quantity(units.number, "FACTOR", "Simulate this many times as much, for flows near their limits."),
+    ] = None,
+    seed: Seed = 0,
+    breaks: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write each flow that each failure breaks, as -o does."),
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Draw the map, and list all.")
+    ] = None,
+    output: Output = None,
+) -> None:
+    """Fail each link, and find what breaks, the headroom, and the upgrades that mend most.
+
+    The exit status is 1 if an SLO is missed or cannot be confirmed in any case.
+    """
+    from hopcast.api import commands, plan_command
+    from hopcast.predict.planning.plan_options import PlanOptions
+
+    source = commands.NetworkSource(network, flows, None, link_rate, packet_size, slo or (), rate_unit)
+    options = PlanOptions(
+        nodes,
+        groups,
+        1.0 if scale is None else scale,
+        probes or (),
+        equipment,
+        1.0 if effort is None else effort,
+        seed,
+    )
+    table, made = plan_command.plan(
+        source, options, plan_command.PlanFiles(output, breaks, report), shows_progress=True
+    )
+    from hopcast.cli.output import printing
+    from hopcast.cli.plan_summary import print_plan
+
+    with printing():
+        print_plan(made, table)
+    if not made.meets_all_slos:
+        raise typer.Exit(SLO_NOT_MET)
+
+
+@app.command()
 def calibrate(
     network: Annotated[
         Path, typer.Argument(metavar="NETWORK|FOLDER", help="A network, or a folder of measured networks.")
@@ -167,6 +191,8 @@ def calibrate(
     probes: ProbeFiles = None,
     flows: FlowsFile = None,
     link_rate: LinkRate = None,
+    packet_size: PacketSize = None,
+    rate_unit: RateUnit = None,
     gamma: GammaFile = None,
     seed: Seed = 0,
     report: Annotated[
@@ -179,7 +205,7 @@ def calibrate(
     """Fit the simulator's equipment to measurements, and show its errors on those that it did not see."""
     from hopcast.api import calibrate_command, commands
 
-    source = commands.NetworkSource(network, flows, gamma, link_rate)
+    source = commands.NetworkSource(network, flows, gamma, link_rate, packet_size, (), rate_unit)
     calibrated = calibrate_command.calibrate(source, probes or (), seed, output, report, shows_progress=True)
     from hopcast.cli.calibrate import print_calibration
     from hopcast.cli.output import printing
@@ -196,13 +222,15 @@ def simulate(
     ] = Engine.builtin,
     duration: Annotated[
         float | None,
-        _quantity(units.time_s, "TIME", "Simulated time: 60s, or a BNNetSimulator sample's own."),
+        quantity(units.time_s, "TIME", "Simulated time: 60s, or a BNNetSimulator sample's own."),
     ] = None,
     seed: Seed = 0,
     link_rate: LinkRate = None,
+    packet_size: PacketSize = None,
+    rate_unit: RateUnit = None,
     buffer: Annotated[
         int | None,
-        _quantity(_packets, "PACKETS", "Give every queue this buffer, like 1000packets."),
+        quantity(packets, "PACKETS", "Give every queue this buffer, like 1000packets."),
     ] = None,
     equipment: EquipmentName = None,
     gamma: GammaFile = None,
@@ -213,7 +241,7 @@ def simulate(
     from hopcast.api import commands
     from hopcast.cli.output import print_statistics, printing
 
-    source = commands.NetworkSource(network, flows, gamma, link_rate)
+    source = commands.NetworkSource(network, flows, gamma, link_rate, packet_size, (), rate_unit)
     options = commands.SimulateOptions(engine.value, duration, seed, buffer, equipment)
     result = commands.simulate(source, options, output, shows_progress=True)
     with printing():
@@ -228,11 +256,11 @@ def bound(
     ] = BoundEngine.builtin,
     node_latency: Annotated[
         float | None,
-        _quantity(units.time_s, "TIME", "Allow each port up to this much more, like 10us."),
+        quantity(units.time_s, "TIME", "Allow each port up to this much more, like 10us."),
     ] = None,
     ulp: Annotated[
         float | None,
-        _quantity(units.time_s, "TIME", "With dnc, also solve its linear programs, for this long."),
+        quantity(units.time_s, "TIME", "With dnc, also solve its linear programs, for this long."),
     ] = None,
     link_rate: LinkRate = None,
     flows: FlowsFile = None,
@@ -262,7 +290,7 @@ def bound(
 @app.command()
 def measure(
     network: NetworkPath,
-    duration: Annotated[float | None, _quantity(units.time_s, "TIME", "10s unless given.")] = None,
+    duration: Annotated[float | None, quantity(units.time_s, "TIME", "10s unless given.")] = None,
     seed: Seed = 0,
     link_rate: LinkRate = None,
     gamma: GammaFile = None,

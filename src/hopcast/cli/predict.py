@@ -15,6 +15,7 @@ from hopcast.predict.wording import (
     remarks,
     shown_latencies,
     slo_text,
+    slowest_text,
     span_text,
     value_text,
 )
@@ -49,7 +50,7 @@ def _lines(result: Forecast, row: Row, columns: list[str], others: list[str]) ->
     """The prediction, its interval, and the simulation if that is not the model."""
     shown = shown_latencies(result, row)
     blank = [""] * 3
-    verdict = [row["slowest_hop"], slo_text(result.slos[row["flow"]]), row["verdict"]]
+    verdict = [slowest_text(row), slo_text(result.slos[row["flow"]]), row["verdict"]]
     values = [format_time(row[name]) if name in shown or math.isnan(row[name]) else "few" for name in columns]
     lines = [
         [

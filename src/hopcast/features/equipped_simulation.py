@@ -34,8 +34,13 @@ def on_equipment(features: Features, equipment_text: str) -> Features:
     """A flow that delivers no packet on the equipment keeps its plain statistics."""
     equipment = parse_equipment(equipment_text).equipment
     window = window_of(features.recipe)
+    networks = whole_networks(features)
+    # A minimum depends on the length of the measurement that it is compared with.
+    packets = features.flows.reindex(columns=["packets"])["packets"].to_numpy(np.float64, na_value=np.nan)
+    of_networks = np.split(packets, np.cumsum([len(network.flows) for network in networks])[:-1])
     runs = [
-        simulated(network, equipment, full_length(network, window), 0) for network in whole_networks(features)
+        simulated(network, equipment, full_length(network, window), 0, own)
+        for network, own in zip(networks, of_networks, strict=True)
     ]
     columns = [feature_tables.simulated(name) for name in TARGETS]
     flows = features.flows.copy()

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from hopcast.base.errors import HopcastError
 from hopcast.formats.bnnet.samples import read_samples
+from hopcast.formats.flow_files import Supplied
 from hopcast.formats.gamma_fits import read_gamma, with_gamma
 from hopcast.formats.graph_files import graph_document
 from hopcast.formats.graph_files.graph_links import DelayOrigin
 from hopcast.formats.hvnet_json import hvnet_network, is_hvnet
 from hopcast.formats.network_file.document import read_document, trace_paths
 from hopcast.formats.network_file.to_network import build_network
+from hopcast.formats.network_file.with_flows import with_options
 from hopcast.network.model import Network
 
 
@@ -35,6 +37,8 @@ class Case:
     """By link: an attribute that is not used, although it bears on latency or loss."""
     traces: tuple[Path, ...] = ()
     """The files that its flows' packets come from."""
+    map_places: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """By node, where it lies to the east and to the north."""
 
     def with_measured(self, links: Set[tuple[str, str]]) -> "Case":
         """The case once these links have a measured delay, which replaces what was assumed of it."""
@@ -58,10 +62,8 @@ class Case:
 
 def _graph_case(document: graph_document.GraphDocument) -> Case:
     network = build_network(document)
-    stated = document.links_with_delay(DelayOrigin.STATED)
-    links = tuple(
-        replace(link, lacks_delay=(link.source, link.target) not in stated) for link in network.links
-    )
+    unstated = document.links_with_delay(*set(DelayOrigin) - {DelayOrigin.STATED})
+    links = tuple(replace(link, lacks_delay=(link.source, link.target) in unstated) for link in network.links)
     return Case(
         replace(network, links=links),
         notes=document.notes,
@@ -70,34 +72,41 @@ def _graph_case(document: graph_document.GraphDocument) -> Case:
         estimated_delays=document.links_with_delay(DelayOrigin.COORDINATES, DelayOrigin.LENGTH),
         unmodelled=document.unmodelled,
         traces=tuple(trace_paths(document)),
+        map_places=document.map_places,
     )
 
 
 def read_cases(
-    path: Path, link_rate_bps: float | None = None, gamma: Path | None = None, flows: Path | None = None
+    path: Path,
+    link_rate_bps: float | None = None,
+    gamma: Path | None = None,
+    flows: Path | None = None,
+    supplied: Supplied | None = None,
 ) -> Iterator[Case]:
     """A file gives one network; a BNNetSimulator folder gives one for each sample.
 
-    `link_rate_bps` replaces every link's rate, except that a GraphML or GML file keeps those that it has.
+    `link_rate_bps` replaces every link's rate, except that a topology file keeps those that it has.
     """
     for given in (path, gamma, flows):
         if given and not given.exists():
             raise HopcastError(f"{given} does not exist")
-    is_graph = path.suffix.lower() in graph_document.ENDINGS and not path.is_dir()
-    if is_graph != bool(flows):
-        raise HopcastError(
-            f"{path}: a GraphML or GML topology needs --flows FILE, and no other network takes it"
-        )
+    supplied = supplied or Supplied()
+    is_graph = graph_document.is_graph(path)
+    document = None if is_graph or path.is_dir() else read_document(path)
     cases: Iterable[Case]
-    if flows:
-        cases = [_graph_case(graph_document.read_graph(path, flows, link_rate_bps))]
-    elif path.is_dir():
-        cases = (Case(sample.network, sample.duration_s) for sample in read_samples(path))
-    elif is_hvnet(document := read_document(path)):
+    if is_graph:
+        cases = [_graph_case(graph_document.read_graph(path, flows, link_rate_bps, supplied))]
+    elif document and not is_hvnet(document):
+        document, notes = with_options(document, flows, supplied)
+        network = build_network(document, link_rate_bps)
+        model = document.content.get("model")
+        cases = [Case(network, model=model, notes=tuple(notes), traces=tuple(trace_paths(document)))]
+    elif flows or supplied.flow_defaults:
+        raise HopcastError(f"{path} has its own flows, and takes no --flows, --packet-size or --slo")
+    elif document:
         cases = [Case(hvnet_network(document), is_hvnet=True)]
     else:
-        network = build_network(document, link_rate_bps)
-        cases = [Case(network, model=document.content.get("model"), traces=tuple(trace_paths(document)))]
+        cases = (Case(sample.network, sample.duration_s) for sample in read_samples(path))
     fits = read_gamma(gamma) if gamma else None
     for case in cases:
         network = case.network.overridden(link_rate_bps) if link_rate_bps and not is_graph else case.network

@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 from hopcast.base.errors import HopcastError
+from hopcast.network.equal_paths import beyond_single_paths
 from hopcast.network.model import Flow, Link, Network
 from hopcast.simulate.overload import Overload
 
@@ -45,6 +46,8 @@ def _obstacle(network: Network, links: list[Link]) -> str | None:
     ):
         if count > most:
             return f"{count:,} {what}: the limit is {most:,}"
+    if obstacle := next(beyond_single_paths(network), None):
+        return obstacle
     for flow in network.flows:
         if flow.is_tcp:
             return (

@@ -22,6 +22,8 @@ from hopcast.network.traffic import Bursts, Cbr, Gamma, Poisson, Tcp, Trace, Tra
 
 # The kind of the nodes that name no equipment.
 DEFAULT_KIND = "default"
+# A link's source, target and number.
+LinkKey = tuple[str, str, int]
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,12 @@ class Link:
     """Whether its input gave no delay, so that `delay_s` is 0 or an estimate."""
     forwarding: Forwarding = IDEAL
     processing: Processing | None = None
+    metric: float = 1.0
+    """Routed flows take the paths with the least sum."""
+    number: int = 1
+    """It tells parallel links apart. Both directions of a cable have the same."""
+    groups: tuple[str, ...] = ()
+    """The names of the groups of links with which it may fail, such as those in one duct."""
 
     @property
     def lacks_buffer(self) -> bool:
@@ -134,7 +142,19 @@ class Link:
 
     @property
     def name(self) -> str:
-        return f"{self.source}->{self.target}"
+        return f"{self.source}->{self.target}{self._suffix}"
+
+    @property
+    def cable_name(self) -> str:
+        return f"{self.source}-{self.target}{self._suffix}"
+
+    @property
+    def _suffix(self) -> str:
+        return f"#{self.number}" if self.number > 1 else ""
+
+    @property
+    def key(self) -> LinkKey:
+        return self.source, self.target, self.number
 
     @property
     def overhead_bits(self) -> int:
@@ -176,6 +196,39 @@ class Flow:
     """A burst that its data set states, but that nothing enforces."""
     core: int = 0
     """At a node with several cores, it takes the one of this number, modulo their count."""
+    is_routed: bool = field(default=False, compare=False)
+    """Whether only its ends are given, so that `path` is one of those with the least sum of metrics."""
+    has_choice: bool = field(default=False, compare=False)
+    """Whether it has several equal paths, of which `path` is only one. `equal_paths.py` deals with that."""
+    is_split: bool = False
+    """Whether it divides among its equal paths. If not, a hash picks one."""
+    parallel_links: tuple[LinkKey, ...] = ()
+    """The links of its path whose number is not 1."""
+    whole: "Flow | None" = None
+    """The split flow of which it is the part on one path."""
+
+    @property
+    def link_keys(self) -> list[LinkKey]:
+        numbers = {(source, target): number for source, target, number in self.parallel_links}
+        return [(*hop, numbers.get(hop, 1)) for hop in pairwise(self.path)]
+
+    def scaled(self, factor: float) -> "Flow":
+        """With this many times its rate. A transfer without a limit takes what is left.
+
+        A shaper grows with its flow, or the added traffic would wait in front of it, unseen.
+        """
+        traffic = self.traffic
+        if isinstance(traffic, Gamma) and traffic.scale_s:
+            traffic = Gamma(traffic.shape, traffic.scale_s / factor)
+        if isinstance(traffic, Tcp) and traffic.limit_bps:
+            traffic = replace(traffic, limit_bps=traffic.limit_bps * factor)
+        return replace(
+            self,
+            rate_bps=self.rate_bps * factor,
+            traffic=traffic,
+            shaper=self.shaper and Shaper(self.shaper.rate_bps * factor, self.shaper.burst_bits),
+            whole=self.whole and self.whole.scaled(factor),
+        )
 
     @property
     def assumed_burst_bits(self) -> float:
@@ -279,7 +332,11 @@ class Network:
     def __post_init__(self) -> None:
         names = {
             "node": [node.name for node in self.nodes],
-            "link": [f"from {source!r} to {target!r}" for (source, target), _ in self._first_links],
+            "link": [
+                f"from {link.source!r} to {link.target!r}"
+                for link, _ in self._first_links
+                if link.number == 1
+            ],
             "flow": [flow.name for flow in self.flows],
         }
         for what, listed in names.items():
@@ -299,7 +356,7 @@ class Network:
                 raise HopcastError(
                     f"{self.name}: the burst of flow {flow.name} is less than its largest packet"
                 )
-            for link in (self.links[self.link_index[hop]] for hop in pairwise(flow.path)):
+            for link in (self.links[self._index_of(key)] for key in flow.link_keys):
                 if link.queue_of(flow.traffic_class) is None:
                     raise HopcastError(
                         f"{self.name}: flow {flow.name} has class {flow.traffic_class}, "
@@ -333,22 +390,32 @@ class Network:
                     )
 
     @property
-    def _first_links(self) -> list[tuple[tuple[str, str], int]]:
-        """The ends and the index of each link, but for a node's further cores, which follow its first."""
+    def _first_links(self) -> list[tuple[Link, int]]:
+        """Each link and its index, but for a node's further cores, which follow its first."""
         return [
-            ((link.source, link.target), index)
+            (link, index)
             for index, link in enumerate(self.links)
             if not (link.processing and link.processing.core)
         ]
 
     @cached_property
     def link_index(self) -> dict[tuple[str, str], int]:
-        return dict(self._first_links)
+        """By its ends. Of parallel links it has the first."""
+        indices: dict[tuple[str, str], int] = {}
+        for link, index in self._first_links:
+            indices.setdefault((link.source, link.target), index)
+        return indices
 
-    def _route(self, flow: Flow, path: Iterable[str]) -> tuple[int, ...]:
+    @cached_property
+    def _indices_by_key(self) -> dict[LinkKey, int]:
+        return {link.key: index for link, index in self._first_links}
+
+    def _index_of(self, key: LinkKey) -> int:
+        return self._indices_by_key.get(key, self.link_index[key[:2]])
+
+    def _route(self, flow: Flow, keys: Iterable[LinkKey]) -> tuple[int, ...]:
         route = []
-        for hop in pairwise(path):
-            index = self.link_index[hop]
+        for index in map(self._index_of, keys):
             processing = self.links[index].processing
             route.append(index + flow.core % processing.cores if processing else index)
         return tuple(route)
@@ -365,13 +432,13 @@ class Network:
     @cached_property
     def routes(self) -> tuple[tuple[int, ...], ...]:
         """For each flow, the indices of the links on its path."""
-        return tuple(self._route(flow, flow.path) for flow in self.flows)
+        return tuple(self._route(flow, flow.link_keys) for flow in self.flows)
 
     @cached_property
     def return_routes(self) -> dict[int, tuple[int, ...]]:
         """For each TCP flow, the links that its acknowledgements take: its own path, backwards."""
         return {
-            index: self._route(flow, reversed(flow.path))
+            index: self._route(flow, [(to, back, number) for back, to, number in reversed(flow.link_keys)])
             for index, flow in enumerate(self.flows)
             if flow.is_tcp
         }

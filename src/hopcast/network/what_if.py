@@ -1,73 +1,101 @@
-"""A network with more traffic, or with failed links."""
+"""A network with more traffic, or with failed links and nodes."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
-from itertools import pairwise
-
-import networkx as nx
+from collections import defaultdict
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from hopcast.base.errors import HopcastError
-from hopcast.network.model import Flow, Network, Shaper
-from hopcast.network.traffic import Gamma, Tcp
+from hopcast.network.equal_paths import spread_out
+from hopcast.network.model import Network
+from hopcast.network.routing import Router
+
+
+@dataclass(frozen=True)
+class Failure:
+    name: str
+    links: frozenset[int]
+    """By index."""
+    kind: Literal["link", "node", "group"] = "link"
 
 
 def scaled(network: Network, factor: float) -> Network:
-    """The network with this many times each flow's rate. A transfer without a limit takes what is left.
-
-    Shapers grow with their flows, or the added traffic would wait in front of them, unseen.
-    """
-
-    def grown(flow: Flow) -> Flow:
-        traffic = flow.traffic
-        shaper = flow.shaper and Shaper(flow.shaper.rate_bps * factor, flow.shaper.burst_bits)
-        if isinstance(traffic, Gamma) and traffic.scale_s:
-            traffic = Gamma(traffic.shape, traffic.scale_s / factor)
-        if isinstance(traffic, Tcp) and traffic.limit_bps:
-            traffic = replace(traffic, limit_bps=traffic.limit_bps * factor)
-        return replace(flow, rate_bps=flow.rate_bps * factor, traffic=traffic, shaper=shaper)
-
-    return replace(network, flows=tuple(map(grown, network.flows)))
+    return replace(network, flows=tuple(flow.scaled(factor) for flow in network.flows))
 
 
-def _ends(network: Network, typed: str) -> frozenset[str]:
-    """Names may hold a dash too, so each is tried."""
-    splits = [
-        (typed[:i].strip(), typed[i + 1 :].removeprefix(">").strip())
-        for i, mark in enumerate(typed)
-        if mark == "-"
-    ]
-    found = {
-        frozenset(ends) for ends in splits if ends in network.link_index or ends[::-1] in network.link_index
+def link_failures(network: Network) -> list[Failure]:
+    """One for each link, with both of its directions."""
+    directions = defaultdict(list)
+    for index, link in enumerate(network.links):
+        directions[frozenset((link.source, link.target)), link.number].append(index)
+    return [Failure(network.links[own[0]].cable_name, frozenset(own)) for own in directions.values()]
+
+
+def node_failures(network: Network) -> list[Failure]:
+    links = defaultdict(set)
+    for index, link in enumerate(network.links):
+        links[link.source].add(index)
+        links[link.target].add(index)
+    return [Failure(node, frozenset(own), "node") for node, own in links.items()]
+
+
+def group_failures(network: Network) -> list[Failure]:
+    """One for each named group. A link that is in it fails in both directions."""
+    links: dict[str, set[int]] = defaultdict(set)
+    for failure in link_failures(network):
+        for group in (group for index in sorted(failure.links) for group in network.links[index].groups):
+            links[group] |= failure.links
+    return [Failure(group, frozenset(own), "group") for group, own in links.items()]
+
+
+def _spellings(network: Network, failure: Failure) -> set[str]:
+    link = network.links[min(failure.links)]
+    numbers = [f"#{link.number}", *([""] if link.number == 1 else [])]
+    return {
+        f"{first}{dash}{second}{number}"
+        for first, second in ((link.source, link.target), (link.target, link.source))
+        for dash in ("-", "->", " - ", " -> ")
+        for number in numbers
     }
-    if len(found) != 1:
-        cause = (
-            "could be several links: write it as a->b"
-            if found
-            else f"is no link, like {network.links[0].source}-{network.links[0].target}"
+
+
+def failure_named(network: Network, typed: str) -> Failure:
+    """A link as a-b or a->b, one of parallel links as a-b#2, a node, or a group of links."""
+    name = typed.strip()
+    found = [failure for failure in link_failures(network) if name in _spellings(network, failure)]
+    found += [each for each in (*node_failures(network), *group_failures(network)) if each.name == name]
+    if len(found) > 1:
+        raise HopcastError(
+            f"{network.name}: {typed!r} could be several links, nodes or groups. Write a link as a->b, and "
+            "give a group a name of its own."
         )
-        raise HopcastError(f"{network.name}: {typed!r} {cause}")
-    return found.pop()
+    if not found:
+        raise HopcastError(
+            f"{network.name}: {typed!r} is no link, like {network.links[0].cable_name}, and no node or group"
+        )
+    return found[0]
 
 
-def with_failures(network: Network, failures: Sequence[str]) -> Network:
-    """Both directions fail. A flow that used one takes a path with the fewest hops, or else is left out."""
-    failed = {_ends(network, typed) for typed in failures}
-    links = tuple(link for link in network.links if frozenset((link.source, link.target)) not in failed)
-    graph = nx.DiGraph((link.source, link.target) for link in links)
-    graph.add_nodes_from(node.name for node in network.nodes)
+def with_failures(network: Network, names: Iterable[str]) -> Network:
+    return without_links(network, {link for name in names for link in failure_named(network, name).links})
 
-    @cache
-    def detour(source: str, target: str) -> tuple[str, ...]:
-        try:
-            return tuple(nx.bidirectional_shortest_path(graph, source, target))
-        except nx.NetworkXNoPath:
-            return ()
 
-    flows = [
-        replace(flow, path=detour(flow.path[0], flow.path[-1]))
-        if failed & set(map(frozenset, pairwise(flow.path)))
-        else flow
-        for flow in network.flows
-    ]
-    return replace(network, links=links, flows=tuple(flow for flow in flows if flow.hops > 0))
+def without_links(network: Network, failed: Set[int]) -> Network:
+    """A flow whose path is gone is routed anew, or else is left out."""
+    if not failed:
+        return network
+    links = tuple(link for index, link in enumerate(network.links) if index not in failed)
+    router = Router(links)
+    flows = []
+    kept = set()
+    for flow, route in zip(network.flows, network.routes, strict=True):
+        is_routed = flow.is_routed or not router.first_choices(flow.path, is_routed=False)
+        if not (choices := router.first_choices(flow.path, is_routed)):
+            continue
+        own = replace(flow, is_routed=is_routed, has_choice=any(len(each) > 1 for each in choices))
+        if failed.isdisjoint(route):
+            kept.add(flow.name)
+        else:
+            own = router.on_route(own, tuple(each[0] for each in choices))
+        flows.append(own)
+    return replace(network, links=links, flows=spread_out(router, flows, kept))

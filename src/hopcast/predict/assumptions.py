@@ -9,18 +9,30 @@ from hopcast.base.errors import some
 from hopcast.base.units import format_rate
 from hopcast.formats.readers import Case
 from hopcast.network.model import Flow, Network
+from hopcast.network.routing import Router
 from hopcast.network.traffic import Tcp
 
 BACKLOGGED = (
     "its shaper has the flow's own rate, so the wait there has no limit, and latency does not count it"
 )
 UNKNOWN_DELAY = "a link on its path has no delay, and an end without coordinates"
+ONE_HASH = (
+    "it has several equal paths, and the flows are spread evenly over them; hopcast predict covers collisions"
+)
 OWN_QUEUE = "fq-codel gives it a queue of its own, where a real port's hash pairs any two flows once in 1,024"
 
 
-def assumptions_of(flow: Flow, case: Case) -> list[str]:
-    """The flow may have another path than in `case`."""
-    assumptions = [each for hop in pairwise(flow.path) for each in case.link_assumptions.get(hop, ())]
+def _hops(flow: Flow, router: Router) -> list[tuple[str, str]]:
+    """Of all its equal paths."""
+    if not flow.has_choice:
+        return list(pairwise(flow.path))
+    return [router.links[step.link].key[:2] for step in router.ways(flow).steps]
+
+
+def assumptions_of(flow: Flow, case: Case, router: Router) -> list[str]:
+    """The flow may have another path than in `case`. The router has the links that are left."""
+    hops = _hops(flow, router)
+    assumptions = [each for hop in hops for each in case.link_assumptions.get(hop, ())]
     is_random = flow.traffic.burstiness(flow.packets_per_s).dispersion > 0 or flow.has_random_sizes
     if flow.is_backlogged and is_random and not flow.outruns_shaper:
         assumptions.append(BACKLOGGED)
@@ -29,14 +41,14 @@ def assumptions_of(flow: Flow, case: Case) -> list[str]:
             f"its application offers no more than its rate of {format_rate(flow.traffic.limit_bps)}"
         )
     network = case.network
-    if any(network.links[network.link_index[hop]].scheduler == "fq-codel" for hop in pairwise(flow.path)):
+    if any(network.links[network.link_index[hop]].scheduler == "fq-codel" for hop in hops):
         assumptions.append(OWN_QUEUE)
     return assumptions
 
 
-def doubts_of(flow: Flow, case: Case) -> Iterator[str]:
+def doubts_of(flow: Flow, case: Case, router: Router) -> Iterator[str]:
     """What the input says of its path, or lacks, that no model takes into account."""
-    for hop in pairwise(flow.path):
+    for hop in _hops(flow, router):
         if hop in case.unknown_delays:
             yield UNKNOWN_DELAY
         if hop in case.unmodelled:

@@ -31,13 +31,13 @@ class EquippedRuns(Shown):
     """The same with the smallest buffers that the measurements allow and with all flows on one core, as far
     as either is open.
     """
-    paths: list[tuple[str, ...]]
-    """As they were simulated: a node that processes its packets stands twice."""
+    real: Network
+    """With its equipment, as it was simulated."""
     room_s: Floats
     """[flows, (less, more)] of the fixed delays."""
 
 
-def _factors(errors: dict[str, Errors], name: str) -> tuple[float, float]:
+def error_factors(errors: dict[str, Errors], name: str) -> tuple[float, float]:
     """Of a latency. One that was not measured gets the widest of the next below it and of all above it."""
     if name in errors:
         return errors[name].lower, errors[name].upper
@@ -114,7 +114,7 @@ class EquippedModel:
             floors_s=stated_s,
             simulated=self._simulate(real),
             at_worst=None if doubtful == real else self._simulate(doubtful),
-            paths=[flow.path for flow in real.flows],
+            real=real,
             room_s=delay_room_s(named, equipment, self.evidence),
         )
 
@@ -124,13 +124,13 @@ class EquippedModel:
         table = simulated.flows.drop(columns=["max_s", lower("max_s"), upper("max_s"), "bound_s"])
         less_s, more_s = shown.room_s.T
         for name in TARGETS:
-            low, high = _factors(errors, name)
+            low, high = error_factors(errors, name)
             lower_s = shown.fixed_s + low * (table[lower(name)] - shown.fixed_s) - less_s
             table[lower(name)] = np.maximum(lower_s, shown.floors_s)
             table[upper(name)] = shown.fixed_s + high * (table[upper(name)] - shown.fixed_s) + more_s
         if errors:
             jitter = errors.get("variance_s2")
-            low, high = (jitter.lower, jitter.upper) if jitter else _factors(errors, "p99_s")
+            low, high = (jitter.lower, jitter.upper) if jitter else error_factors(errors, "p99_s")
             table[lower("variance_s2")] *= low**2
             table[upper("variance_s2")] *= high**2
         if loss := errors.get("loss"):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,8 @@ from hopcast.predict.equipped_model import TARGETS, EquippedModel, EquippedRuns
 from hopcast.predict.forecast_table import CANNOT_TELL, MEETS, MEETS_IN_SIMULATION, MISSES, lower, upper
 from hopcast.predict.learnt_verdict import Evidence, judge, simulated_loss
 from hopcast.predict.probing import Corrected, Probing
-from hopcast.predict.simulation_model import Simulated, slowest_hop
+from hopcast.predict.simulation_model import Simulated
+from hopcast.predict.slowest_hop import hop_columns
 from hopcast.predict.verdict import Row, Verdict, worst
 from hopcast.tables.statistics import slo_name
 
@@ -84,12 +84,6 @@ def _spanning(row: dict[str, Any], other: Corrected) -> None:
     row[upper("loss")] = np.fmax(row[upper("loss")], other.loss.most)
 
 
-def _slowest_hop(flow: Flow, shown: EquippedRuns, index: int) -> str:
-    steps = zip(shown.paths[index], shown.simulated.hops_s[index], strict=True)
-    by_node = [sum(time_s for _, time_s in own) for _, own in groupby(steps, lambda step: step[0])]
-    return slowest_hop(flow, np.array(by_node))
-
-
 def _doubt(model: EquippedModel, network: Network, flow: int) -> str:
     kinds = model.open_buffers(network, flow)
     causes = ["which flows share a core"] if model.has_open_cores(network) else []
@@ -131,7 +125,6 @@ def equipped_rows(
         remarks = answer.remarks + ([BOTH_WAYS] if model.evidence.has_round_trips else [])
         if shown.room_s[index, 1] > 0.01 * row["mean_s"] and not (verdict and verdict.reason == OPEN_DELAY):
             remarks.append(OPEN_DELAY)
-        rows.append(
-            row | {"judged": verdict, "remarks": remarks, "slowest_hop": _slowest_hop(flow, shown, index)}
-        )
+        row |= hop_columns(shown.real, index, shown.simulated.hops_s[index]) | shown.simulated.how(index)
+        rows.append(row | {"judged": verdict, "remarks": remarks})
     return rows

@@ -1,5 +1,6 @@
 """One network in one case, through the simulation and perhaps a learnt model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +9,11 @@ import pandas as pd
 from hopcast.formats.readers import Case
 from hopcast.network.evidence import Calibration
 from hopcast.network.model import Network
+from hopcast.network.routing import Router
 from hopcast.predict.assumptions import assumptions_of, doubts_of, joined
 from hopcast.predict.forecast_table import CANNOT_TELL, FORECAST, MISSES
-from hopcast.predict.simulation_model import Simulated, slowest_hop
+from hopcast.predict.simulation_model import Simulated
+from hopcast.predict.slowest_hop import hop_columns
 from hopcast.predict.verdict import Verdict, worst
 from hopcast.trained.shipped_models import SIMULATION
 
@@ -35,6 +38,8 @@ class Forecast:
     """None if every flow is cut off."""
     notes: list[str]
     calibration: Calibration | None = None
+    left_to_hash: frozenset[str] = frozenset()
+    map_places: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -45,12 +50,14 @@ class Answers:
     """For each flow: columns of the forecast table, its verdict as `judged`, and perhaps `remarks`."""
     simulated: Simulated | None
     notes: list[str] = field(default_factory=list)
+    left_to_hash: frozenset[int] = frozenset()
+    """The flows whose intervals were widened for the collisions of hashed flows."""
 
 
 def simulated_answers(network: Network, simulated: Simulated) -> Answers:
     rows = simulated.flows.to_dict("records")
-    for index, (flow, row) in enumerate(zip(network.flows, rows, strict=True)):
-        row["slowest_hop"] = slowest_hop(flow, simulated.hops_s[index])
+    for index, row in enumerate(rows):
+        row |= hop_columns(network, index, simulated.hops_s[index]) | simulated.how(index)
         row["judged"] = simulated.verdicts.get(index)
     return Answers(rows, simulated)
 
@@ -69,15 +76,16 @@ def forecast(
         flow.name: {"note": CUT_OFF, "judged": Verdict(MISSES, CUT_OFF) if flow.slo else None}
         for flow in base.flows
     }
+    router = Router(network.links)
     paths = {flow.name: flow.path for flow in base.flows}
-    for index, (flow, row) in enumerate(zip(network.flows, answers.rows, strict=True)):
-        if flow.path != paths[flow.name] and pd.isna(row["note"]):
+    for flow, row in zip(network.flows, answers.rows, strict=True):
+        if flow.path != paths[flow.name] and pd.isna(row["note"]) and not flow.has_choice:
             row["note"] = f"it takes the path {' > '.join(flow.path)}"
         if flow.slo:
-            doubts = [Verdict(CANNOT_TELL, doubt) for doubt in doubts_of(flow, source)]
+            doubts = [Verdict(CANNOT_TELL, doubt) for doubt in doubts_of(flow, source, router)]
             row["judged"] = worst([*doubts, row["judged"]])
-        assumptions = assumptions_of(flow, source) + row.get("remarks", [])
-        if answers.simulated and index in answers.simulated.unsettled:
+        assumptions = assumptions_of(flow, source, router) + row.get("remarks", [])
+        if row.get("is_unsettled"):
             assumptions.append(NOT_SETTLED)
         row["assumptions"] = joined(assumptions)
         rows[flow.name] = row
@@ -87,4 +95,16 @@ def forecast(
     name = model.card.name if model else CALIBRATED if calibration else SIMULATION
     table = FORECAST.conform(table.assign(network=base.name, flow=list(rows), case=case, model=name))
     slos = {flow.name: dict(flow.slo) for flow in base.flows}
-    return Forecast(case, network, table, slos, model, answers.simulated, answers.notes, calibration)
+    left_to_hash = frozenset(network.flows[index].name for index in answers.left_to_hash)
+    return Forecast(
+        case,
+        network,
+        table,
+        slos,
+        model,
+        answers.simulated,
+        answers.notes,
+        calibration,
+        left_to_hash,
+        source.map_places,
+    )

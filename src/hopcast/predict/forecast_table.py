@@ -9,6 +9,8 @@ MEETS = "meets"
 MEETS_IN_SIMULATION = "meets in simulation"
 MISSES = "misses"
 CANNOT_TELL = "cannot tell"
+SIMULATED = "simulation"
+SHORT_CUT = "short cut"
 WITH_INTERVAL = (*LATENCIES, "loss", "variance_s2", "goodput_bps")
 
 
@@ -33,5 +35,7 @@ FORECAST = Table(
         *(optional(end(name), NUMBER) for name in WITH_INTERVAL for end in (lower, upper)),
         *(field.with_name(f"sim_{field.name}") for field in STATISTIC_FIELDS),
         *(optional(name, TEXT) for name in ("outside_range", "note", "assumptions")),
+        *(optional(name, TEXT) for name in ("method", "slowest_cause", "queueing_hop")),
+        *(optional(name, NUMBER) for name in ("propagation_s", "queueing_s")),
     ),
 )

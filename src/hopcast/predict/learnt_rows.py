@@ -10,7 +10,8 @@ from hopcast.predict.forecast_table import CANNOT_TELL, MEETS_IN_SIMULATION, MIS
 from hopcast.predict.learnt import LearntModel, ShownFeatures
 from hopcast.predict.learnt_verdict import Evidence, judge, simulated_loss
 from hopcast.predict.probing import Corrected, Probing
-from hopcast.predict.simulation_model import Simulated, slowest_hop
+from hopcast.predict.simulation_model import Simulated
+from hopcast.predict.slowest_hop import hop_columns
 from hopcast.predict.verdict import Verdict, worst
 from hopcast.tables.statistics import STATISTICS
 
@@ -58,7 +59,8 @@ def learnt_rows(
     for index, (flow, answer) in enumerate(zip(network.flows, answers, strict=True)):
         row = {f"sim_{name}": beside[index][name] for name in STATISTICS}
         row["note"] = beside[index]["note"]
-        row["slowest_hop"] = slowest_hop(flow, simulated.hops_s[index] + (added_s[index] if added_s else 0))
+        row |= hop_columns(network, index, simulated.hops_s[index], added_s[index] if added_s else 0)
+        row["is_unsettled"] = index in simulated.unsettled
         if index in simulated.overloaded:
             rows.append(row | {"judged": simulated.verdicts.get(index)})
             continue

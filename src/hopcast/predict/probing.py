@@ -153,12 +153,12 @@ class Probing(Generic[View]):
 
         flows = []
         for index, flow in enumerate(network.flows):
-            number = self._numbers[flow.name]
+            number = self._numbers.get(flow.name, -1)  # a failure may give a split flow other parts
             near = sorted(set().union(*(odd_probes[node] for node in flow.path)))
             result = Corrected(
                 {str(key): value for key, value in rows[index].items()}, simulated[index], {}, []
             )
-            if number in self._probes and flow.path == self._base.flows[number].path:
+            if number in self._probes and flow.link_keys == self._base.flows[number].link_keys:
                 is_no_lighter = lighter.isdisjoint(network.routes[index])
                 result = self._probed(result, number, is_base, is_no_lighter)
                 result = self._doubted(result, near, self._probes[number])
@@ -178,9 +178,11 @@ class Probing(Generic[View]):
 
     def _lighter_links(self, network: Network) -> set[int]:
         """Those that carry less than in the base case. A probe over one proves nothing about this case."""
-        before = dict(zip(self._base.link_index, self._base.link_utilisations(), strict=True))
-        after = zip(network.link_index.items(), network.link_utilisations(), strict=True)
-        return {index for (ends, index), load in after if load < before[ends] * (1 - 1e-9)}
+        before = dict(
+            zip((link.key for link in self._base.links), self._base.link_utilisations(), strict=True)
+        )
+        after = enumerate(zip(network.links, network.link_utilisations(), strict=True))
+        return {index for index, (link, load) in after if load < before[link.key] * (1 - 1e-9)}
 
     def _probed(self, result: Corrected, number: int, is_base: bool, is_no_lighter: bool) -> Corrected:
         probe = self._probes[number]

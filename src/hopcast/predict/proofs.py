@@ -1,7 +1,7 @@
 """The limits of an SLO that the worst case already keeps to. No sample is needed for those."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,10 +26,14 @@ class Proofs:
     def of(cls, network: Network) -> "Proofs":
         flows = len(network.flows)
         is_ideal = all(link.is_ideal for link in network.links)
+        if any(flow.whole and flow.whole.bucket for flow in network.flows):
+            reason = "a shaped flow is split, which only hopcast bound covers"
+            return cls(np.full(flows, math.inf), np.zeros(flows), np.zeros(flows, bool), [reason] * flows)
         if not (is_ideal and any(flow.bucket for flow in network.flows)):
             reason = "no flow has a shaper or a period" if is_ideal else "none covers measured equipment"
             return cls(np.full(flows, math.inf), np.zeros(flows), np.zeros(flows, bool), [reason] * flows)
-        table = guarantees([network]).flows
+        placed = tuple(replace(flow, has_choice=False) for flow in network.flows)
+        table = guarantees([replace(network, flows=placed)]).flows
         bounds_s = table["bound_s"].fillna(math.inf).to_numpy()
         obstacles = table["note"].fillna(table["may_lose"])
         return cls(

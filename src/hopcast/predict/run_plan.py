@@ -16,6 +16,7 @@ from hopcast.base.arrays import Floats
 from hopcast.base.seeds import stream
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS
 from hopcast.simulate.engine.run import MAX_IN_FLIGHT, WarmUp
+from hopcast.simulate.propagation import with_short_cables
 from hopcast.simulate.queue_times import MEMORIES_TO_SETTLE, QueueTimes
 from hopcast.simulate.timescales import Timescales, idle_hops_s
 
@@ -84,7 +85,7 @@ class RunPlan:
     @classmethod
     def of(cls, timescales: Timescales, longest_warm_up_s: float, longest_run_s: float) -> "RunPlan":
         fluid = timescales.fluid
-        reached_s = [np.cumsum([0, *hops_s]) for hops_s in idle_hops_s(fluid.network)]
+        reached_s = [np.cumsum([0, *hops_s]) for hops_s in idle_hops_s(with_short_cables(fluid.network))]
         holds = _holds(timescales, reached_s, longest_warm_up_s)
         queue_s = {}
         traffic_s = {}

@@ -7,6 +7,7 @@ network file leaves out.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ import pandas as pd
 from hopcast.base.arrays import Floats, Ints
 from hopcast.base.parallel import in_parallel, usable_cores
 from hopcast.base.seeds import stream
-from hopcast.network.model import Flow, Network
+from hopcast.network.model import Network
+from hopcast.predict.forecast_table import SHORT_CUT, SIMULATED
 from hopcast.predict.run_plan import RunPlan
 from hopcast.predict.sample import GROUPS, Estimates, Sample
 from hopcast.predict.simulated_verdict import SimulatedVerdicts, judge_simulation
@@ -71,6 +73,15 @@ class Simulated:
     runs: int
     duration_s: float
     """Of all runs together, without their warm-ups."""
+    short_cut: frozenset[int] = frozenset()
+    """The flows whose rows come from the short cut."""
+
+    def how(self, flow: int) -> dict[str, Any]:
+        """For a flow's row of the forecast table."""
+        return {
+            "method": SHORT_CUT if flow in self.short_cut else SIMULATED,
+            "is_unsettled": flow in self.unsettled,
+        }
 
 
 @dataclass(frozen=True)
@@ -85,7 +96,12 @@ class Round:
 
 class Runs:
     def __init__(
-        self, network: Network, duration_s: float | None, seed: int, progress: Progress | None
+        self,
+        network: Network,
+        duration_s: float | None,
+        seed: int,
+        progress: Progress | None,
+        most_work: float = MOST_WORK,
     ) -> None:
         """`duration_s` asks for one round of this length."""
         ports = Overload.of(network)
@@ -94,10 +110,11 @@ class Runs:
         self._contained = self.overload.contained(network)
         self._prepared = Prepared.of(self._contained)
         self._seed = seed
+        self._most_work = most_work
         self._progress = progress
         self._work_per_s = packet_hops(network, 1)
         self._is_fixed = duration_s is not None
-        longest_s = min(MOST_WORK / self._work_per_s / GROUPS, MAX_DURATION_S)
+        longest_s = min(most_work / self._work_per_s / GROUPS, MAX_DURATION_S)
         timescales = Timescales.of(self._contained)
         if duration_s:
             check_limits(network, duration_s)
@@ -127,7 +144,9 @@ class Runs:
             estimates = Estimates(self.sample)
             yield Round(estimates, self._table(estimates), work)
             so_far_s = self.sample.duration_s / GROUPS
-            left_s = min((MOST_WORK - work) / self._work_per_s / GROUPS, 0.999 * MAX_DURATION_S - so_far_s)
+            left_s = min(
+                (self._most_work - work) / self._work_per_s / GROUPS, 0.999 * MAX_DURATION_S - so_far_s
+            )
             run_s = min(so_far_s, left_s - self.plan.warm_up_s)
             if self._is_fixed or run_s < so_far_s / 10:
                 return
@@ -173,14 +192,9 @@ class Runs:
         ]
 
 
-def slowest_hop(flow: Flow, hops_s: Floats) -> str:
-    """A hop is a node with the link that leaves it."""
-    return "->".join(flow.path[int(hops_s.argmax()) :][:2])
-
-
-def is_enough(latest: Round, verdicts: SimulatedVerdicts) -> bool:
+def is_enough(latest: Round, verdicts: SimulatedVerdicts, most_work: float) -> bool:
     """Whether another round would be of no use, or cost more than it is worth."""
-    if verdicts.open_work <= MOST_WORK:
+    if verdicts.open_work <= most_work:
         return False
     flows = latest.flows
     estimates = latest.estimates
@@ -198,12 +212,17 @@ def is_enough(latest: Round, verdicts: SimulatedVerdicts) -> bool:
 
 
 def simulate_repeatedly(
-    network: Network, duration_s: float | None, seed: int, progress: Progress | None = None
+    network: Network,
+    duration_s: float | None,
+    seed: int,
+    progress: Progress | None = None,
+    most_work: float | None = None,
 ) -> Simulated:
-    runs = Runs(network, duration_s, seed, progress)
+    most_work = most_work or MOST_WORK
+    runs = Runs(network, duration_s, seed, progress, most_work)
     for latest in runs.rounds():
         verdicts = judge_simulation(network, runs.overload, latest.estimates, latest.flows, latest.work)
-        if is_enough(latest, verdicts):
+        if is_enough(latest, verdicts, most_work):
             break
     return Simulated(
         latest.flows,

@@ -7,6 +7,8 @@ from hopcast.predict.forecast_table import CANNOT_TELL, MEETS, MEETS_IN_SIMULATI
 
 NO_MAXIMUM = "no model of measured equipment can confirm a maximum"
 LOSS_NOT_COUNTED = "it loses packets, which its SLO cannot count: give the SLO a loss"
+TOO_FAR = "the distance alone is above its limit"
+BY_HASH = "it depends on the hashes that pick among equal paths"
 _WORST_FIRST = (MISSES, CANNOT_TELL, MEETS_IN_SIMULATION, MEETS)
 Row = Mapping[Any, Any]
 

@@ -9,10 +9,12 @@ from hopcast.base.errors import some
 from hopcast.base.units import format_rate, format_time
 from hopcast.predict.assumptions import assumption_lines
 from hopcast.predict.forecast import CALIBRATED, Forecast
-from hopcast.predict.forecast_table import lower, upper
+from hopcast.predict.forecast_table import SHORT_CUT, lower, upper
 from hopcast.tables.statistics import LATENCIES, QUANTILES, is_supported, slo_name
 
 MAX_NOTES = 20
+# As a share of the propagation.
+NOTABLE_QUEUEING = 0.01
 CONFIDENCE = "Intervals are 90%, for each flow by itself: among many flows, expect some to fall outside."
 FEW = "few: too few packets, or too few spells of congestion, lie beyond this quantile. Raise --duration."
 
@@ -20,11 +22,9 @@ FEW = "few: too few packets, or too few spells of congestion, lie beyond this qu
 def method(forecast: Forecast) -> str:
     if not forecast.model:
         simulated = forecast.simulated
-        runs = (
-            f"{float(f'{simulated.duration_s:.3g}'):,.10g} s in {simulated.runs} runs"
-            if simulated
-            else "no run"
-        )
+        runs = "no run"
+        if simulated and simulated.runs:
+            runs = f"{float(f'{simulated.duration_s:.3g}'):,.10g} s in {simulated.runs} runs"
         if forecast.calibration:
             return f"model {CALIBRATED} ({runs}, on the equipment of {forecast.calibration.source})"
         return f"model simulation ({runs}, with the file's delays only, on no measured equipment)"
@@ -36,6 +36,16 @@ def slo_text(slo: Mapping[str, float]) -> str:
         f"{slo_name(name)} ≤ {f'{100 * limit:g}%' if name == 'loss' else value_text(name, limit)}"
         for name, limit in slo.items()
     )
+
+
+def slowest_text(row: Mapping[Any, Any]) -> str:
+    """With its cause. If that is the distance, the hop with the most queueing follows where it matters."""
+    if not isinstance(row["slowest_hop"], str):
+        return ""
+    text = f"{row['slowest_hop']} ({row['slowest_cause']})"
+    if row["slowest_cause"] == "distance" and row["queueing_s"] > NOTABLE_QUEUEING * row["propagation_s"]:
+        text += f", {row['queueing_hop']} (queueing)"
+    return text
 
 
 def value_text(name: str, value: float) -> str:
@@ -71,11 +81,12 @@ def span_text(row: Mapping[Any, Any], name: str) -> str:
 def shown_latencies(forecast: Forecast, row: Mapping[Any, Any]) -> list[str]:
     """Those that the model predicts, and that enough packets and episodes stand behind."""
     if not forecast.model:
+        is_widened = forecast.calibration or row["flow"] in forecast.left_to_hash
         return [
             name
             for name in LATENCIES
             if name not in QUANTILES
-            or (is_supported(name, row["packets"]) and (forecast.calibration or row[upper(name)] < math.inf))
+            or (is_supported(name, row["packets"]) and (is_widened or row[upper(name)] < math.inf))
         ]
     return [
         name
@@ -90,6 +101,11 @@ def remarks(forecast: Forecast) -> list[str]:
     if forecast.model and not all(score.beats_baseline for score in forecast.model.card.scores[:1]):
         lines.append(
             f"On held-out networks, model {forecast.model.card.name} did not clearly beat a simple baseline."
+        )
+    if len(quick := flows[flows["method"] == SHORT_CUT]):
+        names = "All flows" if len(quick) == len(flows) else some(quick["flow"])
+        lines.append(
+            f"{names} took the short cut: queueing theory, with intervals that err to the safe side."
         )
     outside = flows.assign(what=flows["outside_range"].str.split("; ")).explode("what")
     for what, rows in outside.groupby("what", sort=False):

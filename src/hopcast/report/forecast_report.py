@@ -4,31 +4,21 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from hopcast.base.files import StrPath
 from hopcast.base.units import format_time
+from hopcast.network.equal_paths import in_parts
 from hopcast.network.model import Network
 from hopcast.predict import wording
 from hopcast.predict.forecast import Forecast
 from hopcast.predict.forecast_table import CANNOT_TELL, MISSES, lower, upper
+from hopcast.report.network_map import LOAD_COLOURS, NetworkMap
 from hopcast.report.page import write_page
 from hopcast.tables.statistics import QUANTILES, is_supported, short_name
 
-MAX_DRAWN_NODES = 300
 MAX_DRAWN_FLOWS = 1000
-MAP_SIZE = np.array([820, 440])
 PLOT_SIZE = np.array([230, 120])
-# From viridis, reversed, so that a busier link is darker in grey print too.
-LOAD_COLOURS = {
-    0.0: "#d0d0d0",
-    1e-9: "#a0da39",
-    0.25: "#1fa187",
-    0.5: "#31688e",
-    0.75: "#46327e",
-    0.9: "#d62728",
-}
 # The axis of a latency curve is log(1 / (1 - quantile)), with the maximum one step after the last.
 _DEPTHS = (
     {"min_s": 0.0} | {name: -math.log10(1 - level) for name, level in QUANTILES.items()} | {"max_s": 6.0}
@@ -36,36 +26,9 @@ _DEPTHS = (
 _TICKS = ("min_s", "p90_s", "p99_s", "p99_9_s", "p99_999_s")
 
 
-def _utilisation(network: Network) -> dict[frozenset[str], float]:
-    """Of each cable's busier direction: what its flows offer, with framing."""
-    cables: dict[frozenset[str], float] = {}
-    for link, share in zip(network.links, network.link_utilisations(), strict=True):
-        ends = frozenset((link.source, link.target))
-        cables[ends] = max(cables.get(ends, 0), share)
-    return cables
-
-
-def _places(network: Network) -> dict[str, list[float]]:
-    graph = nx.Graph()
-    for ends, _ in sorted(_utilisation(network).items(), key=lambda cable: -cable[1]):
-        if len(graph) + sum(end not in graph for end in ends) <= MAX_DRAWN_NODES:
-            graph.add_edge(*sorted(ends))
-    layout = nx.kamada_kawai_layout(graph) if nx.is_connected(graph) else nx.spring_layout(graph, seed=0)
-    points = np.array(list(layout.values()))
-    points -= points.mean(axis=0)
-    points = points @ np.linalg.svd(points, full_matrices=False)[2].T  # the long side lies flat
-    points = (0.5 + 0.5 * points / np.abs(points).max(axis=0).clip(min=0.3 * np.abs(points).max())) * MAP_SIZE
-    return dict(zip(layout, points.round(1).tolist(), strict=True))
-
-
-def _cables(base: Network, network: Network, places: Mapping[str, list[float]]) -> list[dict[str, Any]]:
-    shares = _utilisation(network)
-    cables = []
-    for ends in (ends for ends in _utilisation(base) if ends <= places.keys()):
-        share = shares.get(ends)
-        colour = None if share is None else [c for least, c in LOAD_COLOURS.items() if share >= least][-1]
-        cables.append({"ends": sorted(ends), "share": share, "colour": colour})
-    return cables
+def _loads(network: Network) -> list[float]:
+    """Those of split flows count on all their paths."""
+    return in_parts(network).link_utilisations()
 
 
 def _unbroken(names: list[str], quantiles: list[str]) -> list[str]:
@@ -124,7 +87,7 @@ def _across(name: str) -> float:
 def write_forecast_report(results: Sequence[Forecast], path: StrPath) -> None:
     """`results` are the base case of one network, and perhaps another case."""
     base = results[0]
-    places = _places(base.network)
+    drawn = NetworkMap(base.network.links, _loads(base.network), base.map_places)
     cases = []
     for result in results:
         urgency = result.flows["verdict"].map({MISSES: 0, CANNOT_TELL: 1}).fillna(2)
@@ -134,7 +97,7 @@ def write_forecast_report(results: Sequence[Forecast], path: StrPath) -> None:
                 "name": result.case,
                 "verdicts": result.flows["verdict"].value_counts().to_dict(),
                 "remarks": wording.remarks(result),
-                "cables": _cables(base.network, result.network, places),
+                "lines": drawn.lines(result.network.links, _loads(result.network)),
                 "curves": [_curve(result, row) for row in rows],
                 "undrawn": len(result.flows) - len(rows),
             }
@@ -147,8 +110,9 @@ def write_forecast_report(results: Sequence[Forecast], path: StrPath) -> None:
         confidence=wording.CONFIDENCE,
         is_learnt=bool(base.model),
         cases=cases,
-        places=places,
+        map=drawn,
         colours=LOAD_COLOURS,
         ticks=[(_across(name), short_name(name)) for name in _TICKS],
         format_time=format_time,
+        slowest_text=wording.slowest_text,
     )

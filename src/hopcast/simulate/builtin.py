@@ -1,12 +1,14 @@
 """Networks through the built-in engine, into tables."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from hopcast.base.logs import log
 from hopcast.config.simulate import BuiltinSimulation
+from hopcast.network.equal_paths import wholes
 from hopcast.network.model import Network
 from hopcast.simulate.engine.run import Outcome, Progress, run
 from hopcast.simulate.flow_statistics import answer
@@ -33,10 +35,24 @@ def _simulate(
         progress=progress,
     )
     log.info("%s: %d packets. %s", network.name, outcome.sent.sum(), "; ".join(overload.queues.values()))
-    counts = outcome.histograms, outcome.sent, outcome.dropped, outcome.in_flight
-    tables = answer(network, *counts, overload, SOURCE)
-    tables.statistics["goodput_bps"] = outcome.goodput_bits / settings.duration_s
-    return tables, outcome
+    return _tables(network, outcome, overload, settings.duration_s), outcome
+
+
+def _tables(network: Network, outcome: Outcome, overload: Overload, duration_s: float) -> LatencyTables:
+    """The parts of a split flow get one row."""
+    flows, places = wholes(network)
+    histograms = outcome.histograms
+    if len(flows) < len(places):
+        histograms = histograms.pooled(np.array(places))
+        overload = replace(overload, flows={places[part]: why for part, why in overload.flows.items()})
+        network = replace(network, flows=tuple(flows))
+    sent, dropped, in_flight = (
+        np.bincount(places, counts).astype(np.int64)
+        for counts in (outcome.sent, outcome.dropped, outcome.in_flight)
+    )
+    tables = answer(network, histograms, sent, dropped, in_flight, overload, SOURCE)
+    tables.statistics["goodput_bps"] = np.bincount(places, outcome.goodput_bits) / duration_s
+    return tables
 
 
 def simulate_network(

@@ -212,6 +212,18 @@ class LatencyHistograms:
         self._pages.resize((max(len(self._pages), self._pages_used), _BINS), refcheck=False)
         self._pages[self._page_of[used]] += other._pages[other._page_of[used]]
 
+    def pooled(self, groups: Ints) -> "LatencyHistograms":
+        """A histogram for each group, from those of its flows. A group's flows follow each other."""
+        pooled = LatencyHistograms(int(groups[-1]) + 1)
+        ranks = np.arange(len(groups)) - np.searchsorted(groups, groups)
+        for rank in range(ranks.max() + 1):
+            layer = LatencyHistograms(len(pooled._moments))
+            layer._pages = self._pages
+            layer._moments[groups[ranks == rank]] = self._moments[ranks == rank]
+            layer._page_of[groups[ranks == rank]] = self._page_of[ranks == rank]
+            pooled.add(layer)
+        return pooled
+
     def statistics(self) -> pd.DataFrame:
         """A row per flow: the latencies, `variance_s2` and `packets`. Null where no packet arrived."""
         moments = self._moments

@@ -22,6 +22,8 @@ _LINK_NAMES = {key: key.replace("_", "") for key in LinkDefaults.model_fields} |
     "buffer": "buffer buffers buffersize queuesize queuelimit",
     "scheduler": "scheduler scheduling",
     "loss": "loss packetloss lossrate",
+    "metric": "metric igpmetric igpcost igpweight ospfcost ospfmetric isismetric",
+    "groups": "groups srlg srlgs",
     "length": "length distance dist linklength",
 }
 _NODE_NAMES = {key: key.replace("_", "") for key in NodeDefaults.model_fields} | {
@@ -145,6 +147,8 @@ def _settings(own: Attributes, defaults: Attributes, is_link: bool) -> Settings:
 def _value(name: str, meaning: _Meaning, attributes: Mapping[str, str]) -> str | list[str] | None:
     """None for a length without a unit, which may be that of a line in a drawing."""
     text = attributes[name]
+    if meaning.key == "groups":
+        return [group for item in re.split("[,;]", text.strip("[]() ")) if (group := item.strip("'\" "))]
     if meaning.key in _LISTS:
         return [with_unit(item, meaning.unit) for item in _items(name, text)]
     if name == "LinkSpeed" and "LinkSpeedUnits" in attributes:  # the Topology Zoo's

@@ -1,26 +1,28 @@
-"""A GraphML or GML topology with a CSV file of flows, as a network file."""
+"""A topology from GraphML, GML, SNDlib or REPETITA with its flows, as a network file."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from hopcast.base.csv_input import check_size
 from hopcast.base.errors import HopcastError, some
 from hopcast.base.units import format_time
+from hopcast.formats.flow_files import Supplied, read_flow_file, start_of, with_demand_size
 from hopcast.formats.graph_files import distance
 from hopcast.formats.graph_files.gml import read_gml
 from hopcast.formats.graph_files.graph_attributes import bears_on_latency, unused_of_graph
-from hopcast.formats.graph_files.graph_links import DelayOrigin, Ends, GraphLink, fastest, graph_link
+from hopcast.formats.graph_files.graph_links import DelayOrigin, Ends, GraphLink, graph_link
 from hopcast.formats.graph_files.graph_nodes import GraphNodes
 from hopcast.formats.graph_files.graphml import read_graphml
 from hopcast.formats.graph_files.topology import Topology
 from hopcast.formats.network_file.document import Document, Place
-from hopcast.formats.network_file.flows_csv import read_flows
+from hopcast.formats.planner_files import repetita, sndlib
+from hopcast.formats.planner_files.demands import FlowEntries
 
 _READERS = {".graphml": read_graphml, ".gml": read_gml}
-ENDINGS = tuple(_READERS)
+_PLANNERS_ENDINGS = (".graph", ".demands", ".xml", ".txt", ".sndlib", "")
 _PER_KM = f"{format_time(distance.FIBRE_S_PER_KM)} a km"
 DELAY_CLAUSES = {
     DelayOrigin.LENGTH: "link delays are estimated from the links' lengths",
@@ -45,20 +47,24 @@ class GraphDocument(Document):
     flows_path: Path
     notes: tuple[str, ...]
     link_assumptions: Mapping[Ends, tuple[str, ...]]
-    delay_origins: Mapping[Ends, DelayOrigin]
+    delay_origins: Set[tuple[Ends, DelayOrigin]]
     unmodelled: Mapping[Ends, str]
+    map_places: Mapping[str, tuple[float, float]]
+    allows_parallel_links: ClassVar[bool] = True
 
     @property
     def flows_folder(self) -> Path:
         return self.flows_path.parent
 
     def links_with_delay(self, *origins: DelayOrigin) -> frozenset[Ends]:
-        return frozenset(ends for ends, origin in self.delay_origins.items() if origin in origins)
+        return frozenset(ends for ends, origin in self.delay_origins if origin in origins)
 
     def at(self, place: Iterable[str | int]) -> str:
         match list(place):
             case ["flows", int(index), *keys]:
-                element = f"{self.flows_path}, line {self.lines['flows', index]}"
+                element = _flow_place(
+                    self.flows_path, self.content["flows"][index], self.lines["flows", index]
+                )
             case ["links", int(index), *keys]:
                 element = "{}: link {} to {}".format(self.path, *self.content["links"][index]["nodes"])
             case ["nodes", int(index), *keys]:
@@ -73,42 +79,75 @@ class GraphDocument(Document):
         return f"{element}: {' '.join(words)}" if words else element
 
 
-def read_graph(path: Path, flows_path: Path, link_rate_bps: float | None) -> GraphDocument:
-    """`link_rate_bps` is for the links without a rate."""
+def _flow_place(path: Path, entry: dict[str, Any], line: int) -> str:
+    return f"{path}, line {line}" if line else f"{path}: demand {entry['name']}"
+
+
+def is_graph(path: Path) -> bool:
+    if path.is_dir():
+        return False
+    if path.suffix.lower() in _PLANNERS_ENDINGS:
+        return repetita.is_repetita(start_of(path)) or sndlib.is_sndlib(start_of(path))
+    return path.suffix.lower() in _READERS
+
+
+def _topology(path: Path, rate_unit: str | None) -> Topology:
     check_size(path)
-    topology = _READERS[path.suffix.lower()](path)
+    if reader := _READERS.get(path.suffix.lower()):
+        return reader(path)
+    return (repetita if repetita.is_repetita(start_of(path)) else sndlib).read_topology(path, rate_unit)
+
+
+def read_graph(
+    path: Path, flows_path: Path | None, link_rate_bps: float | None, supplied: Supplied | None = None
+) -> GraphDocument:
+    """`link_rate_bps` is for the links without a rate. Only SNDlib's files have flows of their own."""
+    supplied = supplied or Supplied()
+    has_own_flows = path.suffix.lower() not in _READERS and sndlib.is_sndlib(start_of(path))
+    if not (flows_path or has_own_flows):
+        raise HopcastError(f"{path} is a topology, and needs --flows FILE")
+    topology = _topology(path, supplied.rate_unit)
     nodes = GraphNodes(path, topology)
-    links, parallel = fastest(_links(path, topology, nodes, link_rate_bps))
+    links = _links(path, topology, nodes, link_rate_bps)
     if not links:
         raise HopcastError(f"{path} has no edge between two nodes")
-    flows, lines = _flows(flows_path, nodes)
+    flows = _flows(flows_path or path, nodes, supplied.rate_unit)
+    flow_defaults, flow_notes = with_demand_size(supplied.flow_defaults, flows)
+    if flows_path and has_own_flows:
+        flow_notes = [*flow_notes, f"The flows of {flows_path.name} replace any demands of {path.name}."]
 
-    linked = {end for ends in links for end in ends}
-    node_entries = [{"name": name} | nodes.keys(name) for name in nodes.settings if name in linked]
+    linked = {end for link in links for end in link.ends}
     link_entries, link_defaults = _link_entries(links)
     content = {
-        "defaults": {"link": link_defaults},
-        "nodes": node_entries,
+        "defaults": {"link": link_defaults, "flow": flow_defaults},
+        "nodes": [{"name": name} | nodes.keys(name) for name in nodes.settings if name in linked],
         "links": link_entries,
-        "flows": flows,
+        "flows": flows.entries,
     }
 
     graph_unused = unused_of_graph(topology.attributes)
-    assumptions = {
-        ends: clauses
-        for ends, link in links.items()
-        if (clauses := _assumptions(link, ends in parallel, nodes, graph_unused))
-    }
-    notes = (*_link_notes(path, links, parallel), *_attribute_notes(links, nodes, linked, graph_unused))
-    places: dict[Place, int] = {("flows", index): line for index, line in enumerate(lines)}
-    origins = {ends: link.delay_origin for ends, link in links.items()}
+    directions = [(ends, link) for link in links for ends in link.directions]
+    assumptions: dict[Ends, tuple[str, ...]] = {}
+    for ends, link in directions:
+        if clauses := _assumptions(link, nodes, graph_unused):
+            assumptions[ends] = tuple(dict.fromkeys((*assumptions.get(ends, ()), *clauses)))
+    notes = (
+        *topology.notes,
+        *_link_notes(path, links),
+        *_attribute_notes(links, nodes, linked, graph_unused),
+        *flow_notes,
+    )
+    places: dict[Place, int] = {("flows", index): line for index, line in enumerate(flows.lines)}
+    origins = {(ends, link.delay_origin) for ends, link in directions}
     unmodelled = {
         ends: name
-        for ends, link in links.items()
+        for ends, link in directions
         for name in _unused(link, nodes, graph_unused)
         if bears_on_latency(name)
     }
-    return GraphDocument(path, content, places, flows_path, notes, assumptions, origins, unmodelled)
+    return GraphDocument(
+        path, content, places, flows.path, notes, assumptions, origins, unmodelled, nodes.map_places
+    )
 
 
 def _links(path: Path, topology: Topology, nodes: GraphNodes, link_rate_bps: float | None) -> list[GraphLink]:
@@ -127,42 +166,38 @@ def _links(path: Path, topology: Topology, nodes: GraphNodes, link_rate_bps: flo
     return sorted(links, key=lambda link: order[link.ends[0]])
 
 
-def _link_entries(links: Mapping[Ends, GraphLink]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+def _link_entries(links: list[GraphLink]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """The network file's `links`, and its defaults for them."""
-    served: dict[GraphLink, list[Ends]] = {}
-    for ends, link in links.items():
-        served.setdefault(link, []).append(ends)
     entries = []
     defaults = {}
-    for link, directions in served.items():
-        entry = link.entry(directions)
+    for link in links:
+        entry = link.entry
         for key in link.settings.inherited.intersection(_SCHEDULER_KEYS):
             defaults[key] = entry.pop(key)
         entries.append(entry)
     return entries, defaults
 
 
-def _flows(path: Path, nodes: GraphNodes) -> tuple[list[dict[str, Any]], list[int]]:
-    """The entries, with each node under its name, and the line of each."""
-    flows, lines = read_flows(path)
-    for flow, line in zip(flows, lines, strict=True):
+def _flows(path: Path, nodes: GraphNodes, rate_unit: str | None) -> FlowEntries:
+    """With each node under its name."""
+    flows = read_flow_file(path, nodes.knows, rate_unit)
+    gives_ids = repetita.is_repetita(start_of(path))
+
+    def name_of(typed: str) -> str:
+        return nodes.names[typed] if gives_ids and typed in nodes.names else nodes.resolved(typed)
+
+    for flow, line in zip(flows.entries, flows.lines, strict=True):
         try:
-            flow |= {end: nodes.resolved(flow[end]) for end in ("from", "to") if end in flow}
+            flow |= {end: name_of(flow[end]) for end in ("from", "to") if end in flow}
             if "path" in flow:
-                flow["path"] = [nodes.resolved(node) for node in flow["path"]]
+                flow["path"] = [name_of(node) for node in flow["path"]]
         except ValueError as error:
-            raise HopcastError(f"{path}, line {line}: {error}") from None
-    return flows, lines
+            raise HopcastError(f"{_flow_place(path, flow, line)}: {error}") from None
+    return flows
 
 
-def _assumptions(
-    link: GraphLink, is_parallel: bool, nodes: GraphNodes, graph_unused: tuple[str, ...]
-) -> tuple[str, ...]:
-    clauses = []
-    if link.delay_origin in DELAY_CLAUSES:
-        clauses.append(DELAY_CLAUSES[link.delay_origin])
-    if is_parallel:
-        clauses.append("only the fastest of parallel links is used")
+def _assumptions(link: GraphLink, nodes: GraphNodes, graph_unused: tuple[str, ...]) -> tuple[str, ...]:
+    clauses = [DELAY_CLAUSES[link.delay_origin]] if link.delay_origin in DELAY_CLAUSES else []
     return (*clauses, *(f"the attribute {name} is not used" for name in _unused(link, nodes, graph_unused)))
 
 
@@ -171,25 +206,30 @@ def _unused(link: GraphLink, nodes: GraphNodes, graph_unused: tuple[str, ...]) -
     return list(dict.fromkeys((*link.settings.unused, *at_ends, *graph_unused)))
 
 
-def _link_notes(path: Path, links: Mapping[Ends, GraphLink], parallel: set[Ends]) -> list[str]:
+def _link_notes(path: Path, links: list[GraphLink]) -> list[str]:
     notes = []
-    if pairs := len({frozenset(ends) for ends in parallel}):
-        notes.append(f"{pairs} pairs of nodes have parallel links. Only the fastest of each is used.")
-    used = set(links.values())
-    origins = Counter(link.delay_origin for link in used)
+    directions = Counter(ends for link in links for ends in link.directions)
+    if pairs := len({frozenset(ends) for ends, count in directions.items() if count > 1}):
+        notes.append(
+            f"{pairs} pairs of nodes have parallel links. Those with the least metric share the traffic, "
+            "and the second from a to b is called a-b#2."
+        )
+    origins = Counter(link.delay_origin for link in links)
     for origin, outcome in _DELAY_NOTES.items():
         if origins[origin]:
-            notes.append(f"{origins[origin]} of {len(used)} links have no delay in {path.name}, {outcome}.")
-    if one_way := [f"{source} to {target}" for source, target in links if (target, source) not in links]:
+            notes.append(f"{origins[origin]} of {len(links)} links have no delay in {path.name}, {outcome}.")
+    if one_way := [
+        f"{source} to {target}" for source, target in directions if (target, source) not in directions
+    ]:
         notes.append(f"These links are directed, and carry nothing the other way: {some(one_way, 3)}.")
     return notes
 
 
 def _attribute_notes(
-    links: Mapping[Ends, GraphLink], nodes: GraphNodes, linked: set[str], graph_unused: tuple[str, ...]
+    links: list[GraphLink], nodes: GraphNodes, linked: set[str], graph_unused: tuple[str, ...]
 ) -> list[str]:
     unused = {
-        "links": [name for link in links.values() for name in link.settings.unused],
+        "links": [name for link in links for name in link.settings.unused],
         "nodes": [name for settings in nodes.settings.values() for name in settings.unused],
         "groups, or nodes on no link,": [
             key for name in nodes.settings if name not in linked for key in nodes.keys(name)

@@ -41,12 +41,13 @@ class GraphLink:
         source, target = self.ends
         return (self.ends,) if self.one_way else (self.ends, (target, source))
 
-    def entry(self, directions: list[Ends]) -> dict[str, Any]:
-        """The network file's entry for one or both of its directions."""
+    @property
+    def entry(self) -> dict[str, Any]:
+        """As a network file has it."""
         keys = {key: value for key, value in self.settings.values.items() if key != "length"}
         return keys | {
-            "nodes": list(directions[0]),
-            "one_way": len(directions) == 1,
+            "nodes": list(self.ends),
+            "one_way": self.one_way,
             "rate": f"{self.rate_bps!r} bit/s",
             "delay": f"{self.delay_s!r} s",
         }
@@ -89,19 +90,3 @@ def _delay(settings: Settings, ends: Ends, positions: Mapping[str, Position]) ->
     if source in positions and target in positions:
         return distance.estimated_delay_s(positions[source], positions[target]), DelayOrigin.COORDINATES
     return 0.0, DelayOrigin.UNKNOWN if positions else DelayOrigin.NONE
-
-
-def fastest(links: list[GraphLink]) -> tuple[dict[Ends, GraphLink], set[Ends]]:
-    """The link that serves each direction, and the directions that had several.
-
-    Of equally fast links a flow may take any, so the one with the longest delay stands for them.
-    """
-    choices: dict[Ends, list[GraphLink]] = {}
-    for link in links:
-        for direction in link.directions:
-            choices.setdefault(direction, []).append(link)
-    chosen = {
-        direction: max(parallel, key=lambda link: (link.rate_bps, link.delay_s))
-        for direction, parallel in choices.items()
-    }
-    return chosen, {direction for direction, parallel in choices.items() if len(parallel) > 1}

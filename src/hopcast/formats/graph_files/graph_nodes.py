@@ -2,9 +2,11 @@
 
 import unicodedata
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from hopcast.base import units
 from hopcast.base.errors import HopcastError, some
 from hopcast.formats.graph_files.distance import Position
 from hopcast.formats.graph_files.graph_attributes import Settings, node_settings
@@ -42,10 +44,19 @@ class GraphNodes:
             except ValueError as error:
                 raise HopcastError(f"{path}: node {name}: {error}") from None
 
+        self.map_places = {name: (at.longitude_deg, at.latitude_deg) for name, at in self.positions.items()}
+        """East and north."""
+        for node, own in topology.nodes.items() if topology.has_map_places else ():
+            with suppress(KeyError, ValueError):
+                self.map_places[self.names[node]] = units.number(own["x"]), units.number(own["y"])
+
         self._aliases: dict[str, set[str]] = {}
         for node, name in self.names.items():
             for alias in (node, labels[node], by_id[node].values.get("name", node)):
                 self._aliases.setdefault(_plain(alias), set()).add(name)
+
+    def knows(self, typed: str) -> bool:
+        return typed in self.settings or typed in self._aliases
 
     def resolved(self, typed: str) -> str:
         """The name of the node that a flow gives by its name, its label or its id."""

@@ -22,6 +22,9 @@ class Topology:
     """Of the graph as a whole."""
     node_defaults: Attributes = field(default_factory=dict)
     edge_defaults: Attributes = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    has_map_places: bool = False
+    """Whether its nodes' x and y place them on a map, with y pointing up. They give no distances."""
 
 
 def drawn_edge(source: str, target: str, at_source: bool, at_target: bool, attributes: Attributes) -> Edge:

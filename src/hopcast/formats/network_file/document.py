@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
 
@@ -22,6 +22,8 @@ class Document:
     path: Path
     content: Any
     lines: dict[Place, int]
+    # In a typed file, a second link between two nodes is more likely a slip.
+    allows_parallel_links: ClassVar[bool] = False
 
     @property
     def flows_folder(self) -> Path:

@@ -23,7 +23,7 @@ _KEYS: dict[str, str | None] = {
     **dict.fromkeys(("name", "flow"), "name"),
     **dict.fromkeys(("from", "source", "src"), "from"),
     **dict.fromkeys(("to", "target", "destination", "dst"), "to"),
-    **{key: key for key in ("path", "rate", "period", "offset", "packet_size", "class")},
+    **{key: key for key in ("path", "rate", "period", "offset", "packet_size", "class", "split")},
     "traffic": "traffic.model",
     **{key: f"traffic.{key}" for key in _TRAFFIC},
     "shaper_burst": "shaper.burst",

@@ -43,7 +43,7 @@ from hopcast.network.traffic import CongestionControl
 FORMAT_VERSION = 1
 MAX_NODES = 10_000
 MAX_LINKS = 20_000
-MAX_FLOWS = 50_000
+MAX_FLOWS = 100_000
 
 
 class Entry(BaseModel):
@@ -160,6 +160,17 @@ class LinkDefaults(Entry):
     """drr: what one round shares out. 1500 B unless given. fq-codel: what each flow gets, 1538 B."""
     idle_slopes: IdleSlopes | None = None
     """sp: by class, the rate of its credit-based shaper."""
+    metric: Annotated[float, between(units.number, "0.001", "1e8"), NUMBER] = 1.0
+    """A flow with from and to takes the paths with the least sum."""
+    groups: (
+        Annotated[
+            list[Name],
+            Field(max_length=100),
+            BeforeValidator(as_list, json_schema_input_type=Name | list[Name]),
+        ]
+        | None
+    ) = None
+    """The names of the groups of links with which it may fail, such as those in one duct."""
     one_way: bool = False
     """Only from the first node to the second."""
 
@@ -197,13 +208,15 @@ class FlowDefaults(Entry):
     """Its queue at ports that are not FIFO. 0 has the highest priority."""
     shaper: ShaperEntry | None = None
     slo: Slo | None = None
+    split: bool = False
+    """It divides evenly among the equal next hops at each node. If not, a hash picks one of its paths."""
 
 
 class FlowEntry(FlowDefaults):
     name: Name
     path: Annotated[list[Name], Field(min_length=2, max_length=1000)] | None = None
     source: Name | None = Field(None, alias="from")
-    """With `to`, in place of `path`: the path with the fewest hops."""
+    """With `to`, in place of `path`: the paths with the least sum of metrics."""
     to: Name | None = None
 
 

@@ -25,14 +25,16 @@ from hopcast.network.traffic import (
 SizeMix = tuple[tuple[int, float], ...]
 
 
-def flow_of(own: FlowEntry, entry: FlowEntry, path: tuple[str, ...], recording: Recording | None) -> Flow:
-    """`recording` is that of its trace."""
+def flow_of(own: FlowEntry, entry: FlowEntry, has_choice: bool, recording: Recording | None) -> Flow:
+    """It has no path yet. `recording` is that of its trace."""
     period_s = _period_s(own, entry)
     traffic = Cbr(is_periodic=True, offset_s=entry.offset) if period_s else _traffic(entry, recording)
     if own.offset is not None and not isinstance(traffic, Cbr | Bursts | Trace):
         raise ValueError(
             f"{traffic.kind} traffic takes no offset: that is for a period, cbr, bursts or a trace"
         )
+    if own.split and isinstance(traffic, Tcp):
+        raise ValueError("a TCP transfer keeps to one path, so it cannot be split")
     if isinstance(traffic, Trace):
         if own.rate or own.packet_size:
             raise ValueError(
@@ -48,7 +50,7 @@ def flow_of(own: FlowEntry, entry: FlowEntry, path: tuple[str, ...], recording: 
     rate_bps = size_bits / period_s if period_s else entry.rate or 0.0  # its network works out that of TCP
     return Flow(
         entry.name,
-        path,
+        (),
         rate_bps,
         size_bits,
         traffic,
@@ -56,6 +58,9 @@ def flow_of(own: FlowEntry, entry: FlowEntry, path: tuple[str, ...], recording: 
         entry.traffic_class,
         Shaper(entry.shaper.rate or rate_bps, entry.shaper.burst) if entry.shaper else None,
         tuple((entry.slo or {}).items()),
+        has_choice=has_choice,
+        is_routed=not entry.path,
+        is_split=entry.split and not isinstance(traffic, Tcp),
     )
 
 

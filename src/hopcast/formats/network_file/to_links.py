@@ -47,6 +47,8 @@ def links_of(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: floa
         else (),
         states_buffer=entry.buffer is not None,
         lacks_delay="delay" not in entry.model_fields_set,
+        metric=entry.metric,
+        groups=tuple(entry.groups or ()),
     )
     return [link] if entry.one_way else [link, replace(link, source=second, target=first)]
 

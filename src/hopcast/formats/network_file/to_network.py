@@ -1,12 +1,13 @@
 """From a network file's entries to the network."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
-import networkx as nx
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
@@ -23,66 +24,45 @@ from hopcast.formats.network_file.schema import (
 from hopcast.formats.network_file.to_flow import flow_of
 from hopcast.formats.network_file.to_links import links_of
 from hopcast.formats.traces.trace_file import read_trace
+from hopcast.network.equal_paths import spread_out
 from hopcast.network.framing import Framing
-from hopcast.network.model import Link, Network, Node
+from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.routing import Router
 from hopcast.network.traffic import Recording
 
 E = TypeVar("E", bound=Entry)
 
 
+@contextmanager
+def _at(document: Document, *place: str | int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise HopcastError(f"{document.at(place)}: {error}") from None
+
+
 def build_network(document: Document, link_rate_bps: float | None = None) -> Network:
     """`link_rate_bps` is to replace the links' rates, so the file may leave those out."""
     file = _validated(document)
-
-    @contextmanager
-    def at(*place: str | int) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise HopcastError(f"{document.at(place)}: {error}") from None
-
     flow_entries = [_with_defaults(entry, file.defaults.flow) for entry in file.flows]
-    classes = 1 + max(entry.traffic_class for entry in flow_entries)
-    links: dict[tuple[str, str], Link] = {}
-    for index, entry in enumerate(file.links):
-        with at("links", index):
-            for link in links_of(entry, _with_defaults(entry, file.defaults.link), classes, link_rate_bps):
-                if links.setdefault((link.source, link.target), link) is not link:
-                    raise ValueError(f"there already is a link from {link.source} to {link.target}")
-    graph = nx.DiGraph(list(links))
-    if len(graph) > MAX_NODES:
+    links = _links(document, file, 1 + max(entry.traffic_class for entry in flow_entries), link_rate_bps)
+    router = Router(links)
+    if len(router.nodes) > MAX_NODES:
         raise HopcastError(f"{document.path} has over {MAX_NODES:,} nodes, which is the limit")
 
     listed: dict[str, NodeDefaults] = {}
     for index, node in enumerate(file.nodes):
-        with at("nodes", index):
-            if node.name in listed or node.name not in graph:
-                raise ValueError(
-                    f"node {node.name} is " + ("given twice" if node.name in graph else "on no link")
-                )
+        with _at(document, "nodes", index):
+            if node.name in listed or node.name not in router.nodes:
+                cause = "given twice" if node.name in router.nodes else "on no link"
+                raise ValueError(f"node {node.name} is {cause}")
             listed[node.name] = _with_defaults(node, file.defaults.node)
-
-    @cache
-    def recording(name: str, capture_filter: str | None, framing: Framing) -> Recording:
-        return read_trace(trace_path(document, name), capture_filter, framing)
-
-    router = _Router(graph)
-    flows = {}
-    for index, flow in enumerate(flow_entries):
-        with at("flows", index):
-            if flow.name in flows:
-                raise ValueError(f"there already is a flow named {flow.name}")
-            path = router.path(flow)
-            recorded = None
-            if flow.traffic.file and not file.flows[index].period:
-                slowest = min((links[hop] for hop in pairwise(path)), key=lambda link: link.rate_bps)
-                recorded = recording(flow.traffic.file, flow.traffic.filter, slowest.framing)
-            flows[flow.name] = flow_of(file.flows[index], flow, path, recorded)
-    node_entries = {name: listed.get(name, file.defaults.node) for name in graph}
+    node_entries = {name: listed.get(name, file.defaults.node) for name in router.nodes}
     nodes = tuple(Node(name, entry.delay, entry.equipment) for name, entry in node_entries.items())
+    flows = _flows(document, file, flow_entries, router)
     name = file.name or document.path.stem
     try:
-        return Network(name, nodes, tuple(links.values()), tuple(flows.values()))
+        return Network(name, nodes, tuple(links), flows)
     except HopcastError as error:
         raise HopcastError(f"{document.path}: {str(error).removeprefix(f'{name}: ')}") from None
 
@@ -122,23 +102,63 @@ def _with_defaults(entry: E, defaults: Entry) -> E:
     )
 
 
-class _Router:
-    def __init__(self, graph: nx.DiGraph) -> None:
-        self._graph = graph
-        self._shortest = cache(lambda source, target: nx.bidirectional_shortest_path(graph, source, target))
+def _links(document: Document, file: NetworkFile, classes: int, link_rate_bps: float | None) -> list[Link]:
+    """Full-duplex links are numbered first, so that both directions of one get the same number."""
+    of_entries = []
+    for index, entry in enumerate(file.links):
+        with _at(document, "links", index):
+            of_entries.append(
+                links_of(entry, _with_defaults(entry, file.defaults.link), classes, link_rate_bps)
+            )
+    counts: Counter[tuple[str, str]] = Counter()
+    order = list(range(len(of_entries)))
+    if document.allows_parallel_links:
+        order.sort(key=lambda index: -len(of_entries[index]))
+    for index in order:
+        for side, link in enumerate(of_entries[index]):
+            counts[link.source, link.target] += 1
+            if (number := counts[link.source, link.target]) > 1 and not document.allows_parallel_links:
+                with _at(document, "links", index):
+                    raise ValueError(f"there already is a link from {link.source} to {link.target}")
+            of_entries[index][side] = replace(link, number=number)
+    return [link for own in of_entries for link in own]
 
-    def path(self, flow: FlowEntry) -> tuple[str, ...]:
-        ends = [end for end in (flow.source, flow.to) if end]
-        if len(ends) != (0 if flow.path else 2):
-            raise ValueError("give either path, or from and to")
-        if unknown := [node for node in flow.path or ends if node not in self._graph]:
-            raise ValueError(f"node {unknown[0]!r} is on no link")
-        if ends and ends[0] == ends[1]:
-            raise ValueError("from and to are the same node")
-        try:
-            path = tuple(flow.path or self._shortest(*ends))
-        except nx.NetworkXNoPath:
-            raise ValueError(f"no path leads from {ends[0]} to {ends[1]}") from None
-        if missing := [hop for hop in pairwise(path) if not self._graph.has_edge(*hop)]:
-            raise ValueError("there is no link from {} to {}".format(*missing[0]))
-        return path
+
+def _choices(router: Router, flow: FlowEntry) -> list[list[int]]:
+    """For each hop of one of its paths, the links that it may take."""
+    ends = [end for end in (flow.source, flow.to) if end]
+    if len(ends) != (0 if flow.path else 2):
+        raise ValueError("give either path, or from and to")
+    if unknown := [node for node in flow.path or ends if node not in router.nodes]:
+        raise ValueError(f"node {unknown[0]!r} is on no link")
+    if ends and ends[0] == ends[1]:
+        raise ValueError("from and to are the same node")
+    if choices := router.first_choices(flow.path or ends, is_routed=not flow.path):
+        return choices
+    if not flow.path:
+        raise ValueError(f"no path leads from {ends[0]} to {ends[1]}")
+    missing = next(hop for hop in pairwise(flow.path) if not router.links_between(*hop))
+    raise ValueError("there is no link from {} to {}".format(*missing))
+
+
+def _flows(
+    document: Document, file: NetworkFile, entries: list[FlowEntry], router: Router
+) -> tuple[Flow, ...]:
+    @cache
+    def recording(name: str, capture_filter: str | None, framing: Framing) -> Recording:
+        return read_trace(trace_path(document, name), capture_filter, framing)
+
+    flows = {}
+    for index, entry in enumerate(entries):
+        with _at(document, "flows", index):
+            if entry.name in flows:
+                raise ValueError(f"there already is a flow named {entry.name}")
+            choices = _choices(router, entry)
+            route = tuple(links[0] for links in choices)
+            recorded = None
+            if entry.traffic.file and not file.flows[index].period:
+                slowest = min((router.links[link] for link in route), key=lambda link: link.rate_bps)
+                recorded = recording(entry.traffic.file, entry.traffic.filter, slowest.framing)
+            flow = flow_of(file.flows[index], entry, any(len(links) > 1 for links in choices), recorded)
+            flows[entry.name] = router.on_route(flow, route)
+    return spread_out(router, list(flows.values()))

@@ -17,6 +17,7 @@ from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.feed_forward import FeedForward, port_order
 from hopcast.simulate.engine.layout import UNLIMITED, Layout, Records
 from hopcast.simulate.engine.tcp.connection import new_transfers
+from hopcast.simulate.propagation import with_short_cables
 from hopcast.simulate.traffic.clocks import Clocks
 from hopcast.simulate.traffic.sources import Sources
 from hopcast.tables.histogram import PS_PER_S, LatencyHistograms
@@ -71,12 +72,19 @@ class Prepared:
     layout: Layout
     order: Ints | None
     clocks: Clocks
+    left_out_ps: Ints | None
+    """For each flow, the delays of long cables that the layout lacks."""
 
     @classmethod
     def of(cls, network: Network) -> "Prepared":
         check_tcp_buffers(network)
-        layout = Layout.of(network)
-        return cls(layout, port_order(layout), Clocks.of(network))
+        short = with_short_cables(network)
+        layout = Layout.of(short)
+        left_out_ps = None
+        if short is not network:
+            left_out_s = np.subtract(network.stated_delays_s(), short.stated_delays_s())
+            left_out_ps = np.rint(left_out_s * PS_PER_S).astype(np.int64)
+        return cls(layout, port_order(layout), Clocks.of(network), left_out_ps)
 
 
 def packet_hops(network: Network, duration_s: float) -> float:
@@ -183,7 +191,8 @@ def _port_seeds(network: Network, seed: int) -> Ints:
     seeds = np.zeros(len(network.links), np.int64)
     for index, link in enumerate(network.links):
         if link.loss:
-            seeds[index] = stream(seed, "loss", network.name, link.source, link.target).integers(2**63)
+            key = link.key if link.number > 1 else link.key[:2]
+            seeds[index] = stream(seed, "loss", network.name, *key).integers(2**63)
         elif link.processing:
             seeds[index] = stream(seed, "pickups", network.name, link.source, link.processing.core).integers(
                 2**63
@@ -224,7 +233,7 @@ def run(
         if (live := len(packets) + carrier.in_flight) > MAX_IN_FLIGHT:
             raise HopcastError(
                 f"{network.name}: over {MAX_IN_FLIGHT:,} packets are in flight at once, which is the limit. "
-                "They are those on the wire (packet rate times delay), in the buffers, or in one burst."
+                "They are those in the buffers, in one burst, or on a link with TCP or offsets."
             )
         if isinstance(carrier, FeedForward) and live * copies > _MAX_FEED_FORWARD_COPIES:
             return run(
@@ -236,9 +245,11 @@ def run(
                 progress=progress,
                 prepared=prepared,
             )
-        arrived = carrier.advance(packets, parts.sources.sent, now_ps)
+        flows, latencies_ps = carrier.advance(packets, parts.sources.sent, now_ps)
+        if prepared.left_out_ps is not None:
+            latencies_ps += prepared.left_out_ps[flows]
         if now_ps > parts.warm_ps:
-            histograms.record(*arrived)
+            histograms.record(flows, latencies_ps)
         elif now_ps == parts.warm_ps:
             before = parts.counts()
         if progress:

@@ -11,6 +11,7 @@ from hopcast.base.errors import HopcastError
 from hopcast.base.files import StrPath, atomic
 from hopcast.base.seeds import stream
 from hopcast.config.simulate import OmnetSimulation
+from hopcast.network.equal_paths import beyond_single_paths
 from hopcast.network.model import Flow, Link, Network
 from hopcast.network.traffic import Cbr, Gamma, Poisson
 from hopcast.simulate.traffic.clocks import Clocks
@@ -96,6 +97,7 @@ def check_expressible(network: Network) -> None:
         *((f"link {link.name}", _link_fault(link)) for link in network.links),
         *((f"flow {flow.name}", _flow_fault(flow)) for flow in network.flows),
         *((f"node {node.name}", "a node delay" if node.delay_s else None) for node in network.nodes),
+        *(("it", obstacle) for obstacle in beyond_single_paths(network)),
         ("it", f"over {MAX_FLOWS:,} flows" if len(network.flows) > MAX_FLOWS else None),
     ]
     for place, fault in faults:

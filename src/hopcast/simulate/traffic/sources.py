@@ -25,6 +25,7 @@ from hopcast.simulate.traffic import (
     trace,
 )
 from hopcast.simulate.traffic.clocks import Lag
+from hopcast.simulate.traffic.dealer import Dealer
 from hopcast.simulate.traffic.source import LONGEST_GAP_PS, SOURCE, Start, Tables
 from hopcast.tables.histogram import PS_PER_S
 
@@ -140,11 +141,17 @@ class Sources:
         self._sources = np.zeros(len(network.flows), SOURCE)
         self._sources["hop"] = first_hops
         self._tables = _tables(self._sources, network)
+        self._dealer = (
+            Dealer(network, first_hops, seed) if any(flow.whole for flow in network.flows) else None
+        )
         node_delay_s = network.node_delays_s
         clock_s = stream(seed, "shared clock").uniform(0, _LATEST_CLOCK_S) if is_long_run else None
         for source, flow in zip(self._sources, network.flows, strict=True):
-            _start(source, flow, Start(stream(seed, "traffic", network.name, flow.name), clock_s))
+            sender = flow.whole or flow
+            _start(source, sender, Start(stream(seed, "traffic", network.name, sender.name), clock_s))
             source["node_delay_ps"] = round(node_delay_s[flow.path[0]] * PS_PER_S)
+        if self._dealer:
+            self._sources["next_ps"][self._dealer.is_silent] = LONGEST_GAP_PS
         for index, lag in lags.items():
             self._sources["least_lag"][index] = lag.least
             self._sources["lag_width"][index] = lag.width
@@ -156,5 +163,8 @@ class Sources:
         while True:
             filled = _send(self._sources, self._tables, end_ps, self._out, self.sent, filled)
             if filled < len(self._out) or filled > most:
-                return self._out[:filled]
+                break
             self._out = np.concatenate([self._out, np.empty(filled // 2, PACKET)])
+        if self._dealer:
+            self._dealer.deal(self._out[:filled], self.sent)
+        return self._out[:filled]

@@ -1,0 +1,77 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hopcast.base import units
+
+NetworkPath = Annotated[
+    Path,
+    typer.Argument(
+        metavar="NETWORK",
+        help="A network file, GraphML, GML, SNDlib, REPETITA, HVNet JSON or BNNetSimulator folder.",
+    ),
+]
+Seed = Annotated[int, typer.Option(help="Seeds the traffic.")]
+FlowsFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Flows or a traffic matrix as CSV, or SNDlib's or REPETITA's demands."),
+]
+GammaFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Gamma fits by flow rate, which replace the flows' traffic."),
+]
+ProbeFiles = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[A-B=]FILE",
+        help="Measurements: a table, or the output of ping, fping, irtt or sockperf. Give it again for more.",
+    ),
+]
+EquipmentName = Annotated[
+    str | None, typer.Option(metavar="NAME|FILE", help="linux, huawei, or a file of hopcast calibrate.")
+]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .json or .parquet.")
+]
+
+
+def quantity(parse: Callable[[object], float], metavar: str, help: str) -> Any:
+    def parsed(text: str) -> float:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return typer.Option(parser=parsed, metavar=metavar, help=help, show_default=False)
+
+
+def packets(text: object) -> int:
+    if (count := units.packets(text)) is None:
+        raise ValueError(f"{text!r} is not a buffer like 1000packets")
+    return count
+
+
+LinkRate = Annotated[
+    float | None,
+    quantity(units.rate_bps, "RATE", "For every link; in a topology file, for those without one."),
+]
+
+
+PacketSize = Annotated[
+    float | None,
+    quantity(units.size_bits, "SIZE", "For the flows without one. Demands get 1500B unless given."),
+]
+Slo = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="LIMIT", help="For the flows without an SLO, like p99=50ms. Give it again for more limits."
+    ),
+]
+RateUnit = Annotated[
+    str | None,
+    typer.Option(metavar="UNIT", help="Of a traffic matrix or an SNDlib file that states none, like Mbit/s."),
+]

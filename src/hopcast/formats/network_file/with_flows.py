@@ -1,0 +1,52 @@
+"""A network file with what the options add to it: the flows of another file, and defaults."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from hopcast.formats.flow_files import Supplied, read_flow_file, with_demand_size
+from hopcast.formats.network_file.document import Document
+from hopcast.formats.planner_files.demands import FlowEntries
+
+
+@dataclass(frozen=True)
+class _WithFlows(Document):
+    added: FlowEntries
+    own_flows: int
+
+    def at(self, place: Iterable[str | int]) -> str:
+        match steps := list(place):
+            case ["flows", int(index), *keys] if index >= self.own_flows:
+                line = self.added.lines[index - self.own_flows]
+                words = "".join(f": {key}" for key in keys[:1])
+                return f"{self.added.path}{f', line {line}' if line else ''}{words}"
+        return super().at(steps)
+
+
+def _inside(section: Any, key: str, kind: type) -> Any:
+    """Empty where the file lacks it, and None where it is malformed, which the file's own check reports."""
+    value = section.get(key, kind()) if isinstance(section, dict) else None
+    return value if isinstance(value, kind) else None
+
+
+def with_options(document: Document, flows: Path | None, supplied: Supplied) -> tuple[Document, list[str]]:
+    """The file's own defaults win. The list has notes."""
+    content = document.content
+    defaults = _inside(content, "defaults", dict)
+    of_flows = _inside(defaults, "flow", dict)
+    own = _inside(content, "flows", list)
+    if of_flows is None or own is None or not (flows or supplied.flow_defaults):
+        return document, []
+    of_flows = supplied.flow_defaults | of_flows
+    if not flows:
+        return replace(document, content=content | {"defaults": defaults | {"flow": of_flows}}), []
+    ends = (_inside(link, "nodes", list) or [] for link in _inside(content, "links", list) or [])
+    nodes = {node.strip() for own_ends in ends for node in own_ends if isinstance(node, str)}
+    added = read_flow_file(flows, nodes.__contains__, supplied.rate_unit)
+    for traffic in (entry.get("traffic", {}) for entry in added.entries):
+        if "file" in traffic:
+            traffic["file"] = str(flows.resolve().parent / Path(traffic["file"]))
+    of_flows, notes = with_demand_size(of_flows, added)
+    whole = content | {"defaults": defaults | {"flow": of_flows}, "flows": own + added.entries}
+    return _WithFlows(document.path, whole, document.lines, added, len(own)), notes

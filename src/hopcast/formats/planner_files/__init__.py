@@ -1,0 +1,1 @@
+"""The files of network planners: SNDlib, REPETITA and traffic matrices."""

@@ -1,0 +1,157 @@
+"""The paths that routers give a flow: those with the least sum of metrics."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from hopcast.base.arrays import Floats
+from hopcast.network.model import Flow, Link
+
+# Sums of metrics that differ by less than this share are equal.
+METRIC_TOLERANCE = 1e-9
+_REMEMBERED_TARGETS = 1000
+Route = tuple[int, ...]
+"""The indices of a path's links."""
+
+
+class Step(NamedTuple):
+    """A link that a flow may take, from one of its stops to another."""
+
+    start: int
+    link: int
+    end: int
+    share: float
+    """Of a split flow's packets. For any other flow it is the chance that the hash picks this link."""
+
+
+@dataclass(frozen=True)
+class Ways:
+    """All equal paths of one flow. It starts at stop 0, and each step follows those that lead to it."""
+
+    steps: tuple[Step, ...]
+
+    @cached_property
+    def _onward(self) -> dict[int, list[Step]]:
+        onward = defaultdict(list)
+        for step in self.steps:
+            onward[step.start].append(step)
+        return dict(onward)
+
+    @property
+    def count(self) -> int:
+        counts = defaultdict(int, {0: 1})
+        for step in self.steps:
+            counts[step.end] += counts[step.start]
+        return counts[self.steps[-1].end]
+
+    def routes(self) -> Iterator[tuple[Route, float]]:
+        """Each with its share."""
+        unfinished: list[tuple[int, Route, float]] = [(0, (), 1.0)]
+        while unfinished:
+            stop, route, share = unfinished.pop()
+            steps = self._onward.get(stop, [])
+            if not steps:
+                yield route, share
+            unfinished += [(step.end, (*route, step.link), share / len(steps)) for step in reversed(steps)]
+
+    def cheapest(self, cost: Callable[[int], float]) -> Route:
+        """The route with the least sum of its links' costs."""
+        best: dict[int, tuple[float, Route]] = {0: (0.0, ())}
+        for step in self.steps:
+            so_far, route = best[step.start]
+            total = so_far + cost(step.link)
+            if step.end not in best or total < best[step.end][0]:
+                best[step.end] = total, (*route, step.link)
+        return best[self.steps[-1].end][1]
+
+
+class Router:
+    def __init__(self, links: Sequence[Link]) -> None:
+        self.links = links
+        ends = dict.fromkeys(end for link in links for end in (link.source, link.target))
+        self.nodes = {name: number for number, name in enumerate(ends)}
+        self._leaving: dict[str, list[int]] = defaultdict(list)
+        least: dict[tuple[int, int], float] = {}
+        for index, link in enumerate(links):
+            self._leaving[link.source].append(index)
+            backwards = self.nodes[link.target], self.nodes[link.source]
+            least[backwards] = min(link.metric, least.get(backwards, math.inf))
+        rows, columns = np.array(list(least), np.int32).reshape(-1, 2).T
+        self._backwards = csr_array((list(least.values()), (rows, columns)), shape=(len(ends), len(ends)))
+        self._towards = lru_cache(_REMEMBERED_TARGETS)(self._find_towards)
+
+    def _find_towards(self, target: str) -> tuple[Floats, dict[str, list[int]]]:
+        """Each node's distance from the target, and room for the links that it sends on."""
+        return dijkstra(self._backwards, indices=self.nodes[target]), {}
+
+    def distance(self, source: str, target: str) -> float:
+        if source not in self.nodes or target not in self.nodes:
+            return math.inf
+        return float(self._towards(target)[0][self.nodes[source]])
+
+    def _next_links(self, node: str, target: str) -> list[int]:
+        distances, known = self._towards(target)
+        if node not in known:
+            own = distances[self.nodes[node]]
+            onward = {index: distances[self.nodes[self.links[index].target]] for index in self._leaving[node]}
+            known[node] = [
+                index
+                for index, rest in onward.items()
+                if rest < own and rest + self.links[index].metric <= own * (1 + METRIC_TOLERANCE)
+            ]
+        return known[node]
+
+    def links_between(self, source: str, target: str) -> list[int]:
+        """Of parallel links, those with the least metric."""
+        direct = [index for index in self._leaving[source] if self.links[index].target == target]
+        least = min((self.links[index].metric for index in direct), default=0)
+        return [index for index in direct if self.links[index].metric == least]
+
+    def first_choices(self, path: Sequence[str], is_routed: bool) -> list[list[int]]:
+        """For each hop of one of the equal paths, the links to choose from. The path takes the first.
+
+        It is empty if no path is left. Of a routed flow's `path`, only the ends count.
+        """
+        if not is_routed:
+            choices = [self.links_between(*hop) for hop in pairwise(path)]
+            return choices if all(choices) else []
+        node = path[0]
+        choices = []
+        while node != path[-1] and (choices or self.distance(node, path[-1]) < math.inf):
+            choices.append(self._next_links(node, path[-1]))
+            node = self.links[choices[-1][0]].target
+        return choices
+
+    def ways(self, flow: Flow) -> Ways:
+        if not flow.is_routed:
+            choices = self.first_choices(flow.path, is_routed=False)
+            return Ways(
+                tuple(
+                    Step(hop, link, hop + 1, 1 / len(own)) for hop, own in enumerate(choices) for link in own
+                )
+            )
+        target = flow.path[-1]
+        stops = {flow.path[0]: 0}
+        shares = {flow.path[0]: 1.0}
+        steps = []
+        while (node := max(shares, key=lambda each: self.distance(each, target))) != target:
+            links = self._next_links(node, target)
+            share = shares.pop(node) / len(links)
+            for link in links:
+                following = self.links[link].target
+                shares[following] = shares.get(following, 0) + share
+                steps.append(Step(stops[node], link, stops.setdefault(following, len(stops)), share))
+        return Ways(tuple(steps))
+
+    def on_route(self, flow: Flow, route: Route) -> Flow:
+        links = [self.links[index] for index in route]
+        path = (links[0].source, *(link.target for link in links))
+        return replace(flow, path=path, parallel_links=tuple(link.key for link in links if link.number > 1))

@@ -1,0 +1,1 @@
+"""`hopcast plan`: every failure, the headroom, and the upgrades that mend most."""
