@@ -35,7 +35,7 @@ def read(tmp_path, flows, topology=TOPOLOGY, link_rate_bps=None):
         CLEAN.replace(",", " , "),
         "Our flows,,,\n\n" + CLEAN.replace("\n", ",\n,,,\n\n"),
         'Flow,Source,Destination,Rate,Packet_Size,SLO_p99_9\nf,north,south,"1,5 Mbps",200 B,2000 µs',
-        "name,path,rate_kbps,packet size [bytes],slo p99.9,comment\nf,north > east -> south,1500,200,2ms,hi",
+        "name,path,rate_kbps,packet size [bytes],slo p99.9,comment\nf,north > west -> south,1500,200,2ms,hi",
     ],
 )
 def test_flows_as_people_save_them(tmp_path, text):

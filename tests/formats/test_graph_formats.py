@@ -98,11 +98,13 @@ def test_parallel_links_may_share_an_id_and_differ_in_direction(read):
             '<edge id="0" source="a" target="b" directed="true"><data key="d">9 ms</data></edge>'
         )
     )
-    assert {(link.source, link.rate_bps, link.delay_s) for link in case.network.links} == {
-        ("a", 1e9, 0.009),
-        ("b", 1e7, 0.001),
+    assert {link.name: (link.rate_bps, link.delay_s) for link in case.network.links} == {
+        "a->b": (1e7, 0.001),
+        "b->a": (1e7, 0.001),
+        "a->b#2": (1e9, 0.001),
+        "a->b#3": (1e9, 0.009),
     }
-    assert case.link_assumptions == {("a", "b"): ("only the fastest of parallel links is used",)}
+    assert "parallel links" in case.notes[0]
 
 
 def test_a_flow_gives_a_node_by_its_label_name_or_id(read):

@@ -39,7 +39,7 @@ def start_of(path: Path) -> str:
 def read_flow_file(path: Path, is_node: Callable[[str], bool], rate_unit: str | None) -> FlowEntries:
     start = start_of(path)
     if repetita.is_repetita(start):
-        return as_flows(path, repetita.read_demands(path, rate_unit), [])
+        return as_flows(path, repetita.read_demands(path), [])
     if sndlib.is_sndlib(start):
         return as_flows(path, sndlib.read_demands(path, rate_unit), [])
     try:

@@ -95,7 +95,9 @@ def _topology(path: Path, rate_unit: str | None) -> Topology:
     check_size(path)
     if reader := _READERS.get(path.suffix.lower()):
         return reader(path)
-    return (repetita if repetita.is_repetita(start_of(path)) else sndlib).read_topology(path, rate_unit)
+    if repetita.is_repetita(start_of(path)):
+        return repetita.read_topology(path)
+    return sndlib.read_topology(path, rate_unit)
 
 
 def read_graph(

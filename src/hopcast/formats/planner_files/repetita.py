@@ -55,7 +55,7 @@ def _section(path: Path, sections: dict[str, Rows], name: str) -> Rows:
     return sections[name]
 
 
-def read_topology(path: Path, rate_unit: str | None) -> Topology:
+def read_topology(path: Path) -> Topology:
     """A node's id is its place in the list. Its x and y only serve the map, since every link has a delay."""
     sections = dict(_sections(path))
     nodes = {
@@ -66,17 +66,17 @@ def read_topology(path: Path, rate_unit: str | None) -> Topology:
     for line, (_, source, target, weight, rate, delay) in _section(path, sections, "EDGES"):
         if unknown := [end for end in (source, target) if end not in nodes]:
             raise HopcastError(f"{path}, line {line}: there is no node {unknown[0]} (they count from 0)")
-        keys = {"metric": weight, "rate": f"{rate} {rate_unit or RATE_UNIT}", "delay": f"{delay} us"}
+        keys = {"metric": weight, "rate": f"{rate} {RATE_UNIT}", "delay": f"{delay} us"}
         edges.append(Edge(source, target, True, keys | {"framing": "none"}))
     note = (
-        f"{path.name} states no units. Its rates are taken as {rate_unit or RATE_UNIT}, and its delays as µs."
+        f"{path.name} states no units. Its rates are taken as {RATE_UNIT}, and its delays as µs."
     )
     return Topology(nodes, edges, {}, notes=(note,), has_map_places=True)
 
 
-def read_demands(path: Path, rate_unit: str | None) -> list[Demand]:
+def read_demands(path: Path) -> list[Demand]:
     """Their nodes are ids."""
     return [
-        Demand(label, source, target, f"{rate} {rate_unit or RATE_UNIT}", line)
+        Demand(label, source, target, f"{rate} {RATE_UNIT}", line)
         for line, (label, source, target, rate) in _section(path, dict(_sections(path)), "DEMANDS")
     ]

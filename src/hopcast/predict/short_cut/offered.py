@@ -129,7 +129,8 @@ class Offered:
     @cached_property
     def collision_share(self) -> Floats:
         """How much of `absent_peaks` a collision brings."""
-        return np.minimum(self.hash_margin_bps / np.maximum(self.absent_peaks[1], 1e-300), 1)
+        absent_bps = self.absent_peaks[1]
+        return np.minimum(self.hash_margin_bps, absent_bps) / np.where(absent_bps > 0, absent_bps, 1)
 
     @property
     def crowded_peaks(self) -> Floats:
