@@ -2,8 +2,8 @@
 
     python benchmarks/against_topohub.py FOLDER
 
-FOLDER is `data/sndlib` of the package topohub. Its loads are percentages of the busiest link's, to two decimals,
-with each demand sent both ways.
+FOLDER is `data/sndlib` of the package topohub. Its loads are percentages of the busiest link's, to two
+decimals, with each demand sent both ways.
 """
 
 import json

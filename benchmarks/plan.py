@@ -21,7 +21,7 @@ DEMANDS = 100_000
 
 
 def large_network(folder: Path) -> list[str]:
-    """Cities in a square of 3,000 km, each joined to its nearest three, with metrics that leave equal paths."""
+    """Cities in a square of 3,000 km, each joined to its nearest three. The metrics leave equal paths."""
     rng = np.random.default_rng(0)
     places_km = rng.uniform(0, 3000, (NODES, 2))
     distances_km = np.linalg.norm(places_km[:, None] - places_km, axis=2)
@@ -82,7 +82,8 @@ def main() -> None:
         for name in options.only:
             wall_s, cpu_s, memory_mb = timed(["plan", *commands[name], *files])
             print(
-                f"{name}: {wall_s:.1f} s, {cpu_s:.1f} CPU s, which is {cpu_s / simulated_s:.1f} times that; {memory_mb:.0f} MB",
+                f"{name}: {wall_s:.1f} s, {cpu_s:.1f} CPU s, which is {cpu_s / simulated_s:.1f} times that; "
+                f"{memory_mb:.0f} MB",
                 flush=True,
             )
 

@@ -13,12 +13,14 @@ from hopcast.bounds.bounds_table import BOUNDS
 from hopcast.config.load import load_config
 from hopcast.evaluation.predictions import PREDICTIONS
 from hopcast.features.feature_tables import Features
+from hopcast.formats.equipment_file import equipment_text, parse_equipment, read_equipment
 from hopcast.formats.readers import read_cases
 from hopcast.measure.measurement_tables import MEASUREMENT
 from hopcast.models.graph import Input
 from hopcast.models.queue import mhnet_plus, queue_graph
 from hopcast.network.network_tables import LEFT_OUT, read_networks
 from hopcast.predict.forecast_table import FORECAST
+from hopcast.predict.planning.plan_tables import BREAKS, LINK_LOADS
 from hopcast.tables.histogram_table import HISTOGRAMS
 from hopcast.tables.latency_tables import DISTRIBUTION, FLOW_STATISTICS
 from hopcast.trained.model_file import TrainedModel
@@ -95,3 +97,23 @@ def test_a_stored_model_keeps_its_inputs_when_its_kind_gains_one(monkeypatch):
     ]
     monkeypatch.setattr(mhnet_plus, "INPUTS", gained)
     pd.testing.assert_frame_equal(api.predict(STORED / "slow-links.yaml", duration_s=1), before)
+
+
+def test_the_equipment_file_opens_whole():
+    calibration = read_equipment(STORED / "equipment.yaml")
+    device = calibration.equipment.devices["default"]
+    assert (device.delay_s, device.burst_s) == pytest.approx((682.4e-9, 200.9e-6))
+    assert not calibration.is_edited and calibration.evidence.errors["p99_s"].held_out == 8
+    assert parse_equipment(equipment_text(calibration)) == calibration
+
+
+@pytest.mark.parametrize("table", [LINK_LOADS, BREAKS], ids=lambda t: t.name)
+def test_a_plans_table_opens_whole(table):
+    stored = pd.read_parquet(STORED / f"{table.name}.parquet")
+    pd.testing.assert_frame_equal(table.read(STORED / f"{table.name}.parquet")[stored.columns], stored)
+
+
+def test_the_network_file_with_routing_keys_gives_its_stored_plan():
+    table = api.plan(STORED / "routed.yaml", groups=True)
+    stored = LINK_LOADS.read(STORED / "link_loads.parquet")
+    pd.testing.assert_frame_equal(table[stored.columns], stored)

@@ -125,7 +125,8 @@ def test_a_demand_matrix_of_sndlib_replaces_the_demands(read):
         ("Mbit/s,a,b,c\na,0,1.5,\nb,-,0,0\nc,2,0,0\n", None),
         (",c,b,a\nc,,,2\na,,1.5,\n", "Mbit/s"),
         (
-            "\ufeffPeak hour (Mbps)\r\n\r\nfrom/to;a;b;c;Total\r\na;0;1,5;0;1,5\r\nc;2;0;0;2\r\nTotal;2;1,5;0;3,5\r\n",
+            "\ufeffPeak hour (Mbps)\r\n\r\nfrom/to;a;b;c;Total\r\n"
+            "a;0;1,5;0;1,5\r\nc;2;0;0;2\r\nTotal;2;1,5;0;3,5\r\n",
             None,
         ),
         ('"","a","b"\n"a",,1500 kbit/s\n"c",2 Mbit/s,\n', None),
@@ -156,6 +157,7 @@ def test_a_matrix_as_people_save_it(read, matrix, unit):
         ("n.yaml", LINKS, "Mbps,a,b\na,0,1,5\n", "outside the header"),
         ("n.yaml", LINKS, "Mbps,a,b\na,0,1\na,0,2\n", "already is a flow named a->b"),
         ("n.yaml", LINKS, "Mbps,a,b\na,0,-1\n", "is not between"),
+        ("n.yaml", LINKS, "a,b,c\na,,1 Mbps,\n", "must start with an empty cell"),
         ("n.yaml", LINKS, "to/from (Mbps),a,b\na,0,1\n", "Transpose"),
     ],
 )

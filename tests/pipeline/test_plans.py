@@ -104,12 +104,13 @@ def test_only_an_ensemble_is_trained_again_for_its_export(kind, fold, parts):
     ("dataset", "experiment", "present", "absent"),
     [
         ("generated", {}, "hdr correlation importance", "coverage search delay_error tfa_sfa flops"),
+        ("generated", {"models": ["hopcast"]}, "models importance probes", "input_worth"),
         ("generated", {"models": ["hop-count"]}, "hdr error_cdf", "importance"),
         ("testbed", {"models": ["mhnet-plus"], "targets": ["loss"]}, "loss_error", "delay_error hdr flops"),
         (PARTS, {"split": SPLIT}, "delay_error jitter_error loss_error flops", "error_cdf coverage"),
         (PARTS, {"split": SPLIT, "models": ["hopcast"]}, "probes error_cdf delay_error", "hdr flops"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_study_has_the_figures_whose_inputs_it_has(dataset, experiment, present, absent):
     job = job_of(dataset, experiment)

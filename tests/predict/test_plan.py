@@ -87,7 +87,13 @@ def test_a_flow_near_its_limit_is_simulated(limit, cause, tmp_path):
 
 def test_without_a_budget_such_a_flow_is_not_confirmed(tmp_path):
     table, breaks = planned(one_link(tmp_path, "4.6 ms"), effort=0)
-    assert breaks["", "f"] == "close to its limit" and table.attrs["headroom"] < 1
+    assert breaks["", "f"] == "not confirmed" and table.attrs["headroom"] < 1
+
+
+def test_a_deadline_is_proved_in_each_case_without_a_simulation(tmp_path):
+    flows = {"ab": {"period": "1 ms", "slo": {"max": "31 ms"}}}
+    table, breaks = planned(ring(tmp_path, flows), effort=0)
+    assert not breaks and table.attrs["failure_headroom"] == table.attrs["headroom"] > 100
 
 
 def test_a_hash_that_may_pick_the_long_way_is_named(tmp_path):

@@ -5,15 +5,19 @@ from matplotlib.figure import Figure
 from support import statistics
 
 from hopcast.base.errors import HopcastError
-from hopcast.config.figure_settings import ErrorCdfFigure, FigureSettings, WideFigure
+from hopcast.config.figure_settings import ErrorCdfFigure, FigureSettings, HdrFigure, WideFigure
+from hopcast.config.load import load_config
 from hopcast.evaluation.predictions import PREDICTIONS
 from hopcast.report.drawing import draw_figure
-from hopcast.report.general import plot_importance
+from hopcast.report.general import plot_importance, plot_models
 from hopcast.report.mhnet import plot_model_errors
-from hopcast.report.sim2hw import plot_error_cdf, plot_scatter
-from hopcast.report.sim2hw.plot_error_trend import binned
+from hopcast.report.model_colours import model_style
+from hopcast.report.opening import opening
+from hopcast.report.sim2hw import plot_error_cdf, plot_hdr, plot_scatter
+from hopcast.report.sim2hw.plot_error_trend import binned, tail_targets
 from hopcast.report.study_report import compared
 from hopcast.tables.latency_tables import DISTRIBUTION
+from hopcast.tables.statistics import SIM2HW_LATENCIES
 from hopcast.tables.table import write_csv
 
 
@@ -21,7 +25,7 @@ def test_flows_with_equal_values_share_a_bin():
     rows = pd.DataFrame(
         {"network": "n", "flow": range(8), "x": [1, 1, 1, 1, 2, 4, 6, 8], "error_percent": range(8)}
     )
-    assert binned(rows, "x", 4).to_numpy().tolist() == [[1, 1.5], [3, 4.5], [7, 6.5]]
+    assert binned(rows, "x", 4)[["x", "error_percent"]].to_numpy().tolist() == [[1, 1.5], [3, 4.5], [7, 6.5]]
 
 
 @pytest.mark.parametrize(
@@ -65,10 +69,13 @@ def predictions(tmp_path):
     return [tmp_path / "m", tmp_path / "hop-count"]
 
 
-def test_the_curves_of_errors_span_each_models_errors(predictions):
-    plot_error_cdf.draw(canvas := Figure(), ErrorCdfFigure(), predictions)
-    spans = {line.get_label(): line.get_xdata()[[0, -1]].round().tolist() for line in canvas.axes[1].lines}
-    assert spans == {"m": [10, 50], "hop-count": [80, 80]} and canvas.get_supxlabel() == "Labels: a lab"
+@pytest.mark.parametrize(("end", "scale"), [(None, "log"), (125, "linear")])
+def test_the_curves_of_errors_rise_at_each_models_errors(predictions, end, scale):
+    plot_error_cdf.draw(canvas := Figure(), ErrorCdfFigure(max_error_percent=end), predictions, [])
+    axes = canvas.axes[1]
+    shares = {line.get_label(): np.interp([5, 30, 60, 90], *line.get_data()).tolist() for line in axes.lines}
+    assert shares == {"m": [0, 50, 100, 100], "hop-count": [0, 0, 0, 100]} and axes.get_xscale() == scale
+    assert len(axes.collections) == 2 and canvas.get_supxlabel() == "Labels: a lab"
 
 
 @pytest.mark.parametrize(("which", "network", "point"), [("best", "a", [2, 2.2]), ("worst", "b", [2, 1])])
@@ -90,5 +97,74 @@ def test_inputs_stand_in_the_order_of_their_importance(tmp_path):
 def test_the_loss_has_bars_of_its_absolute_error(tmp_path):
     rows = pd.DataFrame({"model": list("abc"), "target": ["loss", "loss", "mean_s"], "mae_points": [1, 3, 7]})
     write_csv(rows.assign(experiment="e", labels="x"), tmp_path / "t")
-    plot_model_errors.draw(canvas := Figure(), WideFigure(), [tmp_path / "t"], "loss")
+    plot_model_errors.draw(canvas := Figure(), WideFigure(), [tmp_path / "t"], [], "loss")
     assert [bar.get_height() for bar in canvas.axes[0].patches] == [1, 3]
+
+
+def metrics_of(errors, experiment="e"):
+    """Each model has its error, and an interval from half to twice that."""
+    rows = pd.DataFrame({"model": list(errors), "target": "all", "targets": 3, "networks": 9, "labels": "x"})
+    for measure in ("mape", "mdape"):
+        for end, factor in {"": 1, "_low": 0.5, "_high": 2}.items():
+            rows[f"{measure}{end}_percent"] = factor * np.array(list(errors.values()))
+    return rows.assign(experiment=experiment)
+
+
+def test_the_overview_has_all_models_in_order_with_their_intervals(tmp_path):
+    write_csv(metrics_of({"simulation": 900, "mine": 10, "hop-count": 40}), tmp_path / "t")
+    plot_models.draw(canvas := Figure(), WideFigure(), [tmp_path / "t"], ["other", "mine"])
+    axes = canvas.axes[0]
+    assert [label.get_text() for label in axes.get_yticklabels()][1:] == ["mine", "hop-count", "simulation"]
+    assert [each.get_segments()[0][:, 0].tolist() for each in axes.collections] == [
+        [5, 20],
+        [20, 80],
+        [450, 1800],
+    ]
+    assert (
+        axes.get_xscale() == "log"
+        and axes.lines[0].get_color() == model_style("mine", ["other", "mine"])["color"]
+    )
+
+
+def test_a_model_has_one_colour_in_all_figures(predictions, tmp_path):
+    models = ["other", "m", "hop-count"]
+    write_csv(metrics_of({"hop-count": 1, "m": 2}), tmp_path / "t")
+    plot_models.draw(overview := Figure(), WideFigure(), [tmp_path / "t"], models)
+    plot_error_cdf.draw(curves := Figure(), ErrorCdfFigure(), predictions, models)
+    first, second = (
+        {line.get_label(): line.get_color() for line in canvas.axes[1].lines} for canvas in (overview, curves)
+    )
+    assert first == second and len({*first.values(), model_style("other", models)["color"]}) == 3
+
+
+def test_the_trends_show_the_tail_unless_told_otherwise():
+    assert tail_targets(SIM2HW_LATENCIES) == ["p50_s", "p99_s", "p99_999_s"]
+    assert tail_targets(["mean_s", "min_s", "p50_s", "p95_s", "p99_s", "max_s"]) == [
+        "p50_s",
+        "p95_s",
+        "p99_s",
+    ]
+
+
+def test_no_quantile_is_drawn_that_the_packets_cannot_support(tmp_path):
+    levels = 1 - np.logspace(0, -4, 41)  # of 10,000 packets
+    DISTRIBUTION.write(
+        statistics({"network": "n", "quantile": levels, "latency_s": 1 + levels}), tmp_path / "t"
+    )
+    plot_hdr.draw(canvas := Figure(), HdrFigure(), [tmp_path / "t"], [tmp_path / "t"])
+    (axes,) = canvas.axes
+    assert axes.lines[0].get_xdata().max() == pytest.approx(1000)
+    assert axes.get_xticklabels()[-1].get_text() == "p99.9"
+
+
+def test_the_opening_names_the_best_and_sets_a_trained_model_against_the_baselines():
+    experiment = {"name": "e", "models": ["sim2hw"]}
+    (study,) = load_config(
+        {"studies": [{"name": "s", "dataset": "generated", "experiments": [experiment]}]}
+    ).studies
+    gaps = {f"against.hop-count.gap{end}_points": gap for end, gap in {"": 5, "_low": 1, "_high": 9}.items()}
+    asked, best, against = opening(study, metrics_of({"sim2hw": 25, "hop-count": 20}).assign(**gaps))
+    assert "3 models" in asked and "the best is hop-count" in best and "within 20.0%" in best
+    assert against.startswith(
+        "The best trained model, sim2hw, is worse than the best baseline, hop-count, by 5.0"
+    )

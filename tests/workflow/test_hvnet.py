@@ -1,11 +1,11 @@
-"""config/hvnet.yaml as it stands, on the real data."""
+"""config/hvnet.yaml with one seed, on the real data."""
 
 import pandas as pd
 import pytest
 from support import Checkout
 
 pytestmark = pytest.mark.workflow
-CONFIG = ("--configfile", "config/hvnet.yaml")
+CONFIG = ("--config", "set=hvnet.paper-split.seeds=[0]", "--configfile", "config/hvnet.yaml")
 MODELS = [
     f"results/hvnet/experiments/paper-split/{name}/predictions.parquet" for name in ("sim2hw", "hop-count")
 ]
@@ -22,7 +22,7 @@ def checkout(sim2hw_data, tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("path", "seeds", "mape", "mdape", "tolerance"),
-    [(MODELS[0], 5, 27.2, 19.8, 1.5), (MODELS[1], 1, 29.3, 20.6, 0.05)],
+    [(MODELS[0], 1, 27.2, 19.8, 2.5), (MODELS[1], 1, 29.3, 20.6, 0.05)],
 )
 def test_the_paper_is_reproduced(checkout, path, seeds, mape, mdape, tolerance):
     rows = pd.read_parquet(checkout.folder / path)

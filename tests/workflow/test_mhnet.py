@@ -56,9 +56,16 @@ def checkout(tmp_path_factory):
 
 def test_the_report_has_the_papers_figures_and_tables(checkout):
     page = (checkout.folder / "results/parts/report.html").read_text(encoding="utf-8")
-    assert page.count("<figcaption>") == 9 and all(f"Table {number}:" in page for number in range(1, 6))
+    assert page.count("<figcaption>") == 10 and all(f"Table {number}:" in page for number in range(1, 6))
     assert all(
-        text in page for text in ("(0.995)", "Does Algorithm 1 help", "no labels", "built-in simulator")
+        text in page
+        for text in (
+            "(0.995)",
+            "Algorithm 1 help",
+            "where the paper has 8",
+            "no labels",
+            "built-in simulator",
+        )
     )
 
 

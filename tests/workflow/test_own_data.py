@@ -83,6 +83,7 @@ def test_a_loss_target_a_plugin_and_outside_predictions(tmp_path):
         "split": {"test_networks": ["rack 1"]},
         "targets": ["mean_s", "loss"],
         "models": models,
+        "calibrate": False,
     }
     study = {
         "name": "lab",
@@ -94,7 +95,7 @@ def test_a_loss_target_a_plugin_and_outside_predictions(tmp_path):
     config = {"studies": [study]}
     checkout.snakemake("all", config=config)
     metrics = api.results(tmp_path / "results/lab")["metrics"].set_index(["target", "model"])
-    assert set(metrics.loc["loss"].index) == {"mhnet-plus", "gin", "simulation", "calibrated-simulation"}
+    assert set(metrics.loc["loss"].index) == {"mhnet-plus", "gin", "simulation"}
     assert metrics.loc[("mean_s", "mine"), "mape_percent"] == pytest.approx((10 + 80 / 3 + 10) / 3)
 
     network, exported = tmp_path / "lab/rack 2.yaml", tmp_path / "results/lab/models"

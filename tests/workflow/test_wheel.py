@@ -14,6 +14,13 @@ import pytest
 from support import ROOT, Checkout
 
 pytestmark = pytest.mark.workflow
+# The experiments whose errors no test looks at train briefly.
+SHORTER = (
+    "--config",
+    "set=example.bounds.seeds=[0]; example.bounds.nc-gnn.epochs=30;"
+    "example.bounds.nc-gnn-no-bounds.epochs=30; example.tuned.hopcast.epochs=3;"
+    "mhnet-example.unseen-topology.mhnet.epochs=1",
+)
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +58,7 @@ def hopcast(tmp_path_factory, folder):
 
 @pytest.fixture(scope="module")
 def results(hopcast, folder):
-    hopcast("run")
+    hopcast("run", *SHORTER)
     return folder / "results"
 
 
@@ -61,6 +68,7 @@ def test_on_measured_networks_the_model_beats_the_simulation_and_the_baselines(r
     )
     errors = metrics.set_index("model")["mdape_percent"]
     assert errors["hopcast"] < errors[["simulation", "hop-count", "scaled-simulation"]].min()
+    assert errors["calibrated-simulation"] < 12
     page = (results / "example/report.html").read_text(encoding="utf-8")
     assert "noise floor" in page and "Linux testbed" in page and "synthetic" not in page
     assert (results / "mhnet-example/report.html").is_file()
@@ -76,7 +84,7 @@ def test_a_study_records_what_made_it(results):
 
 
 def test_snakemakes_own_report_has_the_figures(hopcast, results, folder):
-    hopcast("run", "--report", "all.html")
+    hopcast("run", "--report", "all.html", *SHORTER)
     page = (folder / "all.html").read_text(encoding="utf-8")
     assert all(path.name in page for path in results.glob("*/figures/*.png"))
 

@@ -66,7 +66,7 @@ SMALL = {
 }
 ERRORS = {"error_cdf", "error_flow_rate", "error_link_utilisation", "scatter_best", "scatter_worst"}
 NC_ERRORS = {"error_targets", "error_flow_length", "error_flow_count", "error_egress_interfaces"}
-FIGURES = ERRORS | NC_ERRORS | {"hdr", "correlation", "importance", "attribution", "search"}
+FIGURES = ERRORS | NC_ERRORS | {"hdr", "correlation", "importance", "attribution", "search", "models"}
 FIGURES |= {"example_networks", "hdr_networks", "tfa_sfa", "coverage", "probes", "input_worth"}
 FEATURED = {f"plot_{name}" for name in [*ERRORS, "importance"]}
 COMPARED = {"check_claims", *(f"plot_{name}" for name in NC_ERRORS)}
@@ -78,7 +78,7 @@ SCORED = RECORDS | {
     "score_experiment",
     "gather_metrics",
 }
-SCORED |= {"tabulate_coverage", "plot_coverage"}
+SCORED |= {"tabulate_coverage", "plot_coverage", "plot_models"}
 AFTER_TRAINING = SCORED | FEATURED | {"permute_features"}
 AFTER_NC_TRAINING = SCORED | COMPARED | {"attribute_features", "plot_attribution"}
 AFTER_HOPCAST = SCORED | {
@@ -128,11 +128,13 @@ def test_synthetic_labels_are_marked_everywhere(results):
         assert b"synthetic" in path.read_bytes(), path
 
 
-def test_the_report_stands_alone_and_opens_with_the_verdict(results):
+def test_the_report_stands_alone_and_opens_with_three_sentences_and_all_models(results):
     page = (results / "report.html").read_text(encoding="utf-8")
-    opening = page.partition("<img")[0]
+    opening = page.partition('class="opening">')[2].partition("</p>")[0]
+    assert len(re.findall(r"\.(?: |$)", opening)) == 3 and "the best is" in opening
+    assert page.index('id="models"') < page.index("<details>") < page.index("<table>")
     assert all(
-        word in opening
+        word in page
         for word in ("sim2hw", "hop-count", "scaled-simulation", "A paper", "12.3", "007", "SFA is never")
     )
     assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/png"] * len(FIGURES)
@@ -190,7 +192,7 @@ CHANGES = [
     ("study.experiments.1.targets", ["min_s", "p99_s"], AFTER_NC_TRAINING),
     ("study.experiments.2.models.0.search.seed", 1, AFTER_SEARCH),
     ("study.exports.mine.credit", "a lab", RECORDS | {"export_model"}),
-    ("study.featured.experiment", "nc", RECORDS | FEATURED | {"permute_features"}),
+    ("study.featured.experiment", "nc", RECORDS | FEATURED | {"permute_features", "plot_correlation"}),
     ("study.bounds_comparison.without_bounds", "blinder", RECORDS | COMPARED),
     ("study.probe_counts", [2], RECORDS | {"sweep_probes", "plot_probes"}),
     ("study.importance.repeats", 3, RECORDS | {"permute_features", "plot_importance", "plot_input_worth"}),

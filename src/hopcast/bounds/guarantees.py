@@ -42,11 +42,15 @@ def guarantees(networks: Sequence[Network], settings: Bound | None = None) -> Gu
         network.flows[index].name for network, (_, own) in zip(networks, copied, strict=True) for index in own
     ]
     copies = found.flows.assign(flow=names)
+    bounds_s = copies["bound_s"].fillna(math.inf)
     badness = pd.DataFrame(
-        {"fails": copies["verdict"] == NOT_PROVED, "bound_s": copies["bound_s"].fillna(math.inf)}
+        {"fails": copies["verdict"] == NOT_PROVED, "loses": copies["may_lose"].notna(), "bound_s": bounds_s}
     )
-    order = badness.sort_values(["fails", "bound_s"], kind="stable").index
+    order = badness.sort_values(["fails", "loses", "bound_s"], kind="stable").index
     table = copies.loc[order].drop_duplicates(list(FLOW_KEY), keep="last").sort_index().reset_index(drop=True)
+    # The copy that may lose packets need not be the slowest.
+    slowest = bounds_s.groupby([copies[key] for key in FLOW_KEY], sort=False).idxmax()
+    table["bound_s"] = copies.loc[slowest, "bound_s"].to_numpy()
     return Guarantees(table, found.queues)
 
 

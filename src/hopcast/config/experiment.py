@@ -19,7 +19,7 @@ class PublishedResult(Settings):
     mape_percent: float = Field(ge=0)
     """Mean absolute percentage error over all targets."""
     mdape_percent: float = Field(ge=0)
-    """The median."""
+    """The median absolute percentage error."""
 
 
 def _with_baseline(models: list[Model], baseline: Model) -> list[Model]:
@@ -51,7 +51,7 @@ class Experiment(Settings):
     probes: int = Field(0, ge=0)
     """Show each model the labels of this many random flows of each held-out network, and score the rest."""
     published: list[PublishedResult] = Field(default=[])
-    """Figures from papers."""
+    """Errors that papers give for this experiment, which the report shows beside ours."""
 
     @field_validator("models")
     @classmethod

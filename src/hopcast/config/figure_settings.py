@@ -34,7 +34,7 @@ class HdrFigure(FigureSettings):
     """The latency distribution of one network, as labelled and as simulated."""
 
     network: str | None = None
-    """The first that has both distributions, unless given. For HVNet only `nw-0`'s is published."""
+    """The network to draw: unless given, the first with both distributions. For HVNet that is `nw-0`."""
 
     def check(self, targets: Sequence[str], networks: Sequence[str] | None) -> None:
         if self.network and networks and self.network not in networks:
@@ -61,15 +61,15 @@ class ErrorCdfFigure(_OfTargets):
 
     targets: Latencies | None = None
     """The targets with a curve of their own. All, unless given."""
-    max_error_percent: float = Field(125, gt=0)
-    """Where the axis ends."""
+    max_error_percent: float | None = Field(None, gt=0)
+    """With this the axis is linear and ends here, as Sim2HW's does at 125. Else it is logarithmic."""
 
 
 class ErrorTrendFigure(_OfTargets):
     """The relative error against a property of the flows."""
 
     targets: Latencies | None = None
-    """One panel each. Unless given: `min_s`, `p50_s` and `p99_999_s`, or else the first three targets."""
+    """Each gets a panel. Unless given, they are the median, p99 and the highest quantile."""
     bins: int = Field(8, ge=1)
     """Groups of about equally many flows; fewer where many flows have the same value."""
 
@@ -78,4 +78,4 @@ class ExampleNetworksFigure(WideFigure):
     """Topologies, with a line for each flow."""
 
     networks: Annotated[Unique[str], Field(min_length=1, max_length=6)] | None = None
-    """The study's first three, unless given."""
+    """The networks to draw. They are the study's first three, unless given."""

@@ -18,8 +18,10 @@ from hopcast.config.figure_settings import (
 from hopcast.config.section import Settings
 
 SubjectName = Literal[
+    "all models",
     "searches",
     "first ensemble",
+    "ensemble beside the featured",
     "most tested ensemble",
     "featured",
     "bounds comparison",
@@ -44,39 +46,13 @@ class Figure:
 
 
 FIGURES = {
-    "search": Figure(
-        "general.plot_search",
-        "searches",
-        ("trials", "search_names"),
-        "Each trial's error on the validation networks. Hollow marks were drawn at random, and filled "
-        "ones by the TPE tuner. A trial over twice the best error is drawn at that limit, and a failed "
-        "one is not drawn.",
+    "models": Figure(
+        "general.plot_models",
+        "all models",
+        ("metrics", "models"),
+        "Each model's error on the held-out networks, with the best of each experiment first. A line spans "
+        "the 95% interval over resampled networks. The median of a single statistic has none.",
         WideFigure,
-    ),
-    "coverage": Figure(
-        "general.plot_coverage",
-        "most tested ensemble",
-        ("coverage", "coverage_by_network", "experiment", "model"),
-        "How often the true value lies inside the 90% interval. The bars on the left are 95% intervals "
-        "over resampled networks. The promise holds over all flows, and not in each network: errors "
-        "cluster.",
-        WideFigure,
-    ),
-    "probes": Figure(
-        "general.plot_probes",
-        "first ensemble",
-        ("probes",),
-        "What measuring a few flows of a held-out network does for its other flows. The suggested flows "
-        "are those that the model expects to tell it most, before it has seen any measurement.",
-        WideFigure,
-    ),
-    "input_worth": Figure(
-        "general.plot_importance",
-        "first ensemble",
-        ("importance",),
-        "How much the held-out error of model hopcast rises when a group of its inputs is shuffled among "
-        "the flows, nodes or ports that have them. Inputs that can stand in for each other each look less "
-        "useful.",
     ),
     "hdr": Figure(
         "sim2hw.plot_hdr",
@@ -90,7 +66,7 @@ FIGURES = {
     "correlation": Figure(
         "sim2hw.plot_correlation",
         "featured",
-        ("correlations",),
+        ("correlations", "targets"),
         "Pearson's correlation between labelled and simulated latency over a network's flows, for every "
         "network of the data set. Boxes span the quartiles; whiskers reach the furthest network within "
         "1.5 times that span. After Sim2HW's Figure 5.",
@@ -99,26 +75,28 @@ FIGURES = {
     "error_cdf": Figure(
         "sim2hw.plot_error_cdf",
         "featured",
-        ("predictions",),
-        "The share of held-out predictions with at most a given relative error, all seeds together: for "
-        "each target, and over all targets beside the baselines. After Sim2HW's Figure 6.",
+        ("predictions", "models"),
+        "The share of held-out predictions with at most a given relative error, all seeds together. The left "
+        "panel has each target of one model, and the right one has all models. A band is the 95% interval "
+        "over resampled networks. After Sim2HW's Figure 6.",
         ErrorCdfFigure,
     ),
     "error_flow_rate": Figure(
         "sim2hw.plot_error_trend",
         "featured",
-        ("predictions", "features"),
+        ("predictions", "features", "models"),
         "Relative error against the flow's rate. Each point is the mean over a group of held-out flows "
-        "and over the seeds. After Sim2HW's Figure 7.",
+        "and over the seeds, and a band is its 95% interval. After Sim2HW's Figure 7.",
         ErrorTrendFigure,
         options={"column": "rate_bps"},
     ),
     "error_link_utilisation": Figure(
         "sim2hw.plot_error_trend",
         "featured",
-        ("predictions", "features"),
+        ("predictions", "features", "models"),
         "Relative error against the highest link utilisation on the flow's path, without framing. Each "
-        "point is the mean over a group of held-out flows and over the seeds. After Sim2HW's Figure 8.",
+        "point is the mean over a group of held-out flows and over the seeds, and a band is its 95% "
+        "interval. After Sim2HW's Figure 8.",
         ErrorTrendFigure,
         options={"column": "max_link_utilisation"},
     ),
@@ -129,6 +107,7 @@ FIGURES = {
         "How much the held-out MAPE rises when a group of inputs is shuffled, over seeds and repeats. The "
         "simulated statistics are shuffled as one group. This shows what the trained model leans on, not "
         "what it would lose if trained without. After Sim2HW's Figure 9.",
+        WideFigure,
     ),
     "scatter_best": Figure(
         "sim2hw.plot_scatter",
@@ -145,6 +124,32 @@ FIGURES = {
         "Every flow and target of the held-out network with the highest MAPE, for the first seed. Points "
         "below the line are predicted too low. After Sim2HW's Figure 10b.",
         options={"which": "worst"},
+    ),
+    "coverage": Figure(
+        "general.plot_coverage",
+        "most tested ensemble",
+        ("coverage", "coverage_by_network", "experiment", "model", "models"),
+        "How often the true value lies inside the 90% interval. The bars on the left are 95% intervals "
+        "over resampled networks. The promise holds over all flows, and not in each network: errors "
+        "cluster.",
+        WideFigure,
+    ),
+    "probes": Figure(
+        "general.plot_probes",
+        "first ensemble",
+        ("probes", "model", "models"),
+        "What measuring a few flows of a held-out network does for its other flows. The suggested flows "
+        "are those that the model expects to tell it most, before it has seen any measurement.",
+        WideFigure,
+    ),
+    "input_worth": Figure(
+        "general.plot_importance",
+        "ensemble beside the featured",
+        ("importance",),
+        "How much the held-out error of model hopcast rises when a group of its inputs is shuffled among "
+        "the flows, nodes or ports that have them. Inputs that can stand in for each other each look less "
+        "useful.",
+        WideFigure,
     ),
     "example_networks": Figure(
         "netcalc.plot_example_networks",
@@ -165,35 +170,35 @@ FIGURES = {
     "error_targets": Figure(
         "netcalc.plot_error_targets",
         "bounds comparison",
-        ("predictions",),
-        "Relative error of each target with and without bounds, beside the baselines. Boxes span the "
-        "quartiles and whiskers all predictions; errors under 1% are cut off. After the network-calculus "
-        "paper's Figure 6.",
+        ("predictions", "models"),
+        "Relative error of each target with and without bounds, beside the experiment's other models. Boxes "
+        "span the quartiles and whiskers nine in ten predictions; errors under 1% are cut off. After the "
+        "network-calculus paper's Figure 6.",
         WideFigure,
     ),
     "error_flow_length": Figure(
         "netcalc.plot_error_size",
         "bounds comparison",
-        ("predictions", "features"),
-        "Median relative error over all targets against the flow's length. The band spans the quartiles "
-        "of the model with bounds. Few flows are long. After the network-calculus paper's Figure 7.",
+        ("predictions", "features", "models"),
+        "Median relative error over all targets against the flow's length. A band is the 95% interval "
+        "over resampled networks. Few flows are long. After the network-calculus paper's Figure 7.",
         options={"count": "hops"},
     ),
     "error_flow_count": Figure(
         "netcalc.plot_error_size",
         "bounds comparison",
-        ("predictions", "features"),
-        "Median relative error over all targets against the number of flows. The band spans the quartiles "
-        "of the model with bounds. A point holds only a few networks, so one odd network makes a spike. "
+        ("predictions", "features", "models"),
+        "Median relative error over all targets against the number of flows. A band is the 95% interval over "
+        "resampled networks. A point of one network has none, and one odd network makes a spike. "
         "After the network-calculus paper's Figure 8.",
         options={"count": "flows"},
     ),
     "error_egress_interfaces": Figure(
         "netcalc.plot_error_size",
         "bounds comparison",
-        ("predictions", "features"),
-        "Median relative error over all targets against the number of interfaces that send a flow. The "
-        "band spans the quartiles of the model with bounds. After the network-calculus paper's Figure 9.",
+        ("predictions", "features", "models"),
+        "Median relative error over all targets against the number of interfaces that send a flow. A "
+        "band is the 95% interval over resampled networks. After the network-calculus paper's Figure 9.",
         options={"count": "interfaces"},
     ),
     "attribution": Figure(
@@ -212,35 +217,46 @@ FIGURES = {
         "Each flow's SFA bound against its TFA bound. Above the line, SFA is the looser. After the "
         "network-calculus paper's Figure 11.",
     ),
+    "search": Figure(
+        "general.plot_search",
+        "searches",
+        ("trials", "search_names", "searched", "models"),
+        "Each trial's error on the validation networks. Hollow marks were drawn at random, and filled "
+        "ones by the TPE tuner. A trial over twice the best error is drawn at that limit, and a failed "
+        "one is not drawn.",
+        WideFigure,
+    ),
     "delay_error": Figure(
         "mhnet.plot_model_errors",
         "queue models",
-        ("metrics",),
-        "The mean relative error of the delay on the held-out networks. After the MHNet paper's Figure 3.",
+        ("metrics", "models"),
+        "The mean relative error of the delay on the held-out networks, with its 95% interval. After the "
+        "MHNet paper's Figure 3.",
         WideFigure,
         options={"target": "mean_s"},
     ),
     "jitter_error": Figure(
         "mhnet.plot_model_errors",
         "queue models",
-        ("metrics",),
+        ("metrics", "models"),
         "The mean relative error of the jitter, which is the delay's variance, on flows that are not "
-        "clipped. After the MHNet paper's Figure 4.",
+        "clipped, with its 95% interval. After the MHNet paper's Figure 4.",
         WideFigure,
         options={"target": "variance_s2"},
     ),
     "loss_error": Figure(
         "mhnet.plot_model_errors",
         "queue models",
-        ("metrics",),
-        "The mean absolute error of the share of lost packets. After the MHNet paper's Figure 5.",
+        ("metrics", "models"),
+        "The mean absolute error of the share of lost packets, with its 95% interval. After the MHNet "
+        "paper's Figure 5.",
         WideFigure,
         options={"target": "loss"},
     ),
     "flops": Figure(
         "mhnet.plot_flops",
         "mhnet",
-        ("flops",),
+        ("flops", "differences"),
         "Operations to predict delay, jitter and loss, by the paper's equations: one model with three "
         "heads, or three with one. The paper has 67% less. After the MHNet paper's Figure 6.",
     ),
@@ -254,7 +270,7 @@ FIGURES = {
     "activations": Figure(
         "mhnet.plot_activations",
         "mhnet",
-        ("activations", "costs"),
+        ("activations", "costs", "differences"),
         "Intermediate activations by the paper's equations, where it has 64% less, and the memory that a "
         "training step was measured to keep. After the MHNet paper's Figure 8.",
         WideFigure,

@@ -24,4 +24,4 @@ class Interpretation(Settings):
     flows: int = Field(300, ge=1)
     """The most flows of each whose predictions are traced."""
     seed: Seed = 0
-    """Seeds both draws."""
+    """Seeds the draws of networks and flows."""

@@ -26,7 +26,7 @@ class Dnc(Settings):
     """The DiscoDNC installation. A JDK's `java` must be on `PATH`."""
 
     class_path: str | None = Field(None, min_length=1)
-    """Of DNC, NumBackend and commons-math3. Unless given, `HOPCAST_DNC_CLASSPATH`."""
+    """The class path of DNC, NumBackend and commons-math3. Unless given, it is `HOPCAST_DNC_CLASSPATH`."""
     timeout_s: float = Field(3600, gt=0)
     """How long one JVM may take."""
 

@@ -14,7 +14,7 @@ class Range(Settings):
     """The values that a setting may take. Give one key."""
 
     choice: Annotated[list[bool | int | float | str], Field(min_length=1)] | None = None
-    """One of these."""
+    """It takes one of these values."""
     uniform: _Ends | None = None
     """A number between these two."""
     loguniform: _Ends | None = None
@@ -42,15 +42,17 @@ class Search(Settings):
     """NNI's TPE tuner. It sees validation networks only, and training then takes its best settings."""
 
     trials: int = Field(100, ge=1, le=10_000)
-    """Trainings, in each fold."""
+    """How many trainings the search tries, in each fold."""
     startup_trials: int = Field(20, ge=2)
-    """The first are drawn at random, this many. The tuner needs a better and a worse one."""
+    """So many trials are drawn at random before the tuner takes over. It needs at least two."""
     trials_per_round: int = Field(10, ge=1)
-    """These run side by side, and learn from the earlier rounds only."""
+    """So many trials run side by side. They learn from the earlier rounds only."""
     seed: Seed = 0
     """Seeds the tuner."""
     space: dict[str, Range] = Field(default={})
-    """By the model's keys. Unless given: the paper's for `sim2hw`, else `learning_rate` and `hidden_size`."""
+    """The settings to search, each with its range. Unless given, `sim2hw` has those of its paper, and other
+    models have `learning_rate` and `hidden_size`.
+    """
 
     @model_validator(mode="after")
     def _learns(self) -> Self:

@@ -18,23 +18,25 @@ from hopcast.tables.statistics import LATENCIES
 
 
 class Featured(Settings):
-    """The model that the figures show, beside its baselines."""
+    """The model that the figures show in detail, beside the others of its experiment."""
 
     experiment: Name | None = None
-    """The study's first, unless given."""
+    """The name of an experiment. It is the study's first, unless given."""
     model: Name | None = None
-    """That experiment's first, unless given."""
+    """The name of a model. It is that experiment's first, unless given."""
 
 
 class Export(Settings):
     """A model for `hopcast predict`. A `hopcast` model is trained again, on all the experiment's networks."""
 
     experiment: Name
-    """Its errors there go into the model's card, with those of the experiments that are `trained_in` it."""
+    """The experiment that has the model. The card gets its errors there, and in the experiments that are
+    `trained_in` that one.
+    """
     model: Name
     """A `hopcast`, `mhnet`, `mhnet-plus` or `plugin` model with a built-in simulation."""
     equipment: str | None = Field(None, min_length=1, max_length=200)
-    """What it speaks for. The source of its labels, unless given."""
+    """The equipment that the model speaks for. Unless given, it is the source of its labels."""
     credit: str = ""
     """Whose data it learnt from."""
 
@@ -47,7 +49,7 @@ class BoundsComparison(Settings):
     with_bounds: Name
     """An `nc-gnn` model with `bounds_input`."""
     without_bounds: Name
-    """One without."""
+    """An `nc-gnn` model without `bounds_input`."""
 
 
 class Study(Settings):
@@ -56,7 +58,7 @@ class Study(Settings):
     name: Name
     """Its folder under `results/`."""
     dataset: Dataset
-    """Networks and labels."""
+    """The networks, and the true values of their flows."""
     simulate: Simulation = Field(default=BuiltinSimulation(), validate_default=True)
     """The simulation that models use unless they name another. Its name is `main`."""
     other_simulations: dict[Name, Simulation] = Field(default={})
@@ -66,9 +68,9 @@ class Study(Settings):
     experiments: list[Experiment] = Field(default=None, validate_default=True, min_length=1)
     """What to train and score. It is required, but for your own data, which cross-validates `hopcast`."""
     exports: dict[Name, Export] = Field(default={})
-    """Each becomes `models/<name>.safetensors`. For your own data, unless given: the first `hopcast`."""
+    """Models to write as `models/<name>.safetensors`. Your own data exports its first `hopcast` anyway."""
     featured: Featured = Featured()
-    """What the figures show."""
+    """The model that the figures show in detail."""
     bounds_comparison: BoundsComparison | None = None
     """Adds the network-calculus paper's figures and claims to the report."""
     probe_counts: Annotated[Unique[Annotated[int, Field(ge=1)]], Field(min_length=1)] = Field(

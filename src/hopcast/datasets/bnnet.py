@@ -27,7 +27,7 @@ class BnnetDataset(DatasetSettings):
     credit = "BNNetSimulator and its data sets are by the Barcelona Neural Networking Center (UPC)."
     kind: Literal["bnnet"]
     parts: dict[Name, Part] = Field(min_length=1)
-    """By name. A split says which of them to train and to test on."""
+    """Its parts, by name. A split says which of them to train and to test on."""
 
     @property
     def targets(self) -> Sequence[str]:

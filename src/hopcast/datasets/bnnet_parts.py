@@ -64,11 +64,11 @@ class GeneratedPart(_Part):
 
     source: Literal["generated"]
     networks: int = Field(100, ge=1, le=10_000_000)
-    """How many."""
+    """How many networks there are."""
     topologies: list[TopologyName] = Field(default=["nsfnet", "geant2"], min_length=1)
-    """Taken in turn. A `random` one has 6 to 16 nodes. `small` is 12 separate rows of 1 to 4 links."""
+    """The networks take these in turn. `random` has 6 to 16 nodes, and `small` 12 rows of 1 to 4 links."""
     traffic: list[TrafficName] = Field(default=["poisson"], min_length=1)
-    """Each network draws one. Under `all-multiplexed` each flow draws one of the other five."""
+    """Each network draws one of these. Under `all-multiplexed` each flow draws one of the other five."""
     varied: bool = False
     """Draw schedulers, classes, buffers, packet sizes and speeds, in place of FIFO with 32 packets."""
     duration_s: float = Field(5000, ge=1, le=1e6)

@@ -33,7 +33,7 @@ class GeneratedDataset(DatasetSettings):
     is_measured = False
     kind: Literal["generated"]
     networks: int = Field(60, ge=3, le=100_000)
-    """How many."""
+    """How many networks there are."""
     seed: Seed = 0
     """Seeds the topologies and flows."""
     labels: SyntheticLabels = SyntheticLabels()

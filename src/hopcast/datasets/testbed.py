@@ -22,11 +22,11 @@ class Measuring(Settings):
     """Random networks named `tb-0`, `tb-1` and so on, measured on this machine one after the other."""
 
     networks: int = Field(60, ge=3, le=10_000)
-    """How many."""
+    """How many networks there are."""
     repeated: int = Field(8, ge=1)
-    """The first this many are measured twice more, with other traffic and with the same: the noise floor."""
+    """So many are measured twice more, with other traffic and with the same. That gives the noise floor."""
     duration_s: float = Field(6, ge=0.1, le=600)
-    """Of each measurement."""
+    """How long each measurement lasts."""
     seed: Seed = 0
     """Seeds the networks and their traffic."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from hopcast.base.errors import HopcastError
 from hopcast.config.figures import SubjectName
+from hopcast.config.mhnet_paper import size_differences
 from hopcast.pipeline import data_plan, model_plan, paths, search_plan
 from hopcast.pipeline.planned_job import Job
 
@@ -27,12 +28,12 @@ class Subject:
     heading: str
     """Of its section in the report."""
     rivals: tuple[str, ...] = ()
-    """Models to show beside that one, before the baselines."""
+    """Models to show beside that one, before the others."""
 
 
 def _searches(job: Job) -> Subject:
     needs(job, job.study.searches, "a search")
-    return Subject(job, "Trials")
+    return Subject(job, "The search for settings")
 
 
 def _ensemble(job: Job, most_tested: bool = False) -> Subject:
@@ -44,6 +45,14 @@ def _ensemble(job: Job, most_tested: bool = False) -> Subject:
     return Subject(
         job.at(experiment=experiment.name, model=model.name), "Intervals, probes and inputs of model hopcast"
     )
+
+
+def _unfeatured_ensemble(job: Job) -> Subject:
+    subject = _ensemble(job)
+    study = job.study
+    is_featured = study.ensembles[0] == (study.featured_experiment, study.featured_model)
+    needs(job, not (is_featured and study.features_latencies), "a model of kind hopcast that is not featured")
+    return subject
 
 
 def _featured(job: Job) -> Subject:
@@ -76,7 +85,9 @@ def _mhnet(job: Job) -> Subject:
 
 
 SUBJECTS: dict[SubjectName, Callable[[Job], Subject]] = {
+    "all models": lambda job: Subject(job, ""),
     "searches": _searches,
+    "ensemble beside the featured": _unfeatured_ensemble,
     "first ensemble": _ensemble,
     "most tested ensemble": lambda job: _ensemble(job, most_tested=True),
     "featured": _featured,
@@ -91,10 +102,11 @@ def _file(pattern: str) -> Callable[[Subject], list[str]]:
 
 
 def _predictions(subject: Subject) -> list[str]:
-    """Those of the model, its rivals, and the data set's baselines."""
+    """Those of the model, of its rivals, and of all others in its experiment."""
     job = subject.job
-    baselines = [name for name in job.dataset.baselines if name in job.experiment.baselines]
-    models = dict.fromkeys([job.model.name, *subject.rivals, *baselines])
+    models = dict.fromkeys(
+        [job.model.name, *subject.rivals, *(model.name for model in job.experiment.models)]
+    )
     return job.paths(paths.MODEL_PREDICTIONS, model=models)
 
 
@@ -142,5 +154,9 @@ FILES: dict[str, Callable[[Subject], list[str]]] = {
 VALUES: dict[str, Callable[[Subject], object]] = {
     "experiment": lambda subject: subject.job.experiment.name,
     "model": lambda subject: subject.job.model.name,
+    "models": lambda subject: list(dict.fromkeys(model.name for _, model in subject.job.study.fitted_models)),
+    "targets": lambda subject: list(subject.job.experiment.targets),
+    "differences": lambda subject: size_differences(subject.job.model),
+    "searched": lambda subject: [model for _, model, _ in subject.job.study.searches],
     "search_names": lambda subject: search_plan.search_names(subject.job),
 }

@@ -155,10 +155,14 @@ def report_inputs(job: Job) -> dict[str, list[str]]:
     }
 
 
-def report_figures(job: Job) -> list[dict[str, str]]:
-    """The heading and the caption of each PNG file."""
+def report_figures(job: Job) -> list[dict[str, Any]]:
+    """The heading, the caption and the width of each PNG file."""
     return [
-        {"heading": _subject(name, job).heading, "caption": FIGURES[name].caption}
+        {
+            "heading": _subject(name, job).heading,
+            "caption": FIGURES[name].caption,
+            "width_in": getattr(job.config.figures, name).width_in,
+        }
         for name in figure_names(job)
     ]
 

@@ -55,7 +55,7 @@ class Answers:
 
 
 def simulated_answers(network: Network, simulated: Simulated) -> Answers:
-    rows = simulated.flows.to_dict("records")
+    rows: list[dict[Any, Any]] = simulated.flows.to_dict("records")
     for index, row in enumerate(rows):
         row |= hop_columns(network, index, simulated.hops_s[index]) | simulated.how(index)
         row["judged"] = simulated.verdicts.get(index)

@@ -44,6 +44,8 @@ def slowest_text(row: Mapping[Any, Any]) -> str:
         return ""
     text = f"{row['slowest_hop']} ({row['slowest_cause']})"
     if row["slowest_cause"] == "distance" and row["queueing_s"] > NOTABLE_QUEUEING * row["propagation_s"]:
+        if row["queueing_hop"] == row["slowest_hop"]:
+            return f"{row['slowest_hop']} (distance, queueing)"
         text += f", {row['queueing_hop']} (queueing)"
     return text
 

@@ -49,7 +49,11 @@ def _plot(statistic: str, rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def write_calibration_report(calibrated: Calibrated, path: StrPath) -> None:
-    by_statistic = dict(iter(calibrated.comparison.groupby("statistic")))
+    by_statistic = {
+        name: rows
+        for name, rows in calibrated.comparison.groupby("statistic")
+        if rows[["measured", "before", "after"]].any(axis=None)  # a loss may be 0 throughout
+    }
     write_page(
         "calibration_report.html.j2",
         path,

@@ -9,15 +9,16 @@ from typing import Any
 import pandas as pd
 
 from hopcast.base.files import StrPath
+from hopcast.config import mhnet_paper
 from hopcast.config.experiment import Experiment
 from hopcast.config.study import Study
 from hopcast.evaluation.evaluate import ALL_TARGETS, LEFT_OUT, against, measure_of
 from hopcast.report.netcalc.claims import LEAST_SEEDS
+from hopcast.report.opening import opening
 from hopcast.report.page import write_page
 from hopcast.tables.table import all_sources
 from hopcast.training.search.trials import Trial, best_trial
 
-PAPER_NETWORKS_SEEN = 100 * 2000
 Row = Mapping[Any, Any]
 
 
@@ -26,6 +27,7 @@ class Picture:
     png: StrPath
     heading: str
     caption: str
+    width_in: float
 
     @property
     def name(self) -> str:
@@ -146,5 +148,7 @@ def write_report(results: StudyResults, path: StrPath) -> None:
         searches={name: _search(trials) for name, trials in results.searches.items()},
         pictures=results.pictures,
         least_seeds=LEAST_SEEDS,
-        paper_networks_seen=PAPER_NETWORKS_SEEN,
+        paper_networks_seen=mhnet_paper.NETWORKS_SEEN,
+        size_differences=mhnet_paper.size_differences,
+        opening=opening(study, metrics),
     )

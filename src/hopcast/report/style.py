@@ -1,7 +1,7 @@
 """The look that all figures share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib as mpl
 import numpy as np
@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+from numpy.typing import ArrayLike
 
 from hopcast.base.files import StrPath
 
@@ -22,7 +23,7 @@ ORANGE = "#D55E00"
 GREEN = "#009E73"
 GREY = "#555555"
 _LINES = ((BLUE, "-", "o"), (ORANGE, "--", "s"), (GREEN, ":", "^"), ("#CC79A7", "-.", "D"))
-BAR_COLOURS = (BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", "#E69F00", GREY, "#F0E442")
+WIDE_RATIO = 20
 STYLE: dict[Any, Any] = {
     "font.size": 8.5,
     "axes.titlesize": 8.5,
@@ -47,6 +48,7 @@ def credit_labels(canvas: Figure, labels: str) -> None:
 
 
 def line(index: int) -> dict[str, Any]:
+    """For what is no model. `model_colours.py` has those."""
     colour, dashes, marker = _LINES[index % len(_LINES)]
     return {"color": colour, "linestyle": dashes, "marker": marker}
 
@@ -71,7 +73,10 @@ def plain_log_ticks(axis: Axis, most: int = 7) -> None:
 
 def percentile_ticks(axis: Axis) -> None:
     """Label a logarithmic axis of 1 / (1 - quantile) with the percentiles."""
-    axis.set_ticks(list(_PERCENTILES), list(_PERCENTILES.values()))
+    reached = {
+        place: name for place, name in _PERCENTILES.items() if place <= 1.01 * axis.get_data_interval()[1]
+    }
+    axis.set_ticks(list(reached), list(reached.values()))
     axis.set_minor_locator(NullLocator())
 
 
@@ -91,18 +96,42 @@ def boxes(axes: Axes, samples: Sequence[Any], names: Sequence[str], **options: A
     )
 
 
-def grouped_bars(axes: Axes, table: pd.DataFrame, value_format: str = "{:.3g}") -> None:
-    """A group for each row of the table, with a bar for each column that has a number there."""
+def log_if_wide(axes: Axes, which: Literal["x", "y"], values: ArrayLike) -> None:
+    """Make an axis logarithmic if the values span a factor of `WIDE_RATIO`, and else start it at 0."""
+    numbers = np.ravel(np.asarray(values, np.float64))
+    numbers = numbers[numbers > 0]
+    if len(numbers) and numbers.max() > WIDE_RATIO * numbers.min():
+        axes.set(**{f"{which}scale": "log"})
+        axes.autoscale_view()
+        plain_log_ticks(axes.xaxis if which == "x" else axes.yaxis, most=6)
+    else:
+        axes.set(**{f"{which}lim": (0, None)})
+
+
+def grouped_bars(
+    axes: Axes,
+    table: pd.DataFrame,
+    colours: Sequence[str],
+    ends: tuple[pd.DataFrame, pd.DataFrame] | None = None,
+) -> None:
+    """A group for each row of the table, with a bar for each column that has a number there.
+
+    `ends` are like the table, and give the bars' intervals.
+    """
     known = table.notna().to_numpy()
     width = 0.84 / known.sum(axis=1).max()
     offsets = (known.cumsum(axis=1) - 0.5 - known.sum(axis=1, keepdims=True) / 2) * width
     for index, (name, column) in enumerate(table.items()):
         rows = np.flatnonzero(known[:, index])
-        colour = BAR_COLOURS[index % len(BAR_COLOURS)]
-        bars = axes.bar(
-            rows + offsets[rows, index], column.iloc[rows], 0.92 * width, label=name, color=colour
-        )
-        axes.bar_label(bars, fmt=value_format, fontsize=6, padding=2, rotation=90 if known.sum() > 18 else 0)
+        values = column.iloc[rows]
+        spans = ends and [(end[name].iloc[rows] - values).abs().fillna(0) for end in ends]
+        style: dict[str, Any] = {
+            "label": name,
+            "color": colours[index],
+            "error_kw": {"ecolor": "#444444", "elinewidth": 0.9},
+        }
+        bars = axes.bar(rows + offsets[rows, index], values, 0.92 * width, yerr=spans, **style)
+        axes.bar_label(bars, fmt="{:.3g}", fontsize=6, padding=2, rotation=90 if known.sum() > 18 else 0)
     axes.set_xticks(range(len(table)), table.index)
     axes.grid(False, axis="x")
     axes.margins(y=0.16)

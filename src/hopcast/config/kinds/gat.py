@@ -12,4 +12,4 @@ class Gat(BalancedModel):
 
     kind: Literal["gat"]
     iterations: int = Field(4, ge=1)
-    """Attention layers."""
+    """The number of attention layers."""

@@ -28,7 +28,7 @@ class Hopcast(NeuralSettings):
     can_be_exported = True
     kind: Literal["hopcast"]
     epochs: int = Field(60, ge=1)
-    """Passes over the training networks. The last is kept, so that `members` are held out in earnest."""
+    """Passes over the training networks. The last is kept, so no held-out network helps to choose it."""
     batch_size: int = Field(8, ge=1)
     learning_rate: float = Field(0.01, gt=0)
     schedule: Schedule = "one-cycle"
@@ -39,6 +39,8 @@ class Hopcast(NeuralSettings):
     rounds: int = Field(0, ge=0)
     """Rounds in which nodes and ports pool the learnt states of their flows, besides their loads."""
     input_noise: float = Field(0.1, ge=0)
-    """Added to the scaled inputs in training, as a standard deviation."""
+    """The standard deviation of the noise that is added to the scaled inputs in training."""
     without_inputs: Unique[InputGroup] = Field(default=[])
-    """Inputs to hide, to see their worth. The simulation still sets the floor. `network load` is no input."""
+    """Inputs to hide, to see what they are worth. The model still adds its terms to the simulation.
+    Hiding `network load` changes nothing, since a new model has no such input.
+    """

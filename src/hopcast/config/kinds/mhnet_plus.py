@@ -19,7 +19,9 @@ class MhNetPlus(QueueModel):
     iterations: int = Field(3, ge=1)
     """Rounds of message passing."""
     bounded: bool = True
-    """Stay near the simulation, and under theory's ceiling. On measured labels it is off unless given."""
+    """Keep the answer near the simulation, and under what queueing theory allows. On measured labels this
+    is off unless given.
+    """
 
     def on_measured_labels(self) -> Self:
         return self if "bounded" in self.model_fields_set else self.model_copy(update={"bounded": False})

@@ -30,6 +30,6 @@ class NcGnn(ScaledTargets):
     jumping_knowledge: bool = True
     """Whether the readout sees the state after every step."""
     dropout: float = Field(0.3, ge=0, lt=1)
-    """Before the readout."""
+    """The dropout before the readout."""
     cell_dropout: float = Field(0.1, ge=0, lt=1)
-    """After each step."""
+    """The dropout after each step."""

@@ -135,7 +135,7 @@ class NeuralSettings(ModelSettings):
     validation_share: float = Field(0.15, gt=0, lt=1)
     """The share of the training networks that each seed sets aside to choose the epoch."""
     validation_networks: int | None = Field(None, ge=1)
-    """The most that it sets aside."""
+    """The most networks that it sets aside for that."""
     start_from: str | None = Field(
         None, pattern=rf"^({NAME_PATTERN}/{NAME_PATTERN}|hvnet|mhnet|.+\.safetensors)$"
     )
@@ -178,9 +178,11 @@ class ScaledTargets(NeuralSettings):
     """A model that answers with scaled latencies. The other neural models answer in SI units."""
 
     scaling: ScalingMethod = "log"
-    """Of inputs and targets. `log` is log(1 + x) in µs or Mbit/s; `log-robust` adds median and IQR."""
+    """How inputs and targets are scaled. `log` is log(1 + x), in µs or Mbit/s. `log-robust` then takes off
+    the median, and divides by the range between the quartiles.
+    """
     loss: LossKind = "mse"
-    """On the scaled targets. `quantile` takes each target's own level, from 0.01 to 0.999."""
+    """The loss on the scaled targets. `quantile` takes each target's own level, from 0.01 to 0.999."""
     loss_weights: dict[Target, Annotated[float, Field(gt=0)]] = Field(default={})
     """Each target's weight in the loss; 1 for those not named."""
 

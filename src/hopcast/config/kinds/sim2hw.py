@@ -38,6 +38,6 @@ class Sim2hw(ScaledTargets):
     input_layer: bool = True
     """Whether a linear layer comes before the graph layers."""
     dropout: float = Field(0.000173, ge=0, lt=1)
-    """After the input layer and in the readout."""
+    """The dropout after the input layer and in the readout."""
     cell_dropout: float = Field(0.228, ge=0, lt=1)
-    """After a `ggnn` layer; the other operators have none."""
+    """The dropout after a `ggnn` layer. The other operators have none."""

@@ -68,9 +68,7 @@ def read_topology(path: Path) -> Topology:
             raise HopcastError(f"{path}, line {line}: there is no node {unknown[0]} (they count from 0)")
         keys = {"metric": weight, "rate": f"{rate} {RATE_UNIT}", "delay": f"{delay} us"}
         edges.append(Edge(source, target, True, keys | {"framing": "none"}))
-    note = (
-        f"{path.name} states no units. Its rates are taken as {RATE_UNIT}, and its delays as µs."
-    )
+    note = f"{path.name} states no units. Its rates are taken as {RATE_UNIT}, and its delays as µs."
     return Topology(nodes, edges, {}, notes=(note,), has_map_places=True)
 
 

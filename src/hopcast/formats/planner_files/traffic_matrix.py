@@ -59,6 +59,10 @@ def read_demands(path: Path, is_node: Callable[[str], bool], rate_unit: str | No
         raise HopcastError(
             f"{path}: its corner says {corner!r}, but the rows must be the sources. Transpose it."
         )
+    if is_node(corner):
+        raise HopcastError(
+            f"{path}, line {first + 1}: the header must start with an empty cell, above the sources"
+        )
     unit = _unit_in(" ".join([corner, *lines[:first]])) or rate_unit
     marks = DecimalMarks.of(delimiter, (cell for _, cells in rows for cell in cells[1:]))
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.base.errors import HopcastError
-from hopcast.network.model import Network
+from hopcast.bounds.guarantees import guarantees
+from hopcast.network.model import Flow, Network
 from hopcast.network.what_if import Failure, scaled, without_links
 from hopcast.predict.answerers import Model
 from hopcast.predict.forecast_table import CANNOT_TELL, MISSES
@@ -29,6 +30,7 @@ WORK_PER_FLOW = 1e5
 LEAST_LATE_PACKETS = 50
 # The routes of all failures are kept if they have no more steps together.
 MOST_KEPT_STEPS = 2e7
+MOST_BOUNDED_FLOWS = 1000
 TOO_FEW_PACKETS = "it is close to its limit, and a simulation would have too few of its packets"
 NO_BUDGET = "it is close to its limit, and the budget for simulations is spent"
 
@@ -114,16 +116,18 @@ class Checker:
         rates_bps: Floats | None = None,
     ) -> Checked:
         """`judged` is what `quickly` found."""
+        judged = self._unproved(failure, judged, scale, rates_bps)
         open_flows = judged.flows[judged.statuses == Status.OPEN]
         if not len(open_flows):
             return Checked(judged)
         reasons = dict.fromkeys(open_flows.tolist(), NO_BUDGET)
-        if self._budget.left <= 0 and self.is_large:
-            return Checked(judged)
-        table = self.short_cut.table_of(traffic, np.ones(len(self._needed_s), bool))
-        wanted = self._affordable(table, open_flows)
+        wanted = self._not_too_light(traffic, open_flows)
+        verdicts = {}
+        if len(wanted) and (self._budget.left > 0 or not self.is_large):
+            table = self.short_cut.table_of(traffic, np.ones(len(self._needed_s), bool))
+            wanted = self._affordable(table, wanted)
+            verdicts = self._simulated(failure, table, wanted, scale, rates_bps) if len(wanted) else {}
         reasons |= dict.fromkeys(np.setdiff1d(open_flows, wanted).tolist(), TOO_FEW_PACKETS)
-        verdicts = self._simulated(failure, table, wanted, scale, rates_bps) if len(wanted) else {}
         statuses = judged.statuses.copy()
         for row in np.flatnonzero(np.isin(judged.flows, list(verdicts))):
             verdict = verdicts[judged.flows[row]]
@@ -131,6 +135,41 @@ class Checker:
             reasons[int(judged.flows[row])] = verdict.reason or ""
         settled = replace(judged, statuses=statuses).only(statuses != Status.FINE)
         return Checked(settled, frozenset(verdicts), reasons)
+
+    def _unproved(self, failure: Failure, judged: Judged, scale: float, rates_bps: Floats | None) -> Judged:
+        """Without the open flows whose worst case is within their limits. No bound covers equipment."""
+        flows = self.network.flows
+        is_open = judged.statuses == Status.OPEN
+        shaped = [index for index in judged.flows[is_open].tolist() if flows[index].bucket]
+        if not shaped or self._model.calibration or len(flows) > MOST_BOUNDED_FLOWS:
+            return judged
+        network = self._case_network(failure, np.arange(len(flows)), np.array(shaped), scale, rates_bps)
+        try:
+            table = guarantees([network]).flows.set_index("flow")
+        except HopcastError:  # it has too many equal paths
+            return judged
+        bounds_s = table["bound_s"].where(table["may_lose"].isna())
+
+        def is_proved(flow: Flow) -> bool:
+            limits_s = [
+                2 * limit**0.5 if name == "variance_s2" else limit
+                for name, limit in flow.slo
+                if name != "loss"
+            ]
+            return not flow.outruns_shaper and bool(bounds_s[flow.name] <= min(limits_s, default=1e300))
+
+        return judged.only(~np.isin(judged.flows, [index for index in shaped if is_proved(flows[index])]))
+
+    def _not_too_light(self, traffic: Traffic, flows: Ints) -> Ints:
+        """Those for which the packets of their own links alone do not exceed what a simulation may take."""
+        is_wanted = np.zeros(len(self._needed_s), bool)
+        is_wanted[flows] = True
+        table = self.short_cut.table_of(traffic, is_wanted)
+        packets_per_s = traffic.offered.mean_bps.sum(axis=1) / traffic.offered.largest_bits.max(initial=1)
+        work = self._needed_s[table.flows] * np.bincount(
+            table.rows, packets_per_s[table.links], len(table.flows)
+        )
+        return table.flows[work <= self._effort * SIMULATION_WORK]
 
     def _neighbours(self, table: RouteTable, wanted: Ints) -> Flags:
         """The rows of the flows that share a link with these, or a scheduler with one that does."""

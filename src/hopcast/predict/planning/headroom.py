@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hopcast.base.arrays import Ints
 from hopcast.base.parallel import Report
 from hopcast.network.what_if import Failure
 from hopcast.predict.planning.checker import INTACT, Checker
-from hopcast.predict.short_cut.quick_verdicts import Judged, Status, Traffic
+from hopcast.predict.short_cut.quick_verdicts import Judged, Status
 
 LEAST_GROWTH = 0.01
 MOST_GROWTH = 1000.0
@@ -32,6 +33,8 @@ class Headroom:
     flow: int | None = None
     link: int | None = None
     """The first that are no longer confirmed."""
+    left_out: tuple[int, ...] = ()
+    """The flows that cannot be confirmed however little traffic there is."""
 
 
 def _bisected(holds: Callable[[float], bool], low: float, high: float, ratio: float) -> tuple[float, float]:
@@ -45,10 +48,11 @@ def _bisected(holds: Callable[[float], bool], low: float, high: float, ratio: fl
 class _Search:
     """In one case."""
 
-    def __init__(self, checker: Checker, failure: Failure, traffic: Traffic, scale: float) -> None:
+    def __init__(self, checker: Checker, failure: Failure, scale: float, left_out: Ints) -> None:
+        self._left_out = left_out
         self._checker = checker
         self._failure = failure
-        self._traffic = traffic
+        self._traffic = checker.traffic(failure)
         self._scale = scale
         self._missed = math.inf
         self._first: tuple[float, Judged] | None = None
@@ -56,6 +60,7 @@ class _Search:
     def _holds(self, growth: float, simulates: bool) -> bool:
         scale = growth * self._scale
         judged = self._checker.quickly(self._failure, self._traffic, scale)
+        judged = judged.only(~np.isin(judged.flows, self._left_out))
         if simulates and Status.OVERLOAD not in judged.statuses:
             judged = self._checker.fully(self._failure, self._traffic, judged, scale).judged
         judged = judged.only(np.isin(judged.statuses, BY_TRAFFIC))
@@ -100,15 +105,20 @@ def headrooms(
 ) -> tuple[Headroom, Headroom]:
     """Intact, and under the worst failure. It is quickest if the worse `failures` come first."""
     checker.start_step()
-    search = _Search(checker, INTACT, checker.traffic(INTACT), scale)
+    traffic = checker.traffic(INTACT)
+    least = LEAST_GROWTH * scale
+    idle = checker.fully(INTACT, traffic, checker.quickly(INTACT, traffic, least), least).judged
+    left_out = idle.flows[idle.statuses == Status.OPEN]
+    search = _Search(checker, INTACT, scale, left_out)
     intact = (
         Headroom(MOST_GROWTH, math.inf, INTACT) if search.holds(MOST_GROWTH) else search.below(MOST_GROWTH)
     )
     worst = intact
+    checker.start_step()
     for failure in failures:
-        search = _Search(checker, failure, checker.traffic(failure), scale)
+        search = _Search(checker, failure, scale, left_out)
         if worst.confirmed and not search.holds(worst.confirmed):
             found = search.below(worst.confirmed)
             worst = replace(found, missed=min(found.missed, worst.missed))
         progress(1)
-    return intact, worst
+    return replace(intact, left_out=tuple(left_out.tolist())), worst

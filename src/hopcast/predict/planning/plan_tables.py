@@ -31,7 +31,7 @@ BREAKS = Table(
     ),
 )
 CAUSES = {
-    Status.OPEN: "close to its limit",
+    Status.OPEN: "not confirmed",
     Status.UNKNOWN: "unknown delay",
     Status.HASH: "distance on some equal paths",
     Status.QUEUEING: "queueing",

@@ -27,7 +27,7 @@ _PHRASES = {
     Status.QUEUEING: "missing by queueing at {}",
     Status.HASH: "too late by distance on some equal paths",
     Status.UNKNOWN: "over a link with an unknown delay",
-    Status.OPEN: "not confirmed, by queueing at {}",
+    Status.OPEN: "not confirmed",
 }
 
 
@@ -146,13 +146,20 @@ def remarks(plan: Plan) -> Iterator[str]:
     statuses = {Status(status) for checked in cases for status in np.unique(checked.judged.statuses).tolist()}
     if statuses & {Status.DISTANCE, Status.CUT_OFF, Status.HASH, Status.UNKNOWN}:
         yield "Headroom and upgrades leave out what a distance or a cut breaks, since no rate mends that."
+    if left_out := plan.headroom.left_out:
+        names = some(flows[flow].name for flow in left_out)
+        yield f"The headroom leaves out the flows that are not confirmed even with little traffic: {names}."
     if not plan.upgrades and statuses & {Status.OPEN, Status.QUEUEING, Status.OVERLOAD}:
         yield "None of the faster links that were tried mends a flow."
     if any(failure.kind == "node" for failure in plan.cases):
         yield "A flow that starts or ends at a failed node does not count."
     if without := sum(not flow.slo for flow in flows):
-        which = "No flow has an SLO" if without == len(flows) else f"{without:,} of the flows have no SLO"
-        yield f"{which}, so only a cut or an overload breaks them. --slo gives them one."
+        which = (
+            "No flow has an SLO"
+            if without == len(flows)
+            else f"There is no SLO for {counted(without, 'flow')}"
+        )
+        yield f"{which}. Only a cut or an overload breaks such a flow, unless --slo gives it one."
     if (plan.loads.colliding > plan.loads.worst * 1.001).any():
         yield "For flows that a hash puts on one path, loads are the mean, and verdicts cover collisions."
     if simulated := sorted(set().union(*(checked.simulated for checked in cases))):

@@ -20,6 +20,9 @@ from hopcast.tables.statistics import QUANTILES
 
 # An SLO that cannot count lost packets is met only if fewer are lost.
 NEGLIGIBLE_LOSS = 1e-9
+# A quiet port has a scale of at most so many packets, as up to a load of 0.94, and loses no more than this.
+QUIET_PACKETS = 10
+QUIET_LOSS = 1e-12
 
 
 class Status(IntEnum):
@@ -130,11 +133,35 @@ class ShortCut:
     def intact_ends(self) -> PathEnds:
         return self.ends(self.table, self.links.rates_bps, self.waits(self.intact, self.links.rates_bps, 1))
 
+    @cached_property
+    def _quiet(self) -> tuple[PortWaits, Flags]:
+        """Waits that most ports keep to in most cases, and the flows that even those do not leave fine.
+
+        Any other flow needs no second look while it keeps its paths and its ports are quiet.
+        """
+        links = self.links
+        everywhere = np.ones(links.shares.shape)
+        packet_s = everywhere * self.flows.largest_bits.max() / links.rates_bps[:, None]
+        waits = PortWaits(
+            fixed_s=QUIET_PACKETS * packet_s,
+            scale_s=QUIET_PACKETS * packet_s,
+            most_loss=everywhere * (links.losses[:, None] + QUIET_LOSS),
+            least_loss=0 * everywhere,
+            is_unlimited=everywhere < 0,
+            loads=0 * everywhere,
+        )
+        return waits, self.statuses(self.table, self.ends(self.table, links.rates_bps, waits)) != Status.FINE
+
     def judge(self, traffic: Traffic, scale: float = 1.0, rates_bps: Floats | None = None) -> Judged:
-        """With `scale` times the traffic, and perhaps with other rates of the links."""
+        """With `scale` times the traffic, and perhaps with higher rates of the links."""
         rates_bps = self.links.rates_bps if rates_bps is None else rates_bps
         waits = self.waits(traffic, rates_bps, scale)
-        is_wanted = self.has_slo.copy()
+        quiet, is_near_limit = self._quiet
+        is_loud = (waits.scale_s > quiet.scale_s) | (waits.fixed_s > quiet.fixed_s)
+        is_loud |= waits.most_loss > quiet.most_loss
+        is_wanted = is_near_limit.copy()
+        is_wanted[self.routes.flows_over(np.flatnonzero(is_loud.any(axis=1)))] = True
+        is_wanted &= self.has_slo
         is_wanted[self.routes.flows_over(np.flatnonzero(waits.least_loss.any(axis=1)))] = True
         if traffic.rerouted:
             is_wanted[traffic.rerouted.flows] = True

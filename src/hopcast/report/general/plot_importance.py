@@ -3,7 +3,8 @@
 from matplotlib.figure import Figure
 
 from hopcast.config.figure_settings import FigureSettings
-from hopcast.report.style import GREY, Paths, boxes, credit_labels
+from hopcast.report.input_names import explained
+from hopcast.report.style import GREY, WIDE_RATIO, Paths, boxes, credit_labels
 from hopcast.tables.table import read_one_csv
 
 
@@ -14,6 +15,11 @@ def draw(canvas: Figure, settings: FigureSettings, importance: Paths) -> None:
     credit_labels(canvas, table["labels"].iloc[0])
     axes = canvas.subplots()
     axes.axvline(0, color=GREY, linewidth=0.7)
-    boxes(axes, [rises.get_group(name) for name in names], names, orientation="horizontal")
+    boxes(
+        axes, [rises.get_group(name) for name in names], list(map(explained, names)), orientation="horizontal"
+    )
+    if rises.median().max() > WIDE_RATIO * max(rises.median().median(), 1):
+        axes.set_xscale("symlog", linthresh=1, linscale=0.4)
+        axes.xaxis.set_major_formatter("{x:,g}")
     axes.grid(False, axis="y")
-    axes.set(xlabel="Rise in MAPE when permuted (points)", title=f"Inputs of {table['model'].iloc[0]}")
+    axes.set(xlabel="Rise in MAPE when shuffled (points)", title=f"Inputs of {table['model'].iloc[0]}")

@@ -7,11 +7,19 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hopcast.config.figure_settings import WideFigure
-from hopcast.report.style import Paths, credit_labels, line
+from hopcast.report.model_colours import model_style
+from hopcast.report.style import Paths, credit_labels
 from hopcast.tables.table import read_csv
 
 
-def draw(canvas: Figure, settings: WideFigure, trials: Paths, search_names: Sequence[str]) -> None:
+def draw(
+    canvas: Figure,
+    settings: WideFigure,
+    trials: Paths,
+    search_names: Sequence[str],
+    searched: Sequence[str],
+    models: Sequence[str],
+) -> None:
     searches = dict(zip(search_names, map(read_csv, trials), strict=True))
     errors = pd.concat(searches.values())["validation_error"].dropna()
     credit_labels(canvas, next(iter(searches.values()))["labels"].iloc[0])
@@ -21,8 +29,8 @@ def draw(canvas: Figure, settings: WideFigure, trials: Paths, search_names: Sequ
         axes.set_title("The search was skipped")
         return
     top = min(errors.max(), 2 * errors.min())
-    for index, (name, rows) in enumerate(searches.items()):
-        style = line(index)
+    for model, (name, rows) in zip(searched, searches.items(), strict=True):
+        style = model_style(model, models)
         shown = rows["validation_error"].clip(upper=top)
         faces = rows["random"].map({True: "white", False: style["color"]})
         axes.scatter(

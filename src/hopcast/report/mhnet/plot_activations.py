@@ -8,8 +8,12 @@ from hopcast.report.style import Paths
 from hopcast.tables.table import read_one_csv
 
 
-def draw(canvas: Figure, settings: FigureSettings, activations: Paths, costs: Paths) -> None:
+def draw(
+    canvas: Figure, settings: FigureSettings, activations: Paths, costs: Paths, differences: str
+) -> None:
     left, right = canvas.subplots(1, 2)
-    counted_bars(left, read_one_csv(activations), "activations", "Activations per network (millions)")
+    counted_bars(
+        left, read_one_csv(activations), "activations", "Activations per network (millions)", differences
+    )
     measured_bars(right, read_one_csv(costs), "saved_bytes", MILLION, "Measured: kept for training (MB)")
     add_legend(canvas, left)

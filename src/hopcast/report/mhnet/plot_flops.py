@@ -8,7 +8,7 @@ from hopcast.report.style import Paths
 from hopcast.tables.table import read_one_csv
 
 
-def draw(canvas: Figure, settings: FigureSettings, flops: Paths) -> None:
+def draw(canvas: Figure, settings: FigureSettings, flops: Paths, differences: str) -> None:
     axes = canvas.subplots()
-    counted_bars(axes, read_one_csv(flops), "flops", "FLOPs per network (millions)")
+    counted_bars(axes, read_one_csv(flops), "flops", "FLOPs per network (millions)", differences)
     add_legend(canvas, axes)

@@ -1,16 +1,23 @@
 """One target's error, for each model in each experiment: the MHNet paper's Figures 3 to 5."""
 
+from collections.abc import Sequence
+
 from matplotlib.figure import Figure
 
 from hopcast.config.figure_settings import WideFigure
 from hopcast.evaluation.evaluate import measure_of
-from hopcast.report.style import Paths, credit_labels, grouped_bars, plain_log_ticks
+from hopcast.report.model_colours import model_style
+from hopcast.report.style import Paths, credit_labels, grouped_bars, log_if_wide
 from hopcast.tables.table import all_sources, read_one_csv
 
-AXES = {"mean_s": "Delay MAPE (%)", "variance_s2": "Jitter MAPE (%)", "loss": "Loss MAE (points)"}
+AXES = {
+    "mean_s": "Delay MAPE (%)",
+    "variance_s2": "MAPE of the delay's variance (%)",
+    "loss": "Loss MAE (points)",
+}
 
 
-def draw(canvas: Figure, settings: WideFigure, metrics: Paths, target: str) -> None:
+def draw(canvas: Figure, settings: WideFigure, metrics: Paths, models: Sequence[str], target: str) -> None:
     table = read_one_csv(metrics)
     rows = table[table["target"] == target]
     axes = canvas.subplots()
@@ -19,10 +26,10 @@ def draw(canvas: Figure, settings: WideFigure, metrics: Paths, target: str) -> N
         axes.set_title("No held-out flow has this label")
         return
     credit_labels(canvas, all_sources(rows["labels"]))
-    errors = rows.set_index(["experiment", "model"])["_".join(measure_of(target))].unstack(sort=False)
-    if 0 < 20 * errors.min().min() < errors.max().max():
-        axes.set_yscale("log")
-    grouped_bars(axes, errors)
-    if axes.get_yscale() == "log":
-        plain_log_ticks(axes.yaxis)
+    measure, unit = measure_of(target)
+    columns = [f"{measure}{end}_{unit}" for end in ("", "_low", "_high")]
+    scores = rows.set_index(["experiment", "model"]).reindex(columns=columns)
+    errors, low, high = (scores[column].unstack(sort=False) for column in columns)
+    grouped_bars(axes, errors, [model_style(str(model), models)["color"] for model in errors], (low, high))
+    log_if_wide(axes, "y", errors)
     canvas.legend(loc="outside upper center", ncols=min(6, errors.shape[1]))

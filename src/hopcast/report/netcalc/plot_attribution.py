@@ -1,9 +1,12 @@
 """What each input contributes to each target."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.figure import Figure
 
 from hopcast.config.figure_settings import FigureSettings
+from hopcast.report.input_names import explained
 from hopcast.report.style import Paths, credit_labels, target_colours
 from hopcast.tables.statistics import short_name
 from hopcast.tables.table import read_one_csv
@@ -21,7 +24,7 @@ def draw(canvas: Figure, settings: FigureSettings, attribution: Paths) -> None:
     for index, target in enumerate(targets):
         places = np.arange(len(means)) - 0.4 + (index + 0.5) * width
         axes.bar(places, means[target], width, color=colours[target], label=short_name(target))
-    axes.set_xticks(range(len(means)), means.index)
+    axes.set_xticks(range(len(means)), [textwrap.fill(explained(name), 16) for name in means.index])
     axes.grid(False, axis="x")
     axes.set(ylabel="Absolute attribution per flow", title=f"Inputs of {table['model'].iloc[0]}")
     axes.legend(ncols=2)

@@ -1,15 +1,18 @@
 """The median relative error over all targets, against a count that describes the flow or its network."""
 
+from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hopcast.config.figure_settings import FigureSettings
 from hopcast.features.shards import Shards
 from hopcast.report.general.dataset_summary import egress_interfaces
-from hopcast.report.prediction_errors import Errors
-from hopcast.report.style import Paths, credit_labels, line
+from hopcast.report.model_colours import model_style
+from hopcast.report.prediction_errors import Errors, interval
+from hopcast.report.style import Paths, credit_labels, log_if_wide
 from hopcast.tables.latency_tables import FLOW_KEY
 
 Count = Literal["hops", "flows", "interfaces"]
@@ -20,7 +23,14 @@ AXES = {
 }
 
 
-def draw(canvas: Figure, settings: FigureSettings, predictions: Paths, features: Paths, count: Count) -> None:
+def draw(
+    canvas: Figure,
+    settings: FigureSettings,
+    predictions: Paths,
+    features: Paths,
+    models: Sequence[str],
+    count: Count,
+) -> None:
     errors = Errors.read(predictions)
     networks = Shards.at(features).joined()
     flows = networks.flows[[*FLOW_KEY, "hops"]]
@@ -30,13 +40,16 @@ def draw(canvas: Figure, settings: FigureSettings, predictions: Paths, features:
     )
     credit_labels(canvas, errors.labels)
     axes = canvas.subplots()
-    for index, (model, rows) in enumerate(errors.by_model.items()):
-        groups = rows.merge(flows, validate="many_to_one").groupby(count)["error_percent"]
-        axes.plot(groups.median(), label=model, **line(index))
-        if index == 0:
-            low = groups.quantile(0.25)
-            high = groups.quantile(0.75)
-            axes.fill_between(low.index, low, high, color=line(0)["color"], alpha=0.12, linewidth=0)
-    axes.set(xlabel=AXES[count], ylabel="Median relative error (%)", ylim=(0, None))
+    drawn: list[float] = []
+    for model, rows in errors.by_model.items():
+        groups = rows.merge(flows, validate="many_to_one").groupby(count)
+        median = groups["error_percent"].median()
+        style = model_style(model, models)
+        axes.plot(median, label=model, **style)
+        low, high = np.transpose([interval(own, np.median) for _, own in groups])
+        axes.fill_between(median.index, low, high, color=style["color"], alpha=0.1, linewidth=0)
+        drawn += [*median, *high]
+    axes.set(xlabel=AXES[count], ylabel="Median relative error (%)")
+    log_if_wide(axes, "y", drawn)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     canvas.legend(loc="outside upper center", ncols=2)

@@ -13,14 +13,17 @@ from hopcast.report.style import (
     percentile_ticks,
     plain_log_ticks,
 )
-from hopcast.tables.statistics import QUANTILES
+from hopcast.tables.statistics import QUANTILES, is_supported
 
 
 def draw(canvas: Figure, settings: FigureSettings, features: Paths) -> None:
     networks = Shards.at(features).joined()
     flows = networks.flows
+    usual_packets = flows["packets"].astype(float).median()
     levels = {
-        name: level for name, level in ({"min_s": 0.0} | QUANTILES).items() if flows[name].notna().any()
+        name: level
+        for name, level in ({"min_s": 0.0} | QUANTILES).items()
+        if flows[name].notna().any() and is_supported(name, usual_packets)
     }
     positions = [1 / (1 - level) for level in levels.values()]
     latencies_us = flows[list(levels)] * US_PER_S
@@ -34,5 +37,5 @@ def draw(canvas: Figure, settings: FigureSettings, features: Paths) -> None:
     axes.loglog(positions, latencies_us.max(), color="black", linestyle=":", label="slowest flow")
     percentile_ticks(axes.xaxis)
     plain_log_ticks(axes.yaxis)
-    axes.set(xlabel="Percentile of a flow's packets", ylabel="Latency (µs)", xlim=(0.6, 3e5))
+    axes.set(xlabel="Percentile of a flow's packets", ylabel="Latency (µs)")
     canvas.legend(loc="outside upper center", ncols=3, columnspacing=1, handlelength=1.5)

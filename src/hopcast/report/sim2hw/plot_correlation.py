@@ -1,5 +1,7 @@
 """How closely the simulation follows the labels, statistic by statistic."""
 
+from collections.abc import Sequence
+
 from matplotlib.figure import Figure
 
 from hopcast.config.figure_settings import CorrelationFigure
@@ -8,9 +10,9 @@ from hopcast.tables.statistics import LATENCIES, short_name
 from hopcast.tables.table import read_one_csv
 
 
-def draw(canvas: Figure, settings: CorrelationFigure, correlations: Paths) -> None:
+def draw(canvas: Figure, settings: CorrelationFigure, correlations: Paths, targets: Sequence[str]) -> None:
     table = read_one_csv(correlations)
-    names = [name for name in LATENCIES if name in table]
+    names = [name for name in LATENCIES if name in table and name in targets]
     prefix, symbol = ("signed_", "r") if settings.signed else ("", "|r|")
     credit_labels(canvas, table["labels"].iloc[0])
     axes = canvas.subplots()

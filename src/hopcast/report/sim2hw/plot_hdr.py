@@ -6,6 +6,7 @@ from hopcast.base.errors import HopcastError, some
 from hopcast.config.figure_settings import HdrFigure
 from hopcast.report.style import US_PER_S, Paths, credit_labels, line, percentile_ticks, plain_log_ticks
 from hopcast.tables.latency_tables import DISTRIBUTION
+from hopcast.tables.statistics import MIN_PACKETS_BEYOND
 
 
 def draw(
@@ -26,7 +27,10 @@ def draw(
     axes = canvas.subplots()
     curves = {"labels": labels, f"simulation: {simulation.attrs['source']}": simulation}
     for index, (name, table) in enumerate(curves.items()):
-        points = table[(table["network"] == network) & (table["quantile"] <= 0.999995)]
+        points = table[table["network"] == network]
+        # A stored curve ends where one packet lies beyond it.
+        least_beyond = MIN_PACKETS_BEYOND * (1 - points["quantile"].max())
+        points = points[1 - points["quantile"] >= min(0.999 * max(least_beyond, 1e-5), 0.1)]
         style = line(index) | {"marker": None}
         axes.loglog(1 / (1 - points["quantile"]), points["latency_s"] * US_PER_S, label=name, **style)
     percentile_ticks(axes.xaxis)

@@ -39,5 +39,9 @@ def draw(
     plain_log_ticks(axes.xaxis)
     plain_log_ticks(axes.yaxis)
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0, markerscale=1.6)
-    scores = [f"{model} {by_network[network]:.1f}%" for model, by_network in mape.items()]
-    axes.set_title(f"{network}, the {which} network. MAPE: {scores[0]}\n({', '.join(scores[1:])})")
+    others = {model: by_network[network] for model, by_network in mape.items() if model != errors.model}
+    title = f"{network}, the {which} network of {errors.model}: MAPE {mape[errors.model][network]:.1f}%"
+    if others:
+        rival = min(others, key=others.__getitem__)
+        title += f"\n(best other model: {rival}, {others[rival]:.1f}%)"
+    axes.set_title(title)

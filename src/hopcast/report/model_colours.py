@@ -1,0 +1,37 @@
+"""A model has one colour in all figures of a study. If it is named after its kind, in all studies too."""
+
+from collections.abc import Sequence
+from typing import Any
+
+# From the palettes of Okabe and Ito and of Paul Tol, which stay apart for colour-blind readers. The baselines
+# have broken lines, and the marks tell the models apart in grey print.
+_OF_KINDS = {
+    "hopcast": ("#0072B2", "-", "o"),
+    "sim2hw": ("#D55E00", "-", "s"),
+    "nc-gnn": ("#882255", "-", "D"),
+    "mhnet": ("#E69F00", "-", "s"),
+    "mhnet-plus": ("#332288", "-", "o"),
+    "routenet-fermi": ("#56B4E9", "-", "P"),
+    "calibrated-simulation": ("#009E73", "-.", "^"),
+    "simulation": ("#000000", ":", "x"),
+    "scaled-simulation": ("#CC79A7", ":", "v"),
+    "hop-count": ("#808080", "--", "+"),
+    "queueing": ("#A6A6A6", "--", "+"),
+}
+_SPARE = (
+    ("#999933", "-", "<"),
+    ("#44AA99", "-", ">"),
+    ("#8C510A", "-", "p"),
+    ("#AA4499", "-", "h"),
+    ("#88CCEE", "-", "X"),
+    ("#117733", "-", "d"),
+    ("#CC6677", "-", "*"),
+    ("#DDCC77", "-", "H"),
+)
+
+
+def model_style(name: str, models: Sequence[str] = ()) -> dict[str, Any]:
+    """For matplotlib's `plot`. `models` are all names of the study, in the order of its config."""
+    others = [each for each in dict.fromkeys([*models, name]) if each not in _OF_KINDS]
+    colour, dashes, marker = _OF_KINDS.get(name) or _SPARE[others.index(name) % len(_SPARE)]
+    return {"color": colour, "linestyle": dashes, "marker": marker}
