@@ -18,7 +18,9 @@ from public_data import mirrored
 
 from hopcast.bounds.bounds_table import GUARANTEED
 from hopcast.bounds.guarantees import guarantees
-from hopcast.network.model import Flow, Link, Network, Node, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Cbr
 
 PANCO = Path(__file__).with_name("panco_bounds_us.csv")

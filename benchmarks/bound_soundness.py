@@ -18,8 +18,10 @@ import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.bounds.guarantees import Guarantees, guarantees
+from hopcast.network.flow import Flow, Shaper
 from hopcast.network.framing import FRAMES
-from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.scheduling import SCHEDULERS
 from hopcast.network.traffic import Bursts, Cbr
 from hopcast.simulate.engine.run import Prepared, run

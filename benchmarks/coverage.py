@@ -24,7 +24,9 @@ from exact_queues import PACKET_BITS, RATE_BPS, Truth, md1, mm1k, one_link, prio
 from tcp_cases import Case
 
 from hopcast.formats.readers import read_cases
-from hopcast.network.model import Flow, Network, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Queue
+from hopcast.network.model import Network
 from hopcast.network.traffic import Autocorrelated, Bursts, OnOff
 from hopcast.predict.forecast_table import MEETS_IN_SIMULATION, lower, upper
 from hopcast.predict.simulated_verdict import judge_simulation

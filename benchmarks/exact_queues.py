@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, stats
 
-from hopcast.network.model import Flow, Link, Network, Node, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 
 RATE_BPS = 1e6
 PACKET_BITS = 1000

@@ -3,7 +3,9 @@
 from itertools import pairwise
 
 from hopcast.base.seeds import stream
-from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network, Node
 
 
 def feed_forward_network(seed: int, nodes: int = 8, flows: int = 12, longest: int = 6) -> Network:

@@ -16,7 +16,9 @@ import pandas as pd
 
 from hopcast.config.installations import Omnet
 from hopcast.config.simulate import OmnetSimulation
-from hopcast.network.model import Flow, Link, Network, Node, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Recording, Trace
 from hopcast.simulate.engine.run import run
 from hopcast.simulate.omnet.execute import applications

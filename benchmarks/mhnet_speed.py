@@ -14,7 +14,9 @@ from hopcast.features.build import build
 from hopcast.formats.bnnet.samples import read_samples
 from hopcast.models.batch import Batch, infer
 from hopcast.models.queue.mhnet_plus import MhNetPlusModel
-from hopcast.network.model import Flow, Link, Network, Node, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.report.mhnet.complexity import Size, as_batch, both_models, cpu_times_s
 from hopcast.simulate.builtin import simulate_networks
 from hopcast.trained.inference import build_graphs

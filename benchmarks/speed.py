@@ -13,7 +13,9 @@ from public_data import hvnet, mirrored
 from hopcast.config.installations import Omnet
 from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
 from hopcast.formats.bnnet.samples import read_samples
-from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network, Node
 from hopcast.simulate.builtin import simulate_network
 from hopcast.simulate.engine.run import packet_hops
 from hopcast.simulate.omnet.execute import Installation

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from hopcast.network.model import Flow, Link, Network, Node, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.scheduling import Scheduler
 from hopcast.network.traffic import CongestionControl, Tcp
 from hopcast.simulate.engine.run import WarmUp, run

@@ -25,7 +25,9 @@ from hopcast.evaluation.held_out import predict_held_out
 from hopcast.features.build import build
 from hopcast.features.join import with_labels
 from hopcast.features.shards import Shards
-from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Recording, Trace
 from hopcast.trained.predictor import Predictor
 from hopcast.training.fit import fit

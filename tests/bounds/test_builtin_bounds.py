@@ -11,7 +11,9 @@ from hopcast.bounds.bound_engines import bound_networks
 from hopcast.config.bounds import BuiltinBound
 from hopcast.config.installations import Dnc
 from hopcast.config.simulate import BuiltinSimulation
-from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
+from hopcast.network.flow import Flow, Shaper
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Cbr, OnOff, Poisson
 from hopcast.simulate.builtin import simulate_network
 

@@ -14,7 +14,7 @@ from hopcast.bounds.dnc import check_installation
 from hopcast.config.bounds import BuiltinBound, DncBound
 from hopcast.config.installations import Dnc
 from hopcast.datasets.sim2hw_files import read_network
-from hopcast.network.model import Flow, Shaper
+from hopcast.network.flow import Flow, Shaper
 
 NETWORKS = [feed_forward_network(seed) for seed in range(20)]
 DNC = DncBound(engine="dnc", node_latency_s=1e-5)

@@ -16,7 +16,9 @@ from hopcast.bounds.guarantees import guarantees
 from hopcast.bounds.worst_case.curves import Curve, Line, horizontal_distance_ps
 from hopcast.bounds.worst_case.service import SERVICES
 from hopcast.config.bounds import BuiltinBound
-from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
+from hopcast.network.flow import Flow, Shaper
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.scheduling import SCHEDULERS
 from hopcast.network.traffic import Cbr, Tcp
 

@@ -12,7 +12,8 @@ from hopcast.config.installations import Dnc
 from hopcast.config.recipe import Recipe
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.features.build import build
-from hopcast.network.model import Flow, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Queue
 from hopcast.simulate.builtin import simulate_networks
 
 SLOW = Flow("slow", ("a", "b"), 1e-3, 2904)

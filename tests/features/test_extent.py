@@ -2,7 +2,8 @@ import pytest
 from support import line
 
 from hopcast.features.describe import describe
-from hopcast.network.model import Flow, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Queue
 from hopcast.network.traffic import Autocorrelated, OnOff, Poisson
 from hopcast.trained.extent import Extent
 

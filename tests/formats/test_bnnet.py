@@ -9,7 +9,7 @@ from hopcast.datasets.bnnet_generator import generate_network
 from hopcast.datasets.bnnet_parts import GeneratedPart
 from hopcast.formats.bnnet.sample_traffic import parse_flow
 from hopcast.formats.bnnet.samples import read_samples
-from hopcast.network.model import Queue
+from hopcast.network.link import Queue
 from hopcast.network.traffic import Autocorrelated, Cbr, Modulated, OnOff, Poisson
 from hopcast.simulate.builtin import simulate_network
 

@@ -11,7 +11,8 @@ from support import ROOT
 from hopcast.base.errors import HopcastError
 from hopcast.formats.network_file.schema import json_schema
 from hopcast.formats.readers import read_cases
-from hopcast.network.model import Flow, Link, Queue, Shaper
+from hopcast.network.flow import Flow, Shaper
+from hopcast.network.link import Link, Queue
 from hopcast.network.network_tables import read_networks, write_networks
 from hopcast.network.traffic import Gamma, OnOff
 

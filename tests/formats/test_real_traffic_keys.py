@@ -6,7 +6,7 @@ import yaml
 
 from hopcast.base.errors import HopcastError
 from hopcast.formats.readers import read_cases
-from hopcast.network.model import Queue
+from hopcast.network.link import Queue
 from hopcast.network.network_tables import read_networks, write_networks
 from hopcast.network.traffic import Bursts, Cbr, Poisson, Tcp
 

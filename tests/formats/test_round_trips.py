@@ -8,7 +8,7 @@ from support import duplex, mirrored
 from hopcast.base.errors import HopcastError
 from hopcast.formats.measurements.probe_files import ProbeFile, read_probes
 from hopcast.formats.measurements.read import read_measurements
-from hopcast.network.model import Flow
+from hopcast.network.flow import Flow
 
 NETWORK = duplex([Flow("call", ("a", "b", "c"), 1e5, 800)])
 PING = """PING c (10.0.0.3) 100(128) bytes of data.

@@ -19,7 +19,9 @@ from hopcast.formats.measurements.read import read_measurements
 from hopcast.measure.measurement_tables import PACKETS, measured, packet_rows, reduced
 from hopcast.measure.plan import BURST_S, plan
 from hopcast.measure.send import checked, measure
-from hopcast.network.model import Flow, Link, Network, Node, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Bursts, Cbr, Recording, Trace
 from hopcast.simulate.builtin import simulate_network
 

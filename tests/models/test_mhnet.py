@@ -21,7 +21,8 @@ from hopcast.models.family import family_of
 from hopcast.models.queue.mhnet import MhNetModel
 from hopcast.models.queue.queue_graph import INPUTS, columns_of
 from hopcast.models.scaling import Scaling
-from hopcast.network.model import Flow, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Queue
 from hopcast.network.traffic import OnOff, Poisson
 from hopcast.report.mhnet import complexity
 from hopcast.report.mhnet.complexity_tables import complexity_table

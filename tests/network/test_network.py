@@ -10,7 +10,7 @@ from support import line
 from hopcast.base.errors import HopcastError
 from hopcast.datasets.random_networks import generate_network
 from hopcast.formats.gamma_fits import with_gamma
-from hopcast.network.model import Link
+from hopcast.network.link import Link
 from hopcast.network.network_tables import read_networks, write_networks
 from hopcast.network.traffic import Gamma
 

@@ -9,11 +9,14 @@ import yaml
 from support import ROOT, line
 
 from hopcast import api
-from hopcast.network.model import Flow, Queue
+from hopcast.config.simulate import BuiltinSimulation
+from hopcast.network.flow import Flow
+from hopcast.network.link import Queue
 from hopcast.network.traffic import Autocorrelated, OnOff
 from hopcast.predict.short_cut.estimates import Estimates
 from hopcast.predict.short_cut.quick_verdicts import ShortCut
 from hopcast.simulate import propagation
+from hopcast.simulate.builtin import simulate_network
 
 BENCHMARK = runpy.run_path(ROOT / "benchmarks/short_cut.py")
 
@@ -36,6 +39,19 @@ def test_one_queue_is_that_of_theory():
 def test_the_loss_of_a_small_buffer_is_not_understated():
     ends = ShortCut(one_queue(0.9, queues=(Queue(buffer_packets=10),)), is_placed=True).intact_ends()
     assert 0.0166 < ends.most_loss[0] < 0.3
+
+
+def test_a_weighted_class_keeps_its_share_beside_an_overload():
+    flood = Flow("flood", tuple("ab"), 2e6, 1000, traffic_class=1)
+    network = one_queue(0.1, [flood], scheduler="wfq", queues=(Queue(), Queue(buffer_packets=50)))
+    ends = ShortCut(network, is_placed=True).intact_ends()
+    simulated = simulate_network(network, BuiltinSimulation(duration_s=300)).statistics.iloc[0]
+    assert simulated["p99_9_s"] < ends.upper("p99_9_s")[0] < 0.05 and ends.least_loss == pytest.approx(
+        [0, 0.55]
+    )
+    assert Estimates(network).statistics(0, ends.scale_s[0])["mean_s"] == pytest.approx(
+        simulated["mean_s"], rel=0.4
+    )
 
 
 def test_it_bounds_nothing_beside_traffic_that_it_does_not_know():

@@ -6,7 +6,9 @@ from exact_queues import md1
 from support import line
 
 from hopcast.base.errors import HopcastError
-from hopcast.network.model import Flow, Link, Network, Node, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Gamma, OnOff
 from hopcast.network.what_if import scaled, with_failures
 from hopcast.predict.simulation_model import simulate_repeatedly

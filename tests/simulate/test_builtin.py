@@ -7,7 +7,9 @@ from hopcast.base.errors import HopcastError
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.datasets.generated import SyntheticLabels
 from hopcast.datasets.synthetic_labels import synthesize_labels
-from hopcast.network.model import Flow, Node, Queue, Shaper
+from hopcast.network.flow import Flow, Shaper
+from hopcast.network.link import Queue
+from hopcast.network.model import Node
 from hopcast.network.traffic import Cbr, OnOff
 from hopcast.simulate.builtin import simulate_network, simulate_networks
 
@@ -86,7 +88,7 @@ def test_limits_are_refused():
     with pytest.raises(HopcastError, match="on-off periods"):
         run(line([Flow("f", tuple("ab"), 1, 800, OnOff(1e-9, 1e-9))]))
     with pytest.raises(HopcastError, match="in flight at once"):
-        run(line([Flow("f", tuple("ab"), 5e8, 800)], delay_s=100), duration_s=10)
+        run(line([Flow("f", tuple("ab"), 5e8, 800, Cbr(offset_s=0))], delay_s=100), duration_s=10)
 
 
 @pytest.mark.parametrize("scheduler", ["fifo", "sp"])

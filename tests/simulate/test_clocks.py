@@ -5,7 +5,8 @@ import pytest
 from support import line
 
 from hopcast.config.simulate import BuiltinSimulation
-from hopcast.network.model import Flow, Queue, Shaper
+from hopcast.network.flow import Flow, Shaper
+from hopcast.network.link import Queue
 from hopcast.network.traffic import Cbr, Poisson
 from hopcast.simulate.builtin import simulate_network
 

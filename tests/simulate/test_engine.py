@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import replayed
 
+from hopcast.network.flow import Flow, Shaper
 from hopcast.network.framing import FRAMES
-from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Autocorrelated, Bursts, Cbr, Gamma, Modulated, OnOff, Poisson, Tcp
 from hopcast.simulate.engine import run as runner
 from hopcast.simulate.engine.feed_forward import port_order, sort_by_time

@@ -9,7 +9,9 @@ from support import duplex, line, replayed
 from hopcast.base.errors import HopcastError
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.network.equipment import Device, Equipment, equipped
-from hopcast.network.model import Flow, Node, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Queue
+from hopcast.network.model import Node
 from hopcast.network.traffic import Bursts, Cbr, Tcp
 from hopcast.simulate.builtin import simulate_network
 

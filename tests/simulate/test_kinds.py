@@ -9,8 +9,8 @@ import pytest
 from support import Checkout, line
 
 from hopcast.formats.network_file.schema import TrafficKind
+from hopcast.network.flow import Flow
 from hopcast.network.framing import FRAMES, Framing
-from hopcast.network.model import Flow
 from hopcast.network.scheduling import SCHEDULERS, Scheduler
 from hopcast.network.traffic import TRAFFIC_MODELS, CongestionControl, Poisson
 from hopcast.simulate.compiled import sources_hash

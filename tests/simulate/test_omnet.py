@@ -12,7 +12,9 @@ from hopcast.base.errors import HopcastError
 from hopcast.config.installations import Omnet
 from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
 from hopcast.formats.readers import read_cases
-from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
+from hopcast.network.flow import Flow, Shaper
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Bursts, Cbr, OnOff, Tcp
 from hopcast.simulate.builtin import simulate_network
 from hopcast.simulate.engine.run import run

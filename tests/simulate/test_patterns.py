@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import line
 
-from hopcast.network.model import Flow, Shaper
+from hopcast.network.flow import Flow, Shaper
 from hopcast.network.traffic import Bursts, Cbr, Recording, Trace
 from hopcast.network.what_if import scaled
 from hopcast.simulate.engine.layout import Layout

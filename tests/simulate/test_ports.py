@@ -9,7 +9,8 @@ from inet_shaper import FIXTURE, largest_difference_s
 from support import line, replayed
 
 from hopcast.config.simulate import BuiltinSimulation
-from hopcast.network.model import Flow, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Queue
 from hopcast.network.traffic import Cbr
 from hopcast.simulate.builtin import simulate_network
 

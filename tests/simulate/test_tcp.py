@@ -10,7 +10,9 @@ from tcp_cases import CASES
 
 from hopcast.base.errors import HopcastError
 from hopcast.config.simulate import BuiltinSimulation
-from hopcast.network.model import Flow, Node, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Queue
+from hopcast.network.model import Node
 from hopcast.network.traffic import Cbr, Tcp
 from hopcast.network.what_if import scaled
 from hopcast.simulate.builtin import simulate_network

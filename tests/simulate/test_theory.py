@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 from support import line
 
-from hopcast.network.model import Flow, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Queue
 from hopcast.simulate.engine.run import run
 
 MIX = ((300, 0.5), (1700, 0.5))

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from support import line
 
-from hopcast.network.model import Flow, Shaper
+from hopcast.network.flow import Flow, Shaper
 from hopcast.network.traffic import Autocorrelated, Cbr, Gamma, Modulated, OnOff, Poisson
 from hopcast.simulate.traffic.sources import Sources
 

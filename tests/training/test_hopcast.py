@@ -11,7 +11,7 @@ from hopcast.config.models import MODEL
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.evaluation.coverage import coverage_by_network, coverage_by_target
 from hopcast.evaluation.probe_sweep import sweep_probes
-from hopcast.network.model import Flow
+from hopcast.network.flow import Flow
 from hopcast.simulate.builtin import simulate_networks
 from hopcast.tables.statistics import LATENCIES, STATISTICS
 from hopcast.trained.model_file import TrainedModel

@@ -193,7 +193,7 @@ CHANGES = [
     ("study.experiments.2.models.0.search.seed", 1, AFTER_SEARCH),
     ("study.exports.mine.credit", "a lab", RECORDS | {"export_model"}),
     ("study.featured.experiment", "nc", RECORDS | FEATURED | {"permute_features", "plot_correlation"}),
-    ("study.bounds_comparison.without_bounds", "blinder", RECORDS | COMPARED),
+    ("study.bounds_comparison.without_bounds", "blinder", RECORDS | {"check_claims"}),
     ("study.probe_counts", [2], RECORDS | {"sweep_probes", "plot_probes"}),
     ("study.importance.repeats", 3, RECORDS | {"permute_features", "plot_importance", "plot_input_worth"}),
     ("study.interpretation.flows", 7, RECORDS),

@@ -36,7 +36,8 @@ from hopcast.formats.measurements.probe_files import ProbeFile
 from hopcast.formats.readers import Case, read_cases
 from hopcast.network.equal_paths import in_parts, is_hashed
 from hopcast.network.equipment import equipped
-from hopcast.network.model import Flow, Network
+from hopcast.network.flow import Flow
+from hopcast.network.model import Network
 from hopcast.network.routing import Router
 from hopcast.predict.assumptions import ONE_HASH, assumptions_of, doubts_of, joined, unused_kinds
 from hopcast.predict.forecast_table import FORECAST

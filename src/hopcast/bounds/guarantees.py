@@ -17,7 +17,8 @@ from hopcast.bounds.worst_case.streams import PS_PER_S
 from hopcast.config.bounds import Bound, BuiltinBound
 from hopcast.config.installations import Dnc
 from hopcast.network.equal_paths import on_all_paths
-from hopcast.network.model import Flow, Network
+from hopcast.network.flow import Flow
+from hopcast.network.model import Network
 from hopcast.network.scheduling import CODEL_TARGET_S, Place
 from hopcast.tables.latency_tables import FLOW_KEY
 

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from hopcast.network.model import Flow, Link, Network
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network
 
 # The simulators round each step of a packet to a picosecond.
 _ROUNDING_S = 1e-12

@@ -10,7 +10,9 @@ import pandas as pd
 from hopcast.base.errors import HopcastError
 from hopcast.calibrate.measured_networks import MeasuredNetwork
 from hopcast.network.equal_paths import in_parts, wholes
-from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network, Node
 from hopcast.network.round_trip import RoundTrip
 from hopcast.tables.statistics import TARGETS
 

@@ -16,8 +16,10 @@ from hopcast.base.parallel import Report, in_parallel, usable_cores
 from hopcast.calibrate.measured_networks import LOSS, MINIMUM, TIMES, VARIANCE, Measurements
 from hopcast.calibrate.round_trips import ECHO
 from hopcast.network.equipment import Device, Equipment, equipped
+from hopcast.network.flow import Shaper
+from hopcast.network.link import Link
 from hopcast.network.mechanics import IDEAL
-from hopcast.network.model import Link, Network, Shaper
+from hopcast.network.model import Network
 from hopcast.network.traffic import Trace
 from hopcast.network.what_if import scaled
 from hopcast.simulate.engine.run import MAX_DURATION_S, WarmUp, packet_hops, run

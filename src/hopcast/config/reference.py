@@ -82,7 +82,8 @@ def _docstrings(section: type) -> dict[str, str]:
 def _meaning(section: type[Settings], name: str) -> str:
     """A field that only changes its default keeps its parent's description."""
     texts = (_docstrings(parent).get(name) for parent in section.__mro__ if issubclass(parent, Settings))
-    return (section.model_fields[name].description or next(filter(None, texts), "")).replace("|", "\\|")
+    text = section.model_fields[name].description or next(filter(None, texts), "")
+    return " ".join(text.split()).replace("|", "\\|")
 
 
 def render() -> str:

@@ -12,7 +12,9 @@ from hopcast.base.seeds import stream
 from hopcast.datasets.bnnet_parts import GeneratedPart, TrafficName
 from hopcast.formats.bnnet.sample_topology import at_rate
 from hopcast.formats.bnnet.sample_traffic import ASSUMED_MODULATED_CORRELATION
-from hopcast.network.model import Flow, Link, Network, Node, Queue
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Autocorrelated, Cbr, Modulated, OnOff, Poisson, Traffic
 
 # The cables of gnnet-2020's graphs, by their rate in kbit/s.

@@ -6,14 +6,10 @@ import numpy as np
 
 from hopcast.base.seeds import stream
 from hopcast.formats.hvnet_json import PACKET_SIZE_BITS, PROPAGATION_S
+from hopcast.network.flow import Flow
 from hopcast.network.framing import FRAMES
-from hopcast.network.model import (
-    Flow,
-    Link,
-    Network,
-    Node,
-    Queue,
-)
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Gamma
 
 TOTAL_RATE_BPS = 10e9

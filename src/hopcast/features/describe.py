@@ -17,7 +17,9 @@ from hopcast.features.feature_tables import (
     TRAFFIC_COLUMNS,
     Features,
 )
-from hopcast.network.model import Flow, Link, Network
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network
 from hopcast.network.scheduling import SCHEDULERS
 from hopcast.network.traffic import Gamma, OnOff, Poisson
 

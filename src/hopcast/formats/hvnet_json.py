@@ -9,7 +9,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from hopcast.base.errors import HopcastError
 from hopcast.base.files import StrPath
 from hopcast.formats.network_file.document import Document, read_document
-from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network, Node
 
 # The files state neither. These are the values of Sim2HW's simulation.
 PACKET_SIZE_BITS = 363 * 8

@@ -20,7 +20,9 @@ import pandas as pd
 from hopcast.base.arrays import Floats
 from hopcast.base.errors import HopcastError
 from hopcast.formats.bnnet.samples import Unreadable, inside
-from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Bursts, Cbr
 
 # A stated size lacks the frame's checksum, and a stated rate counts the preamble and the gap too.

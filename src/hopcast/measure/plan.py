@@ -12,7 +12,9 @@ from typing import Any
 
 from hopcast.base.errors import HopcastError
 from hopcast.network.equal_paths import beyond_single_paths
-from hopcast.network.model import Flow, Link, Network
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network
 from hopcast.simulate.overload import Overload
 
 MAX_NODES = 200

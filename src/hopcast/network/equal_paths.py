@@ -4,7 +4,8 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 from hopcast.base.errors import HopcastError
-from hopcast.network.model import Flow, Network
+from hopcast.network.flow import Flow
+from hopcast.network.model import Network
 from hopcast.network.routing import Route, Router
 
 MAX_PATHS_OF_A_FLOW = 1000

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from hopcast.base.errors import HopcastError, some
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link, Queue
 from hopcast.network.mechanics import Forwarding, Processing
-from hopcast.network.model import DEFAULT_KIND, Flow, Link, Network, Queue
+from hopcast.network.model import DEFAULT_KIND, Network
 
 # A core without a stated rate takes a picosecond for a packet, which is the engine's smallest step.
 UNLIMITED_PACKETS_PER_S = 1e12

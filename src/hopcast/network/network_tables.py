@@ -10,7 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from hopcast.base.files import StrPath
-from hopcast.network.model import Flow, Link, Network, Node, Queue, Shaper
+from hopcast.network.flow import Flow, Shaper
+from hopcast.network.link import Link, Queue
+from hopcast.network.model import Network, Node
 from hopcast.network.traffic import TRAFFIC_MODELS, Recording, Traffic
 from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
 

@@ -13,7 +13,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from hopcast.base.arrays import Floats
-from hopcast.network.model import Flow, Link
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
 
 # Sums of metrics that differ by less than this share are equal.
 METRIC_TOLERANCE = 1e-9

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from hopcast.network.model import Link
+    from hopcast.network.link import Link
 
 Scheduler = Literal["fifo", "sp", "wfq", "virtual-clock", "drr", "fq-codel"]
 DEFAULT_QUANTUM_BITS = 1500.0 * 8

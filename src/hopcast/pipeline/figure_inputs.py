@@ -28,7 +28,7 @@ class Subject:
     heading: str
     """Of its section in the report."""
     rivals: tuple[str, ...] = ()
-    """Models to show beside that one, before the others."""
+    """The models that a claim sets against that one."""
 
 
 def _searches(job: Job) -> Subject:
@@ -102,11 +102,9 @@ def _file(pattern: str) -> Callable[[Subject], list[str]]:
 
 
 def _predictions(subject: Subject) -> list[str]:
-    """Those of the model, of its rivals, and of all others in its experiment."""
+    """Those of the model, and then of all others in its experiment."""
     job = subject.job
-    models = dict.fromkeys(
-        [job.model.name, *subject.rivals, *(model.name for model in job.experiment.models)]
-    )
+    models = dict.fromkeys([job.model.name, *(model.name for model in job.experiment.models)])
     return job.paths(paths.MODEL_PREDICTIONS, model=models)
 
 

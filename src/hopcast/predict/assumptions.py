@@ -8,7 +8,8 @@ import pandas as pd
 from hopcast.base.errors import some
 from hopcast.base.units import format_rate
 from hopcast.formats.readers import Case
-from hopcast.network.model import Flow, Network
+from hopcast.network.flow import Flow
+from hopcast.network.model import Network
 from hopcast.network.routing import Router
 from hopcast.network.traffic import Tcp
 

@@ -39,9 +39,8 @@ class Collisions:
         for link, flow in zip(table.links[is_open].tolist(), table.rows[is_open].tolist(), strict=True):
             self._candidates[link].append(flow)
         is_contested = np.bincount(table.links[is_open], minlength=len(network.links)) > 0
-        is_contested[short_cut.links.reverses[table.links[is_open & short_cut.flows.is_tcp[table.rows]]]] = (
-            True
-        )
+        tcp_links = table.links[is_open & short_cut.flows.is_tcp[table.rows]]
+        is_contested[short_cut.links.reverses[tcp_links]] = True  # by their acknowledgements
         self.is_affected: Flags = table.crossing(is_contested)
         self._visitors: dict[int, set[int]] = defaultdict(set)
         for link, flow in zip(table.links.tolist(), table.rows.tolist(), strict=True):
@@ -80,6 +79,7 @@ class Collisions:
             )
 
         for link in sorted(route, key=lambda link: -self._crowded_loads[link]):
+            # A flow that is moved takes this link, and as much of the route as it can.
             costs = defaultdict(float, dict.fromkeys(route, -1.0) | {link: -1000.0})
             flows = sorted(self._candidates[link], key=lambda flow: -network.flows[flow].rate_bps)
             expected = sum(
@@ -89,13 +89,11 @@ class Collisions:
                 if step.link == link
             )
             lacking = self._crowded_loads[link] - (self._mean_loads[link] - expected) - hashed_load(link)
-            for flow in flows:
-                is_there = link in moved.get(flow, network.routes[flow])
-                if not is_there and flow not in moved and (lacking > 1e-9 or network.flows[flow].is_tcp):
-                    lacking -= links[link].utilisation_by(network.flows[flow])
-                elif not is_there or flow in moved:
-                    continue
-                moved[flow] = self._ways_of(flow).cheapest(costs.__getitem__)
+            for flow in (flow for flow in flows if flow not in moved):
+                is_there = link in network.routes[flow]
+                if is_there or lacking > 1e-9 or network.flows[flow].is_tcp:
+                    moved[flow] = self._ways_of(flow).cheapest(costs.__getitem__)
+                    lacking -= 0 if is_there else links[link].utilisation_by(network.flows[flow])
         return moved
 
     def worst_for(self, flows: list[int]) -> Placements:

@@ -9,7 +9,8 @@ import numpy as np
 
 from hopcast.base.errors import some
 from hopcast.network.evidence import LEAST_HELD_OUT
-from hopcast.network.model import DEFAULT_KIND, Flow, Network
+from hopcast.network.flow import Flow
+from hopcast.network.model import DEFAULT_KIND, Network
 from hopcast.predict.equipped_model import TARGETS, EquippedModel, EquippedRuns
 from hopcast.predict.forecast_table import CANNOT_TELL, MEETS, MEETS_IN_SIMULATION, MISSES, lower, upper
 from hopcast.predict.learnt_verdict import Evidence, judge, simulated_loss

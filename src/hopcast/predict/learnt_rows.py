@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from hopcast.network.model import Flow, Network
+from hopcast.network.flow import Flow
+from hopcast.network.model import Network
 from hopcast.predict.forecast_table import CANNOT_TELL, MEETS_IN_SIMULATION, MISSES, lower, upper
 from hopcast.predict.learnt import LearntModel, ShownFeatures
 from hopcast.predict.learnt_verdict import Evidence, judge, simulated_loss

@@ -101,20 +101,17 @@ def over_equal_paths(network: Network, answerer: Answerer, is_plain: bool, only_
         is_covered = is_clear[index] or index in placements.covered
         row["remarks"] = [*row.get("remarks", []), SPREAD if is_covered else ONLY_SPREAD]
         if is_clear[index]:
-            nearest_s = {lower(name): ends.nearest_s[index] for name in ("mean_s", "min_s", *QUANTILES)}
-            _widen(
-                row,
-                row
-                | {name: own[index] for name, own in uppers.items()}
-                | (nearest_s if is_hashed(network.flows[index]) else {}),
-            )
+            safe = {name: own[index] for name, own in uppers.items()}
+            if is_hashed(network.flows[index]):
+                safe |= {lower(name): ends.nearest_s[index] for name in ("mean_s", "min_s", *QUANTILES)}
+            _widen(row, row | safe)
             continue
         for other in others:
             _widen(row, other[index])
         if network.flows[index].slo:
             verdicts = [row["judged"], *(other[index]["judged"] for other in others)]
-            row["judged"] = worst(
-                [_over_placements(verdicts), *([] if is_covered else [Verdict(CANNOT_TELL, TOO_MANY)])]
-            )
+            row["judged"] = _over_placements(verdicts)
+            if not is_covered:
+                row["judged"] = worst([row["judged"], Verdict(CANNOT_TELL, TOO_MANY)])
     _with_bounds(network, rows, affected)
     return replace(answers, left_to_hash=frozenset(affected))

@@ -1,14 +1,14 @@
 """One row for a split flow, over all its packets, from the rows of its parts."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hopcast.base.arrays import Floats
-from hopcast.network.model import Flow
+from hopcast.network.flow import Flow
 from hopcast.predict.forecast_table import (
     MEETS,
     MEETS_IN_SIMULATION,
@@ -30,6 +30,12 @@ _BISECTIONS = 45
 
 def _column(rows: Sequence[Row], name: str) -> Floats:
     return np.array([row.get(name, math.nan) for row in rows], np.float64)
+
+
+def _curves_s(rows: Sequence[Row], names: Iterable[str]) -> Floats:
+    """[parts, names], made to rise. What is unknown counts as infinite."""
+    curves_s = np.column_stack([_column(rows, name) for name in names])
+    return np.maximum.accumulate(np.where(np.isnan(curves_s), np.inf, curves_s), axis=1)
 
 
 def _mixed_quantiles_s(curves_s: Floats, weights: Floats) -> Floats:
@@ -63,28 +69,26 @@ def _statistics(rows: Sequence[Row], shares: Floats) -> Row:
     weights = shares * (1 - np.nan_to_num(_column(rows, "loss")))
     weights /= weights.sum()
     means_s = _column(rows, "mean_s")
-    for end in (str, lower, upper):
-        curves_s = np.column_stack([_column(rows, end(name)) for name in _LEVELS])
-        curves_s = np.maximum.accumulate(np.nan_to_num(curves_s, nan=np.inf, posinf=np.inf), axis=1)
-        mixed_s = (
-            _mixed_quantiles_s(curves_s, weights)
-            if end is str
-            else _mixed_ends_s(curves_s, weights, end is upper)
-        )
-        row |= dict(zip(map(end, QUANTILES), mixed_s.tolist(), strict=True))
-        row[end("min_s")] = curves_s[:, 0].min()
-        row[end("mean_s")] = float(weights @ _column(rows, end("mean_s")))
+    row |= zip(QUANTILES, _mixed_quantiles_s(_curves_s(rows, _LEVELS), weights), strict=True)
+    for end in (lower, upper):
+        ends_s = _mixed_ends_s(_curves_s(rows, map(end, _LEVELS)), weights, is_upper=end is upper)
+        row |= zip(map(end, QUANTILES), ends_s, strict=True)
+    for name in ("min_s", lower("min_s"), upper("min_s")):
+        row[name] = _column(rows, name).min()
+    for name in ("mean_s", lower("mean_s"), upper("mean_s")):
+        row[name] = float(weights @ _column(rows, name))
     row["max_s"] = row[lower("max_s")] = _column(rows, "max_s").max()
 
     # The parts' means may lie anywhere in their intervals, which moves the spread between them.
     between_s = math.sqrt(weights @ (means_s - row["mean_s"]) ** 2)
     unsure_s = math.sqrt(weights @ (_column(rows, upper("mean_s")) - _column(rows, lower("mean_s"))) ** 2)
-    for end, spread_s in (
-        (str, between_s),
-        (lower, max(between_s - unsure_s, 0)),
-        (upper, between_s + unsure_s),
-    ):
-        row[end("variance_s2")] = float(weights @ _column(rows, end("variance_s2"))) + spread_s**2
+    spreads_s = {
+        "variance_s2": between_s,
+        lower("variance_s2"): max(between_s - unsure_s, 0),
+        upper("variance_s2"): between_s + unsure_s,
+    }
+    for name, spread_s in spreads_s.items():
+        row[name] = float(weights @ _column(rows, name)) + spread_s**2
     row["packets"] = _column(rows, "packets").sum()
     return row
 
@@ -94,9 +98,8 @@ def _verdict(flow: Flow, parts: list[Verdict], row: Row) -> Verdict:
     slo = dict(flow.slo)
     of_parts = worst(parts)
     is_met = of_parts.word in (MEETS, MEETS_IN_SIMULATION)
-    if (is_met and "variance_s2" not in slo) or (
-        all(part.word == MISSES for part in parts) and len(slo) == 1
-    ):
+    is_missed = len(slo) == 1 and all(part.word == MISSES for part in parts)
+    if is_missed or (is_met and "variance_s2" not in slo):
         return of_parts
     judged = {"variance_s2": slo["variance_s2"], "loss": 1.0} if is_met else slo
     loss = Loss(row["loss"], row[lower("loss")], row[upper("loss")], "in simulation")

@@ -19,6 +19,11 @@ from hopcast.tables.statistics import LATENCIES, QUANTILES
 
 # A flow without an SLO takes the short cut if that fixes its p99 to within this share.
 CLOSE_ENOUGH = 0.1
+_COLUMNS = [
+    *FLOW_STATISTICS.columns,
+    "bound_s",
+    *(end(name) for name in (*LATENCIES, "variance_s2", "loss", "goodput_bps") for end in (lower, upper)),
+]
 
 
 def is_fat(network: Network) -> bool:
@@ -27,39 +32,32 @@ def is_fat(network: Network) -> bool:
     return packet_hops(network, FIRST_PACKETS / slowest_per_s) > USUAL_WORK
 
 
-def _around(network: Network, is_wanted: Flags) -> tuple[Network, list[int]]:
-    """The wanted flows and all that can change their traffic, with their indices. Only they keep their SLOs.
-
-    That goes on past overloaded links, which thin the traffic out, and past schedulers, which bunch it.
+def _links_that_matter(network: Network, is_wanted: Flags) -> set[int]:
+    """Those of the wanted flows, and those that change their traffic on its way: an overloaded link thins
+    traffic out, and a scheduler bunches it.
     """
-    if network.return_routes or any(link.processing for link in network.links):
-        kept = list(range(len(network.flows)))
-    else:
-        routes = network.routes
-        shaping = {
-            index
-            for index, (link, load) in enumerate(zip(network.links, network.link_utilisations(), strict=True))
-            if load > 1 or link.scheduler != "fifo"
-        }
-        links = {link for index in np.flatnonzero(is_wanted) for link in routes[index]}
-        while (
-            not (
-                upstream := {
-                    link
-                    for route in routes
-                    if links.intersection(route)
-                    for link in shaping.intersection(route)
-                }
-            )
-            <= links
-        ):
-            links |= upstream
-        senders = {
-            (flow.whole or flow).name
-            for flow, route in zip(network.flows, routes, strict=True)
-            if links.intersection(route)
-        }
-        kept = [index for index, flow in enumerate(network.flows) if (flow.whole or flow).name in senders]
+    loads = network.link_utilisations()
+    shaping = {
+        index for index, link in enumerate(network.links) if loads[index] > 1 or link.scheduler != "fifo"
+    }
+    links = {link for index in np.flatnonzero(is_wanted) for link in network.routes[index]}
+    while True:
+        crossing = [route for route in network.routes if links.intersection(route)]
+        further = shaping.intersection(link for route in crossing for link in route) - links
+        if not further:
+            return links
+        links |= further
+
+
+def _around(network: Network, is_wanted: Flags) -> tuple[Network, list[int]]:
+    """The wanted flows and those that can delay them, with their indices. Only they keep their SLOs."""
+    kept = list(range(len(network.flows)))
+    shares_only_links = not (network.return_routes or any(link.processing for link in network.links))
+    if shares_only_links:
+        links = _links_that_matter(network, is_wanted)
+        senders = [(flow.whole or flow).name for flow in network.flows]
+        near = {senders[index] for index in kept if links.intersection(network.routes[index])}
+        kept = [index for index in kept if senders[index] in near]
     flows = (
         network.flows[index] if is_wanted[index] else replace(network.flows[index], slo=()) for index in kept
     )
@@ -126,13 +124,6 @@ class _Quick:
         )
 
 
-_COLUMNS = [
-    *FLOW_STATISTICS.columns,
-    "bound_s",
-    *(end(name) for name in (*LATENCIES, "variance_s2", "loss", "goodput_bps") for end in (lower, upper)),
-]
-
-
 def _renumbered(simulated: Simulated, kept: list[int], is_wanted: Flags) -> Simulated:
     """As of the whole network, with only the wanted flows."""
     numbers = {place: index for place, index in enumerate(kept) if is_wanted[index]}
@@ -156,13 +147,12 @@ def simulate_with_short_cut(
     """In a fat network the short cut comes first. In any other it only helps where the runs cannot tell."""
     if not is_fat(network):
         simulated = simulate_repeatedly(network, None, seed, progress, most_work)
-        is_untold = np.zeros(len(network.flows), bool)
-        is_untold[[index for index, verdict in simulated.verdicts.items() if verdict.word == CANNOT_TELL]] = (
-            True
-        )
-        if is_untold.any() and (is_taken := is_untold & (quick := _Quick(network)).is_clear).any():
-            return quick.filled_in(simulated, is_taken)
-        return simulated
+        untold = [index for index, verdict in simulated.verdicts.items() if verdict.word == CANNOT_TELL]
+        if not untold:
+            return simulated
+        quick = _Quick(network)
+        is_taken = quick.is_clear & np.isin(np.arange(len(network.flows)), untold)
+        return quick.filled_in(simulated, is_taken) if is_taken.any() else simulated
     quick = _Quick(network)
     is_taken = quick.is_clear | quick.is_close
     if not is_taken.any():

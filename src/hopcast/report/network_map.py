@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from hopcast.base.arrays import Floats
-from hopcast.network.model import Link
+from hopcast.network.link import Link
 
 MAX_DRAWN_NODES = 300
 MAP_SIZE = np.array([820, 440])

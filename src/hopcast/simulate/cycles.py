@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import combinations
 
-from hopcast.network.model import Flow
+from hopcast.network.flow import Flow
 from hopcast.network.scheduling import Place
 from hopcast.network.tcp_load import round_trip_s, stops_of
 from hopcast.network.traffic import Burstiness, Tcp

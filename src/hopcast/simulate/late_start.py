@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from hopcast.network.model import Flow, Network
+from hopcast.network.flow import Flow
+from hopcast.network.model import Network
 from hopcast.network.traffic import Bursts, Cbr, Trace
 from hopcast.simulate.engine.run import WarmUp
 

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hopcast.base.arrays import Floats
-from hopcast.network.model import Flow, Link, Network
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network
 from hopcast.network.scheduling import SCHEDULERS, Place
 from hopcast.network.traffic import Gamma
 from hopcast.simulate.cycles import (

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from hopcast.bounds.worst_case.arrivals import Arrivals, Shaped, Streams, Total
 from hopcast.bounds.worst_case.curves import Line
 from hopcast.bounds.worst_case.streams import Obstacle, Visit, gap_ps
-from hopcast.network.model import Link
+from hopcast.network.link import Link
 from hopcast.network.scheduling import Place
 
 

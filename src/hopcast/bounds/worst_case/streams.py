@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from hopcast.network.flow import Flow
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, Frames
-from hopcast.network.model import Flow, Network
+from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE, Place
 from hopcast.network.traffic import Cbr
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import networkx as nx
 
-from hopcast.network.model import Link, Queue
+from hopcast.network.link import Link, Queue
 
 # What BNNetSimulator calls WFQ behaves as Virtual Clock, and a round of its DRR is one second of the link.
 # Both were found by comparing variants on gnnet-2020's training samples.

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from hopcast.network.model import Flow
+from hopcast.network.flow import Flow
 from hopcast.network.traffic import Autocorrelated, Cbr, Modulated, OnOff, Poisson, Traffic
 
 # The data sets state a modulated flow's sigma, but not the correlation of its series.

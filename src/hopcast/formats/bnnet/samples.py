@@ -15,7 +15,8 @@ from hopcast.base.errors import HopcastError
 from hopcast.base.files import StrPath
 from hopcast.formats.bnnet.sample_topology import at_rate, read_routing, read_topology
 from hopcast.formats.bnnet.sample_traffic import parse_flow
-from hopcast.network.model import Link, Network, Node
+from hopcast.network.link import Link
+from hopcast.network.model import Network, Node
 
 SOURCE = "BNNetSimulator"
 _MEMBERS = ("input_files", "stability", "traffic", "simulationResults", "flowSimulationResults")

@@ -6,7 +6,9 @@ import pandas as pd
 
 from hopcast.base.errors import HopcastError
 from hopcast.base.units import format_time
-from hopcast.network.model import Flow, Link, Network
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network
 from hopcast.tables.statistics import LATENCIES, short_name
 
 # A virtual link takes no time to send, but software handles the packet at each node.

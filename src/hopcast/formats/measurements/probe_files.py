@@ -15,8 +15,9 @@ from hopcast.base.units import format_time
 from hopcast.formats.measurements.floor import ROUNDING_SHARE, least_latency_s
 from hopcast.formats.measurements.read import MeasuredTable, one_way_table, read_table
 from hopcast.formats.measurements.tool_outputs import USUAL_PAYLOAD_BYTES, Series, read_tool_output, tool_of
+from hopcast.network.flow import Flow
 from hopcast.network.framing import FRAMES
-from hopcast.network.model import Flow, Network
+from hopcast.network.model import Network
 from hopcast.network.round_trip import RoundTrip, way_between
 from hopcast.tables.statistics import LATENCIES, STATISTICS, short_name
 

@@ -7,7 +7,7 @@ flow is ignored, and a key of its own that does not fit is refused.
 from typing import assert_never
 
 from hopcast.formats.network_file.schema import FlowEntry
-from hopcast.network.model import Flow, Shaper
+from hopcast.network.flow import Flow, Shaper
 from hopcast.network.traffic import (
     Autocorrelated,
     Bursts,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from hopcast.formats.network_file.schema import LinkEntry
-from hopcast.network.model import Link, Queue
+from hopcast.network.link import Link, Queue
 from hopcast.network.scheduling import DEFAULT_QUANTUM_BITS, SCHEDULERS, TOLERANCE
 
 

@@ -25,8 +25,10 @@ from hopcast.formats.network_file.to_flow import flow_of
 from hopcast.formats.network_file.to_links import links_of
 from hopcast.formats.traces.trace_file import read_trace
 from hopcast.network.equal_paths import spread_out
+from hopcast.network.flow import Flow
 from hopcast.network.framing import Framing
-from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.link import Link
+from hopcast.network.model import Network, Node
 from hopcast.network.routing import Router
 from hopcast.network.traffic import Recording
 

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import PlainValidator, WithJsonSchema
 
 from hopcast.base import units
-from hopcast.network.model import Queue
+from hopcast.network.link import Queue
 from hopcast.tables.statistics import SLO_STATISTICS
 
 MAX_QUEUES = 64

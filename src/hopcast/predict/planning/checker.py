@@ -8,7 +8,8 @@ import numpy as np
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.base.errors import HopcastError
 from hopcast.bounds.guarantees import guarantees
-from hopcast.network.model import Flow, Network
+from hopcast.network.flow import Flow
+from hopcast.network.model import Network
 from hopcast.network.what_if import Failure, scaled, without_links
 from hopcast.predict.answerers import Model
 from hopcast.predict.forecast_table import CANNOT_TELL, MISSES

@@ -13,13 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Floats
-from hopcast.network.model import Flow, Link, Network
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network
 from hopcast.network.scheduling import Place
 from hopcast.tables.statistics import QUANTILES
 
 GRID_POINTS = 4096
 # The grid reaches this many of the path's scales into the tail.
 _SCALES = 18
+FULL_LOAD = 0.95
 Transform = NDArray[np.complex128]
 
 
@@ -44,9 +47,28 @@ def _busy_s(link: Link, bits: float) -> float:
     return (link.frame_bits(bits) + link.gap_bits) / link.rate_bps
 
 
+def _ranks(link: Link, loads: list[float]) -> list[int]:
+    """The priority that each queue counts with. Weighted queues count as one, unless their port is full.
+
+    Then those that are furthest under their shares get through first.
+    """
+    if link.scheduler == "sp":
+        return list(range(len(loads)))
+    if sum(loads) < FULL_LOAD:
+        return [0] * len(loads)
+    order = np.argsort([load / queue.weight for load, queue in zip(loads, link.queues, strict=True)])
+    return [int(rank) for rank in np.argsort(order)]
+
+
 class Estimates:
     def __init__(self, network: Network) -> None:
         self._network = network
+        loads = [[0.0] * len(link.queues) for link in network.links]
+        for flow, route in zip(network.flows, network.routes, strict=True):
+            for index in route:
+                link = network.links[index]
+                loads[index][link.queue_of(flow.traffic_class) or 0] += link.utilisation_by(flow)
+        self._ranks = list(map(_ranks, network.links, loads))
         self._queues: dict[Place, _Queue] = defaultdict(_Queue)
         for flow, route in zip(network.flows, network.routes, strict=True):
             for feeder, index in zip((None, *route), route, strict=False):
@@ -59,9 +81,8 @@ class Estimates:
         self._moments = cache(self._find_moments)
 
     def _place(self, flow: Flow, index: int) -> Place:
-        """Only strict priority tells its queues apart here."""
         link = self._network.links[index]
-        return index, (link.queue_of(flow.traffic_class) or 0) if link.scheduler == "sp" else 0
+        return index, self._ranks[index][link.queue_of(flow.traffic_class) or 0]
 
     def _packets(self, link: int, queues: range) -> tuple[Floats, Floats]:
         """The times and the rates of the packets of these queues."""
@@ -97,9 +118,8 @@ class Estimates:
 
         load, own = residual(range(queue + 1))
         lower_load, lower = residual(range(queue + 1, len(self._network.links[link].queues)))
-        return (
-            1 - load - min(lower_load, 1 - load) + lower * min((1 - load) / max(lower_load, 1e-300), 1)
-        ) / (1 - own)
+        blocking = min(lower_load, 1 - load)  # the lower queues get no more than what is left
+        return (1 - load - blocking + blocking * lower / max(lower_load, 1e-300)) / (1 - own)
 
     def _waiting_share(self, place: Place, feeder: int | None) -> float:
         """Packets of one size that have come over one link no faster than this do not wait for each other."""

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from hopcast.base.arrays import Flags, Floats, Ints
+from hopcast.network.flow import Flow
 from hopcast.network.framing import FRAMES
-from hopcast.network.model import Flow, Network
+from hopcast.network.model import Network
 from hopcast.network.scheduling import SCHEDULERS
 from hopcast.network.traffic import Bursts, Cbr, Gamma, OnOff, Poisson, Tcp
 

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
+from hopcast.network.link import Link
 from hopcast.network.mechanics import Processing
-from hopcast.network.model import Link, Network
+from hopcast.network.model import Network
 from hopcast.tables.histogram import PS_PER_S
 
 Records = NDArray[np.void]

@@ -12,7 +12,9 @@ from hopcast.base.files import StrPath, atomic
 from hopcast.base.seeds import stream
 from hopcast.config.simulate import OmnetSimulation
 from hopcast.network.equal_paths import beyond_single_paths
-from hopcast.network.model import Flow, Link, Network
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network
 from hopcast.network.traffic import Cbr, Gamma, Poisson
 from hopcast.simulate.traffic.clocks import Clocks
 

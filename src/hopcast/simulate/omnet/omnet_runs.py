@@ -10,7 +10,9 @@ from hopcast.base.errors import HopcastError
 from hopcast.base.files import StrPath
 from hopcast.config.installations import Omnet
 from hopcast.config.simulate import OmnetSimulation
-from hopcast.network.model import Flow, Link, Network, Node
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network, Node
 from hopcast.simulate.flow_statistics import answer
 from hopcast.simulate.omnet.execute import SOURCE, Installation, run_model
 from hopcast.simulate.omnet.model_text import build_model

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hopcast.network.model import Flow
+from hopcast.network.flow import Flow
 from hopcast.network.traffic import Modulated
 from hopcast.simulate.compiled import inlined
 from hopcast.simulate.traffic.autocorrelated import next_hidden

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hopcast.network.model import Flow
+from hopcast.network.flow import Flow
 from hopcast.simulate.compiled import inlined
 from hopcast.simulate.traffic.random_numbers import State, exponential
 from hopcast.simulate.traffic.source import NextPacket, Start, Tables, with_size

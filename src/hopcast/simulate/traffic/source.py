@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopcast.base.arrays import Floats, Ints
-from hopcast.network.model import Flow
+from hopcast.network.flow import Flow
 from hopcast.simulate.compiled import inlined
 from hopcast.simulate.traffic.random_numbers import State, random_bits, uniform
 

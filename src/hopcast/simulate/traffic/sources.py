@@ -9,7 +9,8 @@ import numpy as np
 
 from hopcast.base.arrays import Ints
 from hopcast.base.seeds import stream
-from hopcast.network.model import Flow, Network
+from hopcast.network.flow import Flow
+from hopcast.network.model import Network
 from hopcast.network.traffic import Recording, Trace
 from hopcast.simulate.compiled import by_code, kernel
 from hopcast.simulate.engine.layout import PACKET, Records

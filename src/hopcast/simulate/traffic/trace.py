@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hopcast.network.model import Flow
+from hopcast.network.flow import Flow
 from hopcast.network.traffic import Trace
 from hopcast.simulate.compiled import inlined
 from hopcast.simulate.traffic.cbr import PACKETS_PER_LAG

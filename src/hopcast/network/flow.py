@@ -1,0 +1,167 @@
+"""A flow: its path, its traffic and its SLO."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+
+from hopcast.network.framing import (
+    FRAMES,
+)
+from hopcast.network.traffic import Bursts, Cbr, Gamma, Poisson, Tcp, Trace, Traffic
+
+# A link's source, target and number.
+LinkKey = tuple[str, str, int]
+
+
+@dataclass(frozen=True)
+class Shaper:
+    """A token bucket at the source. Latency counts from the moment that a packet leaves it."""
+
+    rate_bps: float
+    burst_bits: float
+
+
+@dataclass(frozen=True)
+class Flow:
+    name: str
+    path: tuple[str, ...]
+    rate_bps: float
+    """Counts the packet's own bits, without framing."""
+    packet_size_bits: float
+    """The mean, if sizes are mixed."""
+    traffic: Traffic = Poisson()  # noqa: RUF009 (frozen)
+    size_mix: tuple[tuple[int, float], ...] = ()
+    """Sizes in bits, with their shares of the packets."""
+    traffic_class: int = 0
+    shaper: Shaper | None = None
+    slo: tuple[tuple[str, float], ...] = ()
+    """Statistics, with the value that each must not exceed."""
+    stated_burst_bits: float | None = None
+    """A burst that its data set states, but that nothing enforces."""
+    core: int = 0
+    """At a node with several cores, it takes the one of this number, modulo their count."""
+    is_routed: bool = field(default=False, compare=False)
+    """Whether only its ends are given, so that `path` is one of those with the least sum of metrics."""
+    has_choice: bool = field(default=False, compare=False)
+    """Whether it has several equal paths, of which `path` is only one. `equal_paths.py` deals with that."""
+    is_split: bool = False
+    """Whether it divides among its equal paths. If not, a hash picks one."""
+    parallel_links: tuple[LinkKey, ...] = ()
+    """The links of its path whose number is not 1."""
+    whole: "Flow | None" = None
+    """The split flow of which it is the part on one path."""
+
+    @property
+    def link_keys(self) -> list[LinkKey]:
+        numbers = {(source, target): number for source, target, number in self.parallel_links}
+        return [(*hop, numbers.get(hop, 1)) for hop in pairwise(self.path)]
+
+    def scaled(self, factor: float) -> "Flow":
+        """With this many times its rate. A transfer without a limit takes what is left.
+
+        A shaper grows with its flow, or the added traffic would wait in front of it, unseen.
+        """
+        traffic = self.traffic
+        if isinstance(traffic, Gamma) and traffic.scale_s:
+            traffic = Gamma(traffic.shape, traffic.scale_s / factor)
+        if isinstance(traffic, Tcp) and traffic.limit_bps:
+            traffic = replace(traffic, limit_bps=traffic.limit_bps * factor)
+        return replace(
+            self,
+            rate_bps=self.rate_bps * factor,
+            traffic=traffic,
+            shaper=self.shaper and Shaper(self.shaper.rate_bps * factor, self.shaper.burst_bits),
+            whole=self.whole and self.whole.scaled(factor),
+        )
+
+    @property
+    def assumed_burst_bits(self) -> float:
+        return self.shaper.burst_bits if self.shaper else self.stated_burst_bits or self.largest_bits
+
+    @property
+    def bucket(self) -> Shaper | None:
+        """A token bucket that it never exceeds: its shaper, or the one that its period implies."""
+        if not self.shaper and isinstance(self.traffic, Cbr) and self.traffic.is_periodic:
+            return Shaper(self.largest_bits * self.packets_per_s, self.largest_bits)
+        return self.shaper
+
+    @cached_property
+    def largest_bits(self) -> int:
+        return max(self.sizes)[0]
+
+    @property
+    def is_tcp(self) -> bool:
+        return isinstance(self.traffic, Tcp)
+
+    @property
+    def has_pattern(self) -> bool:
+        """Whether it repeats one pattern of bursts."""
+        return isinstance(self.traffic, Bursts | Trace)
+
+    @property
+    def offset_s(self) -> float | None:
+        return self.traffic.offset_s if isinstance(self.traffic, Cbr | Bursts | Trace) else None
+
+    @property
+    def has_random_sizes(self) -> bool:
+        return len(self.sizes) > 1 and not isinstance(self.traffic, Trace)
+
+    @property
+    def sizes(self) -> tuple[tuple[int, float], ...]:
+        return self.size_mix or ((round(self.packet_size_bits), 1.0),)
+
+    @property
+    def shaped_packets_per_s(self) -> float:
+        """The mean rate at which packets enter the network."""
+        return min(
+            self.packets_per_s, self.shaper.rate_bps / self.packet_size_bits if self.shaper else math.inf
+        )
+
+    @cached_property
+    def mean_padding_bits(self) -> dict[str, float]:
+        """By framing."""
+        return {
+            name: sum(share * (frames.least - bits) for bits, share in self.sizes if bits < frames.least)
+            for name, frames in FRAMES.items()
+        }
+
+    @property
+    def is_backlogged(self) -> bool:
+        """Whether in the long run a packet always waits at its shaper.
+
+        That is so if the shaper is no faster than the flow. But a flow that repeats itself exactly gets no
+        further ahead of an equally fast shaper than in its first cycle.
+        """
+        if self.shaper is None:
+            return False
+        if (self.has_pattern or self.offset_s is not None) and not self.has_random_sizes:
+            return self.outruns_shaper
+        return self.shaper.rate_bps <= self.packets_per_s * self.packet_size_bits * (1 + 1e-9)
+
+    @property
+    def outruns_shaper(self) -> bool:
+        return self.shaped_packets_per_s < self.packets_per_s * (1 - 1e-9)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it enters the network at an even bit rate."""
+        return self.is_backlogged or (isinstance(self.traffic, Cbr) and len(self.sizes) == 1)
+
+    @property
+    def runs_free(self) -> bool:
+        """Whether a clock, its own or its shaper's, sends its packets at any phase against other flows."""
+        if isinstance(self.traffic, Cbr) and self.traffic.fixed_phase:
+            return False
+        has_clock = self.has_pattern or isinstance(self.traffic, Cbr)
+        return self.is_backlogged or (has_clock and self.offset_s is None)
+
+    @property
+    def hops(self) -> int:
+        return len(self.path) - 1
+
+    @property
+    def packets_per_s(self) -> float:
+        if isinstance(self.traffic, Gamma) and self.traffic.scale_s is not None:
+            return 1 / (self.traffic.shape * self.traffic.scale_s)
+        return self.rate_bps / self.packet_size_bits

@@ -1,0 +1,147 @@
+"""One direction of a cable, with the queues of its port."""
+
+from dataclasses import dataclass, field
+
+from hopcast.network.flow import Flow, LinkKey
+from hopcast.network.framing import (
+    ACKNOWLEDGEMENT_BITS,
+    FRAMES,
+    Frames,
+    Framing,
+)
+from hopcast.network.mechanics import IDEAL, Forwarding, Processing
+from hopcast.network.scheduling import DEFAULT_QUANTUM_BITS, SCHEDULERS, Scheduler
+
+
+@dataclass(frozen=True)
+class Queue:
+    """One queue of a port.
+
+    Its buffer counts the packet being sent until the gap after it ends, and is unlimited unless given.
+    """
+
+    weight: float = 1.0
+    buffer_packets: int | None = None
+    buffer_bits: float | None = None
+
+    @property
+    def unlimited(self) -> bool:
+        return self.buffer_packets is None and self.buffer_bits is None
+
+
+@dataclass(frozen=True)
+class Link:
+    """One direction of a cable, with the output port that feeds it."""
+
+    source: str
+    target: str
+    rate_bps: float
+    delay_s: float = 0.0
+    framing: Framing = "udp-ethernet"
+    usable_rate_bps: float | None = None
+    """The part of the line rate that the operator plans with, where the data states one."""
+    scheduler: Scheduler = "fifo"
+    queues: tuple[Queue, ...] = (Queue(),)
+    """Under `sp` the first has the highest priority."""
+    class_queues: tuple[int, ...] = ()
+    """The queue of each traffic class. Unless given, class k has queue k."""
+    quantum_bits: float = DEFAULT_QUANTUM_BITS
+    """What `drr` shares out among the queues in one round, or `fq-codel` gives each flow."""
+    loss: float = 0.0
+    """The chance that a packet is lost on the way, after it has been sent."""
+    idle_slopes_bps: tuple[float, ...] = ()
+    """Under `sp`, for each queue the rate of its credit-based shaper, or 0 if it has none."""
+    states_buffer: bool = field(default=False, compare=False)
+    """Whether its input gave a buffer, even an unlimited one."""
+    lacks_delay: bool = field(default=False, compare=False)
+    """Whether its input gave no delay, so that `delay_s` is 0 or an estimate."""
+    forwarding: Forwarding = IDEAL
+    processing: Processing | None = None
+    metric: float = 1.0
+    """Routed flows take the paths with the least sum."""
+    number: int = 1
+    """It tells parallel links apart. Both directions of a cable have the same."""
+    groups: tuple[str, ...] = ()
+    """The names of the groups of links with which it may fail, such as those in one duct."""
+
+    @property
+    def lacks_buffer(self) -> bool:
+        return not self.states_buffer and all(queue.unlimited for queue in self.queues)
+
+    @property
+    def is_ideal(self) -> bool:
+        return self.forwarding == IDEAL and not self.processing
+
+    @property
+    def busy_s_per_bit(self) -> float:
+        """How much longer a packet keeps it busy for each further bit."""
+        return 0.0 if self.processing else 1 / self.rate_bps
+
+    def passing_s(self, frame_bits: float) -> float:
+        """From the start of a frame's sending until the next node has it."""
+        sending_s = 0.0 if self.forwarding.cut_through else frame_bits / self.rate_bps
+        return sending_s + self.delay_s + frame_bits * self.forwarding.delay_s_per_bit
+
+    def queue_of(self, traffic_class: int) -> int | None:
+        if not SCHEDULERS[self.scheduler].has_classes:
+            return 0
+        queues = self.class_queues or range(len(self.queues))
+        return queues[traffic_class] if traffic_class < len(queues) else None
+
+    def most_share(self, queue: int) -> float:
+        """The share of the link that a queue may use when all others are empty."""
+        slope_bps = self.idle_slopes_bps[queue] if self.idle_slopes_bps else 0
+        return min(slope_bps / self.rate_bps, 1.0) if slope_bps else 1.0
+
+    def utilisation_by(self, flow: Flow) -> float:
+        return flow.shaped_packets_per_s * (self.mean_frame_bits(flow) + self.gap_bits) / self.rate_bps
+
+    def frame_bits(self, packet_bits: float) -> float:
+        """What is sent for a packet of this size: with padding and framing, but without the gap after it."""
+        if self.processing:
+            return 1.0
+        return max(packet_bits, self.least_bits) + self.overhead_bits
+
+    def mean_frame_bits(self, flow: Flow) -> float:
+        if flow.is_tcp or self.processing:
+            return self.largest_frame_bits(flow)
+        return flow.packet_size_bits + flow.mean_padding_bits[self.framing] + self.overhead_bits
+
+    def largest_frame_bits(self, flow: Flow) -> float:
+        return self.frame_bits(flow.largest_bits + (self.frames.segment_header if flow.is_tcp else 0))
+
+    @property
+    def acknowledgement_frame_bits(self) -> float:
+        return self.frame_bits(ACKNOWLEDGEMENT_BITS + self.frames.acknowledgement_header)
+
+    @property
+    def frames(self) -> Frames:
+        return FRAMES[self.framing]
+
+    @property
+    def name(self) -> str:
+        return f"{self.source}->{self.target}{self._suffix}"
+
+    @property
+    def cable_name(self) -> str:
+        return f"{self.source}-{self.target}{self._suffix}"
+
+    @property
+    def _suffix(self) -> str:
+        return f"#{self.number}" if self.number > 1 else ""
+
+    @property
+    def key(self) -> LinkKey:
+        return self.source, self.target, self.number
+
+    @property
+    def overhead_bits(self) -> int:
+        return self.frames.overhead + self.forwarding.extra_bits
+
+    @property
+    def least_bits(self) -> int:
+        return self.frames.least
+
+    @property
+    def gap_bits(self) -> int:
+        return self.frames.gap
