@@ -40,7 +40,7 @@ def draw(
     )
     credit_labels(canvas, errors.labels)
     axes = canvas.subplots()
-    drawn: list[float] = []
+    medians: list[float] = []
     for model, rows in errors.by_model.items():
         groups = rows.merge(flows, validate="many_to_one").groupby(count)
         median = groups["error_percent"].median()
@@ -48,8 +48,10 @@ def draw(
         axes.plot(median, label=model, **style)
         low, high = np.transpose([interval(own, np.median) for _, own in groups])
         axes.fill_between(median.index, low, high, color=style["color"], alpha=0.1, linewidth=0)
-        drawn += [*median, *high]
+        medians += list(median)
     axes.set(xlabel=AXES[count], ylabel="Median relative error (%)")
-    log_if_wide(axes, "y", drawn)
+    log_if_wide(axes, "y", medians)
+    # The band of a count with few networks can be wide enough to flatten all the lines.
+    axes.set_ylim(top=min(axes.get_ylim()[1], 1.5 * max(medians)))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     canvas.legend(loc="outside upper center", ncols=2)

@@ -55,7 +55,7 @@ def draw(
     targets = settings.targets or tail_targets(errors.targets)
     credit_labels(canvas, errors.labels)
     panels = canvas.subplots(1, len(targets), sharey=True, squeeze=False)[0]
-    means = []
+    drawn: list[float] = []
     lines = {}
     for axes, target in zip(panels, targets, strict=True):
         for model, rows in errors.by_model.items():
@@ -69,11 +69,11 @@ def draw(
             axes.fill_between(
                 across, points["low"], points["high"], color=style["color"], alpha=0.1, linewidth=0
             )
-            means += list(points["error_percent"])
+            drawn += [*points["error_percent"], *points["high"]]
         axes.set(title=short_name(target), xlabel=name)
         if column == "rate_bps" and flows[column].max() > WIDE_RATIO * flows[column].min():
             axes.set_xscale("log")
             plain_log_ticks(axes.xaxis, most=4)
     panels[0].set_ylabel("Mean relative error (%)")
-    log_if_wide(panels[0], "y", means)
+    log_if_wide(panels[0], "y", drawn)
     canvas.legend(handles=list(lines.values()), loc="outside upper center", ncols=4)
