@@ -26,7 +26,7 @@ def ring(folder, flows, stub=False, **link):
 
 def planned(path, **options):
     table = api.plan(path, breaks=path.with_name("breaks.csv"), **options)
-    breaks = pd.read_csv(path.with_name("breaks.csv")).fillna({"failure": ""})
+    breaks = pd.read_csv(path.with_name("breaks.csv"), keep_default_na=False)
     return table, {(row.failure, row.flow): row.cause for row in breaks.itertuples()}
 
 

@@ -106,7 +106,7 @@ def test_a_low_quantile_of_a_probe_bounds_the_high_ones(tmp_path):
         and row["mean_s"] > 4.99e-4
     )
     # Nothing shows where p99.9 lies between p90 and the maximum.
-    lenient = routers(tmp_path, ("p99.9: 600 us", "p99.9: 8 ms"))
+    lenient = routers(tmp_path, ("p99.9: 800 us", "p99.9: 8 ms"))
     assert predicted(lenient, probes=CASES / "probes-p90.csv").loc["control", "verdict"] == "cannot tell"
 
 
@@ -120,7 +120,7 @@ def test_a_low_quantile_of_a_probe_bounds_the_high_ones(tmp_path):
     ],
 )
 def test_any_sign_of_a_long_tail_in_a_probe_forbids_meets(tmp_path, text):
-    lenient = routers(tmp_path, ("p99.9: 600 us", "p99.9: 2 ms"))
+    lenient = routers(tmp_path, ("p99.9: 800 us", "p99.9: 2 ms"))
     assert predicted(lenient, probes=probes(tmp_path, text)).loc["control", "verdict"] != "meets"
 
 
@@ -135,6 +135,6 @@ def test_a_model_that_did_not_beat_its_baseline_never_says_a_plain_meets(tmp_pat
     scores = [score.model_copy(update={"beats_baseline": False}) for score in card.scores]
     header = trained.header.model_copy(update={"card": card.model_copy(update={"scores": scores})})
     replace(trained, header=header).save(tmp_path / "weak.safetensors")
-    lenient = routers(tmp_path, ("600 us", "5 ms"))
+    lenient = routers(tmp_path, ("800 us", "5 ms"))
     assert set(predicted(lenient)["verdict"].dropna()) == {"meets"}
     assert "meets" not in np.array(predicted(lenient, model=tmp_path / "weak.safetensors")["verdict"])
