@@ -212,8 +212,9 @@ def _link_notes(path: Path, links: list[GraphLink]) -> list[str]:
     notes = []
     directions = Counter(ends for link in links for ends in link.directions)
     if pairs := len({frozenset(ends) for ends, count in directions.items() if count > 1}):
+        subject = "One pair of nodes has" if pairs == 1 else f"{pairs} pairs of nodes have"
         notes.append(
-            f"{pairs} pairs of nodes have parallel links. Those with the least metric share the traffic, "
+            f"{subject} parallel links. Those with the least metric share the traffic, "
             "and the second from a to b is called a-b#2."
         )
     origins = Counter(link.delay_origin for link in links)
