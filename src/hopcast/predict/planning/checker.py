@@ -32,8 +32,14 @@ LEAST_LATE_PACKETS = 50
 # The routes of all failures are kept if they have no more steps together.
 MOST_KEPT_STEPS = 2e7
 MOST_BOUNDED_FLOWS = 1000
+BY_TRAFFIC = (Status.OPEN, Status.QUEUEING, Status.OVERLOAD)
 TOO_FEW_PACKETS = "it is close to its limit, and a simulation would have too few of its packets"
 NO_BUDGET = "it is close to its limit, and the budget for simulations is spent"
+
+
+def due_to_traffic(judged: Judged) -> Judged:
+    """The flows that less traffic, or a faster link, could mend."""
+    return judged.only(np.isin(judged.statuses, BY_TRAFFIC))
 
 
 class Budget:

@@ -9,7 +9,7 @@ import numpy as np
 from hopcast.base.arrays import Ints
 from hopcast.base.parallel import Report
 from hopcast.network.what_if import Failure
-from hopcast.predict.planning.checker import INTACT, Checker
+from hopcast.predict.planning.checker import INTACT, Checker, due_to_traffic
 from hopcast.predict.short_cut.quick_verdicts import Judged, Status
 
 LEAST_GROWTH = 0.01
@@ -17,8 +17,6 @@ MOST_GROWTH = 1000.0
 # The factors between which a search stops, by the short cut and by simulation.
 QUICK_RATIO = 1.002
 SIMULATED_RATIO = 1.03
-# Less traffic could mend these.
-BY_TRAFFIC = (Status.OPEN, Status.QUEUEING, Status.OVERLOAD)
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class _Search:
         judged = judged.only(~np.isin(judged.flows, self._left_out))
         if simulates and Status.OVERLOAD not in judged.statuses:
             judged = self._checker.fully(self._failure, self._traffic, judged, scale).judged
-        judged = judged.only(np.isin(judged.statuses, BY_TRAFFIC))
+        judged = due_to_traffic(judged)
         if (judged.statuses > Status.OPEN).any():
             self._missed = min(self._missed, growth)
         if len(judged.flows):

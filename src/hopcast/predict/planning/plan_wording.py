@@ -10,7 +10,7 @@ import numpy as np
 from hopcast.base.errors import some
 from hopcast.base.units import format_rate
 from hopcast.network.what_if import Failure
-from hopcast.predict.planning.checker import INTACT, NO_BUDGET
+from hopcast.predict.planning.checker import BY_TRAFFIC, INTACT, NO_BUDGET
 from hopcast.predict.planning.headroom import LEAST_GROWTH, MOST_GROWTH, Headroom
 from hopcast.predict.planning.plan_tables import failure_name, new_breaks
 from hopcast.predict.planning.whole_plan import Plan
@@ -149,7 +149,7 @@ def remarks(plan: Plan) -> Iterator[str]:
     if left_out := plan.headroom.left_out:
         names = some(flows[flow].name for flow in left_out)
         yield f"The headroom leaves out the flows that are not confirmed even with little traffic: {names}."
-    if not plan.upgrades and statuses & {Status.OPEN, Status.QUEUEING, Status.OVERLOAD}:
+    if not plan.upgrades and statuses.intersection(BY_TRAFFIC):
         yield "None of the faster links that were tried mends a flow."
     if any(failure.kind == "node" for failure in plan.cases):
         yield "A flow that starts or ends at a failed node does not count."

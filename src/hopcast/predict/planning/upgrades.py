@@ -8,8 +8,7 @@ import numpy as np
 from hopcast.base.arrays import Floats
 from hopcast.base.parallel import Report
 from hopcast.network.what_if import Failure, link_failures
-from hopcast.predict.planning.checker import Checker
-from hopcast.predict.planning.headroom import BY_TRAFFIC
+from hopcast.predict.planning.checker import Checker, due_to_traffic
 from hopcast.predict.short_cut.quick_verdicts import Judged
 
 MOST_UPGRADES = 3
@@ -32,10 +31,6 @@ class Upgrade:
     """Of the breaks that are due to traffic."""
 
 
-def _mendable(judged: Judged) -> Judged:
-    return judged.only(np.isin(judged.statuses, BY_TRAFFIC))
-
-
 def _count(breaks: Mapping[Failure, Judged]) -> int:
     return sum(len(judged.flows) for judged in breaks.values())
 
@@ -46,7 +41,8 @@ def find_upgrades(
     checker.start_step()
     cables = link_failures(checker.network)
     rates_bps = checker.short_cut.links.rates_bps
-    breaks = {failure: own for failure, judged in found.items() if len((own := _mendable(judged)).flows)}
+    mendable = {failure: due_to_traffic(judged) for failure, judged in found.items()}
+    breaks = {failure: judged for failure, judged in mendable.items() if len(judged.flows)}
 
     def tried(cable: Failure) -> tuple[dict[Failure, Judged], Failure, Floats]:
         links = list(cable.links)
@@ -59,10 +55,9 @@ def find_upgrades(
             judged = checker.quickly(failure, traffic, scale, faster_bps)
             # What a simulation has confirmed on the slower link needs no second one.
             judged = judged.only(np.isin(judged.flows, breaks[failure].flows))
-            if len(
-                (own := _mendable(checker.fully(failure, traffic, judged, scale, faster_bps).judged)).flows
-            ):
-                left[failure] = own
+            judged = due_to_traffic(checker.fully(failure, traffic, judged, scale, faster_bps).judged)
+            if len(judged.flows):
+                left[failure] = judged
             progress(1)
         return left, cable, faster_bps
 
