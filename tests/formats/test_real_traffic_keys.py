@@ -9,6 +9,7 @@ from hopcast.formats.readers import read_cases
 from hopcast.network.link import Queue
 from hopcast.network.network_tables import read_networks, write_networks
 from hopcast.network.traffic import Bursts, Cbr, Poisson, Tcp
+from hopcast.tables.statistics import slo_name
 
 FILE = """
 name: net
@@ -23,14 +24,15 @@ flows:
   - {name: camera, path: [b, c], class: 1, traffic: {model: trace, file: 007 camera.csv}}
   - {name: backup, path: [a, b], rate: 2 Gbit/s, packet_size: 1500 B,
      traffic: {model: bursts, on: 200 ms, off: 300 ms}}
-  - {name: upload, path: [c, d], packet_size: 1448 B, traffic: {model: tcp, congestion_control: Reno}}
+  - {name: upload, path: [c, d], packet_size: 1448 B, traffic: {model: tcp, congestion_control: Reno},
+     slo: {goodput: 8 Mbit/s}}
 """
 FLOWS = """name;path;class;rate;period (ms);offset;packet size (B);traffic;file;on;off;\
-congestion control;slo max;slo jitter (us)
-control;b > c;;;1;0 s;128;;;;;;200 us;20
-camera;b > c;1;;;;;trace;007 camera.csv;;;;;
-backup;a > b;;2 Gbit/s;;;1500;bursts;;200 ms;300 ms;;;
-upload;c > d;;;;;1448;TCP;;;;reno;;
+congestion control;slo max;slo jitter (us);slo goodput (Mbit/s)
+control;b > c;;;1;0 s;128;;;;;;200 us;20;
+camera;b > c;1;;;;;trace;007 camera.csv;;;;;;
+backup;a > b;;2 Gbit/s;;;1500;bursts;;200 ms;300 ms;;;;
+upload;c > d;;;;;1448;TCP;;;;reno;;;8
 """
 
 
@@ -57,6 +59,7 @@ def test_each_key_is_read(read):
     assert dict(control.slo) == {"max_s": 2e-4, "variance_s2": pytest.approx(4e-10)}
     assert (camera.rate_bps, camera.packet_size_bits) == pytest.approx((6e6, 6000))
     assert (backup.traffic, upload.traffic) == (Bursts(0.2, 0.3), Tcp("reno"))
+    assert upload.slo == (("goodput_bps", 8e6),) and slo_name("goodput_bps") == "goodput"
     fast, shaped, fair = network.links[::2]
     assert (fast.queues, fast.loss) == ((Queue(1, None, 2e8),), 1e-4)
     assert shaped.idle_slopes_bps == (0, 2.5e8, 1e6) and fair.queues == (Queue(1, 10_240),)
@@ -115,6 +118,7 @@ def test_a_flows_own_key_wins_over_a_default_that_does_not_fit_it(read, flow, de
         ("period: 1 s", "scheduler: sp, idle_slopes: {0: 600 Mbit/s, 1: 600 Mbit/s}", "add up to more"),
         ("period: 1 s", "scheduler: sp, idle_slopes: [1 Mbit/s]", "are written like"),
         ("period: 1 s", "scheduler: sp, idle_slopes: {2: 1 Mbit/s}, buffer: [1 kB, 1 kB]", "but no buffer"),
+        ("traffic: tcp, slo: {goodput: 8 ms}", "", "'8 ms' is not a rate"),
         ("period: 1 s", "loss: 1", "could be a percentage"),
         ("period: 1 s", "loss: 120%", "between 0% and 100%"),
         ("period: 1 s", "buffer: 0 ms", "20 ms or unlimited"),

@@ -18,7 +18,7 @@ from hopcast.formats.network_file.to_network import explain
 from hopcast.formats.network_file.values import Delay, LinkLoss, Name, Size, between
 from hopcast.network.equipment import Cable, Device, Equipment
 from hopcast.network.evidence import Calibration, Errors, Evidence, Term
-from hopcast.tables.statistics import SLO_STATISTICS, slo_name
+from hopcast.tables.statistics import SLO_STATISTICS, TARGETS, slo_name
 
 FORMAT_VERSION = 1
 SHIPPED = ("linux", "huawei")
@@ -177,7 +177,7 @@ def _calibration(document: Document) -> Calibration:
 def _evidence(entry: EvidenceEntry, document: Document) -> Evidence:
     errors = {}
     for name, own in entry.errors.items():
-        if name not in SLO_STATISTICS:
+        if SLO_STATISTICS.get(name) not in TARGETS:
             raise HopcastError(f"{document.at(('evidence', 'errors', name))}: there is no such statistic")
         errors[SLO_STATISTICS[name]] = Errors(**own.model_dump())
     sums: list[Mapping[Term, int]] = [

@@ -36,7 +36,7 @@ class Flow:
     traffic_class: int = 0
     shaper: Shaper | None = None
     slo: tuple[tuple[str, float], ...] = ()
-    """Statistics, with the value that each must not exceed."""
+    """Statistics, each with its limit: the least for `goodput_bps`, and the most for all others."""
     stated_burst_bits: float | None = None
     """A burst that its data set states, but that nothing enforces."""
     core: int = 0

@@ -30,12 +30,13 @@ BNNET_TARGETS: tuple[Target, ...] = (*MHNET_TARGETS, "p50_s", "p90_s")
 
 def short_name(statistic: str) -> str:
     """How people write a statistic: 'p99.9' for p99_9_s."""
-    return statistic.removesuffix("_s2").removesuffix("_s").replace("_", ".")
+    return statistic.removesuffix("_s2").removesuffix("_s").removesuffix("_bps").replace("_", ".")
 
 
 # By their keys in an SLO. A limit on the jitter is kept as one on the variance.
+# The limit on the goodput is the least that must arrive. All others are upper limits.
 SLO_STATISTICS: dict[str, str] = {short_name(name): name for name in LATENCIES}
-SLO_STATISTICS |= {"jitter": "variance_s2", "loss": "loss"}
+SLO_STATISTICS |= {"jitter": "variance_s2", "loss": "loss", "goodput": "goodput_bps"}
 
 
 def slo_name(statistic: str) -> str:

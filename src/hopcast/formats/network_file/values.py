@@ -10,7 +10,7 @@ from pydantic import PlainValidator, WithJsonSchema
 
 from hopcast.base import units
 from hopcast.network.link import Queue
-from hopcast.tables.statistics import SLO_STATISTICS
+from hopcast.tables.statistics import SLO_STATISTICS, slo_name
 
 MAX_QUEUES = 64
 LEAST_UNCLEAR_LOSS = 0.1
@@ -64,7 +64,8 @@ def as_mapping(key: str) -> Callable[[object], object]:
 
 
 Name = Annotated[str, PlainValidator(_name), WithJsonSchema({"type": ["string", "number", "boolean"]})]
-Rate = Annotated[float, between(units.rate_bps, "0.001 bit/s", "10 Tbit/s"), WITH_UNIT]
+_rate_bps = units.between(units.rate_bps, "0.001 bit/s", "10 Tbit/s")
+Rate = Annotated[float, PlainValidator(_rate_bps), WITH_UNIT]
 Delay = Annotated[float, between(units.time_s, "0 s", "1 h"), WITH_UNIT]
 Period = Annotated[float, between(units.time_s, "1 ns", "24 h"), WITH_UNIT]
 PacketSize = Annotated[float, between(_packet_bits, "1 bit", "100 MB"), WITH_UNIT]
@@ -82,6 +83,15 @@ def _loss(text: object) -> float:
     return share
 
 
+def _limit(statistic: str, text: object) -> float:
+    if statistic == "goodput_bps":
+        return _rate_bps(text)
+    limit = _loss(text) if statistic == "loss" else units.time_s(text)
+    if not 0 <= limit <= (1 if statistic == "loss" else 1e6):
+        raise ValueError(f"{text!r} is out of range for {slo_name(statistic)}")
+    return limit**2 if statistic == "variance_s2" else limit
+
+
 def _slo(given: object) -> dict[str, float]:
     if not isinstance(given, dict):
         raise ValueError("an SLO is written like {p99.9: 2 ms}")
@@ -89,10 +99,7 @@ def _slo(given: object) -> dict[str, float]:
     for key, text in given.items():
         if not (name := SLO_STATISTICS.get(key.lower())) or name in limits:
             raise ValueError(f"unknown or repeated key {key!r} (known here: {', '.join(SLO_STATISTICS)})")
-        limit = _loss(text) if name == "loss" else units.time_s(text)
-        if not 0 <= limit <= (1 if name == "loss" else 1e6):
-            raise ValueError(f"{text!r} is out of range for {key}")
-        limits[name] = limit**2 if name == "variance_s2" else limit
+        limits[name] = _limit(name, text)
     return limits
 
 
