@@ -1,6 +1,7 @@
 """Files as earlier releases stored them. The fixtures are never rewritten."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,12 @@ STORED = ROOT / "tests" / "fixtures" / "format-1"
 
 
 def test_the_network_file_means_what_its_stored_tables_say():
-    assert [case.network for case in read_cases(STORED / "network.yaml")] == read_networks(STORED)
+    """But for the wait in a shaper: it counts where a file states traffic, and these tables lack the column."""
+    (case,) = read_cases(STORED / "network.yaml")
+    *others, backup = case.network.flows
+    assert backup.shaper.counts_wait
+    as_stored = replace(backup, shaper=replace(backup.shaper, counts_wait=False))
+    assert [replace(case.network, flows=(*others, as_stored))] == read_networks(STORED)
 
 
 def test_the_config_loads():

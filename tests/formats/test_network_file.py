@@ -56,7 +56,11 @@ def test_defaults_schedulers_and_traffic(load, tmp_path):
         {"p99_s": 0.005, "loss": 0.001},
     )
     assert (web.traffic, web.size_mix) == (OnOff(0.02, 0.03), ((512, 0.4), (11200, 0.6)))
-    assert (backup.traffic, backup.shaper, backup.traffic_class) == (Gamma(0.5), Shaper(5e7, 120_000), 2)
+    assert (backup.traffic, backup.shaper, backup.traffic_class) == (
+        Gamma(0.5),
+        Shaper(5e7, 120_000, True),
+        2,
+    )
     write_networks([network], {}, tmp_path, "test")
     assert read_networks(tmp_path) == [network]
 

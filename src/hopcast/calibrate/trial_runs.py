@@ -16,7 +16,6 @@ from hopcast.base.parallel import Report, in_parallel, usable_cores
 from hopcast.calibrate.measured_networks import LOSS, MINIMUM, TIMES, VARIANCE, Measurements
 from hopcast.calibrate.round_trips import ECHO
 from hopcast.network.equipment import Device, Equipment, equipped
-from hopcast.network.flow import Shaper
 from hopcast.network.link import Link
 from hopcast.network.mechanics import IDEAL
 from hopcast.network.model import Network
@@ -135,7 +134,7 @@ def _thinned(network: Network, factor: int) -> Network:
         return replace(link, rate_bps=link.rate_bps / factor, queues=queues, idle_slopes_bps=slopes_bps)
 
     flows = tuple(
-        replace(flow, shaper=flow.shaper and Shaper(flow.shaper.rate_bps, flow.shaper.burst_bits / factor))
+        replace(flow, shaper=flow.shaper and replace(flow.shaper, burst_bits=flow.shaper.burst_bits / factor))
         for flow in scaled(network, 1 / factor).flows
     )
     return replace(network, links=tuple(map(slower, network.links)), flows=flows)

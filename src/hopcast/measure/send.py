@@ -6,7 +6,7 @@ import platform
 import re
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -51,8 +51,11 @@ def source() -> str:
     return f"Linux testbed (kernel {kernel}, {cores})"
 
 
-def _schedule(network: Network, duration_s: float, seed: int) -> Ints:
-    """[packets, (ns, flow, bytes)]: the very packets that the simulator sends under this seed."""
+def _schedule(network: Network, duration_s: float, seed: int) -> tuple[Ints, Ints]:
+    """The very packets that the simulator sends under this seed.
+
+    Returns [packets, (ns, flow, bytes)], and each packet's counted wait in its shaper in ns.
+    """
     per_s = sum(flow.shaped_packets_per_s for flow in network.flows)
     if per_s > MAX_PACKETS_PER_S or per_s * duration_s > MAX_PACKETS or duration_s > MAX_DURATION_S:
         raise HopcastError(
@@ -64,15 +67,18 @@ def _schedule(network: Network, duration_s: float, seed: int) -> Ints:
     sent = sources.until(round(duration_s * PS_PER_S), 2 * MAX_PACKETS)
     if not len(sent):
         raise HopcastError(f"{network.name}: no flow sends a packet in {duration_s:g} s")
-    rows = np.column_stack([sent["sent_ps"] // 1000, layout.hops["flow"][sent["hop"]], sent["bits"] // 8])
-    return rows[np.argsort(sent["sent_ps"], kind="stable")]
+    sent = sent[np.argsort(sent["time_ps"], kind="stable")]
+    flows = layout.hops["flow"][sent["hop"]]
+    delays_ps = np.array([round(network.node_delays_s[flow.path[0]] * PS_PER_S) for flow in network.flows])
+    waits_ps = sent["time_ps"] - delays_ps[flows] - sent["sent_ps"]
+    return np.column_stack([sent["time_ps"] // 1000, flows, sent["bits"] // 8]), waits_ps // 1000
 
 
 def measure(network: Network, duration_s: float, seed: int) -> Records:
     if sys.platform != "linux":
         raise HopcastError("measuring needs Linux, for its network namespaces")
     commands = plan(network)
-    schedule = _schedule(network, duration_s, seed)
+    schedule, shaper_waits_ns = _schedule(network, duration_s, seed)
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-m", "hopcast.measure.namespaces", str(os.getpid())],
@@ -90,13 +96,15 @@ def measure(network: Network, duration_s: float, seed: int) -> Records:
         ]
         raise HopcastError(f"{network.name}: {cause[-1]}")
     header, _, times = done.stdout.partition(b"\n")
-    return checked(
+    records = checked(
         network.name,
         schedule,
         np.frombuffer(times, np.int64).reshape(-1, 2),
         duration_s,
         **json.loads(header),
     )
+    is_lost = records.latency_ns < 0
+    return replace(records, latency_ns=np.where(is_lost, -1, records.latency_ns + shaper_waits_ns))
 
 
 def checked(

@@ -16,10 +16,16 @@ LinkKey = tuple[str, str, int]
 
 @dataclass(frozen=True)
 class Shaper:
-    """A token bucket at the source. Latency counts from the moment that a packet leaves it."""
+    """A token bucket at the source."""
 
     rate_bps: float
     burst_bits: float
+    counts_wait: bool = False
+    """Whether a packet's wait in it is part of the latency.
+
+    That is so where the flow states its traffic. Otherwise the shaper describes what the source sends, and
+    latency counts from its exit.
+    """
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,7 @@ class Flow:
     def scaled(self, factor: float) -> "Flow":
         """With this many times its rate. A transfer without a limit takes what is left.
 
-        A shaper grows with its flow, or the added traffic would wait in front of it, unseen.
+        A shaper grows with its flow, or the added traffic would never reach the network.
         """
         traffic = self.traffic
         if isinstance(traffic, Gamma) and traffic.scale_s:
@@ -71,7 +77,7 @@ class Flow:
             self,
             rate_bps=self.rate_bps * factor,
             traffic=traffic,
-            shaper=self.shaper and Shaper(self.shaper.rate_bps * factor, self.shaper.burst_bits),
+            shaper=self.shaper and replace(self.shaper, rate_bps=self.shaper.rate_bps * factor),
             whole=self.whole and self.whole.scaled(factor),
         )
 
@@ -142,6 +148,18 @@ class Flow:
     @property
     def outruns_shaper(self) -> bool:
         return self.shaped_packets_per_s < self.packets_per_s * (1 - 1e-9)
+
+    @property
+    def can_wait_at_shaper(self) -> bool:
+        """Whether its packets can have a wait in its shaper that counts in their latency."""
+        if self.shaper is None or not self.shaper.counts_wait:
+            return False
+        return self.outruns_shaper or not (isinstance(self.traffic, Cbr) and len(self.sizes) == 1)
+
+    @property
+    def has_endless_wait(self) -> bool:
+        """Whether that wait grows without limit, so that the flow has no latency in the long run."""
+        return self.can_wait_at_shaper and self.is_backlogged
 
     @property
     def is_constant(self) -> bool:

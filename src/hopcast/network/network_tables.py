@@ -73,6 +73,7 @@ FLOWS = Table(
         optional("congestion_control", TEXT),
         optional("trace_gaps_s", pa.list_(NUMBER)),
         optional("trace_bits", pa.list_(COUNT)),
+        optional("shaper_counts_wait", pa.bool_()),
     ),
 )
 # Networks of the data set that are in no other table.
@@ -190,6 +191,7 @@ def _flow_row(flow: Flow) -> dict[str, Any]:
         "traffic_class": flow.traffic_class,
         "shaper_rate_bps": flow.shaper and flow.shaper.rate_bps,
         "shaper_burst_bits": flow.shaper and flow.shaper.burst_bits,
+        "shaper_counts_wait": flow.shaper and flow.shaper.counts_wait,
         "slo": list(flow.slo),
         "stated_burst_bits": flow.stated_burst_bits,
     }
@@ -204,7 +206,8 @@ def _flow(row: dict[str, Any]) -> Flow:
         _traffic(row),
         tuple(map(tuple, row["size_mix"])),
         row["traffic_class"],
-        row["shaper_rate_bps"] and Shaper(row["shaper_rate_bps"], row["shaper_burst_bits"]),
+        row["shaper_rate_bps"]
+        and Shaper(row["shaper_rate_bps"], row["shaper_burst_bits"], bool(row.get("shaper_counts_wait"))),
         tuple(map(tuple, row["slo"])),
         row["stated_burst_bits"],
     )

@@ -22,15 +22,16 @@ def answer(
 ) -> LatencyTables:
     """A flow through an overloaded queue has no statistics. What it did not deliver counts as in flight.
 
-    A flow with an overloaded shaper has those of the packets that left it, and a note.
+    Nor has a flow whose counted wait in its shaper has no limit. Where that wait does not count, a flow with
+    an overloaded shaper has the statistics of the packets that left it, and a note.
     """
     flows = np.arange(len(network.flows))
-    stuck = np.isin(flows, list(overload.flows))
+    stuck = np.isin(flows, list(overload.flows)) | [flow.has_endless_wait for flow in network.flows]
     silent = {
         int(flow): "no packet arrived" if sent[flow] else "no packet was sent"
         for flow in flows[histograms.counts == 0]
     }
-    notes = overloaded_shapers(network) | silent | overload.flows
+    notes = silent | overloaded_shapers(network) | overload.flows
     frame = histograms.statistics().assign(
         network=network.name,
         flow=[flow.name for flow in network.flows],

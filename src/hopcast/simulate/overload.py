@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from hopcast.base.units import format_rate
+from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE, Place
 from hopcast.network.tcp_load import check_tcp_buffers
@@ -12,13 +14,25 @@ STAND_IN_BUFFER_PACKETS = 2000
 
 
 def overloaded_shapers(network: Network) -> dict[int, str]:
-    """A description for each flow that sends more than its shaper lets through."""
+    """A description for each flow that outruns its shaper, or whose counted wait there has no limit."""
     return {
-        index: f"its shaper is overloaded ({flow.packets_per_s / flow.shaped_packets_per_s:.1%}), "
-        "so ever more of its traffic never enters the network"
+        index: _shaper_overload(flow.whole or flow)
         for index, flow in enumerate(network.flows)
-        if flow.outruns_shaper
+        if flow.outruns_shaper or flow.has_endless_wait
     }
+
+
+def _shaper_overload(flow: Flow) -> str:
+    remedy = f"give the shaper a rate above {format_rate(flow.packets_per_s * flow.packet_size_bits)}"
+    if flow.outruns_shaper:
+        return (
+            f"its shaper is overloaded ({flow.packets_per_s / flow.shaped_packets_per_s:.1%}), "
+            f"so ever more of its traffic never enters the network: {remedy}"
+        )
+    return (
+        f"its shaper is no faster than its random traffic, so the wait there has no limit: {remedy}, "
+        "or state only a rate and the shaper if that describes what the source sends"
+    )
 
 
 def _overloaded_queues(fluid: Fluid) -> dict[Place, str]:

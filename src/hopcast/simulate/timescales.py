@@ -27,6 +27,7 @@ from hopcast.simulate.cycles import (
 )
 from hopcast.simulate.fluid import Fluid
 from hopcast.simulate.queue_times import QueueTimes
+from hopcast.simulate.shaper_times import behind_shaper, shaper_times, size_variance_bits2
 from hopcast.simulate.traffic.clocks import USUAL_LAG, Clocks
 
 # A flow's bursts are of no account at a port where they take less than this share of what is spare.
@@ -72,8 +73,7 @@ class _Source:
         if flow.is_backlogged:
             return cls(rate, 0.0, 0.0, 0.0, 1.0)
         bursts = flow.traffic.burstiness(rate)
-        sizes = flow.sizes if flow.has_random_sizes else ()
-        size_variance = sum(share * (bits - flow.packet_size_bits) ** 2 for bits, share in sizes)
+        size_variance = size_variance_bits2(flow)
         memory_s = bursts.memory_s
         if flow.shaper:  # the wait for tokens is a queue too
             spare_bps = flow.shaper.rate_bps - rate * flow.packet_size_bits
@@ -228,13 +228,19 @@ class Timescales:
         sources = [_Source.of(flow) for flow in network.flows]
         traffic = _Traffic(fluid, fluid.visitors(), sources, Clocks.of(network), sawteeth(fluid))
         queues = {place: _queue_times(traffic, place) for place in traffic.visitors}
+        shapers = [shaper_times(flow) for flow in network.flows]
+        for shaper, (first, *_) in zip(shapers, fluid.places, strict=True):
+            if shaper:
+                queues[first] = behind_shaper(queues[first], shaper)
         users = Counter(link for route in network.routes for link in route)
         longest_s: dict[int, float] = defaultdict(float)
         for (link, _), times in queues.items():
             longest_s[link] = max(longest_s[link], times.service_s if users[link] > 1 else 0)
         rows = []
-        for flow, source, places in zip(network.flows, sources, fluid.places, strict=True):
+        for flow, source, shaper, places in zip(network.flows, sources, shapers, fluid.places, strict=True):
             path = [queues[place] for place in places]
+            if shaper:
+                path.append(shaper)
             slow_s = max(times.spell_s for times in path)
             if flow.has_pattern:  # it sends a whole cycle's packets within one burst
                 slow_s = max(slow_s, min(slow_s, source.memory_s) * source.peak_factor)

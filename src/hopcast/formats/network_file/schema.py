@@ -207,6 +207,7 @@ class FlowDefaults(Entry):
     traffic_class: int = Field(0, ge=0, lt=MAX_QUEUES, alias="class")
     """Its queue at ports that are not FIFO. 0 has the highest priority."""
     shaper: ShaperEntry | None = None
+    """A token bucket at the source. Its wait counts in the latency if the flow states traffic or a period."""
     slo: Slo | None = None
     split: bool = False
     """It divides evenly among the equal next hops at each node. If not, a hash picks one of its paths."""

@@ -48,6 +48,10 @@ def flow_of(own: FlowEntry, entry: FlowEntry, has_choice: bool, recording: Recor
         mix = _size_mix(entry)
     size_bits = sum(bits * share for bits, share in mix)
     rate_bps = size_bits / period_s if period_s else entry.rate or 0.0  # its network works out that of TCP
+    shaper = None
+    if entry.shaper:
+        states_traffic = bool(period_s) or "traffic" in entry.model_fields_set
+        shaper = Shaper(entry.shaper.rate or rate_bps, entry.shaper.burst, counts_wait=states_traffic)
     return Flow(
         entry.name,
         (),
@@ -56,7 +60,7 @@ def flow_of(own: FlowEntry, entry: FlowEntry, has_choice: bool, recording: Recor
         traffic,
         mix if len(mix) > 1 else (),
         entry.traffic_class,
-        Shaper(entry.shaper.rate or rate_bps, entry.shaper.burst) if entry.shaper else None,
+        shaper,
         tuple((entry.slo or {}).items()),
         has_choice=has_choice,
         is_routed=not entry.path,

@@ -8,13 +8,16 @@ A flow of `bursts` has too few cycles for so small a lag. Its silences are longe
 instead, which keeps its mean rate. Flows with an offset keep exact time.
 """
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
+from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE
+from hopcast.network.shaping import longest_shaper_wait_s
 from hopcast.network.traffic import Bursts
 from hopcast.simulate.fluid import Fluid
 
@@ -70,7 +73,19 @@ def _harmless_lags(network: Network, clocked: list[int], spares: dict[int, float
     for index in clocked:
         for link in network.routes[index]:
             lags[index] = min(lags[index], SHARE_OF_SPARE * spares[link] / clocked_loads[link])
+        lags[index] = min(lags[index], SHARE_OF_SPARE * _shaper_spare(network.flows[index]))
     return lags
+
+
+def _shaper_spare(flow: Flow) -> float:
+    """The lag that would take away most of the counted wait in the flow's shaper."""
+    longest_s = longest_shaper_wait_s(flow)
+    if flow.shaper is None or flow.is_backlogged or not longest_s:
+        return 1.0
+    spare = 1 - flow.rate_bps / flow.shaper.rate_bps
+    if longest_s == math.inf:
+        return max(spare, 0.0)
+    return max(spare, longest_s / flow.traffic.burstiness(flow.packets_per_s).cycle_s)
 
 
 def _swings(network: Network, spares: dict[int, float]) -> dict[int, float]:

@@ -34,6 +34,9 @@ SOURCE = np.dtype(
         ("shaper_ps_per_bit", "f8"),
         ("burst_bits", "f8"),
         ("full_ps", "i8"),  # when the shaper's bucket is full again
+        ("rounded_up_ps", "f8"),  # by how much `full_ps` is late, since it is a whole number
+        ("counts_wait", "i8"),
+        ("waited_ps", "f8"),  # the sum of the counted waits in the shaper
         # Of gamma traffic.
         ("shape", "f8"),
         ("gamma_d", "f8"),

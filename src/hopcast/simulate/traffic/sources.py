@@ -7,12 +7,12 @@ from types import ModuleType
 
 import numpy as np
 
-from hopcast.base.arrays import Ints
+from hopcast.base.arrays import Floats, Ints
 from hopcast.base.seeds import stream
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.network.traffic import Recording, Trace
-from hopcast.simulate.compiled import by_code, kernel
+from hopcast.simulate.compiled import by_code, inlined, kernel
 from hopcast.simulate.engine.layout import PACKET, Records
 from hopcast.simulate.traffic import (
     autocorrelated,
@@ -50,6 +50,15 @@ _LATEST_CLOCK_S = 1e5
 _TIE_MASK = 7
 
 
+@inlined
+def _take_tokens(source: np.void, refill_ps: float, time_ps: int) -> None:
+    """The next packet makes up for this one's rounding, or a shaper at its flow's rate would fall behind."""
+    owed_ps = min(refill_ps, LONGEST_GAP_PS) - source["rounded_up_ps"]
+    whole_ps = math.ceil(owed_ps)
+    source["rounded_up_ps"] = whole_ps - owed_ps
+    source["full_ps"] = max(source["full_ps"], time_ps) + whole_ps
+
+
 @kernel
 def _send(sources: Records, tables: Tables, end_ps: int, out: Records, sent: Ints, filled: int) -> int:
     """Append the packets that leave before `end_ps` to `out`, flow after flow, until it is full."""
@@ -71,12 +80,15 @@ def _send(sources: Records, tables: Tables, end_ps: int, out: Records, sent: Int
             if leaves >= end_ps:
                 break
             if bits:
+                sent_ps = leaves
                 if per_bit > 0:
-                    refill_ps = math.ceil(min(bits * per_bit, LONGEST_GAP_PS))
-                    source["full_ps"] = max(source["full_ps"], leaves) + refill_ps
+                    _take_tokens(source, bits * per_bit, leaves)
+                    if source["counts_wait"]:
+                        sent_ps = time
+                        source["waited_ps"] += leaves - time
                 packet = out[np.uint64(filled)]
                 packet["time_ps"] = leaves + delay
-                packet["sent_ps"] = leaves
+                packet["sent_ps"] = sent_ps
                 packet["hop"] = hop
                 packet["bits"] = bits
                 filled += 1
@@ -102,6 +114,7 @@ def _start(source: np.void, flow: Flow, start: Start) -> None:
     if flow.shaper:
         source["shaper_ps_per_bit"] = PS_PER_S / flow.shaper.rate_bps
         source["burst_bits"] = flow.shaper.burst_bits
+        source["counts_wait"] = flow.can_wait_at_shaper and not flow.has_endless_wait
 
 
 def _tables(sources: Records, network: Network) -> Tables:
@@ -157,6 +170,12 @@ class Sources:
             self._sources["least_lag"][index] = lag.least
             self._sources["lag_width"][index] = lag.width
         self._out = np.empty(1024, PACKET)
+
+    @property
+    def shaper_waits_s(self) -> Floats:
+        """For each flow, the sum of the counted waits so far. A split flow has them on its first part."""
+        waits_s: Floats = self._sources["waited_ps"] / PS_PER_S
+        return waits_s
 
     def until(self, end_ps: int, most: int) -> Records:
         """The packets sent since the last call, each flow's in order. Stops early at over `most`."""
