@@ -31,7 +31,7 @@ STORED = ROOT / "tests" / "fixtures" / "format-1"
 
 
 def test_the_network_file_means_what_its_stored_tables_say():
-    """But for the wait in a shaper: it counts where a file states traffic, and these tables lack the column."""
+    """But a shaper's wait counts where a file states traffic, and these tables lack that column."""
     (case,) = read_cases(STORED / "network.yaml")
     *others, backup = case.network.flows
     assert backup.shaper.counts_wait

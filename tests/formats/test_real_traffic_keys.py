@@ -19,7 +19,7 @@ links:
      idle_slopes: {1: 250 Mbit/s, 2: 1 Mbit/s}}
   - {nodes: [c, d], rate: 20 Mbit/s, scheduler: fq-codel}
 flows:
-  - {name: control, path: [b, c], period: 1 ms, offset: 0 s, packet_size: 128 B,
+  - {name: control, path: [b, c], period: 1 ms, offset: 0 s, clock: '007', packet_size: 128 B,
      slo: {max: 200 us, jitter: 20 us}}
   - {name: camera, path: [b, c], class: 1, traffic: {model: trace, file: 007 camera.csv}}
   - {name: backup, path: [a, b], rate: 2 Gbit/s, packet_size: 1500 B,
@@ -28,11 +28,11 @@ flows:
      slo: {goodput: 8 Mbit/s}}
 """
 FLOWS = """name;path;class;rate;period (ms);offset;packet size (B);traffic;file;on;off;\
-congestion control;slo max;slo jitter (us);slo goodput (Mbit/s)
-control;b > c;;;1;0 s;128;;;;;;200 us;20;
-camera;b > c;1;;;;;trace;007 camera.csv;;;;;;
-backup;a > b;;2 Gbit/s;;;1500;bursts;;200 ms;300 ms;;;;
-upload;c > d;;;;;1448;TCP;;;;reno;;;8
+congestion control;slo max;slo jitter (us);slo goodput (Mbit/s);clock
+control;b > c;;;1;0 s;128;;;;;;200 us;20;;007
+camera;b > c;1;;;;;trace;007 camera.csv;;;;;;;
+backup;a > b;;2 Gbit/s;;;1500;bursts;;200 ms;300 ms;;;;;
+upload;c > d;;;;;1448;TCP;;;;reno;;;8;
 """
 
 
@@ -60,6 +60,7 @@ def test_each_key_is_read(read):
     assert (camera.rate_bps, camera.packet_size_bits) == pytest.approx((6e6, 6000))
     assert (backup.traffic, upload.traffic) == (Bursts(0.2, 0.3), Tcp("reno"))
     assert upload.slo == (("goodput_bps", 8e6),) and slo_name("goodput_bps") == "goodput"
+    assert [flow.clock for flow in network.flows] == ["007", None, None, None]
     fast, shaped, fair = network.links[::2]
     assert (fast.queues, fast.loss) == ((Queue(1, None, 2e8),), 1e-4)
     assert shaped.idle_slopes_bps == (0, 2.5e8, 1e6) and fair.queues == (Queue(1, 10_240),)
@@ -107,6 +108,7 @@ def test_a_flows_own_key_wins_over_a_default_that_does_not_fit_it(read, flow, de
         ("period: 1 ms, rate: 1 Mbit/s", "", "either a rate or a period"),
         ("period: 1 ms, traffic: poisson", "", "has cbr traffic, and not poisson"),
         ("rate: 1 Mbit/s, offset: 0 s", "", "poisson traffic takes no offset"),
+        ("rate: 1 Mbit/s, clock: query", "", "poisson traffic takes no clock"),
         ("traffic: tcp, offset: 0 s", "", "tcp traffic takes no offset"),
         ("traffic: tcp, shaper: {burst: 2 kB}", "", "no shaper"),
         ("traffic: tcp", "one_way: true", "needs a link from b to a"),

@@ -98,6 +98,7 @@ def test_no_name_reaches_the_model():
         (line(["ab"], queues=(Queue(1, 1),)), "a buffer of 1 packet"),
         (line([Flow("f", ("a", "b"), 1e6, 800, OnOff(1, 1))]), "flow f has on-off traffic"),
         (line([Flow("f", ("a", "b"), 1e6, 800, shaper=Shaper(1e6, 800))]), "a shaper"),
+        (line([Flow("f", ("a", "b"), 1e6, 800, Cbr(), clock="query")]), "a clock"),
         (line([Flow("f", ("a", "b"), 1e6, 1500 * 8)]), "bytes from 18 to 1472"),
         (replace(line(["ab"], [1e9]), nodes=(Node("a"), Node("b", 1e-6))), "node b has a node delay"),
     ],

@@ -9,6 +9,7 @@ from hopcast.network.model import Network
 def beyond_features(network: Network) -> Iterator[str]:
     """Each as a phrase: 'the tcp traffic of flow f'."""
     yield from (f"the tcp traffic of flow {flow.name}" for flow in network.flows if flow.is_tcp)
+    yield from (f"the clock of flow {flow.name}" for flow in network.flows if flow.clock)
     yield from beyond_single_paths(network)
     for link in network.used_links:
         if link.scheduler == "fq-codel":

@@ -51,6 +51,8 @@ def _obstacle(network: Network, links: list[Link]) -> str | None:
     if obstacle := next(beyond_single_paths(network), None):
         return obstacle
     for flow in network.flows:
+        if flow.clock:
+            return f"the clock of flow {flow.name}: give its flows an offset instead"
         if flow.has_endless_wait:
             return f"the shaper of flow {flow.name}: the wait there has no limit, so give it a higher rate"
         if flow.is_tcp:

@@ -57,6 +57,8 @@ class Flow:
     """The links of its path whose number is not 1."""
     whole: "Flow | None" = None
     """The split flow of which it is the part on one path."""
+    clock: str | None = None
+    """Flows that name the same clock run free together, and their offsets count on it."""
 
     @property
     def link_keys(self) -> list[LinkKey]:
@@ -107,7 +109,17 @@ class Flow:
 
     @property
     def offset_s(self) -> float | None:
-        return self.traffic.offset_s if isinstance(self.traffic, Cbr | Bursts | Trace) else None
+        """When its first packet leaves: on its named clock, or else on the one that all offsets share."""
+        if not isinstance(self.traffic, Cbr | Bursts | Trace):
+            return None
+        if self.clock and self.traffic.offset_s is None:
+            return 0.0
+        return self.traffic.offset_s
+
+    @property
+    def cycle_s(self) -> float:
+        """After how long its periodic traffic repeats."""
+        return self.traffic.burstiness(self.packets_per_s).cycle_s or 1 / self.packets_per_s
 
     @property
     def has_random_sizes(self) -> bool:
@@ -168,7 +180,7 @@ class Flow:
 
     @property
     def runs_free(self) -> bool:
-        """Whether a clock, its own or its shaper's, sends its packets at any phase against other flows."""
+        """Whether a clock, its own or its shaper's, sends its packets at any phase against all others."""
         if isinstance(self.traffic, Cbr) and self.traffic.fixed_phase:
             return False
         has_clock = self.has_pattern or isinstance(self.traffic, Cbr)

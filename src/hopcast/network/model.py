@@ -58,6 +58,10 @@ class Network:
             if missing := [hop for hop in pairwise(flow.path) if hop not in self.link_index]:
                 source, target = missing[0]
                 raise HopcastError(f"{self.name}: flow {flow.name} needs a link from {source} to {target}")
+            if flow.clock and flow.offset_s is None:
+                raise HopcastError(
+                    f"{self.name}: the {flow.traffic.kind} traffic of flow {flow.name} takes no clock"
+                )
             if flow.shaper and flow.shaper.burst_bits < max(flow.sizes)[0]:
                 raise HopcastError(
                     f"{self.name}: the burst of flow {flow.name} is less than its largest packet"

@@ -74,6 +74,7 @@ FLOWS = Table(
         optional("trace_gaps_s", pa.list_(NUMBER)),
         optional("trace_bits", pa.list_(COUNT)),
         optional("shaper_counts_wait", pa.bool_()),
+        optional("clock", TEXT),
     ),
 )
 # Networks of the data set that are in no other table.
@@ -194,6 +195,7 @@ def _flow_row(flow: Flow) -> dict[str, Any]:
         "shaper_counts_wait": flow.shaper and flow.shaper.counts_wait,
         "slo": list(flow.slo),
         "stated_burst_bits": flow.stated_burst_bits,
+        "clock": flow.clock,
     }
 
 
@@ -210,6 +212,7 @@ def _flow(row: dict[str, Any]) -> Flow:
         and Shaper(row["shaper_rate_bps"], row["shaper_burst_bits"], bool(row.get("shaper_counts_wait"))),
         tuple(map(tuple, row["slo"])),
         row["stated_burst_bits"],
+        clock=row.get("clock"),
     )
 
 

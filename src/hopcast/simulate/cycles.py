@@ -1,4 +1,4 @@
-"""The regular cycles of a network: TCP's sawtooth, repeating bursts, and schedules on the shared clock.
+"""The regular cycles of a network: TCP's sawtooth, repeating bursts, and schedules on a clock.
 
 A run must last a whole cycle, and start at a random point of it. Since a cycle comes round again and again,
 it is no rare episode. But two clocks that slip against each other do collide in episodes.
@@ -17,6 +17,7 @@ from hopcast.network.tcp_load import round_trip_s, stops_of
 from hopcast.network.traffic import Burstiness, Tcp
 from hopcast.simulate.fluid import Fluid
 from hopcast.simulate.queue_times import MEMORIES_TO_SETTLE, QueueTimes
+from hopcast.simulate.traffic.clocks import USUAL_LAG, Clocks
 
 # CoDel lets a queue that TCP fills swing about its target of 5 ms.
 CODEL_BACKLOG_S = 0.01
@@ -106,11 +107,16 @@ def with_patterns(times: QueueTimes, patterns: Sequence[Pattern], is_random: boo
     if times.spare > 0 and not any(each.flow.shaper for each in patterns):
         draining_s = min(sum(each.load * each.bursts.backlog_s for each in patterns) / times.spare, cycle_s)
     free = [each for each in patterns if each.flow.runs_free]
-    is_one_clock = len(patterns) == 1 or not free
+    timed_clocks = {each.flow.clock for each in patterns if not each.flow.runs_free}
+    is_one_clock = len(free) + len(timed_clocks) == 1
     phase_s = times.phase_s
-    for each in () if is_one_clock else free:
-        busy_s = each.bursts.memory_s * max(each.load / each.bursts.duty, 1) + times.service_s
-        phase_s = max(phase_s, 2 * busy_s / each.slip)
+    if not is_one_clock:
+        moving = [[each] for each in free]
+        moving += [[each for each in patterns if each.flow.clock == name] for name in timed_clocks if name]
+        for together in moving:
+            peak = sum(each.load / each.bursts.duty for each in together)
+            busy_s = max(each.bursts.memory_s for each in together) * max(peak, 1) + times.service_s
+            phase_s = max(phase_s, 2 * busy_s / together[0].slip)
     is_regular = is_one_clock and not is_random
     return replace(
         times,
@@ -122,14 +128,9 @@ def with_patterns(times: QueueTimes, patterns: Sequence[Pattern], is_random: boo
     )
 
 
-def _own_cycle_s(flow: Flow) -> float:
-    """Of a flow with a clock."""
-    return flow.traffic.burstiness(flow.packets_per_s).cycle_s or 1 / flow.packets_per_s
-
-
 @dataclass(frozen=True)
 class _Schedule:
-    """Of the flows on the shared clock that meet at a port."""
+    """Of the flows on one clock that meet at a port."""
 
     cycle_s: float
     """After how long any two of their patterns are back in step."""
@@ -139,8 +140,8 @@ class _Schedule:
     @classmethod
     def of(cls, flows: Sequence[Flow], width_s: float) -> "_Schedule":
         """`width_s` is how close in time two of them must be to collide."""
-        counts = Counter(_own_cycle_s(flow) for flow in flows)
-        of_patterns = {_own_cycle_s(flow) for flow in flows if flow.has_pattern}
+        counts = Counter(flow.cycle_s for flow in flows)
+        of_patterns = {flow.cycle_s for flow in flows if flow.has_pattern}
         cycle_s = 0.0
         collision_s = 0.0
         for short_s, long_s in combinations(sorted(each for each, _ in counts.most_common(_MOST_PERIODS)), 2):
@@ -154,18 +155,30 @@ class _Schedule:
         return cls(cycle_s, collision_s)
 
 
-def with_schedule(times: QueueTimes, flows: Sequence[Flow]) -> QueueTimes:
-    """With those of the queue's flows that have an offset."""
+def _width_s(times: QueueTimes, flows: Sequence[Flow]) -> float:
+    """How close in time two of these flows must be to collide."""
+    return 4 * times.service_s + 2 * max(
+        flow.traffic.burstiness(flow.packets_per_s).memory_s for flow in flows
+    )
+
+
+def with_schedule(times: QueueTimes, flows: Sequence[Flow], clocks: Clocks) -> QueueTimes:
+    """With those of the queue's flows that have an offset, on the shared clock or on named ones."""
     timed = [flow for flow in flows if flow.offset_s is not None]
-    if not timed:
-        return times
-    width_s = 4 * times.service_s + 2 * max(
-        flow.traffic.burstiness(flow.packets_per_s).memory_s for flow in timed
-    )
-    schedule = _Schedule.of(timed, width_s)
-    return replace(
-        times,
-        cycle_s=max(times.cycle_s, schedule.cycle_s),
-        phase_s=max(times.phase_s, schedule.collision_s),
-        lead_s=max(times.lead_s, min(len(timed) * width_s, 2 * max(map(_own_cycle_s, timed)))),
-    )
+    by_clock = defaultdict(list)
+    for flow in timed:
+        by_clock[flow.clock].append(flow)
+    for own in by_clock.values():
+        width_s = _width_s(times, own)
+        schedule = _Schedule.of(own, width_s)
+        times = replace(
+            times,
+            cycle_s=max(times.cycle_s, schedule.cycle_s),
+            phase_s=max(times.phase_s, schedule.collision_s),
+            lead_s=max(times.lead_s, min(len(own) * width_s, 2 * max(flow.cycle_s for flow in own))),
+        )
+    if len(by_clock) > 1:  # the clocks slip against each other, and their collisions are episodes
+        width_s = _width_s(times, timed) + len(timed) * times.service_s
+        collision_s = width_s / USUAL_LAG + max(map(clocks.held_s, timed))
+        times = replace(times, phase_s=max(times.phase_s, collision_s))
+    return times

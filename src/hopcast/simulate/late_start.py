@@ -18,7 +18,7 @@ def starting_at(network: Network, start_s: float, duration_s: float) -> tuple[Ne
 
     def shifted(flow: Flow) -> Flow:
         traffic = flow.traffic
-        if not isinstance(traffic, Cbr | Bursts | Trace) or traffic.offset_s is None:
+        if not isinstance(traffic, Cbr | Bursts | Trace) or traffic.offset_s is None or flow.clock:
             return flow
         return replace(flow, traffic=replace(traffic, offset_s=traffic.offset_s - start_s + warm_up_s))
 

@@ -188,7 +188,7 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
     service_s = (max(link.largest_frame_bits(flow) for flow in flows) + link.gap_bits) / link.rate_bps
     service_s /= link.most_share(place[1])
     surplus_s = max(flow.largest_bits - flow.packet_size_bits for flow in flows) * link.busy_s_per_bit
-    phase_s = max(_phase_s(flow, service_s, bool(traffic.clocks.ranks)) for flow in flows)
+    phase_s = max(_phase_s(flow, service_s, bool(traffic.clocks.own)) for flow in flows)
     variance_s = 0.0 if is_paced else variance_s
     times = QueueTimes(
         spare, variance_s, buffer_s, service_s, surplus_s, burst_s, burst_wait_s, overloaded_share, phase_s
@@ -199,7 +199,7 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
         if flow.has_pattern and is_counted
     ]
     is_random = any(each.dispersion or each.size_variance_bits2 for each in own)
-    times = with_schedule(with_patterns(times, patterns, is_random), flows)
+    times = with_schedule(with_patterns(times, patterns, is_random), flows, traffic.clocks)
     return with_transfers(
         times, [traffic.sawteeth[index] for index, _ in visits if index in traffic.sawteeth]
     )

@@ -16,14 +16,14 @@ from hopcast.base.csv_input import (
 from hopcast.base.errors import HopcastError
 from hopcast.tables.statistics import SLO_STATISTICS
 
-_NAMES = ("name", "from", "to", "path", "traffic.file", "traffic.filter")
+_NAMES = ("name", "from", "to", "path", "clock", "traffic.file", "traffic.filter")
 _TRAFFIC = ("shape", "on", "off", "correlation", "sigma", "file", "filter", "congestion_control")
 _SLOS = {Column.named(f"slo {name}").key: f"slo.{name}" for name in SLO_STATISTICS}
 _KEYS: dict[str, str | None] = {
     **dict.fromkeys(("name", "flow"), "name"),
     **dict.fromkeys(("from", "source", "src"), "from"),
     **dict.fromkeys(("to", "target", "destination", "dst"), "to"),
-    **{key: key for key in ("path", "rate", "period", "offset", "packet_size", "class", "split")},
+    **{key: key for key in ("path", "rate", "period", "offset", "clock", "packet_size", "class", "split")},
     "traffic": "traffic.model",
     **{key: f"traffic.{key}" for key in _TRAFFIC},
     "shaper_burst": "shaper.burst",

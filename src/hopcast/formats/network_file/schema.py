@@ -185,7 +185,9 @@ class FlowDefaults(Entry):
     period: Period | None = None
     """One packet in each, in place of a rate."""
     offset: Annotated[float, between(units.time_s, "0 s", "24 h"), WITH_UNIT] | None = None
-    """When a periodic flow, its bursts or its trace start, on a clock that all such flows share."""
+    """When a periodic flow, its bursts or its trace start: on its clock, or on the one that offsets share."""
+    clock: Name | None = None
+    """Periodic flows, bursts and traces that name the same clock run free together."""
     packet_size: (
         Annotated[
             Sizes,

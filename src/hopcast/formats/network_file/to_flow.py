@@ -29,10 +29,12 @@ def flow_of(own: FlowEntry, entry: FlowEntry, has_choice: bool, recording: Recor
     """It has no path yet. `recording` is that of its trace."""
     period_s = _period_s(own, entry)
     traffic = Cbr(is_periodic=True, offset_s=entry.offset) if period_s else _traffic(entry, recording)
-    if own.offset is not None and not isinstance(traffic, Cbr | Bursts | Trace):
-        raise ValueError(
-            f"{traffic.kind} traffic takes no offset: that is for a period, cbr, bursts or a trace"
-        )
+    has_clock = isinstance(traffic, Cbr | Bursts | Trace)
+    for key in ("offset", "clock"):
+        if getattr(own, key) is not None and not has_clock:
+            raise ValueError(
+                f"{traffic.kind} traffic takes no {key}: that is for a period, cbr, bursts or a trace"
+            )
     if own.split and isinstance(traffic, Tcp):
         raise ValueError("a TCP transfer keeps to one path, so it cannot be split")
     if isinstance(traffic, Trace):
@@ -65,6 +67,7 @@ def flow_of(own: FlowEntry, entry: FlowEntry, has_choice: bool, recording: Recor
         has_choice=has_choice,
         is_routed=not entry.path,
         is_split=entry.split and not isinstance(traffic, Tcp),
+        clock=entry.clock if has_clock else None,
     )
 
 

@@ -85,6 +85,8 @@ def _flow_fault(flow: Flow) -> str | None:
         return f"{flow.traffic.kind} traffic"
     if flow.shaper:
         return "a shaper"
+    if flow.clock:
+        return "a clock"
     if len(set(flow.path)) < len(flow.path) or flow.hops > 254:
         return "a path that visits a node twice, or has over 254 hops"
     if len(flow.sizes) > MAX_SIZES:

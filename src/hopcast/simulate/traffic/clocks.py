@@ -5,13 +5,19 @@ no flow exceeds its token bucket, and the bounds hold. The lag takes a little lo
 a queue is close to 100%.
 
 A flow of `bursts` has too few cycles for so small a lag. Its silences are longer and shorter by turns
-instead, which keeps its mean rate. Flows with an offset keep exact time.
+instead, which keeps its mean rate. The shared clock of the offsets keeps exact time.
+
+A named clock keeps exact time too, unless it meets the shared clock or an earlier named one. Then it takes
+its lag in pauses: every few cycles, all its flows stand still for the same moment. Longer gaps would thin out
+each of its bursts and pull its offsets apart, while a pause leaves most cycles exactly as they were stated.
 """
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 from operator import or_
 
 from hopcast.network.flow import Flow
@@ -34,6 +40,8 @@ GOLDEN_RATIO = 0.618034
 SWING_OF_CYCLE = 0.1
 SWING_OF_SILENCE = 0.5
 SWING_OF_SPARE = 0.25
+# A named clock pauses after about so many of its longest cycles.
+CYCLES_PER_PAUSE = 8
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,8 @@ class Lag:
 
     least: float
     width: float
+    between_pauses_s: float = 0.0
+    """If given, the gaps stay as they are, and the clock loses that share in pauses about so far apart."""
 
 
 def _spares(network: Network) -> dict[int, float]:
@@ -85,7 +95,7 @@ def _shaper_spare(flow: Flow) -> float:
     spare = 1 - flow.rate_bps / flow.shaper.rate_bps
     if longest_s == math.inf:
         return max(spare, 0.0)
-    return max(spare, longest_s / flow.traffic.burstiness(flow.packets_per_s).cycle_s)
+    return max(spare, longest_s / flow.cycle_s)
 
 
 def _swings(network: Network, spares: dict[int, float]) -> dict[int, float]:
@@ -106,53 +116,96 @@ def _swings(network: Network, spares: dict[int, float]) -> dict[int, float]:
     return swings
 
 
-def _ranks(network: Network, clocked: list[int]) -> dict[int, int]:
-    """A number for each flow, from 0, which differs from that of every flow that shares a link with it."""
-    taken: dict[int, int] = defaultdict(int)  # by link, with a bit for each rank
-    ranks = {}
-    for index in clocked:
-        route = network.routes[index]
-        used = reduce(or_, (taken[link] for link in route))
+def _links_of(network: Network, flows: Iterable[int]) -> set[int]:
+    return {link for index in flows for link in network.routes[index]}
+
+
+class _Ranks:
+    """Numbers for clocks, from 0. Clocks that share a link get different ones."""
+
+    def __init__(self) -> None:
+        self._taken: dict[int, int] = defaultdict(int)  # by link, with a bit for each rank
+
+    def take(self, links: Collection[int], least: int = 0) -> int:
+        """Return the lowest rank that is free on all these links."""
+        used = reduce(or_, (self._taken[link] for link in links), (1 << least) - 1)
         first_free = (used + 1) & ~used
-        ranks[index] = first_free.bit_length() - 1
-        for link in route:
-            taken[link] |= first_free
-    return ranks
+        for link in links:
+            self._taken[link] |= first_free
+        return first_free.bit_length() - 1
+
+
+@dataclass(frozen=True)
+class _Lagging:
+    """A clock that runs slow: that of one flow, or a named one."""
+
+    flows: list[int]
+    ticks_per_s: float
+    harmless_lag: float
+    rank: int
+    between_pauses_s: float = 0.0
+
+    def lag(self, duration_s: float) -> Lag:
+        wanted = max(USUAL_LAG, PERIODS / (duration_s * self.ticks_per_s))
+        largest = min(wanted, self.harmless_lag)
+        position = self.rank * GOLDEN_RATIO % 1
+        return Lag(largest * position * (1 - WANDER), largest * WANDER, self.between_pauses_s)
 
 
 @dataclass(frozen=True)
 class Clocks:
-    """Of a network, by flow. A single clock has no other to meet, so it is left out and keeps exact time."""
+    """Of a network. A single clock has no other to meet, so it is left out and keeps exact time."""
 
-    packets_per_s: dict[int, float]
-    harmless_lags: dict[int, float]
-    ranks: dict[int, int]
+    own: list[_Lagging]
+    """Of the flows that run free by themselves."""
+    named: dict[str, _Lagging]
+    """The named clocks that pause."""
     swings: dict[int, float]
+    """By flow."""
 
     @classmethod
     def of(cls, network: Network) -> "Clocks":
-        free = [index for index, flow in enumerate(network.flows) if flow.runs_free]
-        shared_clocks = int(any(flow.offset_s is not None for flow in network.flows))
-        if not free or len(free) + shared_clocks < 2:
-            return cls({}, {}, {}, {})
+        flows = network.flows
+        free = [index for index, flow in enumerate(flows) if flow.runs_free]
+        shared = [index for index, flow in enumerate(flows) if flow.offset_s is not None and not flow.clock]
+        by_name = defaultdict(list)
+        for index, flow in enumerate(flows):
+            if flow.clock and not flow.runs_free:
+                by_name[flow.clock].append(index)
+        if len(free) + len(by_name) + bool(shared) < 2:
+            return cls([], {}, {})
         spares = _spares(network)
         swings = _swings(network, spares)
         lagging = [index for index in free if index not in swings]
-        rates = {index: network.flows[index].shaped_packets_per_s for index in lagging}
-        # Rank 0 has hardly any lag, so it belongs to the shared clock.
-        ranks = {index: rank + shared_clocks for index, rank in _ranks(network, lagging).items()}
-        return cls(rates, _harmless_lags(network, lagging, spares), ranks, swings)
+
+        # Rank 0 has hardly any lag, so it belongs to the clocks that keep exact time.
+        ranks = _Ranks()
+        ranks.take(_links_of(network, shared))
+        named_ranks = {name: ranks.take(_links_of(network, own)) for name, own in by_name.items()}
+        pausing = {name: own for name, own in by_name.items() if named_ranks[name]}
+        harmless = _harmless_lags(network, [*lagging, *chain.from_iterable(pausing.values())], spares)
+        named = {}
+        for name, members in pausing.items():
+            cycle_s = max(flows[index].cycle_s for index in members)
+            lag = min(harmless[index] for index in members)
+            named[name] = _Lagging(members, 1 / cycle_s, lag, named_ranks[name], CYCLES_PER_PAUSE * cycle_s)
+        own = []
+        for index in lagging:
+            rank = ranks.take(network.routes[index], least=1 if shared else 0)
+            own.append(_Lagging([index], flows[index].shaped_packets_per_s, harmless[index], rank))
+        return cls(own, named, swings)
 
     def slip(self, flow: int) -> float:
         """By about this share of the time, a free-running flow moves against the others."""
         return max(self.swings.get(flow, 0) / 2, USUAL_LAG)
 
+    def held_s(self, flow: Flow) -> float:
+        """For how long the flow's named clock keeps its phase between two pauses."""
+        return self.named[flow.clock].between_pauses_s if flow.clock in self.named else 0.0
+
     def lags(self, duration_s: float) -> dict[int, Lag]:
-        """For a run of this length."""
+        """By flow, for a run of this length."""
         lags = {index: Lag(-swing, 2 * swing) for index, swing in self.swings.items()}
-        for index, rank in self.ranks.items():
-            wanted = max(USUAL_LAG, PERIODS / (duration_s * self.packets_per_s[index]))
-            largest = min(wanted, self.harmless_lags[index])
-            position = rank * GOLDEN_RATIO % 1
-            lags[index] = Lag(largest * position * (1 - WANDER), largest * WANDER)
+        for clock in (*self.own, *self.named.values()):
+            lags |= dict.fromkeys(clock.flows, clock.lag(duration_s))
         return lags

@@ -48,6 +48,12 @@ SOURCE = np.dtype(
         ("ticks_at_lag", "i8"),  # until it takes another
         ("tie_mask", "u8"),
         ("tie_ps", "f8"),
+        # Of a named clock. Each of its flows has a copy.
+        ("pause_random", "u8"),
+        ("pause_at_ps", "i8"),
+        ("between_pauses_ps", "f8"),
+        ("least_pause_ps", "f8"),
+        ("pause_width_ps", "f8"),
         # Of on-off traffic and bursts.
         ("on_ps", "f8"),
         ("off_ps", "f8"),
@@ -80,7 +86,7 @@ class Tables(NamedTuple):
 class Start:
     rng: np.random.Generator
     clock_s: float | None
-    """What the shared clock shows, if the run is to start as if the flows had always sent."""
+    """What the flow's clock shows, if the flow is to start as if it had always sent."""
 
     @property
     def is_long_run(self) -> bool:
@@ -129,7 +135,7 @@ def tick(source: np.void, ticks_per_lag: int, state: State) -> tuple[float, Stat
 def untied(gap_ps: float, source: np.void, state: State) -> tuple[float, State]:
     """The gap, if the next packet leaves up to `tie_mask` picoseconds late and this one left `tie_ps` late.
 
-    Packets that the shared clock sends at the same instant then come in either order.
+    Packets that one clock sends at the same instant then come in either order.
     """
     if source["tie_mask"]:
         bits, state = random_bits(state)
@@ -137,3 +143,14 @@ def untied(gap_ps: float, source: np.void, state: State) -> tuple[float, State]:
         source["tie_ps"] += change_ps
         gap_ps += change_ps
     return gap_ps, state
+
+
+@inlined
+def pause(source: np.void) -> int:
+    """Stop a named clock for a moment, and draw when it next does. Returns for how long it stands."""
+    length, state = uniform(source["pause_random"])
+    interval, state = uniform(state)
+    source["pause_random"] = state
+    pause_ps = int(source["least_pause_ps"] + length * source["pause_width_ps"])
+    source["pause_at_ps"] += pause_ps + int((0.5 + interval) * source["between_pauses_ps"]) + 1
+    return pause_ps

@@ -27,7 +27,7 @@ from hopcast.simulate.traffic import (
 )
 from hopcast.simulate.traffic.clocks import Lag
 from hopcast.simulate.traffic.dealer import Dealer
-from hopcast.simulate.traffic.source import LONGEST_GAP_PS, SOURCE, Start, Tables
+from hopcast.simulate.traffic.source import LONGEST_GAP_PS, SOURCE, Start, Tables, pause
 from hopcast.tables.histogram import PS_PER_S
 
 BACKLOGGED = "backlogged"
@@ -45,7 +45,7 @@ MODELS: dict[str, ModuleType] = {
 }
 _CODES = {kind: code for code, kind in enumerate(MODELS)}
 _next_packet = by_code({_CODES[kind]: module.next_packet for kind, module in MODELS.items()})
-# A run that shows the long run starts at a random time of the shared clock, up to this.
+# A named clock starts at a random time up to this. So does the shared one, in a run that shows the long run.
 _LATEST_CLOCK_S = 1e5
 _TIE_MASK = 7
 
@@ -72,7 +72,11 @@ def _send(sources: Records, tables: Tables, end_ps: int, out: Records, sent: Int
         hop = source["hop"]
         delay = source["node_delay_ps"]
         before = filled
+        pause_at = source["pause_at_ps"]
         while filled < len(out):
+            while pause_at <= time and pause_at < end_ps:
+                time += pause(source)
+                pause_at = source["pause_at_ps"]
             leaves = time
             if per_bit > 0:
                 early = min((source["burst_bits"] - bits) * per_bit, LONGEST_GAP_PS)
@@ -117,6 +121,16 @@ def _start(source: np.void, flow: Flow, start: Start) -> None:
         source["counts_wait"] = flow.can_wait_at_shaper and not flow.has_endless_wait
 
 
+def _start_pauses(source: np.void, lag: Lag, rng: np.random.Generator) -> None:
+    """Each flow of a named clock gets the same random numbers, so all pause together."""
+    between_ps = min(lag.between_pauses_s * PS_PER_S, LONGEST_GAP_PS / 2)
+    source["pause_random"] = rng.integers(2**63)
+    source["pause_at_ps"] = int(rng.random() * between_ps)
+    source["between_pauses_ps"] = between_ps
+    source["least_pause_ps"] = lag.least * between_ps
+    source["pause_width_ps"] = lag.width * between_ps
+
+
 def _tables(sources: Records, network: Network) -> Tables:
     """Flows with the same sizes or the same recording share their entries. Each source is told its own."""
     bits: list[int] = []
@@ -159,16 +173,26 @@ class Sources:
             Dealer(network, first_hops, seed) if any(flow.whole for flow in network.flows) else None
         )
         node_delay_s = network.node_delays_s
-        clock_s = stream(seed, "shared clock").uniform(0, _LATEST_CLOCK_S) if is_long_run else None
+        shared_clock_s = stream(seed, "shared clock").uniform(0, _LATEST_CLOCK_S) if is_long_run else None
         for source, flow in zip(self._sources, network.flows, strict=True):
             sender = flow.whole or flow
+            clock_s = shared_clock_s
+            if flow.clock:
+                clock_s = stream(seed, "clock", network.name, flow.clock).uniform(0, _LATEST_CLOCK_S)
             _start(source, sender, Start(stream(seed, "traffic", network.name, sender.name), clock_s))
             source["node_delay_ps"] = round(node_delay_s[flow.path[0]] * PS_PER_S)
         if self._dealer:
             self._sources["next_ps"][self._dealer.is_silent] = LONGEST_GAP_PS
+        self._sources["pause_at_ps"] = LONGEST_GAP_PS
         for index, lag in lags.items():
-            self._sources["least_lag"][index] = lag.least
-            self._sources["lag_width"][index] = lag.width
+            source = self._sources[index]
+            if lag.between_pauses_s:
+                _start_pauses(
+                    source, lag, stream(seed, "pauses", network.name, str(network.flows[index].clock))
+                )
+            else:
+                source["least_lag"] = lag.least
+                source["lag_width"] = lag.width
         self._out = np.empty(1024, PACKET)
 
     @property
