@@ -1,0 +1,1 @@
+"""The parts of `false_verdicts.py`. They know hopcast's files, engine and commands, and not how it judges."""

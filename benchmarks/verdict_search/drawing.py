@@ -1,0 +1,112 @@
+"""Drawing a network from a seed, and mutating one. Both end with a network that hopcast takes."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from copy import deepcopy
+from pathlib import Path
+from random import Random
+
+from hopcast.base.errors import HopcastError
+from hopcast.network.equal_paths import in_parts
+from hopcast.network.model import Network
+from verdict_search import files, settings
+from verdict_search.drafts import Draft
+from verdict_search.families import FAMILIES
+from verdict_search.settings import log_uniform
+
+# A third of the networks stay plain, since formulas answer only those.
+VARIETIES = (0, 0.3, 1)
+SCALED_SHARE = 0.15
+MOST_ATTEMPTS = 20
+
+
+def _excess_loads(draft: Draft, network: Network) -> dict[frozenset[str], float]:
+    """By the ends of each link, its load or that of an idle slope over what it may have. TCP yields."""
+    network = in_parts(network)
+    loads: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+    for flow, route in zip(network.flows, network.routes, strict=True):
+        for index in () if flow.is_tcp else route:
+            loads[index][flow.traffic_class] += network.links[index].utilisation_by(flow)
+    drafted = {frozenset(link.nodes): link for link in draft.links}
+    excess: dict[frozenset[str], float] = defaultdict(float)
+    for index, by_class in loads.items():
+        ends = frozenset((network.links[index].source, network.links[index].target))
+        link = drafted[ends]
+        of_slopes = [by_class.get(number, 0) / share for number, share in link.slope_shares.items()]
+        excess[ends] = max(
+            excess[ends], *(load / link.most_load for load in (sum(by_class.values()), *of_slopes))
+        )
+    return excess
+
+
+def _fit_rates(draft: Draft, folder: Path) -> None:
+    """Make each link fast enough for its `most_load`, with and without the what-if."""
+    excesses = [_excess_loads(draft, network) for network in files.read(draft, folder)]
+    for link in draft.links:
+        link.rate_bps *= max(1, *(excess[frozenset(link.nodes)] for excess in excesses))
+
+
+def _first_taken(make: Callable[[], Draft], folder: Path) -> Draft:
+    """Settings are drawn one by one, so hopcast may refuse how they combine."""
+    for _ in range(MOST_ATTEMPTS):
+        draft = make()
+        try:
+            _fit_rates(draft, folder)
+        except HopcastError as error:
+            refusal = error
+        else:
+            return draft
+    raise refusal
+
+
+def draw(seed: int, folder: Path) -> Draft:
+    """The families take turns. `folder` is for scratch files."""
+    rng = Random(seed)
+    family = list(FAMILIES)[seed % len(FAMILIES)]
+
+    def make() -> Draft:
+        draft = Draft(family, [], [], name=f"seed-{seed}", seed=seed, hash_seed=seed)
+        FAMILIES[family](rng, draft)
+        settings.add_variety(rng, draft, rng.choice(VARIETIES))
+        if rng.random() < SCALED_SHARE:
+            settings.draw_scale(rng, draft)
+        return draft
+
+    return _first_taken(make, folder)
+
+
+def _change(rng: Random, draft: Draft) -> None:
+    link = rng.choice(draft.links)
+    flow = rng.choice(draft.flows)
+    factor = log_uniform(rng, 0.5, 2)
+    match rng.randrange(8):
+        case 0:
+            link.rate_bps *= factor
+        case 1:
+            link.delay_s *= factor
+            draft.hash_seed = rng.randrange(2**32)
+        case 2 | 3:
+            flow.rate_bps *= factor
+        case 4:
+            settings.draw_sizes(rng, draft, flow)
+        case 5 if "on" in flow.traffic:
+            flow.traffic[rng.choice(["on", "off"])] *= factor
+        case 5 | 6:
+            draws = [*settings.FLOW_SETTINGS, settings.draw_class, settings.draw_timing]
+            rng.choice(draws)(rng, draft, flow)
+        case _:
+            rng.choice(list(settings.LINK_SETTINGS))(rng, draft, link)
+
+
+def mutate(parent: Draft, name: str, folder: Path) -> Draft:
+    """A copy with a few changes. Its new name seeds them, and its traffic."""
+    rng = Random(f"{parent.name} {name}")
+
+    def make() -> Draft:
+        draft = deepcopy(parent)
+        draft.name = name
+        for _ in range(rng.randint(2, 5)):
+            _change(rng, draft)
+        return draft
+
+    return _first_taken(make, folder)

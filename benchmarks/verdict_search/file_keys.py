@@ -1,0 +1,59 @@
+"""The keys and kinds of the network file: those that its schema has, and those that one file uses.
+
+Both are named like `flows.shaper.burst` and `links.scheduler=drr`. A default counts as the key that it sets.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from hopcast.formats.network_file.schema import json_schema
+
+
+def _without_defaults(name: str) -> str:
+    """`defaults.link.rate` is `links.rate`, and `traffic: cbr` is short for `traffic: {model: cbr}`."""
+    return re.sub(r"^defaults\.(\w+)\.", r"\1s.", name).replace(".traffic=", ".traffic.model=")
+
+
+def keys_of_schema(schema: dict[str, Any]) -> set[str]:
+    def walk(part: dict[str, Any], place: str) -> Iterator[str]:
+        if "$ref" in part:
+            yield from walk(schema["$defs"][part["$ref"].rpartition("/")[2]], place)
+        for choice in (*part.get("anyOf", ()), *part.get("oneOf", ()), *part.get("allOf", ())):
+            yield from walk(choice, place)
+        if "items" in part:
+            yield from walk(part["items"], place)
+        for kind in part.get("enum", [part["const"]] if "const" in part else []):
+            yield f"{place}={kind}"
+        for key in part.get("propertyNames", {}).get("enum", ()):
+            yield f"{place}.{key}"
+        for key, inner in part.get("properties", {}).items():
+            name = f"{place}.{key}" if place else key
+            yield name
+            yield from walk(inner, name)
+
+    return {_without_defaults(name) for name in walk(schema, "")}
+
+
+@cache
+def known_keys() -> frozenset[str]:
+    """Those of the hopcast that runs."""
+    return frozenset(keys_of_schema(json.loads(json_schema())))
+
+
+def keys_of_file(content: dict[str, Any]) -> set[str]:
+    def walk(part: object, place: str) -> Iterator[str]:
+        if isinstance(part, dict):
+            for key, inner in part.items():
+                name = f"{place}.{key}" if place else key
+                yield name
+                yield from walk(inner, name)
+        elif isinstance(part, list):
+            for inner in part:
+                yield from walk(inner, place)
+        else:
+            yield f"{place}={part}"
+
+    return {_without_defaults(name) for name in walk(content, "")}

@@ -1,0 +1,204 @@
+"""Random values for the keys of links, flows and nodes. Each function draws one setting anew, in place.
+
+Long times are drawn in units of the network's mean gap between packets, so that the truth sees many of them.
+"""
+
+import math
+from collections.abc import Callable
+from random import Random
+
+from verdict_search.drafts import (
+    CLASSES,
+    LARGEST_PACKET_BYTES,
+    Draft,
+    FailureDraft,
+    FlowDraft,
+    LinkDraft,
+    ShaperDraft,
+    seconds,
+)
+from verdict_search.file_keys import known_keys
+
+SIZES_BYTES = (20, 64, 64, 200, 576, 1200, 1472, 1472, 4000, 8972, LARGEST_PACKET_BYTES)
+SCHEDULERS = ("fifo", "sp", "sp", "wfq", "virtual-clock", "drr", "fq-codel")
+FRAMINGS = ("udp-ethernet", "ip", "ethernet", "none")
+# TCP is drawn by its own family, since its timers need slow links.
+OPEN_LOOP_MODELS = (
+    *("poisson", "cbr", "period", "gamma", "on-off", "on-off"),
+    *("autocorrelated", "modulated", "bursts", "bursts", "trace"),
+)
+CLOCKED_MODELS = ("cbr", "period", "bursts", "trace")
+
+
+def log_uniform(rng: Random, least: float, most: float) -> float:
+    """With three digits, so that the files are easy to read."""
+    return float(f"{math.exp(rng.uniform(math.log(least), math.log(most))):.3g}")
+
+
+def random_sizes(rng: Random) -> dict[int, float]:
+    """One size, or a mix. Some mixes have a rare jumbo frame."""
+    if rng.random() < 0.7:
+        return {rng.choice(SIZES_BYTES): 1.0}
+    return {size: log_uniform(rng, 0.01, 1) for size in rng.sample(SIZES_BYTES, rng.randint(2, 3))}
+
+
+def draw_scheduler(rng: Random, draft: Draft, link: LinkDraft, scheduler: str | None = None) -> None:
+    scheduler = scheduler or rng.choice(SCHEDULERS)
+    link.scheduling = {"scheduler": scheduler}
+    link.slope_shares = {}
+    if scheduler in ("wfq", "virtual-clock", "drr"):
+        link.scheduling["weights"] = [log_uniform(rng, 1, 20) for _ in range(CLASSES)]
+    if scheduler in ("drr", "fq-codel") and rng.random() < 0.6:
+        link.scheduling["quantum"] = f"{round(log_uniform(rng, 500, 60_000))} B"
+    if scheduler == "sp" and rng.random() < 0.5:
+        shaped = rng.sample(range(CLASSES), rng.randint(1, 2))
+        link.slope_shares = {number: rng.uniform(0.4, 0.95) / len(shaped) for number in shaped}
+    if isinstance(link.keys.get("buffer"), list):  # the new scheduler may have no classes
+        link.keys["buffer"] = link.keys["buffer"][0]
+
+
+def draw_buffer(rng: Random, draft: Draft, link: LinkDraft, least_packets: int = 2) -> None:
+    def one_buffer() -> str:
+        packets = log_uniform(rng, least_packets, 300)
+        size_bytes = LARGEST_PACKET_BYTES + 1500 * packets
+        return rng.choice(
+            [f"{round(packets)} packets", f"{size_bytes:.0f} B", seconds(8 * size_bytes / link.rate_bps)]
+        )
+
+    has_classes = link.scheduling.get("scheduler", "fifo") not in ("fifo", "fq-codel")
+    is_by_class = has_classes and rng.random() < 0.5
+    link.keys["buffer"] = [one_buffer() for _ in range(CLASSES)] if is_by_class else one_buffer()
+
+
+def draw_unlimited_buffer(rng: Random, draft: Draft, link: LinkDraft) -> None:
+    link.keys.setdefault("buffer", "unlimited")
+
+
+def draw_loss(rng: Random, draft: Draft, link: LinkDraft) -> None:
+    link.keys["loss"] = f"{log_uniform(rng, 0.001, 2):g}%"
+
+
+def draw_framing(rng: Random, draft: Draft, link: LinkDraft) -> None:
+    link.keys["framing"] = rng.choice(FRAMINGS)
+
+
+def draw_delay(rng: Random, draft: Draft, link: LinkDraft) -> None:
+    link.delay_s = draft.gap_s * log_uniform(rng, 0.1, 300)
+
+
+def draw_directions(rng: Random, draft: Draft, link: LinkDraft) -> None:
+    link.back_rate_share = log_uniform(rng, 0.3, 3)
+
+
+def draw_traffic(rng: Random, draft: Draft, flow: FlowDraft, model: str | None = None) -> None:
+    if flow.model == "tcp":
+        return
+    model = model or rng.choice(OPEN_LOOP_MODELS)
+    flow.traffic = {"model": model}
+    flow.timing = {}
+    if model == "gamma":
+        flow.traffic["shape"] = log_uniform(rng, 0.1, 8)
+    if model in ("on-off", "bursts"):
+        on_s = max(draft.gap_s * log_uniform(rng, 5, 500), flow.gap_s / 3)
+        flow.traffic |= {"on": on_s, "off": on_s * log_uniform(rng, 0.3, 10)}
+    if model in ("autocorrelated", "modulated"):
+        flow.traffic["correlation"] = rng.choice([-0.6, 0.3, 0.7, 0.9, 0.98])
+    if model == "modulated":
+        flow.traffic["sigma"] = log_uniform(rng, 0.2, 1.5)
+    if model == "trace":
+        usual = rng.randint(1, 8)
+        bursts = [usual * rng.randint(2, 8), *(rng.randint(1, usual) for _ in range(rng.randint(3, 12)))]
+        flow.traffic |= {"bursts": bursts, "is_capture": rng.random() < 0.3}
+    if rng.random() < 0.4:
+        draw_timing(rng, draft, flow)
+    if flow.shaper:
+        draw_shaper(rng, draft, flow)
+
+
+def draw_timing(rng: Random, draft: Draft, flow: FlowDraft) -> None:
+    """An offset, on the shared clock or on a named one. Equal offsets make packets collide."""
+    if flow.model not in CLOCKED_MODELS:
+        return
+    flow.timing = {"offset": seconds(rng.choice([0, flow.gap_s * rng.random()]))}
+    if "flows.clock" in known_keys() and rng.random() < 0.5:
+        flow.timing["clock"] = rng.choice(["first", "second"])
+
+
+def draw_shaper(rng: Random, draft: Draft, flow: FlowDraft) -> None:
+    """Now and then it is slower than its flow, which is an overload."""
+    if flow.model == "tcp":
+        return
+    rate_factor = log_uniform(rng, 1.2, 5) if rng.random() < 0.95 else 0.9
+    if flow.model is None and rng.random() < 0.3:
+        rate_factor = None
+    flow.shaper = ShaperDraft(log_uniform(rng, 1, 20), rate_factor)
+
+
+def draw_class(rng: Random, draft: Draft, flow: FlowDraft) -> None:
+    flow.keys["class"] = rng.randrange(CLASSES)
+
+
+def draw_sizes(rng: Random, draft: Draft, flow: FlowDraft) -> None:
+    if flow.model != "tcp":
+        flow.sizes = random_sizes(rng)
+
+
+def draw_nodes(rng: Random, draft: Draft) -> None:
+    nodes = draft.nodes if rng.random() < 0.5 else rng.sample(draft.nodes, 2)
+    draft.node_keys = {node: {"delay": seconds(draft.gap_s * log_uniform(rng, 0.1, 30))} for node in nodes}
+    draft.node_keys[nodes[0]]["equipment"] = "router"
+
+
+def draw_scale(rng: Random, draft: Draft) -> None:
+    draft.scale = log_uniform(rng, 0.6, 3)
+
+
+def draw_failure(rng: Random, draft: Draft, links: list[LinkDraft], nodes: list[str]) -> None:
+    """One of these links or nodes fails, or a group with one of the links."""
+    link = rng.choice(links)
+    kind = rng.choice(["link", "link", "group", "node"])
+    if kind == "group":
+        link.keys["groups"] = ["duct"]
+    names = {"link": "-".join(link.nodes), "group": "duct", "node": rng.choice(nodes)}
+    draft.failure = FailureDraft(kind, names[kind])
+
+
+# Each with its chance in a network of the greatest variety.
+LINK_SETTINGS: dict[Callable[[Random, Draft, LinkDraft], None], float] = {
+    draw_scheduler: 0.5,
+    draw_buffer: 0.35,
+    draw_unlimited_buffer: 0.1,
+    draw_loss: 0.1,
+    draw_framing: 0.4,
+    draw_delay: 0.4,
+    draw_directions: 0.15,
+}
+FLOW_SETTINGS: dict[Callable[[Random, Draft, FlowDraft], None], float] = {
+    draw_traffic: 0.7,
+    draw_shaper: 0.2,
+}
+
+
+def add_variety(rng: Random, draft: Draft, variety: float) -> None:
+    """Draw the settings that the family left open. With a `variety` of 0 there are none, and with 1 many."""
+    for link in draft.links:
+        is_stated = {
+            draw_scheduler: link.scheduling,
+            draw_buffer: "buffer" in link.keys,
+            draw_delay: link.delay_s,
+        }
+        for draw, chance in LINK_SETTINGS.items():
+            if not is_stated.get(draw) and rng.random() < variety * chance:
+                draw(rng, draft, link)
+    has_schedulers = any(link.scheduling for link in draft.links)
+    for flow in draft.flows:
+        for draw, chance in FLOW_SETTINGS.items():
+            if (
+                not (flow.shaper or (flow.traffic and draw is draw_traffic))
+                and rng.random() < variety * chance
+            ):
+                draw(rng, draft, flow)
+        if has_schedulers and "class" not in flow.keys:
+            draw_class(rng, draft, flow)
+    if rng.random() < variety / 2:
+        draw_nodes(rng, draft)

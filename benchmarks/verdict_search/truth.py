@@ -1,0 +1,287 @@
+"""The truth about a network: long, independent runs of the plain engine, and the error bars that they give.
+
+The runs have every flow and every cable, start empty, and drop a warm-up. Lost packets count as late.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from random import Random
+
+import networkx as nx
+import numpy as np
+from scipy.stats import t as student
+
+from hopcast.base.arrays import Floats
+from hopcast.network.equal_paths import in_parts, is_hashed, wholes
+from hopcast.network.model import Network
+from hopcast.network.routing import Router
+from hopcast.simulate.engine.feed_forward import port_order
+from hopcast.simulate.engine.layout import Layout
+from hopcast.simulate.engine.run import Prepared, WarmUp, packet_hops, run
+from hopcast.simulate.overload import Overload
+from hopcast.simulate.traffic.clocks import Clocks
+from hopcast.tables.histogram import BINS_PER_FLOW, PS_PER_S, LatencyHistograms
+from hopcast.tables.statistics import QUANTILES, SLO_STATISTICS
+
+RUNS = 10
+WARM_UP_SHARE = 0.15
+# The event loop takes several times as long for a packet-hop, and so gets this share of them.
+EVENT_LOOP_SHARE = 0.4
+# Each end of an interval holds with a confidence of 99.9%.
+STANDARD_ERRORS = float(student.ppf(0.999, RUNS - 1))
+# A statistic is known only if so many packets make it: those beyond a quantile, the lost ones, or all.
+LEAST_PACKETS = 50
+# A TCP flow is overloaded if its goodput is surely below this share of its `rate`.
+STARVED_SHARE = 0.9
+BINS_PER_OCTAVE = 256
+# The histograms count from this long before a flow's least latency, so a long cable does not blur them.
+_HEAD_START_S = 1e-9
+
+
+@dataclass(frozen=True)
+class TrueValue:
+    """One statistic of one flow, in the unit of its SLO."""
+
+    lower: float
+    value: float
+    upper: float
+    idle: float
+    """What it would be if no packet ever waited or was lost."""
+
+    @property
+    def queueing(self) -> float:
+        return self.value - self.idle
+
+
+@dataclass(frozen=True)
+class FlowTruth:
+    statistics: dict[str, TrueValue]
+    """By their keys in an SLO. One with too few packets is missing. One that losses break is infinite."""
+    longest_s: float
+    """The largest latency that was seen, or else the idle one."""
+    is_overloaded: bool
+    """If so, it misses any limit."""
+    depends_on_hash: bool
+    """If so, another placement of the hashed flows may be worse than the one that was run."""
+    can_lose: bool
+
+
+@dataclass(frozen=True)
+class _Idle:
+    """The latencies of a flow's packets if they meet no others: one for each size on each path."""
+
+    latencies_s: Floats
+    shares: Floats
+
+    @property
+    def mean_s(self) -> float:
+        return float(self.latencies_s @ self.shares)
+
+    @property
+    def jitter_s(self) -> float:
+        return math.sqrt((self.latencies_s - self.mean_s) ** 2 @ self.shares)
+
+    def quantile_s(self, level: float) -> float:
+        return float(np.quantile(self.latencies_s, level, weights=self.shares, method="inverted_cdf"))
+
+
+def _idle_latencies(network: Network, places: list[int]) -> list[_Idle]:
+    """`network` is in parts, and `places` has each part's flow."""
+    cases: list[list[tuple[float, float]]] = [[] for _ in range(places[-1] + 1)]
+    for part, route, delay_s, place in zip(
+        network.flows, network.routes, network.stated_delays_s(), places, strict=True
+    ):
+        links = [network.links[index] for index in route]
+        for bits, share in part.sizes:
+            frames = [
+                link.largest_frame_bits(part) if part.is_tcp else link.frame_bits(bits) for link in links
+            ]
+            sending_s = sum(frame / link.rate_bps for frame, link in zip(frames, links, strict=True))
+            cases[place].append((delay_s + sending_s, share * part.packets_per_s))
+    columns = [np.array(own).T for own in cases]
+    return [_Idle(latencies_s, weights / weights.sum()) for latencies_s, weights in columns]
+
+
+def _with_random_hashes(network: Network, seed: int) -> Network:
+    rng = Random(seed)
+    router = Router(network.links)
+    flows = list(network.flows)
+    for index, flow in enumerate(flows):
+        if is_hashed(flow):
+            routes, chances = zip(*router.ways(flow).routes(), strict=True)
+            flows[index] = router.on_route(flow, rng.choices(routes, chances)[0])
+    return replace(network, flows=tuple(flows))
+
+
+def _flows_that_hashes_reach(network: Network) -> set[str]:
+    """Those that are joined to a hashed flow by a chain of links that flows may share."""
+    router = Router(network.links)
+    graph = nx.Graph((flow.name, step.link) for flow in network.flows for step in router.ways(flow).steps)
+    hashed = [flow.name for flow in network.flows if is_hashed(flow)]
+    return {name for start in hashed for name in nx.node_connected_component(graph, start)}
+
+
+def _ratio(amounts: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
+    """The lower end, the value and the upper end of all runs' amounts over their counts. Runs are rows."""
+    ratio = amounts.sum(axis=0) / counts.sum(axis=0)
+    error = (amounts - ratio * counts).std(axis=0, ddof=1) * math.sqrt(RUNS) / counts.sum(axis=0)
+    return ratio - STANDARD_ERRORS * error, ratio, ratio + STANDARD_ERRORS * error
+
+
+@dataclass(frozen=True)
+class _Runs:
+    """What the runs counted of one flow, with a row for each run. Times count from `origin_s`."""
+
+    origin_s: float
+    duration_s: float
+    bins: Floats
+    """The histogram's bins that hold a packet."""
+    counts: Floats
+    """With a column for each of those bins."""
+    sums_s: Floats
+    squares_s2: Floats
+    longest_s: float
+    lost: Floats
+    goodput_bits: Floats
+    """NaN unless it is TCP."""
+
+    @property
+    def delivered(self) -> Floats:
+        return self.counts.sum(axis=1)
+
+    def edges_s(self, further_bins: int = 0) -> Floats:
+        """The latency at which each bin starts."""
+        octaves, steps = np.divmod(self.bins + further_bins, BINS_PER_OCTAVE)
+        return self.origin_s + 2.0**octaves * (1 + steps / BINS_PER_OCTAVE) / PS_PER_S
+
+
+def _quantiles(runs: _Runs, idle: _Idle) -> dict[str, TrueValue]:
+    """The share of packets that reach each bin or are lost has an interval, and that gives the quantile's."""
+    with_lost = np.column_stack([runs.counts, runs.lost])
+    reaching = np.cumsum(with_lost[:, ::-1], axis=1)[:, ::-1]
+    least, likely, most = _ratio(reaching, reaching[:, :1])
+    starts_s = np.append(runs.edges_s(), math.inf)
+    ends_s = np.append(runs.edges_s(1), math.inf)
+    values = {}
+    for key, column in SLO_STATISTICS.items():
+        if column in QUANTILES and (allowed := 1 - QUANTILES[column]) * with_lost.sum() >= LEAST_PACKETS:
+            ends = (
+                starts_s[least > allowed].max(),
+                starts_s[likely > allowed].max(),
+                ends_s[most > allowed].max(),
+            )
+            values[key] = TrueValue(*map(float, ends), idle.quantile_s(QUANTILES[column]))
+    return values
+
+
+def _statistics(runs: _Runs, idle: _Idle, rate_bps: float) -> dict[str, TrueValue]:
+    delivered = runs.delivered
+    if delivered.sum() + runs.lost.sum() < LEAST_PACKETS:
+        return {}
+    values = _quantiles(runs, idle)
+    losses = [float(end) for end in _ratio(runs.lost, delivered + runs.lost)]
+    if runs.lost.sum() >= LEAST_PACKETS:
+        values["loss"] = TrueValue(*losses, 0.0)
+    if np.isnan(runs.goodput_bits).all():
+        values["goodput"] = TrueValue(*(rate_bps * (1 - loss) for loss in losses[::-1]), rate_bps)
+    else:
+        goodputs_bps = _ratio(runs.goodput_bits, np.full(RUNS, runs.duration_s))
+        values["goodput"] = TrueValue(*map(float, goodputs_bps), math.inf)
+    if delivered.sum() < LEAST_PACKETS:
+        return values
+    means_s = _ratio(runs.sums_s, delivered)
+    values["mean"] = TrueValue(*(runs.origin_s + float(end) for end in means_s), idle.mean_s)
+    squares_s2 = runs.squares_s2 - 2 * means_s[1] * runs.sums_s + means_s[1] ** 2 * delivered
+    values["jitter"] = TrueValue(
+        *(math.sqrt(max(end, 0)) for end in _ratio(squares_s2, delivered)), idle.jitter_s
+    )
+    least_s = float(idle.latencies_s.min())
+    values["min"] = TrueValue(least_s, least_s, float(runs.edges_s(1)[0]), least_s)
+    longest_s = math.inf if runs.lost.sum() else runs.longest_s
+    values["max"] = TrueValue(longest_s, longest_s, math.inf, float(idle.latencies_s.max()))
+    return values
+
+
+def _run_all(network: Network, places: list[int], origins_s: Floats, work: float, seed: int) -> list[_Runs]:
+    """The engine would leave long cables out of its layout, so the layout is made here."""
+    layout = Layout.of(network)
+    shifts_ps = -np.rint(origins_s[places] * PS_PER_S).astype(np.int64)
+    prepared = Prepared(layout, port_order(layout), Clocks.of(network), shifts_ps)
+    if prepared.order is None:
+        work *= EVENT_LOOP_SHARE
+    length_s = work / RUNS / packet_hops(network, 1)
+    duration_s = (1 - WARM_UP_SHARE) * length_s
+    warm_up = WarmUp(WARM_UP_SHARE * length_s)
+    rng = Random(f"truth {seed}")
+    outcomes = [
+        run(network, duration_s, rng.randrange(2**32), warm_up=warm_up, prepared=prepared)
+        for _ in range(RUNS)
+    ]
+
+    histograms: list[LatencyHistograms] = [
+        outcome.histograms.pooled(np.array(places)) for outcome in outcomes
+    ]
+    counts = np.zeros((RUNS, len(origins_s) * BINS_PER_FLOW))
+    for row, own in zip(counts, histograms, strict=True):
+        bins, filled = own.filled_bins()
+        row[bins] = filled
+    counts = counts.reshape(RUNS, len(origins_s), BINS_PER_FLOW)
+    sums_s = np.array([own.sums_s for own in histograms])
+    squares_s2 = np.array([own.squares_s2(np.zeros(len(origins_s))) for own in histograms])
+    longest_s = np.nan_to_num([own.quantiles_s(np.ones((len(origins_s), 1)))[:, 0] for own in histograms])
+    lost = np.array([np.bincount(places, outcome.dropped) for outcome in outcomes])
+    goodput_bits = np.array([np.bincount(places, outcome.goodput_bits) for outcome in outcomes])
+    by_flow = []
+    for flow, origin_s in enumerate(origins_s.tolist()):
+        bins = np.flatnonzero(counts[:, flow].any(axis=0))
+        own = _Runs(
+            origin_s=origin_s,
+            duration_s=duration_s,
+            bins=bins,
+            counts=counts[:, flow, bins],
+            sums_s=sums_s[:, flow],
+            squares_s2=squares_s2[:, flow],
+            longest_s=origin_s + float(longest_s[:, flow].max()),
+            lost=lost[:, flow],
+            goodput_bits=goodput_bits[:, flow],
+        )
+        by_flow.append(own)
+    return by_flow
+
+
+def find_truth(network: Network, work: float, seed: int, hash_seed: int = 0) -> dict[str, FlowTruth]:
+    """By flow. `work` is in packet-hops of all runs together."""
+    if not network.flows:
+        return {}
+    reached_by_hashes = _flows_that_hashes_reach(network)
+    parts = in_parts(_with_random_hashes(network, hash_seed))
+    flows, places = wholes(parts)
+    overload = Overload.of(parts)
+    overloaded = {places[part] for part in overload.flows}
+    losing_links = {
+        index
+        for index, link in enumerate(parts.links)
+        if link.loss or not all(queue.unlimited for queue in link.queues)
+    }
+    losing = {
+        place for place, route in zip(places, parts.routes, strict=True) if losing_links.intersection(route)
+    }
+    idles = _idle_latencies(parts, places)
+    origins_s = np.array([idle.latencies_s.min() - _HEAD_START_S for idle in idles])
+    all_runs = _run_all(overload.contained(parts), places, origins_s, work, seed)
+
+    truths = {}
+    for index, (flow, idle, runs) in enumerate(zip(flows, idles, all_runs, strict=True)):
+        statistics = _statistics(runs, idle, flow.rate_bps)
+        offered_bps = flow.traffic.limit_bps if flow.is_tcp else None
+        is_starved = bool(
+            offered_bps and statistics and statistics["goodput"].upper < STARVED_SHARE * offered_bps
+        )
+        truths[flow.name] = FlowTruth(
+            statistics,
+            longest_s=max(runs.longest_s, float(idle.latencies_s.max())),
+            is_overloaded=index in overloaded or flow.outruns_shaper or is_starved,
+            depends_on_hash=flow.name in reached_by_hashes,
+            can_lose=index in losing,
+        )
+    return truths
