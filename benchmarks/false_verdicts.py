@@ -105,6 +105,7 @@ def _arguments(words: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--effort", type=float, default=Options.effort, help="of predict and plan, at tight limits"
     )
+    parser.add_argument("--loose-effort", type=float, default=Options.loose_effort, help="at loose limits")
     parser.add_argument(
         "--truth-work", type=float, default=Options.truth_work, help="packet-hops for each truth"
     )
@@ -117,7 +118,9 @@ def main(words: Sequence[str] | None = None) -> int:
     arguments = _arguments(words)
     output = arguments.output
     output.mkdir(parents=True, exist_ok=True)
-    options = Options(output, arguments.effort, arguments.truth_work, arguments.plan_share)
+    options = Options(
+        output, arguments.effort, arguments.loose_effort, arguments.truth_work, arguments.plan_share
+    )
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.networks)
     results: list[Result] = []
 

@@ -14,8 +14,8 @@ from verdict_search.drafts import Draft
 from verdict_search.families import FAMILIES
 from verdict_search.settings import log_uniform
 
-# A third of the networks stay plain, since formulas answer only those.
-VARIETIES = (0, 0.3, 1)
+# Many networks stay plain, since formulas answer only those.
+VARIETIES = (0, 0, 0.2, 0.6, 1)
 SCALED_SHARE = 0.15
 MOST_ATTEMPTS = 20
 

@@ -65,8 +65,8 @@ def bunching(rng: Random, draft: Draft) -> None:
     The flows that cause this share no link with the light flows at that port.
     """
     first_bps = rng.choice(RATES_BPS[1:])
-    last_bps = first_bps / log_uniform(rng, 1.5, 10)
-    small = rng.choice([[64], [64], [64, 200], SMALL_BYTES])
+    last_bps = first_bps / log_uniform(rng, 1.3, 6)
+    small = rng.choice([[64], [64], [64], [64, 200], SMALL_BYTES])
     nodes = _add_chain(draft, [first_bps] * rng.randint(1, 2) + [last_bps])
     for load in _shares(rng, rng.uniform(0.25, 0.65), rng.randint(1, 3)):
         size = rng.choice(small)
@@ -130,7 +130,16 @@ def equal_paths(rng: Random, draft: Draft) -> None:
     joined = LinkDraft(("b", "c"), rate_bps * rng.choice([0.5, 1, 4]))
     draft.links += [*fan, *(LinkDraft((middle, "b"), 4 * rate_bps) for middle in middles), joined]
     hashed = rng.choice([0, 0, 2, MOST_HASHED_FLOWS])
-    for number, load in enumerate(_shares(rng, rng.uniform(0.4, 0.9), rng.randint(5, 7))):
+    loads = _shares(rng, rng.uniform(0.4, 0.9), rng.randint(5, 7))
+    # The packets of one steady flow collide only because its paths differ in their delays.
+    has_steady_flow = rng.random() < 0.3
+    if has_steady_flow:
+        joined.rate_bps = rate_bps / 10
+        loads = [load / 100 for load in loads]
+        steady = _add_flow(draft, ["a", "c"], rng.uniform(0.5, 0.75) * joined.rate_bps, {1000: 1.0})
+        steady.is_routed = steady.keys["split"] = True
+        steady.traffic = {"model": "period"}
+    for number, load in enumerate(loads):
         flow = _add_flow(draft, ["a", rng.choice("bc")], load * rate_bps, random_sizes(rng))
         flow.is_routed = True
         flow.keys["split"] = number >= hashed
@@ -142,7 +151,7 @@ def equal_paths(rng: Random, draft: Draft) -> None:
         link.delay_s = draft.gap_s * log_uniform(rng, 0.3, 300)
     if rng.random() < 0.4:
         joined.keys["buffer"] = f"{rng.randint(1, 8)} packets"
-    if rng.random() < 0.4:
+    if has_steady_flow or rng.random() < 0.3:
         far = _add_flow(draft, ["x", "y"], 8 * 1400 / draft.gap_s, {1400: 1.0})
         draft.links.append(LinkDraft(("x", "y"), 2 * far.rate_bps, delay_s=15_000 * far.gap_s))
     if rng.random() < 0.25:

@@ -27,6 +27,9 @@ OPEN_LOOP_MODELS = (
     *("poisson", "cbr", "period", "gamma", "on-off", "on-off"),
     *("autocorrelated", "modulated", "bursts", "bursts", "trace"),
 )
+# A flow that sends one in so many packets gets no bursts, since the truth would see too few of them.
+LIGHT_GAPS = 300
+MODELS_WITHOUT_MEMORY = ("poisson", "cbr", "period", "gamma")
 CLOCKED_MODELS = ("cbr", "period", "bursts", "trace")
 
 
@@ -93,7 +96,8 @@ def draw_directions(rng: Random, draft: Draft, link: LinkDraft) -> None:
 def draw_traffic(rng: Random, draft: Draft, flow: FlowDraft, model: str | None = None) -> None:
     if flow.model == "tcp":
         return
-    model = model or rng.choice(OPEN_LOOP_MODELS)
+    is_light = flow.gap_s > LIGHT_GAPS * draft.gap_s
+    model = model or rng.choice(MODELS_WITHOUT_MEMORY if is_light else OPEN_LOOP_MODELS)
     flow.traffic = {"model": model}
     flow.timing = {}
     if model == "gamma":

@@ -19,19 +19,20 @@ from verdict_search.truth import FlowTruth, find_truth
 Limit = Literal["tight", "loose"]
 # The truth that checks a false verdict again is this many times as long.
 RECHECK_FACTOR = 4
-# A loose limit gets this many times the effort. Its runs stop as soon as the verdicts are clear.
-LOOSE_EFFORT_FACTOR = 4
 # In this share of the networks only one flow has a tight limit. The others have none, or a generous one.
-SINGLE_SHARE = 0.25
+SINGLE_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class Options:
     output: Path
     effort: float = 0.025
+    """Of `predict` and `plan`, at the tight limits."""
+    loose_effort: float = 0.1
+    """At the loose limits it is higher. Those runs stop early, as soon as the verdicts are clear."""
     truth_work: float = 2.5e7
     """In packet-hops."""
-    plan_share: float = 0.3
+    plan_share: float = 0.25
     """The share of the networks that `plan` is asked about too."""
 
 
@@ -141,7 +142,7 @@ class _Trial:
             flow: question.tight if is_tight else question.loose for flow, question in questions.items()
         }
         slos = {**other_slos, **{flow: questions[flow].slo(own) for flow, own in limits.items()}}
-        effort = self.options.effort * (1 if is_tight else LOOSE_EFFORT_FACTOR)
+        effort = self.options.effort if is_tight else self.options.loose_effort
         answers = self._answers(command, limit, slos, effort)
         remarks = []
         for flow, question in questions.items() if answers or not is_tight else ():
