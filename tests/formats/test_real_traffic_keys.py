@@ -92,12 +92,12 @@ def test_a_graph_with_a_flows_file_says_the_same(read, tmp_path, slopes):
     ("flow", "defaults", "traffic", "rate_bps"),
     [
         ("period: 1 ms", "rate: 5 Mbit/s, traffic: poisson", Cbr(is_periodic=True), 8e5),
-        ("rate: 5 Mbit/s", "period: 1 ms, offset: 1 s", Poisson(), 5e6),
+        ("rate: 5 Mbit/s", "period: 1 ms", Poisson(), 5e6),
         ("class: 0", "period: 1 ms, offset: 1 s", Cbr(is_periodic=True, offset_s=1), 8e5),
-        ("traffic: tcp", "period: 1 ms, rate: 5 Mbit/s", Tcp("cubic", 5e6), 5e6),
+        ("traffic: tcp", "rate: 5 Mbit/s, split: false", Tcp("cubic", 5e6), 5e6),
     ],
 )
-def test_a_flows_own_key_wins_over_a_default_that_does_not_fit_it(read, flow, defaults, traffic, rate_bps):
+def test_a_flows_own_key_wins_over_a_default(read, flow, defaults, traffic, rate_bps):
     (found,) = read(one_flow(flow, f"packet_size: 100 B, {defaults}")).flows
     assert (found.traffic, found.rate_bps) == (traffic, pytest.approx(rate_bps))
 

@@ -10,6 +10,7 @@ from hopcast.base.errors import HopcastError
 from hopcast.formats.network_file.flows_csv import read_flows
 from hopcast.formats.planner_files import repetita, sndlib, traffic_matrix
 from hopcast.formats.planner_files.demands import FlowEntries, as_flows
+from hopcast.network.framing import LARGEST_FRAME_BYTES
 
 # The largest usual size, which makes the longest queues.
 DEMAND_PACKET_SIZE = "1500 B"
@@ -23,6 +24,13 @@ class Supplied:
     slo: Mapping[str, str] = field(default_factory=dict)
     """As a network file has it."""
     rate_unit: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.packet_size_bits and self.packet_size_bits > 8 * LARGEST_FRAME_BYTES:
+            raise HopcastError(
+                f"--packet-size: {self.packet_size_bits / 8:,.0f} B is larger than any real frame "
+                f"({LARGEST_FRAME_BYTES:,} B). Give the size of one packet, such as {DEMAND_PACKET_SIZE}."
+            )
 
     @property
     def flow_defaults(self) -> dict[str, Any]:

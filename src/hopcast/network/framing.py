@@ -7,6 +7,9 @@ Framing = Literal["udp-ethernet", "ip", "ethernet", "none"]
 # An IP packet that holds only a TCP header with time stamps.
 ACKNOWLEDGEMENT_BITS = (20 + 32) * 8
 SEGMENTS_PER_ACKNOWLEDGEMENT = 2
+# A jumbo frame with some room for tags. A host cuts up anything larger.
+LARGEST_FRAME_BYTES = 9300
+_FULL_FRAME_BITS = 8 * (8 + 1518)
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,11 @@ class Frames:
     """What an acknowledgement adds to it."""
     headers_inside: int
     """The part of a TCP flow's packet size that is no payload."""
+
+    @property
+    def full_packet(self) -> int:
+        """The packet size that fills a frame of the usual size."""
+        return _FULL_FRAME_BITS - self.overhead
 
 
 def _ethernet(headers_inside_bytes: int, overhead_bytes: int, segment_header_bytes: int = 0) -> Frames:

@@ -148,7 +148,16 @@ def read_graph(
         if bears_on_latency(name)
     }
     return GraphDocument(
-        path, content, places, flows.path, notes, assumptions, origins, unmodelled, nodes.map_places
+        path,
+        content,
+        places,
+        flows.path,
+        notes,
+        assumptions,
+        origins,
+        unmodelled,
+        nodes.map_places,
+        supplied_defaults=frozenset(flow_defaults),
     )
 
 

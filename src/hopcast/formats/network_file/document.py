@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -22,6 +22,8 @@ class Document:
     path: Path
     content: Any
     lines: dict[Place, int]
+    supplied_defaults: frozenset[str] = field(default=frozenset(), kw_only=True)
+    """The keys of its defaults for flows that are not the file's own, but come from options."""
     # In a typed file, a second link between two nodes is more likely a slip.
     allows_parallel_links: ClassVar[bool] = False
 

@@ -3,6 +3,7 @@
 import difflib
 import json
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -64,6 +65,17 @@ class Entry(BaseModel):
             hint = f"did you mean {close[0]}?" if close else f"known here: {', '.join(known)}"
             raise ValueError(f"unknown key {key!r} ({hint})")
         return given
+
+    def states(self, key: str) -> bool:
+        """Whether it asks for something by this key. `split: false` asks for nothing."""
+        value = getattr(self, key)
+        return key in self.model_fields_set and value is not None and value is not False
+
+    def refuse(self, reasons: Mapping[str, str]) -> None:
+        """Raise the reason of the first of these keys that it states."""
+        for key, reason in reasons.items():
+            if self.states(key):
+                raise ValueError(reason)
 
 
 TrafficKind = Literal[

@@ -25,23 +25,34 @@ from hopcast.network.traffic import (
 SizeMix = tuple[tuple[int, float], ...]
 
 
+def unfit_flow_keys(own: FlowEntry, traffic: Traffic) -> dict[str, str]:
+    """The keys that a flow with this traffic cannot take, each with the reason.
+
+    A flow's own rate overrides a default period, and its own period a default rate or traffic.
+    """
+    unfit = {}
+    if not isinstance(traffic, Cbr | Bursts | Trace):
+        for key in ("offset", "clock"):
+            unfit[key] = (
+                f"{traffic.kind} traffic takes no {key}: that is for a period, cbr, bursts or a trace"
+            )
+    if not (isinstance(traffic, Cbr) or own.rate):
+        unfit["period"] = f"a flow with a period has cbr traffic, and not {traffic.kind}"
+    if isinstance(traffic, Tcp):
+        unfit["split"] = "a TCP transfer keeps to one path, so it cannot be split"
+    if isinstance(traffic, Trace):
+        for key in ("rate", "packet_size"):
+            unfit[key] = f"a trace takes no {key}, since it has its own"
+    return unfit
+
+
 def flow_of(own: FlowEntry, entry: FlowEntry, has_choice: bool, recording: Recording | None) -> Flow:
     """It has no path yet. `recording` is that of its trace."""
     period_s = _period_s(own, entry)
     traffic = Cbr(is_periodic=True, offset_s=entry.offset) if period_s else _traffic(entry, recording)
     has_clock = isinstance(traffic, Cbr | Bursts | Trace)
-    for key in ("offset", "clock"):
-        if getattr(own, key) is not None and not has_clock:
-            raise ValueError(
-                f"{traffic.kind} traffic takes no {key}: that is for a period, cbr, bursts or a trace"
-            )
-    if own.split and isinstance(traffic, Tcp):
-        raise ValueError("a TCP transfer keeps to one path, so it cannot be split")
+    own.refuse(unfit_flow_keys(own, traffic))
     if isinstance(traffic, Trace):
-        if own.rate or own.packet_size:
-            raise ValueError(
-                f"a trace takes no {'rate' if own.rate else 'packet_size'}, since it has its own"
-            )
         mix = traffic.recording.size_mix
         period_s = 1 / traffic.recording.packets_per_s
     else:

@@ -7,6 +7,19 @@ from hopcast.network.link import Link, Queue
 from hopcast.network.scheduling import DEFAULT_QUANTUM_BITS, SCHEDULERS, TOLERANCE
 
 
+def unfit_link_keys(entry: LinkEntry) -> dict[str, str]:
+    """The keys that this link cannot take, each with the reason."""
+    scheduling = SCHEDULERS[entry.scheduler]
+    takes = {
+        "weights": scheduling.is_weighted,
+        "quantum": scheduling.quantum_bits is not None,
+        "idle_slopes": entry.scheduler == "sp",
+    }
+    return {
+        key: f"scheduler {entry.scheduler} takes no {key}" for key, is_taken in takes.items() if not is_taken
+    }
+
+
 def links_of(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: float | None) -> list[Link]:
     """`entry` is `own` with the defaults filled in. Those that do not fit the scheduler are ignored."""
     first, second = entry.nodes
@@ -15,22 +28,19 @@ def links_of(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: floa
     if not (rate_bps := link_rate_bps or entry.rate):
         raise ValueError("rate is missing")
     scheduling = SCHEDULERS[entry.scheduler]
-    takes = {
-        "weights": scheduling.is_weighted,
-        "quantum": scheduling.quantum_bits is not None,
-        "idle_slopes": entry.scheduler == "sp",
-    }
-    if stray := [key for key, is_taken in takes.items() if getattr(own, key) and not is_taken]:
-        raise ValueError(f"scheduler {entry.scheduler} takes no {stray[0]}")
-    slopes_bps = (entry.idle_slopes or {}) if takes["idle_slopes"] else {}
+    unfit = unfit_link_keys(entry)
+    own.refuse(unfit)
+    slopes_bps = {} if "idle_slopes" in unfit else entry.idle_slopes or {}
     queues = _queues(entry, max(classes, 1 + max(slopes_bps, default=0)), rate_bps)
     if max(slopes_bps, default=0) >= len(queues):
         raise ValueError(f"class {max(slopes_bps)} has an idle slope, but no buffer")
     if sum(slopes_bps.values()) > rate_bps * (1 + TOLERANCE):
         raise ValueError("the idle slopes add up to more than the link's rate")
-    quantum_bits = entry.quantum or scheduling.quantum_bits or DEFAULT_QUANTUM_BITS
+    quantum_bits = DEFAULT_QUANTUM_BITS
+    if scheduling.quantum_bits:
+        quantum_bits = entry.quantum or scheduling.quantum_bits
     weights = [queue.weight for queue in queues]
-    if takes["quantum"] and quantum_bits * min(weights) / sum(weights) < 8:
+    if scheduling.quantum_bits and quantum_bits * min(weights) / sum(weights) < 8:
         raise ValueError("the smallest weight gets under 1 B of the quantum: raise the quantum")
     link = Link(
         first,

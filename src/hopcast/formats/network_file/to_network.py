@@ -1,7 +1,7 @@
 """From a network file's entries to the network."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 
 from hopcast.base.errors import HopcastError
 from hopcast.formats.network_file.document import Document, trace_path
+from hopcast.formats.network_file.frame_size import check_frame_size
 from hopcast.formats.network_file.schema import (
     FORMAT_VERSION,
     MAX_NODES,
@@ -21,8 +22,8 @@ from hopcast.formats.network_file.schema import (
     NetworkFile,
     NodeDefaults,
 )
-from hopcast.formats.network_file.to_flow import flow_of
-from hopcast.formats.network_file.to_links import links_of
+from hopcast.formats.network_file.to_flow import flow_of, unfit_flow_keys
+from hopcast.formats.network_file.to_links import links_of, unfit_link_keys
 from hopcast.formats.traces.trace_file import read_trace
 from hopcast.network.equal_paths import spread_out
 from hopcast.network.flow import Flow
@@ -104,14 +105,26 @@ def _with_defaults(entry: E, defaults: Entry) -> E:
     )
 
 
+def _check_defaults_fit(
+    document: Document, what: str, defaults: Entry, unfit_keys: Iterable[Mapping[str, str]]
+) -> None:
+    """Refuse a default that would count nowhere. `unfit_keys` has what each entry cannot take."""
+    first, *others = unfit_keys
+    for key, reason in first.items():
+        is_stated = defaults.states(key) and not (what == "flow" and key in document.supplied_defaults)
+        if is_stated and all(key in other for other in others):
+            with _at(document, "defaults", what, key):
+                raise ValueError(f"this default fits no {what}, so it would count nowhere ({reason})")
+
+
 def _links(document: Document, file: NetworkFile, classes: int, link_rate_bps: float | None) -> list[Link]:
     """Full-duplex links are numbered first, so that both directions of one get the same number."""
     of_entries = []
-    for index, entry in enumerate(file.links):
+    entries = [_with_defaults(entry, file.defaults.link) for entry in file.links]
+    for index, (own, entry) in enumerate(zip(file.links, entries, strict=True)):
         with _at(document, "links", index):
-            of_entries.append(
-                links_of(entry, _with_defaults(entry, file.defaults.link), classes, link_rate_bps)
-            )
+            of_entries.append(links_of(own, entry, classes, link_rate_bps))
+    _check_defaults_fit(document, "link", file.defaults.link, map(unfit_link_keys, entries))
     counts: Counter[tuple[str, str]] = Counter()
     order = list(range(len(of_entries)))
     if document.allows_parallel_links:
@@ -123,7 +136,7 @@ def _links(document: Document, file: NetworkFile, classes: int, link_rate_bps: f
                 with _at(document, "links", index):
                     raise ValueError(f"there already is a link from {link.source} to {link.target}")
             of_entries[index][side] = replace(link, number=number)
-    return [link for own in of_entries for link in own]
+    return [link for directions in of_entries for link in directions]
 
 
 def _choices(router: Router, flow: FlowEntry) -> list[list[int]]:
@@ -146,9 +159,12 @@ def _choices(router: Router, flow: FlowEntry) -> list[list[int]]:
 def _flows(
     document: Document, file: NetworkFile, entries: list[FlowEntry], router: Router
 ) -> tuple[Flow, ...]:
+    # Only where no link has a real framing are the packets abstract, and of any size.
+    framed = [link for link in router.links if link.framing != "none"]
+
     @cache
     def recording(name: str, capture_filter: str | None, framing: Framing) -> Recording:
-        return read_trace(trace_path(document, name), capture_filter, framing)
+        return read_trace(trace_path(document, name), capture_filter, framing, is_abstract=not framed)
 
     flows = {}
     for index, entry in enumerate(entries):
@@ -162,5 +178,10 @@ def _flows(
                 slowest = min((router.links[link] for link in route), key=lambda link: link.rate_bps)
                 recorded = recording(entry.traffic.file, entry.traffic.filter, slowest.framing)
             flow = flow_of(file.flows[index], entry, any(len(links) > 1 for links in choices), recorded)
+            if framed:
+                on_path = (router.links[link] for link in route if router.links[link].framing != "none")
+                check_frame_size(flow, next(on_path, framed[0]))
             flows[entry.name] = router.on_route(flow, route)
+    traffic = (flow.traffic for flow in flows.values())
+    _check_defaults_fit(document, "flow", file.defaults.flow, map(unfit_flow_keys, file.flows, traffic))
     return spread_out(router, list(flows.values()))

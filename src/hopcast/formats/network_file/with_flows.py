@@ -38,9 +38,11 @@ def with_options(document: Document, flows: Path | None, supplied: Supplied) -> 
     own = _inside(content, "flows", list)
     if of_flows is None or own is None or not (flows or supplied.flow_defaults):
         return document, []
+    stated = set(of_flows)
     of_flows = supplied.flow_defaults | of_flows
     if not flows:
-        return replace(document, content=content | {"defaults": defaults | {"flow": of_flows}}), []
+        whole = content | {"defaults": defaults | {"flow": of_flows}}
+        return replace(document, content=whole, supplied_defaults=frozenset(of_flows) - stated), []
     ends = (_inside(link, "nodes", list) or [] for link in _inside(content, "links", list) or [])
     nodes = {node.strip() for own_ends in ends for node in own_ends if isinstance(node, str)}
     added = read_flow_file(flows, nodes.__contains__, supplied.rate_unit)
@@ -49,4 +51,6 @@ def with_options(document: Document, flows: Path | None, supplied: Supplied) -> 
             traffic["file"] = str(flows.resolve().parent / Path(traffic["file"]))
     of_flows, notes = with_demand_size(of_flows, added)
     whole = content | {"defaults": defaults | {"flow": of_flows}, "flows": own + added.entries}
-    return _WithFlows(document.path, whole, document.lines, added, len(own)), notes
+    return _WithFlows(
+        document.path, whole, document.lines, added, len(own), supplied_defaults=frozenset(of_flows) - stated
+    ), notes

@@ -9,11 +9,9 @@ from pathlib import Path
 from hopcast.formats.traces.capture_filter import filter_for, parse_filter
 from hopcast.formats.traces.capture_records import records
 from hopcast.formats.traces.conversations import Conversation, Conversations, frame_bytes
-from hopcast.network.framing import FRAMES, Framing
+from hopcast.network.framing import FRAMES, LARGEST_FRAME_BYTES, Framing
 
 LISTED_CONVERSATIONS = 10
-# A jumbo frame with some room for tags. The host's network card would have cut up anything larger.
-LARGEST_FRAME_BYTES = 9300
 _PREAMBLE_AND_CHECKSUM_BYTES = 8 + 4
 
 

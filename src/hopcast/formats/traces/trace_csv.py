@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hopcast.base import units
 from hopcast.base.csv_input import REMARK_COLUMNS, DecimalMarks, Header, cell_rows, find_header, renamed
+from hopcast.network.framing import LARGEST_FRAME_BYTES
 
 _TIMES = ("time", "timestamp", "t")
 _KEYS: dict[str, str | None] = {
@@ -41,7 +42,7 @@ def _marks(path: Path, header: Header) -> DecimalMarks:
     )
 
 
-def read_trace_csv(path: Path) -> tuple[list[int], "array[int]"]:
+def read_trace_csv(path: Path, is_abstract: bool) -> tuple[list[int], "array[int]"]:
     """In picoseconds and bits. Times are exact, since a float would round a date to a quarter microsecond."""
     header = find_header(path, _TIMES)
     time_at, size_at = _positions(path, header)
@@ -60,6 +61,11 @@ def read_trace_csv(path: Path) -> tuple[list[int], "array[int]"]:
         bits = units.size_bits(marks.quantity(cell, header.columns[size_at].unit))
         if not (1 <= bits <= _LARGEST_PACKET_BITS and bits.is_integer()):
             raise ValueError(f"{cell!r} is not a whole number of bits, from 1 bit to 100 MB")
+        if bits > 8 * LARGEST_FRAME_BYTES and not is_abstract:
+            raise ValueError(
+                f"a packet of {bits / 8:,.0f} B is larger than any real frame ({LARGEST_FRAME_BYTES:,} B): "
+                "give each of its frames a row of its own"
+            )
         return int(bits)
 
     times_ps = []

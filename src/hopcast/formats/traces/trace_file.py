@@ -18,17 +18,25 @@ _PS_PER_S = 10**12
 _GZIP = b"\x1f\x8b"
 
 
-def read_trace(path: Path, capture_filter: str | None, framing: Framing) -> Recording:
-    """`framing` says what the sizes of a capture are to count. Raises a ValueError that names the file."""
+def read_trace(
+    path: Path, capture_filter: str | None, framing: Framing, is_abstract: bool = False
+) -> Recording:
+    """Raises a ValueError that names the file.
+
+    `framing` says what the sizes of a capture are to count. In a network that `is_abstract`, the packets of a
+    CSV file may be larger than any real frame.
+    """
     if not path.is_file():
         raise ValueError(f"there is no trace {path}")
     try:
-        return _recording(*_packets(path, capture_filter, framing))
+        return _recording(*_packets(path, capture_filter, framing, is_abstract))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _packets(path: Path, capture_filter: str | None, framing: Framing) -> tuple[list[int], Sequence[int]]:
+def _packets(
+    path: Path, capture_filter: str | None, framing: Framing, is_abstract: bool
+) -> tuple[list[int], Sequence[int]]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"it is over the limit of {MAX_FILE_BYTES // 10**9} GB")
     with path.open("rb") as file:
@@ -45,7 +53,7 @@ def _packets(path: Path, capture_filter: str | None, framing: Framing) -> tuple[
     if capture_filter:
         raise ValueError("a filter needs a capture, and this is read as CSV")
     _check_count(count_rows(path))
-    return read_trace_csv(path)
+    return read_trace_csv(path, is_abstract)
 
 
 def _check_count(packets: Iterator[object]) -> None:
