@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from hopcast.base.files import StrPath
 from hopcast.config.recipe import Recipe
-from hopcast.network.network_tables import LINKS, NODES
+from hopcast.network.network_tables import LINK_ENDS, NODES
 from hopcast.tables.latency_tables import CLIP_FIELD, FLOW_KEY, FLOW_KEY_FIELDS, STATISTIC_FIELDS
 from hopcast.tables.statistics import STATISTICS
 from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
@@ -58,9 +58,9 @@ FLOW_FEATURES = Table(
 )
 LINK_FEATURES = Table(
     "link_features",
-    LINKS.key,
+    LINK_ENDS,
     (
-        *(required(name, TEXT) for name in LINKS.key),
+        *(required(name, TEXT) for name in LINK_ENDS),
         *(required(name, NUMBER) for name in ("rate_bps", "usable_rate_bps", "sim_rate_bps", "utilisation")),
         optional("scheduler", TEXT),
         optional("framing", TEXT),
@@ -78,9 +78,9 @@ SIMULATED_QUEUE_COLUMNS = (
 )
 QUEUE_FEATURES = Table(
     "queue_features",
-    (*LINKS.key, "queue"),
+    (*LINK_ENDS, "queue"),
     (
-        *(required(name, TEXT) for name in LINKS.key),
+        *(required(name, TEXT) for name in LINK_ENDS),
         required("queue", COUNT),
         required("scheduler", TEXT),
         required("rate_bps", NUMBER),

@@ -1,7 +1,7 @@
 """Networks as four tables, and back."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,9 @@ from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
 Rows = list[dict[str, Any]]
 _NETWORK = required("network", TEXT)
 _QUEUE = pa.struct({"weight": NUMBER, "buffer_packets": NUMBER, "buffer_bits": NUMBER})
+_PARALLEL_LINK = pa.struct({"source": TEXT, "target": TEXT, "number": COUNT})
+# These name a link in a network without parallel links.
+LINK_ENDS = ("network", "source", "target")
 NETWORKS = Table(
     "networks",
     ("network",),
@@ -35,7 +38,7 @@ NODES = Table(
 )
 LINKS = Table(
     "links",
-    ("network", "source", "target"),
+    (*LINK_ENDS, "number"),
     (
         _NETWORK,
         required("source", TEXT),
@@ -51,6 +54,10 @@ LINKS = Table(
         optional("loss", NUMBER),
         optional("idle_slopes_bps", pa.list_(NUMBER)),
         optional("states_buffer", pa.bool_()),
+        optional("lacks_delay", pa.bool_()),
+        optional("metric", NUMBER),
+        optional("number", COUNT),
+        optional("groups", pa.list_(TEXT)),
     ),
 )
 FLOWS = Table(
@@ -75,7 +82,17 @@ FLOWS = Table(
         optional("trace_bits", pa.list_(COUNT)),
         optional("shaper_counts_wait", pa.bool_()),
         optional("clock", TEXT),
+        optional("is_routed", pa.bool_()),
+        optional("has_choice", pa.bool_()),
+        optional("is_split", pa.bool_()),
+        optional("parallel_links", pa.list_(_PARALLEL_LINK)),
+        optional("core", COUNT),
     ),
+)
+# These columns hold the field of their name as it is.
+_PLAIN_FLOW_COLUMNS = (
+    *("rate_bps", "packet_size_bits", "traffic_class", "stated_burst_bits", "clock"),
+    *("is_routed", "has_choice", "is_split", "core"),
 )
 # Networks of the data set that are in no other table.
 LEFT_OUT = Table("left_out", ("network",), (_NETWORK, required("reason", TEXT)))
@@ -181,47 +198,52 @@ def _traffic(row: dict[str, Any]) -> Traffic:
     return TRAFFIC_MODELS[row["traffic"]](**parameters)
 
 
+def _given(row: Mapping[str, Any], columns: Iterable[str]) -> dict[str, Any]:
+    """The values that a row has in these columns. A table from before a column leaves its field's default."""
+    return {name: row[name] for name in columns if row.get(name) is not None}
+
+
 def _flow_row(flow: Flow) -> dict[str, Any]:
     return {
         "flow": flow.name,
         "path": list(flow.path),
-        "rate_bps": flow.rate_bps,
-        "packet_size_bits": flow.packet_size_bits,
+        **{name: getattr(flow, name) for name in _PLAIN_FLOW_COLUMNS},
         **_traffic_columns(flow.traffic),
         "size_mix": list(flow.size_mix),
-        "traffic_class": flow.traffic_class,
         "shaper_rate_bps": flow.shaper and flow.shaper.rate_bps,
         "shaper_burst_bits": flow.shaper and flow.shaper.burst_bits,
         "shaper_counts_wait": flow.shaper and flow.shaper.counts_wait,
         "slo": list(flow.slo),
-        "stated_burst_bits": flow.stated_burst_bits,
-        "clock": flow.clock,
+        "parallel_links": [
+            {"source": source, "target": target, "number": number}
+            for source, target, number in flow.parallel_links
+        ],
     }
 
 
 def _flow(row: dict[str, Any]) -> Flow:
+    shaper = None
+    if row["shaper_rate_bps"]:
+        shaper = Shaper(row["shaper_rate_bps"], row["shaper_burst_bits"], bool(row.get("shaper_counts_wait")))
+    parallel_links = row.get("parallel_links") or ()
     return Flow(
-        row["flow"],
-        tuple(row["path"]),
-        row["rate_bps"],
-        row["packet_size_bits"],
-        _traffic(row),
-        tuple(map(tuple, row["size_mix"])),
-        row["traffic_class"],
-        row["shaper_rate_bps"]
-        and Shaper(row["shaper_rate_bps"], row["shaper_burst_bits"], bool(row.get("shaper_counts_wait"))),
-        tuple(map(tuple, row["slo"])),
-        row["stated_burst_bits"],
-        clock=row.get("clock"),
+        name=row["flow"],
+        path=tuple(row["path"]),
+        traffic=_traffic(row),
+        size_mix=tuple(map(tuple, row["size_mix"])),
+        shaper=shaper,
+        slo=tuple(map(tuple, row["slo"])),
+        parallel_links=tuple((link["source"], link["target"], link["number"]) for link in parallel_links),
+        **_given(row, _PLAIN_FLOW_COLUMNS),
     )
 
 
 def _link(row: dict[str, Any]) -> Link:
-    queues = tuple(
+    fields: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in _given(row, row).items()
+    }
+    fields["queues"] = tuple(
         Queue(queue["weight"], queue["buffer_packets"] and int(queue["buffer_packets"]), queue["buffer_bits"])
         for queue in row["queues"]
     )
-    row.update(queues=queues, class_queues=tuple(row["class_queues"]))
-    row.update(loss=row["loss"] or 0.0, idle_slopes_bps=tuple(row["idle_slopes_bps"] or ()))
-    row.update(states_buffer=bool(row["states_buffer"]))
-    return Link(**row)
+    return Link(**fields)

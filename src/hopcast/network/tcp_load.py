@@ -3,21 +3,37 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from hopcast.base.errors import HopcastError
+from hopcast.network.flow import Flow
 from hopcast.network.framing import SEGMENTS_PER_ACKNOWLEDGEMENT
+from hopcast.network.link import Link
 from hopcast.network.scheduling import TOLERANCE, Place, served_shares, spare_share
 from hopcast.network.traffic import Tcp
-
-if TYPE_CHECKING:
-    from hopcast.network.model import Network
 
 # A transfer that other traffic starves still tries now and then. This is its share of its slowest link.
 _STARVED_SHARE = 1e-3
 _MOST_ROUNDS = 100
 Loads = list[list[float]]
 """By link and queue, as shares of the link."""
+
+
+class Routed(Protocol):
+    """What this module reads of a `Network`, which calls it to keep its TCP flows' rates up to date."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def links(self) -> tuple[Link, ...]: ...
+    @property
+    def flows(self) -> tuple[Flow, ...]: ...
+    @property
+    def routes(self) -> tuple[tuple[int, ...], ...]: ...
+    @property
+    def return_routes(self) -> dict[int, tuple[int, ...]]: ...
+    @property
+    def node_delays_s(self) -> dict[str, float]: ...
 
 
 class Stop(NamedTuple):
@@ -29,7 +45,7 @@ class Stop(NamedTuple):
     is_data: bool
 
 
-def stops_of(network: "Network", index: int) -> list[Stop]:
+def stops_of(network: Routed, index: int) -> list[Stop]:
     """The queues of a TCP flow, there and back."""
     flow = network.flows[index]
     stops = []
@@ -46,7 +62,7 @@ def stops_of(network: "Network", index: int) -> list[Stop]:
     return stops
 
 
-def round_trip_s(network: "Network", index: int) -> float:
+def round_trip_s(network: Routed, index: int) -> float:
     """Of a TCP flow's segment and its acknowledgement, if they meet no other packet."""
     path = network.flows[index].path
     nodes_s = sum(network.node_delays_s[node] for node in path)
@@ -54,20 +70,20 @@ def round_trip_s(network: "Network", index: int) -> float:
     return 2 * nodes_s + sum(stop.busy_s + network.links[stop.place[0]].delay_s for stop in stops)
 
 
-def payload_bits(network: "Network", index: int) -> float:
+def payload_bits(network: Routed, index: int) -> float:
     """What one segment of a TCP flow carries for the application."""
     headers_bits = max(network.links[link].frames.headers_inside for link in network.routes[index])
     return network.flows[index].packet_size_bits - headers_bits
 
 
-def most_segments_per_s(network: "Network", index: int) -> float:
+def most_segments_per_s(network: Routed, index: int) -> float:
     """What its application offers."""
     traffic = network.flows[index].traffic
     assert isinstance(traffic, Tcp)
     return (traffic.limit_bps or math.inf) / payload_bits(network, index)
 
 
-def _loss_limit_per_s(network: "Network", index: int) -> float:
+def _loss_limit_per_s(network: Routed, index: int) -> float:
     """Twice the segments a second that the links' random loss lets it reach (RFC 9438, section 5.1)."""
     loss = sum(network.links[link].loss for link in network.routes[index])
     if not loss:
@@ -76,12 +92,12 @@ def _loss_limit_per_s(network: "Network", index: int) -> float:
     return 2 * max(1.2 / math.sqrt(loss), 1.054 * (rtt_s / loss) ** 0.75) / rtt_s
 
 
-def is_greedy(network: "Network", index: int) -> bool:
+def is_greedy(network: Routed, index: int) -> bool:
     """Whether the network holds a TCP flow back, and not its application."""
     return network.flows[index].packets_per_s < most_segments_per_s(network, index) * (1 - TOLERANCE)
 
 
-def _open_loop_visits(network: "Network") -> Iterator[tuple[int, Place, float]]:
+def _open_loop_visits(network: Routed) -> Iterator[tuple[int, Place, float]]:
     """Each other flow at each of its queues, with the share of the link that it asks for."""
     for index, (flow, route) in enumerate(zip(network.flows, network.routes, strict=True)):
         for number in () if flow.is_tcp else route:
@@ -89,14 +105,14 @@ def _open_loop_visits(network: "Network") -> Iterator[tuple[int, Place, float]]:
             yield index, (number, link.queue_of(flow.traffic_class) or 0), link.utilisation_by(flow)
 
 
-def _open_loop_loads(network: "Network") -> Loads:
+def _open_loop_loads(network: Routed) -> Loads:
     loads = [[0.0] * len(link.queues) for link in network.links]
     for _, (link, queue), load in _open_loop_visits(network):
         loads[link][queue] += load
     return loads
 
 
-def _steps(network: "Network", loads: Loads, growing: dict[int, list[Stop]]) -> dict[int, float]:
+def _steps(network: Routed, loads: Loads, growing: dict[int, list[Stop]]) -> dict[int, float]:
     """The segments a second that each flow can add, if all that share a queue add the same."""
     busy_s: dict[Place, float] = defaultdict(float)
     greedy = [list(each) for each in loads]
@@ -114,7 +130,7 @@ def _steps(network: "Network", loads: Loads, growing: dict[int, list[Stop]]) -> 
     }
 
 
-def fair_segments_per_s(network: "Network") -> dict[int, float]:
+def fair_segments_per_s(network: Routed) -> dict[int, float]:
     """For each TCP flow, its max-min fair share of what the other traffic leaves."""
     stops = {index: stops_of(network, index) for index in network.return_routes}
     limits = {
@@ -154,7 +170,7 @@ class _Brake(NamedTuple):
     place: Place | None
 
 
-def _brake(network: "Network", index: int, stops: list[Stop]) -> _Brake:
+def _brake(network: Routed, index: int, stops: list[Stop]) -> _Brake:
     brakes = [_Brake(most_segments_per_s(network, index), -1, None)]
     for position, ((link, queue), busy_s, is_data) in enumerate(stops):
         if is_data and not network.links[link].queues[queue].unlimited:
@@ -162,7 +178,7 @@ def _brake(network: "Network", index: int, stops: list[Stop]) -> _Brake:
     return min(brakes, key=lambda brake: brake[:2])
 
 
-def _fillable_queues(network: "Network") -> Iterator[tuple[float, int, Place]]:
+def _fillable_queues(network: Routed) -> Iterator[tuple[float, int, Place]]:
     """Each unlimited queue that TCP could fill: a segment's time there, its flow, and the queue."""
     open_loop: dict[Place, dict[int, float]] = defaultdict(dict)
     for index, place, load in _open_loop_visits(network):
@@ -195,7 +211,7 @@ def _fillable_queues(network: "Network") -> Iterator[tuple[float, int, Place]]:
             yield *slowest[link, queue], (link, queue)
 
 
-def check_tcp_buffers(network: "Network") -> None:
+def check_tcp_buffers(network: Routed) -> None:
     """Refuse an unlimited buffer at TCP's bottleneck, since TCP sends more until it loses a packet."""
     if network.return_routes and (fillable := list(_fillable_queues(network))):
         _, index, (link, _) = max(fillable, key=lambda each: each[0])

@@ -84,8 +84,9 @@ class Table:
             if column.null_count and not field.nullable:
                 raise HopcastError(f"the {self.name} table lacks {field.name} in {column.null_count} rows")
             columns.append(column)
-        if len(frame) and (doubled := frame.duplicated(list(self.key))).any():
-            raise HopcastError(f"the {self.name} table has {key_names(frame[doubled], self.key)} twice")
+        key = tuple(name for name in self.key if name in frame)
+        if len(frame) and (doubled := frame.duplicated(list(key))).any():
+            raise HopcastError(f"the {self.name} table has {key_names(frame[doubled], key)} twice")
         return pa.table(columns, schema=pa.schema(self.fields))
 
 
