@@ -19,7 +19,6 @@ from hopcast.simulate.engine.feed_forward import port_order
 from hopcast.simulate.engine.layout import Layout
 from hopcast.simulate.engine.run import Prepared, WarmUp, packet_hops, run
 from hopcast.simulate.overload import Overload
-from hopcast.simulate.traffic.clocks import Clocks
 from hopcast.tables.histogram import BINS_PER_FLOW, PS_PER_S, LatencyHistograms
 from hopcast.tables.statistics import QUANTILES, SLO_STATISTICS
 
@@ -203,10 +202,13 @@ def _statistics(runs: _Runs, idle: _Idle, rate_bps: float) -> dict[str, TrueValu
 
 
 def _run_all(network: Network, places: list[int], origins_s: Floats, work: float, seed: int) -> list[_Runs]:
-    """The engine would leave long cables out of its layout, so the layout is made here."""
+    """The engine's own layout would leave long cables out, and add their delays to each latency afterwards.
+
+    Here the layout has every cable, and that addition takes each flow's origin off instead.
+    """
     layout = Layout.of(network)
     shifts_ps = -np.rint(origins_s[places] * PS_PER_S).astype(np.int64)
-    prepared = Prepared(layout, port_order(layout), Clocks.of(network), shifts_ps)
+    prepared = replace(Prepared.of(network), layout=layout, order=port_order(layout), left_out_ps=shifts_ps)
     if prepared.order is None:
         work *= EVENT_LOOP_SHARE
     length_s = work / RUNS / packet_hops(network, 1)
