@@ -55,7 +55,7 @@ CONNECTION = np.dtype(
         ("least_rtt_ps", "f8"),
         ("smoothed_rtt_ps", "f8"),
         ("rtt_deviation_ps", "f8"),
-        ("patience_ps", "i8"),  # the retransmission time-out
+        ("rto_ps", "i8"),  # the retransmission time-out
         ("time_out_ps", "i8"),
         ("application_gap_ps", "f8"),
         ("application_due_ps", "i8"),  # of the next new segment
@@ -145,7 +145,7 @@ def new_transfers(network: Network, layout: Layout, seed: int, latest_start_s: f
     connections["window"] = INITIAL_WINDOW
     connections["threshold"] = np.inf
     connections["least_rtt_ps"] = np.inf
-    connections["patience_ps"] = FIRST_TIME_OUT_PS
+    connections["rto_ps"] = FIRST_TIME_OUT_PS
     connections["time_out_ps"] = NEVER
     connections["epoch_ps"] = NEVER
     rings = (np.zeros(slots, np.uint8), np.zeros(slots, np.bool_), np.zeros(slots, np.int64))

@@ -20,7 +20,7 @@ MODULES: dict[str, ModuleType] = {"reno": reno, "cubic": cubic}
 LEAST_WINDOW = 2.0
 # The time-out is at least this much longer than a round trip.
 LEAST_MARGIN_PS = 200e9
-LONGEST_PATIENCE_PS = 120 * 10**12
+LONGEST_RTO_PS = 120 * 10**12
 _LONGEST_GAP_PS = 1e18
 # Its phases.
 OPEN = 0
@@ -70,7 +70,7 @@ def _send(engine: Engine, transfers: Transfers, own: np.void, time: int) -> None
         own["pipe"] += 1
         own["recovery_sent"] += 1
         if own["time_out_ps"] == NEVER:
-            own["time_out_ps"] = time + own["patience_ps"]
+            own["time_out_ps"] = time + own["rto_ps"]
     own["is_window_full"] = own["pipe"] + 1 > own["window"]
     now["free_ps"] = min(wake_ps, own["time_out_ps"])
 
@@ -84,7 +84,7 @@ def _time_round_trip(own: np.void, rtt_ps: float) -> None:
         own["rtt_deviation_ps"] += (abs(rtt_ps - own["smoothed_rtt_ps"]) - own["rtt_deviation_ps"]) / 4
         own["smoothed_rtt_ps"] += (rtt_ps - own["smoothed_rtt_ps"]) / 8
     own["least_rtt_ps"] = min(own["least_rtt_ps"], rtt_ps)
-    own["patience_ps"] = int(own["smoothed_rtt_ps"] + max(4 * own["rtt_deviation_ps"], LEAST_MARGIN_PS))
+    own["rto_ps"] = int(own["smoothed_rtt_ps"] + max(4 * own["rtt_deviation_ps"], LEAST_MARGIN_PS))
 
 
 @inlined
@@ -130,7 +130,7 @@ def take_acknowledgement(engine: Engine, transfers: Transfers, own: np.void, row
     release(engine, row)
     if acknowledged:
         _time_round_trip(own, rtt_ps)
-        own["time_out_ps"] = time + own["patience_ps"] if own["oldest"] < own["next_new"] else NEVER
+        own["time_out_ps"] = time + own["rto_ps"] if own["oldest"] < own["next_new"] else NEVER
     if own["phase"] != OPEN and own["oldest"] >= own["recovery_end"]:
         if own["phase"] == RECOVERING:
             own["window"] = own["threshold"]
@@ -138,7 +138,7 @@ def take_acknowledgement(engine: Engine, transfers: Transfers, own: np.void, row
         own["phase"] = OPEN
     if own["phase"] == OPEN and scoreboard.is_oldest_lost(own):
         _start_recovery(own)
-        own["time_out_ps"] = time + own["patience_ps"]
+        own["time_out_ps"] = time + own["rto_ps"]
     if own["phase"] == RECOVERING:
         _reduce_rate(own, delivered)
     elif acknowledged and own["is_window_full"]:
@@ -157,7 +157,7 @@ def wake(engine: Engine, transfers: Transfers, own: np.void, time: int) -> None:
         own["phase"] = TIMED_OUT
         own["recovery_end"] = own["next_new"]
         own["window"] = 1.0
-        own["patience_ps"] = max(min(2 * own["patience_ps"], LONGEST_PATIENCE_PS), own["patience_ps"])
+        own["rto_ps"] = max(min(2 * own["rto_ps"], LONGEST_RTO_PS), own["rto_ps"])
         own["time_out_ps"] = NEVER
         scoreboard.lose_all(transfers, own)
     _send(engine, transfers, own, time)
