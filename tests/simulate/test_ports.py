@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from inet_shaper import FIXTURE, largest_difference_s
 from support import line, replayed
 
+from hopcast import api
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.network.flow import Flow
 from hopcast.network.link import Queue
@@ -124,6 +126,17 @@ def test_codel_drops_after_an_interval_and_then_ever_sooner():
             simulated(fq_codel([burst]), (at_ms + step) / 1e3)["packets_dropped"]["f"] for step in (-0.5, 0.5)
         )
         assert (before, after) == (count, count + 1)
+
+
+def test_codel_spares_one_packet_of_the_whole_port_and_not_of_each_flow(tmp_path):
+    """Twelve uploads hold one or two packets each. Sparing each one's backlog would give 41 ms and 5.4%."""
+    link = {"nodes": ["a", "b"], "rate": "10 Mbit/s", "delay": "10 ms", "scheduler": "fq-codel"}
+    upload = {"from": "a", "to": "b", "packet_size": "1448 B", "traffic": "tcp"}
+    flows = [{"name": f"up{number}", **upload} for number in range(12)]
+    (tmp_path / "n.yaml").write_text(yaml.safe_dump({"links": [link], "flows": flows}))
+    table = api.simulate(tmp_path / "n.yaml", duration_s=300)
+    assert table["mean_s"].mean() == pytest.approx(0.028, rel=0.03)
+    assert table["loss"].mean() == pytest.approx(0.082, rel=0.05)
 
 
 def test_what_fq_codel_spares_can_overload_the_next_port():

@@ -1,7 +1,7 @@
 """FQ-CoDel (RFC 8290): a queue for each flow, served in turns, each under CoDel (RFC 8289).
 
 No two flows share a queue, as if the hash never collided. The port's one ordinary queue holds no packet:
-it keeps the totals that the buffer limits.
+it keeps the totals, which the buffer limits and by which CoDel tells that the port is nearly empty.
 """
 
 import math
@@ -12,10 +12,12 @@ from hopcast.network.scheduling import CODEL_TARGET_S
 from hopcast.simulate.compiled import inlined
 from hopcast.simulate.engine.disciplines import queues
 from hopcast.simulate.engine.layout import DISCIPLINES, Layout, Records
-from hopcast.simulate.engine.state import Engine, Row, drop
+from hopcast.simulate.engine.state import NONE, Engine, Row, drop
 
 TARGET_PS = round(CODEL_TARGET_S * 10**12)
 INTERVAL_PS = 100 * 10**9
+# A port's MTU is taken to be this, until it has seen a larger packet.
+USUAL_MTU_BITS = 12_000
 # When the buffer overflows, the longest queue loses half of its packets, but no more than these.
 MOST_OVERFLOW_DROPS = 64
 # A flow's queue is the row of its hop. The rows after the hops', one for each ordinary queue, hold the ends
@@ -27,7 +29,6 @@ FLOW_QUEUE = np.dtype(
         ("bits", "i8"),
         ("head", "u4"),
         ("tail", "u4"),
-        ("largest_bits", "i8"),
         ("deficit_bits", "f8"),
         ("is_listed", "i8"),
         ("next_flow", "i8"),
@@ -38,6 +39,7 @@ FLOW_QUEUE = np.dtype(
         ("last_count", "i8"),
         ("first_flows", "i8", 2),
         ("last_flows", "i8", 2),
+        ("mtu_bits", "i8"),
     ]
 )
 NEW = 0
@@ -48,6 +50,7 @@ def flow_queues(layout: Layout) -> Records:
     is_needed = DISCIPLINES.index("fq-codel") in layout.ports["discipline"]
     rows = np.zeros(len(layout.hops) + len(layout.queues) if is_needed else 0, FLOW_QUEUE)
     rows["first_flows"] = NO_FLOW
+    rows["mtu_bits"] = USUAL_MTU_BITS
     return rows
 
 
@@ -117,7 +120,7 @@ def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) ->
     bits = np.int64(engine.pool[row]["bits"])
     own = engine.flow_queues[flow]
     queues.append(engine, now, own, row)
-    own["largest_bits"] = max(own["largest_bits"], bits)
+    lists["mtu_bits"] = max(lists["mtu_bits"], bits)
     total = engine.queue_states[port["first_queue"]]
     total["packets"] += 1
     total["bits"] += bits
@@ -130,14 +133,23 @@ def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) ->
 
 
 @inlined
-def _may_drop(engine: Engine, own: np.void, row: Row, time: int) -> bool:
-    """Whether the flow's packets have waited too long for a whole interval. `row` has just left its queue."""
-    if time - engine.pool[row]["time_ps"] < TARGET_PS or own["bits"] <= own["largest_bits"]:
+def _may_drop(engine: Engine, port: np.void, own: np.void, row: Row, time: int) -> bool:
+    """Whether the flow's packets have waited too long for a whole interval. `row` has just left its queue.
+
+    CoDel spares a backlog of one MTU. As in Linux, that is the backlog of all the port's flows together.
+    """
+    is_nearly_empty = engine.queue_states[port["first_queue"]]["bits"] <= _lists(engine, port)["mtu_bits"]
+    if row == NONE or time - engine.pool[row]["time_ps"] < TARGET_PS or is_nearly_empty:
         own["drop_from_ps"] = 0
         return False
     if own["drop_from_ps"] == 0:
         own["drop_from_ps"] = time + INTERVAL_PS
     return time >= own["drop_from_ps"]
+
+
+@inlined
+def _pop_if_any(engine: Engine, port: np.void, now: np.void, own: np.void) -> Row:
+    return _pop(engine, port, now, own) if own["packets"] > 0 else NONE
 
 
 @inlined
@@ -147,22 +159,22 @@ def _drop_gap_ps(own: np.void) -> int:
 
 @inlined
 def _codel(engine: Engine, port: np.void, now: np.void, own: np.void, time: int) -> Row:
-    """The next packet of a queue that has one. CoDel never drops its last."""
-    row = _pop(engine, port, now, own)
-    may_drop = _may_drop(engine, own, row, time)
+    """Return the next packet of a flow's queue, or `NONE` if it is empty or CoDel drops all that it has."""
+    row = _pop_if_any(engine, port, now, own)
+    may_drop = _may_drop(engine, port, own, row, time)
     if own["is_dropping"]:
         while may_drop and time >= own["next_drop_ps"]:
             drop(engine, row)
             own["count"] += 1
-            row = _pop(engine, port, now, own)
-            may_drop = _may_drop(engine, own, row, time)
+            row = _pop_if_any(engine, port, now, own)
+            may_drop = _may_drop(engine, port, own, row, time)
             if may_drop:
                 own["next_drop_ps"] += _drop_gap_ps(own)
         own["is_dropping"] = may_drop
     elif may_drop:
         drop(engine, row)
-        row = _pop(engine, port, now, own)
-        _may_drop(engine, own, row, time)
+        row = _pop_if_any(engine, port, now, own)
+        _may_drop(engine, port, own, row, time)
         own["is_dropping"] = True
         # A queue that needed many drops a moment ago goes on at that rate.
         recent_drops = own["count"] - own["last_count"]
@@ -175,6 +187,7 @@ def _codel(engine: Engine, port: np.void, now: np.void, own: np.void, time: int)
 
 @inlined
 def select(engine: Engine, port: np.void, now: np.void, time: int) -> Row:
+    """The loop ends, since CoDel never drops the port's last packet."""
     lists = _lists(engine, port)
     while True:
         which = NEW if lists["first_flows"][NEW] != NO_FLOW else OLD
@@ -184,16 +197,14 @@ def select(engine: Engine, port: np.void, now: np.void, time: int) -> Row:
             own["deficit_bits"] += engine.queues[port["first_queue"]]["quantum_bits"]
             _unlist_first(engine, lists, which)
             _join(engine, lists, OLD, flow)
-        elif own["packets"] == 0:
-            own["drop_from_ps"] = 0
-            own["is_dropping"] = False
-            _unlist_first(engine, lists, which)
-            if which == NEW:  # or a flow could stay new for ever, and starve the old ones
-                _join(engine, lists, OLD, flow)
-        else:
-            row = _codel(engine, port, now, own, time)
+            continue
+        row = _codel(engine, port, now, own, time)
+        if row != NONE:
             own["deficit_bits"] -= queues.wire_bits(engine, port, row)
             return row
+        _unlist_first(engine, lists, which)
+        if which == NEW:  # or a flow could stay new for ever, and starve the old ones
+            _join(engine, lists, OLD, flow)
 
 
 next_wake = queues.wake_when_free
