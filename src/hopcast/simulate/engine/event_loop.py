@@ -17,6 +17,7 @@ from hopcast.simulate.engine.state import (
     Row,
     deliver,
     drop,
+    log_send,
     new_row,
     next_event,
     put_on_wire,
@@ -41,6 +42,8 @@ def _send(extended: bool | None, engine: Engine, port: np.void, now: np.void, ro
     now["free_ps"] = done_ps + port["gap_ps"]
     now["sending_queue"] = engine.hops[packet["hop"]]["queue"]
     now["sending_bits"] = packet["bits"]
+    if extended is not None and now["is_watched"]:
+        log_send(engine, row, time, now["free_ps"])
     if extended is not None and port["loss"] > 0:
         chance, now["random"] = uniform(now["random"])
         if chance < port["loss"]:
@@ -125,8 +128,8 @@ def _arrive_at_end(engine: Engine, transfers: Transfers, row: Row, time: int) ->
 def carry(extended: bool | None, engine: Engine, transfers: Transfers | None, packets: Records) -> bool:
     """Run to the window's end, taking the sources' `packets` in their order.
 
-    `extended` is None if all ports are of the usual disciplines and have plain wires.
-    Returns False if it stops early, because TCP needs a larger pool or more room for its arrivals.
+    `extended` is None if all ports are of the usual disciplines, have plain wires and are not watched.
+    Returns False if it stops early, because the pool, the arrivals or the log of sends needs more room.
     """
     totals = engine.totals[0]
     ports = len(engine.ports)
@@ -147,6 +150,8 @@ def carry(extended: bool | None, engine: Engine, transfers: Transfers | None, pa
         if transfers is not None and (
             totals["unused_row"] == NONE or totals["arrived"] + 2 > len(engine.arrived_ps)
         ):
+            return False
+        if extended is not None and totals["logged"] + 2 > len(engine.sends):
             return False
 
         # A turn of the loop is a source's packet or a leaf's event, and then the arrival that it causes.

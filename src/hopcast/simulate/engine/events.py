@@ -9,17 +9,23 @@ from hopcast.base.arrays import Ints
 from hopcast.simulate.engine.disciplines import USUAL, fq_codel
 from hopcast.simulate.engine.event_loop import carry
 from hopcast.simulate.engine.feed_forward import sort_by_time
-from hopcast.simulate.engine.layout import DISCIPLINES, PACKET, Layout, Records, at_least
+from hopcast.simulate.engine.layout import DISCIPLINES, PACKET, SEND, Layout, Records, at_least
 from hopcast.simulate.engine.state import KEY_BIT, NEVER, PORT_STATE, QUEUE_STATE, ROW, TOTALS, WAITS, Engine
 from hopcast.simulate.engine.tcp.connection import Transfers
 
-# The room that TCP's packets get at first.
+# The room that TCP's packets and the log of sends get at first.
 _LEAST_ROOM = 1024
 
 
 class Events:
     def __init__(
-        self, layout: Layout, last_ps: int, free_ps: Ints, seeds: Ints, transfers: Transfers | None
+        self,
+        layout: Layout,
+        last_ps: int,
+        free_ps: Ints,
+        seeds: Ints,
+        transfers: Transfers | None,
+        watched_ports: Ints,
     ) -> None:
         """A packet that arrives from `last_ps` on is not counted. `free_ps` and `seeds` are by port."""
         ports = len(layout.ports)
@@ -27,6 +33,7 @@ class Events:
         port_states["turn"][:ports] = layout.ports["first_queue"]
         port_states["free_ps"][:ports] = free_ps
         port_states["random"][:ports] = seeds
+        port_states["is_watched"][watched_ports] = True
         if transfers:
             port_states["free_ps"][transfers.connections["sender_leaf"]] = 0
             port_states["free_ps"][transfers.connections["receiver_leaf"]] = NEVER
@@ -54,11 +61,13 @@ class Events:
             waits=self.waits,
             arrived_flows=np.empty(0, np.int32),
             arrived_ps=np.empty(0, np.int64),
+            sends=np.empty(_LEAST_ROOM, SEND),
         )
         self._totals = totals[0]
         self._transfers = transfers
         is_usual = np.isin(layout.ports["discipline"], [DISCIPLINES.index(name) for name in USUAL]).all()
-        self._extended = True if transfers or not is_usual or not layout.has_plain_wires else None
+        is_plain = is_usual and layout.has_plain_wires and not transfers and not len(watched_ports)
+        self._extended = None if is_plain else True
         self._waiting = np.empty(0, PACKET)  # still inside their source node
         self._ranks = np.empty(0, np.uint32)
         self._buckets = np.empty(0, np.uint32)
@@ -71,6 +80,10 @@ class Events:
         pool = self._engine.pool
         return np.concatenate([pool["hop"][pool["bits"] > 0], self._waiting["hop"]])
 
+    def sends(self) -> Records:
+        """Return what the watched ports began to send in the last window."""
+        return self._engine.sends[: self._totals["logged"]]
+
     def advance(self, packets: Records, sent: Ints, end_ps: int) -> tuple[NDArray[np.int32], Ints]:
         """Take new packets and run until `end_ps`. Returns the flow and latency of those that arrive."""
         totals = self._totals
@@ -80,6 +93,7 @@ class Events:
         totals["end_ps"] = end_ps
         totals["taken"] = 0
         totals["arrived"] = 0
+        totals["logged"] = 0
         live = int(totals["pooled"]) + len(packets)
         self._make_room(live, live)
         packets = self._in_order(packets)
@@ -110,6 +124,8 @@ class Events:
             self._totals["unused_row"] = old
             if self._transfers:
                 self._transfers.headers.resize(new, refcheck=False)
+        if len(engine.sends) < self._totals["logged"] + _LEAST_ROOM:
+            engine.sends.resize(2 * len(engine.sends), refcheck=False)
         if len(engine.arrived_ps) < arrivals:
             engine.arrived_flows.resize(arrivals * 5 // 4, refcheck=False)
             engine.arrived_ps.resize(arrivals * 5 // 4, refcheck=False)

@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
 from hopcast.simulate.compiled import allocating_kernel
-from hopcast.simulate.engine.layout import PACKET, UNLIMITED, Layout, Records, at_least
+from hopcast.simulate.engine.layout import PACKET, SEND, UNLIMITED, Layout, Records, at_least
 
 MAX_BUFFERED_PACKETS = 4_000_000
 _INDEX_BITS = 22  # of a sort key; the rest is the time
 _INDEX_MASK = (1 << _INDEX_BITS) - 1
 # For a port with a buffer of K packets, `ring` holds when each of the last K gave up its room.
-_STATE = np.dtype([("free_ps", "i8"), ("ring_start", "u8"), ("ring_end", "u8"), ("oldest", "u8")])
+_STATE = np.dtype(
+    [("free_ps", "i8"), ("ring_start", "u8"), ("ring_end", "u8"), ("oldest", "u8"), ("is_watched", "i8")]
+)
 
 
 @allocating_kernel
@@ -90,8 +92,9 @@ def _advance(
     start_ps: int,
     end_ps: int,
     arrived: tuple[NDArray[np.int32], Ints],
-) -> tuple[int, int]:
-    """Returns how many packets arrived, and how many wait in the last inbox for a later window."""
+    sends: Records,
+) -> tuple[int, int, int]:
+    """Return how many packets arrived, wait in the last inbox for a later window, and are in `sends`."""
     ports, hops, order = layout
     states, ring, dropped = state
     boxes, starts, ranks, keys, buckets = scratch
@@ -100,6 +103,7 @@ def _advance(
     sink = len(ports)
     later = np.uint32(len(ports) + 1)
     ends = starts.copy()
+    logged = 0
     for packets in incoming:
         for i in range(len(packets)):
             box = hops[packets[i]["hop"]]["port"] if packets[i]["time_ps"] < end_ps else later
@@ -125,6 +129,7 @@ def _advance(
         oldest = now["oldest"]
         ring_start = now["ring_start"]
         ring_end = now["ring_end"]
+        is_watched = now["is_watched"]
         for i in range(len(inbox)):
             packet = inbox[np.uint32(i) if in_order else ranks[i]]
             time = packet["time_ps"]
@@ -133,10 +138,17 @@ def _advance(
             if ring_end and ring[oldest] > time:
                 dropped[hop] += 1
                 continue
-            done = min(
-                max(time, free) + int((max(np.int64(bits), least) + overhead) * ps_per_bit + 0.5), UNLIMITED
-            )
+            start = max(time, free)
+            done = min(start + int((max(np.int64(bits), least) + overhead) * ps_per_bit + 0.5), UNLIMITED)
             free = done + gap
+            if is_watched:
+                send = sends[np.uint64(logged)]
+                send["arrival_ps"] = time
+                send["start_ps"] = start
+                send["free_ps"] = free
+                send["hop"] = hop
+                send["bits"] = bits
+                logged += 1
             if ring_end:
                 ring[oldest] = free
                 oldest = oldest + one if oldest + one < ring_end else ring_start
@@ -154,7 +166,7 @@ def _advance(
     for i in range(len(inbox)):
         flows[i] = hops[inbox[i]["hop"]]["flow"]
         latencies_ps[i] = inbox[i]["time_ps"] - inbox[i]["sent_ps"]
-    return len(inbox), int(ends[later] - starts[later])
+    return len(inbox), int(ends[later] - starts[later]), logged
 
 
 def port_order(layout: Layout) -> Ints | None:
@@ -183,13 +195,14 @@ def port_order(layout: Layout) -> Ints | None:
 class FeedForward:
     longest_window_ps = UNLIMITED
 
-    def __init__(self, layout: Layout, order: Ints, free_ps: Ints) -> None:
+    def __init__(self, layout: Layout, order: Ints, free_ps: Ints, watched_ports: Ints) -> None:
         self.dropped: Ints = np.zeros(len(layout.hops), np.int64)
         self._layout = (layout.ports, layout.hops, order)
         limits = layout.queues["max_packets"][layout.ports["first_queue"]]
         sizes = np.where(limits < UNLIMITED, limits, 0)
         states = np.zeros(len(layout.ports), _STATE)
         states["free_ps"] = free_ps
+        states["is_watched"][watched_ports] = True
         states["ring_end"] = np.where(sizes > 0, np.cumsum(sizes), 0)
         states["ring_start"] = states["oldest"] = np.cumsum(sizes) - sizes
         self._now_ps = 0
@@ -201,6 +214,9 @@ class FeedForward:
         self._buckets = np.empty(0, np.uint32)
         self._flows = np.empty(0, np.int32)
         self._latencies_ps = np.empty(0, np.int64)
+        self._is_watched = len(watched_ports) > 0
+        self._sends = np.empty(0, SEND)
+        self._logged = 0
 
     @property
     def in_flight(self) -> int:
@@ -208,6 +224,10 @@ class FeedForward:
 
     def in_flight_hops(self) -> NDArray[np.uint32]:
         return self._waiting["hop"]
+
+    def sends(self) -> Records:
+        """Return what the watched ports took in the last window. They may send it in a later one."""
+        return self._sends[: self._logged]
 
     def advance(self, packets: Records, sent: Ints, end_ps: int) -> tuple[NDArray[np.int32], Ints]:
         """Take new packets and run until `end_ps`. Returns the flow and latency of those that arrive."""
@@ -218,7 +238,9 @@ class FeedForward:
         self._buckets = at_least(self._buckets, 2 * live + 2)
         self._flows = at_least(self._flows, live)
         self._latencies_ps = at_least(self._latencies_ps, live)
-        arrived, waiting = _advance(
+        if self._is_watched:
+            self._sends = at_least(self._sends, room)
+        arrived, waiting, self._logged = _advance(
             self._layout,
             self._state,
             (self._boxes, self._starts, self._ranks, self._latencies_ps, self._buckets),
@@ -226,6 +248,7 @@ class FeedForward:
             self._now_ps,
             end_ps,
             (self._flows, self._latencies_ps),
+            self._sends,
         )
         self._now_ps = end_ps
         self._sent[:] = sent

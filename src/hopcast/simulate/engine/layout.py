@@ -18,6 +18,8 @@ Records = NDArray[np.void]
 
 # `time_ps` is when the packet reaches the port of its `hop`.
 PACKET = np.dtype([("time_ps", "i8"), ("sent_ps", "i8"), ("hop", "u4"), ("bits", "u4")])
+# A packet that a watched port has sent. It kept the link busy from `start_ps` until `free_ps`.
+SEND = np.dtype([("arrival_ps", "i8"), ("start_ps", "i8"), ("free_ps", "i8"), ("hop", "u4"), ("bits", "u4")])
 # A flow has a hop for each link of its path, then one more for its end. `header_bits` is what TCP adds to a
 # packet there. The hops of the acknowledgements come after those of all flows, as if of further flows.
 HOP = np.dtype([("port", "u4"), ("queue", "u4"), ("flow", "u4"), ("header_bits", "i4")])

@@ -1,10 +1,11 @@
 """One network through the engine, window by window."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hopcast.base.arrays import Floats, Ints
 from hopcast.base.errors import HopcastError
@@ -17,6 +18,7 @@ from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.feed_forward import FeedForward, port_order
 from hopcast.simulate.engine.layout import UNLIMITED, Layout, Records
 from hopcast.simulate.engine.tcp.connection import new_transfers
+from hopcast.simulate.engine.test_packets import Sampler, Sampling
 from hopcast.simulate.propagation import with_short_cables
 from hopcast.simulate.traffic.clocks import Clocks
 from hopcast.simulate.traffic.sources import Sources
@@ -51,6 +53,7 @@ class Outcome:
     """Each count is per flow, and is kept by itself: none is worked out from the others.
 
     After a warm-up, the packets that were then in flight are delivered or dropped too, but not `sent`.
+    For a flow that has test packets, everything here counts those in place of its own.
     """
 
     histograms: LatencyHistograms
@@ -74,9 +77,14 @@ class Prepared:
     clocks: Clocks
     left_out_ps: Ints | None
     """For each flow, the delays of long cables that the layout lacks."""
+    sampling: Sampling | None
+    """The test packets, if any flow has them."""
+    packet_hops_per_s: float
+    """The work of a simulated second, with the test packets."""
 
     @classmethod
-    def of(cls, network: Network) -> "Prepared":
+    def of(cls, network: Network, test_packets_per_s: Mapping[int, float] | None = None) -> "Prepared":
+        """`test_packets_per_s` is by flow. `can_take_test_packets` says where they are a valid sample."""
         check_tcp_buffers(network)
         short = with_short_cables(network)
         layout = Layout.of(short)
@@ -84,7 +92,12 @@ class Prepared:
         if short is not network:
             left_out_s = np.subtract(network.stated_delays_s(), short.stated_delays_s())
             left_out_ps = np.rint(left_out_s * PS_PER_S).astype(np.int64)
-        return cls(layout, port_order(layout), Clocks.of(network), left_out_ps)
+        work_per_s = packet_hops(network, 1)
+        sampling = None
+        if test_packets_per_s:
+            sampling = Sampling.of(network, test_packets_per_s)
+            work_per_s += packet_hops(sampling.network, 1)
+        return cls(layout, port_order(layout), Clocks.of(network), left_out_ps, sampling, work_per_s)
 
 
 def packet_hops(network: Network, duration_s: float) -> float:
@@ -151,13 +164,50 @@ class _Run:
         free_ps = np.zeros(len(network.links), np.int64)
         for link, held_s in start.held_s.items():
             free_ps[link] = round(held_s * PS_PER_S)
+        self._left_out_ps = prepared.left_out_ps
+        self._sampler = None
+        watched = np.empty(0, np.int64)
+        if prepared.sampling:
+            self._sampler = Sampler(prepared.sampling, layout, free_ps, seed)
+            watched = prepared.sampling.ports
         self.carrier: Events | FeedForward
         if event_loop or prepared.order is None:
             # The event loop counts a packet as it enters its last link. After a warm-up, both ends cut there.
             last_ps = UNLIMITED if warm_up else self.end_ps
-            self.carrier = Events(layout, last_ps, free_ps, _port_seeds(network, seed), self._transfers)
+            seeds = _port_seeds(network, seed)
+            self.carrier = Events(layout, last_ps, free_ps, seeds, self._transfers, watched)
         else:
-            self.carrier = FeedForward(layout, prepared.order, free_ps)
+            self.carrier = FeedForward(layout, prepared.order, free_ps, watched)
+
+    def advance(self, packets: Records, end_ps: int, histograms: LatencyHistograms | None) -> None:
+        """Run a window with these new packets, and record the latencies of those that arrive."""
+        arrived = self.carrier.advance(packets, self.sources.sent, end_ps)
+        batches: Iterable[tuple[NDArray[np.int32], Ints]] = [arrived]
+        if self._sampler:
+            batches = self._sampler.advance(arrived, self.carrier.sends(), end_ps)
+        for flows, latencies_ps in batches:
+            if self._left_out_ps is not None:
+                latencies_ps += self._left_out_ps[flows]
+            if histograms is not None:
+                histograms.record(flows, latencies_ps)
+
+    def _hop_drops(self) -> Ints:
+        if self._sampler:
+            return np.where(self._sampler.is_sampled_hop, self._sampler.dropped, self.carrier.dropped)
+        return self.carrier.dropped
+
+    def _hop_waits(self) -> Records | None:
+        if not isinstance(self.carrier, Events):
+            return None
+        if self._sampler:
+            return np.where(self._sampler.is_sampled_hop, self._sampler.waits, self.carrier.waits)
+        return self.carrier.waits
+
+    def _in_flight(self) -> Ints:
+        hops = self.carrier.in_flight_hops()
+        if self._sampler:
+            hops = np.concatenate([hops[~self._sampler.is_sampled_hop[hops]], self._sampler.in_flight_hops()])
+        return self._by_flow(hops.astype(np.int64))
 
     def _by_flow(self, hops: Ints, weights: Ints | None = None) -> Ints:
         """Without the acknowledgements."""
@@ -171,8 +221,10 @@ class _Run:
             for index, own in zip(self._network.return_routes, self._transfers.connections, strict=True):
                 sent[index] = own["sent"]
                 goodput_bits[index] = own["received"] * payload_bits(self._network, index)
+        if self._sampler:
+            sent[self._sampler.flows] = self._sampler.sent
         hops = np.arange(len(self._flow_of_hop))
-        return _Counts(sent, self._by_flow(hops, self.carrier.dropped), goodput_bits)
+        return _Counts(sent, self._by_flow(hops, self._hop_drops()), goodput_bits)
 
     def outcome(self, histograms: LatencyHistograms, before: _Counts) -> Outcome:
         counts = self.counts()
@@ -180,10 +232,10 @@ class _Run:
             histograms,
             sent=counts.sent - before.sent,
             dropped=counts.dropped - before.dropped,
-            in_flight=self._by_flow(self.carrier.in_flight_hops().astype(np.int64)),
+            in_flight=self._in_flight(),
             goodput_bits=counts.goodput_bits - before.goodput_bits,
-            hop_drops=self.carrier.dropped,
-            hop_waits=self.carrier.waits if isinstance(self.carrier, Events) else None,
+            hop_drops=self._hop_drops(),
+            hop_waits=self._hop_waits(),
         )
 
 
@@ -221,8 +273,7 @@ def run(
     # Enough packets to a window that the work per flow, per port and per packet left over is a small part.
     least_packets = max(WINDOW_PACKETS, 8 * len(network.flows))
     ps_per_packet = PS_PER_S / sum(flow.shaped_packets_per_s for flow in network.flows)
-    hops_per_packet = packet_hops(network, ps_per_packet / PS_PER_S)
-    copies = 4 + hops_per_packet
+    copies = 4 + packet_hops(network, ps_per_packet / PS_PER_S)
     now_ps = 0
     while now_ps < parts.end_ps:
         window = max(least_packets, min(carrier.in_flight, MAX_IN_FLIGHT // 8))
@@ -233,7 +284,7 @@ def run(
         if (live := len(packets) + carrier.in_flight) > MAX_IN_FLIGHT:
             raise HopcastError(
                 f"{network.name}: over {MAX_IN_FLIGHT:,} packets are in flight at once, which is the limit. "
-                "They are those in the buffers, in one burst, or on a link with TCP or offsets."
+                "They are those in the buffers, in one burst, or on a link with TCP, offsets or split clocks."
             )
         if isinstance(carrier, FeedForward) and live * copies > _MAX_FEED_FORWARD_COPIES:
             return run(
@@ -245,13 +296,9 @@ def run(
                 progress=progress,
                 prepared=prepared,
             )
-        flows, latencies_ps = carrier.advance(packets, parts.sources.sent, now_ps)
-        if prepared.left_out_ps is not None:
-            latencies_ps += prepared.left_out_ps[flows]
-        if now_ps > parts.warm_ps:
-            histograms.record(flows, latencies_ps)
-        elif now_ps == parts.warm_ps:
+        parts.advance(packets, now_ps, histograms if now_ps > parts.warm_ps else None)
+        if now_ps == parts.warm_ps:
             before = parts.counts()
         if progress:
-            progress(step_ps / ps_per_packet * hops_per_packet)
+            progress(step_ps / PS_PER_S * prepared.packet_hops_per_s)
     return parts.outcome(histograms, before)

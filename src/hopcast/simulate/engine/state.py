@@ -32,6 +32,7 @@ PORT_STATE = np.dtype(
         ("random", "u8"),  # for the link's loss, or a core's moments
         ("last_out_ps", "i8"),  # when the packet that it sent last gets to the next node
         ("pickup_ps", "i8"),  # when a core next picks up its packets
+        ("is_watched", "i8"),  # whether it logs what it sends
     ]
 )
 QUEUE_STATE = np.dtype(
@@ -55,6 +56,7 @@ TOTALS = np.dtype(
         ("leaf_bits", "i8"),  # the depth of the tree
         ("taken", "i8"),  # of the window's new packets
         ("arrived", "i8"),  # in this window
+        ("logged", "i8"),  # likewise
         ("pooled", "i8"),
         ("unused_row", "u4"),
     ],
@@ -82,6 +84,8 @@ class Engine(NamedTuple):
     waits: Records
     arrived_flows: NDArray[np.int32]
     arrived_ps: Ints
+    sends: Records
+    """What the watched ports have sent in this window."""
 
 
 @inlined
@@ -122,6 +126,19 @@ def deliver(engine: Engine, row: Row) -> None:
     engine.arrived_ps[np.uint64(totals["arrived"])] = packet["time_ps"] - packet["sent_ps"]
     totals["arrived"] += 1
     release(engine, row)
+
+
+@inlined
+def log_send(engine: Engine, row: Row, start_ps: int, free_ps: int) -> None:
+    packet = engine.pool[row]
+    totals = engine.totals[0]
+    send = engine.sends[np.uint64(totals["logged"])]
+    send["arrival_ps"] = packet["time_ps"]
+    send["start_ps"] = start_ps
+    send["free_ps"] = free_ps
+    send["hop"] = packet["hop"]
+    send["bits"] = packet["bits"]
+    totals["logged"] += 1
 
 
 @inlined
