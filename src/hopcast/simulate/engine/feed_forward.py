@@ -92,9 +92,12 @@ def _advance(
     start_ps: int,
     end_ps: int,
     arrived: tuple[NDArray[np.int32], Ints],
-    sends: Records,
+    sends: Records | None,
 ) -> tuple[int, int, int]:
-    """Return how many packets arrived, wait in the last inbox for a later window, and are in `sends`."""
+    """Return how many packets arrived, wait in the last inbox for a later window, and are in `sends`.
+
+    Where `sends` is None, numba compiles a version without the log.
+    """
     ports, hops, order = layout
     states, ring, dropped = state
     boxes, starts, ranks, keys, buckets = scratch
@@ -141,7 +144,7 @@ def _advance(
             start = max(time, free)
             done = min(start + int((max(np.int64(bits), least) + overhead) * ps_per_bit + 0.5), UNLIMITED)
             free = done + gap
-            if is_watched:
+            if sends is not None and is_watched:
                 send = sends[np.uint64(logged)]
                 send["arrival_ps"] = time
                 send["start_ps"] = start
@@ -248,7 +251,7 @@ class FeedForward:
             self._now_ps,
             end_ps,
             (self._flows, self._latencies_ps),
-            self._sends,
+            self._sends if self._is_watched else None,
         )
         self._now_ps = end_ps
         self._sent[:] = sent
