@@ -15,7 +15,7 @@ from hopcast.trained.model_file import TrainedModel
 from hopcast.trained.shipped_models import SHIPPED, model_path
 
 EXAMPLES = ROOT / "examples"
-ROUTERS = EXAMPLES / "routers/network.yaml"
+ROUTERS = ROOT / "tests/fixtures/routers/network.yaml"
 BACKBONE = (EXAMPLES / "backbone/topology.graphml", "--flows", EXAMPLES / "backbone/flows.csv")
 QUICK = ("--duration", "5s")
 SLOW_LINKS = """

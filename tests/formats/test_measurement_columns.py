@@ -17,7 +17,7 @@ from hopcast.network.network_tables import read_networks
 from hopcast.tables.statistics import LATENCIES, QUANTILES
 
 NETWORK = line(["ab", "abc", "bc"])
-ROUTERS = ROOT / "examples/routers/network.yaml"
+ROUTERS = ROOT / "tests/fixtures/routers/network.yaml"
 HGRM_ROWS = [(0.1, 0.0, 1), (0.2, 0.5, 500), (0.5, 0.99, 990), (0.9, 1.0, 1000)]
 HGRM = "".join(f"  {value:.3f}  {level:.6f}  {count}  inf\n" for value, level, count in HGRM_ROWS)
 

@@ -11,7 +11,7 @@ from hopcast.trained.model_file import TrainedModel
 from hopcast.trained.shipped_models import model_path
 
 CASES = ROOT / "tests/fixtures/verdicts"
-ROUTERS = ROOT / "examples/routers/network.yaml"
+ROUTERS = ROOT / "tests/fixtures/routers/network.yaml"
 ENDS = ["lower_p99_s", "p99_s", "upper_p99_s"]
 
 

@@ -131,7 +131,7 @@ def test_a_rare_large_packet_that_no_run_met_keeps_a_tight_jitter_open(network):
 
 
 def test_a_probes_jitter_outranks_the_model(tmp_path):
-    text = (EXAMPLES / "routers/network.yaml").read_text()
+    text = (ROOT / "tests/fixtures/routers/network.yaml").read_text()
     (tmp_path / "net.yaml").write_text(text.replace("slo: {", "slo: {jitter: 1 ms, "))
     (tmp_path / "probes.csv").write_text("flow,mean,jitter\ncontrol,300 us,2 ms\n")
     row = api.predict(tmp_path / "net.yaml", probes=tmp_path / "probes.csv").set_index("flow").loc["control"]
