@@ -7,7 +7,6 @@ from typing import NamedTuple
 from hopcast.network.flow import Flow
 from hopcast.network.link import Link, Queue
 from hopcast.network.model import Network, Node
-from hopcast.network.scheduling import Scheduler
 from hopcast.network.traffic import CongestionControl, Tcp
 from hopcast.simulate.engine.run import WarmUp, run
 
@@ -40,7 +39,7 @@ class Case:
     """As a multiple of the bandwidth-delay product."""
     duration_s: float
     """Of ns-3's run, after a warm-up of a third of that."""
-    scheduler: Scheduler = "fifo"
+    scheduler: str = "fifo"
     bottlenecks: int = 1
     """With two, the probe and the first transfer cross both, and the other transfers one each, in turn."""
 

@@ -92,7 +92,13 @@ def with_every_field(tmp_path):
     (typed,) = read_cases(tmp_path / "every.yaml")
     (parallel,) = read_cases(tmp_path / "parallel.graphml", 1e9, flows=tmp_path / "flows.csv")
     flow = Flow("f", ("a", "b"), 1e6, 800, stated_burst_bits=8000.0, core=1)
-    published = line([flow], usable_rate_bps=9e8, scheduler="sp", class_queues=(0, 0))
+    published = line(
+        [flow],
+        usable_rate_bps=9e8,
+        scheduler="sp",
+        class_queues=(0, 0),
+        scheduler_settings=(("slot_s", 1.0),),
+    )
     return [typed.network, parallel.network, published]
 
 

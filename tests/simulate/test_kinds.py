@@ -8,31 +8,26 @@ from typing import ClassVar, get_args
 import pytest
 from support import Checkout, line
 
-from hopcast.formats.network_file.schema import TrafficKind
+from hopcast.formats.network_file.schema import FlowEntry
 from hopcast.network.flow import Flow
 from hopcast.network.framing import FRAMES, Framing
-from hopcast.network.scheduling import SCHEDULERS, Scheduler
-from hopcast.network.traffic import TRAFFIC_MODELS, CongestionControl, Poisson
+from hopcast.network.keys import Key, Word, by_name
+from hopcast.network.traffic import TRAFFIC_KEYS, TRAFFIC_MODELS, CongestionControl, Poisson
 from hopcast.simulate.compiled import sources_hash
-from hopcast.simulate.engine import disciplines, event_loop
-from hopcast.simulate.engine.layout import DISCIPLINES
+from hopcast.simulate.engine import event_loop
 from hopcast.simulate.engine.run import run
 from hopcast.simulate.engine.tcp import connection, sender
-from hopcast.simulate.traffic import sources
 
 
-def test_every_scheduler_has_a_discipline():
-    assert set(get_args(Scheduler)) == set(SCHEDULERS)
-    assert (
-        {*SCHEDULERS, "credit-based", "token-bucket", "core"} == set(DISCIPLINES) == set(disciplines.MODULES)
-    )
-    assert len(set(disciplines.MODULES.values())) == len(DISCIPLINES)
+def test_no_two_kinds_of_traffic_share_their_packets_or_a_key_with_flows():
+    next_packets = [model.next_packet for model in TRAFFIC_MODELS.values()]
+    assert len(set(next_packets)) == len(next_packets)
+    assert not TRAFFIC_KEYS.keys() & {field.alias or name for name, field in FlowEntry.model_fields.items()}
 
 
-def test_every_traffic_model_has_a_module():
-    assert set(get_args(TrafficKind)) == set(TRAFFIC_MODELS)
-    assert {*TRAFFIC_MODELS, sources.BACKLOGGED} == {*sources.MODELS, "tcp"}
-    assert len(set(sources.MODELS.values())) == len(sources.MODELS)
+def test_kinds_that_share_a_key_must_take_the_same_values():
+    with pytest.raises(TypeError, match="different values for the key on"):
+        by_name([TRAFFIC_KEYS["on"], Key("on", "is_on", Word(("yes", "no")), "")])
 
 
 def test_every_congestion_control_and_framing_is_there():
@@ -51,10 +46,11 @@ def test_an_unknown_kind_does_not_run():
         run(line(["ab"], scheduler="gates"), 1, 0)
 
 
-def test_an_edit_to_a_discipline_gives_the_event_loop_another_cache(tmp_path):
+@pytest.mark.parametrize("module", ["schedulers/drr", "traffic/on_off", "random_numbers"])
+def test_an_edit_to_a_kind_gives_the_event_loop_another_cache(tmp_path, module):
     checkout = Checkout.at(tmp_path)
     name = "from hopcast.simulate.engine.event_loop import carry; print(carry.py_func.__qualname__)"
-    with (tmp_path / "src/hopcast/simulate/engine/disciplines/drr.py").open("a") as file:
+    with (tmp_path / f"src/hopcast/network/{module}.py").open("a") as file:
         file.write("# edited\n")
     edited = subprocess.check_output([sys.executable, "-c", name], env=checkout.environment(), text=True)
     assert event_loop.carry.py_func.__qualname__ == f"carry_{sources_hash()}" != edited.strip()

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
 
+# The engines count time in picoseconds.
+PS_PER_S = 1e12
 _QUANTITY = re.compile(r"([-+]?(?:\d[\d_,]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*(.*)", re.DOTALL)
 # Thousands that are marked in a way that no decimal mark shares: 1 200, 1'200, 1.200.000 and 1.200,5.
 _GROUPED = re.compile(

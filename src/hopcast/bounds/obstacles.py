@@ -6,7 +6,9 @@ import networkx as nx
 
 from hopcast.base.errors import some
 from hopcast.bounds.servers import ServerGraph
+from hopcast.bounds.worst_case.service import without_service_curve
 from hopcast.bounds.worst_case.streams import Obstacle
+from hopcast.network.link import Link
 from hopcast.network.model import Network
 
 
@@ -17,8 +19,17 @@ def port_graph(graph: ServerGraph) -> nx.DiGraph:
     return ports
 
 
+def _idling(link: Link) -> Obstacle | None:
+    """These analyses hold only for a port that sends whenever a packet waits."""
+    if link.scheduling.never_idles:
+        return None
+    if link.idle_slopes_bps:
+        return Obstacle(f"the credit-based shapers of link {link.name} are not analysed")
+    return Obstacle(f"the scheduler {link.scheduler} of link {link.name} may idle, which is not analysed")
+
+
 def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) -> dict[int, Obstacle]:
-    """By server, the first of: TCP, credit-based shapers, an overload, a cycle, a flow without a shaper."""
+    """By server, the first of: TCP, a scheduler, an overload, a cycle, a flow without a shaper."""
     ports = port_graph(graph)
     links = network.links
     found: dict[int, Obstacle] = {}
@@ -36,10 +47,8 @@ def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) ->
         for server in set(back).intersection(ports):
             spread(server, Obstacle(f"the acknowledgements of the TCP flow {name} have no limit"))
     for server in ports:
-        if any(links[server].idle_slopes_bps):
-            spread(
-                server, Obstacle(f"the credit-based shapers of link {links[server].name} are not analysed")
-            )
+        if obstacle := without_service_curve(links[server]) or _idling(links[server]):
+            spread(server, obstacle)
     loads_bps = [0.0] * len(links)
     for flow in graph.flows:
         for server in flow.route:

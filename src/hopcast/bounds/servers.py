@@ -49,7 +49,7 @@ def fluid_graph(network: Network, node_latency_s: float) -> ServerGraph:
     """The paper's model: usable link rates, nominal flow rates, no packets, no framing and no propagation."""
     return ServerGraph(
         tuple(
-            Server(link.usable_rate_bps or link.rate_bps, node_latency_s, link.scheduler == "fifo")
+            Server(link.usable_rate_bps or link.rate_bps, node_latency_s, link.scheduling.keeps_order)
             for link in network.links
         ),
         tuple(
@@ -66,9 +66,9 @@ def _inflation(flow: Flow, link: Link) -> float:
     """
     smallest_bits = min(flow.sizes)[0]
     after_bits = link.gap_bits + _ROUNDING_S * link.rate_bps
-    if flow.bucket and not flow.shaper:  # each period it may send its largest packet, and no more
+    if flow.is_periodic and not flow.shaper:  # each period it may send its largest packet, and no more
         return (link.frame_bits(flow.largest_bits) + after_bits) / flow.largest_bits
-    if flow.shaper:
+    if flow.bucket:
         return (link.frame_bits(smallest_bits) + after_bits) / smallest_bits
     return (link.mean_frame_bits(flow) + after_bits) / flow.packet_size_bits
 
@@ -99,7 +99,7 @@ def packet_graph(network: Network, node_latency_s: float) -> ServerGraph:
             Bucket(factor * rate_bps, factor * flow.assumed_burst_bits, route, fixed_s - whole_s[route[-1]])
         )
     servers = (
-        Server(link.rate_bps, node_latency_s + wait_s, link.scheduler == "fifo")
+        Server(link.rate_bps, node_latency_s + wait_s, link.scheduling.keeps_order)
         for link, wait_s in zip(links, whole_s, strict=True)
     )
     return ServerGraph(tuple(servers), tuple(buckets))

@@ -8,7 +8,7 @@ from itertools import pairwise
 from hopcast.network.framing import (
     FRAMES,
 )
-from hopcast.network.traffic import Bursts, Cbr, Gamma, Poisson, Tcp, Trace, Traffic
+from hopcast.network.traffic import Cbr, Clocked, Poisson, Tcp, Traffic
 
 # A link's source, target and number.
 LinkKey = tuple[str, str, int]
@@ -66,33 +66,35 @@ class Flow:
         return [(*hop, numbers.get(hop, 1)) for hop in pairwise(self.path)]
 
     def scaled(self, factor: float) -> "Flow":
-        """With this many times its rate. A transfer without a limit takes what is left.
+        """Return the flow with this many times its rate.
 
         A shaper grows with its flow, or the added traffic would never reach the network.
         """
-        traffic = self.traffic
-        if isinstance(traffic, Gamma) and traffic.scale_s:
-            traffic = Gamma(traffic.shape, traffic.scale_s / factor)
-        if isinstance(traffic, Tcp) and traffic.limit_bps:
-            traffic = replace(traffic, limit_bps=traffic.limit_bps * factor)
         return replace(
             self,
             rate_bps=self.rate_bps * factor,
-            traffic=traffic,
+            traffic=self.traffic.scaled(factor),
             shaper=self.shaper and replace(self.shaper, rate_bps=self.shaper.rate_bps * factor),
             whole=self.whole and self.whole.scaled(factor),
         )
 
     @property
     def assumed_burst_bits(self) -> float:
-        return self.shaper.burst_bits if self.shaper else self.stated_burst_bits or self.largest_bits
+        bucket = self.bucket
+        return bucket.burst_bits if bucket else self.stated_burst_bits or self.largest_bits
 
     @property
     def bucket(self) -> Shaper | None:
-        """A token bucket that it never exceeds: its shaper, or the one that its period implies."""
-        if not self.shaper and isinstance(self.traffic, Cbr) and self.traffic.is_periodic:
-            return Shaper(self.largest_bits * self.packets_per_s, self.largest_bits)
-        return self.shaper
+        """A token bucket that it never exceeds: its shaper, or the one that its traffic implies."""
+        if self.shaper:
+            return self.shaper
+        implied = self.traffic.bucket(self.packets_per_s, self.largest_bits)
+        return Shaper(implied.rate_bps, implied.burst_bits) if implied else None
+
+    @property
+    def is_periodic(self) -> bool:
+        """Whether it was given a period, and so sends at most one packet in each."""
+        return isinstance(self.traffic, Cbr) and self.traffic.is_periodic
 
     @cached_property
     def largest_bits(self) -> int:
@@ -105,12 +107,12 @@ class Flow:
     @property
     def has_pattern(self) -> bool:
         """Whether it repeats one pattern of bursts."""
-        return isinstance(self.traffic, Bursts | Trace)
+        return self.traffic.has_pattern
 
     @property
     def offset_s(self) -> float | None:
         """When its first packet leaves: on its named clock, or else on the one that all offsets share."""
-        if not isinstance(self.traffic, Cbr | Bursts | Trace):
+        if not isinstance(self.traffic, Clocked):
             return None
         if self.clock and self.traffic.offset_s is None:
             return 0.0
@@ -123,7 +125,7 @@ class Flow:
 
     @property
     def has_random_sizes(self) -> bool:
-        return len(self.sizes) > 1 and not isinstance(self.traffic, Trace)
+        return len(self.sizes) > 1 and not self.traffic.has_own_sizes
 
     @property
     def sizes(self) -> tuple[tuple[int, float], ...]:
@@ -166,7 +168,7 @@ class Flow:
         """Whether its packets can have a wait in its shaper that counts in their latency."""
         if self.shaper is None or not self.shaper.counts_wait:
             return False
-        return self.outruns_shaper or not (isinstance(self.traffic, Cbr) and len(self.sizes) == 1)
+        return self.outruns_shaper or not self._offers_even_rate
 
     @property
     def has_endless_wait(self) -> bool:
@@ -176,15 +178,18 @@ class Flow:
     @property
     def is_constant(self) -> bool:
         """Whether it enters the network at an even bit rate."""
-        return self.is_backlogged or (isinstance(self.traffic, Cbr) and len(self.sizes) == 1)
+        return self.is_backlogged or self._offers_even_rate
+
+    @property
+    def _offers_even_rate(self) -> bool:
+        return self.traffic.has_equal_gaps and len(self.sizes) == 1
 
     @property
     def runs_free(self) -> bool:
         """Whether a clock, its own or its shaper's, sends its packets at any phase against all others."""
-        if isinstance(self.traffic, Cbr) and self.traffic.fixed_phase:
-            return False
-        has_clock = self.has_pattern or isinstance(self.traffic, Cbr)
-        return self.is_backlogged or (has_clock and self.offset_s is None)
+        if not isinstance(self.traffic, Clocked):
+            return self.is_backlogged
+        return not self.traffic.keeps_phase and (self.is_backlogged or self.offset_s is None)
 
     @property
     def hops(self) -> int:
@@ -192,6 +197,4 @@ class Flow:
 
     @property
     def packets_per_s(self) -> float:
-        if isinstance(self.traffic, Gamma) and self.traffic.scale_s is not None:
-            return 1 / (self.traffic.shape * self.traffic.scale_s)
-        return self.rate_bps / self.packet_size_bits
+        return self.traffic.own_packets_per_s() or self.rate_bps / self.packet_size_bits

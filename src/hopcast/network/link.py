@@ -10,7 +10,9 @@ from hopcast.network.framing import (
     Framing,
 )
 from hopcast.network.mechanics import IDEAL, Forwarding, Processing
-from hopcast.network.scheduling import DEFAULT_QUANTUM_BITS, SCHEDULERS, Scheduler
+from hopcast.network.schedulers import CREDIT_BASED, SCHEDULERS
+from hopcast.network.schedulers.drr import DEFAULT_QUANTUM_BITS
+from hopcast.network.schedulers.scheduler import Scheduler
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Link:
     framing: Framing = "udp-ethernet"
     usable_rate_bps: float | None = None
     """The part of the line rate that the operator plans with, where the data states one."""
-    scheduler: Scheduler = "fifo"
+    scheduler: str = "fifo"
     queues: tuple[Queue, ...] = (Queue(),)
     """Under `sp` the first has the highest priority."""
     class_queues: tuple[int, ...] = ()
@@ -63,6 +65,17 @@ class Link:
     """It tells parallel links apart. Both directions of a cable have the same."""
     groups: tuple[str, ...] = ()
     """The names of the groups of links with which it may fail, such as those in one duct."""
+    scheduler_settings: tuple[tuple[str, float], ...] = ()
+    """The values of its scheduler's own `keys`, each under its `field`."""
+
+    @property
+    def scheduling(self) -> Scheduler:
+        """Its scheduler, which answers how the port behaves."""
+        return CREDIT_BASED if any(self.idle_slopes_bps) else SCHEDULERS[self.scheduler]
+
+    @property
+    def weights(self) -> list[float]:
+        return [queue.weight for queue in self.queues]
 
     @property
     def lacks_buffer(self) -> bool:
@@ -90,8 +103,7 @@ class Link:
 
     def most_share(self, queue: int) -> float:
         """The share of the link that a queue may use when all others are empty."""
-        slope_bps = self.idle_slopes_bps[queue] if self.idle_slopes_bps else 0
-        return min(slope_bps / self.rate_bps, 1.0) if slope_bps else 1.0
+        return self.scheduling.most_share(self, queue)
 
     def utilisation_by(self, flow: Flow) -> float:
         return flow.shaped_packets_per_s * (self.mean_frame_bits(flow) + self.gap_bits) / self.rate_bps

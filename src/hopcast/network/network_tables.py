@@ -11,15 +11,20 @@ import pyarrow as pa
 
 from hopcast.base.files import StrPath
 from hopcast.network.flow import Flow, Shaper
+from hopcast.network.keys import Number
 from hopcast.network.link import Link, Queue
 from hopcast.network.model import Network, Node
-from hopcast.network.traffic import TRAFFIC_MODELS, Recording, Traffic
+from hopcast.network.traffic import TRAFFIC_KEYS, TRAFFIC_MODELS, Recording, Traffic
 from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
 
 Rows = list[dict[str, Any]]
 _NETWORK = required("network", TEXT)
 _QUEUE = pa.struct({"weight": NUMBER, "buffer_packets": NUMBER, "buffer_bits": NUMBER})
 _PARALLEL_LINK = pa.struct({"source": TEXT, "target": TEXT, "number": COUNT})
+# The settings of traffic models that are no numbers. Each has a column of its own.
+_TRAFFIC_WORDS = [
+    key.field for key in TRAFFIC_KEYS.values() if key.field and not isinstance(key.value, Number)
+]
 # These name a link in a network without parallel links.
 LINK_ENDS = ("network", "source", "target")
 NETWORKS = Table(
@@ -58,6 +63,7 @@ LINKS = Table(
         optional("metric", NUMBER),
         optional("number", COUNT),
         optional("groups", pa.list_(TEXT)),
+        optional("scheduler_settings", pa.map_(TEXT, NUMBER)),
     ),
 )
 FLOWS = Table(
@@ -77,7 +83,7 @@ FLOWS = Table(
         optional("shaper_burst_bits", NUMBER),
         required("slo", pa.map_(TEXT, NUMBER)),
         optional("stated_burst_bits", NUMBER),
-        optional("congestion_control", TEXT),
+        *(optional(name, TEXT) for name in _TRAFFIC_WORDS),
         optional("trace_gaps_s", pa.list_(NUMBER)),
         optional("trace_bits", pa.list_(COUNT)),
         optional("shaper_counts_wait", pa.bool_()),
@@ -178,21 +184,22 @@ def _node_row(node: Node) -> dict[str, Any]:
 
 def _link_row(link: Link) -> dict[str, Any]:
     row = {name: getattr(link, name) for name in LINKS.columns if name != "network"}
-    return row | {"queues": [vars(queue) for queue in link.queues]}
+    return row | {
+        "queues": [vars(queue) for queue in link.queues],
+        "scheduler_settings": list(link.scheduler_settings),
+    }
 
 
 def _traffic_columns(traffic: Traffic) -> dict[str, Any]:
     parameters = {name: value for name, value in vars(traffic).items() if value is not None}
-    columns = {"traffic": traffic.kind, "congestion_control": parameters.pop("congestion_control", None)}
+    columns = {"traffic": traffic.kind} | {name: parameters.pop(name, None) for name in _TRAFFIC_WORDS}
     if recording := parameters.pop("recording", None):
         columns |= {"trace_gaps_s": recording.gaps_s, "trace_bits": recording.bits}
     return columns | {"traffic_parameters": [(name, float(value)) for name, value in parameters.items()]}
 
 
 def _traffic(row: dict[str, Any]) -> Traffic:
-    parameters = dict(row["traffic_parameters"])
-    if row["congestion_control"]:
-        parameters["congestion_control"] = row["congestion_control"]
+    parameters = dict(row["traffic_parameters"]) | _given(row, _TRAFFIC_WORDS)
     if row["trace_bits"]:
         parameters["recording"] = Recording(np.array(row["trace_gaps_s"]), np.array(row["trace_bits"]))
     return TRAFFIC_MODELS[row["traffic"]](**parameters)
@@ -246,4 +253,5 @@ def _link(row: dict[str, Any]) -> Link:
         Queue(queue["weight"], queue["buffer_packets"] and int(queue["buffer_packets"]), queue["buffer_bits"])
         for queue in row["queues"]
     )
+    fields["scheduler_settings"] = tuple(map(tuple, row.get("scheduler_settings") or ()))
     return Link(**fields)

@@ -9,18 +9,22 @@ import platform
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import llvmlite.binding
 from numba import njit
+from numba.core.typing.typeof import typeof_impl
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from hopcast.base.inlined import Function, Inlined, inlined
+
 _SOURCES = (
     "compiled.py",
     "engine/**/*.py",
     "traffic/*.py",
     "../network/framing.py",
-    "../network/scheduling.py",
+    "../network/random_numbers.py",
+    "../network/schedulers/*.py",
+    "../network/traffic/*.py",
 )
 
 # LLVM turns a loop's max() into a branch, which queues make unpredictable. This keeps it a conditional move.
@@ -48,10 +52,18 @@ def allocating_kernel(function: Function) -> Function:
     return kernel(function, allocates=True)
 
 
-def inlined(function: Function) -> Function:
-    """A function that is compiled into the kernels that call it."""
+@cache
+def _compiled(marked: Inlined) -> Any:
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, njit(error_model="numpy", forceinline=True, **options)(function))
+    return njit(error_model="numpy", forceinline=True, **options)(marked.function)
+
+
+def _type_of_inlined(marked: Inlined, context: Any) -> Any:
+    """Tell numba that a call of a marked function is a call of its compiled form."""
+    return typeof_impl(_compiled(marked), context)
+
+
+typeof_impl.register(Inlined, _type_of_inlined)
 
 
 def by_code(functions: Mapping[int, Callable[..., Any]]) -> Callable[..., Any]:
@@ -75,5 +87,6 @@ def by_code(functions: Mapping[int, Callable[..., Any]]) -> Callable[..., Any]:
         def call(code: int, *arguments: Any) -> Any:
             return first(*arguments)
 
-    call.__qualname__ = f"{first.__module__}_{first.__name__}_{own_codes}_of_{len(functions)}"
+    source = cast(Inlined, first).function
+    call.__qualname__ = f"{source.__module__}_{source.__name__}_{own_codes}_of_{len(functions)}"
     return inlined(call)

@@ -19,15 +19,13 @@ from hopcast.simulate.fluid import Fluid
 from hopcast.simulate.queue_times import MEMORIES_TO_SETTLE, QueueTimes
 from hopcast.simulate.traffic.clocks import USUAL_LAG, Clocks
 
-# CoDel lets a queue that TCP fills swing about its target of 5 ms.
-CODEL_BACKLOG_S = 0.01
-# Its drops come 50 a second faster with each second, until they stop a flow that does not slow down.
-CODEL_DROPS_PER_S2 = 50
 # Slow start takes about this many round trips. No cycle is taken to be shorter.
 LEAST_ROUND_TRIPS = 10
 # Only so many different periods of a port are compared, each over so many of its cycles.
 _MOST_PERIODS = 100
 _ROUNDING = 1e-13
+# No run lasts longer.
+_WHOLE_RUN_S = 1e6
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ def sawteeth(fluid: Fluid) -> dict[int, Sawtooth]:
                 buffer.buffer_bits or 0
             ) / port.rate_bps
             held_s /= max(fluid.offered[link][queue], 0.01)
-            full_s += min(held_s, CODEL_BACKLOG_S) if port.scheduler == "fq-codel" else held_s
+            full_s += min(held_s, port.scheduling.usual_backlog_s)
         cycle_s = _cycle_s(flow.traffic, flow.packets_per_s * full_s, full_s)
         if loss := sum(network.links[link].loss for link in network.routes[index]):
             cycle_s = min(cycle_s, _cycle_s(flow.traffic, 2 / math.sqrt(loss), full_s))
@@ -153,6 +151,25 @@ class _Schedule:
             elif {short_s, long_s} <= of_patterns:
                 cycle_s = max(cycle_s, common_s)
         return cls(cycle_s, collision_s)
+
+
+def with_port_cycle(times: QueueTimes, cycle_s: float, flows: Sequence[Flow]) -> QueueTimes:
+    """With a scheduler that acts by the clock or by chance. Each of its cycles counts as an episode.
+
+    Nothing makes a periodic flow slip against that cycle, so its phase may hold for a whole run.
+    """
+    if not cycle_s:
+        return times
+    has_clocks = any(flow.runs_free or flow.offset_s is not None for flow in flows)
+    return replace(
+        times,
+        burst_s=max(times.burst_s, cycle_s),
+        burst_wait_s=max(times.burst_wait_s, cycle_s),
+        overloaded_share=1.0,
+        phase_s=_WHOLE_RUN_S if has_clocks else times.phase_s,
+        is_regular=False,
+        cycle_s=max(times.cycle_s, cycle_s),
+    )
 
 
 def _width_s(times: QueueTimes, flows: Sequence[Flow]) -> float:

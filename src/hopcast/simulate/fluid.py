@@ -42,7 +42,7 @@ class Fluid:
             places.append([(link, links[link].queue_of(flow.traffic_class) or 0) for link in route])
             loads.append([links[link].utilisation_by(flow) for link in route])
         passed: dict[Place, float] = defaultdict(lambda: 1.0)
-        levels = {index: 1.0 for index, link in enumerate(links) if link.scheduler == "fq-codel"}
+        levels = {index: 1.0 for index, link in enumerate(links) if link.scheduling.is_fair_to_flows}
         acknowledgements = network.acknowledgement_loads()
         for attempt in range(500):
             offered = [[0.0] * len(link.queues) for link in links]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
-from hopcast.network.traffic import Bursts, Cbr, Trace
+from hopcast.network.traffic import Clocked
 from hopcast.simulate.engine.run import WarmUp
 
 WARM_UP_SHARE = 0.1
@@ -17,9 +17,8 @@ def starting_at(network: Network, start_s: float, duration_s: float) -> tuple[Ne
     warm_up_s = min(WARM_UP_SHARE * duration_s, start_s)
 
     def shifted(flow: Flow) -> Flow:
-        traffic = flow.traffic
-        if not isinstance(traffic, Cbr | Bursts | Trace) or traffic.offset_s is None or flow.clock:
+        if not isinstance(flow.traffic, Clocked) or flow.clock:
             return flow
-        return replace(flow, traffic=replace(traffic, offset_s=traffic.offset_s - start_s + warm_up_s))
+        return replace(flow, traffic=flow.traffic.shifted(warm_up_s - start_s))
 
     return replace(network, flows=tuple(map(shifted, network.flows))), WarmUp(warm_up_s, keeps_clock=True)

@@ -58,7 +58,8 @@ def _overloaded_queues(fluid: Fluid) -> dict[Place, str]:
             if (of_slope := fluid.offered[index][number] / link.most_share(number)) > sum(
                 fluid.offered[index]
             ):
-                load = f"{of_slope:.1%} of its idle slope, with framing"
+                limit = "its idle slope" if link.idle_slopes_bps else "what its scheduler serves"
+                load = f"{of_slope:.1%} of {limit}, with framing"
             queues[index, number] = f"{which} {link.name} is overloaded ({load}) and its buffer is unlimited"
     return queues
 

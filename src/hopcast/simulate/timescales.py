@@ -14,14 +14,13 @@ from hopcast.base.arrays import Floats
 from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network
-from hopcast.network.scheduling import SCHEDULERS, Place
-from hopcast.network.traffic import Gamma
+from hopcast.network.scheduling import Place
 from hopcast.simulate.cycles import (
-    CODEL_DROPS_PER_S2,
     Pattern,
     Sawtooth,
     sawteeth,
     with_patterns,
+    with_port_cycle,
     with_schedule,
     with_transfers,
 )
@@ -86,8 +85,11 @@ def _rivals(fluid: Fluid, place: Place) -> tuple[range, float]:
     """The queues of its port whose traffic can make it grow, and what it has to spare against them."""
     link = fluid.network.links[place[0]]
     number = place[1]
-    if not SCHEDULERS[link.scheduler].is_weighted:
+    scheduling = link.scheduling
+    if scheduling.has_priorities:
         return range(number + 1), fluid.spare(place)
+    if not (scheduling.is_weighted and scheduling.never_idles):
+        return range(len(link.queues)), fluid.spare(place)
     guaranteed = link.queues[number].weight / sum(queue.weight for queue in link.queues)
     offered = fluid.offered[place[0]][number]
     if offered < guaranteed / 2:
@@ -98,7 +100,8 @@ def _rivals(fluid: Fluid, place: Place) -> tuple[range, float]:
 def _is_paced(network: Network, link: Link, visits: list[Visit]) -> bool:
     """Whether all of a FIFO port's traffic comes over one link that is no faster, so that none piles up."""
     feeders = {network.routes[flow][hop - 1] if hop else None for flow, hop in visits}
-    if link.scheduler != "fifo" or len(feeders) > 1 or (feeder := feeders.pop()) is None:
+    is_fifo = link.scheduling.keeps_order and link.scheduling.never_idles
+    if not is_fifo or len(feeders) > 1 or (feeder := feeders.pop()) is None:
         return False
     if network.return_routes:  # acknowledgements may join them
         return False
@@ -119,9 +122,7 @@ def _overload_chance(peaks: Floats, duties: Floats, room: float) -> float:
 def _phase_s(flow: Flow, service_s: float, has_clocks: bool) -> float:
     if flow.runs_free and not flow.has_pattern:
         return 4 * service_s / USUAL_LAG if has_clocks else 0.0
-    if isinstance(flow.traffic, Gamma):  # nearly even gaps drift apart as a random walk
-        return flow.traffic.shape * flow.packets_per_s * service_s**2
-    return 0.0
+    return flow.traffic.collision_s(flow.packets_per_s, service_s)
 
 
 @dataclass(frozen=True)
@@ -179,8 +180,8 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
             overloaded_share = min(chance * (1 + draining_s / burst_s), 1)
             burst_s += draining_s
 
-    if link.scheduler == "fq-codel" and spare < 0:
-        burst_s = max(burst_s, -spare / float(services_s.min()) / CODEL_DROPS_PER_S2)
+    if spare < 0:
+        burst_s = max(burst_s, link.scheduling.overload_settling_s(-spare / float(services_s.min())))
 
     if link.processing:
         burst_s = max(burst_s, link.processing.long_interval_s)
@@ -200,6 +201,7 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
     ]
     is_random = any(each.dispersion or each.size_variance_bits2 for each in own)
     times = with_schedule(with_patterns(times, patterns, is_random), flows, traffic.clocks)
+    times = with_port_cycle(times, link.scheduling.cycle_s(link), flows)
     return with_transfers(
         times, [traffic.sawteeth[index] for index, _ in visits if index in traffic.sawteeth]
     )

@@ -13,9 +13,9 @@ from numba import njit
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Floats, Ints
+from hopcast.base.units import PS_PER_S as PS_PER_S
 from hopcast.tables.statistics import QUANTILES
 
-PS_PER_S = 1e12
 _BIN_BITS = 8
 _BINS = 1 << _BIN_BITS
 _OCTAVES = 64

@@ -10,10 +10,9 @@ import networkx as nx
 
 from hopcast.base.errors import some
 from hopcast.bounds.worst_case.ports import Port, QueueBound
-from hopcast.bounds.worst_case.service import SERVICES, Service
+from hopcast.bounds.worst_case.service import SERVICES, Service, without_service_curve
 from hopcast.bounds.worst_case.streams import PS_PER_S, Obstacle, Visit, streams_of
 from hopcast.network.model import Network
-from hopcast.network.scheduling import SCHEDULERS
 
 # In a cycle, a delay that has to rise is raised by this much more, from each of these rounds on.
 _OVERSHOOTS = {0: 1e-5, 30: 1e-3, 60: 0.02, 100: 0.2}
@@ -55,7 +54,7 @@ class Analysis:
                 port = self.ports[link]
                 first = self._stale.pop(link)
                 for queue in sorted(port.queues):
-                    if queue < first and port.link.scheduler == "sp":  # a lower class only blocks it
+                    if queue < first and port.link.scheduling.has_priorities:  # a lower class only blocks it
                         continue
                     if not (service := self._risen(port, queue, overshoot)):
                         continue
@@ -71,6 +70,8 @@ class Analysis:
         known = port.queues[queue]
         if known.delay_ps == math.inf and (known.credit_ps == math.inf or not port.slope(queue)):
             return None
+        if without_service_curve(port.link):
+            return Service(math.inf, math.inf)
         service = SERVICES[port.link.scheduler](port, queue)
         if service.delay_ps <= known.delay_ps and service.credit_ps <= known.credit_ps:
             return None
@@ -83,7 +84,7 @@ class Analysis:
         own = port.queues[queue]
         own.delay_ps, own.credit_ps = service
         if own.delay_ps == math.inf and not own.obstacle:
-            own.obstacle = self._obstacle(port, queue)
+            own.obstacle = without_service_curve(port.link) or self._obstacle(port, queue)
         for visit in own.visits:
             self._delay_onward(visit)
 
@@ -99,7 +100,7 @@ class Analysis:
 
     def _obstacle(self, port: Port, queue: int) -> Obstacle:
         """Traffic without a limit, in the queue itself or in one that can delay it; or else an overload."""
-        is_weighted = SCHEDULERS[port.link.scheduler].is_weighted
+        is_weighted = port.link.scheduling.is_weighted
         others = [
             n
             for n in sorted(port.queues)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from hopcast.bounds.worst_case.arrivals import Arrivals, Bucket, Shaped, Total, longest_wait_ps
 from hopcast.bounds.worst_case.curves import Line
 from hopcast.bounds.worst_case.ports import Port
-from hopcast.bounds.worst_case.streams import PS_PER_S
+from hopcast.bounds.worst_case.streams import PS_PER_S, Obstacle
+from hopcast.network.link import Link
 from hopcast.network.scheduling import TOLERANCE
 
 
@@ -123,3 +124,10 @@ SERVICES: dict[str, Callable[[Port, int], Service]] = {
     "virtual-clock": _virtual_clock,
     "fq-codel": _fq_codel,
 }
+
+
+def without_service_curve(link: Link) -> Obstacle | None:
+    """A scheduler is analysed only if it is named in `SERVICES`."""
+    if link.scheduler in SERVICES:
+        return None
+    return Obstacle(f"the scheduler {link.scheduler} of link {link.name} has no service curve")

@@ -8,7 +8,6 @@ from hopcast.network.flow import Flow
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, Frames
 from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE, Place
-from hopcast.network.traffic import Cbr
 
 PS_PER_S = 1e12
 # The simulator rounds a period to a picosecond, and parts simultaneous packets by a few.
@@ -94,8 +93,7 @@ def _stream(flow: Flow) -> Stream:
     if not flow.bucket:
         reason = f"flow {flow.name} has no shaper or period, so its bursts have no limit"
         return Stream(sizes_bits, obstacle=Obstacle(reason))
-    is_periodic = isinstance(flow.traffic, Cbr) and flow.traffic.is_periodic
-    if is_periodic and flow.bucket.rate_bps >= flow.largest_bits * flow.packets_per_s * (1 - TOLERANCE):
+    if flow.is_periodic and flow.bucket.rate_bps >= flow.largest_bits * flow.packets_per_s * (1 - TOLERANCE):
         return Stream(sizes_bits, period_ps=PS_PER_S / flow.packets_per_s, lead_ps=_ROUNDING_PS)
     bits_per_ps = flow.bucket.rate_bps / PS_PER_S
     if len(sizes_bits) == 1:

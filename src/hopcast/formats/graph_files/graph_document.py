@@ -20,6 +20,7 @@ from hopcast.formats.graph_files.topology import Topology
 from hopcast.formats.network_file.document import Document, Place
 from hopcast.formats.planner_files import repetita, sndlib
 from hopcast.formats.planner_files.demands import FlowEntries
+from hopcast.network.schedulers import SCHEDULER_KEYS
 
 _READERS = {".graphml": read_graphml, ".gml": read_gml}
 _PLANNERS_ENDINGS = (".graph", ".demands", ".xml", ".txt", ".sndlib", "")
@@ -39,7 +40,7 @@ _DELAY_NOTES = {
     DelayOrigin.UNKNOWN: "and an end without coordinates, so their delay is unknown and none is counted",
 }
 # As defaults, these keys pass over the links whose scheduler does not take them.
-_SCHEDULER_KEYS = ("weights", "quantum", "idle_slopes")
+_SCHEDULER_KEYS = ("weights", "quantum", "idle_slopes", *SCHEDULER_KEYS)
 
 
 @dataclass(frozen=True)

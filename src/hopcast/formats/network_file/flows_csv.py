@@ -14,10 +14,15 @@ from hopcast.base.csv_input import (
     renamed,
 )
 from hopcast.base.errors import HopcastError
+from hopcast.network.keys import Text
+from hopcast.network.traffic import TRAFFIC_KEYS
 from hopcast.tables.statistics import SLO_STATISTICS
 
-_NAMES = ("name", "from", "to", "path", "clock", "traffic.file", "traffic.filter")
-_TRAFFIC = ("shape", "on", "off", "correlation", "sigma", "file", "filter", "congestion_control")
+# These are text, and no quantities.
+_NAMES = (
+    *("name", "from", "to", "path", "clock"),
+    *(f"traffic.{name}" for name, key in TRAFFIC_KEYS.items() if isinstance(key.value, Text)),
+)
 _SLOS = {Column.named(f"slo {name}").key: f"slo.{name}" for name in SLO_STATISTICS}
 _KEYS: dict[str, str | None] = {
     **dict.fromkeys(("name", "flow"), "name"),
@@ -25,7 +30,7 @@ _KEYS: dict[str, str | None] = {
     **dict.fromkeys(("to", "target", "destination", "dst"), "to"),
     **{key: key for key in ("path", "rate", "period", "offset", "clock", "packet_size", "class", "split")},
     "traffic": "traffic.model",
-    **{key: f"traffic.{key}" for key in _TRAFFIC},
+    **{key: f"traffic.{key}" for key in TRAFFIC_KEYS},
     "shaper_burst": "shaper.burst",
     "shaper_rate": "shaper.rate",
     **_SLOS,

@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
@@ -17,6 +17,7 @@ from pydantic import (
 from pydantic.json_schema import GenerateJsonSchema
 
 from hopcast.base import units
+from hopcast.formats.network_file.kind_keys import one_of, with_keys
 from hopcast.formats.network_file.values import (
     MAX_QUEUES,
     NUMBER,
@@ -38,8 +39,9 @@ from hopcast.formats.network_file.values import (
     between,
 )
 from hopcast.network.framing import Framing
-from hopcast.network.scheduling import Scheduler
-from hopcast.network.traffic import CongestionControl
+from hopcast.network.keys import REQUIRED
+from hopcast.network.schedulers import SCHEDULERS
+from hopcast.network.traffic import TRAFFIC_MODELS
 
 FORMAT_VERSION = 1
 MAX_NODES = 10_000
@@ -78,44 +80,23 @@ class Entry(BaseModel):
                 raise ValueError(reason)
 
 
-TrafficKind = Literal[
-    "poisson", "cbr", "gamma", "on-off", "autocorrelated", "modulated", "bursts", "trace", "tcp"
-]
-# By kind: the keys that it needs, and those that it may have.
-_TRAFFIC_KEYS = {
-    "gamma": (["shape"], []),
-    "on-off": (["on", "off"], []),
-    "autocorrelated": (["correlation"], []),
-    "modulated": (["correlation", "sigma"], []),
-    "bursts": (["on", "off"], []),
-    "trace": (["file"], ["filter"]),
-    "tcp": ([], ["congestion_control"]),
-}
-Text = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
+TrafficKind: Any = one_of(TRAFFIC_MODELS)
+SchedulerName: Any = one_of(SCHEDULERS)
+# These need no key, so a file may give their name alone.
+_PLAIN_TRAFFIC = one_of(
+    kind for kind, model in TRAFFIC_MODELS.items() if all(key.default is not REQUIRED for key in model.keys)
+)
 
 
+@with_keys({kind: model.keys for kind, model in TRAFFIC_MODELS.items()})
 class TrafficEntry(Entry):
-    model: Annotated[TrafficKind, BeforeValidator(as_word)]
-    shape: Annotated[float, between(units.number, "0.01", "1e6"), NUMBER] | None = None
-    """gamma: 1 is Poisson, more is steadier."""
-    on: Period | None = None
-    """on-off: the mean length of a period of traffic. bursts: its exact length."""
-    off: Period | None = None
-    """on-off: the mean length of a silence. bursts: its exact length."""
-    correlation: Annotated[float, between(units.number, "-0.999", "0.999"), NUMBER] | None = None
-    """autocorrelated, modulated: between one step of the hidden series and the next."""
-    sigma: Annotated[float, between(units.number, "0", "3"), NUMBER] | None = None
-    """modulated: the standard deviation of the logarithm of the rate."""
-    file: Text | None = None
-    """trace: a pcap, pcapng or CSV file. Its path counts from the file that names it."""
-    filter: Text | None = None
-    """trace: picks a capture's packets, as in udp and src host 10.0.0.7 and dst port 5004."""
-    congestion_control: Annotated[CongestionControl, BeforeValidator(as_word)] | None = None
-    """tcp: cubic, unless given."""
+    model: TrafficKind
 
     @model_validator(mode="after")
     def _has_its_parameters(self) -> "TrafficEntry":
-        needed, optional = _TRAFFIC_KEYS.get(self.model, ([], []))
+        declared = TRAFFIC_MODELS[self.model].keys
+        needed = [key.name for key in declared if key.default is REQUIRED]
+        optional = [key.name for key in declared if key.default is not REQUIRED]
         if {name for name, value in self if value is not None} - set(optional) != {"model", *needed}:
             keys = "".join(f", {name}: ..." for name in (*needed, *optional))
             raise ValueError(f"{self.model} traffic is written {{model: {self.model}{keys}}}")
@@ -148,6 +129,7 @@ class NodeEntry(NodeDefaults):
     name: Name
 
 
+@with_keys({name: each.keys for name, each in SCHEDULERS.items()})
 class LinkDefaults(Entry):
     rate: Rate | None = None
     delay: Delay = 0.0
@@ -165,7 +147,7 @@ class LinkDefaults(Entry):
         | None
     ) = None
     """Of each queue, with the packet being sent: 64 packets, 100 kB, 20 ms or unlimited. Or one a class."""
-    scheduler: Annotated[Scheduler, BeforeValidator(as_word)] = "fifo"
+    scheduler: SchedulerName = "fifo"
     weights: Annotated[list[Weight], Field(min_length=1, max_length=MAX_QUEUES)] | None = None
     """wfq, virtual-clock, drr: one for each class."""
     quantum: Size | None = None
@@ -214,9 +196,7 @@ class FlowDefaults(Entry):
     ) = None
     traffic: Annotated[
         TrafficEntry,
-        BeforeValidator(
-            as_mapping("model"), json_schema_input_type=Literal["poisson", "cbr", "tcp"] | TrafficEntry
-        ),
+        BeforeValidator(as_mapping("model"), json_schema_input_type=_PLAIN_TRAFFIC | TrafficEntry),
     ] = TrafficEntry(model="poisson")
     traffic_class: int = Field(0, ge=0, lt=MAX_QUEUES, alias="class")
     """Its queue at ports that are not FIFO. 0 has the highest priority."""

@@ -4,18 +4,13 @@
 flow is ignored, and a key of its own that does not fit is refused.
 """
 
-from typing import assert_never
-
+from hopcast.formats.network_file.kind_keys import settings_of
 from hopcast.formats.network_file.schema import FlowEntry
 from hopcast.network.flow import Flow, Shaper
 from hopcast.network.traffic import (
-    Autocorrelated,
-    Bursts,
+    TRAFFIC_MODELS,
     Cbr,
-    Gamma,
-    Modulated,
-    OnOff,
-    Poisson,
+    Clocked,
     Recording,
     Tcp,
     Trace,
@@ -31,7 +26,7 @@ def unfit_flow_keys(own: FlowEntry, traffic: Traffic) -> dict[str, str]:
     A flow's own rate overrides a default period, and its own period a default rate or traffic.
     """
     unfit = {}
-    if not isinstance(traffic, Cbr | Bursts | Trace):
+    if not isinstance(traffic, Clocked):
         for key in ("offset", "clock"):
             unfit[key] = (
                 f"{traffic.kind} traffic takes no {key}: that is for a period, cbr, bursts or a trace"
@@ -50,7 +45,7 @@ def flow_of(own: FlowEntry, entry: FlowEntry, has_choice: bool, recording: Recor
     """It has no path yet. `recording` is that of its trace."""
     period_s = _period_s(own, entry)
     traffic = Cbr(is_periodic=True, offset_s=entry.offset) if period_s else _traffic(entry, recording)
-    has_clock = isinstance(traffic, Cbr | Bursts | Trace)
+    has_clock = isinstance(traffic, Clocked)
     own.refuse(unfit_flow_keys(own, traffic))
     if isinstance(traffic, Trace):
         mix = traffic.recording.size_mix
@@ -105,26 +100,12 @@ def _size_mix(entry: FlowEntry) -> SizeMix:
 
 
 def _traffic(entry: FlowEntry, recording: Recording | None) -> Traffic:
-    given = dict(entry.traffic)
-    match entry.traffic.model:
-        case "poisson":
-            return Poisson()
-        case "cbr":
-            return Cbr(offset_s=entry.offset)
-        case "gamma":
-            return Gamma(given["shape"])
-        case "on-off":
-            return OnOff(given["on"], given["off"])
-        case "autocorrelated":
-            return Autocorrelated(given["correlation"])
-        case "modulated":
-            return Modulated(given["correlation"], given["sigma"])
-        case "bursts":
-            return Bursts(given["on"], given["off"], entry.offset)
-        case "trace":
-            assert recording is not None
-            return Trace(recording, entry.offset)
-        case "tcp":
-            return Tcp(entry.traffic.congestion_control or "cubic", entry.rate)
-        case _:
-            assert_never(entry.traffic.model)
+    model = TRAFFIC_MODELS[entry.traffic.model]
+    settings = settings_of(entry.traffic, model.keys)
+    if issubclass(model, Clocked):
+        settings["offset_s"] = entry.offset
+    if issubclass(model, Trace):
+        settings["recording"] = recording
+    if issubclass(model, Tcp):
+        settings["limit_bps"] = entry.rate
+    return model(**settings)

@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+from hopcast.formats.network_file.kind_keys import settings_of
 from hopcast.formats.network_file.schema import LinkEntry
 from hopcast.network.link import Link, Queue
-from hopcast.network.scheduling import DEFAULT_QUANTUM_BITS, SCHEDULERS, TOLERANCE
+from hopcast.network.schedulers import SCHEDULER_KEYS
+from hopcast.network.schedulers.drr import DEFAULT_QUANTUM_BITS
+from hopcast.network.scheduling import SCHEDULERS, TOLERANCE
 
 
 def unfit_link_keys(entry: LinkEntry) -> dict[str, str]:
@@ -13,8 +16,9 @@ def unfit_link_keys(entry: LinkEntry) -> dict[str, str]:
     takes = {
         "weights": scheduling.is_weighted,
         "quantum": scheduling.quantum_bits is not None,
-        "idle_slopes": entry.scheduler == "sp",
+        "idle_slopes": scheduling.takes_idle_slopes,
     }
+    takes |= {name: any(key.name == name for key in scheduling.keys) for name in SCHEDULER_KEYS}
     return {
         key: f"scheduler {entry.scheduler} takes no {key}" for key, is_taken in takes.items() if not is_taken
     }
@@ -59,6 +63,7 @@ def links_of(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: floa
         lacks_delay="delay" not in entry.model_fields_set,
         metric=entry.metric,
         groups=tuple(entry.groups or ()),
+        scheduler_settings=tuple(settings_of(entry, scheduling.keys).items()),
     )
     return [link] if entry.one_way else [link, replace(link, source=second, target=first)]
 

@@ -31,7 +31,7 @@ from hopcast.network.framing import Framing
 from hopcast.network.link import Link
 from hopcast.network.model import Network, Node
 from hopcast.network.routing import Router
-from hopcast.network.traffic import Recording
+from hopcast.network.traffic import Recording, Trace
 
 E = TypeVar("E", bound=Entry)
 
@@ -174,9 +174,10 @@ def _flows(
             choices = _choices(router, entry)
             route = tuple(links[0] for links in choices)
             recorded = None
-            if entry.traffic.file and not file.flows[index].period:
+            given = dict(entry.traffic)
+            if entry.traffic.model == Trace.kind and not file.flows[index].period:
                 slowest = min((router.links[link] for link in route), key=lambda link: link.rate_bps)
-                recorded = recording(entry.traffic.file, entry.traffic.filter, slowest.framing)
+                recorded = recording(given["file"], given["filter"], slowest.framing)
             flow = flow_of(file.flows[index], entry, any(len(links) > 1 for links in choices), recorded)
             if framed:
                 on_path = (router.links[link] for link in route if router.links[link].framing != "none")

@@ -6,17 +6,15 @@ Each port has one next event: its wire delivers a packet, or it wakes to send th
 
 import numpy as np
 
-from hopcast.simulate.compiled import inlined, kernel
+from hopcast.base.inlined import inlined
+from hopcast.network.random_numbers import uniform
+from hopcast.network.schedulers.engine_state import NEVER, NONE, Engine, Row, drop
+from hopcast.network.schedulers.queues import BOOKED, DROPPED, QUEUED
+from hopcast.simulate.compiled import kernel
 from hopcast.simulate.engine import disciplines
-from hopcast.simulate.engine.disciplines.queues import BOOKED, DROPPED, QUEUED
 from hopcast.simulate.engine.layout import SINK, TCP_RECEIVER, Records
 from hopcast.simulate.engine.state import (
-    NEVER,
-    NONE,
-    Engine,
-    Row,
     deliver,
-    drop,
     log_send,
     new_row,
     next_event,
@@ -26,7 +24,6 @@ from hopcast.simulate.engine.state import (
 )
 from hopcast.simulate.engine.tcp import receiver, sender
 from hopcast.simulate.engine.tcp.connection import Transfers
-from hopcast.simulate.traffic.random_numbers import uniform
 
 
 @inlined

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
-from hopcast.simulate.engine.disciplines import USUAL, fq_codel
+from hopcast.network.schedulers import fq_codel
+from hopcast.network.schedulers.engine_state import NEVER, Engine
+from hopcast.simulate.engine.disciplines import CODES, USUAL
 from hopcast.simulate.engine.event_loop import carry
 from hopcast.simulate.engine.feed_forward import sort_by_time
-from hopcast.simulate.engine.layout import DISCIPLINES, PACKET, SEND, Layout, Records, at_least
-from hopcast.simulate.engine.state import KEY_BIT, NEVER, PORT_STATE, QUEUE_STATE, ROW, TOTALS, WAITS, Engine
+from hopcast.simulate.engine.layout import PACKET, SEND, Layout, Records, at_least
+from hopcast.simulate.engine.state import KEY_BIT, PORT_STATE, QUEUE_STATE, ROW, TOTALS, WAITS
 from hopcast.simulate.engine.tcp.connection import Transfers
 
 # The room that TCP's packets and the log of sends get at first.
@@ -47,13 +49,14 @@ class Events:
         self.dropped: Ints = np.zeros(len(layout.hops), np.int64)
         self.waits: Records = np.zeros(len(layout.hops), WAITS)
         self.longest_window_ps = (KEY_BIT >> leaf_bits) - 1
+        has_fq_codel = CODES["fq-codel"] in layout.ports["discipline"]
         self._engine = Engine(
             ports=layout.ports,
             queues=layout.queues,
             hops=layout.hops,
             port_states=port_states,
             queue_states=np.zeros(len(layout.queues), QUEUE_STATE),
-            flow_queues=fq_codel.flow_queues(layout),
+            flow_queues=fq_codel.flow_queues(len(layout.hops) + len(layout.queues) if has_fq_codel else 0),
             pool=pool,
             tree=np.full(2 << leaf_bits, math.inf),
             totals=totals,
@@ -65,7 +68,7 @@ class Events:
         )
         self._totals = totals[0]
         self._transfers = transfers
-        is_usual = np.isin(layout.ports["discipline"], [DISCIPLINES.index(name) for name in USUAL]).all()
+        is_usual = np.isin(layout.ports["discipline"], [CODES[name] for name in USUAL]).all()
         is_plain = is_usual and layout.has_plain_wires and not transfers and not len(watched_ports)
         self._extended = None if is_plain else True
         self._waiting = np.empty(0, PACKET)  # still inside their source node

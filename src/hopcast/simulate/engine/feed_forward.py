@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
+from hopcast.network.schedulers.engine_state import UNLIMITED
 from hopcast.simulate.compiled import allocating_kernel
-from hopcast.simulate.engine.layout import PACKET, SEND, UNLIMITED, Layout, Records, at_least
+from hopcast.simulate.engine.disciplines import CODES
+from hopcast.simulate.engine.layout import PACKET, SEND, Layout, Records, at_least
 
 MAX_BUFFERED_PACKETS = 4_000_000
 _INDEX_BITS = 22  # of a sort key; the rest is the time
@@ -177,7 +179,7 @@ def port_order(layout: Layout) -> Ints | None:
     limits = layout.queues["max_packets"]
     if (
         layout.has_tcp
-        or layout.ports["discipline"].any()
+        or (layout.ports["discipline"] != CODES["fifo"]).any()
         or not layout.has_plain_wires
         or (layout.queues["max_bits"] < UNLIMITED).any()
         or limits[limits < UNLIMITED].sum() > MAX_BUFFERED_PACKETS

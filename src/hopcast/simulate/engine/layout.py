@@ -12,6 +12,9 @@ from hopcast.base.arrays import Ints
 from hopcast.network.link import Link
 from hopcast.network.mechanics import Processing
 from hopcast.network.model import Network
+from hopcast.network.schedulers import SCHEDULERS
+from hopcast.network.schedulers.engine_state import UNLIMITED
+from hopcast.simulate.engine.disciplines import CODES
 from hopcast.tables.histogram import PS_PER_S
 
 Records = NDArray[np.void]
@@ -27,6 +30,8 @@ HOP = np.dtype([("port", "u4"), ("queue", "u4"), ("flow", "u4"), ("header_bits",
 SINK = 0
 TCP_RECEIVER = 1
 TCP_SENDER = 2
+# The schedulers' own settings, in SI units.
+_SETTINGS = list(dict.fromkeys(key.field for each in SCHEDULERS.values() for key in each.keys if key.field))
 PORT = np.dtype(
     [
         ("ps_per_bit", "f8"),
@@ -43,6 +48,7 @@ PORT = np.dtype(
         ("bucket_ps", "i8"),  # the depth of a token bucket
         ("interval_ps", "f8"),  # the median time between the moments at which a core picks up its packets
         ("spread", "f8"),
+        *((name, "f8") for name in _SETTINGS),
     ]
 )
 QUEUE = np.dtype(
@@ -54,12 +60,6 @@ QUEUE = np.dtype(
         ("counted_bits", "i8"),  # at most this much of a new packet has to fit
     ]
 )
-# A discipline's code is its place here. `disciplines/__init__.py` has their modules.
-DISCIPLINES = (
-    *("fifo", "sp", "drr", "wfq", "virtual-clock"),
-    *("credit-based", "fq-codel", "token-bucket", "core"),
-)
-UNLIMITED = 2**62
 
 
 def discipline_of(link: Link) -> str:
@@ -67,7 +67,7 @@ def discipline_of(link: Link) -> str:
         return "core"
     if link.forwarding.burst_s is not None:
         return "token-bucket"
-    return "credit-based" if any(link.idle_slopes_bps) else link.scheduler
+    return link.scheduling.name
 
 
 def _port(link: Link, first_queue: int, next_node_delay_s: float, largest_bits: float) -> tuple[float, ...]:
@@ -84,8 +84,9 @@ def _port(link: Link, first_queue: int, next_node_delay_s: float, largest_bits: 
     framing = (link.least_bits, link.overhead_bits, link.gap_bits, round(link.gap_bits * ps_per_bit))
     onward_ps = round((link.delay_s + next_node_delay_s) * PS_PER_S)
     queues = (first_queue, first_queue + len(link.queues))
-    discipline = DISCIPLINES.index(discipline_of(link))
-    return ps_per_bit, *framing, onward_ps, discipline, *queues, link.loss, *mechanics
+    discipline = CODES[discipline_of(link)]
+    settings = dict.fromkeys(_SETTINGS, 0.0) | dict(link.scheduler_settings)
+    return ps_per_bit, *framing, onward_ps, discipline, *queues, link.loss, *mechanics, *settings.values()
 
 
 def _largest_frames_bits(network: Network) -> list[float]:

@@ -12,11 +12,12 @@ from hopcast.base.errors import HopcastError
 from hopcast.base.seeds import stream
 from hopcast.network.framing import SEGMENTS_PER_ACKNOWLEDGEMENT
 from hopcast.network.model import Network
+from hopcast.network.schedulers.engine_state import UNLIMITED
 from hopcast.network.tcp_load import check_tcp_buffers, payload_bits
 from hopcast.network.traffic import OnOff
 from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.feed_forward import FeedForward, port_order
-from hopcast.simulate.engine.layout import UNLIMITED, Layout, Records
+from hopcast.simulate.engine.layout import Layout, Records
 from hopcast.simulate.engine.tcp.connection import new_transfers
 from hopcast.simulate.engine.test_packets import Sampler, Sampling
 from hopcast.simulate.propagation import with_short_cables

@@ -4,18 +4,13 @@ A packet is a row of a pool. It is linked into a queue, then into its link's wir
 mispredicted branches, so several steps are written as arithmetic on booleans.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
-from hopcast.base.arrays import Floats, Ints
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.engine.layout import PACKET, Records
+from hopcast.base.inlined import inlined
+from hopcast.network.schedulers.engine_state import NONE, Engine, Row, release
+from hopcast.simulate.engine.disciplines import DISCIPLINES
+from hopcast.simulate.engine.layout import PACKET
 
-Row = np.uint32
-NEVER = 2**63 - 1
-NONE = np.uint32(0)  # row 0 of the pool is no packet: it never arrives, and its tag is infinite
 # A row whose `bits` are 0 is unused. `frame_bits` are what its present port sends, without the gap.
 ROW = np.dtype([*PACKET.descr, ("tag", "f8"), ("next", "u4"), ("frame_bits", "u4")], align=True)
 # After those of the ports come two for each TCP connection, whose wire is the delay of its end's node.
@@ -41,9 +36,8 @@ QUEUE_STATE = np.dtype(
         ("bits", "i8"),
         ("head", "u4"),
         ("tail", "u4"),
-        ("deficit_bits", "f8"),  # of DRR
         ("last_tag", "f8"),  # of WFQ and the virtual clock
-        ("zero_credit_ps", "i8"),  # of a credit-based shaper; when a token bucket is full again
+        *dict.fromkeys(field for each in DISCIPLINES.values() for field in each.queue_fields),
     ]
 )
 # Per hop, over the packets that were sent on: how long they waited for the link.
@@ -67,27 +61,6 @@ TOTALS = np.dtype(
 KEY_BIT = 1 << 61
 
 
-class Engine(NamedTuple):
-    ports: Records
-    queues: Records
-    hops: Records
-    port_states: Records
-    queue_states: Records
-    flow_queues: Records
-    """Of `fq-codel`."""
-    pool: Records
-    tree: Floats
-    """A tournament tree that finds the earliest event. Each port and each end of TCP is a leaf."""
-    totals: Records
-    """One record."""
-    dropped: Ints
-    waits: Records
-    arrived_flows: NDArray[np.int32]
-    arrived_ps: Ints
-    sends: Records
-    """What the watched ports have sent in this window."""
-
-
 @inlined
 def new_row(engine: Engine, hop: int, bits: int, sent_ps: int, time_ps: int) -> Row:
     totals = engine.totals[0]
@@ -100,21 +73,6 @@ def new_row(engine: Engine, hop: int, bits: int, sent_ps: int, time_ps: int) -> 
     packet["sent_ps"] = sent_ps
     packet["time_ps"] = time_ps
     return row
-
-
-@inlined
-def release(engine: Engine, row: Row) -> None:
-    totals = engine.totals[0]
-    engine.pool[row]["next"] = totals["unused_row"]
-    engine.pool[row]["bits"] = 0
-    totals["unused_row"] = row
-    totals["pooled"] -= 1
-
-
-@inlined
-def drop(engine: Engine, row: Row) -> None:
-    engine.dropped[engine.pool[row]["hop"]] += 1
-    release(engine, row)
 
 
 @inlined

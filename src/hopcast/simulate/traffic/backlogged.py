@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from hopcast.base.inlined import inlined
 from hopcast.network.flow import Flow
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.traffic.cbr import PACKETS_PER_LAG
-from hopcast.simulate.traffic.random_numbers import State
-from hopcast.simulate.traffic.source import LONGEST_GAP_PS, NextPacket, Start, Tables, tick, with_size
+from hopcast.network.random_numbers import State
+from hopcast.network.traffic.cbr import PACKETS_PER_LAG
+from hopcast.network.traffic.source import LONGEST_GAP_PS, NextPacket, Start, Tables, tick, with_size
 from hopcast.tables.histogram import PS_PER_S
 
 
@@ -14,7 +14,7 @@ def start(source: np.void, flow: Flow, start: Start) -> None:
     """Its `gap_ps` is for each bit."""
     source["gap_ps"] = PS_PER_S / (flow.shaped_packets_per_s * flow.packet_size_bits)
     source["next_ps"] = int(start.rng.random() * min(PS_PER_S / flow.shaped_packets_per_s, LONGEST_GAP_PS))
-    source["bits"] = start.any_size_bits(flow)
+    source["bits"] = start.any_size_bits()
 
 
 @inlined

@@ -3,48 +3,30 @@
 import math
 from collections.abc import Mapping
 from itertools import accumulate
-from types import ModuleType
 
 import numpy as np
 
 from hopcast.base.arrays import Floats, Ints
+from hopcast.base.inlined import inlined
 from hopcast.base.seeds import stream
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
-from hopcast.network.traffic import Recording, Trace
-from hopcast.simulate.compiled import by_code, inlined, kernel
+from hopcast.network.traffic import TRAFFIC_MODELS, Recording, Trace
+from hopcast.network.traffic.source import COMMON_FIELDS, LONGEST_GAP_PS, Start, Tables, pause
+from hopcast.simulate.compiled import by_code, kernel
 from hopcast.simulate.engine.layout import PACKET, Records
-from hopcast.simulate.traffic import (
-    autocorrelated,
-    backlogged,
-    bursts,
-    cbr,
-    gamma_gaps,
-    modulated,
-    on_off,
-    poisson,
-    trace,
-)
+from hopcast.simulate.traffic import backlogged
 from hopcast.simulate.traffic.clocks import Lag
 from hopcast.simulate.traffic.dealer import Dealer
-from hopcast.simulate.traffic.source import LONGEST_GAP_PS, SOURCE, Start, Tables, pause
 from hopcast.tables.histogram import PS_PER_S
 
 BACKLOGGED = "backlogged"
-# By the kind of traffic. `source.py` says what such a module has. TCP is no source: see `engine/tcp/`.
-MODELS: dict[str, ModuleType] = {
-    "gamma": gamma_gaps,
-    "poisson": poisson,
-    "cbr": cbr,
-    "on-off": on_off,
-    "autocorrelated": autocorrelated,
-    "modulated": modulated,
-    "bursts": bursts,
-    "trace": trace,
-    BACKLOGGED: backlogged,
-}
-_CODES = {kind: code for code, kind in enumerate(MODELS)}
-_next_packet = by_code({_CODES[kind]: module.next_packet for kind, module in MODELS.items()})
+_OWN_FIELDS = dict.fromkeys(field for model in TRAFFIC_MODELS.values() for field in model.source_fields)
+SOURCE = np.dtype([*COMMON_FIELDS, *_OWN_FIELDS])
+_NEXT_PACKETS = {kind: model.next_packet for kind, model in TRAFFIC_MODELS.items() if model.next_packet}
+_NEXT_PACKETS[BACKLOGGED] = backlogged.next_packet
+_CODES = {kind: code for code, kind in enumerate(_NEXT_PACKETS)}
+_next_packet = by_code(dict(enumerate(_NEXT_PACKETS.values())))
 # A named clock starts at a random time up to this. So does the shared one, in a run that shows the long run.
 _LATEST_CLOCK_S = 1e5
 _TIE_MASK = 7
@@ -105,14 +87,16 @@ def _send(sources: Records, tables: Tables, end_ps: int, out: Records, sent: Int
     return filled
 
 
-def _start(source: np.void, flow: Flow, start: Start) -> None:
-    if flow.is_tcp:
-        source["next_ps"] = LONGEST_GAP_PS
-        return
-    kind = BACKLOGGED if flow.is_backlogged else flow.traffic.kind
-    source["random"] = start.rng.integers(2**63)
-    source["model"] = _CODES[kind]
-    MODELS[kind].start(source, flow, start)
+def _start(source: np.void, flow: Flow, rng: np.random.Generator, clock_s: float | None) -> None:
+    start = Start(flow.packets_per_s, flow.sizes, flow.offset_s, rng, clock_s)
+    source["random"] = rng.integers(2**63)
+    if flow.is_backlogged:
+        source["model"] = _CODES[BACKLOGGED]
+        backlogged.start(source, flow, start)
+    else:
+        if flow.traffic.next_packet:
+            source["model"] = _CODES[flow.traffic.kind]
+        flow.traffic.start(source, start)
     if start.is_long_run and flow.offset_s is not None:
         source["tie_mask"] = _TIE_MASK
     if flow.shaper:
@@ -179,7 +163,7 @@ class Sources:
             clock_s = shared_clock_s
             if flow.clock:
                 clock_s = stream(seed, "clock", network.name, flow.clock).uniform(0, _LATEST_CLOCK_S)
-            _start(source, sender, Start(stream(seed, "traffic", network.name, sender.name), clock_s))
+            _start(source, sender, stream(seed, "traffic", network.name, sender.name), clock_s)
             source["node_delay_ps"] = round(node_delay_s[flow.path[0]] * PS_PER_S)
         if self._dealer:
             self._sources["next_ps"][self._dealer.is_silent] = LONGEST_GAP_PS

@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.engine.disciplines import queues
-from hopcast.simulate.engine.layout import UNLIMITED
-from hopcast.simulate.engine.state import Engine, Row, drop
-from hopcast.simulate.traffic.random_numbers import normal, uniform
+from hopcast.base.inlined import inlined
+from hopcast.network.random_numbers import normal, uniform
+from hopcast.network.schedulers import queues
+from hopcast.network.schedulers.engine_state import UNLIMITED, Engine, Row, drop
+from hopcast.network.schedulers.scheduler import Discipline
 
 # After this many moments without a packet, the core is taken to be at a random point of its rhythm.
 _MOST_STEPS = 8
@@ -52,5 +52,4 @@ def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) ->
     return queues.BOOKED
 
 
-select = queues.select_lowest_tag
-next_wake = queues.wake_when_free
+DISCIPLINE = Discipline(enqueue)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.engine.disciplines import queues
-from hopcast.simulate.engine.state import NEVER, NONE, Engine, Row, drop
+from hopcast.base.inlined import inlined
+from hopcast.network.schedulers import queues
+from hopcast.network.schedulers.engine_state import NEVER, NONE, Engine, Row, drop
+from hopcast.network.schedulers.scheduler import Discipline
 
 
 @inlined
@@ -42,3 +43,6 @@ def next_wake(engine: Engine, port: np.void, now: np.void) -> int:
         return NEVER
     allowed_ps = state["zero_credit_ps"] + _cost_ps(engine, port, state["head"]) - port["bucket_ps"]
     return max(allowed_ps, now["free_ps"])
+
+
+DISCIPLINE = Discipline(enqueue, select, next_wake, queue_fields=(("zero_credit_ps", "i8"),))

@@ -9,10 +9,10 @@ from hopcast.base.arrays import Ints
 from hopcast.base.errors import HopcastError
 from hopcast.base.seeds import stream
 from hopcast.network.model import Network
+from hopcast.network.schedulers.engine_state import NEVER
 from hopcast.network.tcp_load import most_segments_per_s, round_trip_s, stops_of
 from hopcast.network.traffic import Tcp
 from hopcast.simulate.engine.layout import Layout, Records
-from hopcast.simulate.engine.state import NEVER
 from hopcast.tables.histogram import PS_PER_S
 
 # A congestion control's code is its place here. `sender.py` has their modules.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.engine.state import NEVER
+from hopcast.base.inlined import inlined
+from hopcast.network.schedulers.engine_state import NEVER
 from hopcast.tables.histogram import PS_PER_S
 
 C = 0.4

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from hopcast.base.inlined import inlined
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, SEGMENTS_PER_ACKNOWLEDGEMENT
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.engine.state import NEVER, Engine, Row, deliver, new_row, put_on_wire
+from hopcast.network.random_numbers import uniform
+from hopcast.network.schedulers.engine_state import NEVER, Engine, Row
+from hopcast.simulate.engine.state import deliver, new_row, put_on_wire
 from hopcast.simulate.engine.tcp.connection import Transfers
-from hopcast.simulate.traffic.random_numbers import uniform
 
 ACKNOWLEDGEMENT_DELAY_PS = 40 * 10**9
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hopcast.simulate.compiled import inlined
+from hopcast.base.inlined import inlined
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hopcast.simulate.compiled import inlined
+from hopcast.base.inlined import inlined
 from hopcast.simulate.engine.tcp.connection import Transfers
 
 IN_FLIGHT = 0

@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from hopcast.simulate.compiled import by_code, inlined
-from hopcast.simulate.engine.state import NEVER, NONE, Engine, Row, new_row, put_on_wire, release
+from hopcast.base.inlined import inlined
+from hopcast.network.schedulers.engine_state import NEVER, NONE, Engine, Row, release
+from hopcast.simulate.compiled import by_code
+from hopcast.simulate.engine.state import new_row, put_on_wire
 from hopcast.simulate.engine.tcp import cubic, reno, scoreboard
 from hopcast.simulate.engine.tcp.connection import CONGESTION_CONTROLS, Transfers
 

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
-from hopcast.simulate.compiled import allocating_kernel, inlined, kernel
+from hopcast.base.inlined import inlined
+from hopcast.network.random_numbers import uniform
+from hopcast.simulate.compiled import allocating_kernel, kernel
 from hopcast.simulate.engine.layout import SEND, Records
-from hopcast.simulate.traffic.random_numbers import uniform
 
 # The disciplines whose choices `_start_ps` repeats.
 KNOWN_DISCIPLINES = ("fifo", "sp")

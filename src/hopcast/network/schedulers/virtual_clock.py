@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.engine.disciplines import queues
-from hopcast.simulate.engine.state import Engine, Row
+from hopcast.base.inlined import inlined
+from hopcast.network.schedulers import queues
+from hopcast.network.schedulers.engine_state import Engine, Row
+from hopcast.network.schedulers.scheduler import Discipline, WorkConserving
 
 
 @inlined
@@ -14,5 +15,8 @@ def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) ->
     return queues.enqueue_with_tag(engine, now, row, time, queues.finish_tag(engine, port, row, float(time)))
 
 
-select = queues.select_lowest_tag
-next_wake = queues.wake_when_free
+class VirtualClock(WorkConserving):
+    name = "virtual-clock"
+    discipline = Discipline(enqueue, is_usual=True)
+    has_classes = True
+    is_weighted = True

@@ -5,12 +5,14 @@ preamble and gap takes its bits off it. So a queue keeps only the time at which 
 An unshaped queue pays nothing for a frame.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.engine.disciplines import queues
-from hopcast.simulate.engine.layout import UNLIMITED
-from hopcast.simulate.engine.state import NEVER, NONE, Engine, Row
+from hopcast.base.inlined import inlined
+from hopcast.network.schedulers import queues
+from hopcast.network.schedulers.engine_state import NEVER, NONE, UNLIMITED, Engine, Row
+from hopcast.network.schedulers.scheduler import Discipline, Port, Scheduler, shares_in_order
 
 
 @inlined
@@ -45,3 +47,22 @@ def next_wake(engine: Engine, port: np.void, now: np.void) -> int:
         if state["packets"] > 0:
             allowed_ps = min(allowed_ps, state["zero_credit_ps"])
     return max(allowed_ps, now["free_ps"])
+
+
+class CreditBased(Scheduler):
+    """A file writes it as `sp` with `idle_slopes`."""
+
+    name = "credit-based"
+    discipline = Discipline(enqueue, select, next_wake, queue_fields=(("zero_credit_ps", "i8"),))
+    has_classes = True
+    has_priorities = True
+
+    def served_shares(self, port: Port, offered: Sequence[float]) -> list[float]:
+        return shares_in_order(offered, [self.most_share(port, queue) for queue in range(len(offered))])
+
+    def cycle_s(self, port: Port) -> float:
+        return 0.0
+
+    def most_share(self, port: Port, queue: int) -> float:
+        slope_bps = port.idle_slopes_bps[queue]
+        return min(slope_bps / port.rate_bps, 1.0) if slope_bps else 1.0

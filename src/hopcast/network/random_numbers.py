@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from hopcast.base.arrays import Floats
-from hopcast.simulate.compiled import inlined
+from hopcast.base.inlined import inlined
 
 State = np.uint64
 

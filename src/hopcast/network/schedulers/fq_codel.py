@@ -7,13 +7,17 @@ it keeps the totals, which the buffer limits and by which CoDel tells that the p
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hopcast.network.scheduling import CODEL_TARGET_S
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.engine.disciplines import queues
-from hopcast.simulate.engine.layout import DISCIPLINES, Layout, Records
-from hopcast.simulate.engine.state import NONE, Engine, Row, drop
+from hopcast.base.inlined import inlined
+from hopcast.network.schedulers import queues
+from hopcast.network.schedulers.engine_state import NONE, Engine, Row, drop
+from hopcast.network.schedulers.scheduler import Discipline, WorkConserving
 
+# CoDel drops no packet that has waited for less.
+CODEL_TARGET_S = 0.005
+# Its drops come 50 a second faster with each second, until they stop a flow that does not slow down.
+DROPS_PER_S2 = 50
 TARGET_PS = round(CODEL_TARGET_S * 10**12)
 INTERVAL_PS = 100 * 10**9
 # A port's MTU is taken to be this, until it has seen a larger packet.
@@ -46,9 +50,8 @@ NEW = 0
 OLD = 1
 
 
-def flow_queues(layout: Layout) -> Records:
-    is_needed = DISCIPLINES.index("fq-codel") in layout.ports["discipline"]
-    rows = np.zeros(len(layout.hops) + len(layout.queues) if is_needed else 0, FLOW_QUEUE)
+def flow_queues(count: int) -> NDArray[np.void]:
+    rows = np.zeros(count, FLOW_QUEUE)
     rows["first_flows"] = NO_FLOW
     rows["mtu_bits"] = USUAL_MTU_BITS
     return rows
@@ -207,4 +210,15 @@ def select(engine: Engine, port: np.void, now: np.void, time: int) -> Row:
             _join(engine, lists, OLD, flow)
 
 
-next_wake = queues.wake_when_free
+class FqCodel(WorkConserving):
+    name = "fq-codel"
+    discipline = Discipline(enqueue, select)
+    # RFC 8290's defaults. The quantum is one full frame, here with its preamble, checksum and gap.
+    quantum_bits = 1538.0 * 8
+    buffer_packets = 10_240
+    is_fair_to_flows = True
+    reacts_to_backlog = True
+    usual_backlog_s = 2 * CODEL_TARGET_S  # a queue that TCP fills swings about the target
+
+    def overload_settling_s(self, excess_packets_per_s: float) -> float:
+        return excess_packets_per_s / DROPS_PER_S2

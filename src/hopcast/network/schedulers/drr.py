@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.engine.disciplines import queues
-from hopcast.simulate.engine.state import Engine, Row
+from hopcast.base.inlined import inlined
+from hopcast.network.schedulers import queues
+from hopcast.network.schedulers.engine_state import Engine, Row
+from hopcast.network.schedulers.scheduler import Discipline, WorkConserving
+
+DEFAULT_QUANTUM_BITS = 1500.0 * 8
 
 
 @inlined
@@ -31,4 +34,9 @@ def select(engine: Engine, port: np.void, now: np.void, time: int) -> Row:
         engine.queue_states[queue]["deficit_bits"] += engine.queues[queue]["quantum_bits"]
 
 
-next_wake = queues.wake_when_free
+class Drr(WorkConserving):
+    name = "drr"
+    discipline = Discipline(enqueue, select, queue_fields=(("deficit_bits", "f8"),), is_usual=True)
+    has_classes = True
+    is_weighted = True
+    quantum_bits = DEFAULT_QUANTUM_BITS

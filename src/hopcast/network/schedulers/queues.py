@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.engine.state import NEVER, NONE, Engine, Row, drop
+from hopcast.base.inlined import inlined
+from hopcast.network.schedulers.engine_state import NEVER, NONE, Engine, Row, drop
 
 DROPPED = 0
 QUEUED = 1

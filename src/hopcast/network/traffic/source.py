@@ -1,11 +1,4 @@
-"""What the traffic models share: a source's state, its sizes, and its clock.
-
-A traffic model is a module with two functions.
-
-- `start(source, flow, start)` sets a source up in a random state of that model.
-- `next_packet(source, tables, state)` is compiled. It returns the gap to the next packet in picoseconds,
-  that packet's size in bits, and the state of the random numbers.
-"""
+"""What the traffic models share in the engine: a source's record, its sizes, and its clock."""
 
 import math
 from dataclasses import dataclass
@@ -14,62 +7,41 @@ from typing import NamedTuple
 import numpy as np
 
 from hopcast.base.arrays import Floats, Ints
-from hopcast.network.flow import Flow
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.traffic.random_numbers import State, random_bits, uniform
+from hopcast.base.inlined import inlined
+from hopcast.network.random_numbers import State, random_bits, uniform
 
 LONGEST_GAP_PS = 2e18  # beyond any run, and two of them fit an int64
+# The gap to the next packet in picoseconds, that packet's bits, and the state of the random numbers.
 NextPacket = tuple[float, int, State]
-SOURCE = np.dtype(
-    [
-        ("random", "u8"),
-        ("next_ps", "i8"),  # when the traffic model offers its next packet
-        ("bits", "i8"),  # of that packet. At the start, 0 stands for a first gap that is still to be drawn
-        ("model", "i8"),
-        ("gap_ps", "f8"),  # the scale of a gap
-        ("first_size", "u8"),
-        ("end_size", "u8"),
-        ("hop", "i8"),
-        ("node_delay_ps", "i8"),
-        ("shaper_ps_per_bit", "f8"),
-        ("burst_bits", "f8"),
-        ("full_ps", "i8"),  # when the shaper's bucket is full again
-        ("rounded_up_ps", "f8"),  # by how much `full_ps` is late, since it is a whole number
-        ("counts_wait", "i8"),
-        ("waited_ps", "f8"),  # the sum of the counted waits in the shaper
-        # Of gamma traffic.
-        ("shape", "f8"),
-        ("gamma_d", "f8"),
-        ("gamma_c", "f8"),
-        # Of a clock.
-        ("least_lag", "f8"),
-        ("lag_width", "f8"),
-        ("lag", "f8"),
-        ("ticks_at_lag", "i8"),  # until it takes another
-        ("tie_mask", "u8"),
-        ("tie_ps", "f8"),
-        # Of a named clock. Each of its flows has a copy.
-        ("pause_random", "u8"),
-        ("pause_at_ps", "i8"),
-        ("between_pauses_ps", "f8"),
-        ("least_pause_ps", "f8"),
-        ("pause_width_ps", "f8"),
-        # Of on-off traffic and bursts.
-        ("on_ps", "f8"),
-        ("off_ps", "f8"),
-        ("opening_packet", "i8"),
-        ("left_ps", "f8"),  # of the ON period
-        # Of a hidden Gaussian series.
-        ("correlation", "f8"),
-        ("sigma", "f8"),
-        ("hidden", "f8"),
-        # Of a trace.
-        ("first_packet", "u8"),
-        ("end_packet", "u8"),
-        ("packet", "u8"),
-        ("least_silence_s", "f8"),
-        ("silent_share", "f8"),
-    ]
+COMMON_FIELDS = (
+    ("random", "u8"),
+    ("next_ps", "i8"),  # when the traffic model offers its next packet
+    ("bits", "i8"),  # of that packet. At the start, 0 stands for a first gap that is still to be drawn
+    ("model", "i8"),
+    ("gap_ps", "f8"),  # the scale of a gap
+    ("first_size", "u8"),
+    ("end_size", "u8"),
+    ("hop", "i8"),
+    ("node_delay_ps", "i8"),
+    ("shaper_ps_per_bit", "f8"),
+    ("burst_bits", "f8"),
+    ("full_ps", "i8"),  # when the shaper's bucket is full again
+    ("rounded_up_ps", "f8"),  # by how much `full_ps` is late, since it is a whole number
+    ("counts_wait", "i8"),
+    ("waited_ps", "f8"),  # the sum of the counted waits in the shaper
+    # Of a clock.
+    ("least_lag", "f8"),
+    ("lag_width", "f8"),
+    ("lag", "f8"),
+    ("ticks_at_lag", "i8"),  # until it takes another
+    ("tie_mask", "u8"),
+    ("tie_ps", "f8"),
+    # Of a named clock. Each of its flows has a copy.
+    ("pause_random", "u8"),
+    ("pause_at_ps", "i8"),
+    ("between_pauses_ps", "f8"),
+    ("least_pause_ps", "f8"),
+    ("pause_width_ps", "f8"),
 )
 
 
@@ -84,6 +56,11 @@ class Tables(NamedTuple):
 
 @dataclass(frozen=True)
 class Start:
+    """What a traffic model needs to know of its flow and of the run, to set its source up."""
+
+    packets_per_s: float
+    sizes: tuple[tuple[int, float], ...]
+    offset_s: float | None
     rng: np.random.Generator
     clock_s: float | None
     """What the flow's clock shows, if the flow is to start as if it had always sent."""
@@ -92,16 +69,16 @@ class Start:
     def is_long_run(self) -> bool:
         return self.clock_s is not None
 
-    def cycle_start_s(self, flow: Flow, cycle_s: float) -> float:
+    def cycle_start_s(self, cycle_s: float) -> float:
         """When one of the flow's cycles starts. If that is negative, the run starts within that cycle."""
-        if flow.offset_s is None:
+        if self.offset_s is None:
             return -self.rng.random() * cycle_s
         if self.clock_s is None:
-            return flow.offset_s
-        return math.fmod(flow.offset_s, cycle_s) - math.fmod(self.clock_s, cycle_s) - cycle_s
+            return self.offset_s
+        return math.fmod(self.offset_s, cycle_s) - math.fmod(self.clock_s, cycle_s) - cycle_s
 
-    def any_size_bits(self, flow: Flow) -> int:
-        sizes, shares = np.transpose(flow.sizes)
+    def any_size_bits(self) -> int:
+        sizes, shares = np.transpose(self.sizes)
         return int(self.rng.choice(sizes, p=shares / shares.sum()))
 
 
@@ -121,7 +98,7 @@ def with_size(gap_ps: float, source: np.void, tables: Tables, state: State) -> N
 
 @inlined
 def tick(source: np.void, ticks_per_lag: int, state: State) -> tuple[float, State]:
-    """The share by which a free-running clock is slow now. `clocks.py` has the reason."""
+    """The share by which a free-running clock is slow now. `simulate/traffic/clocks.py` has the reason."""
     if source["lag_width"] > 0:
         if source["ticks_at_lag"] == 0:
             u, state = uniform(state)

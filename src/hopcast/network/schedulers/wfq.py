@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from hopcast.simulate.compiled import inlined
-from hopcast.simulate.engine.disciplines import queues
-from hopcast.simulate.engine.state import Engine, Row
+from hopcast.base.inlined import inlined
+from hopcast.network.schedulers import queues
+from hopcast.network.schedulers.engine_state import Engine, Row
+from hopcast.network.schedulers.scheduler import Discipline, WorkConserving
 
 
 @inlined
@@ -16,5 +17,8 @@ def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) ->
     )
 
 
-select = queues.select_lowest_tag
-next_wake = queues.wake_when_free
+class Wfq(WorkConserving):
+    name = "wfq"
+    discipline = Discipline(enqueue, is_usual=True)
+    has_classes = True
+    is_weighted = True
