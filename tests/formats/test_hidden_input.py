@@ -113,3 +113,10 @@ def test_the_largest_frame_is_taken_and_an_option_has_the_same_limit(read):
     assert read(["rate: 1 Mbit/s"], supplied=Supplied(8.0 * 9300)).flows[0].largest_bits == 8 * 9300
     with pytest.raises(HopcastError, match="--packet-size: 9,301 B is larger than any real frame"):
         Supplied(8.0 * 9301)
+
+
+@pytest.mark.parametrize("slip", ["Query", "query."])
+def test_a_slip_in_a_clocks_name_makes_no_second_clock(read, slip):
+    with pytest.raises(HopcastError, match=f"the clocks 'query' and '{slip}' look like one"):
+        read([f"{PERIODIC}, clock: query", f"{PERIODIC}, clock: {slip}"])
+    assert read([f"{PERIODIC}, clock: query", f"{PERIODIC}, clock: query2"]).flows[1].clock == "query2"

@@ -156,6 +156,15 @@ def _choices(router: Router, flow: FlowEntry) -> list[list[int]]:
     raise ValueError("there is no link from {} to {}".format(*missing))
 
 
+def _check_spelling(clock: str, known: dict[str, str]) -> None:
+    """A slip in a clock's name would hide its flow's collisions. `known` collects the names."""
+    first = known.setdefault(clock.casefold().strip(" .,;:"), clock)
+    if first != clock:
+        raise ValueError(
+            f"the clocks {first!r} and {clock!r} look like one: spell them the same, or give one another name"
+        )
+
+
 def _flows(
     document: Document, file: NetworkFile, entries: list[FlowEntry], router: Router
 ) -> tuple[Flow, ...]:
@@ -167,6 +176,7 @@ def _flows(
         return read_trace(trace_path(document, name), capture_filter, framing, is_abstract=not framed)
 
     flows = {}
+    clocks: dict[str, str] = {}
     for index, entry in enumerate(entries):
         with _at(document, "flows", index):
             if entry.name in flows:
@@ -179,6 +189,8 @@ def _flows(
                 slowest = min((router.links[link] for link in route), key=lambda link: link.rate_bps)
                 recorded = recording(given["file"], given["filter"], slowest.framing)
             flow = flow_of(file.flows[index], entry, any(len(links) > 1 for links in choices), recorded)
+            if flow.clock:
+                _check_spelling(flow.clock, clocks)
             if framed:
                 on_path = (router.links[link] for link in route if router.links[link].framing != "none")
                 check_frame_size(flow, next(on_path, framed[0]))
