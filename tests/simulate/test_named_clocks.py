@@ -113,3 +113,11 @@ def test_what_cannot_keep_a_clock_names_it():
         plan(line([flow]))
     with pytest.raises(HopcastError, match="poisson traffic of flow f takes no clock"):
         line([replace(flow, traffic=Poisson())])
+
+
+def test_the_first_of_many_senders_can_be_the_last_in_the_queue():
+    """Of 50 packets that take 10 µs each, any is the last in 2% of the cycles."""
+    flows = [each_millisecond(f"f{number}", 125, "query") for number in range(50)]
+    table = simulated(line(flows, [1e8], framing="none"), 5)
+    assert table["p99_s"].tolist() == pytest.approx([500e-6] * 50, rel=0.005)
+    assert table["mean_s"].tolist() == pytest.approx([255e-6] * 50, rel=0.04)

@@ -162,6 +162,17 @@ class Network:
                     loads[stop.place] += self.flows[index].packets_per_s * stop.busy_s
         return dict(loads)
 
+    @cached_property
+    def tie_span_ps(self) -> int:
+        """Packets that one clock sends at the same instant are spread over this time, in any order.
+
+        It is a power of two, with at least two picoseconds for each flow of the clock. Where packets still
+        coincide, the engine favours the earlier flow.
+        """
+        flows = Counter(flow.clock for flow in self.flows if flow.offset_s is not None)
+        span_ps = 1 << (2 * max(flows.values(), default=1) - 1).bit_length()
+        return min(max(span_ps, 8), 1024)
+
     @property
     def used_links(self) -> list[Link]:
         """The links that carry a flow."""

@@ -10,8 +10,6 @@ from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE, Place
 
 PS_PER_S = 1e12
-# The simulator rounds a period to a picosecond, and parts simultaneous packets by a few.
-_ROUNDING_PS = 16.0
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,8 @@ def _packets_ps(
     )
 
 
-def _stream(flow: Flow) -> Stream:
+def _stream(flow: Flow, rounding_ps: float) -> Stream:
+    """`rounding_ps` is for the simulator, which rounds a period and parts simultaneous packets."""
     sizes_bits = tuple(sorted({bits for bits, _ in flow.sizes}))
     if flow.is_tcp:
         return Stream(sizes_bits, obstacle=Obstacle(f"flow {flow.name} is TCP, so its bursts have no limit"))
@@ -94,13 +93,13 @@ def _stream(flow: Flow) -> Stream:
         reason = f"flow {flow.name} has no shaper or period, so its bursts have no limit"
         return Stream(sizes_bits, obstacle=Obstacle(reason))
     if flow.is_periodic and flow.bucket.rate_bps >= flow.largest_bits * flow.packets_per_s * (1 - TOLERANCE):
-        return Stream(sizes_bits, period_ps=PS_PER_S / flow.packets_per_s, lead_ps=_ROUNDING_PS)
+        return Stream(sizes_bits, period_ps=PS_PER_S / flow.packets_per_s, lead_ps=rounding_ps)
     bits_per_ps = flow.bucket.rate_bps / PS_PER_S
     if len(sizes_bits) == 1:
         lead_ps = (flow.bucket.burst_bits - flow.largest_bits) / bits_per_ps
-        return Stream(sizes_bits, period_ps=flow.largest_bits / bits_per_ps, lead_ps=lead_ps + _ROUNDING_PS)
+        return Stream(sizes_bits, period_ps=flow.largest_bits / bits_per_ps, lead_ps=lead_ps + rounding_ps)
     return Stream(
-        sizes_bits, bits_per_ps=bits_per_ps, lead_ps=flow.bucket.burst_bits / bits_per_ps + _ROUNDING_PS
+        sizes_bits, bits_per_ps=bits_per_ps, lead_ps=flow.bucket.burst_bits / bits_per_ps + rounding_ps
     )
 
 
@@ -141,7 +140,7 @@ def streams_of(network: Network) -> list[Stream]:
     """One for each flow, and then one for each TCP flow's acknowledgements."""
     streams = []
     for flow, route in zip(network.flows, network.routes, strict=True):
-        streams.append(_stream(flow))
+        streams.append(_stream(flow, 2.0 * network.tie_span_ps))
         for index in route:
             link = network.links[index]
             header_bits = link.frames.segment_header if flow.is_tcp else 0

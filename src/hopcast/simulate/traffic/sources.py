@@ -29,7 +29,6 @@ _CODES = {kind: code for code, kind in enumerate(_NEXT_PACKETS)}
 _next_packet = by_code(dict(enumerate(_NEXT_PACKETS.values())))
 # A named clock starts at a random time up to this. So does the shared one, in a run that shows the long run.
 _LATEST_CLOCK_S = 1e5
-_TIE_MASK = 7
 
 
 @inlined
@@ -97,8 +96,6 @@ def _start(source: np.void, flow: Flow, rng: np.random.Generator, clock_s: float
         if flow.traffic.next_packet:
             source["model"] = _CODES[flow.traffic.kind]
         flow.traffic.start(source, start)
-    if start.is_long_run and flow.offset_s is not None:
-        source["tie_mask"] = _TIE_MASK
     if flow.shaper:
         source["shaper_ps_per_bit"] = PS_PER_S / flow.shaper.rate_bps
         source["burst_bits"] = flow.shaper.burst_bits
@@ -164,6 +161,8 @@ class Sources:
             if flow.clock:
                 clock_s = stream(seed, "clock", network.name, flow.clock).uniform(0, _LATEST_CLOCK_S)
             _start(source, sender, stream(seed, "traffic", network.name, sender.name), clock_s)
+            if clock_s is not None and flow.offset_s is not None:
+                source["tie_mask"] = network.tie_span_ps - 1
             source["node_delay_ps"] = round(node_delay_s[flow.path[0]] * PS_PER_S)
         if self._dealer:
             self._sources["next_ps"][self._dealer.is_silent] = LONGEST_GAP_PS
