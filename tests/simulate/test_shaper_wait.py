@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 from support import line
 
+from hopcast.base.errors import HopcastError
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.formats.readers import read_cases
+from hopcast.measure import send
+from hopcast.measure.plan import plan
 from hopcast.network.flow import Flow, Shaper
 from hopcast.network.shaping import longest_shaper_wait_s
 from hopcast.network.traffic import Bursts, Cbr, OnOff, Poisson, Recording, Trace
@@ -132,3 +135,11 @@ def test_the_warm_up_and_the_episodes_cover_the_shaper_on_an_idle_link(traffic, 
         assert timescales.queues[0, 0].cycle_s == 10
     else:
         assert timescales.late_packets[0] > flow.packets_per_s * least_s
+
+
+def test_a_measurement_sends_at_the_shapers_exit_and_keeps_the_wait():
+    schedule, waits_ns = send._schedule(line([CAMERA]), 2, 0)
+    assert np.diff(schedule[:, 0]).min() == pytest.approx(800_000, abs=1)
+    assert waits_ns.max() == pytest.approx(99 * 790_000, abs=1)
+    with pytest.raises(HopcastError, match="the wait there has no limit"):
+        plan(line([replace(CAMERA, shaper=Shaper(1e6, 8000, counts_wait=True))]))
