@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from hopcast import api
+from hopcast.base.errors import HopcastError
 from hopcast.calibrate import trial_runs
 from hopcast.calibrate.fit_errors import errors_by_statistic
 from hopcast.calibrate.measured_networks import MEAN
@@ -75,6 +76,49 @@ def test_it_finds_the_hidden_values_and_no_others(mbps, hidden, values, tmp_path
     assert ("default" in calibration.evidence.least_buffers_bits) == ("buffer" not in hidden)
     errors = calibration.evidence.errors["mean_s"]
     assert errors.held_out == len(PATHS) and errors.after < 0.05 and (errors.before > 0.1 or not hidden)
+
+
+def write_upload(path, **uplink):
+    """An upload fills the uplink a-b. The calls cross it, and `inside` does not."""
+    links = [
+        {"nodes": ["a", "b"], "rate": "10 Mbit/s", "delay": "5 ms", **uplink},
+        {"nodes": ["b", "c"], "rate": "100 Mbit/s", "delay": "1 ms"},
+    ]
+    small = {"rate": "64 kbit/s", "packet_size": "200 B"}
+    flows = [{"name": f"call-{nodes}", "path": list(nodes), **small} for nodes in ("ab", "abc", "cba")]
+    flows.append({"name": "inside", "path": ["b", "c"], **small})
+    flows.append({"name": "upload", "path": ["a", "b"], "packet_size": "1448 B", "traffic": "tcp"})
+    path.write_text(yaml.safe_dump({"links": links, "flows": flows}))
+    return path
+
+
+def measure_long_run(path, buffer_bits):
+    """Probes of a transfer that has long been running."""
+    (case,) = read_cases(path)
+    equipment = Equipment({"default": Device(buffer_bits=buffer_bits)})
+    table = pd.DataFrame(simulated(case.network, equipment, RunLength(600, 100), 99), columns=TARGETS)
+    table["flow"] = [flow.name for flow in case.network.flows]
+    table[["flow", "p50_s", "mean_s", "p99_s", "loss"]].to_csv(path.with_suffix(".csv"), index=False)
+    return path.with_suffix(".csv")
+
+
+def test_it_finds_the_buffer_that_tcp_fills(tmp_path):
+    path = write_upload(tmp_path / "n.yaml")
+    result = api.calibrate(path, probes=measure_long_run(path, 720e3))
+    assert "loss no answer and" in " ".join(result.attrs["notes"])
+    calibration = parse_equipment(result.attrs["equipment"])
+    assert added(calibration.equipment.devices["default"]) == pytest.approx({"buffer_bits": 720e3}, rel=0.05)
+    assert calibration.evidence.errors["mean_s"].after < 0.05
+
+
+def test_a_buffer_under_tcp_is_refused_if_it_is_stated_as_unlimited_or_no_probe_crosses_it(tmp_path):
+    path = write_upload(tmp_path / "n.yaml")
+    probes = measure_long_run(path, 720e3)
+    with pytest.raises(HopcastError, match="unlimited buffer of link a->b"):
+        api.calibrate(write_upload(tmp_path / "stated.yaml", buffer="unlimited"), probes=probes)
+    pd.read_csv(probes).query("flow == 'inside'").to_csv(probes, index=False)
+    with pytest.raises(HopcastError, match="unlimited buffer of link a->b"):
+        api.calibrate(path, probes=probes)
 
 
 def test_each_kind_gets_its_own_delay(tmp_path):

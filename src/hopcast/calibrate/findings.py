@@ -13,6 +13,8 @@ from hopcast.tables.statistics import slo_name
 ERROR_HEADINGS = ("statistic", "measurements", "error before", "error after", "90% interval")
 ERROR_MEANING = "An error is the median relative one. That of the loss is the mean, in points."
 MOST_LISTED_CABLES = 20
+# An error this large stands for a simulation that delivered nothing, or could not be run.
+NO_ANSWER_FROM = 1e6
 
 
 def _owner(term: Term) -> str:
@@ -60,12 +62,16 @@ def open_lines(calibration: Calibration) -> Iterator[str]:
 
 
 def _percent(share: float) -> str:
-    return f"{float(f'{100 * share:.3g}'):,.10g}%" if share < 1e6 else "no answer"
+    return f"{float(f'{100 * share:.3g}'):,.10g}%" if share < NO_ANSWER_FROM else "no answer"
+
+
+def _points(difference: float) -> str:
+    return f"{100 * difference:.2f} points" if difference < NO_ANSWER_FROM else "no answer"
 
 
 def error_cells(name: str, errors: Errors, count: int) -> list[str]:
     if name == "loss":
-        before, after = (f"{100 * error:.2f} points" for error in (errors.before, errors.after))
+        before, after = map(_points, (errors.before, errors.after))
         return [
             "loss",
             f"{count:,}",

@@ -1,19 +1,22 @@
 """Fits of the equipment to all measurements or to some of them, which share their simulations."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from hopcast.base.arrays import Flags
 from hopcast.calibrate.measured_networks import Measurements
-from hopcast.calibrate.parameters import on_grid
+from hopcast.calibrate.parameters import Scales, on_grid
 from hopcast.calibrate.round_trips import ECHO
 from hopcast.calibrate.search import Candidate, Search, with_device
 from hopcast.calibrate.shifts import Shifts
+from hopcast.calibrate.tcp_buffers import needs_buffer
 from hopcast.calibrate.trial_runs import Anchor, Devices, TrialRuns
 from hopcast.network.equipment import Device
 
 # The first anchor of thinned runs has buffers of this time, so that no queue grows for ever.
 FIRST_BUFFER_S = 0.01
 # In doublings.
+ROUGH_STEPS = (1, 1 / 2, 1 / 4)
 FINE_STEPS = (1 / 4, 1 / 8, 1 / 16, 1 / 32)
 FOLD_STEPS = (1 / 4,)
 
@@ -35,7 +38,8 @@ class Fitter:
         self._plain: Devices = tuple((kind, Device()) for kind in sorted(kinds))
         self._first_anchor: Anchor | None = None
         if runs.thinning > 1:
-            self._first_anchor = self._anchor_at(self._with_buffers())
+            buffered = self._with_buffers(self._search(rows, None), lambda _: FIRST_BUFFER_S)
+            self._first_anchor = self._anchor_at(buffered)
         rough = self._rough(rows)
         self._anchor = self._anchor_at(rough)
         self.search = self._search(rows, self._anchor)
@@ -45,16 +49,20 @@ class Fitter:
         return Search(self._measurements, rows, self._runs, self.shifts, anchor)
 
     def _rough(self, rows: Flags) -> Candidate:
-        return Search(self._shown, rows, self._runs, self._shown_shifts, self._first_anchor).grown(
-            self._plain
-        )
+        """Where TCP needs a buffer, plain equipment cannot be simulated. The search starts with one."""
+        search = Search(self._shown, rows, self._runs, self._shown_shifts, self._first_anchor)
+        networks = self._measurements.networks
+        if not any(needs_buffer(networks[number]) for number in self._measurements.numbers_of(rows)):
+            return search.grown(self._plain)
+        buffered = self._with_buffers(search, lambda scales: scales.largest_variation_s)
+        return search.grown(search.refined(buffered, ROUGH_STEPS).devices)
 
-    def _with_buffers(self) -> Candidate:
-        search = self._search(self._rows, None)
+    def _with_buffers(self, search: Search, buffer_s: Callable[[Scales], float]) -> Candidate:
+        """Return plain equipment with a buffer of this time for each kind whose ports lack one."""
         devices = self._plain
         for kind, device in self._plain:
             if (scales := search.scales(kind)) and scales.lacks_buffers:
-                buffer_bits = on_grid(FIRST_BUFFER_S * scales.rate_bps, 1)
+                buffer_bits = on_grid(buffer_s(scales) * scales.rate_bps, 1)
                 devices = with_device(devices, kind, replace(device, buffer_bits=buffer_bits))
         return search.best_of([devices])
 

@@ -175,8 +175,9 @@ def parameter_count(device: Device) -> float:
 
 
 def stepped(device: Device, name: str, doublings: float) -> Device:
-    """With one value a step larger or smaller. Near saturation a packet rate matters much, so its are small.
+    """Return the device with one value a step larger or smaller.
 
+    Packet rates take smaller steps, since latency is sensitive near saturation.
     A step of `random_tail` makes the pauses longer and rarer, so that the high quantiles stay about the same.
     One of `batching` puts more of the wait down to the load, so that the mean does.
     """

@@ -15,6 +15,7 @@ from hopcast.base.errors import HopcastError
 from hopcast.base.parallel import Report, in_parallel, usable_cores
 from hopcast.calibrate.measured_networks import LOSS, MINIMUM, TIMES, VARIANCE, Measurements
 from hopcast.calibrate.round_trips import ECHO
+from hopcast.calibrate.tcp_buffers import with_guessed_buffers
 from hopcast.network.equipment import Device, Equipment, equipped
 from hopcast.network.link import Link
 from hopcast.network.mechanics import IDEAL
@@ -158,7 +159,7 @@ def simulated(
     seed: int,
     measured_packets: Floats | None = None,
 ) -> Floats:
-    """The statistics of one run. All are NaN if its queues outgrow the engine's memory.
+    """The statistics of one run. All are NaN if its queues outgrow the memory, or TCP lacks a buffer.
 
     With `measured_packets`, each flow's minimum is that of so many packets.
     """
@@ -237,7 +238,7 @@ class TrialRuns:
         self._least_s = EPISODES * float(np.median(variable_s)) if len(variable_s) else 0.0
         self._lengths = {
             number: trial_length(
-                measurements.networks[number],
+                with_guessed_buffers(measurements, number),
                 window,
                 TRIAL_WORK / min(len(searched), SHARING_NETWORKS),
                 self._least_s,
@@ -276,7 +277,7 @@ class TrialRuns:
 
     def full(self, equipment: Equipment, numbers: Sequence[int]) -> Floats:
         """[flows, targets], with NaN for the flows of other networks."""
-        networks = self._measurements.networks
+        networks = {n: with_guessed_buffers(self._measurements, n) for n in numbers}
         tasks = [(n, equipment, full_length(networks[n], self._window, self._least_s)) for n in numbers]
         results = in_parallel(self._simulated, tasks, usable_cores(), self._progress)
         return self._of_all_flows(dict(zip(numbers, results, strict=True)))
