@@ -14,6 +14,7 @@ from hopcast.trained.calibration import Intervals
 from hopcast.trained.card import Card, Score
 from hopcast.trained.extent import Extent
 from hopcast.trained.intervals import calibrate
+from hopcast.trained.migration import RetiredRange
 from hopcast.trained.model_file import ModelHeader, TrainedModel
 from hopcast.trained.own_simulation import with_equipment
 from hopcast.trained.predictor import Predictor
@@ -71,10 +72,7 @@ def export(
     seen = features.select(header.seen_networks)
     equipment = _Equipment.of(seen)
     extent = Extent.of(seen, header.settings.knows_queues)
-    if (
-        "node.network_load_bps" not in header.features
-    ):  # the rest of the network is then of no account to a flow
-        extent.limits.pop("network_load_bps", None)
+    extent.retired = RetiredRange.of(header.features, seen)
     card = Card(
         name=name,
         equipment=settings.equipment or header.sources["labels"],

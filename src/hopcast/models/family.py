@@ -95,10 +95,6 @@ class GraphFamily(Family, ABC):
     def inputs(self) -> list[Input]:
         """Those of a new model. A stored one keeps the inputs that its file names."""
 
-    def retired_inputs(self) -> list[Input]:
-        """Those that only stored models have."""
-        return []
-
     @abstractmethod
     def build_graph(self, network: Features, inputs: Sequence[Input]) -> Graph: ...
 

@@ -10,6 +10,7 @@ from hopcast.features.feature_tables import Features
 from hopcast.features.hops import Hops
 from hopcast.features.run_error import relative_delay_errors
 from hopcast.features.visits import Visits
+from hopcast.trained.migration import RetiredRange
 
 TOLERANCE = 0.02
 # A queue model's intervals reach about 5% each way, whatever the flow. They cannot cover a noisier input.
@@ -23,7 +24,6 @@ QUANTITIES = {
     "link_rate_bps": ("link rate", "Mbit/s", 1e-6),
     "max_link_utilisation": ("highest link utilisation", "%", 100),
     "node_load_bps": ("load of the busiest node", "Mbit/s", 1e-6),
-    "network_load_bps": ("summed load of all nodes", "Mbit/s", 1e-6),
     "buffer_bits": ("buffer", "kB", 1 / 8000),
     "on_s": ("mean on period", "s", 1),
     "off_s": ("mean off period", "s", 1),
@@ -31,7 +31,7 @@ QUANTITIES = {
     "sigma": ("sigma of modulation", "", 1),
 }
 # One flow outside the range disturbs all others, so these count for the whole network.
-_SHARED = ("packet_size_bits", "network_load_bps", "on_s", "off_s", "correlation", "sigma")
+_SHARED = ("packet_size_bits", "on_s", "off_s", "correlation", "sigma")
 # Less of these is never a surprise.
 _LOADS = ("max_link_utilisation", "node_load_bps")
 
@@ -59,8 +59,7 @@ def _per_flow(network: Features, of_queues: bool) -> dict[str, np.ndarray]:
             "buffer_bits": of_ports(network.queues, network.queues["buffer_bits"].fillna(packets_bits))
         }
     node_bps = visits.per_node(flows["rate_bps"].to_numpy())
-    values["node_load_bps"] = on_path(node_bps[visits.node])[:, [1, 1]]
-    return values | {"network_load_bps": np.full((len(flows), 2), node_bps.sum())}
+    return values | {"node_load_bps": on_path(node_bps[visits.node])[:, [1, 1]]}
 
 
 def _traffic(flows: pd.DataFrame) -> set[str]:
@@ -72,6 +71,8 @@ class Extent(BaseModel):
     limits: dict[str, tuple[float, float]]
     traffic: list[str]
     gamma_shapes: tuple[float, float]
+    retired: RetiredRange | None = None
+    """Only an older model has it."""
 
     @classmethod
     def of(cls, training: Iterable[Features], of_queues: bool) -> "Extent":
@@ -112,6 +113,8 @@ class Extent(BaseModel):
             .all()
         ):
             shared.append(f"gamma shape outside {low:.3g} to {high:.3g}")
+        if self.retired:
+            shared += self.retired.outside(network, TOLERANCE)
         return [own + shared for own in reasons]
 
 

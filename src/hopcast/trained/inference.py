@@ -12,16 +12,20 @@ from hopcast.features.feature_tables import Features
 from hopcast.models.batch import Batch, infer
 from hopcast.models.family import Ensemble, GraphFamily
 from hopcast.models.graph import Graph, Input
+from hopcast.trained.migration import NETWORK_LOAD, with_network_load
 from hopcast.trained.model_file import ModelHeader, TrainedModel
 
 
 def build_graphs(features: Features, family: GraphFamily, inputs: Sequence[Input]) -> list[Graph]:
-    return [family.build_graph(network, inputs) for network in features.without_labels().each_network()]
+    return [
+        with_network_load(family.build_graph(network, inputs), network, inputs)
+        for network in features.without_labels().each_network()
+    ]
 
 
 def stored_inputs(family: GraphFamily, header: ModelHeader) -> list[Input]:
     """The inputs that a model file names. Its kind may have gained others since."""
-    known = {each.name: each for each in [*family.inputs(), *family.retired_inputs()]}
+    known = {each.name: each for each in [NETWORK_LOAD, *family.inputs()]}
     if unknown := [name for name in header.features if name not in known]:
         raise HopcastError(
             f"{header.settings.name} was trained on {some(unknown)}, which these settings lack"

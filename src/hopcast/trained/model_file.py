@@ -22,7 +22,7 @@ from hopcast.models.family import Family, Weights, family_of
 from hopcast.models.scaling import Scaling
 from hopcast.trained.calibration import Intervals, ProbeModel
 from hopcast.trained.card import Card
-from hopcast.trained.migration import from_format_1
+from hopcast.trained.migration import upgraded
 
 FORMAT_VERSION = 2
 _HEADER = "hopcast"
@@ -106,9 +106,7 @@ class TrainedModel:
                 raise HopcastError(
                     f"{path} has model format {header['format_version']}: it needs a newer hopcast"
                 )
-            checked = ModelHeader.model_validate(
-                from_format_1(header) if header["format_version"] == 1 else header
-            )
+            checked = ModelHeader.model_validate(upgraded(header))
         except (SafetensorError, KeyError, TypeError, json.JSONDecodeError, ValidationError) as error:
             raise HopcastError(f"{path} is not a hopcast model file, or is damaged") from error
         return cls(_with_plugin(checked, path, plugin) if checked.settings.plugin_file else checked, weights)

@@ -26,13 +26,7 @@ from hopcast.models.batch import Batch, load_weights
 from hopcast.models.family import Ensemble, Loss, Weights
 from hopcast.models.graph import Graph, Input
 from hopcast.models.soft_error import softened_error
-from hopcast.models.visit.visit_graph import (
-    LEARNT_INPUTS,
-    RETIRED_INPUTS,
-    ROLES,
-    SIMULATED_INPUTS,
-    visit_graph,
-)
+from hopcast.models.visit.visit_graph import LEARNT_INPUTS, ROLES, SIMULATED_INPUTS, visit_graph
 from hopcast.tables.statistics import LATENCIES
 
 MAX_DEVIATIONS = 4.0
@@ -161,9 +155,6 @@ class HopcastModel(Ensemble):
         return [
             each for each in LEARNT_INPUTS if each.group not in self.settings.without_inputs
         ] + SIMULATED_INPUTS
-
-    def retired_inputs(self) -> list[Input]:
-        return RETIRED_INPUTS
 
     def build_graph(self, network: Features, inputs: Sequence[Input]) -> Graph:
         return visit_graph(network, inputs)

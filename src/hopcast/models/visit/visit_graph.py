@@ -36,8 +36,6 @@ LEARNT_INPUTS = [
     Input("port.log_flows", "flow counts", 1.0),
     Input("port.is_edge", "edge port", None),
 ]
-# Older model files have it. It put every small network outside their range, and was worth nothing.
-RETIRED_INPUTS = [Input("node.network_load_bps", "network load", GBPS)]
 SIMULATED_INPUTS = [Input(simulated(name), "simulated floor", None) for name in LATENCIES]
 
 
@@ -69,7 +67,6 @@ def _nodes_and_ports(network: Features, visits: Visits) -> tuple[dict[str, Float
         "node.log_load_bps": np.log(node_bps),
         "node.largest_flow_bps": visits.largest_per_node(rates_bps[visits.flow]),
         "node.log_flows": np.log(visits.per_node(ones)),
-        "node.network_load_bps": np.full(len(node_bps), node_bps.sum()),
     }
     # A port at the network's edge has no link, and is taken to be as fast as its node's fastest.
     fastest_bps = visits.largest_per_node(
