@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import subprocess
@@ -6,6 +7,7 @@ import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
@@ -16,6 +18,7 @@ from hopcast.api.table_files import write_output
 from hopcast.base.errors import HopcastError
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.formats.measurements.read import read_measurements
+from hopcast.measure.disturbance import DisturbedError
 from hopcast.measure.measurement_tables import PACKETS, measured, packet_rows, reduced
 from hopcast.measure.plan import BURST_S, plan
 from hopcast.measure.send import checked, measure
@@ -37,14 +40,32 @@ def flow(path, rate_bps, **options):
 
 
 def measure_undisturbed(network, duration_s):
-    """On a busy machine a measurement rightly fails, so try again."""
-    for attempts_left in (2, 1, 0):
+    """Measure, in up to three attempts. If the machine spoils them all, skip the test, or in CI fail it."""
+    for _ in range(3):
         try:
             return measure(network, duration_s, 0)
-        except HopcastError as error:
-            if "keep up" not in str(error) or not attempts_left:
-                raise
-    return None
+        except DisturbedError as error:
+            reason = f"this machine cannot measure now: {error}"
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.mark.parametrize(
+    ("error", "ci", "outcome"),
+    [
+        (DisturbedError, "", pytest.skip.Exception),
+        (DisturbedError, "true", pytest.fail.Exception),
+        (HopcastError, "", HopcastError),
+    ],
+    ids=["busy", "busy in CI", "another fault"],
+)
+def test_only_a_disturbed_measurement_outside_ci_is_skipped(monkeypatch, error, ci, outcome):
+    monkeypatch.setenv("CI", ci)
+    monkeypatch.setitem(globals(), "measure", Mock(side_effect=error("the cause")))
+    with pytest.raises(BaseException, match="the cause") as raised:
+        measure_undisturbed(line(["ab"]), 1)
+    assert raised.type is outcome
 
 
 @pytest.mark.alone
@@ -123,7 +144,7 @@ def test_a_sender_that_cannot_keep_up_fails():
     network = line(
         [Flow("f", tuple("abcdefgh"), 4.9e5 * 8 * 60_000, 8 * 60_000)], [1e10] * 7, queues=(Queue(1, 9),)
     )
-    with pytest.raises(HopcastError, match=r"could not keep up|outside the links"):
+    with pytest.raises(DisturbedError, match=r"could not keep up|outside the links"):
         measure(network, 0.3, 0)
 
 
@@ -222,5 +243,5 @@ def test_no_name_from_a_file_reaches_a_command():
     ],
 )
 def test_records_that_cannot_be_trusted_are_refused(times_ns, dropped, message):
-    with pytest.raises(HopcastError, match=message):
+    with pytest.raises(DisturbedError, match=message):
         checked("n", np.array([[0, 0, 9], [100, 0, 9]]), np.array(times_ns), 1, 100, dropped)

@@ -17,6 +17,7 @@ from typing import Any
 
 from hopcast.base.errors import HopcastError
 from hopcast.measure import packets
+from hopcast.measure.disturbance import DISTURBED_STATUS, DisturbedError
 
 _NEW_USER = 0x10000000
 _NEW_NETWORK = 0x40000000
@@ -140,6 +141,9 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         main(int(sys.argv[1]))
+    except DisturbedError as error:
+        print(error, file=sys.stderr)
+        sys.exit(DISTURBED_STATUS)
     except HopcastError as error:
         sys.exit(str(error))
     except OSError as error:

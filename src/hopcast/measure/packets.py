@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Self
 
-from hopcast.base.errors import HopcastError
+from hopcast.measure.disturbance import DisturbedError
 
 PORT = 9
 MAX_LAG_S = 1.0
@@ -90,7 +90,7 @@ class Exchange:
                 if early_ns > _SLEEP_ABOVE_NS:
                     time.sleep((early_ns - _SLEEP_ABOVE_NS * 0.9) / 1e9)
             if early_ns < -MAX_LAG_S * 1e9:
-                raise HopcastError(
+                raise DisturbedError(
                     f"the sender could not keep up: it fell {MAX_LAG_S:g} s behind. Lower the flows' rates."
                 )
             send(payload[:size], targets[flow])

@@ -13,6 +13,7 @@ import numpy as np
 
 from hopcast.base.arrays import Ints
 from hopcast.base.errors import HopcastError
+from hopcast.measure.disturbance import DISTURBED_STATUS, DisturbedError
 from hopcast.measure.plan import plan
 from hopcast.network.model import Network
 from hopcast.simulate.engine.layout import Layout
@@ -94,7 +95,8 @@ def measure(network: Network, duration_s: float, seed: int) -> Records:
         cause = done.stderr.decode(errors="replace").strip().splitlines() or [
             f"the testbed ended with status {done.returncode}"
         ]
-        raise HopcastError(f"{network.name}: {cause[-1]}")
+        error = DisturbedError if done.returncode == DISTURBED_STATUS else HopcastError
+        raise error(f"{network.name}: {cause[-1]}")
     header, _, times = done.stdout.partition(b"\n")
     records = checked(
         network.name,
@@ -114,16 +116,16 @@ def checked(
     due_ns, flows, sizes = schedule.T
     left_ns, arrived_ns = times_ns.T
     if strays := (left_ns == 0).sum() + abs((arrived_ns == 0).sum() - dropped):
-        raise HopcastError(
+        raise DisturbedError(
             f"{name}: the machine lost {strays:,} packets or timestamps outside the links. "
             "Lower the flows' rates, stop other work, or raise the sysctl net.core.rmem_max."
         )
     if (late := np.mean(left_ns - start_ns - due_ns > LATE_S * 1e9)) > MAX_LATE_SHARE:
-        raise HopcastError(
+        raise DisturbedError(
             f"{name}: the sender could not keep up: {late:.1%} of the packets left late. "
             "Lower the flows' rates, or stop other work."
         )
     latency_ns = np.where(arrived_ns > 0, arrived_ns - left_ns, -1)
     if (latency_ns[arrived_ns > 0] <= 0).any() or (np.diff(left_ns) < 0).any():
-        raise HopcastError(f"{name}: the machine's clock was set back. Measure again.")
+        raise DisturbedError(f"{name}: the machine's clock was set back. Measure again.")
     return Records(flows, 8 * sizes, left_ns - start_ns, latency_ns, duration_s)
