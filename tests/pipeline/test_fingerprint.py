@@ -42,6 +42,21 @@ def test_packages_and_relative_imports_are_followed(tmp_path, monkeypatch, line,
     assert code_hash.__wrapped__(script) != before
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class A:\n def f():\n  with a: IMPORT",
+        "if a: pass\nelif b: pass\nelse: IMPORT",
+        "try: pass\nexcept A: IMPORT",
+        "try: pass\nfinally: IMPORT",
+        "match a:\n case 1: IMPORT",
+    ],
+)
+def test_an_import_is_found_in_any_block(tmp_path, source):
+    (script := tmp_path / "script.py").write_text(source.replace("IMPORT", "import hopcast.base.units"))
+    assert "hopcast.base.units" in modules_behind(script)
+
+
 @pytest.mark.parametrize("module", ["hopcast.__init__", *sorted(REGISTRIES)])
 def test_the_files_that_no_hash_covers_hold_no_logic(module):
     tree = ast.parse((ROOT / "src" / f"{module.replace('.', '/')}.py").read_bytes())

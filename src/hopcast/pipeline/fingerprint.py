@@ -24,14 +24,30 @@ ON_DEMAND = {
 MAX_READ_BYTES = 1_000_000
 
 
-def _file(module: str) -> Path:
-    path = SOURCE_ROOT.joinpath(*module.split("."))
+@cache
+def _file(root: Path, module: str) -> Path:
+    path = root.joinpath(*module.split("."))
     return path / "__init__.py" if (path / "__init__.py").is_file() else path.with_suffix(".py")
+
+
+@cache
+def _with_namesakes(source: Path) -> list[Path]:
+    """Return a module's file, and the templates and lists that share its name."""
+    files = sorted(source.parent.glob(f"{source.stem}.*"))
+    return [path for path in files if path.suffix in {".py", ".j2", ".java", ".sha256"}]
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield the statements below a node. Expressions hold no import, and are most of a file."""
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for statement in getattr(node, block, ()):
+            yield statement
+            yield from _statements(statement)
 
 
 def _imported_names(path: Path) -> Iterator[str]:
     """The full name of all that a file imports, at its top or inside a function."""
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    for node in _statements(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -47,7 +63,7 @@ def _modules_of(name: str) -> set[str]:
     steps = name.split(".")
     modules = {".".join(steps[: count + 1]) for count in range(len(steps))}
     modules -= PLUMBING | REGISTRIES | ON_DEMAND
-    return {module for module in modules if steps[0] == "hopcast" and _file(module).is_file()}
+    return {module for module in modules if steps[0] == "hopcast" and _file(SOURCE_ROOT, module).is_file()}
 
 
 @cache
@@ -61,7 +77,7 @@ def modules_behind(script: Path, *modules: str) -> list[str]:
     pending = set(_imports(script)).union(modules, *map(_modules_of, modules))
     while pending:
         found |= pending
-        pending = {name for module in pending for name in _imports(_file(module))} - found
+        pending = {name for module in pending for name in _imports(_file(SOURCE_ROOT, module))} - found
     return sorted(found)
 
 
@@ -72,10 +88,9 @@ def code_hash(script: Path, *modules: str) -> str:
     Nothing is imported. `modules` names those that the script loads by name at run time.
     """
     digest = hashlib.sha256(script.read_bytes())
-    for source in map(_file, modules_behind(script, *modules)):
-        for path in sorted(source.parent.glob(f"{source.stem}.*")):
-            if path.suffix in {".py", ".j2", ".java", ".sha256"}:
-                digest.update(path.read_bytes())
+    for module in modules_behind(script, *modules):
+        for path in _with_namesakes(_file(SOURCE_ROOT, module)):
+            digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
