@@ -3,14 +3,17 @@ CORES ?= all
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: run test test-slurm lint format reference models equipment install
+.PHONY: run test test-release test-slurm lint format reference models equipment install
 
 run: install
 	$(VENV)/bin/snakemake --cores $(CORES) all
 
 test: install
-	$(VENV)/bin/pytest -m 'not slurm and not alone' --numprocesses auto --dist loadfile --no-loadscope-reorder
+	$(VENV)/bin/pytest -m 'not slurm and not release and not alone' --numprocesses auto --dist loadfile --no-loadscope-reorder
 	$(VENV)/bin/pytest -m alone tests/measure
+
+test-release: install
+	$(VENV)/bin/pytest -m release
 
 test-slurm: install
 	$(VENV)/bin/pytest -m slurm

@@ -1,9 +1,17 @@
+import gc
+import os
 import sys
 
+# OpenBLAS reads this when numpy is imported. Its idle threads spin, which makes some tests 20 times dearer.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 import pytest
+import torch
+import warm_python
 from hypothesis import settings
 from support import mirrored
 
+from hopcast.base.logs import GARBAGE_THRESHOLD
 from hopcast.cli.main import main
 from hopcast.config.dataset_settings import ShardName
 from hopcast.config.recipe import Recipe
@@ -24,6 +32,17 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """The slow files go first, so that the quick ones even out the workers at the end."""
     items.sort(key=lambda item: (item.path.name != "test_wheel.py", item.path.parent.name != "workflow"))
+
+
+def pytest_collection_finish():
+    """Spare the tests two costs: looking for garbage among the libraries' objects, and idle threads."""
+    gc.freeze()
+    gc.set_threshold(GARBAGE_THRESHOLD)
+    torch.set_num_threads(1)
+
+
+def pytest_sessionfinish():
+    warm_python.stop()
 
 
 @pytest.fixture

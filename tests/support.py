@@ -1,6 +1,8 @@
 """Helpers that several test files share."""
 
+import compileall
 import copy
+import fcntl
 import os
 import re
 import shutil
@@ -10,12 +12,14 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import warm_python
 import yaml
 from hypothesis import strategies as st
 
@@ -29,6 +33,7 @@ from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Recording, Trace
+from hopcast.simulate.builtin import simulate_hops, simulate_network
 from hopcast.trained.predictor import Predictor
 from hopcast.training.fit import fit
 from hopcast.training.fold import Fold
@@ -74,6 +79,24 @@ def statistics(rows, source="test"):
     return frame
 
 
+@cache
+def compile_package():
+    """Fill Python's and numba's caches beside the sources, so that no copy of them has to compile again."""
+    with (ROOT / "pyproject.toml").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # one worker compiles, and the others wait for it
+        compileall.compile_dir(ROOT / "src", quiet=1)
+        for simulate in (simulate_network, simulate_hops):  # only the second needs the event loop
+            simulate(line(["abc"]), BuiltinSimulation(duration_s=0.01))
+
+
+def programs_path(warm):
+    """Return a PATH with this environment's programs. If `warm`, those of `warm_python` come first."""
+    folders = [Path(sys.executable).parent, os.environ["PATH"]]
+    if warm:
+        folders.insert(0, warm_python.programs_folder())
+    return os.pathsep.join(map(str, folders))
+
+
 @dataclass
 class Checkout:
     """A copy of the workflow and the package, which a test may edit and run."""
@@ -82,6 +105,7 @@ class Checkout:
 
     @classmethod
     def at(cls, folder):
+        compile_package()
         folder.mkdir(parents=True, exist_ok=True)
         for name in ("workflow", "config", "envs", "slurm", "profiles", "omnet", "src"):
             shutil.copytree(
@@ -90,17 +114,26 @@ class Checkout:
         shutil.copy2(ROOT / "Snakefile", folder)
         return cls(folder)
 
+    def make_scripts_write_empty_files(self):
+        """Each script ends before its imports. It keeps them, because the code hashes follow them."""
+        start = "for path in snakemake.output:\n    open(path, 'w').close()\nraise SystemExit\n"
+        for script in (self.folder / "workflow/scripts").glob("*.py"):
+            script.write_text(start + script.read_text(encoding="utf-8"), encoding="utf-8")
+
     def environment(self, **variables):
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        merged = os.environ | {"PYTHONPATH": str(self.folder / "src"), "PATH": path} | variables
+        """The variables for a program that runs in the checkout. A value of None removes one."""
+        own = {"PATH": programs_path(warm=False), "PYTHONPATH": str(self.folder / "src")}
+        merged = os.environ | own | variables
         return {key: value for key, value in merged.items() if value is not None}
 
-    def snakemake(self, *arguments, config=None, succeeds=True, **variables):
+    def snakemake(self, *arguments, config=None, succeeds=True, warm=True, **variables):
+        """Run Snakemake and return its output. It and its jobs use `warm_python`, unless `warm` is False."""
+        program = shutil.which("snakemake", path=programs_path(warm))
         if config is not None:
             (self.folder / "test.yaml").write_text(yaml.safe_dump(config))
             arguments = (*arguments, "--configfile", "test.yaml")
         run = subprocess.run(
-            ["snakemake", "--cores", "2", "--scheduler", "greedy", *arguments],
+            [program, "--cores", "2", "--scheduler", "greedy", *arguments],
             cwd=self.folder,
             env=self.environment(**variables),
             stdout=subprocess.PIPE,
@@ -127,6 +160,12 @@ class Checkout:
         """The rules of a dry run."""
         output = self.snakemake("--dry-run", *(targets or ["all"]), config=config, **variables)
         return set(re.findall(r"^ *(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all"}
+
+
+def kept_to_one_thread(log):
+    """Whether a job's log shows no more CPU time than one thread can take."""
+    wall_s, cpu_s = map(float, re.search(r"wall_s=(\S+) cpu_s=(\S+)", log.read_text()).groups())
+    return cpu_s <= 1.1 * wall_s + 0.05
 
 
 needs_omnet = pytest.mark.skipif(

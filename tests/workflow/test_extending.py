@@ -75,7 +75,8 @@ def test_all_three_work_together(tmp_path):
     study = {
         "name": "s",
         "dataset": "millisecond",
-        "experiments": [{"name": "e", "targets": ["mean_s"], "models": [model]}],
+        "simulate": {"duration_s": 0.1},
+        "experiments": [{"name": "e", "targets": ["mean_s"], "calibrate": False, "models": [model]}],
     }
     output = checkout.snakemake("results/s/figures/latencies.png", config={"studies": [study]})
     assert "rule plot_latencies" in output and "rule import_millisecond" in output

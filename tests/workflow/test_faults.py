@@ -56,16 +56,21 @@ def checkout(tmp_path):
 
 
 def test_kills_in_a_simulation_a_training_and_a_search(checkout, undisturbed):
+    """What precedes each job to be killed runs first, since `kill_when` cannot use `warm_python`."""
+
     def kill_once(path, appears, target):
         checkout.kill_when((checkout.folder / appears).exists, target, config=CONFIG)
         assert not (checkout.folder / path).exists()
 
     shard = "results/s/simulations/main/builtin/job-0/statistics.parquet"
+    checkout.snakemake("data", config=CONFIG)
     kill_once(shard, "results/s/logs/simulate_builtin/main/0.log", FEATURES)
     model = f"{MODELS}/sim2hw/fold-0.seed-0"
+    checkout.snakemake(FEATURES, f"{MODELS}/split.parquet", config=CONFIG)
     kill_once(f"{model}.safetensors", f"{model}.checkpoint", f"{model}.safetensors")
     if find_spec("nni"):
         search = f"{MODELS}/hopcast/search/fold-0"
+        checkout.snakemake(f"{search}/round-1.json", config=CONFIG)
         trial_log = "results/s/logs/run_trial/e/hopcast/fold-0.trial-2.log"
         kill_once(f"{search}/trial-2.json", trial_log, f"{search}/best.json")
 
@@ -78,14 +83,13 @@ def test_kills_in_a_simulation_a_training_and_a_search(checkout, undisturbed):
 
 @needs_namespaces
 def test_a_full_disk(checkout, undisturbed):
-    """A real one: a tmpfs that only this test sees."""
+    """A real one: a tmpfs that only this test sees. What is left on it then moves to a disk with room."""
     (checkout.folder / "test.yaml").write_text(yaml.safe_dump(CONFIG))
     script = f"""
-        run() {{ snakemake --cores 2 {FEATURES} --configfile test.yaml; }}
         mkdir results && mount -t tmpfs -o size=8k none results
-        run > full.txt 2>&1 && exit 1
+        snakemake --cores 2 {FEATURES} --configfile test.yaml > full.txt 2>&1 && exit 1
         find results -type f -not -name '*.log' > left.txt
-        mount -o remount,size=50m results && run && cp -r results kept
+        cp -a results kept
     """
     subprocess.run(
         ["unshare", "-Urm", "bash", "-c", script], cwd=checkout.folder, env=checkout.environment(), check=True
@@ -95,6 +99,7 @@ def test_a_full_disk(checkout, undisturbed):
     assert (checkout.folder / "left.txt").read_text() == ""
     shutil.rmtree(checkout.folder / "results")
     (checkout.folder / "kept").rename(checkout.folder / "results")
+    checkout.snakemake(FEATURES, config=CONFIG)
     assert_same(FEATURES, checkout.folder, undisturbed)
 
 

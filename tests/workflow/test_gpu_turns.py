@@ -8,8 +8,6 @@ pytestmark = pytest.mark.workflow
 SEARCHED = {"kind": "sim2hw", "name": "searched", "search": {"trials": 3, "startup_trials": 2}}
 MODELS = [{"kind": "sim2hw"}, {"kind": "hopcast", "start_from": "hvnet"}, SEARCHED]
 STUDY = {"name": "s", "dataset": {"kind": "generated"}, "experiments": [{"name": "e", "models": MODELS}]}
-INPUTS = [f"features/main/{name}.parquet" for name in ("flows", "links", "nodes", "queues")]
-INPUTS += ["experiments/e/split.parquet", "experiments/e/searched/search/fold-0/round-0.json"]
 OUTPUTS = [f"results/s/experiments/e/{name}/fold-0.seed-0.safetensors" for name in ("sim2hw", "hopcast")]
 OUTPUTS += ["results/s/experiments/e/searched/search/fold-0/trial-0.json"]
 JOB = """
@@ -47,18 +45,17 @@ common_settings = CommonSettings(non_local_exec=True, implies_no_shared_fs=False
 )
 def test_only_local_jobs_on_the_gpu_take_turns(tmp_path, device, options, side_by_side):
     checkout = Checkout.at(tmp_path)
+    checkout.make_scripts_write_empty_files()
     for script in ("train_model", "run_trial"):
         (tmp_path / f"workflow/scripts/{script}.py").write_text(JOB)
     (tmp_path / "src/snakemake_executor_plugin_elsewhere").mkdir()
     (tmp_path / "src/snakemake_executor_plugin_elsewhere/__init__.py").write_text(CLUSTER)
-    for path in (tmp_path / "results/s" / name for name in INPUTS):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
     checkout.snakemake(
         *OUTPUTS,
-        *("--force-use-threads", "--allowed-rules", "train_model", "run_trial"),
+        "--force-use-threads",
         *options,
         config={"studies": [STUDY], "training": {"device": device}},
+        warm="--executor" not in options,  # Snakemake looks for plugins when it is imported
         WAIT_S="60" if side_by_side else "3",
     )
     assert (tmp_path / "met").exists() == side_by_side

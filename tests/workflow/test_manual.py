@@ -3,11 +3,9 @@
 import os
 import re
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-from support import ROOT, mirrored
+from support import ROOT, compile_package, mirrored, programs_path
 
 pytestmark = pytest.mark.workflow
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "config/README.md", *(ROOT / "docs").rglob("*.md")]
@@ -42,7 +40,8 @@ def is_shown_as(shown, printed, tolerance):
 def walk(text, folder, **tolerance):
     for name in ("examples", "config", "workflow", "profiles", "envs", "Snakefile"):
         (folder / name).symlink_to(ROOT / name)
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    compile_package()
+    environment = os.environ | {"PATH": programs_path(warm=True)}
     commands = list(commands_in(text))
     assert commands
     for command, shown in commands:

@@ -40,6 +40,7 @@ def test_the_mean_alone_fine_tunes_hvnet_into_a_model_of_ones_own(tmp_path):
     study = {
         "name": "lab",
         "dataset": {"kind": "own", "folder": "my lab", "equipment": "rack <7>"},
+        "simulate": {"duration_s": 0.1},
         "experiments": [{"name": "tuned", "split": {"folds": 2}, "models": [model]}],
         "probe_counts": [1],
     }

@@ -52,10 +52,7 @@ def model_files(config):
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory):
     checkout = Checkout.at(tmp_path_factory.mktemp("retraining"))
-    # The scripts keep their imports, which the hashes are made from, and end before those.
-    empty = "for path in snakemake.output:\n    open(path, 'w').close()\nraise SystemExit\n"
-    for script in (checkout.folder / "workflow/scripts").glob("*.py"):
-        script.write_text(empty + script.read_text(encoding="utf-8"), encoding="utf-8")
+    checkout.make_scripts_write_empty_files()
     checkout.snakemake(*model_files(CONFIG), "--force-use-threads", config=CONFIG)
     return checkout
 

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import pandas as pd
 import pytest
-from support import Checkout, changed, edited
+from support import Checkout, changed, edited, kept_to_one_thread
 
 from hopcast import api
 from hopcast.base.errors import HopcastError
@@ -151,13 +151,14 @@ def test_every_job_declares_its_resources_and_keeps_to_its_thread(checkout, resu
     ]
     assert len(jobs) > 25
     assert all("mem_mb=" in job and "runtime=" in job for job in jobs)
-    times = [re.search(r"wall_s=(\S+) cpu_s=(\S+)", log.read_text()) for log in results.rglob("*.log")]
-    assert len(times) == len(jobs)
-    assert all(float(time[2]) <= 1.1 * float(time[1]) + 0.05 for time in times)
+    logs = list(results.rglob("*.log"))
+    assert len(logs) == len(jobs)
+    assert all(map(kept_to_one_thread, logs))
 
 
 def test_a_second_run_does_nothing(checkout):
-    assert "Nothing to be done" in checkout.snakemake("all", config=SMALL)
+    """A new interpreter has another hash seed, which must change no job's params."""
+    assert "Nothing to be done" in checkout.snakemake("all", config=SMALL, warm=False)
 
 
 @pytest.mark.parametrize("name", ["hdr", "error_link_utilisation", "error_flow_count"])

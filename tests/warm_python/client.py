@@ -1,0 +1,20 @@
+"""Have the server run a script as if this process did: client.py ADDRESS (SCRIPT | -P -m MODULE) [ARGUMENTS]."""
+
+import marshal
+import os
+import socket
+import sys
+from pathlib import Path
+
+address, *arguments = sys.argv[1:]
+is_module = arguments[:2] == ["-P", "-m"]  # as the workflow starts its downloads
+if not is_module and (not arguments or arguments[0].startswith("-")):
+    # The server knows none of the interpreter's other options.
+    os.execv(sys.executable, [sys.executable, *arguments])
+
+with socket.socket(socket.AF_UNIX) as server:
+    server.connect(address)
+    socket.send_fds(server, [b"!"], [0, 1, 2])
+    server.sendall(marshal.dumps((arguments, str(Path.cwd()), dict(os.environ))))
+    status = server.recv(1)
+sys.exit(status[0] if status else "the script's process was killed")
