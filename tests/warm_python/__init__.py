@@ -4,8 +4,8 @@ A small job of the workflow spends nearly all its time importing torch, pandas a
 those once, and forks for each script. Each script still has a process of its own, and reads hopcast's sources
 afresh.
 
-Forks share the server's namespaces, hash seed and Snakemake plugins, and a signal does not reach them directly. A test that
-depends on any of these needs the ordinary programs.
+Forks share the server's namespaces, hash seed and Snakemake plugins, and a signal does not reach them
+directly. A test that depends on any of these needs the ordinary programs.
 """
 
 import os

@@ -1,4 +1,7 @@
-"""Have the server run a script as if this process did: client.py ADDRESS (SCRIPT | -P -m MODULE) [ARGUMENTS]."""
+"""Have the server run a script in this process's place.
+
+Usage: client.py ADDRESS (SCRIPT | -P -m MODULE) [ARGUMENTS]
+"""
 
 import marshal
 import os
