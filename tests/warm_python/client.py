@@ -7,7 +7,6 @@ import marshal
 import os
 import socket
 import sys
-from pathlib import Path
 
 address, *arguments = sys.argv[1:]
 is_module = arguments[:2] == ["-P", "-m"]  # as the workflow starts its downloads
@@ -18,6 +17,6 @@ if not is_module and (not arguments or arguments[0].startswith("-")):
 with socket.socket(socket.AF_UNIX) as server:
     server.connect(address)
     socket.send_fds(server, [b"!"], [0, 1, 2])
-    server.sendall(marshal.dumps((arguments, str(Path.cwd()), dict(os.environ))))
+    server.sendall(marshal.dumps((arguments, os.path.realpath("."), dict(os.environ))))
     status = server.recv(1)
 sys.exit(status[0] if status else "the script's process was killed")

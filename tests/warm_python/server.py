@@ -117,6 +117,7 @@ def main(address, client_program):
     gc.disable()
     load_libraries()
     gc.freeze()  # a collection in a fork would copy every page of the libraries
+    gc.set_threshold(100_000)  # as a job sets it, but from its first import on
     gc.enable()
     sys.executable = client_program  # Snakemake starts its jobs with this
     with socket.create_server(address, family=socket.AF_UNIX) as listener:

@@ -1,6 +1,7 @@
 """A user's folder, from measurements to a model that `hopcast predict` takes."""
 
 import os
+import re
 import shutil
 
 import pandas as pd
@@ -33,8 +34,17 @@ def write_networks(folder):
             (folder / f"rack {number}.csv").write_text("Flow;Mean (ms);Loss\nf;2,0;0\ng;3,0;0\nh;2,0;0\n")
 
 
+def shorten_calibration(checkout):
+    """The workflow fits equipment to each fold. No test here looks at how well, so short runs will do."""
+    module = checkout.folder / "src/hopcast/calibrate/trial_runs.py"
+    text, budgets = re.subn(r"(?m)^(TRIAL_PACKETS|FULL_PACKETS) = .*", r"\1 = 1000", module.read_text())
+    assert budgets == 2
+    module.write_text(text)
+
+
 def test_the_mean_alone_fine_tunes_hvnet_into_a_model_of_ones_own(tmp_path):
     checkout = Checkout.at(tmp_path)
+    shorten_calibration(checkout)
     write_networks(tmp_path / "my lab")
     model = {"kind": "hopcast", "start_from": "hvnet", "members": 2, "epochs": 60}
     study = {

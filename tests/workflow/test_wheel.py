@@ -201,7 +201,8 @@ def test_the_example_of_an_own_model_runs_from_the_installed_package(hopcast, wa
     target = "results/own-model/experiments/holdout/gin/predictions.parquet"
     options = ("--config", shorter, "--configfile", "study.yaml")
     warm_run("features", *options)
-    hopcast("run", target, *options)
+    hopcast("run", "results/own-model/experiments/holdout/gin/fold-0.seed-0.safetensors", *options)
+    warm_run(target, *options)
     rows = pd.read_parquet(folder / target)
     assert rows["network"].nunique() == 15 and (rows["predicted"] / rows["actual"] - 1).abs().median() < 0.4
     # warm_python limits the threads itself, so only jobs that ran without it can show that the workflow does.
