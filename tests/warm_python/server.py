@@ -104,6 +104,7 @@ def run_script():
 def serve(client):
     """Run one client's script in this fork."""
     os.setsid()
+    atexit._clear()  # the libraries' clean-up is the server's, and takes longer than a small job
     take_over(client)
     threading.Thread(target=end_with, args=[client], daemon=True).start()
     status = run_script()
