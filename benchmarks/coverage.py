@@ -23,14 +23,17 @@ import pandas as pd
 from exact_queues import PACKET_BITS, RATE_BPS, Truth, md1, mm1k, one_link, priorities
 from tcp_cases import Case
 
+from hopcast.answers.forecast_table import lower, shown_columns, upper
+from hopcast.answers.judge import judge
+from hopcast.answers.slos import Slos
 from hopcast.formats.readers import read_cases
 from hopcast.network.flow import Flow
 from hopcast.network.link import Queue
 from hopcast.network.model import Network
 from hopcast.network.traffic import Autocorrelated, Bursts, OnOff
-from hopcast.predict.forecast_table import MEETS_IN_SIMULATION, lower, upper
-from hopcast.predict.simulated_verdict import judge_simulation
-from hopcast.predict.simulation_model import Runs, is_enough
+from hopcast.predict.simulation.runs import Runs
+from hopcast.predict.simulation.sample_answer import sample_answer
+from hopcast.predict.simulation.stopping import can_settle_more, lacks_episodes
 from hopcast.simulate.engine.run import MAX_DURATION_S, WarmUp, run
 from hopcast.tables.statistics import QUANTILES, slo_name
 
@@ -112,16 +115,18 @@ def one_seed(
                 flows = list(network.flows)
                 flows[index] = replace(flows[index], slo=tuple(({"loss": 1.0} | {name: limit}).items()))
                 questions[index, name, factor] = replace(network, flows=tuple(flows))
-    runs = Runs(network, None, seed, None)
+    runs = Runs(network, np.ones(len(network.flows), bool), seed)
     meets = {}
     tables = {}
-    for latest in runs.rounds():
+    for intervals in runs.rounds():
+        answer = sample_answer(runs, intervals)
+        table = shown_columns(answer)
         for key, asked in list(questions.items()):
-            verdicts = judge_simulation(asked, runs.overload, latest.estimates, latest.flows, latest.work)
-            tables[key] = latest.flows
+            slos = Slos.of(asked.flows)
+            tables[key] = table
             if key:
-                meets[key] = verdicts.of_flows[key[0]].word == MEETS_IN_SIMULATION
-            if is_enough(latest, verdicts):
+                meets[key] = judge(slos, [answer]).meets[key[0]]
+            if not (can_settle_more(runs, intervals, slos) or lacks_episodes(runs, intervals, bool(key))):
                 del questions[key]
         if not questions:
             break

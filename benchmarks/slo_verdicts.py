@@ -6,26 +6,34 @@ only take some "meets" away.
 
 import sys
 
+import numpy as np
 import pandas as pd
 
-from hopcast.predict.forecast_table import MEETS, lower, upper
-from hopcast.predict.learnt_verdict import Evidence, Loss, judge
+from hopcast.answers.answer import Answer, Basis, Estimate, Interval
+from hopcast.answers.judge import judge
+from hopcast.answers.lost_as_late import with_lost_as_late
+from hopcast.answers.slos import Slos
+from hopcast.network.flow import Flow
 
 TARGET = "p99_9_s"
-NO_LOSS = Loss(0.0, 0.0, 0.0, "in simulation")
+
+
+def answer_of(rows: pd.DataFrame) -> Answer:
+    ends = Interval(rows["lower"].to_numpy(), rows["upper"].to_numpy())
+    arriving = {TARGET: Estimate.of(rows["predicted"].to_numpy(), ends, ends)}
+    statistics = with_lost_as_late(arriving, Estimate.at_most(np.zeros(len(rows))))
+    return Answer.of(Basis.MEASURED_MODEL, len(rows), statistics=statistics)
 
 
 def main(path: str) -> None:
     predictions = pd.read_parquet(path).query("model == 'hopcast' and target == @TARGET")
     for experiment, rows in predictions.groupby("experiment"):
-        ends = [{lower(TARGET): row.lower, upper(TARGET): row.upper} for row in rows.itertuples()]
+        answer = answer_of(rows)
         meets = wrong = 0
         for factor in (1, 1.5, 2):
             limits = factor * rows["predicted"]
-            said = [
-                judge({TARGET: limit}, Evidence(latency, NO_LOSS)).word == MEETS
-                for limit, latency in zip(limits, ends, strict=True)
-            ]
+            slos = Slos.of([Flow("f", (), 1, 1, slo=((TARGET, limit),)) for limit in limits])
+            said = judge(slos, [answer]).meets
             false = (rows["actual"] > limits)[said].sum()
             meets = meets + sum(said)
             wrong = wrong + false

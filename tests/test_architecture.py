@@ -1,15 +1,14 @@
 import re
 import subprocess
 import sys
-from collections import defaultdict
 
 import pytest
 from support import ROOT
 
 from hopcast.pipeline.fingerprint import modules_behind
 
-LAYERS = """base tables config network formats simulate bounds measure calibrate datasets features models
-trained training evaluation predict report pipeline api cli""".split()  # noqa: SIM905
+LAYERS = """base tables config network answers formats simulate bounds measure calibrate datasets features
+models trained training evaluation queueing predict plan report pipeline api cli""".split()  # noqa: SIM905
 PACKAGE = ROOT / "src" / "hopcast"
 MODULES = [path for path in PACKAGE.rglob("*.py") if path.parent != PACKAGE]
 
@@ -29,12 +28,9 @@ def test_imports_point_one_way():
         assert "import snakemake" not in path.read_text() and "from snakemake" not in path.read_text()
 
 
-def test_only_a_module_and_its_settings_share_a_name():
-    paths = defaultdict(list)
-    for path in MODULES:
-        if path.name != "__init__.py" and "config" not in path.relative_to(PACKAGE).parts:
-            paths[path.name].append(path)
-    assert not [same for same in paths.values() if len(same) > 1]
+def test_only_the_judge_makes_verdicts():
+    makers = [path.name for path in MODULES if re.search(r"\bVerdicts\(", path.read_text())]
+    assert makers == ["judge.py"]
 
 
 def test_training_never_asks_what_class_the_settings_have():

@@ -10,6 +10,7 @@ import yaml
 from support import ROOT, held_out_rows
 
 from hopcast import api
+from hopcast.answers.forecast_table import FORECAST
 from hopcast.bounds.bounds_table import BOUNDS
 from hopcast.config.load import load_config
 from hopcast.evaluation.predictions import PREDICTIONS
@@ -20,8 +21,7 @@ from hopcast.measure.measurement_tables import MEASUREMENT
 from hopcast.models.graph import Input
 from hopcast.models.queue import mhnet_plus, queue_graph
 from hopcast.network.network_tables import LEFT_OUT, read_networks
-from hopcast.predict.forecast_table import FORECAST
-from hopcast.predict.planning.plan_tables import BREAKS, LINK_LOADS
+from hopcast.plan.tables import BREAKS, LINK_LOADS
 from hopcast.tables.histogram_table import HISTOGRAMS
 from hopcast.tables.latency_tables import DISTRIBUTION, FLOW_STATISTICS
 from hopcast.trained.model_file import TrainedModel

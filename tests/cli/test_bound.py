@@ -66,7 +66,7 @@ def test_nothing_is_proved_over_a_link_with_an_attribute_that_is_not_simulated(h
             "meets in simulation",
             "its worst case is within",
         ),
-        ("max: 160 us", "cannot tell", "its worst case may be above its limit"),
+        ("max: 160 us", "cannot tell", "its bound is 162.2 µs"),
         ("max: 100 us", "misses", "max is above its limit"),
     ],
 )
@@ -87,7 +87,7 @@ def test_predict_takes_the_bound_for_what_no_sample_can_confirm(hopcast, tmp_pat
 def test_a_bound_proves_nothing_where_a_packet_may_be_lost_or_of_real_equipment(tmp_path):
     (tmp_path / "n.yaml").write_text(SHAPED.read_text().replace("500 ns", "500 ns, loss: 1e-12"))
     row = api.predict(tmp_path / "n.yaml", duration_s=1).iloc[0]
-    assert row["verdict"] == "cannot tell" and "loses packets at random" in row["reason"]
+    assert row["verdict"] == "misses" and "lose packets at random" in row["reason"]
     (tmp_path / "n.yaml").write_text(SHAPED.read_text().replace("max: 200 us", "max: 1 s"))
     row = api.predict(tmp_path / "n.yaml", model="hvnet", duration_s=1).iloc[0]
     assert row["verdict"] == "cannot tell" and pd.isna(row["bound_s"])

@@ -11,13 +11,13 @@ from hopcast.formats.equipment_file import (
     read_equipment,
 )
 from hopcast.network.equipment import Device, Equipment
-from hopcast.network.evidence import Calibration, Errors, Evidence
+from hopcast.network.evidence import Calibration, Errors, FitEvidence
 
 EVERYTHING = Device(8e-6, 0.5e-9, 0.01, 2e-5, 0.5, 5e5, 2, (("no", 1),), 256, 8e6, 112, True, 2e-4)
 CALIBRATION = Calibration(
     Equipment({"007": EVERYTHING, "a: b": Device()}, {("a", "b"): 0.003}),
     "the lab's #1",
-    Evidence(
+    FitEvidence(
         {"p99_9_s": Errors(10, 6.15, 0.05, 0.8, 1.3)},
         {"a: b": 8e5},
         {"007": 3e5},

@@ -13,7 +13,7 @@ from hopcast.formats.readers import read_cases
 from hopcast.network.equal_paths import in_parts
 from hopcast.network.routing import Router
 from hopcast.network.what_if import link_failures, node_failures, with_failures, without_links
-from hopcast.predict.short_cut.route_table import Routes
+from hopcast.queueing.route_table import Routes
 
 
 def read(folder, links, flows, **defaults):

@@ -39,6 +39,7 @@ def test_a_model_agrees_with_theory_and_never_meets_an_slo_under_it(case, model)
     assert rows["mean_s"].tolist() == pytest.approx(rows["true_mean_s"].tolist(), rel=0.05)
     assert rows["loss"].tolist() == pytest.approx(rows["true_loss"].tolist(), abs=0.005)
     assert not rows["verdict"].str.startswith("meets").any()
+    assert model != "simulation" or (rows["verdict"] == "misses").all()
 
 
 def test_mhnet_stays_under_pollaczek_khinchine_on_a_nearly_full_link():

@@ -166,9 +166,6 @@ def test_the_climb_mutates_the_closest_networks_of_each_family(tmp_path):
     assert parents[0] == draw(8, tmp_path) and mutant == mutate(parents[0], "mutant", tmp_path)
 
 
-@pytest.mark.xfail(
-    strict=True, reason="predict has no effort yet, and the short cut confirms what it only estimates"
-)
 def test_a_small_search_finds_no_false_verdict(tmp_path):
     options = Options(tmp_path, effort=0.01, loose_effort=0.04, truth_work=1e7, plan_share=0.3)
     results = list(false_verdicts.search(range(8), 0, options))

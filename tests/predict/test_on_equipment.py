@@ -8,7 +8,7 @@ from hopcast.base.errors import HopcastError
 from hopcast.calibrate import trial_runs
 from hopcast.formats.equipment_file import equipment_text
 from hopcast.network.equipment import Device, Equipment
-from hopcast.network.evidence import Calibration, Errors, Evidence
+from hopcast.network.evidence import Calibration, Errors, FitEvidence
 
 WAN = """
 defaults: {link: {rate: 1 Gbit/s}, flow: {rate: 10 Mbit/s, packet_size: 363 B}}
@@ -50,7 +50,7 @@ def one_flow(slo, mbps=10, link=None, **more):
 def lab(device=None, errors=TESTED, **evidence):
     devices = {"default": device or Device(delay_s=1e-3)}
     return Calibration(
-        Equipment(devices), "lab", Evidence(errors, **{"most_packets_per_s": {"default": 1e4}} | evidence)
+        Equipment(devices), "lab", FitEvidence(errors, **{"most_packets_per_s": {"default": 1e4}} | evidence)
     )
 
 

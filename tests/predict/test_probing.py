@@ -12,6 +12,7 @@ from hopcast.trained.shipped_models import model_path
 
 CASES = ROOT / "tests/fixtures/verdicts"
 ROUTERS = ROOT / "tests/fixtures/routers/network.yaml"
+NOT_MET = ("misses", "cannot tell")
 ENDS = ["lower_p99_s", "p99_s", "upper_p99_s"]
 
 
@@ -94,7 +95,7 @@ def test_the_correction_carries_into_a_detour(tmp_path):
         predicted(network, fail="a-c", probes=each).loc["control"].iloc[1] for each in (None, slow)
     )
     assert (
-        "a > x > c" in after["note"] and after["p99_s"] > 3 * before["p99_s"] and after["verdict"] != "meets"
+        "a > x > c" in after["note"] and after["p99_s"] > 3 * before["p99_s"] and after["verdict"] in NOT_MET
     )
 
 
@@ -121,7 +122,7 @@ def test_a_low_quantile_of_a_probe_bounds_the_high_ones(tmp_path):
 )
 def test_any_sign_of_a_long_tail_in_a_probe_forbids_meets(tmp_path, text):
     lenient = routers(tmp_path, ("p99.9: 800 us", "p99.9: 2 ms"))
-    assert predicted(lenient, probes=probes(tmp_path, text)).loc["control", "verdict"] != "meets"
+    assert predicted(lenient, probes=probes(tmp_path, text)).loc["control", "verdict"] in NOT_MET
 
 
 def test_a_probe_in_the_wrong_unit_is_refused():

@@ -52,7 +52,7 @@ def test_the_example_meets_its_slos(example):
 def test_the_numbers_are_the_same_on_any_number_of_cores(monkeypatch):
     tables = []
     for cores in (1, 5):
-        monkeypatch.setattr("hopcast.predict.simulation_model.usable_cores", lambda cores=cores: cores)
+        monkeypatch.setattr("hopcast.predict.simulation.runs.usable_cores", lambda cores=cores: cores)
         tables.append(api.predict(EXAMPLES / "ring.yaml", duration_s=20))
     pd.testing.assert_frame_equal(*tables, check_exact=True)
 

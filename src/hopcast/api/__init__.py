@@ -19,7 +19,7 @@ from hopcast.api.study_files import Results
 from hopcast.base.errors import HopcastError
 from hopcast.base.files import StrPath
 from hopcast.formats.equipment_file import equipment_text
-from hopcast.predict.planning.plan_options import PlanOptions
+from hopcast.plan.options import PlanOptions
 from hopcast.predict.question import Question
 
 if TYPE_CHECKING:
@@ -95,6 +95,7 @@ def predict(
     rate_unit: str | None = None,
     gamma: StrPath | None = None,
     duration_s: float | None = None,
+    effort: float = 1.0,
     seed: int = 0,
     report: StrPath | None = None,
     output: StrPath | None = None,
@@ -112,6 +113,7 @@ def predict(
         scale=scale,
         fail=[fail] if isinstance(fail, str) else fail,
         duration_s=duration_s,
+        effort=effort,
         seed=seed,
     )
     table, _ = commands.predict(source, question, _path(output), _path(report), progress)
@@ -140,7 +142,8 @@ def plan(
 ) -> pd.DataFrame:
     """`hopcast plan`. The table has a row for each direction of each link.
 
-    Its `attrs` have the `headroom`, the `failure_headroom`, the `upgrades`, and whether it `meets_all_slos`.
+    Its `attrs` have the `headroom`, the `failure_headroom`, the `upgrades`, whether it `meets_all_slos`,
+    and whether it `has_overload`.
     """
     source = NetworkSource(
         Path(network), _path(flows), None, link_rate_bps, packet_size_bits, _texts(slo), rate_unit
@@ -155,6 +158,7 @@ def plan(
         failure_headroom=made.failure_headroom.confirmed,
         upgrades=[asdict(upgrade) for upgrade in made.upgrades],
         meets_all_slos=made.meets_all_slos,
+        has_overload=made.has_overload,
     )
     return table
 

@@ -43,11 +43,16 @@ def check_engine(engine: str, known: tuple[str, ...]) -> None:
         raise HopcastError(f"there is no engine {engine!r}: give {' or '.join(known)}")
 
 
+def _signs(limit: str) -> str:
+    """Return the signs that may stand between a statistic and its limit. The goodput's is a lower one."""
+    return r">=|[=:>≥]" if limit.strip().lower().startswith("goodput") else r"<=|[=:<≤]"
+
+
 def checked_slo(limits: Iterable[str]) -> dict[str, str]:
     """Limits such as p99=50ms, as a network file has them. One text may hold several, parted by commas."""
     slo: dict[str, str] = {}
     for limit in (part for text in limits for part in re.split(r",\s*(?=[A-Za-z])", text.strip("{} "))):
-        name, *value = (word.strip() for word in re.split(r"<=|[=:<≤]", limit, maxsplit=1))
+        name, *value = (word.strip() for word in re.split(_signs(limit), limit, maxsplit=1))
         if not value or name in slo:
             raise HopcastError(f"--slo takes each limit once, as in p99=50ms, and not {limit!r}")
         slo[name] = value[0]

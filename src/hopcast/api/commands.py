@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from tqdm import tqdm
 
+from hopcast.answers.forecast_table import FORECAST
 from hopcast.api.checks import (
     MAX_BUFFER_PACKETS,
     check_count,
@@ -39,8 +40,7 @@ from hopcast.network.equipment import equipped
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.network.routing import Router
-from hopcast.predict.assumptions import ONE_HASH, assumptions_of, doubts_of, joined, unused_kinds
-from hopcast.predict.forecast_table import FORECAST
+from hopcast.predict.assumptions import ONE_HASH, assumptions_of, joined, link_doubts, unused_kinds
 from hopcast.predict.question import Question, as_table, forecasts
 from hopcast.simulate.overload import Overload, overloaded_shapers
 from hopcast.tables.latency_tables import FLOW_STATISTICS, LatencyTables
@@ -121,6 +121,7 @@ def predict(
 ) -> tuple[pd.DataFrame, list["Forecast"]]:
     check_run(question.duration_s, question.seed, "1us", "1e6s")
     check_quantity("scale", question.scale, units.number, "0.001", "1000")
+    check_quantity("effort", question.effort, units.number, "0.001", "1000")
     inputs = [
         *source.files,
         *(ProbeFile.typed(text).path for text in question.probes),
@@ -254,17 +255,6 @@ def _bound_settings(options: BoundOptions) -> BuiltinBound | DncBound:
     return BuiltinBound(node_latency_s=options.node_latency_s)
 
 
-def _with_doubts(table: pd.DataFrame, cases: Sequence[Case]) -> pd.DataFrame:
-    """No deadline is proved over a link of which the input leaves something open."""
-    from hopcast.bounds.bounds_table import GUARANTEED, NOT_PROVED
-
-    doubts = pd.Series([next(doubts_of(*each), None) for each in _each_flow(cases)])
-    is_void = doubts.notna() & (table["verdict"] == GUARANTEED)
-    return table.assign(
-        verdict=table["verdict"].mask(is_void, NOT_PROVED), reason=table["reason"].mask(is_void, doubts)
-    )
-
-
 @file_errors()
 def bound(source: NetworkSource, options: BoundOptions, output: Path | None, queues: Path | None) -> Result:
     from hopcast.bounds.bound_engines import bound_networks
@@ -293,12 +283,11 @@ def bound(source: NetworkSource, options: BoundOptions, output: Path | None, que
         f"{network.flows[index].name}: {reason}. Its bound counts from leaving the shaper."
         for network in networks
         for index, reason in overloaded_shapers(network).items()
+        if not network.flows[index].has_endless_wait
     ]
     notes += [note for network in networks for note in unused_kinds(network)]
-    found = guarantees(networks, settings)
-    table = _annotated(
-        _with_doubts(found.flows, cases), cases, notes, "its bound holds on each of its equal paths"
-    )
+    found = guarantees(networks, settings, [link_doubts(case, case.network) for case in cases])
+    table = _annotated(found.flows, cases, notes, "its bound holds on each of its equal paths")
     write_output(QUEUE_BOUNDS, found.queues, queues)
     write_output(BOUNDS, table, output)
     return Result(table, table.attrs["source"], found.queues)

@@ -14,11 +14,11 @@ from hopcast.base.errors import HopcastError
 from hopcast.formats.equipment_file import equipment_path, read_equipment
 from hopcast.formats.measurements.probe_files import ProbeFile
 from hopcast.formats.network_file.schema import MAX_FLOWS
-from hopcast.predict.planning.plan_options import PlanOptions
+from hopcast.plan.options import PlanOptions
 
 # The engine is loaded after the input has been read, so that a mistake in it is reported at once.
 if TYPE_CHECKING:
-    from hopcast.predict.planning.whole_plan import Plan
+    from hopcast.plan.plan import Plan
 
 # Each failure routes anew, so the work grows with the square of the size.
 MAX_PLANNED_LINKS = 10_000
@@ -56,19 +56,19 @@ def plan(
     if options.fails_groups and not any(link.groups for link in case.network.links):
         raise HopcastError(f"--groups needs links with the key groups, and {source.path} has none")
 
-    from hopcast.predict.planning import plan_tables, plan_wording
-    from hopcast.predict.planning.whole_plan import make_plan
+    from hopcast.plan import tables, wording
+    from hopcast.plan.plan import make_plan
 
     made = make_plan(case, options, calibration, shows_progress)
-    table = plan_tables.link_table(made)
-    table.attrs.update(source="hopcast plan", notes=list(plan_wording.remarks(made)))
+    table = tables.link_table(made)
+    table.attrs.update(source="hopcast plan", notes=list(wording.remarks(made)))
     if files.report:
         from hopcast.report.plan_report import write_plan_report
 
         write_plan_report(made, files.report)
     if files.breaks:
-        breaks = plan_tables.break_table(made)
+        breaks = tables.break_table(made)
         breaks.attrs["source"] = table.attrs["source"]
-        write_output(plan_tables.BREAKS, breaks, files.breaks)
-    write_output(plan_tables.LINK_LOADS, table, files.links)
+        write_output(tables.BREAKS, breaks, files.breaks)
+    write_output(tables.LINK_LOADS, table, files.links)
     return table, made

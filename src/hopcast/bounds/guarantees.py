@@ -2,28 +2,48 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hopcast.answers.answer import Answer, Basis, Estimate, text_where, texts_of
+from hopcast.answers.forecast_table import SHAPER_HOP
+from hopcast.answers.judge import judge
+from hopcast.answers.slos import Slos
 from hopcast.base.units import format_time
 from hopcast.bounds.bound_engines import bound_networks
 from hopcast.bounds.bounds_table import BOUND_COLUMNS, BOUNDS, GUARANTEED, NOT_PROVED, QUEUE_BOUNDS
 from hopcast.bounds.worst_case.fixed_point import Analysis
 from hopcast.bounds.worst_case.ports import Port
+from hopcast.bounds.worst_case.service import SERVICES
 from hopcast.bounds.worst_case.streams import PS_PER_S
 from hopcast.config.bounds import Bound, BuiltinBound
 from hopcast.config.installations import Dnc
+from hopcast.network import features
 from hopcast.network.equal_paths import on_all_paths
+from hopcast.network.features import Coverage
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.network.scheduling import CODEL_TARGET_S, Place
-from hopcast.tables.latency_tables import FLOW_KEY
+from hopcast.network.shaping import longest_shaper_wait_s
 
 # The simulators round each delay of a link or a node to a picosecond.
 _ROUNDING_S = 1e-12
+_ALL_BOUNDS = [*BOUND_COLUMNS, "bound_s"]
+# Traffic without a period or a shaper counts as having no limit, which holds for every kind.
+COVERAGE = Coverage(
+    features.DELAYS
+    | features.FRAMINGS
+    | features.QUEUES
+    | features.EQUAL_PATHS
+    | features.SHAPERS
+    | features.CLOCKS
+    | features.schedulers(*SERVICES)
+    | features.ANY_TRAFFIC
+    | {"link.loss", "link.idle_slopes_bps"}
+)
 
 
 @dataclass(frozen=True)
@@ -33,26 +53,63 @@ class Guarantees:
     queues: pd.DataFrame
 
 
-def guarantees(networks: Sequence[Network], settings: Bound | None = None) -> Guarantees:
-    """A flow with several equal paths gets its worst, with every such flow taken to be on all of its own."""
-    if not any(flow.has_choice for network in networks for flow in network.flows):
-        return _on_single_paths(networks, settings or BuiltinBound())
+def guarantees(
+    networks: Sequence[Network], settings: Bound | None = None, link_doubts: Sequence[Sequence[str]] = ()
+) -> Guarantees:
+    """A flow with several equal paths gets its worst, with every such flow taken to be on all of its own.
+
+    `link_doubts` has, for each network, what the input leaves open of each link.
+    """
     copied = [on_all_paths(network) for network in networks]
     found = _on_single_paths([network for network, _ in copied], settings or BuiltinBound())
-    names = [
-        network.flows[index].name for network, (_, own) in zip(networks, copied, strict=True) for index in own
-    ]
-    copies = found.flows.assign(flow=names)
-    bounds_s = copies["bound_s"].fillna(math.inf)
-    badness = pd.DataFrame(
-        {"fails": copies["verdict"] == NOT_PROVED, "loses": copies["may_lose"].notna(), "bound_s": bounds_s}
+    owners = []
+    doubts = []
+    for number, (network, own) in enumerate(copied):
+        owners += [(number, flow) for flow in own]
+        for route in network.routes:
+            on_path = (link_doubts[number][link] for link in route) if link_doubts else ()
+            doubts.append(next(filter(None, on_path), None))
+    flows = [flow for network in networks for flow in network.flows]
+    table = _worst_copies(found.flows.assign(doubt=pd.Series(doubts, dtype="str")), owners).assign(
+        flow=[flow.name for flow in flows]
     )
-    order = badness.sort_values(["fails", "loses", "bound_s"], kind="stable").index
-    table = copies.loc[order].drop_duplicates(list(FLOW_KEY), keep="last").sort_index().reset_index(drop=True)
-    # The copy that may lose packets need not be the slowest.
-    slowest = bounds_s.groupby([copies[key] for key in FLOW_KEY], sort=False).idxmax()
-    table["bound_s"] = copies.loc[slowest, "bound_s"].to_numpy()
+
+    deadlines = [replace(flow, slo=tuple(pair for pair in flow.slo if pair[0] == "max_s")) for flow in flows]
+    answer = worst_case_answer(flows, table).doubting(texts_of(table["doubt"].fillna("")))
+    verdicts = judge(Slos.of(deadlines), [answer])
+    has_deadline = table["deadline_s"].notna()
+    table["verdict"] = pd.Series(np.where(verdicts.meets, GUARANTEED, NOT_PROVED)).where(has_deadline)
+    table["reason"] = pd.Series(verdicts.reasons, dtype="str").where(has_deadline & ~verdicts.meets)
+    table = BOUNDS.conform(table.drop(columns="doubt"))
+    table.attrs["source"] = found.queues.attrs["source"]
     return Guarantees(table, found.queues)
+
+
+def worst_case_answer(flows: Sequence[Flow], table: pd.DataFrame) -> Answer:
+    """Return what these flows' rows of the table of bounds prove."""
+    bounds_s = table["bound_s"].fillna(math.inf).to_numpy(np.float64)
+    is_bounded = np.isfinite(bounds_s)
+    why_high = texts_of(
+        f"its bound is {format_time(bound_s)}, and hop {hop} costs most" if bound_s < math.inf else note
+        for bound_s, hop, note in zip(bounds_s, table["slowest_hop"], table["note"].fillna(""), strict=True)
+    )
+    most_loss = np.where(is_bounded & table["may_lose"].isna(), 0.0, 1.0)
+    statistics = {
+        "max_s": replace(Estimate.unknown(len(flows)), why_high=why_high),
+        "loss": replace(Estimate.at_most(most_loss), why_high=texts_of(table["may_lose"].fillna(""))),
+    }
+    outruns = np.array([flow.outruns_shaper for flow in flows], bool)
+    doubts = text_where(outruns, "it sends more than its shaper lets through")
+    return Answer.of(Basis.PROOF, len(flows), longest_s=bounds_s, statistics=statistics, doubts=doubts)
+
+
+def _worst_copies(copies: pd.DataFrame, owners: list[tuple[int, int]]) -> pd.DataFrame:
+    """Return the row of each flow's slowest copy. A faster copy may be the one that can lose packets."""
+    groups = pd.MultiIndex.from_tuples(owners).factorize()[0]
+    slowest = copies["bound_s"].fillna(math.inf).groupby(groups).idxmax()
+    table = copies.loc[slowest].reset_index(drop=True)
+    table[["may_lose", "doubt"]] = copies[["may_lose", "doubt"]].groupby(groups).first()
+    return table
 
 
 def _on_single_paths(networks: Sequence[Network], settings: Bound) -> Guarantees:
@@ -70,20 +127,34 @@ def _on_single_paths(networks: Sequence[Network], settings: Bound) -> Guarantees
             _flow_row(network, index, analysis, of_queues, settings) for index in range(len(network.flows))
         ]
         queues += of_queues.values()
-    table = pd.concat([by_buckets.drop(columns=list(flows[0])), pd.DataFrame(flows)], axis=1)
+    table = pd.concat([by_buckets.drop(columns=list(flows[0]), errors="ignore"), pd.DataFrame(flows)], axis=1)
     table["bound_s"] = table[list(BOUND_COLUMNS)].astype(float).min(axis=1)
     table.loc[np.isinf(table["bound_s"]) & ~table["overloaded"], "bound_s"] = np.nan
     is_bounded = np.isfinite(table["bound_s"])
     table.loc[is_bounded, "note"] = None
     table.loc[is_bounded, "overloaded"] = False
-    every_flow = (flow for network in networks for flow in network.flows)
-    reasons = [_why_not(flow, row) for flow, row in zip(every_flow, table.to_dict("records"), strict=True)]
-    has_deadline = table["deadline_s"].notna()
-    table["reason"] = pd.Series(reasons, dtype="str").where(has_deadline)
-    table["verdict"] = pd.Series([NOT_PROVED if each else GUARANTEED for each in reasons]).where(has_deadline)
-    result = Guarantees(BOUNDS.conform(table), QUEUE_BOUNDS.conform(pd.DataFrame(queues)))
-    result.flows.attrs["source"] = result.queues.attrs["source"] = by_buckets.attrs["source"]
+    _add_shaper_waits(table, [flow for network in networks for flow in network.flows])
+    lacking = [phrase for network in networks for phrase in COVERAGE.lacks_in_cones(network)]
+    _withhold(table, [phrase and f"no analysis covers {phrase}" for phrase in lacking])
+    result = Guarantees(table, QUEUE_BOUNDS.conform(pd.DataFrame(queues)))
+    result.queues.attrs["source"] = by_buckets.attrs["source"]
     return result
+
+
+def _add_shaper_waits(table: pd.DataFrame, flows: Sequence[Flow]) -> None:
+    waits_s = np.array([longest_shaper_wait_s(flow) for flow in flows])
+    is_slowest = waits_s > table.pop("slowest_hop_s")
+    table.loc[is_slowest, "slowest_hop"] = SHAPER_HOP
+    reason = "its traffic can wait in its shaper for any length of time"
+    _withhold(table, [reason if wait_s == math.inf else None for wait_s in waits_s])
+    table[_ALL_BOUNDS] = table[_ALL_BOUNDS].astype(float).add(waits_s, axis=0)
+
+
+def _withhold(table: pd.DataFrame, reasons: Sequence[str | None]) -> None:
+    """Take their bounds from the flows that have a reason."""
+    is_withheld = np.array([bool(reason) for reason in reasons]) & np.isfinite(table["bound_s"].astype(float))
+    table.loc[is_withheld, _ALL_BOUNDS] = np.nan
+    table["note"] = table["note"].astype(object).mask(is_withheld, pd.Series(texts_of(reasons)))
 
 
 def _queue_row(network: Network, port: Port, queue: int) -> dict[str, Any]:
@@ -145,18 +216,8 @@ def _flow_row(
         "note": obstacle and obstacle.reason,
         "deadline_s": dict(flow.slo).get("max_s", math.nan),
         "slowest_hop": links[int(np.argmax(hops_s))].name,
+        "slowest_hop_s": max(hops_s),
         "may_lose": next(
             filter(None, (_may_lose(network, place, of_queues[place]) for place in places)), None
         ),
     }
-
-
-def _why_not(flow: Flow, row: dict[Any, Any]) -> str | None:
-    """What keeps its deadline from being proved."""
-    if not row["bound_s"] < math.inf:
-        return row["note"]
-    if flow.outruns_shaper:
-        return "it sends more than its shaper lets through"
-    if row["bound_s"] > row["deadline_s"]:
-        return f"its bound is {format_time(row['bound_s'])}, and hop {row['slowest_hop']} costs most"
-    return row["may_lose"] if pd.notna(row["may_lose"]) else None

@@ -6,7 +6,7 @@ from hopcast.base.errors import some
 from hopcast.base.units import format_size, format_time
 from hopcast.calibrate.whole_fit import Calibrated
 from hopcast.formats.equipment_file import device_keys
-from hopcast.network.evidence import LEAST_HELD_OUT, Calibration, Errors, Evidence, Term
+from hopcast.network.evidence import LEAST_HELD_OUT, Calibration, Errors, FitEvidence, Term
 from hopcast.network.model import DEFAULT_KIND
 from hopcast.tables.statistics import slo_name
 
@@ -44,7 +44,7 @@ def fitted_lines(calibration: Calibration) -> list[str]:
 
 def open_lines(calibration: Calibration) -> Iterator[str]:
     """What the measurements do not fix."""
-    evidence = calibration.evidence or Evidence()
+    evidence = calibration.evidence or FitEvidence()
     for kind, device in calibration.equipment.devices.items():
         if kind not in evidence.most_packets_per_s:
             yield f"anything of {_owner(kind)}, since no measured path has one"
@@ -85,12 +85,12 @@ def error_cells(name: str, errors: Errors, count: int) -> list[str]:
 
 def error_rows(calibrated: Calibrated) -> list[list[str]]:
     counts = calibrated.comparison["statistic"].value_counts()
-    errors = (calibrated.calibration.evidence or Evidence()).errors
+    errors = (calibrated.calibration.evidence or FitEvidence()).errors
     return [error_cells(name, own, int(counts[name])) for name, own in errors.items()]
 
 
 def caveats(calibrated: Calibrated) -> list[str]:
-    evidence = calibrated.calibration.evidence or Evidence()
+    evidence = calibrated.calibration.evidence or FitEvidence()
     lines = list(calibrated.notes)
     if evidence.has_round_trips:
         lines.append("Round trips were compared with the simulated way there and back.")

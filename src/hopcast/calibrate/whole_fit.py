@@ -18,7 +18,7 @@ from hopcast.calibrate.round_trips import ECHO
 from hopcast.calibrate.trial_runs import TrialRuns, Window
 from hopcast.formats.equipment_file import equipment_text, parse_equipment
 from hopcast.network.equipment import Equipment
-from hopcast.network.evidence import Calibration, Evidence
+from hopcast.network.evidence import Calibration, FitEvidence
 from hopcast.tables.statistics import TARGETS
 
 # From this many networks on, some are set aside for the errors, and the fit is not repeated.
@@ -135,7 +135,7 @@ def calibrate(parts: Sequence[MeasuredNetwork], options: Options) -> Calibrated:
     )
 
     has_open_cables = options.fits_cables and left_open.has_open_cables(measurements, equipment)
-    evidence = Evidence(
+    evidence = FitEvidence(
         errors,
         left_open.least_buffers_bits(fitter.search, fitter.best),
         left_open.most_packets_per_s(measurements, split.fitted | checked),

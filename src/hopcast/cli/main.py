@@ -11,6 +11,7 @@ from hopcast import __version__
 from hopcast.base import units
 from hopcast.base.errors import HopcastError
 from hopcast.cli.options import (
+    Effort,
     EquipmentName,
     FlowsFile,
     GammaFile,
@@ -91,6 +92,7 @@ def predict(
         float | None,
         quantity(units.time_s, "TIME", "Simulated time of all runs; else as the SLOs need."),
     ] = None,
+    effort: Effort = None,
     seed: Seed = 0,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Draw the topology and the latencies.")
@@ -101,10 +103,10 @@ def predict(
 
     The exit status is 1 if an SLO is missed or cannot be confirmed.
     """
+    from hopcast.answers.judge import Verdict
     from hopcast.api import commands
     from hopcast.cli.output import printing
     from hopcast.cli.predict import print_forecasts
-    from hopcast.predict.forecast_table import CANNOT_TELL, MISSES
     from hopcast.predict.question import Question
 
     source = commands.NetworkSource(network, flows, gamma, link_rate, packet_size, slo or (), rate_unit)
@@ -116,12 +118,13 @@ def predict(
         scale=scale,
         fail=fail or (),
         duration_s=duration,
+        effort=1.0 if effort is None else effort,
         seed=seed,
     )
     table, results = commands.predict(source, question, output, report, shows_progress=True)
     with printing():
         print_forecasts(results, output)
-    if table["verdict"].isin([MISSES, CANNOT_TELL]).any():
+    if table["verdict"].isin([Verdict.MISSES.text, Verdict.CANNOT_TELL.text]).any():
         raise typer.Exit(SLO_NOT_MET)
 
 
@@ -140,10 +143,7 @@ def plan(
     link_rate: LinkRate = None,
     packet_size: PacketSize = None,
     rate_unit: RateUnit = None,
-    effort: Annotated[
-        float | None,
-        quantity(units.number, "FACTOR", "Simulate this many times as much, for flows near their limits."),
-    ] = None,
+    effort: Effort = None,
     seed: Seed = 0,
     breaks: Annotated[
         Path | None,
@@ -156,10 +156,10 @@ def plan(
 ) -> None:
     """Fail each link, and find what breaks, the headroom, and the upgrades that mend most.
 
-    The exit status is 1 if an SLO is missed or cannot be confirmed in any case.
+    The exit status is 1 if an SLO is missed or cannot be confirmed in any case, or a link is overloaded.
     """
     from hopcast.api import commands, plan_command
-    from hopcast.predict.planning.plan_options import PlanOptions
+    from hopcast.plan.options import PlanOptions
 
     source = commands.NetworkSource(network, flows, None, link_rate, packet_size, slo or (), rate_unit)
     options = PlanOptions(
@@ -179,7 +179,7 @@ def plan(
 
     with printing():
         print_plan(made, table)
-    if not made.meets_all_slos:
+    if made.has_overload or not made.meets_all_slos:
         raise typer.Exit(SLO_NOT_MET)
 
 

@@ -75,3 +75,7 @@ RateUnit = Annotated[
     str | None,
     typer.Option(metavar="UNIT", help="Of a traffic matrix or an SNDlib file that states none, like Mbit/s."),
 ]
+Effort = Annotated[
+    float | None,
+    quantity(units.number, "FACTOR", "Simulate up to this many times as much, for flows near their limits."),
+]

@@ -3,19 +3,19 @@
 import pandas as pd
 
 from hopcast.cli.output import print_columns
-from hopcast.predict.planning import plan_wording
-from hopcast.predict.planning.plan_wording import percent
-from hopcast.predict.planning.whole_plan import Plan
+from hopcast.plan import wording
+from hopcast.plan.plan import Plan
+from hopcast.plan.wording import percent
 
 PRINTED_FAILURES = 5
 PRINTED_LINKS = 5
 
 
 def print_plan(plan: Plan, links: pd.DataFrame) -> None:
-    intact, failures = plan_wording.case_lines(plan)
-    print(f"{plan.case.network.name}: {plan_wording.heading(plan)}\n")
-    print(plan_wording.intact_sentence(plan, intact))
-    print(plan_wording.failures_sentence(failures))
+    intact, failures = wording.case_lines(plan)
+    print(f"{plan.case.network.name}: {wording.heading(plan)}\n")
+    print(wording.intact_sentence(plan, intact))
+    print(wording.failures_sentence(failures))
     breaking = [line for line in failures if line.broken]
     for line in breaking[:PRINTED_FAILURES]:
         print(f"  {line.name}: {'; '.join(line.causes)}")
@@ -32,11 +32,11 @@ def print_plan(plan: Plan, links: pd.DataFrame) -> None:
     ]
     print_columns([["link", "load", "worst load", "worst failure"], *rows], [0, 3])
 
-    print(f"\nHeadroom, intact: {plan_wording.headroom_text(plan, plan.headroom)}.")
-    print(f"Headroom, under the worst failure: {plan_wording.headroom_text(plan, plan.failure_headroom)}.")
+    print(f"\nHeadroom, intact: {wording.headroom_text(plan, plan.headroom)}.")
+    print(f"Headroom, under the worst failure: {wording.headroom_text(plan, plan.failure_headroom)}.")
     if plan.upgrades:
         print("\nUpgrades, each on top of those before. A break is one flow in one case:")
-        for number, text in enumerate(plan_wording.upgrade_lines(plan), 1):
+        for number, text in enumerate(wording.upgrade_lines(plan), 1):
             print(f"  {number}. {text}")
     print()
     for remark in links.attrs["notes"]:

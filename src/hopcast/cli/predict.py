@@ -4,10 +4,10 @@ import math
 from itertools import groupby
 from pathlib import Path
 
+from hopcast.answers.forecast_table import BASE_CASE
 from hopcast.base.units import format_time
 from hopcast.cli.output import MAX_PRINTED_FLOWS, Row, print_columns
 from hopcast.predict.forecast import Forecast
-from hopcast.predict.forecast_table import BASE_CASE
 from hopcast.predict.wording import (
     CONFIDENCE,
     FEW,

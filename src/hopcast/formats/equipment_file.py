@@ -17,7 +17,7 @@ from hopcast.formats.network_file.schema import MAX_LINKS, Entry
 from hopcast.formats.network_file.to_network import explain
 from hopcast.formats.network_file.values import Delay, LinkLoss, Name, Size, between
 from hopcast.network.equipment import Cable, Device, Equipment
-from hopcast.network.evidence import Calibration, Errors, Evidence, Term
+from hopcast.network.evidence import Calibration, Errors, FitEvidence, Term
 from hopcast.tables.statistics import SLO_STATISTICS, TARGETS, slo_name
 
 FORMAT_VERSION = 1
@@ -174,7 +174,7 @@ def _calibration(document: Document) -> Calibration:
     )
 
 
-def _evidence(entry: EvidenceEntry, document: Document) -> Evidence:
+def _evidence(entry: EvidenceEntry, document: Document) -> FitEvidence:
     errors = {}
     for name, own in entry.errors.items():
         if SLO_STATISTICS.get(name) not in TARGETS:
@@ -184,7 +184,7 @@ def _evidence(entry: EvidenceEntry, document: Document) -> Evidence:
         {**Counter(map(_cable, own.links)), **own.kinds}  # type: ignore[dict-item]
         for own in entry.measured_sums
     ]
-    return Evidence(
+    return FitEvidence(
         errors,
         entry.buffer_at_least,
         entry.packet_rate_up_to,

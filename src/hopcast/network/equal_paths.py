@@ -18,6 +18,11 @@ def is_hashed(flow: Flow) -> bool:
     return flow.has_choice and not flow.is_split
 
 
+def has_independent_parts(flow: Flow) -> bool:
+    """Return whether a split of this flow gives parts that have nothing to do with each other."""
+    return flow.shaper is None and flow.traffic.kind == "poisson"
+
+
 def spread_out(router: Router, flows: Sequence[Flow], kept: Container[str] = ()) -> tuple[Flow, ...]:
     """Each hashed flow on the path that is least loaded, the largest first. Those named in `kept` stay."""
     free = [index for index, flow in enumerate(flows) if is_hashed(flow) and flow.name not in kept]

@@ -45,7 +45,7 @@ class Errors:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FitEvidence:
     errors: Mapping[str, Errors] = field(default_factory=dict)
     """By statistic."""
     least_buffers_bits: Mapping[str, float] = field(default_factory=dict)
@@ -73,6 +73,6 @@ class Calibration:
     equipment: Equipment
     source: str
     """What was measured."""
-    evidence: Evidence | None = None
+    evidence: FitEvidence | None = None
     is_edited: bool = False
     """Whether the equipment is no longer what the evidence was found for."""

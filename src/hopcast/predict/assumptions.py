@@ -1,6 +1,6 @@
 """What was assumed for a flow because its input left it open. It goes into the column `assumptions`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 
 import pandas as pd
@@ -35,7 +35,7 @@ def assumptions_of(flow: Flow, case: Case, router: Router) -> list[str]:
     hops = _hops(flow, router)
     assumptions = [each for hop in hops for each in case.link_assumptions.get(hop, ())]
     is_random = flow.traffic.burstiness(flow.packets_per_s).dispersion > 0 or flow.has_random_sizes
-    if flow.is_backlogged and is_random and not flow.outruns_shaper:
+    if flow.is_backlogged and is_random and not (flow.outruns_shaper or flow.has_endless_wait):
         assumptions.append(BACKLOGGED)
     if isinstance(flow.traffic, Tcp) and flow.traffic.limit_bps:
         assumptions.append(
@@ -47,13 +47,18 @@ def assumptions_of(flow: Flow, case: Case, router: Router) -> list[str]:
     return assumptions
 
 
-def doubts_of(flow: Flow, case: Case, router: Router) -> Iterator[str]:
-    """What the input says of its path, or lacks, that no model takes into account."""
-    for hop in _hops(flow, router):
+def link_doubts(case: Case, network: Network) -> list[str]:
+    """For each link, return what the input says of it, or lacks, that no model takes into account."""
+    doubts = []
+    for link in network.links:
+        hop = link.source, link.target
         if hop in case.unknown_delays:
-            yield UNKNOWN_DELAY
-        if hop in case.unmodelled:
-            yield f"the attribute {case.unmodelled[hop]} on its path is not simulated"
+            doubts.append(UNKNOWN_DELAY)
+        elif hop in case.unmodelled:
+            doubts.append(f"the attribute {case.unmodelled[hop]} on its path is not simulated")
+        else:
+            doubts.append("")
+    return doubts
 
 
 def unused_kinds(network: Network) -> list[str]:

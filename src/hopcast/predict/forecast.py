@@ -1,28 +1,33 @@
-"""One network in one case, through the simulation and perhaps a learnt model."""
+"""One network in one case, as the rows of the forecast table."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from hopcast.formats.readers import Case
+from hopcast.answers.answer import Answer, Basis
+from hopcast.answers.forecast_table import ESTIMATED, FORECAST, lower, shown_columns, upper
+from hopcast.answers.judge import Verdict, Verdicts, goodput_of, judge
+from hopcast.answers.slos import GOODPUT, Slos
 from hopcast.network.evidence import Calibration
+from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.network.routing import Router
-from hopcast.predict.assumptions import assumptions_of, doubts_of, joined
-from hopcast.predict.forecast_table import CANNOT_TELL, FORECAST, MISSES
-from hopcast.predict.simulation_model import Simulated
-from hopcast.predict.slowest_hop import hop_columns
-from hopcast.predict.verdict import Verdict, worst
+from hopcast.predict.assessment import Assessment, assess
+from hopcast.predict.assumptions import assumptions_of, joined
+from hopcast.predict.free_clocks import FIRING_TOGETHER, miss_if_firing_together
+from hopcast.predict.models import Model
+from hopcast.predict.prediction import Prediction
+from hopcast.queueing.floors import CUT_OFF, cut_off
+from hopcast.tables.statistics import LATENCIES
 from hopcast.trained.shipped_models import SIMULATION
 
 if TYPE_CHECKING:
-    from hopcast.predict.learnt import LearntModel
+    from hopcast.predict.learnt.model import LearntModel
 
 CALIBRATED = "calibrated-simulation"
-CUT_OFF = "it is cut off"
-NOT_SETTLED = "the runs are too short for its queues to reach their long run"
 
 
 @dataclass(frozen=True)
@@ -34,77 +39,115 @@ class Forecast:
     """Rows of the forecast table, for all flows of the base case."""
     slos: dict[str, dict[str, float]]
     model: "LearntModel | None"
-    simulated: Simulated | None
-    """None if every flow is cut off."""
+    calibration: Calibration | None
+    runs: int
+    duration_s: float
+    """Of all runs together."""
     notes: list[str]
-    calibration: Calibration | None = None
     left_to_hash: frozenset[str] = frozenset()
+    """The flows whose intervals were widened for the collisions of hashed flows."""
     map_places: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Answers:
-    """What a model says of a case."""
-
-    rows: list[dict[Any, Any]]
-    """For each flow: columns of the forecast table, its verdict as `judged`, and perhaps `remarks`."""
-    simulated: Simulated | None
-    notes: list[str] = field(default_factory=list)
-    left_to_hash: frozenset[int] = frozenset()
-    """The flows whose intervals were widened for the collisions of hashed flows."""
-
-
-def simulated_answers(network: Network, simulated: Simulated) -> Answers:
-    rows: list[dict[Any, Any]] = simulated.flows.to_dict("records")
-    for index, row in enumerate(rows):
-        row |= hop_columns(network, index, simulated.hops_s[index]) | simulated.how(index)
-        row["judged"] = simulated.verdicts.get(index)
-    return Answers(rows, simulated)
-
-
-def forecast(
-    case: str,
-    network: Network,
-    source: Case,
-    answers: Answers,
-    model: "LearntModel | None" = None,
-    calibration: Calibration | None = None,
-) -> Forecast:
-    """`source` is the base case as it was read, and the `answers` are of `network`."""
-    base = source.network
-    rows: dict[str, dict[Any, Any]] = {
-        flow.name: {"note": CUT_OFF, "judged": Verdict(MISSES, CUT_OFF) if flow.slo else None}
-        for flow in base.flows
+def _verdict_columns(slos: Slos, verdicts: Verdicts) -> pd.DataFrame:
+    columns = {
+        "verdict": [Verdict(verdict).text for verdict in verdicts.verdicts],
+        "reason": [reason or None for reason in verdicts.reasons],
+        "basis": [Basis(basis).text if basis else None for basis in verdicts.bases],
     }
+    return pd.DataFrame(columns, dtype="str")[slos.has_slo].reindex(range(len(slos)))
+
+
+def _narrowed(table: pd.DataFrame, formulas: list[Answer]) -> pd.DataFrame:
+    """Return the table with its intervals cut to what the distance and the bounds allow."""
+    longest_s = np.min([answer.longest_s for answer in formulas], axis=0)
+    for name in (*LATENCIES, "variance_s2", "loss"):
+        if name == "max_s" or name not in table:
+            continue
+        low = np.max([answer.estimate(name).sure.low for answer in formulas], axis=0)
+        high = np.min([answer.estimate(name).sure.high for answer in formulas], axis=0)
+        if name in LATENCIES:
+            high = np.minimum(high, longest_s)
+        is_estimated = table["method"] == ESTIMATED
+        table[name] = table[name].mask(is_estimated, table[name].clip(low, np.maximum(high, low)))
+        table[lower(name)] = np.maximum(table[lower(name)], np.minimum(low, table[name]))
+        table[upper(name)] = np.minimum(table[upper(name)], np.fmax(high, table[name]))
+    return table
+
+
+def _shown(assessment: Assessment) -> Prediction:
+    """Return the prediction, with the estimates of the flows that it leaves out."""
+    if assessment.estimate is None:
+        return assessment.prediction
+    flows = np.flatnonzero(~assessment.is_predicted)
+    return assessment.prediction.with_flows(flows, assessment.estimate, flows)
+
+
+def _rows(model: Model, network: Network, assessment: Assessment, shown: Prediction) -> pd.DataFrame:
+    table = shown_columns(shown.answer)
+    table[shown.details.columns] = shown.details
+    if model.is_plain:
+        table = _narrowed(table, assessment.formulas)
+    has_goodput = assessment.slos.is_tcp | [GOODPUT in dict(flow.slo) for flow in network.flows]
+    goodput = goodput_of(shown.answer, assessment.slos)
+    for column, values in zip(
+        (GOODPUT, lower(GOODPUT), upper(GOODPUT)), (goodput.value, *goodput.likely), strict=True
+    ):
+        table[column] = np.where(has_goodput, values, np.nan)
+
     router = Router(network.links)
-    paths = {flow.name: flow.path for flow in base.flows}
-    for flow, row in zip(network.flows, answers.rows, strict=True):
-        if flow.path != paths[flow.name] and pd.isna(row["note"]) and not flow.has_choice:
-            row["note"] = f"it takes the path {' > '.join(flow.path)}"
-        if flow.slo:
-            doubts = [Verdict(CANNOT_TELL, doubt) for doubt in doubts_of(flow, source, router)]
-            row["judged"] = worst([*doubts, row["judged"]])
-        assumptions = assumptions_of(flow, source, router) + row.get("remarks", [])
-        if row.get("is_unsettled"):
-            assumptions.append(NOT_SETTLED)
-        row["assumptions"] = joined(assumptions)
-        rows[flow.name] = row
-    for row in rows.values():
-        row["verdict"], row["reason"] = row["judged"] or (None, None)
-    table = pd.DataFrame(rows.values()).filter(FORECAST.columns)
-    name = model.card.name if model else CALIBRATED if calibration else SIMULATION
-    table = FORECAST.conform(table.assign(network=base.name, flow=list(rows), case=case, model=name))
-    slos = {flow.name: dict(flow.slo) for flow in base.flows}
-    left_to_hash = frozenset(network.flows[index].name for index in answers.left_to_hash)
+    assumptions = [
+        joined([*assumptions_of(flow, model.case, router), *remarks])
+        for flow, remarks in zip(network.flows, shown.remarks, strict=True)
+    ]
+    paths = {flow.name: flow.path for flow in model.case.network.flows}
+    detours = [
+        None
+        if flow.path == paths[flow.name] or flow.has_choice
+        else f"it takes the path {' > '.join(flow.path)}"
+        for flow in network.flows
+    ]
+    notes = table.reindex(columns=["note"])["note"].astype("str").fillna(pd.Series(detours, dtype="str"))
+    return table.join(_verdict_columns(assessment.slos, assessment.verdicts)).assign(
+        flow=[flow.name for flow in network.flows],
+        bound_s=assessment.worst_cases_s,
+        assumptions=pd.Series(assumptions, dtype="str"),
+        note=notes,
+    )
+
+
+def _cut_rows(flows: list[Flow]) -> pd.DataFrame:
+    slos = Slos.of(flows)
+    verdicts = judge(slos, [cut_off(np.ones(len(flows), bool))])
+    return _verdict_columns(slos, verdicts).assign(flow=[flow.name for flow in flows], note=CUT_OFF)
+
+
+def forecast(case: str, network: Network, model: Model) -> Forecast:
+    """`network` is the model's base case, or what a failure or more traffic makes of it."""
+    base = model.case.network
+    parts = []
+    shown = Prediction.of(Answer.of(Basis.NONE, 0))
+    if network.flows:
+        assessment = assess(model, network)
+        would_miss = miss_if_firing_together(model, network, assessment.verdicts)
+        shown = _shown(assessment).remarking(would_miss, FIRING_TOGETHER)
+        parts.append(_rows(model, network, assessment, shown))
+    left = {flow.name for flow in network.flows}
+    if cut := [flow for flow in base.flows if flow.name not in left]:
+        parts.append(_cut_rows(cut))
+    table = pd.concat(parts).set_index("flow").loc[[flow.name for flow in base.flows]].reset_index()
+    is_left_to_hash = table.reindex(columns=["is_left_to_hash"])["is_left_to_hash"].eq(True)
+    name = model.learnt.card.name if model.learnt else CALIBRATED if model.calibration else SIMULATION
     return Forecast(
         case,
         network,
-        table,
-        slos,
-        model,
-        answers.simulated,
-        answers.notes,
-        calibration,
-        left_to_hash,
-        source.map_places,
+        FORECAST.conform(table.filter(FORECAST.columns).assign(network=base.name, case=case, model=name)),
+        {flow.name: dict(flow.slo) for flow in base.flows},
+        model.learnt,
+        model.calibration,
+        shown.runs,
+        shown.duration_s,
+        list(shown.notes),
+        frozenset(table["flow"][is_left_to_hash]),
+        model.case.map_places,
     )

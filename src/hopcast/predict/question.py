@@ -8,21 +8,24 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from hopcast.answers.forecast_table import BASE_CASE
 from hopcast.base.errors import HopcastError
 from hopcast.formats.equipment_file import equipment_path, read_equipment
 from hopcast.formats.readers import Case
 from hopcast.network.equal_paths import in_parts
 from hopcast.network.equipment import equipped
+from hopcast.network.evidence import Calibration
+from hopcast.network.model import Network
 from hopcast.network.what_if import scaled, with_failures
-from hopcast.predict.answerers import Simulator, check_stable, equipped_model, learnt_model, plain_model
 from hopcast.predict.assumptions import unused_kinds
-from hopcast.predict.forecast_table import BASE_CASE
+from hopcast.simulate.overload import Overload
 from hopcast.trained.shipped_models import SIMULATION, model_path
 
 # The engine and torch are loaded late, so that a mistake in the input is reported at once.
 if TYPE_CHECKING:
     from hopcast.predict.forecast import Forecast
-    from hopcast.predict.learnt import LearntModel
+    from hopcast.predict.learnt.model import LearntModel
+    from hopcast.predict.models import Model
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Question:
     scale: float | None = None
     fail: Sequence[str] = ()
     duration_s: float | None = None
+    effort: float = 1.0
+    """A factor on the largest budget of a simulation."""
     seed: int = 0
 
     @property
@@ -55,7 +60,7 @@ def forecasts(
     def loaded(name: str, folder: Path) -> "LearntModel | None":
         if name.strip().lower() == SIMULATION:
             return None
-        from hopcast.predict.learnt import LearntModel
+        from hopcast.predict.learnt.model import LearntModel
 
         return LearntModel(model_path(name.strip(), folder), question.plugin)
 
@@ -75,32 +80,66 @@ def forecasts(
             raise HopcastError("--plugin belongs to a --model file of kind plugin")
         if learnt and calibration:
             raise HopcastError(f"--equipment is not for model {learnt.card.name}: add --model simulation")
-        simulator = Simulator(question.seed, question.duration_s, shows_progress)
-        if question.duration_s:  # so that a what-if is not refused only after a long base case
-            from hopcast.simulate.engine.run import check_limits
-
-            for network in networks.values():
-                check_limits(network, question.duration_s)
-        if learnt:
-            check_stable(path, in_parts(case.network))
-            for network in networks.values():
-                learnt.check(network)
-            model = learnt_model(case, simulator, learnt, question.probes)
-        elif calibration or question.probes:
-            model = equipped_model(case, simulator, calibration, question.probes)
-            assert model.calibration
-            check_stable(path, equipped(in_parts(case.network), model.calibration.equipment))
-        else:
-            check_stable(path, in_parts(case.network))
-            model = plain_model(case, simulator)
+        _check(path, networks, question, learnt, is_equipped=bool(calibration or question.probes))
         from hopcast.predict.forecast import forecast
 
+        model = _model(case, question, learnt, calibration, shows_progress)
+        if model.calibration:
+            _check_stable(path, equipped(in_parts(case.network), model.calibration.equipment))
         for name, network in networks.items():
-            result = forecast(name, network, model.case, model.answers(network), learnt, model.calibration)
+            result = forecast(name, network, model)
             if name == BASE_CASE:
                 kinds = [] if model.calibration else unused_kinds(case.network)
                 result.notes[:0] = [*case.notes, *kinds, *model.notes]
             yield result
+
+
+def _check_stable(path: Path, network: Network) -> None:
+    if overloaded := Overload.of(network).queues:
+        raise HopcastError(
+            f"{path}: {next(iter(overloaded.values()))}, so its queue would grow for ever. "
+            "Give it a buffer or a higher rate."
+        )
+
+
+def _check(
+    path: Path,
+    networks: dict[str, Network],
+    question: Question,
+    learnt: "LearntModel | None",
+    is_equipped: bool,
+) -> None:
+    """Refuse any case at once, so that a what-if is not refused only after a long base case."""
+    if question.duration_s:
+        from hopcast.simulate.engine.run import check_limits
+
+        for network in networks.values():
+            check_limits(network, question.duration_s)
+    if learnt or not is_equipped:
+        _check_stable(path, in_parts(networks[BASE_CASE]))
+    if learnt:
+        for network in networks.values():
+            learnt.check(network)
+
+
+def _model(
+    case: Case,
+    question: Question,
+    learnt: "LearntModel | None",
+    calibration: Calibration | None,
+    shows_progress: bool,
+) -> "Model":
+    from hopcast.predict.models import equipped_model, learnt_model, plain_model
+    from hopcast.predict.simulation.runs import MOST_WORK
+    from hopcast.predict.simulation.simulator import Simulator
+
+    most_work = question.effort * MOST_WORK
+    simulator = Simulator(question.seed, question.duration_s, most_work, shows_progress=shows_progress)
+    if learnt:
+        return learnt_model(case, simulator, learnt, question.probes)
+    if calibration or question.probes:
+        return equipped_model(case, simulator, calibration, question.probes)
+    return plain_model(case, simulator)
 
 
 def as_table(results: Sequence["Forecast"]) -> pd.DataFrame:

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from hopcast.answers.forecast_table import SHAPER_HOP
 from hopcast.base.arrays import Floats
 from hopcast.network.model import Network
 
 
 def hop_columns(
-    network: Network, index: int, hops_s: Floats, added_s: Floats | float = 0.0
+    network: Network, index: int, hops_s: Floats, shaper_wait_s: float = 0.0, added_s: Floats | float = 0.0
 ) -> dict[str, Any]:
-    """Columns of the forecast table. A hop is a node with the link that leaves it.
+    """Return columns of the forecast table. A hop is a node with the link that leaves it, or the shaper.
 
     `hops_s` has the simulation's mean time at each node of the path, and `added_s` what a model adds there.
     """
@@ -30,6 +31,12 @@ def hop_columns(
     firsts = [0, *(hop + 1 for hop, link in enumerate(links) if not link.processing)]
     causes_s = {cause: np.add.reduceat(times_s, firsts) for cause, times_s in causes_s.items()}
     names = [*(link.name for link in links if not link.processing), flow.path[-1]]
+    if flow.can_wait_at_shaper:
+        names.append(SHAPER_HOP)
+        causes_s = {
+            cause: np.append(times_s, shaper_wait_s if cause == "queueing" else 0)
+            for cause, times_s in causes_s.items()
+        }
     slowest = int(np.sum(list(causes_s.values()), axis=0).argmax())
     return {
         "slowest_hop": names[slowest],
@@ -37,4 +44,5 @@ def hop_columns(
         "queueing_hop": names[int(causes_s["queueing"].argmax())],
         "propagation_s": float(causes_s["distance"].sum()),
         "queueing_s": float(causes_s["queueing"].sum()),
+        "shaper_wait_s": shaper_wait_s if flow.can_wait_at_shaper else np.nan,
     }

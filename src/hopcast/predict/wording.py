@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from hopcast.answers.forecast_table import ESTIMATED, lower, upper
 from hopcast.base.errors import some
 from hopcast.base.units import format_rate, format_time
 from hopcast.predict.assumptions import assumption_lines
 from hopcast.predict.forecast import CALIBRATED, Forecast
-from hopcast.predict.forecast_table import SHORT_CUT, lower, upper
 from hopcast.tables.statistics import LATENCIES, QUANTILES, is_supported, slo_name
 
 MAX_NOTES = 20
@@ -21,21 +21,23 @@ FEW = "few: too few packets, or too few spells of congestion, lie beyond this qu
 
 def method(forecast: Forecast) -> str:
     if not forecast.model:
-        simulated = forecast.simulated
         runs = "no run"
-        if simulated and simulated.runs:
-            runs = f"{float(f'{simulated.duration_s:.3g}'):,.10g} s in {simulated.runs} runs"
+        if forecast.runs:
+            runs = f"{float(f'{forecast.duration_s:.3g}'):,.10g} s in {forecast.runs} runs"
         if forecast.calibration:
             return f"model {CALIBRATED} ({runs}, on the equipment of {forecast.calibration.source})"
         return f"model simulation ({runs}, with the file's delays only, on no measured equipment)"
     return f"model {forecast.model.card.name}, which speaks for {forecast.model.card.equipment}"
 
 
+def _limit_text(name: str, limit: float) -> str:
+    if name == "goodput_bps":
+        return f"goodput ≥ {format_rate(limit)}"
+    return f"{slo_name(name)} ≤ {f'{100 * limit:g}%' if name == 'loss' else value_text(name, limit)}"
+
+
 def slo_text(slo: Mapping[str, float]) -> str:
-    return ", ".join(
-        f"{slo_name(name)} ≤ {f'{100 * limit:g}%' if name == 'loss' else value_text(name, limit)}"
-        for name, limit in slo.items()
-    )
+    return ", ".join(_limit_text(name, limit) for name, limit in slo.items())
 
 
 def slowest_text(row: Mapping[Any, Any]) -> str:
@@ -104,10 +106,10 @@ def remarks(forecast: Forecast) -> list[str]:
         lines.append(
             f"On held-out networks, model {forecast.model.card.name} did not clearly beat a simple baseline."
         )
-    if len(quick := flows[flows["method"] == SHORT_CUT]):
-        names = "All flows" if len(quick) == len(flows) else some(quick["flow"])
+    if len(estimated := flows[flows["method"] == ESTIMATED]):
+        names = "All flows" if len(estimated) == len(flows) else some(estimated["flow"])
         lines.append(
-            f"{names} took the short cut: queueing theory, with intervals that err to the safe side."
+            f"{names} needed no simulation. The intervals are bounds, and the values a queueing estimate."
         )
     outside = flows.assign(what=flows["outside_range"].str.split("; ")).explode("what")
     for what, rows in outside.groupby("what", sort=False):
@@ -118,6 +120,9 @@ def remarks(forecast: Forecast) -> list[str]:
     ]
     unsaid = flows[flows["note"] != flows["reason"]]
     grouped += [f"{some(rows['flow'])}: {note}." for note, rows in unsaid.groupby("note", sort=False)]
+    for row in flows[flows["shaper_wait_s"] > 0].to_dict("records"):
+        wait = format_time(row["shaper_wait_s"])
+        grouped.append(f"{row['flow']}: its latency includes the wait in its shaper, {wait} on average.")
     grouped += assumption_lines(flows)
     lines += grouped[:MAX_NOTES]
     if len(grouped) > MAX_NOTES:

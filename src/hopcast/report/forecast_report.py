@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from hopcast.answers.forecast_table import lower, upper
+from hopcast.answers.judge import Verdict
 from hopcast.base.files import StrPath
 from hopcast.base.units import format_time
 from hopcast.network.equal_paths import in_parts
 from hopcast.network.model import Network
 from hopcast.predict import wording
 from hopcast.predict.forecast import Forecast
-from hopcast.predict.forecast_table import CANNOT_TELL, MISSES, lower, upper
 from hopcast.report.network_map import LOAD_COLOURS, NetworkMap
 from hopcast.report.page import write_page
 from hopcast.tables.statistics import QUANTILES, is_supported, short_name
@@ -90,7 +91,7 @@ def write_forecast_report(results: Sequence[Forecast], path: StrPath) -> None:
     drawn = NetworkMap(base.network.links, _loads(base.network), base.map_places)
     cases = []
     for result in results:
-        urgency = result.flows["verdict"].map({MISSES: 0, CANNOT_TELL: 1}).fillna(2)
+        urgency = result.flows["verdict"].map({Verdict.MISSES.text: 0, Verdict.CANNOT_TELL.text: 1}).fillna(2)
         rows = result.flows.loc[urgency.sort_values(kind="stable").index[:MAX_DRAWN_FLOWS]].to_dict("records")
         cases.append(
             {

@@ -12,7 +12,7 @@ from hopcast.network.tcp_load import is_greedy
 TCP_MARGIN = 0.1
 
 
-def _fair_level(loads: list[float]) -> float:
+def fair_level(loads: list[float]) -> float:
     """The most that any one flow gets of a link that is fair to flows."""
     left = 1.0
     for smaller, load in enumerate(sorted(loads)):
@@ -62,7 +62,7 @@ class Fluid:
                         share *= passed[index, queue]
             change = 0.0
             for index, flow_loads in of_flows.items():
-                level = _fair_level(flow_loads)
+                level = fair_level(flow_loads)
                 change = max(change, abs(level - levels[index]))
                 levels[index] = level
             for index, link in enumerate(links):

@@ -22,9 +22,8 @@ import networkx as nx
 import numpy as np
 
 from hopcast.base.arrays import Floats
-from hopcast.network.flow import Flow
+from hopcast.network.equal_paths import has_independent_parts
 from hopcast.network.model import Network
-from hopcast.network.traffic import Poisson
 from hopcast.simulate.timescales import Timescales
 
 # With fewer packets on the wires, the delays cost too little to matter.
@@ -56,12 +55,6 @@ def with_short_cables(network: Network) -> Network:
     return replace(network, links=tuple(links))
 
 
-def _has_dependent_parts(flow: Flow) -> bool:
-    """Whether it is a part of a split flow. Those of an unshaped Poisson flow are independent."""
-    whole = flow.whole
-    return whole is not None and (whole.shaper is not None or not isinstance(whole.traffic, Poisson))
-
-
 def _influence(network: Network) -> nx.DiGraph:
     """Return the graph of what can affect what. Its nodes are links, and what several sources share.
 
@@ -76,7 +69,7 @@ def _influence(network: Network) -> nx.DiGraph:
             nx.add_cycle(graph, route + network.return_routes[index])
         if flow.offset_s is not None:
             graph.add_edge(shared_clock, route[0])
-        if flow.whole and _has_dependent_parts(flow):
+        if flow.whole and not has_independent_parts(flow.whole):
             graph.add_edge(shared_sources.setdefault(flow.whole.name, -2 - index), route[0])
     return graph
 

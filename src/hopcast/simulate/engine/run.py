@@ -67,6 +67,8 @@ class Outcome:
     """By hop of the layout, over the warm-up too."""
     hop_waits: Records | None
     """Likewise. Only the event loop times each hop."""
+    shaper_waits_s: Floats
+    """The sum of the counted waits in its shaper. A split flow has them on its first part."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,7 @@ class _Counts(NamedTuple):
     sent: Ints
     dropped: Ints
     goodput_bits: Floats
+    shaper_waits_s: Floats
 
 
 class _Run:
@@ -225,7 +228,9 @@ class _Run:
         if self._sampler:
             sent[self._sampler.flows] = self._sampler.sent
         hops = np.arange(len(self._flow_of_hop))
-        return _Counts(sent, self._by_flow(hops, self._hop_drops()), goodput_bits)
+        return _Counts(
+            sent, self._by_flow(hops, self._hop_drops()), goodput_bits, self.sources.shaper_waits_s
+        )
 
     def outcome(self, histograms: LatencyHistograms, before: _Counts) -> Outcome:
         counts = self.counts()
@@ -237,6 +242,7 @@ class _Run:
             goodput_bits=counts.goodput_bits - before.goodput_bits,
             hop_drops=self._hop_drops(),
             hop_waits=self._hop_waits(),
+            shaper_waits_s=counts.shaper_waits_s - before.shaper_waits_s,
         )
 
 

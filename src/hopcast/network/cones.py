@@ -1,0 +1,72 @@
+"""Each flow's cone: its ports, the flows that cross them, and all that those met before.
+
+Nothing outside its cone can change what happens to a flow. Every flow must have one path here.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from hopcast.base.arrays import Flags, Floats, Ints
+from hopcast.network.model import Network
+from hopcast.network.scheduling import Place
+
+
+def carried(values: Floats, origins: Ints, targets: Ints) -> Floats:
+    """Raise each value to the largest of those that lead to it, directly or not."""
+    values = values.copy()
+    while (values[origins] > values[targets]).any():
+        np.maximum.at(values, targets, values[origins])
+    return values
+
+
+class Cones:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._turns = set(self._find_turns())
+        pairs = [(before[0], after[0]) for before, after in self._turns]
+        self._feeders, self._fed = np.array(pairs, np.int64).reshape(-1, 2).T
+
+    def _places(self, flow: int, route: Iterable[int]) -> list[Place]:
+        traffic_class = self._network.flows[flow].traffic_class
+        return [(link, self._network.links[link].queue_of(traffic_class) or 0) for link in route]
+
+    def _find_turns(self) -> Iterator[tuple[Place, Place]]:
+        """Yield each two queues that some traffic passes in a row. TCP goes round: there, back and on."""
+        for flow, route in enumerate(self._network.routes):
+            if back := self._network.return_routes.get(flow):
+                route = (*route, *back, route[0])
+            yield from pairwise(self._places(flow, route))
+
+    def links_around(self, flows: Iterable[int]) -> Flags:
+        """Return which links lie in the cone of any of these flows."""
+        is_own = np.zeros(len(self._network.links))
+        is_own[[link for flow in flows for link in self._network.routes[flow]]] = 1
+        return carried(is_own, self._fed, self._feeders) > 0
+
+    def largest_of_links(self, values: Floats) -> Floats:
+        """For each flow, return the largest value of any link in its cone."""
+        largest = carried(values, self._feeders, self._fed)
+        return largest[[route[-1] for route in self._network.routes]]
+
+    def largest_of_queues(self, values: Mapping[Place, float]) -> Floats:
+        """For each flow, return the largest value of its queues and of those whose traffic can delay it.
+
+        Under strict priority, a class is not delayed by what the lower classes met before.
+        """
+        links = self._network.links
+        firsts = [0, *accumulate(len(link.queues) for link in links)]
+        flat = np.zeros(firsts[-1])
+        for (link, queue), value in values.items():
+            flat[firsts[link] + queue] = value
+        pairs = [
+            (firsts[feeder] + its_queue, firsts[link] + delayed)
+            for (feeder, its_queue), (link, queue) in self._turns
+            for delayed in range(
+                queue if links[link].scheduling.has_priorities else 0, len(links[link].queues)
+            )
+        ]
+        largest = carried(flat, *np.array(pairs, np.int64).reshape(-1, 2).T)
+        lasts = [self._places(flow, route[-1:])[0] for flow, route in enumerate(self._network.routes)]
+        return largest[[firsts[link] + queue for link, queue in lasts]]

@@ -1,0 +1,184 @@
+"""One case of a plan: the formulas for all flows, and the slower sources for those that they leave open."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from hopcast.answers.answer import Cause, texts
+from hopcast.answers.judge import Verdicts, judge
+from hopcast.base.arrays import Flags, Floats, Ints, Texts
+from hopcast.base.errors import HopcastError
+from hopcast.network.cones import carried
+from hopcast.network.what_if import Failure
+from hopcast.predict.assessment import assess
+from hopcast.predict.models import Model
+from hopcast.predict.simulation.simulator import WORK_PER_FLOW
+from hopcast.queueing.formulas import CaseLoad
+from hopcast.queueing.variant import Variant
+
+INTACT = Failure("", frozenset())
+# In packet-hops: the most that one simulation takes, and what a step of the plan has, and gets for each case.
+SIMULATION_WORK = 1e8
+STEP_WORK = 2e8
+WORK_PER_CASE = 5e6
+# What it costs for each flow to build a case's network, and to bound it by network calculus.
+BUILDING_WORK = 5e3
+BOUNDING_WORK = 2e4
+# The routes of all failures are kept if they have no more steps together.
+MOST_KEPT_STEPS = 2e6
+BY_TRAFFIC = (Cause.NOT_CONFIRMED, Cause.QUEUEING, Cause.MEASURED, Cause.OVERLOAD)
+TOO_LARGE = "no bound confirms it, and too many flows can delay it for a simulation at this --effort"
+NO_BUDGET = "no bound confirms it, and the budget for simulations is spent"
+
+
+@dataclass(frozen=True)
+class Breaks:
+    """The flows that the judge does not confirm, each with its `Cause` and its `Basis`."""
+
+    flows: Ints
+    causes: Ints
+    misses: Flags
+    bases: Ints
+    reasons: Texts
+    links: Ints
+    """The one to blame for each, or -1."""
+    needs_proof: Flags
+    """Whether a limit on its maximum is open, which no simulation can confirm."""
+    is_overloaded: Flags
+    """Whether an overload breaks it, even if a higher cause is named."""
+    simulated: frozenset[int] = frozenset()
+    """All flows that were simulated, the confirmed ones too."""
+
+    def only(self, is_kept: Flags) -> "Breaks":
+        arrays = {
+            field.name: getattr(self, field.name) for field in fields(self) if field.name != "simulated"
+        }
+        return replace(self, **{name: array[is_kept] for name, array in arrays.items()})
+
+    def due_to_traffic(self) -> "Breaks":
+        """Return those that less traffic, or a faster link, could mend."""
+        return self.only(np.isin(self.causes, BY_TRAFFIC))
+
+    def left_open(self, is_meant: Flags, reason: str) -> "Breaks":
+        return replace(self, reasons=np.where(is_meant, texts(len(is_meant), reason), self.reasons))
+
+    def judged_anew(self, is_meant: Flags, verdicts: Verdicts, rows: Ints) -> "Breaks":
+        """Return them with the verdicts that the judge gave some of them on more answers."""
+        arrays = {}
+        for name in ("causes", "misses", "bases", "reasons"):
+            arrays[name] = getattr(self, name).copy()
+            arrays[name][is_meant] = getattr(verdicts, name)[rows]
+        return replace(self, **arrays).only(arrays["causes"] != Cause.NONE)
+
+
+class Budget:
+    def __init__(self) -> None:
+        self.left = 0.0
+
+    def spend(self, packet_hops: float) -> None:
+        self.left -= packet_hops
+
+
+class Checker:
+    def __init__(self, model: Model, budget: Budget, effort: float, cases: int) -> None:
+        """The model's simulations spend the budget."""
+        self.network = model.case.network
+        self.formulas = model.formulas(self.network)
+        self.is_large = cases * len(self.formulas.routes.intact.steps) > MOST_KEPT_STEPS
+        self._model = model
+        self._budget = budget
+        self._effort = effort
+        self._cases = cases
+        self._loads: dict[Failure, CaseLoad] = {}
+        self._nodes = {node.name: number for number, node in enumerate(self.network.nodes)}
+        self._has_bucket = np.array([bool(flow.bucket) and model.is_plain for flow in self.network.flows])
+
+    def start_step(self) -> None:
+        self._budget.left = self._effort * (STEP_WORK + WORK_PER_CASE * self._cases)
+
+    def load(self, failure: Failure) -> CaseLoad:
+        load = self._loads.get(failure) or self.formulas.without(failure.links)
+        if not self.is_large:
+            self._loads[failure] = load
+        return load
+
+    def by_formula(
+        self, failure: Failure, load: CaseLoad, scale: float, rates_bps: Floats | None = None
+    ) -> Breaks:
+        """A flow that starts or ends at a failed node does not count."""
+        quick = self.formulas.answers(load, Variant(load.failed, scale, rates_bps), finds_overloads=True)
+        verdicts = judge(quick.slos, quick.answers)
+        flows = quick.visits.table.flows
+        counts = ~verdicts.meets
+        if failure.kind == "node":
+            sources, targets = (ends[flows] for ends in self.formulas.routes.ends)
+            counts &= (sources != self._nodes[failure.name]) & (targets != self._nodes[failure.name])
+        is_overloaded = np.zeros(len(flows), bool)
+        if quick.overloads is not None:
+            is_overloaded = judge(quick.slos, [quick.overloads]).causes == Cause.OVERLOAD
+        has_link = is_overloaded | np.isin(verdicts.causes, (*BY_TRAFFIC, Cause.LINK_LOSS))
+        links = (
+            np.where(has_link, quick.blamed_links(verdicts.causes), -1)
+            if has_link.any()
+            else -np.ones_like(flows)
+        )
+        needs_proof = verdicts.open_limits.get("max_s", np.zeros(len(flows), bool))
+        found = Breaks(
+            flows,
+            verdicts.causes,
+            verdicts.misses,
+            verdicts.bases,
+            verdicts.reasons,
+            links,
+            needs_proof,
+            is_overloaded,
+        )
+        return found.only(counts)
+
+    def by_all_sources(
+        self, load: CaseLoad, breaks: Breaks, scale: float, rates_bps: Floats | None = None
+    ) -> Breaks:
+        """Return what is left of the `breaks` by formula after network calculus and simulations."""
+        is_open = breaks.causes == Cause.NOT_CONFIRMED
+        if not is_open.any():
+            return breaks
+        flow_count = len(self.network.flows)
+        if self._budget.left < BUILDING_WORK * flow_count:
+            return breaks.left_open(is_open & ~breaks.needs_proof, NO_BUDGET)
+        is_simulated = is_open & self._fit_one_simulation(load, breaks.flows[is_open], breaks.flows)
+        is_bounded = is_open & self._has_bucket[breaks.flows]
+        breaks = breaks.left_open(is_open & ~is_simulated & ~breaks.needs_proof, TOO_LARGE)
+        if BOUNDING_WORK * flow_count > self._budget.left:
+            is_bounded[:] = False
+        is_asked = is_simulated | is_bounded
+        if not is_asked.any():
+            return breaks
+
+        self._budget.spend((BUILDING_WORK + BOUNDING_WORK * self._has_bucket.any()) * flow_count)
+        try:
+            network = Variant(load.failed, scale, rates_bps).of(self.network)
+            numbers = {flow.name: number for number, flow in enumerate(network.flows)}
+            rows = np.array([numbers.get(self.network.flows[flow].name, -1) for flow in breaks.flows])
+            assessment = assess(self._model, network, np.isin(np.arange(len(numbers)), rows[is_simulated]))
+        except HopcastError as error:  # such as TCP into an unlimited buffer of a detour
+            return breaks.left_open(is_asked, str(error).removeprefix(f"{self.network.name}: ").rstrip("."))
+        simulated = frozenset(breaks.flows[is_simulated & assessment.is_predicted[rows]].tolist())
+        is_judged = is_simulated | (is_asked & (assessment.verdicts.meets[rows] | breaks.needs_proof))
+        return replace(breaks, simulated=simulated).judged_anew(
+            is_judged, assessment.verdicts, rows[is_judged]
+        )
+
+    def _fit_one_simulation(self, load: CaseLoad, open_flows: Ints, flows: Ints) -> Flags:
+        """Return which of `flows` are open, and have a cone with few enough flows for the budget."""
+        most_flows = self._effort * SIMULATION_WORK / WORK_PER_FLOW
+        table = load.visits.table
+        if len(table.flows) <= most_flows:
+            return np.isin(flows, open_flows)
+        feeders, fed = self.formulas.turns(table)
+        flows_of_links = np.bincount(table.links, minlength=len(self.network.links)).astype(np.float64)
+        busiest = carried(flows_of_links, feeders, fed)
+        is_small = np.isin(table.flows, open_flows) & ~table.crossing(busiest > most_flows)
+        is_own = np.bincount(table.links[is_small[table.rows]], minlength=len(busiest)).astype(np.float64)
+        if table.crossing(carried(is_own, fed, feeders) > 0).sum() > most_flows:
+            return np.zeros(len(flows), bool)
+        return np.isin(flows, table.flows[is_small])

@@ -1,0 +1,132 @@
+"""How far all traffic can grow until the first SLO is missed. A flow without one must cross no full link."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hopcast.answers.answer import Cause
+from hopcast.base.arrays import Ints
+from hopcast.base.parallel import Report
+from hopcast.network.what_if import Failure
+from hopcast.plan.checker import BY_TRAFFIC, INTACT, NO_BUDGET, Breaks, Checker
+
+LEAST_GROWTH = 0.01
+MOST_GROWTH = 1000.0
+# The factors between which a search stops, by formula and by simulation.
+QUICK_RATIO = 1.002
+SIMULATED_RATIO = 1.03
+_SIMULATED_STARTS = (1, 0.5, 0.1, LEAST_GROWTH)
+
+
+@dataclass(frozen=True)
+class Headroom:
+    """The factors are on the planned traffic."""
+
+    confirmed: float
+    """Up to this factor all is fine; 0 if not even `LEAST_GROWTH` is."""
+    missed: float
+    """From this factor on something surely is not; infinite if that is not known."""
+    failure: Failure
+    flow: int | None = None
+    link: int | None = None
+    """The first that are no longer confirmed."""
+    left_out: tuple[int, ...] = ()
+    """The flows that cannot be confirmed however little traffic there is."""
+
+
+def _bisected(holds: Callable[[float], bool], low: float, high: float, ratio: float) -> tuple[float, float]:
+    """Narrow the range from `low`, at which it holds, to `high`, at which it does not."""
+    while high / low > ratio:
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if holds(middle) else (low, middle)
+    return low, high
+
+
+class _Search:
+    """The search for the headroom of one case."""
+
+    def __init__(self, checker: Checker, failure: Failure, scale: float, left_out: Ints) -> None:
+        self._left_out = left_out
+        self._checker = checker
+        self._failure = failure
+        self._load = checker.load(failure)
+        self._scale = scale
+        self._missed = math.inf
+        self._first: tuple[float, Breaks] | None = None
+
+    def _holds(self, growth: float, simulates: bool) -> bool:
+        scale = growth * self._scale
+        breaks = self._checker.by_formula(self._failure, self._load, scale)
+        breaks = breaks.only(breaks.misses | ~np.isin(breaks.flows, self._left_out))
+        if simulates and not breaks.is_overloaded.any():
+            breaks = self._checker.by_all_sources(self._load, breaks, scale)
+        breaks = breaks.only(breaks.is_overloaded | np.isin(breaks.causes, BY_TRAFFIC))
+        if breaks.misses.any():
+            self._missed = min(self._missed, growth)
+        if len(breaks.flows):
+            self._first = growth, breaks
+        return not len(breaks.flows)
+
+    def holds(self, growth: float) -> bool:
+        return self._holds(growth, simulates=True)
+
+    def _has_no_overload(self, growth: float) -> bool:
+        self._holds(growth, simulates=False)
+        return growth < self._missed
+
+    def below(self, most: float) -> Headroom:
+        """Return the headroom, given that the case does not hold at `most`."""
+        if not self._has_no_overload(MOST_GROWTH):
+            _bisected(self._has_no_overload, LEAST_GROWTH / 100, MOST_GROWTH, QUICK_RATIO)
+        most = min(most, self._missed)
+        low = LEAST_GROWTH
+        if low < most and self._holds(low, simulates=False):
+            low, _ = _bisected(lambda growth: self._holds(growth, simulates=False), low, most, QUICK_RATIO)
+        else:  # a simulation has too few packets with little traffic, so start from the planned traffic
+            low = next((growth for growth in _SIMULATED_STARTS if growth < most and self.holds(growth)), 0)
+            if not low:
+                return self._result(0)
+            most = min(most, self._missed)
+        return self._result(_bisected(self.holds, low, most, SIMULATED_RATIO)[0])
+
+    def _result(self, confirmed: float) -> Headroom:
+        assert self._first
+        _, breaks = self._first
+        row = int(breaks.causes.argmax())
+        return Headroom(
+            confirmed, self._missed, self._failure, int(breaks.flows[row]), int(breaks.links[row])
+        )
+
+
+def _never_confirmed(checker: Checker, planned: Breaks, scale: float) -> Ints:
+    """Return the flows that are left open both with the `planned` traffic and with hardly any."""
+    load = checker.load(INTACT)
+    least = LEAST_GROWTH * scale
+    idle = checker.by_formula(INTACT, load, least)
+    is_open = (planned.causes == Cause.NOT_CONFIRMED) & (planned.reasons != NO_BUDGET)
+    idle = idle.only(idle.needs_proof | np.isin(idle.flows, planned.flows[is_open]))
+    idle = checker.by_all_sources(load, idle, least)
+    return idle.flows[idle.causes == Cause.NOT_CONFIRMED]
+
+
+def headrooms(
+    checker: Checker, planned: Breaks, failures: Sequence[Failure], scale: float, progress: Report
+) -> tuple[Headroom, Headroom]:
+    """Return the headroom intact, and under the worst failure. It is quickest if the worse come first."""
+    checker.start_step()
+    left_out = _never_confirmed(checker, planned, scale)
+    search = _Search(checker, INTACT, scale, left_out)
+    intact = (
+        Headroom(MOST_GROWTH, math.inf, INTACT) if search.holds(MOST_GROWTH) else search.below(MOST_GROWTH)
+    )
+    worst = intact
+    checker.start_step()
+    for failure in failures:
+        search = _Search(checker, failure, scale, left_out)
+        if worst.confirmed and not search.holds(worst.confirmed):
+            found = search.below(worst.confirmed)
+            worst = replace(found, missed=min(found.missed, worst.missed))
+        progress(1)
+    return replace(intact, left_out=tuple(left_out.tolist())), worst

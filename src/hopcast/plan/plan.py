@@ -1,0 +1,154 @@
+"""A network through all its failures, and what follows from that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopcast.answers.answer import Cause
+from hopcast.base.arrays import Floats, Ints
+from hopcast.base.errors import some
+from hopcast.base.progress import progress_bar
+from hopcast.formats.readers import Case
+from hopcast.network.evidence import Calibration
+from hopcast.network.what_if import Failure, group_failures, link_failures, node_failures
+from hopcast.plan.checker import INTACT, SIMULATION_WORK, Breaks, Budget, Checker
+from hopcast.plan.headroom import Headroom, headrooms
+from hopcast.plan.options import PlanOptions
+from hopcast.plan.upgrades import Upgrade, find_upgrades
+from hopcast.predict.assessment import assess
+from hopcast.predict.assumptions import unused_kinds
+from hopcast.predict.free_clocks import FIRING_TOGETHER, miss_if_firing_together
+from hopcast.predict.models import Model, equipped_model, plain_model
+from hopcast.predict.simulation.simulator import Simulator
+from hopcast.queueing.variant import Variant
+from hopcast.simulate.overload import Overload
+from hopcast.trained.shipped_models import SIMULATION
+
+# A failure is a link's worst only if it raises the load by more than this share.
+_LEAST_RISE = 1e-9
+# Probes are compared with a simulation even if the plan is to make none.
+LEAST_EFFORT = 0.01
+
+
+@dataclass(frozen=True)
+class Loads:
+    """By link, as shares of its rate. A hashed flow counts with its chance of being there."""
+
+    intact: Floats
+    worst: Floats
+    worst_cases: Ints
+    """By their places in `Plan.cases`."""
+    colliding: Floats
+    """The worst, if the hashes collide too."""
+    highest: list[tuple[float, int]]
+    """For each case, its highest load and that link."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    case: Case
+    scale: float
+    cases: dict[Failure, Breaks]
+    """The intact network first."""
+    loads: Loads
+    headroom: Headroom
+    failure_headroom: Headroom
+    upgrades: list[Upgrade]
+    calibration: Calibration | None
+    notes: list[str]
+
+    @property
+    def meets_all_slos(self) -> bool:
+        has_slo = np.array([bool(flow.slo) for flow in self.case.network.flows])
+        return not any(has_slo[breaks.flows].any() for breaks in self.cases.values())
+
+    @property
+    def has_overload(self) -> bool:
+        """Whether a port, a shaper or a TCP flow is overloaded in any case, with or without an SLO."""
+        overloads = (Cause.OVERLOAD, Cause.SHAPER)
+        return any(np.isin(breaks.causes, overloads).any() for breaks in self.cases.values())
+
+
+def _sweep(
+    checker: Checker, failures: list[Failure], scale: float, shows_progress: bool
+) -> tuple[dict[Failure, Breaks], Loads]:
+    per_bps = scale / checker.formulas.links.rates_bps
+    intact = checker.load(INTACT).offered.mean_bps.sum(axis=1) * per_bps
+    loads = Loads(intact, intact.copy(), np.zeros(len(intact), np.int64), intact.copy(), [])
+    cases = {}
+    checker.start_step()
+    with progress_bar("failures", len(failures) + 1, shows_progress, "cases") as progress:
+        for number, failure in enumerate([INTACT, *failures]):
+            load = checker.load(failure)
+            own = load.offered.mean_bps.sum(axis=1) * per_bps
+            is_worse = own > loads.worst * (1 + _LEAST_RISE)
+            loads.worst[is_worse] = own[is_worse]
+            loads.worst_cases[is_worse] = number
+            np.maximum(loads.colliding, load.offered.crowded_bps.sum(axis=1) * per_bps, out=loads.colliding)
+            loads.highest.append((float(own.max()), int(own.argmax())))
+            cases[failure] = checker.by_all_sources(load, checker.by_formula(failure, load, scale), scale)
+            progress(1)
+    return cases, loads
+
+
+def _free_clock_notes(model: Model, intact: Breaks, scale: float) -> list[str]:
+    """Only a simulation can rest on free clocks, and that of the intact network is known already."""
+    confirmed = list(intact.simulated - set(intact.flows.tolist()))
+    network = Variant(scale=scale).of(model.case.network)
+    if not confirmed or sum(flow.runs_free for flow in network.flows) < 2:
+        return []
+    verdicts = assess(model, network, np.isin(np.arange(len(network.flows)), list(intact.simulated))).verdicts
+    names = [
+        network.flows[flow].name for flow in np.flatnonzero(miss_if_firing_together(model, network, verdicts))
+    ]
+    return [f"{some(names)}: {FIRING_TOGETHER}."] if names else []
+
+
+def make_plan(
+    case: Case, options: PlanOptions, calibration: Calibration | None, shows_progress: bool
+) -> Plan:
+    network = case.network
+    groups = group_failures(network)
+    failures = link_failures(network)
+    failures += node_failures(network) if options.fails_nodes else []
+    failures += groups if options.fails_groups else []
+    budget = Budget()
+    most_work = max(options.effort, LEAST_EFFORT) * SIMULATION_WORK
+    simulator = Simulator(options.seed, most_work=most_work, only_judges=True, on_work=budget.spend)
+    if calibration or options.probes:
+        model = equipped_model(case, simulator, calibration, options.probes)
+    else:
+        if network.return_routes:
+            Overload.of(network)  # it refuses TCP into an unlimited buffer
+        model = plain_model(case, simulator)
+    checker = Checker(model, budget, options.effort, len(failures) + 1)
+
+    cases, loads = _sweep(checker, failures, options.scale, shows_progress)
+    highest = dict(zip(cases, loads.highest, strict=True))
+    with progress_bar("headroom", len(failures), shows_progress, "cases") as progress:
+        worst_first = sorted(failures, key=lambda failure: -highest[failure][0])
+        headroom, failure_headroom = headrooms(checker, cases[INTACT], worst_first, options.scale, progress)
+    with progress_bar("upgrades", None, shows_progress, "cases") as progress:
+        upgrades = find_upgrades(checker, cases, loads.colliding, options.scale, progress)
+
+    notes = [*case.notes, *([] if model.calibration else unused_kinds(network)), *model.notes]
+    notes += _free_clock_notes(model, cases[INTACT], options.scale)
+    if groups and not options.fails_groups:
+        notes.append("The file's groups of links fail together only with --groups.")
+    if case.model and case.model.strip().lower() != SIMULATION:
+        notes.append(f"A plan uses the simulation, and not the file's model {case.model}.")
+    if network.return_routes:
+        notes.append(
+            "A TCP transfer takes what is left, so the loads count it only with its rate, if it has one."
+        )
+    return Plan(
+        model.case,
+        options.scale,
+        cases,
+        loads,
+        headroom,
+        failure_headroom,
+        upgrades,
+        model.calibration,
+        notes,
+    )

@@ -1,0 +1,82 @@
+"""The few faster links that mend most. Each is checked by running again every case that it could mend."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopcast.base.arrays import Floats
+from hopcast.base.parallel import Report
+from hopcast.network.what_if import Failure, link_failures
+from hopcast.plan.checker import Breaks, Checker
+
+MOST_UPGRADES = 3
+# So many of the most blamed links are tried for each upgrade. In a large network it is one.
+CANDIDATES = 3
+# A link gets the least of these factors that brings its worst load under the last number.
+FACTORS = (2, 4, 10, 40, 100)
+WANTED_LOAD = 0.8
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """It comes on top of those before it. A break is one flow that is not fine in one case."""
+
+    cable: str
+    rate_bps: float
+    new_rate_bps: float
+    mended: int
+    left: int
+    """Of the breaks that are due to traffic."""
+
+
+def _count(breaks: Mapping[Failure, Breaks]) -> int:
+    return sum(len(own.flows) for own in breaks.values())
+
+
+def find_upgrades(
+    checker: Checker, found: Mapping[Failure, Breaks], worst_loads: Floats, scale: float, progress: Report
+) -> list[Upgrade]:
+    checker.start_step()
+    cables = link_failures(checker.network)
+    rates_bps = checker.formulas.links.rates_bps
+    mendable = {failure: own.due_to_traffic() for failure, own in found.items()}
+    breaks = {failure: own for failure, own in mendable.items() if len(own.flows)}
+
+    def tried(cable: Failure) -> tuple[dict[Failure, Breaks], Failure, Floats]:
+        links = list(cable.links)
+        load = float((worst_loads * checker.formulas.links.rates_bps / rates_bps)[links].max())
+        faster_bps = rates_bps.copy()
+        faster_bps[links] *= next((factor for factor in FACTORS if load / factor <= WANTED_LOAD), FACTORS[-1])
+        left = {}
+        for failure, before in breaks.items():
+            case_load = checker.load(failure)
+            own = checker.by_formula(failure, case_load, scale, faster_bps)
+            # What a simulation has confirmed on the slower link needs no second one.
+            own = own.only(np.isin(own.flows, before.flows))
+            own = checker.by_all_sources(case_load, own, scale, faster_bps).due_to_traffic()
+            if len(own.flows):
+                left[failure] = own
+            progress(1)
+        return left, cable, faster_bps
+
+    upgrades: list[Upgrade] = []
+    while breaks and len(upgrades) < MOST_UPGRADES:
+        blame = np.sum([np.bincount(own.links, minlength=len(rates_bps)) for own in breaks.values()], axis=0)
+        blamed = sorted(
+            (cable for cable in cables if blame[list(cable.links)].any()),
+            key=lambda cable: -blame[list(cable.links)].sum(),
+        )
+        trials = [tried(cable) for cable in blamed[: 1 if checker.is_large else CANDIDATES]]
+        left, cable, faster_bps = min(trials, key=lambda trial: _count(trial[0]))
+        link = min(cable.links)
+        upgrades.append(
+            Upgrade(
+                cable.name, rates_bps[link], faster_bps[link], _count(breaks) - _count(left), _count(left)
+            )
+        )
+        breaks = left
+        rates_bps = faster_bps
+    while upgrades and not upgrades[-1].mended:
+        upgrades.pop()
+    return upgrades

@@ -1,0 +1,105 @@
+"""One network through all of a model's sources, the cheapest first, and then to the judge."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hopcast.answers.answer import Answer, Basis
+from hopcast.answers.judge import Verdicts, judge
+from hopcast.answers.slos import Slos, no_limit
+from hopcast.base.arrays import Flags, Floats
+from hopcast.base.errors import HopcastError
+from hopcast.bounds.guarantees import guarantees, worst_case_answer
+from hopcast.network.model import Network
+from hopcast.predict.estimated import estimated
+from hopcast.predict.models import Model
+from hopcast.predict.paths.hashes import over_equal_paths
+from hopcast.predict.paths.splits import over_splits
+from hopcast.predict.prediction import Prediction
+from hopcast.predict.simulation.runs import light_flows
+from hopcast.queueing.path_bounds import widest_variance
+from hopcast.queueing.variant import Variant
+
+# A flow without an SLO needs no simulation if its distance and its bound are within this share.
+CLOSE_ENOUGH = 0.1
+
+
+@dataclass(frozen=True)
+class Assessment:
+    slos: Slos
+    verdicts: Verdicts
+    formulas: list[Answer]
+    """The answers that needed no packets."""
+    prediction: Prediction
+    estimate: Prediction | None
+    """For the flows that the prediction leaves out."""
+    is_predicted: Flags
+    worst_cases_s: Floats
+    """By network calculus, or NaN."""
+
+
+def worst_case(model: Model, network: Network, nearest_s: Floats) -> Answer | None:
+    """Return what network calculus proves. It needs a period or a shaper, and ideal equipment."""
+    if not (model.is_plain and any(flow.bucket for flow in network.flows)):
+        return None
+    try:
+        answer = worst_case_answer(network.flows, guarantees([network]).flows)
+    except HopcastError:  # it has too many equal paths
+        return None
+    variance = widest_variance(nearest_s, answer.longest_s)
+    return replace(answer, statistics={**answer.statistics, "variance_s2": variance})
+
+
+def _with_open_limits(network: Network, verdicts: Verdicts) -> Network:
+    """Lift the limits that are settled, so that no run is made for their sake."""
+    flows = []
+    for index, flow in enumerate(network.flows):
+        slo = tuple(
+            (name, limit if verdicts.open_limits[name][index] else no_limit(name)) for name, limit in flow.slo
+        )
+        flows.append(flow if slo == flow.slo else replace(flow, slo=slo))
+    return replace(network, flows=tuple(flows))
+
+
+def _bounded(answers: list[Answer]) -> tuple[Floats, Flags]:
+    """Return each flow's longest latency, and whether bounds limit both that and its loss."""
+    longest_s = np.min([answer.longest_s for answer in answers], axis=0)
+    most_loss = np.min([answer.estimate("loss").sure.high for answer in answers], axis=0)
+    return longest_s, np.isfinite(longest_s) & (most_loss < 1)
+
+
+def assess(model: Model, network: Network, is_asked: Flags | None = None) -> Assessment:
+    """With `is_asked`, only those flows' verdicts matter. Otherwise every flow gets its likely values too."""
+    formulas = model.formulas(network)
+    quick = formulas.answers(formulas.intact, Variant(), finds_overloads=False)
+    slos = quick.slos
+    answers = list(quick.answers)
+    proved = worst_case(model, network, quick.nearest_s)
+    if proved is not None:
+        answers.append(proved)
+    first = judge(slos, answers)
+    is_open = np.any([np.zeros(len(slos), bool), *first.open_limits.values()], axis=0)
+    longest_s, is_bounded = _bounded(answers)
+    is_bounded &= model.is_plain & ~is_open & (first.meets | first.misses)
+
+    if is_asked is not None:
+        is_predicted = is_asked & ~first.misses & ~first.meets
+    elif model.simulator.duration_s or not light_flows(network).any():
+        is_predicted = np.ones(len(slos), bool)
+    else:
+        is_close = slos.has_slo | (longest_s <= (1 + CLOSE_ENOUGH) * quick.nearest_s)
+        is_predicted = ~(is_bounded & is_close)
+    # A measured model vouches for more than a bound does, so it is asked about every limit.
+    asked = _with_open_limits(network, first) if model.is_plain else network
+    if is_predicted.any():
+        prediction = over_equal_paths(asked, is_predicted, model.predictor, is_bounded)
+    else:
+        prediction = Prediction.of(Answer.of(Basis.SIMULATION, len(slos)))
+    estimate = None
+    if is_asked is None and not is_predicted.all():
+        estimate = over_splits(network, ~is_predicted, estimated)
+
+    verdicts = judge(slos, [*answers, prediction.answer, prediction.measured])
+    worst_cases_s = np.full(len(slos), np.inf) if proved is None else proved.longest_s
+    worst_cases_s = np.where(np.isfinite(worst_cases_s), worst_cases_s, np.nan)
+    return Assessment(slos, verdicts, answers, prediction, estimate, is_predicted, worst_cases_s)

@@ -1,0 +1,1 @@
+"""Answers for calibrated equipment, widened by the errors of its fit."""

@@ -1,0 +1,144 @@
+"""The simulation on calibrated equipment. Its intervals take in the fit's errors and what it left open."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from hopcast.answers.forecast_table import lower, shown_columns, upper
+from hopcast.base.arrays import Flags, Floats
+from hopcast.network.equipment import Equipment, equipped, for_kinds_of
+from hopcast.network.evidence import OWN_SHARE_OF_STATED, Calibration, Errors, FitEvidence
+from hopcast.network.model import Network
+from hopcast.predict.equipment.open_delays import delay_room_s
+from hopcast.predict.prediction import Prediction, Predictor
+from hopcast.predict.probes.corrected import losses_of
+from hopcast.predict.probes.probing import ModelInput
+from hopcast.tables.statistics import LATENCIES
+
+# No run confirms a maximum, so the model has none.
+TARGETS = tuple(name for name in LATENCIES if name != "max_s")
+# From the lowest to the highest, as a rule.
+_RISING = ("min_s", "p25_s", "p50_s", "mean_s", *LATENCIES[LATENCIES.index("p75_s") :])
+
+
+@dataclass(frozen=True)
+class EquippedRuns(ModelInput):
+    fixed_s: Floats
+    """The part of each latency that the calibration's errors do not scale."""
+    simulated: Prediction
+    at_worst: Prediction | None
+    """The same with the smallest buffers that the measurements allow and with all flows on one core, as far
+    as either is open.
+    """
+    room_s: Floats
+    """[flows, (less, more)] of the fixed delays."""
+
+
+def error_factors(errors: dict[str, Errors], name: str) -> tuple[float, float]:
+    """Return the factors on a latency's lower and upper end.
+
+    One that was not measured gets the widest of the next below it and of all above it.
+    """
+    if name in errors:
+        return errors[name].lower, errors[name].upper
+    place = _RISING.index(name)
+    below = [errors[other] for other in _RISING[:place] if other in errors]
+    above = [errors[other] for other in _RISING[place:] if other in errors]
+    near = below[-1:] + above
+    lows = [
+        each.lower for each in near if each is not errors.get("max_s")
+    ]  # a longer run has a larger maximum
+    return min(lows, default=1.0), max((each.upper for each in near), default=1.0)
+
+
+class EquippedModel:
+    targets = TARGETS
+
+    def __init__(self, calibration: Calibration) -> None:
+        self.calibration = calibration
+        self.evidence = calibration.evidence or FitEvidence()
+
+    def kinds_in(self, network: Network) -> dict[str, str]:
+        """By node, the kind that it has in the equipment."""
+        devices = self.calibration.equipment.devices
+        return {
+            node: kind if kind in devices else next(iter(devices)) for node, kind in network.kinds.items()
+        }
+
+    def open_buffers(self, network: Network, flow: int) -> list[str]:
+        """The kinds on a flow's path whose ports have a buffer that the measurements do not fix."""
+        kinds = self.kinds_in(network)
+        links = (network.links[index] for index in network.routes[flow])
+        on_path = dict.fromkeys(kinds[link.source] for link in links if link.lacks_buffer)
+        return [kind for kind in on_path if kind in self._least_buffers_bits]
+
+    @property
+    def _least_buffers_bits(self) -> dict[str, float]:
+        devices = self.calibration.equipment.devices
+        least_bits = self.evidence.least_buffers_bits
+        return {
+            kind: least_bits[kind] for kind in devices if kind in least_bits and not devices[kind].buffer_bits
+        }
+
+    def has_open_cores(self, network: Network) -> bool:
+        equipment = self.calibration.equipment
+        has_cores = any(equipment.devices[kind].cores > 1 for kind in self.kinds_in(network).values())
+        return has_cores and not {flow.name for flow in network.flows} <= equipment.flow_cores.keys()
+
+    def _at_worst(self, network: Network) -> Equipment:
+        devices = dict(self.calibration.equipment.devices)
+        for kind, bits in self._least_buffers_bits.items():
+            devices[kind] = replace(devices[kind], buffer_bits=bits)
+        for kind, device in devices.items():
+            if device.packets_per_s and self.has_open_cores(network):
+                one_core_per_s = device.packets_per_s / device.cores
+                devices[kind] = replace(device, packets_per_s=one_core_per_s, cores=1, flow_cores=())
+        return replace(self.calibration.equipment, devices=devices)
+
+    def prepare(self, network: Network, is_wanted: Flags, simulate: Predictor) -> EquippedRuns:
+        equipment = self.calibration.equipment
+        for_kinds_of(network, equipment)  # it refuses a node of an unknown kind
+        kinds = self.kinds_in(network)
+        named = replace(
+            network, nodes=tuple(replace(node, equipment=kinds[node.name]) for node in network.nodes)
+        )
+        real = equipped(named, equipment)
+        doubtful = equipped(named, self._at_worst(network))
+        links = [replace(link, delay_s=0.0) if link.lacks_delay else link for link in network.links]
+        stated_s = np.array(replace(network, links=tuple(links)).stated_delays_s())
+        runs = EquippedRuns(
+            network,
+            beyond_s=np.full(len(stated_s), -1e-12),  # a cut-through path may take no time at all
+            fixed_s=(1 - OWN_SHARE_OF_STATED) * stated_s,
+            floors_s=stated_s,
+            losses=[],
+            simulated=simulate(real, is_wanted),
+            at_worst=None if doubtful == real else simulate(doubtful, is_wanted),
+            room_s=delay_room_s(named, equipment, self.evidence),
+        )
+        return replace(runs, losses=losses_of(self.answer(runs)))
+
+    def widened(self, runs: EquippedRuns, simulated: Prediction) -> pd.DataFrame:
+        """A simulation's table, with the calibration's errors and its open delays in the intervals."""
+        errors = dict(self.evidence.errors)
+        table = shown_columns(simulated.answer).drop(columns=["max_s", lower("max_s"), upper("max_s")])
+        less_s, more_s = runs.room_s.T
+        for name in TARGETS:
+            low, high = error_factors(errors, name)
+            lower_s = runs.fixed_s + low * (table[lower(name)] - runs.fixed_s) - less_s
+            table[lower(name)] = np.maximum(lower_s, runs.floors_s)
+            table[upper(name)] = runs.fixed_s + high * (table[upper(name)] - runs.fixed_s) + more_s
+        if errors:
+            jitter = errors.get("variance_s2")
+            low, high = (jitter.lower, jitter.upper) if jitter else error_factors(errors, "p99_s")
+            table[lower("variance_s2")] *= low**2
+            table[upper("variance_s2")] *= high**2
+        if loss := errors.get("loss"):
+            table[lower("loss")] = (np.sqrt(table[lower("loss")]) + loss.lower).clip(0, 1) ** 2
+            table[upper("loss")] = (np.sqrt(table[upper("loss")]) + loss.upper).clip(0, 1) ** 2
+        return table
+
+    def answer(self, runs: EquippedRuns, probes: tuple[EquippedRuns, Floats] | None = None) -> pd.DataFrame:
+        """The probes are in the calibration already."""
+        return self.widened(runs, runs.simulated)

@@ -1,0 +1,54 @@
+"""Flows with one period that meet their SLOs only because their clocks run free.
+
+The file says that they fire at any phase, and the verdicts follow the file. But senders that answer one
+request fire together, so the user is told where that would matter.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from hopcast.answers.answer import Basis
+from hopcast.answers.judge import Verdicts
+from hopcast.base.arrays import Flags
+from hopcast.network.cones import Cones
+from hopcast.network.model import Network
+from hopcast.network.traffic import Clocked
+from hopcast.predict.assessment import assess
+from hopcast.predict.models import Model
+from hopcast.predict.simulation.runs import USUAL_WORK
+
+FIRING_TOGETHER = (
+    "its verdict rests on free clocks, and it would miss if the flows with one period fired together. "
+    "If they do, give them one clock"
+)
+
+
+def _meeting_clocks(network: Network) -> dict[tuple[int, str], list[int]]:
+    """Return the free-running flows that share a link and a period, by that link and that period."""
+    meeting = defaultdict(list)
+    for index, (flow, route) in enumerate(zip(network.flows, network.routes, strict=True)):
+        if flow.runs_free and isinstance(flow.traffic, Clocked):
+            for link in route:
+                meeting[link, f"{flow.cycle_s:.6g}"].append(index)
+    return {key: flows for key, flows in meeting.items() if len(flows) > 1}
+
+
+def miss_if_firing_together(model: Model, network: Network, verdicts: Verdicts) -> Flags:
+    """Return which flows meet their SLOs, and would miss them then. A bound holds for any phase."""
+    rests_on_sample = verdicts.meets & np.isin(verdicts.bases, (Basis.SIMULATION, Basis.MEASURED_MODEL))
+    meeting = _meeting_clocks(network) if rests_on_sample.any() and not model.learnt else {}
+    if not meeting:
+        return np.zeros(len(network.flows), bool)
+    is_meeting = np.zeros(len(network.links))
+    is_meeting[[link for link, _ in meeting]] = 1
+    is_asked = rests_on_sample & (Cones(network).largest_of_links(is_meeting) > 0)
+    if not is_asked.any():
+        return is_asked
+    flows = list(network.flows)
+    for (_, period), indices in meeting.items():
+        for index in indices:
+            flows[index] = replace(flows[index], clock=f"every {period} s")
+    brief = model.with_most_work(USUAL_WORK)
+    return is_asked & assess(brief, replace(network, flows=tuple(flows)), is_asked).verdicts.misses

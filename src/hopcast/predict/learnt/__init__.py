@@ -1,0 +1,1 @@
+"""Answers from a learnt model, with the simulation beside them."""

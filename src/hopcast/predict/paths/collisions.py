@@ -1,0 +1,182 @@
+"""The placements of hashed flows that stand for all that a flow can meet.
+
+Where few are possible in its cone, they are all tried. Otherwise each of its paths is crowded as far as the
+hashes can, once by itself and once with the links upstream, whose queues bunch the traffic that it meets.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from hopcast.base.arrays import Flags
+from hopcast.network.cones import carried
+from hopcast.network.equal_paths import is_hashed
+from hopcast.network.model import Network
+from hopcast.network.routing import Route, Router, Ways
+from hopcast.queueing.formulas import Formulas
+
+MOST_PLACEMENTS = 16
+# All placements around a flow are tried if there are no more than these.
+MOST_TRIED_IN_FULL = 8
+# More of a flow's paths are not looked at.
+MOST_PATHS = 256
+Moves = frozenset[tuple[int, Route]]
+"""The flows that leave their paths in the even spread, each with its new route."""
+
+
+@dataclass(frozen=True)
+class Placements:
+    networks: list[Network]
+    covered: set[int]
+    """The flows for which these hold the worst on each of their paths."""
+
+
+class Collisions:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._router = Router(network.links)
+        self._ways: dict[int, Ways] = {}
+        self._crowdings: dict[Hashable, list[tuple[Route, dict[int, Route]]]] = defaultdict(list)
+        formulas = Formulas(network)
+        offered = formulas.intact.offered
+        self._crowded_loads = offered.crowded_bps.sum(axis=1) / formulas.links.rates_bps
+        self._mean_loads = offered.mean_bps.sum(axis=1) / formulas.links.rates_bps
+        visits = formulas.intact.visits
+        table = visits.table
+        is_open = visits.is_left_to_hash
+        self._candidates: dict[int, list[int]] = defaultdict(list)
+        """By link, the hashed flows that may come or not."""
+        for link, flow in zip(table.links[is_open].tolist(), table.rows[is_open].tolist(), strict=True):
+            self._candidates[link].append(flow)
+        self._visitors: dict[int, set[int]] = defaultdict(set)
+        for link, flow in zip(table.links.tolist(), table.rows.tolist(), strict=True):
+            self._visitors[link].add(flow)
+        self._feeders, self._fed = formulas.turns(table)
+        is_contested = np.bincount(table.links[is_open], minlength=len(network.links)).astype(np.float64)
+        self.is_affected: Flags = table.crossing(carried(is_contested, self._feeders, self._fed) > 0)
+        """Whether a hash decides on anything in each flow's cone."""
+
+    def _ways_of(self, flow: int) -> Ways:
+        if flow not in self._ways:
+            self._ways[flow] = self._router.ways(self._network.flows[flow])
+        return self._ways[flow]
+
+    def _signature(self, route: Route) -> Hashable:
+        """Return a key that is equal for paths that differ only in their names, as over two spines."""
+        network = self._network
+        return tuple(
+            (
+                replace(network.links[link], source="", target="", number=1, groups=()),
+                network.node_delays_s[network.links[link].target],
+                network.kinds[network.links[link].target],
+                frozenset(self._visitors[link]),
+                round(self._mean_loads[link], 9),
+            )
+            for link in route
+        )
+
+    def _crowded(self, route: Route, first: int, upstream: tuple[int, ...]) -> dict[int, Route]:
+        """Return the flows to move, so that `first` takes the route and each link is as full as may be.
+
+        The links `upstream` come first.
+        """
+        network = self._network
+        links = network.links
+        moved = {first: route} if is_hashed(network.flows[first]) else {}
+
+        def hashed_load(link: int) -> float:
+            return sum(
+                links[link].utilisation_by(network.flows[flow])
+                for flow in self._candidates[link]
+                if link in moved.get(flow, network.routes[flow])
+            )
+
+        def fullest_first(chosen: Iterable[int]) -> list[int]:
+            return sorted(chosen, key=lambda link: -self._crowded_loads[link])
+
+        for link in fullest_first(upstream) + fullest_first(route):
+            # A flow that is moved takes this link, and as much of the route as it can.
+            costs = defaultdict(float, dict.fromkeys(route, -1.0) | {link: -1000.0})
+            flows = sorted(self._candidates[link], key=lambda flow: -network.flows[flow].rate_bps)
+            expected = sum(
+                step.share * links[link].utilisation_by(network.flows[flow])
+                for flow in flows
+                for step in self._ways_of(flow).steps
+                if step.link == link
+            )
+            lacking = self._crowded_loads[link] - (self._mean_loads[link] - expected) - hashed_load(link)
+            for flow in (flow for flow in flows if flow not in moved):
+                is_there = link in network.routes[flow]
+                if is_there or lacking > 1e-9 or network.flows[flow].is_tcp:
+                    moved[flow] = self._ways_of(flow).cheapest(costs.__getitem__)
+                    lacking -= 0 if is_there else links[link].utilisation_by(network.flows[flow])
+        return moved
+
+    def _contested_around(self, flow: int) -> list[int]:
+        """Return the links of its cone to which a hash may send a flow or not."""
+        is_own = np.zeros(len(self._network.links))
+        is_own[[step.link for step in self._ways_of(flow).steps]] = 1
+        cone = np.flatnonzero(carried(is_own, self._fed, self._feeders)).tolist()
+        return [link for link in cone if self._candidates.get(link)]
+
+    def _routes_of(self, flow: int) -> list[Route]:
+        return [route for route, _ in self._ways_of(flow).routes()]
+
+    def _moves_for(self, flow: int) -> Iterator[dict[int, Route]]:
+        contested = self._contested_around(flow)
+        hashed = sorted({each for link in contested for each in self._candidates[link]})
+        if math.prod(self._ways_of(each).count for each in hashed) <= MOST_TRIED_IN_FULL:
+            for routes in product(*map(self._routes_of, hashed)):
+                yield dict(zip(hashed, routes, strict=True))
+            return
+        own_links = {step.link for step in self._ways_of(flow).steps}
+        upstream = [link for link in contested if link not in own_links]
+        own_routes = self._routes_of(flow)
+        if is_hashed(self._network.flows[flow]):  # of alike paths, its present one stands for all
+            alike = {self._signature(route): route for route in (*own_routes, self._network.routes[flow])}
+            own_routes = list(alike.values())
+        for route in own_routes:
+            yield self._crowded_once(route, flow, ())
+            if upstream:
+                yield self._crowded_once(route, flow, tuple(upstream))
+
+    def _crowded_once(self, route: Route, flow: int, upstream: tuple[int, ...]) -> dict[int, Route]:
+        """A placement that crowds a path serves every flow that it has on that path."""
+        known = self._crowdings[self._signature(route), upstream]
+        for crowded_route, moved in known:
+            if moved.get(flow, self._network.routes[flow]) == crowded_route:
+                return moved
+        known.append((route, self._crowded(route, flow, upstream)))
+        return known[-1][1]
+
+    def worst_for(self, flows: list[int]) -> Placements:
+        """Return placements for as many of these flows as `MOST_PLACEMENTS` allow, the first ones first."""
+        placements: dict[Moves, None] = {}
+        covered = set()
+        for flow in flows:
+            if self._ways_of(flow).count > MOST_PATHS:
+                continue
+            own = dict.fromkeys(map(self._changes, self._moves_for(flow)))
+            own.pop(frozenset(), None)
+            if len(placements | own) <= MOST_PLACEMENTS:
+                placements |= own
+                covered.add(flow)
+            elif len(placements) == MOST_PLACEMENTS:
+                break
+        return Placements([self._placed(dict(changes)) for changes in placements], covered)
+
+    def _changes(self, moved: dict[int, Route]) -> Moves:
+        return frozenset(
+            (flow, route) for flow, route in moved.items() if route != self._network.routes[flow]
+        )
+
+    def _placed(self, moved: dict[int, Route]) -> Network:
+        flows = (
+            self._router.on_route(flow, moved[index]) if index in moved else flow
+            for index, flow in enumerate(self._network.flows)
+        )
+        return replace(self._network, flows=tuple(flows))

@@ -1,0 +1,1 @@
+"""Measurements of some flows, and how they correct a model."""

@@ -1,0 +1,143 @@
+"""The simulation as a source of answers. It covers the randomness of the traffic, and nothing that the
+network file leaves out.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from hopcast.answers.answer import Answer, Basis, Estimate, texts, texts_of
+from hopcast.answers.forecast_table import SIMULATED, WITH_INTERVAL
+from hopcast.answers.judge import LACKS_RATE, judge
+from hopcast.answers.slos import GOODPUT, Slos
+from hopcast.base.arrays import Flags
+from hopcast.base.parallel import Report
+from hopcast.base.progress import progress_bar
+from hopcast.network import features
+from hopcast.network.features import Coverage
+from hopcast.network.model import Network
+from hopcast.predict.prediction import Prediction
+from hopcast.predict.simulation.cone import Cone
+from hopcast.predict.simulation.intervals import SampleIntervals
+from hopcast.predict.simulation.runs import MOST_WORK, Runs
+from hopcast.predict.simulation.sample_answer import UNSEEN, UNSETTLED, sample_answer
+from hopcast.predict.simulation.stopping import can_settle_more, lacks_episodes
+from hopcast.predict.slowest_hop import hop_columns
+from hopcast.simulate.engine.run import packet_hops
+
+# A scheduler or a traffic model brings its own engine functions, so every kind is covered.
+COVERAGE = Coverage(
+    features.DELAYS
+    | features.FRAMINGS
+    | features.QUEUES
+    | features.EQUAL_PATHS
+    | features.SHAPERS
+    | features.CLOCKS
+    | features.ANY_TRAFFIC
+    | features.FORWARDING
+    | features.PROCESSING
+    | {"link.scheduler=*", "link.scheduler_settings", "link.idle_slopes_bps", "link.loss"}
+)
+NOT_SETTLED = "the runs are too short for its queues to reach their long run"
+TESTED = "it has few packets of its own, so its statistics are those of test packets that take no capacity"
+# What setting one flow's runs up costs, in packet-hops, however few packets it has.
+WORK_PER_FLOW = 1e5
+# The flows that are still open get runs of their own if their cone takes at most this share of the work.
+_SMALLER_CONE = 0.25
+
+
+def _details(runs: Runs, answer: Answer) -> pd.DataFrame:
+    network = runs.network
+    hops_s = runs.hops_s()
+    shaper_waits_s = runs.shaper_waits_s()
+    hops = {
+        index: hop_columns(network, index, hops_s[index], shaper_waits_s[index])
+        for index in np.flatnonzero(runs.is_wanted).tolist()
+    }
+    delivered = runs.sample.delivered.sum(axis=0)
+    notes = answer.faults.copy()
+    notes[(delivered == 0) & ~notes.astype(bool)] = UNSEEN
+    notes[answer.estimate(GOODPUT).sure.high < Slos.of(network.flows).needed_bps] = LACKS_RATE
+    details = pd.DataFrame.from_dict(hops, orient="index").reindex(range(len(delivered)))
+    return details.assign(
+        packets=delivered,
+        note=pd.Series(notes, dtype="str").replace("", None),
+        method=SIMULATED,
+        hops_s=pd.Series(hops_s, dtype=object),
+    )
+
+
+def _prediction(runs: Runs, intervals: SampleIntervals) -> Prediction:
+    answer = sample_answer(runs, intervals)
+    lacking = COVERAGE.lacks_in_cones(runs.network)
+    answer = answer.doubting(
+        texts_of(phrase and f"the simulation does not cover {phrase}" for phrase in lacking)
+    )
+    prediction = Prediction.of(answer, _details(runs, answer))
+    prediction = prediction.remarking(~runs.plan.settled & ~answer.faults.astype(bool), NOT_SETTLED)
+    prediction = prediction.remarking(np.isin(np.arange(len(answer)), list(runs.test_packets_per_s)), TESTED)
+    return replace(prediction, runs=runs.sample.runs, duration_s=runs.sample.duration_s)
+
+
+def unanswered(count: int, why: str = "") -> Prediction:
+    """Return the prediction of a simulation that did not run."""
+    unknown = replace(Estimate.unknown(count), why_high=texts(count, why))
+    return Prediction.of(Answer.of(Basis.SIMULATION, count, statistics=dict.fromkeys(WITH_INTERVAL, unknown)))
+
+
+@dataclass(frozen=True)
+class Simulator:
+    seed: int
+    duration_s: float | None = None
+    """Of all runs together. Without it, the runs grow as the SLOs need."""
+    most_work: float = MOST_WORK
+    """Of one simulation, in packet-hops."""
+    only_judges: bool = False
+    """Whether only the verdicts matter, so that no run is made for the sake of a value."""
+    shows_progress: bool = False
+    on_work: Report | None = None
+    """It is told of the packet-hops, in place of a progress bar."""
+    _known: dict[Cone, Prediction] = field(default_factory=dict, init=False)
+
+    def __call__(self, network: Network, is_wanted: Flags) -> Prediction:
+        """Simulate the cones of the wanted flows."""
+        prediction = unanswered(len(network.flows))
+        work_per_s = np.inf
+        while is_wanted.any():
+            cone = Cone.of(network, is_wanted)
+            if packet_hops(cone.network, 1) > _SMALLER_CONE * work_per_s:
+                break
+            work_per_s = packet_hops(cone.network, 1)
+            prediction = prediction.with_flows(np.flatnonzero(is_wanted), self._of_cone(cone), cone.rows)
+            verdicts = judge(Slos.of(network.flows), [prediction.answer])
+            is_open = [own for name, own in verdicts.open_limits.items() if name != "max_s"]
+            is_wanted = is_wanted & np.any(is_open, axis=0) & (self.duration_s is None)
+        return prediction
+
+    def _of_cone(self, cone: Cone) -> Prediction:
+        """A plan asks again for every cone that a failure does not touch."""
+        if not self.only_judges:
+            return self._simulate(cone)
+        if cone not in self._known:
+            self._known[cone] = self._simulate(cone)
+        return self._known[cone]
+
+    def _simulate(self, cone: Cone) -> Prediction:
+        network = cone.network
+        if self.on_work:
+            self.on_work(WORK_PER_FLOW * len(network.flows))
+        runs = Runs(network, cone.is_wanted, self.seed, self.duration_s, self.most_work)
+        can_tell = runs.plan.settled[cone.rows].any() or not runs.overload.flows.keys().isdisjoint(
+            cone.wanted
+        )
+        if self.only_judges and not can_tell:
+            return unanswered(len(network.flows), UNSETTLED)
+        slos = Slos.of(network.flows)
+        with progress_bar(network.name, None, self.shows_progress) as progress:
+            for intervals in runs.rounds(self.on_work or progress):
+                if can_settle_more(runs, intervals, slos):
+                    continue
+                if self.only_judges or not lacks_episodes(runs, intervals, bool(slos.has_slo.any())):
+                    break
+        return _prediction(runs, intervals)

@@ -1,0 +1,64 @@
+"""Whether another round of runs is worth its cost. The judge says which limits are still open."""
+
+import numpy as np
+
+from hopcast.answers.judge import judge
+from hopcast.answers.slos import GOODPUT, Slos
+from hopcast.base.arrays import Floats
+from hopcast.predict.simulation.episodes import Episodes
+from hopcast.predict.simulation.intervals import SURE, SampleIntervals
+from hopcast.predict.simulation.runs import USUAL_WORK, Runs
+from hopcast.predict.simulation.sample_answer import sample_answer
+from hopcast.tables.statistics import QUANTILES
+
+# In packet-hops: to give the tails at least a few episodes, in a network without SLOs.
+TAIL_WORK = 1.5e8
+FEW_EPISODES = 10
+ENOUGH_EPISODES = 50
+# That larger budget is spent only if this share of the flows would gain from it.
+SHARE_TO_GAIN = 0.2
+TAIL = "p99_9_s"
+
+
+def _least_growth(name: str, limits: Floats, intervals: SampleIntervals) -> Floats:
+    """Return by what factor the sample must grow, at the least, to confirm each flow's limit."""
+    if name == "max_s":
+        return np.full(len(limits), np.inf)
+    growth = np.ones(len(limits))
+    if name == "loss" or name in QUANTILES:
+        allowed = limits if name == "loss" else 1 - QUANTILES[name]
+        episode = intervals.lost_packets if name == "loss" else intervals.late_packets
+        unmet = Episodes(episode, episode).upper(np.zeros(len(limits)), SURE)
+        growth = unmet / np.maximum(allowed * intervals.sent, 1e-30)
+    return np.where(intervals.settled & (name != "min_s"), growth, np.inf)
+
+
+def can_settle_more(runs: Runs, intervals: SampleIntervals, slos: Slos) -> bool:
+    """Return whether the budget could still make a verdict clear, with a confidence of 99.5% either way."""
+    answer = sample_answer(runs, intervals, slos.limits, low_student=SURE)
+    for name, is_open in judge(slos, [answer]).open_limits.items():
+        limits = slos.limits[name]
+        growth = _least_growth(name, limits, intervals)
+        if name not in ("min_s", "max_s", GOODPUT):
+            looks_missed = (answer.statistics[name].value > limits) & (limits > 0)
+            growth[looks_missed] = 1
+        if (runs.work * growth[is_open] <= runs.most_work).any():
+            return True
+    return False
+
+
+def lacks_episodes(runs: Runs, intervals: SampleIntervals, has_slos: bool) -> bool:
+    """Return whether the tails or losses that are shown rest on too few episodes, and more are cheap."""
+    is_shown = runs.is_wanted & (intervals.statistic("packets") > 0)
+    is_shown[list(runs.overload.flows)] = False
+    tails = np.where(is_shown, intervals.episodes(TAIL), np.inf)
+    losses = np.where(is_shown & (runs.sample.dropped.sum(axis=0) > 0), intervals.episodes("loss"), np.inf)
+    if min(tails.min(), losses.min()) >= (FEW_EPISODES if has_slos else ENOUGH_EPISODES):
+        return False
+    if 2 * runs.work <= USUAL_WORK:
+        return True
+    if has_slos or runs.work >= TAIL_WORK:
+        return False
+    least_of_use = FEW_EPISODES * runs.work / TAIL_WORK
+    would_gain = [(least_of_use <= episodes) & (episodes < FEW_EPISODES) for episodes in (tails, losses)]
+    return bool(np.any(would_gain, axis=0)[runs.is_wanted].mean() >= SHARE_TO_GAIN)

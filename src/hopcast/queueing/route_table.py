@@ -1,0 +1,302 @@
+"""The equal paths of all flows as arrays, intact or after a failure. `network/routing.py` says how."""
+
+from collections.abc import Set
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from hopcast.base.arrays import Flags, Floats, Ints
+from hopcast.network.model import Network
+from hopcast.network.routing import METRIC_TOLERANCE
+from hopcast.simulate.compiled import allocating_kernel
+
+# The fields of `routing.Step`.
+STEP = np.dtype([("start", "i2"), ("end", "i2"), ("link", "i4"), ("share", "f8")])
+Steps = NDArray[np.void]
+_TARGETS_AT_ONCE = 500
+
+
+class _Graph(NamedTuple):
+    first_leaving: Ints
+    """Where each node's links start in `leaving`."""
+    leaving: Ints
+    targets: Ints
+    metrics: Floats
+    """Infinite for a failed link."""
+
+
+@allocating_kernel
+def _along_path(graph: _Graph, path: Ints, out: Steps) -> int:
+    """Fill `out` with the steps of a stated path. Returns their number, which is 0 if a hop has failed."""
+    count = 0
+    for hop in range(len(path) - 1):
+        links = graph.leaving[graph.first_leaving[path[hop]] : graph.first_leaving[path[hop] + 1]]
+        first = count
+        least = np.inf
+        for link in links:
+            if graph.targets[link] == path[hop + 1]:
+                least = min(least, graph.metrics[link])
+        if least == np.inf:
+            return 0
+        for link in links:
+            if graph.targets[link] == path[hop + 1] and graph.metrics[link] == least:
+                out[count]["start"] = hop
+                out[count]["end"] = hop + 1
+                out[count]["link"] = link
+                count += 1
+        for step in range(first, count):
+            out[step]["share"] = 1 / (count - first)
+    return count
+
+
+@allocating_kernel
+def _routed(graph: _Graph, source: int, distances: Floats, scratch: tuple[Ints, Floats], out: Steps) -> int:
+    """Fill `out` with the steps of the paths with the least metric, from the farthest stop to the nearest."""
+    if distances[source] == np.inf:
+        return 0
+    nodes, shares = scratch
+    nodes[0] = source
+    shares[0] = 1.0
+    stops = 1
+    count = 0
+    oldest = 0
+    while True:
+        while shares[oldest] < 0:
+            oldest += 1
+        stop = oldest
+        for other in range(oldest, stops):
+            if shares[other] >= 0 and distances[nodes[other]] > distances[nodes[stop]]:
+                stop = other
+        own = distances[nodes[stop]]
+        if own == 0:
+            return count
+        first = count
+        for link in graph.leaving[graph.first_leaving[nodes[stop]] : graph.first_leaving[nodes[stop] + 1]]:
+            rest = distances[graph.targets[link]]
+            if rest < own and rest + graph.metrics[link] <= own * (1 + METRIC_TOLERANCE):
+                end = oldest
+                while end < stops and nodes[end] != graph.targets[link]:
+                    end += 1
+                if end == stops:
+                    nodes[end] = graph.targets[link]
+                    shares[end] = 0.0
+                    stops += 1
+                out[count]["start"] = stop
+                out[count]["end"] = end
+                out[count]["link"] = link
+                count += 1
+        for step in range(first, count):
+            out[step]["share"] = shares[stop] / (count - first)
+            shares[out[step]["end"]] += out[step]["share"]
+        shares[stop] = -1.0
+
+
+@allocating_kernel
+def _trace(
+    graph: _Graph, paths: tuple[Ints, Ints, Flags], flows: Ints, distances: Floats, rows: Ints
+) -> tuple[Ints, Steps]:
+    """How many steps each of these flows has, and all their steps. `rows` has each one's row of distances."""
+    path_starts, path_nodes, is_routed = paths
+    room = len(graph.leaving) * 2 + 2000
+    scratch = np.empty(len(graph.first_leaving), np.int64), np.empty(len(graph.first_leaving))
+    counts = np.zeros(len(flows), np.int64)
+    steps = np.empty(room, STEP)
+    filled = 0
+    for place, flow in enumerate(flows):
+        if filled + room > len(steps):
+            steps = np.concatenate((steps, np.empty(len(steps), STEP)))
+        path = path_nodes[path_starts[flow] : path_starts[flow + 1]]
+        if not is_routed[flow]:
+            counts[place] = _along_path(graph, path, steps[filled:])
+        if not counts[place]:
+            counts[place] = _routed(graph, path[0], distances[rows[place]], scratch, steps[filled:])
+        filled += counts[place]
+    return counts, steps[:filled]
+
+
+@allocating_kernel
+def _gathered(steps: Steps, firsts: Ints, counts: Ints) -> Steps:
+    gathered = np.empty(counts.sum(), STEP)
+    filled = 0
+    for flow in range(len(counts)):
+        for step in range(firsts[flow], firsts[flow] + counts[flow]):
+            gathered[filled] = steps[step]
+            filled += 1
+    return gathered
+
+
+@allocating_kernel
+def _largest_sums(starts: Ints, steps: Steps, values: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each flow the largest sum and its path's share, and for each step the largest sum before it."""
+    befores = np.empty(len(steps))
+    sums = np.zeros(len(starts) - 1)
+    shares = np.zeros(len(starts) - 1)
+    at_stops = np.empty((1 << 15, 3))  # the largest sum up to there, its path's share, and all that arrives
+    for flow in range(len(sums)):
+        at_stops[0, 0] = 0.0
+        at_stops[0, 1] = at_stops[0, 2] = 1.0
+        known = 0
+        for index in range(starts[flow], starts[flow + 1]):
+            start, end, share = steps[index]["start"], steps[index]["end"], steps[index]["share"]
+            befores[index] = at_stops[start, 0]
+            total = befores[index] + values[index]
+            if end > known:
+                at_stops[end, 2] = 0.0
+            if end > known or total > at_stops[end, 0]:
+                at_stops[end, 0] = total
+                at_stops[end, 1] = at_stops[start, 1] * share / at_stops[start, 2]
+            at_stops[end, 2] += share
+            known = max(known, end)
+            sums[flow] = at_stops[end, 0]
+            shares[flow] = at_stops[end, 1]
+    return sums, shares, befores
+
+
+class RouteTable:
+    """Some flows' steps, one flow after the other. A flow that is cut off has none."""
+
+    def __init__(self, flows: Ints, counts: Ints, steps: Steps) -> None:
+        """`flows` are their indices in the network."""
+        self.flows = flows
+        self.counts = counts
+        self.steps = steps
+        self.starts = np.concatenate([[0], np.cumsum(counts)])
+
+    @cached_property
+    def rows(self) -> Ints:
+        """For each step, the place of its flow in this table."""
+        return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    @cached_property
+    def links(self) -> Ints:
+        return self.steps["link"].astype(np.int64)
+
+    @cached_property
+    def shares(self) -> Floats:
+        return self.steps["share"].copy()
+
+    def _stops(self, side: str) -> Ints:
+        """Return each step's `start` or `end`, as a number that no other flow's stops have."""
+        return (self.starts[:-1] + np.arange(len(self.counts)))[self.rows] + self.steps[side]
+
+    def turns(self, link_count: int) -> tuple[Ints, Ints]:
+        """Return each two links that a flow may take in a row."""
+        shape = len(self.steps) + len(self.counts), link_count
+        arriving, leaving = (
+            csr_array((np.ones(len(self.links)), (self._stops(side), self.links)), shape)
+            for side in ("end", "start")
+        )
+        pairs = (arriving.T @ leaving).tocoo()
+        return pairs.row.astype(np.int64), pairs.col.astype(np.int64)
+
+    @cached_property
+    def feeders(self) -> Ints:
+        """For each step, the one link over which its flow gets there, or -1 if there is none or several."""
+        ends = self._stops("end")
+        arriving = np.full(len(self.steps) + len(self.counts), -1)
+        arriving[ends] = self.links
+        arriving[np.bincount(ends, minlength=len(arriving)) > 1] = -1
+        return arriving[self._stops("start")]
+
+    def only(self, rows: Ints) -> "RouteTable":
+        return RouteTable(
+            self.flows[rows], self.counts[rows], _gathered(self.steps, self.starts[rows], self.counts[rows])
+        )
+
+    def joined(self, other: "RouteTable") -> "RouteTable":
+        return RouteTable(
+            np.concatenate([self.flows, other.flows]),
+            np.concatenate([self.counts, other.counts]),
+            np.concatenate([self.steps, other.steps]),
+        )
+
+    def largest(self, values: Floats) -> Floats:
+        """For each flow, the largest sum of its steps' values along any one path."""
+        return _largest_sums(self.starts, self.steps, values)[0]
+
+    def largest_with_share(self, values: Floats) -> tuple[Floats, Floats]:
+        """Also the share of that path."""
+        return _largest_sums(self.starts, self.steps, values)[:2]
+
+    def largest_before(self, values: Floats) -> Floats:
+        """For each step, the largest sum on the way to it."""
+        return _largest_sums(self.starts, self.steps, values)[2]
+
+    def least(self, values: Floats) -> Floats:
+        return -self.largest(-values)
+
+    def mean(self, values: Floats) -> Floats:
+        return np.bincount(self.rows, self.shares * values, len(self.counts)).astype(np.float64)
+
+    def crossing(self, is_chosen: Flags) -> Flags:
+        """For each flow, whether it may take one of these links."""
+        return np.bincount(self.rows[is_chosen[self.links]], minlength=len(self.counts)) > 0
+
+    def links_of_largest(self, values: Floats) -> Ints:
+        """For each flow, the link of its first step with the largest value, or -1 if it is cut off."""
+        largest = np.full(len(self.counts), -np.inf)
+        np.maximum.at(largest, self.rows, values)
+        steps = np.flatnonzero(values == largest[self.rows])[::-1]
+        links = np.full(len(self.counts), -1)
+        links[self.rows[steps]] = self.links[steps]
+        return links
+
+
+class Routes:
+    def __init__(self, network: Network) -> None:
+        nodes = {node.name: number for number, node in enumerate(network.nodes)}
+        self._sources = np.array([nodes[link.source] for link in network.links])
+        targets = np.array([nodes[link.target] for link in network.links])
+        leaving = np.argsort(self._sources, kind="stable")
+        firsts = np.searchsorted(self._sources[leaving], np.arange(len(nodes) + 1))
+        self._graph = _Graph(firsts, leaving, targets, np.array([link.metric for link in network.links]))
+        path_nodes = np.array([nodes[node] for flow in network.flows for node in flow.path])
+        path_starts = np.cumsum([0, *(len(flow.path) for flow in network.flows)])
+        self._paths = path_starts, path_nodes, np.array([flow.is_routed for flow in network.flows])
+        self.ends = path_nodes[path_starts[:-1]], path_nodes[path_starts[1:] - 1]
+        """Each flow's first and last node, by index."""
+        self.intact = self._traced(np.arange(len(network.flows)), self._graph)
+        shape = len(network.flows), len(network.links)
+        taken = csr_array(
+            (np.ones(len(self.intact.links), bool), self.intact.links, self.intact.starts), shape
+        )
+        self._flows_of_links = taken.tocsc()
+
+    def _backwards(self, graph: _Graph) -> csr_array:
+        """Of parallel links it has the one with the least metric."""
+        size = len(graph.first_leaving) - 1
+        order = np.argsort(graph.metrics, kind="stable")[: np.isfinite(graph.metrics).sum()]
+        _, firsts = np.unique(graph.targets[order] * size + self._sources[order], return_index=True)
+        links = order[firsts]
+        ends = graph.targets[links].astype(np.int32), self._sources[links].astype(np.int32)
+        return csr_array((graph.metrics[links], ends), shape=(size, size))
+
+    def _traced(self, flows: Ints, graph: _Graph) -> RouteTable:
+        backwards = self._backwards(graph)
+        targets, rows = np.unique(self.ends[1][flows], return_inverse=True)
+        table = RouteTable(flows[:0], flows[:0], np.empty(0, STEP))
+        for first in range(0, len(targets), _TARGETS_AT_ONCE):
+            own = (first <= rows) & (rows < first + _TARGETS_AT_ONCE)
+            distances = dijkstra(backwards, indices=targets[first : first + _TARGETS_AT_ONCE])
+            traced = _trace(graph, self._paths, flows[own], distances, rows[own] - first)
+            table = table.joined(RouteTable(flows[own], *traced))
+        return table.only(np.argsort(table.flows))
+
+    def flows_over(self, links: Ints) -> Ints:
+        """Those that may take one of these links while nothing has failed."""
+        starts, flows = self._flows_of_links.indptr, self._flows_of_links.indices
+        is_over = np.zeros(len(self.intact.flows), bool)
+        for link in links:
+            is_over[flows[starts[link] : starts[link + 1]]] = True
+        return np.flatnonzero(is_over)
+
+    def rerouted(self, failed: Set[int]) -> RouteTable:
+        """Of the flows that may have taken one of these links. No other flow's paths change."""
+        links = np.array(list(failed), np.int64)
+        metrics = self._graph.metrics.copy()
+        metrics[links] = np.inf
+        return self._traced(self.flows_over(links), self._graph._replace(metrics=metrics))

@@ -1,0 +1,69 @@
+"""A plan finds an overload on every kind of port, and names the true cause of a miss."""
+
+import pandas as pd
+import pytest
+from support import ROOT
+
+from hopcast import api
+
+CASES = ROOT / "tests/fixtures/verdicts"
+
+
+def intact_breaks(tmp_path, path, **options):
+    table = api.plan(path, breaks=tmp_path / "breaks.csv", **options)
+    breaks = pd.read_csv(tmp_path / "breaks.csv")
+    return table, breaks[breaks["failure"].isna()].set_index("flow")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "flow", "headroom"),
+    [
+        ("overload-no-slo", (), "bulk", 0.75),
+        ("overload-fq-codel", (), "bulk", 0.75),
+        ("overload-cbs", (), "video", 0.48),
+        ("overload-packet-rate", ("--equipment", CASES / "slow-router.yaml"), "small", 0.4),
+        ("overload-starved", (), "low", 0),
+        ("tcp-starved", (), "stream", 0.37),
+        ("tcp-starved-fq-codel", (), "stream", 0.37),
+    ],
+)
+def test_an_overload_is_found_and_sets_the_status(hopcast, name, options, flow, headroom):
+    printed = hopcast("plan", CASES / f"{name}.yaml", *options, "--effort", "0.3", status=1)
+    intact = next(line for line in printed.splitlines() if line.startswith("Intact"))
+    assert "1 in an overload" in intact and f"({flow})" in intact
+    said = printed.split("Headroom, intact: ")[1].split()[0]
+    assert (0 if said == "none." else float(said)) == pytest.approx(headroom, abs=0.01)
+
+
+def test_a_port_that_is_fair_to_flows_spares_the_small_ones(tmp_path):
+    text = (CASES / "overload-fq-codel.yaml").read_text()
+    (tmp_path / "n.yaml").write_text(
+        text + "  - {name: call, from: a, to: b, rate: 1 Mbit/s, packet_size: 200 B}\n"
+    )
+    table, breaks = intact_breaks(tmp_path, tmp_path / "n.yaml")
+    assert list(breaks.index) == ["bulk"] and table.attrs["has_overload"] and table.attrs["meets_all_slos"]
+
+
+def test_a_links_random_loss_is_named_and_hides_no_overload_from_the_headroom(tmp_path):
+    table, breaks = intact_breaks(tmp_path, CASES / "link-loss.yaml")
+    assert breaks.loc["ab", ["cause", "link", "basis"]].tolist() == ["link loss", "a->b", "proof"]
+    assert table.attrs["headroom"] == pytest.approx(178, rel=0.02)
+
+
+@pytest.mark.parametrize("scale", [1, 1.05])
+def test_a_neighbours_measured_loss_counts_at_any_scale(tmp_path, scale):
+    files = {"equipment": CASES / "plain-switch.yaml", "probes": CASES / "forgotten-loss.csv"}
+    table, breaks = intact_breaks(tmp_path, CASES / "forgotten-loss.yaml", scale=scale, effort=0.1, **files)
+    assert breaks.loc["call", "verdict"] == "cannot tell" and not table.attrs["meets_all_slos"]
+
+
+@pytest.mark.parametrize(("name", "flow"), [("bunched", "voice"), ("part-only", "orders")])
+def test_a_plan_simulates_all_that_can_delay_a_flow(tmp_path, name, flow):
+    table, breaks = intact_breaks(tmp_path, CASES / f"{name}.yaml", effort=0.1)
+    assert breaks.loc[flow, ["verdict", "cause"]].tolist() == ["misses", "queueing"]
+    assert table.attrs["headroom"] < 1
+
+
+def test_a_plan_says_when_it_rests_on_free_clocks():
+    table = api.plan(CASES / "incast.yaml", effort=0.3)
+    assert "free clocks" in " ".join(table.attrs["notes"])
