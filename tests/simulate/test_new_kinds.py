@@ -133,3 +133,19 @@ def test_bound_guarantees_nothing_and_names_the_kind(checkout):
     for flow in ("periodic", "downstream"):
         assert "the scheduler half-time of link e->f has no service curve" in rows["reason"][flow]
     assert "no shaper or period" in rows["reason"]["avalanche"]
+
+
+def test_plan_finds_the_misses(checkout):
+    python(checkout, HOPCAST, "plan", "net.yaml", "--effort", "0.1", "--breaks", "breaks.csv", status=1)
+    breaks = pd.read_csv(checkout.folder / "breaks.csv")
+    intact = breaks[breaks["failure"].isna()].set_index("flow")["verdict"]
+    assert intact.to_dict() == dict.fromkeys(MISSING, "misses") | {"downstream": "cannot tell"}
+
+
+def test_plan_finds_that_half_of_the_link_is_too_little(checkout):
+    (checkout.folder / "full.yaml").write_text(
+        "links: [{nodes: [a, b], rate: 1 Gbit/s, scheduler: half-time, slot: 10 ms}]\n"
+        "flows: [{name: f, path: [a, b], rate: 600 Mbit/s, packet_size: 1000 B}]"
+    )
+    printed = python(checkout, HOPCAST, "plan", "full.yaml", status=1)
+    assert "1 in an overload at a->b (f)" in printed
