@@ -2,11 +2,11 @@ import gc
 import os
 import sys
 
-# OpenBLAS reads this when numpy is imported. Its idle threads spin, which makes some tests 20 times dearer.
+# numpy and torch read these when they are imported. Their idle threads spin, and can cost more than the work.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["MKL_NUM_THREADS"] = "1"
 
 import pytest
-import torch
 import warm_python
 from hypothesis import settings
 from support import mirrored
@@ -35,10 +35,9 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
-    """Spare the tests two costs: looking for garbage among the libraries' objects, and idle threads."""
+    """Keep the garbage collector from going through the libraries' objects again and again."""
     gc.freeze()
     gc.set_threshold(GARBAGE_THRESHOLD)
-    torch.set_num_threads(1)
 
 
 def pytest_sessionfinish():

@@ -69,7 +69,7 @@ def folder(tmp_path_factory, study):
 
 @pytest.fixture(scope="module")
 def environment():
-    of_the_tests = ("PYTHONPATH", "HOPCAST_MIRROR", "OPENBLAS_NUM_THREADS")
+    of_the_tests = ("PYTHONPATH", "HOPCAST_MIRROR", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
     return {name: value for name, value in os.environ.items() if name not in of_the_tests}
 
 
