@@ -39,6 +39,7 @@ def test_packages_and_relative_imports_are_followed(tmp_path, monkeypatch, line,
     assert modules_behind(script) == [f"hopcast.{name}" for name in modules.split()]
     before = code_hash.__wrapped__(script)
     (tmp_path / "hopcast/outer/__init__.py").write_text("from .first import g")
+    fingerprint._contents.cache_clear()
     assert code_hash.__wrapped__(script) != before
 
 
@@ -49,6 +50,8 @@ def test_packages_and_relative_imports_are_followed(tmp_path, monkeypatch, line,
         "if a: pass\nelif b: pass\nelse: IMPORT",
         "try: pass\nexcept A: IMPORT",
         "try: pass\nfinally: IMPORT",
+        "def f(): pass\n@a\ndef g(): IMPORT\n@a\ndef h(): pass",
+        "IMPORT\ntext = '''\ndef f(): pass\n'''",
         "match a:\n case 1: IMPORT",
     ],
 )

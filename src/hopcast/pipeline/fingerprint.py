@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import resolve_name
@@ -22,6 +23,7 @@ ON_DEMAND = {
 }
 # A larger file is known by its size and time, since reading a data set before each run would take too long.
 MAX_READ_BYTES = 1_000_000
+_DEFINITION = re.compile(rb"^(def |class |@)", re.MULTILINE)
 
 
 @cache
@@ -31,10 +33,19 @@ def _file(root: Path, module: str) -> Path:
 
 
 @cache
-def _with_namesakes(source: Path) -> list[Path]:
-    """Return a module's file, and the templates and lists that share its name."""
+def _contents(source: Path) -> bytes:
+    """Read a module's file, and the templates and lists that share its name."""
     files = sorted(source.parent.glob(f"{source.stem}.*"))
-    return [path for path in files if path.suffix in {".py", ".j2", ".java", ".sha256"}]
+    return b"".join(path.read_bytes() for path in files if path.suffix in {".py", ".j2", ".java", ".sha256"})
+
+
+def _parse_through_imports(source: bytes) -> ast.Module:
+    """Parse a file only up to the first definition after its last import. The rest would only take time."""
+    definition = _DEFINITION.search(source, source.rfind(b"import"))
+    try:
+        return ast.parse(source[: definition.start()] if definition else source)
+    except SyntaxError:  # what looked like a definition lies in a string
+        return ast.parse(source)
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
@@ -47,7 +58,7 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
 
 def _imported_names(path: Path) -> Iterator[str]:
     """The full name of all that a file imports, at its top or inside a function."""
-    for node in _statements(ast.parse(path.read_bytes())):
+    for node in _statements(_parse_through_imports(path.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -89,8 +100,7 @@ def code_hash(script: Path, *modules: str) -> str:
     """
     digest = hashlib.sha256(script.read_bytes())
     for module in modules_behind(script, *modules):
-        for path in _with_namesakes(_file(SOURCE_ROOT, module)):
-            digest.update(path.read_bytes())
+        digest.update(_contents(_file(SOURCE_ROOT, module)))
     return digest.hexdigest()[:16]
 
 
