@@ -21,6 +21,7 @@ import matplotlib.figure
 import numba
 import numpy as np
 import pandas as pd
+import snakemake.cli
 import torch
 
 # Never hopcast itself: each checkout has its own.
@@ -35,7 +36,6 @@ LIBRARIES = [
     "safetensors.numpy",
     "scipy.stats",
     "smart_open",
-    "snakemake.cli",
     "snakemake.report.html_reporter",
     "snakemake.workflow",
     "torch_geometric.nn",
@@ -48,6 +48,7 @@ def load_libraries():
         for name in LIBRARIES:
             importlib.import_module(name)
     # These load much of themselves only when they are first used.
+    snakemake.cli.get_argument_parser()
     numba.njit(lambda: 0)()
     pd.DataFrame({"number": [0]}).to_parquet()
     torch.optim.Adam([torch.zeros(1)]).step()
