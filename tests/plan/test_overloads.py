@@ -67,3 +67,31 @@ def test_a_plan_simulates_all_that_can_delay_a_flow(tmp_path, name, flow):
 def test_a_plan_says_when_it_rests_on_free_clocks():
     table = api.plan(CASES / "incast.yaml", effort=0.3)
     assert "free clocks" in " ".join(table.attrs["notes"])
+
+
+def test_a_hashed_flow_that_overloads_each_of_its_paths_is_found(tmp_path):
+    table, breaks = intact_breaks(tmp_path, CASES / "hash-elephant.yaml")
+    assert breaks["cause"].tolist() == ["overload"] and table.attrs["headroom"] == pytest.approx(
+        0.636, rel=0.01
+    )
+
+
+def test_the_headroom_of_hashed_flows_ends_where_they_may_collide(tmp_path):
+    text = (CASES / "hash-elephant.yaml").read_text()
+    (flow,) = (line for line in text.splitlines() if "150 Mbit/s" in line)
+    half = flow.replace("150 Mbit/s", "75 Mbit/s")
+    (tmp_path / "n.yaml").write_text(text.replace(flow, half + "\n" + half.replace("name: ", "name: other-")))
+    table, breaks = intact_breaks(tmp_path, tmp_path / "n.yaml")
+    assert breaks[["verdict", "cause"]].to_numpy().tolist() == [["cannot tell", "possible overload"]] * 2
+    assert table.attrs["headroom"] == pytest.approx(0.636, rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["behind-overload", "byte-buffer"])
+def test_an_overload_is_not_blamed_for_a_flow_that_it_spares(tmp_path, name):
+    table, breaks = intact_breaks(tmp_path, CASES / f"{name}.yaml", effort=0.05)
+    assert "voice" not in breaks.index and table.attrs["has_overload"]
+
+
+def test_an_upgrade_counts_the_flow_that_it_breaks():
+    first, *_ = api.plan(CASES / "upgrade-breaks.yaml", effort=0.05).attrs["upgrades"]
+    assert (first["cable"], first["mended"]) == ("a-b", 1) and first["left"] >= 1

@@ -5,6 +5,7 @@ import math
 import networkx as nx
 import pytest
 import yaml
+from support import ROOT
 
 from hopcast import api
 from hopcast.base.errors import HopcastError
@@ -140,3 +141,13 @@ def test_what_cannot_take_several_paths_says_so(tmp_path):
     (tmp_path / "p.csv").write_text("flow,mean (ms)\nf,10\n")
     with pytest.raises(HopcastError, match="a probe takes one"):
         api.calibrate(two_ways(tmp_path, split=True), probes=tmp_path / "p.csv")
+
+
+def test_a_light_but_bursty_flow_may_take_the_same_path():
+    table = api.predict(ROOT / "tests/fixtures/verdicts/hash-bursty.yaml", effort=0.02).set_index("flow")
+    assert table.loc["voice", "verdict"] == "cannot tell" and table.loc["voice", "upper_p99_9_s"] > 5e-3
+
+
+def test_a_mean_is_not_confirmed_for_flows_that_lose_packets_when_they_collide():
+    table = api.predict(ROOT / "tests/fixtures/verdicts/hash-mean.yaml", effort=0.02)
+    assert set(table["verdict"]) == {"cannot tell"} and table["reason"].str.contains("may lose").all()

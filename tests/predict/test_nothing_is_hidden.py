@@ -137,3 +137,10 @@ def test_a_verdict_that_rests_on_free_clocks_says_so(tmp_path):
     roomy = edited(tmp_path, "incast", "slo: {p99: 300 us, loss: 0.1%}", "slo: {p25: 400 us}")
     roomy.write_text(roomy.read_text().replace("256 packets", "2000 packets"))
     assert api.predict(roomy)["assumptions"].isna().all()
+
+
+def test_a_small_network_shows_simulated_values_where_the_bound_is_wide(tmp_path):
+    """The estimate of this p99 is 9 µs."""
+    row = api.predict(edited(tmp_path, "bunched-poisson", "p99: 20 us", "p99: 10 ms")).iloc[-1]
+    assert (row["basis"], row["method"]) == ("stochastic bound", "simulation")
+    assert row["p99_s"] == pytest.approx(75e-6, rel=0.1)

@@ -134,7 +134,11 @@ def backbone(folder, limit):
 
 def test_a_light_flow_on_fat_links_is_told_without_packets(hopcast, tmp_path):
     printed = hopcast("predict", backbone(tmp_path, "20.1 ms"), "--report", "r.html")
-    assert "All flows needed no simulation" in printed and "no run" in printed and "(distance)" in printed
+    assert (
+        "All flows: the values are a queueing estimate" in printed
+        and "no run" in printed
+        and "(distance)" in printed
+    )
     call = api.predict(backbone(tmp_path, "20.1 ms")).iloc[1]
     assert (call["verdict"], call["basis"]) == ("meets in simulation", "stochastic bound")
     assert call["method"] == "queueing estimate"

@@ -36,16 +36,17 @@ class Cause(IntEnum):
 
     NONE = 0
     NOT_CONFIRMED = 1
-    UNKNOWN_DELAY = 2
-    DISTANCE_ON_SOME_EQUAL_PATHS = 3
-    QUEUEING = 4
-    MEASURED = 5
-    OVERLOAD = 6
-    SHAPER = 7
-    OWN_RATE = 8
-    LINK_LOSS = 9
-    DISTANCE = 10
-    CUT_OFF = 11
+    POSSIBLE_OVERLOAD = 2
+    UNKNOWN_DELAY = 3
+    DISTANCE_ON_SOME_EQUAL_PATHS = 4
+    QUEUEING = 5
+    MEASURED = 6
+    OVERLOAD = 7
+    SHAPER = 8
+    OWN_RATE = 9
+    LINK_LOSS = 10
+    DISTANCE = 11
+    CUT_OFF = 12
 
     @property
     def text(self) -> str:
@@ -157,13 +158,23 @@ class Answer:
     """What keeps a measured model from vouching for real equipment."""
     longest_s: Floats
     """What no packet that arrives takes longer than."""
+    saw_no_loss: Flags
+    """Whether a sample of its long run, in every case that the answer spans, lost none of its packets."""
     statistics: Mapping[str, Estimate] = field(default_factory=dict)
 
     @classmethod
     def of(cls, basis: Basis, count: int, cause: Cause = Cause.QUEUEING, **known: Any) -> "Answer":
         """Return an answer for `count` flows that says nothing but the `known` fields."""
         nothing = texts(count)
-        empty = cls(basis, np.full(count, int(cause)), nothing, nothing, nothing, np.full(count, np.inf))
+        empty = cls(
+            basis,
+            np.full(count, int(cause)),
+            nothing,
+            nothing,
+            nothing,
+            np.full(count, np.inf),
+            np.zeros(count, bool),
+        )
         return replace(empty, **known)
 
     def __len__(self) -> int:
@@ -197,6 +208,7 @@ class Answer:
             put(self.doubts, other.doubts),
             put(self.caveats, other.caveats),
             put(self.longest_s, other.longest_s),
+            put(self.saw_no_loss, other.saw_no_loss),
             {name: put(self.estimate(name), other.estimate(name)) for name in names},
         )
 
@@ -213,6 +225,7 @@ class Answer:
             doubts=doubts,
             caveats=first_text(self.caveats, other.caveats),
             longest_s=np.maximum(self.longest_s, other.longest_s),
+            saw_no_loss=self.saw_no_loss & other.saw_no_loss,
             statistics={
                 name: own.spanning(other.estimate(name), why) for name, own in self.statistics.items()
             },

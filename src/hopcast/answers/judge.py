@@ -22,7 +22,6 @@ LOSS_NOT_COUNTED = "it loses packets, which its SLO cannot count: give the SLO a
 LOSS_NOT_RULED_OUT = "it may lose packets, which its SLO cannot count: give the SLO a loss"
 LACKS_RATE = "it cannot get its rate, so ever more of what its application offers never leaves"
 SENDS_TOO_LITTLE = "its own rate is below its limit on goodput"
-_SAMPLES = (Basis.SIMULATION, Basis.MEASURED_MODEL, Basis.MEASUREMENT)
 _REASONS_TO_MEET = {
     Basis.PROOF: "its worst case is within its limits",
     Basis.STOCHASTIC_BOUND: "a stochastic bound is within its limits",
@@ -42,7 +41,7 @@ class Verdict(IntEnum):
 
 @dataclass(frozen=True)
 class Verdicts:
-    """An entry for each flow. A flow without an SLO misses by a fault or an overload, and else meets."""
+    """An entry for each flow. Without an SLO, only a fault or an overload counts against a flow."""
 
     verdicts: Ints
     causes: Ints
@@ -195,9 +194,7 @@ def _add_uncounted_losses(doubts: _Findings, slos: Slos, answers: Sequence[Answe
         loss = answer.estimate("loss")
         loses = (loss.value > 0) | (loss.sure.low > 0)
         doubts.add(is_blind & loses, Cause.NOT_CONFIRMED, Basis.NONE, LOSS_NOT_COUNTED)
-        is_lossless |= loss.sure.high <= NEGLIGIBLE_LOSS
-        if answer.basis in _SAMPLES:
-            is_lossless |= loss.value == 0
+        is_lossless |= answer.saw_no_loss | (loss.sure.high <= NEGLIGIBLE_LOSS)
     doubts.add(is_blind & ~is_lossless, Cause.NOT_CONFIRMED, Basis.NONE, LOSS_NOT_RULED_OUT)
 
 
@@ -213,10 +210,14 @@ def judge(slos: Slos, answers: Sequence[Answer]) -> Verdicts:
     for answer in answers:
         names_cause = answer.causes < Cause.QUEUEING
         causes = np.where(names_cause, answer.causes, Cause.NOT_CONFIRMED)
-        doubts.add(slos.has_slo & answer.doubts.astype(bool), causes, Basis.NONE, answer.doubts)
+        matters = slos.has_slo | (answer.causes == Cause.POSSIBLE_OVERLOAD)
+        doubts.add(matters & answer.doubts.astype(bool), causes, Basis.NONE, answer.doubts)
 
-    bases = np.full(count, int(max(Basis)))
-    is_vouched = np.ones(count, bool)
+    # A limit that every flow keeps, such as a goodput of 0, needs no evidence and vouches for nothing.
+    is_vouched = np.any(
+        [np.zeros(count, bool), *(own != no_limit(name) for name, own in limits.items())], axis=0
+    )
+    bases = np.where(is_vouched, max(Basis), Basis.NONE)
     open_limits = {}
     for name, limit in limits.items():
         is_limited = limit != no_limit(name)

@@ -1,6 +1,7 @@
 """One case of a plan: the formulas for all flows, and the slower sources for those that they leave open."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ BUILDING_WORK = 5e3
 BOUNDING_WORK = 2e4
 # The routes of all failures are kept if they have no more steps together.
 MOST_KEPT_STEPS = 2e6
-BY_TRAFFIC = (Cause.NOT_CONFIRMED, Cause.QUEUEING, Cause.MEASURED, Cause.OVERLOAD)
+BY_TRAFFIC = (Cause.NOT_CONFIRMED, Cause.POSSIBLE_OVERLOAD, Cause.QUEUEING, Cause.MEASURED, Cause.OVERLOAD)
 TOO_LARGE = "no bound confirms it, and too many flows can delay it for a simulation at this --effort"
 NO_BUDGET = "no bound confirms it, and the budget for simulations is spent"
 
@@ -46,14 +47,14 @@ class Breaks:
     """Whether a limit on its maximum is open, which no simulation can confirm."""
     is_overloaded: Flags
     """Whether an overload breaks it, even if a higher cause is named."""
+    has_overload: bool
+    """Whether a port or a TCP flow is surely overloaded, even if every SLO can bear that."""
     simulated: frozenset[int] = frozenset()
     """All flows that were simulated, the confirmed ones too."""
 
     def only(self, is_kept: Flags) -> "Breaks":
-        arrays = {
-            field.name: getattr(self, field.name) for field in fields(self) if field.name != "simulated"
-        }
-        return replace(self, **{name: array[is_kept] for name, array in arrays.items()})
+        arrays: dict[str, Any] = {name: own[is_kept] for name, own in vars(self).items() if np.ndim(own)}
+        return replace(self, **arrays)
 
     def due_to_traffic(self) -> "Breaks":
         """Return those that less traffic, or a faster link, could mend."""
@@ -132,6 +133,7 @@ class Checker:
             links,
             needs_proof,
             is_overloaded,
+            has_overload=quick.overloads is not None,
         )
         return found.only(counts)
 

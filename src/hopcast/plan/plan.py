@@ -65,8 +65,7 @@ class Plan:
     @property
     def has_overload(self) -> bool:
         """Whether a port, a shaper or a TCP flow is overloaded in any case, with or without an SLO."""
-        overloads = (Cause.OVERLOAD, Cause.SHAPER)
-        return any(np.isin(breaks.causes, overloads).any() for breaks in self.cases.values())
+        return any(breaks.has_overload or Cause.SHAPER in breaks.causes for breaks in self.cases.values())
 
 
 def _sweep(

@@ -1,4 +1,4 @@
-"""The few faster links that mend most. Each is checked by running again every case that it could mend."""
+"""The few faster links that mend most. Each that is chosen is checked by running the cases again."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,11 +27,33 @@ class Upgrade:
     new_rate_bps: float
     mended: int
     left: int
-    """Of the breaks that are due to traffic."""
+    """Of the breaks that are due to traffic, with any that it causes."""
 
 
 def _count(breaks: Mapping[Failure, Breaks]) -> int:
     return sum(len(own.flows) for own in breaks.values())
+
+
+def _left(
+    checker: Checker,
+    before: Mapping[Failure, Breaks],
+    scale: float,
+    rates_bps: Floats,
+    progress: Report,
+    only_those: bool,
+) -> dict[Failure, Breaks]:
+    """Return what traffic breaks in these cases with these rates: of all flows, or `only_those` before."""
+    left = {}
+    for failure, earlier in before.items():
+        load = checker.load(failure)
+        own = checker.by_formula(failure, load, scale, rates_bps)
+        if only_those:
+            own = own.only(np.isin(own.flows, earlier.flows))
+        own = checker.by_all_sources(load, own, scale, rates_bps).due_to_traffic()
+        if len(own.flows):
+            left[failure] = own
+        progress(1)
+    return left
 
 
 def find_upgrades(
@@ -48,17 +70,7 @@ def find_upgrades(
         load = float((worst_loads * checker.formulas.links.rates_bps / rates_bps)[links].max())
         faster_bps = rates_bps.copy()
         faster_bps[links] *= next((factor for factor in FACTORS if load / factor <= WANTED_LOAD), FACTORS[-1])
-        left = {}
-        for failure, before in breaks.items():
-            case_load = checker.load(failure)
-            own = checker.by_formula(failure, case_load, scale, faster_bps)
-            # What a simulation has confirmed on the slower link needs no second one.
-            own = own.only(np.isin(own.flows, before.flows))
-            own = checker.by_all_sources(case_load, own, scale, faster_bps).due_to_traffic()
-            if len(own.flows):
-                left[failure] = own
-            progress(1)
-        return left, cable, faster_bps
+        return _left(checker, breaks, scale, faster_bps, progress, only_those=True), cable, faster_bps
 
     upgrades: list[Upgrade] = []
     while breaks and len(upgrades) < MOST_UPGRADES:
@@ -69,12 +81,14 @@ def find_upgrades(
         )
         trials = [tried(cable) for cable in blamed[: 1 if checker.is_large else CANDIDATES]]
         left, cable, faster_bps = min(trials, key=lambda trial: _count(trial[0]))
-        link = min(cable.links)
-        upgrades.append(
-            Upgrade(
-                cable.name, rates_bps[link], faster_bps[link], _count(breaks) - _count(left), _count(left)
-            )
+        mended = _count(breaks) - _count(left)
+        # A faster link lets bursts through, which can break a flow that was fine.
+        checker.start_step()
+        left = _left(
+            checker, breaks if checker.is_large else found, scale, faster_bps, progress, only_those=False
         )
+        link = min(cable.links)
+        upgrades.append(Upgrade(cable.name, rates_bps[link], faster_bps[link], mended, _count(left)))
         breaks = left
         rates_bps = faster_bps
     while upgrades and not upgrades[-1].mended:

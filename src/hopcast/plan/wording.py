@@ -31,6 +31,7 @@ _PHRASES = {
     Cause.QUEUEING: "missing by queueing at {}",
     Cause.DISTANCE_ON_SOME_EQUAL_PATHS: "too late by distance on some equal paths",
     Cause.UNKNOWN_DELAY: "over a link with an unknown delay",
+    Cause.POSSIBLE_OVERLOAD: "in a possible overload at {}",
     Cause.NOT_CONFIRMED: "not confirmed",
 }
 
@@ -150,6 +151,8 @@ def remarks(plan: Plan) -> Iterator[str]:
     found = {Cause(cause) for breaks in cases for cause in np.unique(breaks.causes).tolist()}
     if found.difference(BY_TRAFFIC):
         yield "Headroom and upgrades leave out what no link's rate can mend, such as a distance or a cut."
+    if borne := sum(breaks.has_overload and not breaks.is_overloaded.any() for breaks in cases):
+        yield f"A link is overloaded in {counted(borne, 'case')} in which no flow surely misses by that alone."
     if left_out := plan.headroom.left_out:
         names = some(flows[flow].name for flow in left_out)
         yield f"The headroom leaves out the flows that are not confirmed even with little traffic: {names}."

@@ -20,8 +20,12 @@ from hopcast.predict.simulation.runs import light_flows
 from hopcast.queueing.path_bounds import widest_variance
 from hopcast.queueing.variant import Variant
 
-# A flow without an SLO needs no simulation if its distance and its bound are within this share.
+# A settled flow needs no simulation if its distance and its bound are within this share.
 CLOSE_ENOUGH = 0.1
+# In a network with more flows, one whose verdict is settled is not simulated for its values alone.
+MOST_FLOWS_FOR_VALUES = 200
+# A simulation with fewer of a flow's packets says less than the estimate.
+LEAST_PACKETS = 1000
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,8 @@ def assess(model: Model, network: Network, is_asked: Flags | None = None) -> Ass
     elif model.simulator.duration_s or not light_flows(network).any():
         is_predicted = np.ones(len(slos), bool)
     else:
-        is_close = slos.has_slo | (longest_s <= (1 + CLOSE_ENOUGH) * quick.nearest_s)
+        is_close = longest_s <= (1 + CLOSE_ENOUGH) * quick.nearest_s
+        is_close |= slos.has_slo & (len(slos) > MOST_FLOWS_FOR_VALUES)
         is_predicted = ~(is_bounded & is_close)
     # A measured model vouches for more than a bound does, so it is asked about every limit.
     asked = _with_open_limits(network, first) if model.is_plain else network
@@ -95,6 +100,8 @@ def assess(model: Model, network: Network, is_asked: Flags | None = None) -> Ass
         prediction = over_equal_paths(asked, is_predicted, model.predictor, is_bounded)
     else:
         prediction = Prediction.of(Answer.of(Basis.SIMULATION, len(slos)))
+    if is_asked is None and not model.simulator.duration_s and "packets" in prediction.details:
+        is_predicted &= ~(is_bounded & (prediction.details["packets"] < LEAST_PACKETS).to_numpy())
     estimate = None
     if is_asked is None and not is_predicted.all():
         estimate = over_splits(network, ~is_predicted, estimated)

@@ -109,7 +109,7 @@ def remarks(forecast: Forecast) -> list[str]:
     if len(estimated := flows[flows["method"] == ESTIMATED]):
         names = "All flows" if len(estimated) == len(flows) else some(estimated["flow"])
         lines.append(
-            f"{names} needed no simulation. The intervals are bounds, and the values a queueing estimate."
+            f"{names}: the values are a queueing estimate, which may be low, and the intervals are bounds."
         )
     outside = flows.assign(what=flows["outside_range"].str.split("; ")).explode("what")
     for what, rows in outside.groupby("what", sort=False):

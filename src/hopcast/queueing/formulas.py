@@ -16,7 +16,7 @@ from hopcast.queueing.envelopes import Envelopes, Streams
 from hopcast.queueing.floors import Distances, cut_off, link_losses
 from hopcast.queueing.network_arrays import FlowArrays, LinkArrays, Visits
 from hopcast.queueing.offered import Offered
-from hopcast.queueing.overloads import TcpLoads, lost_at_steps, lost_shares, overloads
+from hopcast.queueing.overloads import Overloads, TcpLoads, possible_overloads, sure_overloads
 from hopcast.queueing.path_bounds import path_bounds
 from hopcast.queueing.port_bounds import PortBounds, port_bounds
 from hopcast.queueing.route_table import Routes, RouteTable
@@ -146,29 +146,33 @@ class Formulas:
         """
         rates_bps = self.links.rates_bps if variant.rates_bps is None else variant.rates_bps
         loads = variant.scale * load.offered.mean_bps.sum(axis=1, keepdims=True) / rates_bps[:, None]
-        tcp = self._tcp_loads(variant) if finds_overloads else None
-        least_loads = variant.scale * load.open_loop.least_bps / rates_bps[:, None]
-        lost = lost_shares(self.network, least_loads, self.links.is_fifo, tcp)
-        only_breaks = finds_overloads and not self.slos.has_slo.any() and self._has_only_ports(tcp)
-        visits = self._visits_that_may_break(load, lost) if only_breaks else load.visits
+        overloads = self._overloads(load, variant, rates_bps) if finds_overloads else None
+        only_breaks = (
+            overloads is not None and not self.slos.has_slo.any() and self._has_only_ports(overloads)
+        )
+        visits = self._visits_that_may_break(load, overloads) if overloads and only_breaks else load.visits
 
         table = visits.table
         slos = self.slos.only(table.flows).scaled(variant.scale)
         answers = [cut_off(table.counts == 0)]
         if self._has_shaper_fault.any():
-            answers.append(
-                Answer.of(Basis.PROOF, len(slos), Cause.SHAPER, faults=self._shaper_faults[table.flows])
-            )
-        at_steps = np.zeros(len(table.links))
+            faults = self._shaper_faults[table.flows]
+            answers.append(Answer.of(Basis.PROOF, len(slos), Cause.SHAPER, faults=faults))
+        least = most = np.zeros(len(table.links))
         overloaded = None
-        if finds_overloads:
-            at_steps = self._lost_at_steps(visits, lost, variant.scale, rates_bps)
+        if overloads:
+            least, most = self._lost_at_steps(visits, overloads, variant.scale, rates_bps)
             is_starved = np.zeros(len(slos), bool)
-            if tcp:
-                is_starved[:] = [self.network.flows[flow].name in tcp.starved for flow in table.flows]
-            if at_steps.any() or is_starved.any():
-                overloaded = overloads(visits, at_steps, is_starved)
+            if overloads.tcp:
+                is_starved[:] = [
+                    self.network.flows[flow].name in overloads.tcp.starved for flow in table.flows
+                ]
+            if is_starved.any() or (least.any() and visits.surely(least).any()):
+                overloaded = sure_overloads(visits, least, is_starved, slos.has_slo)
                 answers.append(overloaded)
+            if most.any():
+                answers.append(possible_overloads(visits, most, slos.has_slo))
+        at_steps = least + 1e-3 * most
         strains = np.broadcast_to(loads, self.links.shape)
         if only_breaks:
             return CaseAnswers(visits, slos, answers, overloaded, np.zeros(len(slos)), at_steps, strains)
@@ -182,18 +186,22 @@ class Formulas:
                 strains = np.where(ports.delays_s < np.inf, ports.delays_s.clip(max=1e3), 1e3 + loads)
         return CaseAnswers(visits, slos, answers, overloaded, distances.nearest_s, at_steps, strains)
 
-    def _visits_that_may_break(self, load: CaseLoad, lost: Floats) -> Visits:
+    def _visits_that_may_break(self, load: CaseLoad, overloads: Overloads) -> Visits:
         is_wanted = self._has_shaper_fault.copy()
-        is_wanted[self.routes.flows_over(np.flatnonzero(lost.any(axis=1)))] = True
+        is_wanted[self.routes.flows_over(overloads.suspects)] = True
         if load.rerouted:
             is_wanted[load.rerouted.flows] = True
         return self.visits(load.table_of(is_wanted))
 
-    def _tcp_loads(self, variant: Variant) -> TcpLoads | None:
-        if not self.flows.is_tcp.any():
-            return None
-        network = variant.of(self.network)
-        return TcpLoads.of(network) if network.flows else None
+    def _overloads(self, load: CaseLoad, variant: Variant, rates_bps: Floats) -> Overloads:
+        tcp = None
+        if self.flows.is_tcp.any() and (network := variant.of(self.network)).flows:
+            tcp = TcpLoads.of(network)
+        per_bps = variant.scale / rates_bps[:, None]
+        offered = load.open_loop
+        return Overloads(
+            self.network, self.links, per_bps * offered.least_bps, per_bps * offered.crowded_bps, tcp
+        )
 
     def _floors(self, visits: Visits, slos: Slos, distances: Distances, names: Iterable[str]) -> list[Answer]:
         table = visits.table
@@ -214,17 +222,18 @@ class Formulas:
 
     # Measured equipment changes the methods below.
 
-    def _has_only_ports(self, tcp: TcpLoads | None) -> bool:
+    def _has_only_ports(self, overloads: Overloads) -> bool:
         """Return whether only an overloaded port can break a flow that has a path and no SLO."""
-        return tcp is None
+        return overloads.tcp is None
 
-    def _lost_at_steps(self, visits: Visits, lost: Floats, scale: float, rates_bps: Floats) -> Floats:
-        if not lost.any():
-            return np.zeros(len(visits.places))
-        step_loads = scale * self._rates_bps(visits) / rates_bps[visits.table.links]
-        return lost_at_steps(
-            self.network, visits, lost, np.where(self.flows.is_tcp[visits.flows], 0, step_loads)
-        )
+    def _lost_at_steps(
+        self, visits: Visits, overloads: Overloads, scale: float, rates_bps: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return the least and the most that each step loses through an overload."""
+        if not len(overloads.suspects):
+            return np.zeros(len(visits.places)), np.zeros(len(visits.places))
+        loads = scale * self._rates_bps(visits) / rates_bps[visits.table.links]
+        return overloads.lost_at_steps(visits, np.where(self.flows.is_tcp[visits.flows], 0, loads))
 
     @property
     def _stated_losses(self) -> Floats:

@@ -41,6 +41,9 @@ class FlowArrays:
         self.packets_per_s = np.array([_packets_per_s(flow) for flow in flows])
         self.is_split = np.array([flow.is_split for flow in flows])
         self.is_tcp = np.array([flow.is_tcp for flow in flows])
+        self.is_bursty = np.array(
+            [flow.traffic.burstiness(flow.packets_per_s).memory_s > 0 for flow in flows]
+        )
         self.classes: Ints = np.array([flow.traffic_class for flow in flows])
         self.first_node_s = np.array([network.node_delays_s[flow.path[0]] for flow in flows])
         examples = {(flow.sizes, flow.is_tcp): flow for flow in flows}

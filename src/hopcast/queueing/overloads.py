@@ -1,20 +1,23 @@
-"""The flows that offer a port more than it can send. Loads do not fall behind an overloaded link."""
+"""The flows that offer a port more than it can send."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from hopcast.answers.answer import Answer, Basis, Cause, Estimate, text_where, texts
-from hopcast.base.arrays import Flags, Floats
+from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE, served_shares
 from hopcast.network.tcp_load import is_greedy
 from hopcast.network.traffic import Tcp
-from hopcast.queueing.network_arrays import Visits
+from hopcast.queueing.network_arrays import LinkArrays, Visits
 from hopcast.simulate.fluid import Fluid, fair_level
 
 OVERLOADED = "a port on its path is offered more than it can send"
+MAY_BE_OVERLOADED = "a port on its path is overloaded if the hashes collide, or if enough gets that far"
 STARVED = "it cannot get its rate"
+_ROUNDS = 2
 # A TCP transfer without a rate is starved if its queue gets less than this share of what it tries to send.
 _STARVED_SHARE = 0.5
 
@@ -49,40 +52,108 @@ class TcpLoads:
         return cls(loads, starved)
 
 
-def lost_shares(network: Network, loads: Floats, is_fifo: Flags, tcp: TcpLoads | None) -> Floats:
-    """Return the share of each queue's open-loop traffic that it cannot send. `loads` has that traffic.
+@dataclass(frozen=True)
+class Overloads:
+    """Of one case. Loads are shares of a link, and only those of open-loop traffic."""
 
-    TCP gives way to the other flows of its queue, but takes its part from the other queues.
+    network: Network
+    links: LinkArrays
+    least_loads: Floats
+    most_loads: Floats
+    """By queue, if the hashes avoid it and if they collide there."""
+    tcp: TcpLoads | None
+
+    def _lost(self, loads: Floats) -> Floats:
+        """Return the share of these loads that each queue cannot send.
+
+        TCP gives way to the other flows of its queue, but takes its part from the other queues.
+        """
+        served = np.minimum(loads, 1)
+        for index in np.flatnonzero(~self.links.is_fifo & loads.any(axis=1)):
+            link = self.network.links[index]
+            queues = len(link.queues)
+            offered = loads[index, :queues] + (self.tcp.loads.get(link.key, 0) if self.tcp else 0)
+            served[index, :queues] = served_shares(link, offered.tolist())
+        return np.where(loads > served + TOLERANCE, 1 - served / np.maximum(loads, 1e-300), 0)
+
+    @cached_property
+    def suspects(self) -> Ints:
+        """The links that may be overloaded."""
+        return np.flatnonzero(self._lost(self.most_loads).any(axis=1))
+
+    def _at_steps(self, visits: Visits, loads: Floats, step_loads: Floats) -> Floats:
+        lost = self._lost(loads)
+        table = visits.table
+        at_steps = np.where(step_loads > 0, visits.at_steps(lost), 0)
+        for index in np.flatnonzero(lost.any(axis=1)):
+            if self.network.links[index].scheduling.is_fair_to_flows:  # it takes only from the largest flows
+                steps = np.flatnonzero((table.links == index) & (step_loads > 0))
+                at_steps[steps] = (1 - fair_level(step_loads[steps].tolist()) / step_loads[steps]).clip(min=0)
+        return at_steps
+
+    def lost_at_steps(self, visits: Visits, whole_loads: Floats) -> tuple[Floats, Floats]:
+        """Return the least and the most that each step loses. `whole_loads` has its whole flow's load.
+
+        A port passes on only what it sends. So the most that is lost upstream gives the least loads behind
+        it, and those give the most loads again.
+        """
+        table = visits.table
+        is_hashed = visits.is_left_to_hash
+        step_loads = whole_loads * np.where(is_hashed, 1, table.shares)
+        certain_loads = np.where(is_hashed, 0, step_loads)
+        of_links = self.links.losses[table.links]
+
+        def thinning(lost: Floats) -> Floats:
+            return -np.log((1 - lost).clip(min=1e-12)) - np.log((1 - of_links).clip(min=1e-12))
+
+        most = self._at_steps(visits, self.most_loads, step_loads)
+        for _ in range(_ROUNDS):
+            left = np.exp(-table.largest_before(thinning(most)))
+            loads = self.least_loads - visits.summed(whole_loads * table.shares * (1 - left))
+            least = self._at_steps(visits, loads.clip(min=0), step_loads * left)
+            # Whichever link a hash picks for a flow, the flow itself is there.
+            with_itself = visits.at_steps(visits.summed(certain_loads * left)) + step_loads * left
+            alone = np.where(is_hashed & self.links.is_fifo[table.links], 1 - 1 / with_itself.clip(min=1), 0)
+            least = np.maximum(least, alone)
+            left = np.exp(table.largest_before(-thinning(least)))
+            loads = self.most_loads - visits.summed(certain_loads * (1 - left))
+            most = self._at_steps(visits, loads, step_loads * left)
+        return least, most
+
+
+def _shares_losses(visits: Visits) -> Flags:
+    """Return the steps that surely lose their queue's share.
+
+    Small packets fit into a buffer in bytes when large ones do not, and bursts lose most of their own.
     """
-    served = np.minimum(loads, 1)
-    for index in np.flatnonzero(~is_fifo & loads.any(axis=1)):
-        link = network.links[index]
-        queues = len(link.queues)
-        offered = loads[index, :queues] + (tcp.loads.get(link.key, 0) if tcp else 0)
-        served[index, :queues] = served_shares(link, offered.tolist())
-    return np.where(loads > served + TOLERANCE, 1 - served / np.maximum(loads, 1e-300), 0)
+    flows = visits.of_flows
+    sizes_bits = visits.wire_bits(flows.smallest_bits)
+    is_smaller = sizes_bits < visits.at_steps(visits.largest(visits.wire_bits(flows.largest_bits)))
+    counts_bytes = visits.at_steps(np.isfinite(visits.of_links.buffer_bits))
+    is_bursty = flows.is_bursty[visits.flows].astype(np.float64)
+    meets_bursts = visits.at_steps(visits.summed(is_bursty)) > is_bursty
+    return ~(is_smaller & counts_bytes) & ~meets_bursts
 
 
-def lost_at_steps(network: Network, visits: Visits, lost: Floats, step_loads: Floats) -> Floats:
-    """Return the share that each step loses. `step_loads` has the share of its link that it asks for."""
+def sure_overloads(visits: Visits, lost: Floats, is_starved: Flags, has_slo: Flags) -> Answer:
+    """`lost` is by step, and the flags are by flow. An unlimited queue loses nothing, but grows for ever.
+
+    A flow with an SLO whose own loss is not sure is left to a simulation.
+    """
     table = visits.table
-    at_steps = np.where(step_loads > 0, visits.at_steps(lost), 0)
-    for index in np.flatnonzero(lost.any(axis=1)):
-        if network.links[index].scheduling.is_fair_to_flows:  # it takes only from the largest flows
-            steps = np.flatnonzero((table.links == index) & (step_loads > 0))
-            level = fair_level((step_loads * table.shares)[steps].tolist())
-            at_steps[steps] = (1 - level / (step_loads * table.shares)[steps]).clip(min=0)
-    return at_steps
-
-
-def overloads(visits: Visits, lost: Floats, is_starved: Flags) -> Answer:
-    """`lost` is by step, and `is_starved` by flow. An unlimited queue loses nothing, but grows for ever."""
-    table = visits.table
-    is_overloaded = lost > 0
-    # Each overloaded port relieves the next, so only the mean of their shares is sure.
-    least_loss = visits.surely(lost) / table.largest(is_overloaded.astype(np.float64)).clip(min=1)
-    grows = is_overloaded & visits.at_steps(visits.of_links.is_unlimited)
+    grows = (lost > 0) & visits.at_steps(visits.of_links.is_unlimited)
     faults = text_where(visits.surely(grows.astype(np.float64)) > 0, OVERLOADED)
     faults[is_starved] = STARVED
+    if has_slo.any() and not visits.of_links.is_unlimited.all():
+        lost = np.where(_shares_losses(visits) | ~has_slo[table.rows], lost, 0)
+    # The mean over its overloaded ports is no more than what it loses at all of them.
+    least_loss = visits.surely(lost) / table.largest((lost > 0).astype(np.float64)).clip(min=1)
     loss = Estimate.at_least(least_loss, texts(len(faults), OVERLOADED))
     return Answer.of(Basis.PROOF, len(faults), Cause.OVERLOAD, faults=faults, statistics={"loss": loss})
+
+
+def possible_overloads(visits: Visits, lost: Floats, has_slo: Flags) -> Answer:
+    """Return a doubt for the flows without an SLO. The others need a bound or a simulation anyway."""
+    may_lose = visits.table.largest((lost > 0).astype(np.float64)) > 0
+    doubts = text_where(may_lose & ~has_slo, MAY_BE_OVERLOADED)
+    return Answer.of(Basis.PROOF, len(doubts), Cause.POSSIBLE_OVERLOAD, doubts=doubts)

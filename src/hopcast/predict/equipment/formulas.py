@@ -14,7 +14,7 @@ from hopcast.predict.equipment.model import error_factors
 from hopcast.queueing.floors import Distances
 from hopcast.queueing.formulas import StatedFormulas
 from hopcast.queueing.network_arrays import Visits
-from hopcast.queueing.overloads import TcpLoads
+from hopcast.queueing.overloads import Overloads
 from hopcast.queueing.path_bounds import widest_variance
 from hopcast.queueing.port_bounds import PortBounds
 from hopcast.tables.statistics import LATENCIES
@@ -48,22 +48,28 @@ class EquippedFormulas(StatedFormulas):
         numbers = {node.name: number for number, node in enumerate(network.nodes)}
         self._link_ends = np.array([(numbers[link.source], numbers[link.target]) for link in network.links])
 
-    def _has_only_ports(self, tcp: TcpLoads | None) -> bool:
-        return super()._has_only_ports(tcp) and bool(np.isinf(self._most_packets_per_s).all())
+    def _has_only_ports(self, overloads: Overloads) -> bool:
+        return super()._has_only_ports(overloads) and bool(np.isinf(self._most_packets_per_s).all())
 
-    def _lost_at_steps(self, visits: Visits, lost: Floats, scale: float, rates_bps: Floats) -> Floats:
+    def _lost_at_steps(
+        self, visits: Visits, overloads: Overloads, scale: float, rates_bps: Floats
+    ) -> tuple[Floats, Floats]:
         """A node that is offered more packets than it can handle is an overload too."""
         table = visits.table
         packets_per_s = scale * self.flows.packets_per_s
         nodes = len(self._most_packets_per_s)
         ends = self._link_ends[table.links]
-        arriving_per_s = np.where(visits.is_left_to_hash, 0, packets_per_s[visits.flows] * table.shares)
         sending = table.flows[table.counts > 0]
-        offered_per_s = np.bincount(ends[:, 1], arriving_per_s, nodes) + np.bincount(
-            self.routes.ends[0][sending], packets_per_s[sending], nodes
-        )
-        of_nodes = (1 - self._most_packets_per_s / np.maximum(offered_per_s, 1e-300)).clip(min=0)
-        return np.maximum(super()._lost_at_steps(visits, lost, scale, rates_bps), of_nodes[ends].max(axis=1))
+        sent_per_s = np.bincount(self.routes.ends[0][sending], packets_per_s[sending], nodes)
+
+        def lost(shares: Floats) -> Floats:
+            offered_per_s = sent_per_s + np.bincount(ends[:, 1], packets_per_s[visits.flows] * shares, nodes)
+            of_nodes = (1 - self._most_packets_per_s / np.maximum(offered_per_s, 1e-300)).clip(min=0)
+            return of_nodes[ends].max(axis=1)
+
+        least, most = super()._lost_at_steps(visits, overloads, scale, rates_bps)
+        certain_shares = np.where(visits.is_left_to_hash, 0, table.shares)
+        return np.maximum(least, lost(certain_shares)), np.maximum(most, lost(table.shares))
 
     def _bases(self) -> list[Basis]:
         return [Basis.STOCHASTIC_BOUND] if self._is_trusted else []

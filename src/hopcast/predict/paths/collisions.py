@@ -15,15 +15,19 @@ import numpy as np
 from hopcast.base.arrays import Flags
 from hopcast.network.cones import carried
 from hopcast.network.equal_paths import is_hashed
+from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.network.routing import Route, Router, Ways
 from hopcast.queueing.formulas import Formulas
+from hopcast.queueing.offered import RAREST_COLLISION
 
 MOST_PLACEMENTS = 16
 # All placements around a flow are tried if there are no more than these.
 MOST_TRIED_IN_FULL = 8
 # More of a flow's paths are not looked at.
 MOST_PATHS = 256
+# More flows than this take one of two paths together more rarely than a collision that counts.
+_MOST_AT_ONCE = math.ceil(-math.log2(RAREST_COLLISION))
 Moves = frozenset[tuple[int, Route]]
 """The flows that leave their paths in the even spread, each with its new route."""
 
@@ -33,6 +37,15 @@ class Placements:
     networks: list[Network]
     covered: set[int]
     """The flows for which these hold the worst on each of their paths."""
+
+
+def _harms(flow: Flow) -> tuple[float, float, float]:
+    """Return the bits of one of its bursts, its largest packet, and its priority."""
+    bursts = flow.traffic.burstiness(flow.packets_per_s)
+    burst_packets = max(bursts.dispersion, 1) + flow.packets_per_s * (
+        bursts.memory_s / bursts.duty + bursts.backlog_s
+    )
+    return burst_packets * flow.packet_size_bits, flow.largest_bits, -flow.traffic_class
 
 
 class Collisions:
@@ -79,6 +92,15 @@ class Collisions:
             for link in route
         )
 
+    def _most_harmful(self, flows: list[int]) -> set[int]:
+        """Return the flows that delay others by more than their load shows: by bursts, frames or priority."""
+        harms = np.array([_harms(self._network.flows[flow]) for flow in flows]).reshape(-1, 3)
+        found = set()
+        for harm in harms.T:
+            worst = np.argsort(-harm, kind="stable")[:_MOST_AT_ONCE]
+            found |= {flows[place] for place in worst if harm[place] > harm.min()}
+        return found
+
     def _crowded(self, route: Route, first: int, upstream: tuple[int, ...]) -> dict[int, Route]:
         """Return the flows to move, so that `first` takes the route and each link is as full as may be.
 
@@ -109,6 +131,8 @@ class Collisions:
                 if step.link == link
             )
             lacking = self._crowded_loads[link] - (self._mean_loads[link] - expected) - hashed_load(link)
+            for flow in self._most_harmful(flows) - moved.keys():
+                moved[flow] = self._ways_of(flow).cheapest(costs.__getitem__)
             for flow in (flow for flow in flows if flow not in moved):
                 is_there = link in network.routes[flow]
                 if is_there or lacking > 1e-9 or network.flows[flow].is_tcp:

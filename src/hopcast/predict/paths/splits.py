@@ -139,6 +139,7 @@ def _mixed(answer: Answer, owners: Ints, shares: Floats, is_mixed: Flags) -> Ans
         faults=_first_texts(answer.faults, owners),
         doubts=_first_texts(answer.doubts, owners),
         caveats=_first_texts(answer.caveats, owners),
+        saw_no_loss=np.logical_and.reduceat(answer.saw_no_loss, starts[:-1]),
         longest_s=np.maximum.reduceat(answer.longest_s, starts[:-1]),
     )
 

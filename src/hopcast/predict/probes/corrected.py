@@ -25,6 +25,8 @@ class Loss:
     least: float
     most: float
     is_measured: bool = False
+    is_doubted: bool = False
+    """Whether a probe nearby lost packets that the simulation does not."""
 
     def __str__(self) -> str:
         return f"it loses {100 * self.value:.3g}% {'in its probe' if self.is_measured else 'in simulation'}"
@@ -65,7 +67,8 @@ def model_answer(flows: Sequence[Corrected], simulated: Answer, unjudged: Sequen
         why_high=np.where(most > of_simulation.sure.high, "", of_simulation.why_high).astype(object),
     )
     statistics = with_lost_as_late(arriving, loss) | {GOODPUT: simulated.estimate(GOODPUT)}
-    return replace(simulated, basis=Basis.MEASURED_MODEL, statistics=statistics)
+    saw_no_loss = simulated.saw_no_loss & (value == 0) & ~np.array([flow.loss.is_doubted for flow in flows])
+    return replace(simulated, basis=Basis.MEASURED_MODEL, saw_no_loss=saw_no_loss, statistics=statistics)
 
 
 def measured_answer(flows: Sequence[Corrected]) -> Answer:

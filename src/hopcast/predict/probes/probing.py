@@ -248,7 +248,11 @@ class Probing(Generic[Prepared]):
             remarks.append(f"the probe of {self._names(slow)} is far slower than the model can explain")
         lossy = [index for index in near if index in self._unexplained_losses]
         if lossy and (own is None or math.isnan(own.loss)):
-            loss = replace(loss, most=max(loss.most, *(self._unexplained_losses[index] for index in lossy)))
+            loss = replace(
+                loss,
+                most=max(loss.most, *(self._unexplained_losses[index] for index in lossy)),
+                is_doubted=True,
+            )
             remarks.append(f"the probe of {self._names(lossy)} lost packets that the simulation does not")
         return replace(result, latency=row, loss=loss, remarks=remarks)
 

@@ -128,4 +128,12 @@ def sample_answer(
     is_shaped = np.array([flow.outruns_shaper or flow.has_endless_wait for flow in flows])
     causes[is_shaped | (runs.shaper_waits_s() > np.maximum(waits_s, 0) / 2)] = Cause.SHAPER
     estimates = {name: statistics.estimate(name) for name in dict.fromkeys([*names, "loss"])}
-    return Answer.of(Basis.SIMULATION, len(flows), causes=causes, faults=faults, statistics=estimates)
+    saw_no_loss = intervals.settled & (estimates["loss"].value == 0)
+    return Answer.of(
+        Basis.SIMULATION,
+        len(flows),
+        causes=causes,
+        faults=faults,
+        saw_no_loss=saw_no_loss,
+        statistics=estimates,
+    )
