@@ -95,3 +95,24 @@ def test_an_overload_is_not_blamed_for_a_flow_that_it_spares(tmp_path, name):
 def test_an_upgrade_counts_the_flow_that_it_breaks():
     first, *_ = api.plan(CASES / "upgrade-breaks.yaml", effort=0.05).attrs["upgrades"]
     assert (first["cable"], first["mended"]) == ("a-b", 1) and first["left"] >= 1
+
+
+def test_one_flow_can_overload_its_core():
+    table = api.plan(CASES / "overload-packet-rate.yaml", equipment=CASES / "cores.yaml")
+    assert table.attrs["has_overload"] and table.attrs["headroom"] == pytest.approx(0.4, rel=0.01)
+
+
+def test_a_split_flow_leaves_tcp_its_share_of_each_path(tmp_path):
+    _, breaks = intact_breaks(tmp_path, CASES / "tcp-split.yaml", effort=0)
+    assert "overload" not in set(breaks["cause"])
+
+
+def test_random_loss_may_keep_tcp_from_its_rate(tmp_path):
+    table, breaks = intact_breaks(tmp_path, CASES / "tcp-far.yaml")
+    assert breaks["cause"].tolist() == ["possible overload"] and table.attrs["headroom"] < 2.58 / 4
+
+
+@pytest.mark.parametrize(("name", "missed_at"), [("schedule-headroom", 2), ("shaper-headroom", 2.5)])
+def test_the_headroom_ends_before_the_first_miss(name, missed_at):
+    assert "misses" in set(api.predict(CASES / f"{name}.yaml", scale=missed_at, effort=0.02)["verdict"])
+    assert 1 <= api.plan(CASES / f"{name}.yaml", effort=0.1).attrs["headroom"] < missed_at

@@ -144,3 +144,17 @@ def test_a_small_network_shows_simulated_values_where_the_bound_is_wide(tmp_path
     row = api.predict(edited(tmp_path, "bunched-poisson", "p99: 20 us", "p99: 10 ms")).iloc[-1]
     assert (row["basis"], row["method"]) == ("stochastic bound", "simulation")
     assert row["p99_s"] == pytest.approx(75e-6, rel=0.1)
+
+
+@pytest.mark.parametrize(("name", "flow"), [("low-class-slow", "control"), ("mean-rare-loss", "data")])
+def test_traffic_that_no_run_has_met_keeps_a_verdict_open(name, flow):
+    assert (
+        api.predict(CASES / f"{name}.yaml", effort=0.02).set_index("flow")["verdict"][flow] == "cannot tell"
+    )
+
+
+def test_a_buffer_that_may_be_larger_bounds_no_delay(hopcast):
+    printed = hopcast(
+        "predict", CASES / "open-buffer.yaml", "--equipment", "linux", "--effort", "0.05", status=1
+    )
+    assert " meets" not in printed and "nan" not in printed

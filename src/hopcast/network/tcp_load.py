@@ -83,7 +83,7 @@ def most_segments_per_s(network: Routed, index: int) -> float:
     return (traffic.limit_bps or math.inf) / payload_bits(network, index)
 
 
-def _loss_limit_per_s(network: Routed, index: int) -> float:
+def loss_limit_per_s(network: Routed, index: int) -> float:
     """Twice the segments a second that the links' random loss lets it reach (RFC 9438, section 5.1)."""
     loss = sum(network.links[link].loss for link in network.routes[index])
     if not loss:
@@ -134,7 +134,7 @@ def fair_segments_per_s(network: Routed) -> dict[int, float]:
     """For each TCP flow, its max-min fair share of what the other traffic leaves."""
     stops = {index: stops_of(network, index) for index in network.return_routes}
     limits = {
-        index: min(most_segments_per_s(network, index), _loss_limit_per_s(network, index)) for index in stops
+        index: min(most_segments_per_s(network, index), loss_limit_per_s(network, index)) for index in stops
     }
     loads = _open_loop_loads(network)
     rates = dict.fromkeys(stops, 0.0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hopcast.answers.answer import Cause
+from hopcast.answers.answer import Basis, Cause
 from hopcast.base.arrays import Ints
 from hopcast.base.parallel import Report
 from hopcast.network.what_if import Failure
@@ -17,6 +17,7 @@ MOST_GROWTH = 1000.0
 # The factors between which a search stops, by formula and by simulation.
 QUICK_RATIO = 1.002
 SIMULATED_RATIO = 1.03
+_NOT_BY_LOAD = (Cause.NOT_CONFIRMED, Cause.SHAPER, Cause.LINK_LOSS)
 _SIMULATED_STARTS = (1, 0.5, 0.1, LEAST_GROWTH)
 
 
@@ -62,7 +63,9 @@ class _Search:
         breaks = breaks.only(breaks.misses | ~np.isin(breaks.flows, self._left_out))
         if simulates and not breaks.is_overloaded.any():
             breaks = self._checker.by_all_sources(self._load, breaks, scale)
-        breaks = breaks.only(breaks.is_overloaded | np.isin(breaks.causes, BY_TRAFFIC))
+        # What a simulation finds may grow with the traffic, whatever cause it names.
+        is_by_traffic = np.isin(breaks.causes, BY_TRAFFIC) | (breaks.bases == Basis.SIMULATION)
+        breaks = breaks.only(breaks.is_overloaded | is_by_traffic)
         if breaks.misses.any():
             self._missed = min(self._missed, growth)
         if len(breaks.flows):
@@ -70,7 +73,10 @@ class _Search:
         return not len(breaks.flows)
 
     def holds(self, growth: float) -> bool:
-        return self._holds(growth, simulates=True)
+        """The slots of a schedule collide at some factors and not at others, so only bounds can vouch for
+        a whole range of factors.
+        """
+        return self._holds(growth, simulates=growth == 1 or not self._checker.has_schedule)
 
     def _has_no_overload(self, growth: float) -> bool:
         self._holds(growth, simulates=False)
@@ -101,14 +107,14 @@ class _Search:
 
 
 def _never_confirmed(checker: Checker, planned: Breaks, scale: float) -> Ints:
-    """Return the flows that are left open both with the `planned` traffic and with hardly any."""
+    """Return the flows that are not confirmed, both with the `planned` traffic and with hardly any."""
     load = checker.load(INTACT)
     least = LEAST_GROWTH * scale
     idle = checker.by_formula(INTACT, load, least)
-    is_open = (planned.causes == Cause.NOT_CONFIRMED) & (planned.reasons != NO_BUDGET)
+    is_open = np.isin(planned.causes, _NOT_BY_LOAD) & (planned.reasons != NO_BUDGET)
     idle = idle.only(idle.needs_proof | np.isin(idle.flows, planned.flows[is_open]))
     idle = checker.by_all_sources(load, idle, least)
-    return idle.flows[idle.causes == Cause.NOT_CONFIRMED]
+    return idle.flows[np.isin(idle.causes, _NOT_BY_LOAD)]
 
 
 def headrooms(

@@ -152,7 +152,7 @@ def remarks(plan: Plan) -> Iterator[str]:
     if found.difference(BY_TRAFFIC):
         yield "Headroom and upgrades leave out what no link's rate can mend, such as a distance or a cut."
     if borne := sum(breaks.has_overload and not breaks.is_overloaded.any() for breaks in cases):
-        yield f"A link is overloaded in {counted(borne, 'case')} in which no flow surely misses by that alone."
+        yield f"A link is overloaded in {counted(borne, 'case')} in which that alone breaks no flow."
     if left_out := plan.headroom.left_out:
         names = some(flows[flow].name for flow in left_out)
         yield f"The headroom leaves out the flows that are not confirmed even with little traffic: {names}."

@@ -70,7 +70,7 @@ def _narrowed(table: pd.DataFrame, formulas: list[Answer]) -> pd.DataFrame:
             high = np.minimum(high, longest_s)
         is_estimated = table["method"] == ESTIMATED
         table[name] = table[name].mask(is_estimated, table[name].clip(low, np.maximum(high, low)))
-        table[lower(name)] = np.maximum(table[lower(name)], np.minimum(low, table[name]))
+        table[lower(name)] = np.maximum(table[lower(name)], np.fmin(low, table[name]))
         table[upper(name)] = np.minimum(table[upper(name)], np.fmax(high, table[name]))
     return table
 

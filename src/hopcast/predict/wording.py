@@ -77,7 +77,7 @@ def span_text(row: Mapping[Any, Any], name: str) -> str:
     if text(low) == text(high):
         return ""
     if name == "loss":
-        return f"{100 * low:.2g}–{100 * high:.2g}%"
+        return "–".join(f"{float(f'{100 * end:.2g}'):g}" for end in (low, high)) + "%"
     number, _, unit = text(low).partition(" ")
     return f"{number if text(high).endswith(f' {unit}') else text(low)}–{text(high)}"
 

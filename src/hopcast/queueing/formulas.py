@@ -10,6 +10,7 @@ from hopcast.answers.answer import Answer, Basis, Cause, text_where, texts_of
 from hopcast.answers.judge import NEGLIGIBLE_LOSS, judge
 from hopcast.answers.slos import Slos
 from hopcast.base.arrays import Flags, Floats, Ints
+from hopcast.network.equal_paths import in_parts
 from hopcast.network.model import Network
 from hopcast.network.shaping import longest_shaper_wait_s
 from hopcast.queueing.envelopes import Envelopes, Streams
@@ -162,16 +163,12 @@ class Formulas:
         overloaded = None
         if overloads:
             least, most = self._lost_at_steps(visits, overloads, variant.scale, rates_bps)
-            is_starved = np.zeros(len(slos), bool)
-            if overloads.tcp:
-                is_starved[:] = [
-                    self.network.flows[flow].name in overloads.tcp.starved for flow in table.flows
-                ]
+            is_starved, may_starve = overloads.starved(table.flows)
             if is_starved.any() or (least.any() and visits.surely(least).any()):
                 overloaded = sure_overloads(visits, least, is_starved, slos.has_slo)
                 answers.append(overloaded)
-            if most.any():
-                answers.append(possible_overloads(visits, most, slos.has_slo))
+            if most.any() or may_starve.any():
+                answers.append(possible_overloads(visits, most, may_starve, slos.has_slo))
         at_steps = least + 1e-3 * most
         strains = np.broadcast_to(loads, self.links.shape)
         if only_breaks:
@@ -196,7 +193,7 @@ class Formulas:
     def _overloads(self, load: CaseLoad, variant: Variant, rates_bps: Floats) -> Overloads:
         tcp = None
         if self.flows.is_tcp.any() and (network := variant.of(self.network)).flows:
-            tcp = TcpLoads.of(network)
+            tcp = TcpLoads.of(in_parts(network))
         per_bps = variant.scale / rates_bps[:, None]
         offered = load.open_loop
         return Overloads(

@@ -92,6 +92,8 @@ class LinkArrays:
                 self.buffer_packets[index, number] = queue.buffer_packets or np.inf
                 self.buffer_bits[index, number] = queue.buffer_bits or np.inf
         self.is_unlimited = np.isinf(self.buffer_packets) & np.isinf(self.buffer_bits)
+        self.may_hold_more = np.zeros(self.shape, bool)
+        """Whether a buffer is only known to be at least that large."""
         classes = range(1 + max(flow.traffic_class for flow in network.flows))
         queues = [[link.queue_of(each) for each in classes] for link in links]
         self.lacks_queue = np.array([[queue is None for queue in own] for own in queues])

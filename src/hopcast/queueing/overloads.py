@@ -9,7 +9,7 @@ from hopcast.answers.answer import Answer, Basis, Cause, Estimate, text_where, t
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE, served_shares
-from hopcast.network.tcp_load import is_greedy
+from hopcast.network.tcp_load import is_greedy, loss_limit_per_s, most_segments_per_s
 from hopcast.network.traffic import Tcp
 from hopcast.queueing.network_arrays import LinkArrays, Visits
 from hopcast.simulate.fluid import Fluid, fair_level
@@ -17,9 +17,12 @@ from hopcast.simulate.fluid import Fluid, fair_level
 OVERLOADED = "a port on its path is offered more than it can send"
 MAY_BE_OVERLOADED = "a port on its path is overloaded if the hashes collide, or if enough gets that far"
 STARVED = "it cannot get its rate"
+MAY_STARVE = "its links' random loss may keep it from getting its rate"
 _ROUNDS = 2
 # A TCP transfer without a rate is starved if its queue gets less than this share of what it tries to send.
 _STARVED_SHARE = 0.5
+# Under random loss it surely reaches this share of `loss_limit_per_s`, which is twice its usual rate.
+_SURE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class TcpLoads:
     loads: dict[tuple[str, str, int], Floats]
     """By link and queue, with the acknowledgements."""
     starved: set[str]
+    may_starve: set[str]
+    """Those whose links' random loss may keep them below their rate."""
 
     @classmethod
     def of(cls, network: Network) -> "TcpLoads":
@@ -38,6 +43,7 @@ class TcpLoads:
             loads[network.links[index].key][queue] += load
         fluid = Fluid.of(network)
         starved = set()
+        may_starve = set()
         for index in network.return_routes:
             flow = network.flows[index]
             assert isinstance(flow.traffic, Tcp)
@@ -49,7 +55,12 @@ class TcpLoads:
                     starved.add(flow.name)
             if flow.traffic.limit_bps and is_greedy(network, index):
                 starved.add(flow.name)
-        return cls(loads, starved)
+            if most_segments_per_s(network, index) > _SURE_SHARE * loss_limit_per_s(network, index):
+                may_starve.add(flow.name)
+        limited = {
+            flow.name for flow in network.flows if isinstance(flow.traffic, Tcp) and flow.traffic.limit_bps
+        }
+        return cls(loads, starved, may_starve & limited)
 
 
 @dataclass(frozen=True)
@@ -80,6 +91,13 @@ class Overloads:
     def suspects(self) -> Ints:
         """The links that may be overloaded."""
         return np.flatnonzero(self._lost(self.most_loads).any(axis=1))
+
+    def starved(self, flows: Ints) -> tuple[Flags, Flags]:
+        """Return which of these flows are TCP flows that cannot get their rate, and which may not."""
+        if not self.tcp:
+            return np.zeros(len(flows), bool), np.zeros(len(flows), bool)
+        names = [self.network.flows[flow].name for flow in flows]
+        return np.isin(names, list(self.tcp.starved)), np.isin(names, list(self.tcp.may_starve))
 
     def _at_steps(self, visits: Visits, loads: Floats, step_loads: Floats) -> Floats:
         lost = self._lost(loads)
@@ -152,8 +170,9 @@ def sure_overloads(visits: Visits, lost: Floats, is_starved: Flags, has_slo: Fla
     return Answer.of(Basis.PROOF, len(faults), Cause.OVERLOAD, faults=faults, statistics={"loss": loss})
 
 
-def possible_overloads(visits: Visits, lost: Floats, has_slo: Flags) -> Answer:
+def possible_overloads(visits: Visits, lost: Floats, may_starve: Flags, has_slo: Flags) -> Answer:
     """Return a doubt for the flows without an SLO. The others need a bound or a simulation anyway."""
     may_lose = visits.table.largest((lost > 0).astype(np.float64)) > 0
     doubts = text_where(may_lose & ~has_slo, MAY_BE_OVERLOADED)
+    doubts[may_starve & ~has_slo] = MAY_STARVE
     return Answer.of(Basis.PROOF, len(doubts), Cause.POSSIBLE_OVERLOAD, doubts=doubts)

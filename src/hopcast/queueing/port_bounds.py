@@ -65,7 +65,7 @@ class _Analysis:
         self._own_bursts_s = self._by_feeder(self._bursts * self._packet_s)
         self._own_bursts_s[0][streams.has_acknowledgements] = np.inf
         self._ceilings_s = np.where(
-            links.is_fifo[:, None], streams.full_buffers_s(self._rates_bps)[1], np.inf
+            links.is_fifo[:, None] & ~links.may_hold_more, streams.full_buffers_s(self._rates_bps)[1], np.inf
         )
         self._passing_s = (links.delays_s_per_bit * streams.largest_bits)[:, None]
 

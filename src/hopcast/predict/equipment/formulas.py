@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hopcast.answers.answer import Answer, Basis, Estimate
-from hopcast.base.arrays import Floats
+from hopcast.base.arrays import Floats, Ints
 from hopcast.network.equipment import equipped, for_kinds_of
 from hopcast.network.evidence import OWN_SHARE_OF_STATED, Calibration, FitEvidence
 from hopcast.network.model import Network
@@ -44,32 +44,59 @@ class EquippedFormulas(StatedFormulas):
         self._is_trusted = explains_probes and not (
             evidence.measured_sums or any(device.has_processing for device in devices)
         )
-        self._most_packets_per_s = np.array([device.packets_per_s or np.inf for device in devices])
+        kinds = {node.name: device for node, device in zip(network.nodes, devices, strict=True)}
+        is_open = [link.lacks_buffer and not kinds[link.source].buffer_bits for link in network.links]
+        self.links.may_hold_more[is_open] = True
+        self._cores = np.array([device.cores for device in devices])
+        self._core_packets_per_s = (
+            np.array([device.packets_per_s or np.inf for device in devices]) / self._cores
+        )
+        self._flow_cores = np.array([fitted.flow_cores.get(flow.name, -1) for flow in network.flows])
         numbers = {node.name: number for number, node in enumerate(network.nodes)}
         self._link_ends = np.array([(numbers[link.source], numbers[link.target]) for link in network.links])
 
     def _has_only_ports(self, overloads: Overloads) -> bool:
-        return super()._has_only_ports(overloads) and bool(np.isinf(self._most_packets_per_s).all())
+        return super()._has_only_ports(overloads) and bool(np.isinf(self._core_packets_per_s).all())
 
     def _lost_at_steps(
         self, visits: Visits, overloads: Overloads, scale: float, rates_bps: Floats
     ) -> tuple[Floats, Floats]:
-        """A node that is offered more packets than it can handle is an overload too."""
-        table = visits.table
-        packets_per_s = scale * self.flows.packets_per_s
-        nodes = len(self._most_packets_per_s)
-        ends = self._link_ends[table.links]
-        sending = table.flows[table.counts > 0]
-        sent_per_s = np.bincount(self.routes.ends[0][sending], packets_per_s[sending], nodes)
-
-        def lost(shares: Floats) -> Floats:
-            offered_per_s = sent_per_s + np.bincount(ends[:, 1], packets_per_s[visits.flows] * shares, nodes)
-            of_nodes = (1 - self._most_packets_per_s / np.maximum(offered_per_s, 1e-300)).clip(min=0)
-            return of_nodes[ends].max(axis=1)
-
+        """A core that is offered more packets than it can handle is an overload too."""
         least, most = super()._lost_at_steps(visits, overloads, scale, rates_bps)
-        certain_shares = np.where(visits.is_left_to_hash, 0, table.shares)
-        return np.maximum(least, lost(certain_shares)), np.maximum(most, lost(table.shares))
+        if np.isinf(self._core_packets_per_s).all():
+            return least, most
+        table = visits.table
+        # A flow visits the node at the end of each step, and once its first node.
+        starting = np.flatnonzero(table.steps["start"] == 0)
+        steps = np.concatenate([np.arange(len(table.links)), starting])
+        nodes = np.concatenate([self._link_ends[table.links, 1], self._link_ends[table.links[starting], 0]])
+        whole_per_s = scale * self.flows.packets_per_s[visits.flows[steps]]
+        is_hashed = visits.is_left_to_hash[steps]
+        mean_per_s = whole_per_s * table.shares[steps]
+        cores = self._flow_cores[visits.flows[steps]]
+        is_known = (cores >= 0) | (self._cores[nodes] == 1)
+        slots = nodes * self._cores.max() + cores % self._cores[nodes]
+
+        def summed(keys: Ints, per_s: Floats) -> Floats:
+            return np.bincount(keys, per_s)[keys].astype(np.float64)
+
+        certain_per_s = np.where(is_hashed, 0, mean_per_s)
+        least_per_s = np.maximum.reduce(
+            [
+                np.where(is_known, summed(slots, certain_per_s * is_known), 0),
+                np.where(is_hashed, whole_per_s, mean_per_s),
+                summed(nodes, certain_per_s) / self._cores[nodes],
+            ]
+        )
+        anywhere_per_s = summed(nodes, mean_per_s * ~is_known)
+        most_per_s = np.where(
+            is_known, summed(slots, mean_per_s * is_known) + anywhere_per_s, summed(nodes, mean_per_s)
+        )
+        for lost, offered_per_s in ((least, least_per_s), (most, np.maximum(least_per_s, most_per_s))):
+            np.maximum.at(
+                lost, steps, 1 - self._core_packets_per_s[nodes] / np.maximum(offered_per_s, 1e-300)
+            )
+        return least, most
 
     def _bases(self) -> list[Basis]:
         return [Basis.STOCHASTIC_BOUND] if self._is_trusted else []

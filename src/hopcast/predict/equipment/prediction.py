@@ -60,14 +60,16 @@ def _busier_nodes(network: Network, model: EquippedModel) -> set[str]:
     return {node for node, kind in kinds.items() if loads[node] > MOST_GROWTH * most_per_s.get(kind, 0)}
 
 
-def _shifted(flow: Corrected, fitted: dict[Any, Any], doubtful: dict[Any, Any]) -> dict[str, Any]:
+def _shifted(
+    flow: Corrected, fitted: dict[Any, Any], doubtful: dict[Any, Any], floor_s: float
+) -> dict[str, Any]:
     """Shift a flow's latencies by the effect that the worst unfitted parameters have on the simulation."""
     if math.isnan(fitted["mean_s"]):
         return flow.latency | doubtful
     row = dict(flow.latency)
     for name in TARGETS:
         change_s = doubtful[name] - fitted[name]
-        row |= {end: row[end] + change_s for end in (lower(name), name, upper(name))}
+        row |= {end: max(row[end] + change_s, floor_s) for end in (lower(name), name, upper(name))}
     return row | {end: doubtful[end] for end in (lower("variance_s2"), upper("variance_s2"))}
 
 
@@ -92,10 +94,10 @@ def _over_open_parameters(
     at_worst = [
         replace(
             flow,
-            latency=_shifted(flow, fitted, doubtful),
+            latency=_shifted(flow, fitted, doubtful, floor_s),
             loss=replace(loss, most=max(loss.most, flow.loss.most)),
         )
-        for flow, fitted, doubtful, loss in rows
+        for (flow, fitted, doubtful, loss), floor_s in zip(rows, runs.floors_s, strict=True)
     ]
     reasons = texts_of(_what_is_open(model, runs.network, flow) for flow in range(len(flows)))
     spanning = answer.spanning(_answer(at_worst, runs.at_worst.answer), reasons)

@@ -4,6 +4,7 @@ A statistic comes from all packets together, and the spread between the groups o
 episodes. An episode is taken to be as large as that spread or queueing theory says.
 """
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -39,9 +40,16 @@ class SampleIntervals:
         self._dropped = sample.dropped.sum(axis=0)
         self.sent = np.maximum(self._delivered + self._dropped, 1)
         # Runs are independent, so no episode outlasts one.
-        longest = np.maximum(self.sent * sample.longest_run_s / sample.duration_s, 1)
-        self.late_packets = np.minimum(sample.plan.timescales.late_packets, longest)
-        self.lost_packets = np.minimum(sample.plan.timescales.lost_packets, longest)
+        self._most_packets = np.maximum(self.sent * sample.longest_run_s / sample.duration_s, 1)
+        self.late_packets = np.minimum(sample.plan.timescales.late_packets, self._most_packets)
+        self.lost_packets = np.minimum(sample.plan.timescales.lost_packets, self._most_packets)
+
+    def with_episodes(self, late_packets: Floats, settled: Flags) -> "SampleIntervals":
+        """Return the same sample's intervals if episodes can also be this large."""
+        other = copy(self)
+        other.late_packets = np.clip(late_packets, self.late_packets, self._most_packets)
+        other.settled = self.settled & settled
+        return other
 
     def statistic(self, name: str) -> Floats:
         """Return it for each flow, or 0 if no packet arrived."""

@@ -15,7 +15,7 @@ from hopcast.predict.simulation.intervals import SampleIntervals
 from hopcast.predict.simulation.light_flows import test_packet_rates
 from hopcast.predict.simulation.run_plan import RunPlan
 from hopcast.predict.simulation.sample import GROUPS, Sample
-from hopcast.predict.simulation.upstream import with_upstream
+from hopcast.predict.simulation.upstream import OtherQueues, with_upstream
 from hopcast.simulate.builtin import hop_counts
 from hopcast.simulate.engine.run import (
     MAX_DURATION_S,
@@ -91,6 +91,7 @@ class Runs:
             self._first_run_s = duration_s / GROUPS
         else:
             self.plan, self._first_run_s = self._planned(timescales)
+        self.other_queues = OtherQueues.of(self.plan, self.test_packets_per_s)
         self.sample = Sample(self.plan, fixed_ps / PS_PER_S)
         self._waits_s = np.empty(0)
 

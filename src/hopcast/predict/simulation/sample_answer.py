@@ -36,9 +36,8 @@ class _Statistics:
         self.is_stuck = np.isin(np.arange(self._count), list(runs.overload.flows))
         self._is_tested = np.isin(np.arange(self._count), list(runs.test_packets_per_s))
 
-    def _ends(self, name: str) -> tuple[Floats, Interval, Interval]:
+    def _ends(self, name: str, intervals: SampleIntervals) -> tuple[Floats, Interval, Interval]:
         """Return the value, the likely interval and the sure one. Latencies still lack their fixed delays."""
-        intervals = self._intervals
         sample = self._runs.sample
         if name in QUANTILES:
             likely = intervals.quantile(name, LIKELY)
@@ -63,6 +62,19 @@ class _Statistics:
             value, of = intervals.statistic(name), intervals.mean if name == "mean_s" else intervals.variance
         return value, of(LIKELY), Interval(of(self._low_student).low, of(SURE).high)
 
+    def _with_other_queues(self, name: str, high: Floats) -> Floats:
+        """Either the runs are long enough for the other queues' spells, or their worst effect is added."""
+        others = self._runs.other_queues
+        if others is None or name not in (*QUANTILES, "mean_s", "variance_s2"):
+            return high
+        _, _, over_spells = self._ends(
+            name, self._intervals.with_episodes(others.late_packets, others.settled)
+        )
+        blocked = (
+            (np.sqrt(high) + others.blocking_s) ** 2 if name == "variance_s2" else high + others.blocking_s
+        )
+        return np.maximum(high, np.minimum(over_spells.high, blocked))
+
     def _with_test_packets_bias(self, name: str, ends: Interval) -> Interval:
         if name not in (*QUANTILES, "mean_s") or not self._is_tested.any():
             return ends
@@ -73,7 +85,8 @@ class _Statistics:
         return Interval(low_s, ends.high + MOST_TOO_FAST * wait_s)
 
     def estimate(self, name: str) -> Estimate:
-        value, likely, sure = self._ends(name)
+        value, likely, sure = self._ends(name, self._intervals)
+        sure = Interval(sure.low, self._with_other_queues(name, sure.high))
         is_known = ~self.is_stuck & ((self.delivered > 0) | (name in ("loss", GOODPUT)))
         fixed_s = self._runs.sample.fixed_s if name in LATENCIES else 0.0
 
@@ -117,6 +130,7 @@ def sample_answer(
 ) -> Answer:
     """Return the answer on these statistics. `low_student` sets the ends that show a miss."""
     flows = runs.network.flows
+    links = runs.network.links
     statistics = _Statistics(runs, intervals, low_student)
     faults = texts_of(map(runs.overload.flows.get, range(len(flows))))
     # A few packets may all be lost by chance.
@@ -124,6 +138,9 @@ def sample_answer(
     faults[is_lost] = ALL_LOST
 
     causes = np.where(faults.astype(bool), Cause.OVERLOAD, Cause.QUEUEING)
+    causes[is_lost & [any(links[link].loss > 0.5 for link in route) for route in runs.network.routes]] = (
+        Cause.LINK_LOSS
+    )
     waits_s = intervals.statistic("mean_s") - runs.sample.least_s
     is_shaped = np.array([flow.outruns_shaper or flow.has_endless_wait for flow in flows])
     causes[is_shaped | (runs.shaper_waits_s() > np.maximum(waits_s, 0) / 2)] = Cause.SHAPER

@@ -5,12 +5,14 @@ rare as those of any queue in its cone, although its own ports may forget at onc
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hopcast.base.arrays import Floats
+from hopcast.base.arrays import Flags, Floats
 from hopcast.network.cones import Cones
+from hopcast.network.model import Network
+from hopcast.predict.simulation.run_plan import RunPlan
 from hopcast.simulate.timescales import Timescales
 
 
@@ -18,6 +20,12 @@ def episodes_s(timescales: Timescales) -> Floats:
     """For each flow, return how long one spell of congestion in its cone lasts."""
     lengths_s = {place: times.spell_s + times.memory_s for place, times in timescales.queues.items()}
     return Cones(timescales.fluid.network).largest_of_queues(lengths_s)
+
+
+def _sampled_per_s(network: Network, test_packets_per_s: Mapping[int, float]) -> Floats:
+    return np.array(
+        [test_packets_per_s.get(index, flow.shaped_packets_per_s) for index, flow in enumerate(network.flows)]
+    )
 
 
 def with_upstream(timescales: Timescales, test_packets_per_s: Mapping[int, float]) -> Timescales:
@@ -30,10 +38,9 @@ def with_upstream(timescales: Timescales, test_packets_per_s: Mapping[int, float
             {place: getattr(times, name) for place, times in timescales.queues.items()}
         )
 
-    packets_per_s = np.array([flow.shaped_packets_per_s for flow in fluid.network.flows])
+    packets_per_s = _sampled_per_s(fluid.network, test_packets_per_s)
     is_tested = np.zeros(len(packets_per_s), bool)
     is_tested[list(test_packets_per_s)] = True
-    packets_per_s[list(test_packets_per_s)] = list(test_packets_per_s.values())
     late_packets = np.maximum(timescales.late_packets, 1 + packets_per_s * episodes_s(timescales))
     has_buffer = [any(timescales.queues[place].buffer_s < np.inf for place in own) for own in fluid.places]
     lost_packets = np.where(is_tested, late_packets, packets_per_s * largest("spell_s"))
@@ -46,3 +53,44 @@ def with_upstream(timescales: Timescales, test_packets_per_s: Mapping[int, float
             for name in ("surplus_s", "burst_wait_s", "overloaded_share")
         },
     )
+
+
+@dataclass(frozen=True)
+class OtherQueues:
+    """What the other queues of a cone's ports can do to each flow.
+
+    They cannot make its queues grow. But their packets get in its way, and they may be busy only in rare,
+    long spells that no run has met.
+    """
+
+    late_packets: Floats
+    """How many of its packets such a spell lasts for."""
+    settled: Flags
+    blocking_s: Floats
+    """The most that they add to its latency. That is finite only for lower priorities."""
+
+    @classmethod
+    def of(cls, plan: RunPlan, test_packets_per_s: Mapping[int, float]) -> "OtherQueues | None":
+        """Return None if every port has one queue in use."""
+        timescales = plan.timescales
+        network = timescales.fluid.network
+        queue_counts = np.bincount([link for link, _ in timescales.queues], minlength=len(network.links))
+        if queue_counts.max() <= 1:
+            return None
+        lengths_s = np.zeros(len(network.links))
+        packet_s = np.zeros(len(network.links))
+        for (link, _), times in timescales.queues.items():
+            lengths_s[link] = max(lengths_s[link], times.spell_s + times.memory_s)
+            if queue_counts[link] > 1:
+                has_priorities = network.links[link].scheduling.has_priorities
+                packet_s[link] = max(packet_s[link], times.service_s if has_priorities else np.inf)
+        is_unsettled = np.zeros(len(network.links))
+        for flow in np.flatnonzero(~plan.settled):
+            is_unsettled[list(network.routes[flow])] = 1
+        cones = Cones(network)
+        # What arrives while one packet blocks a port takes that time over the spare share to clear.
+        spares = [min(timescales.queues[place].spare for place in own) for own in timescales.fluid.places]
+        hops = np.array([flow.hops for flow in network.flows])
+        blocking_s = hops * cones.largest_of_links(packet_s) / np.maximum(spares, 1e-9)
+        spell_packets = _sampled_per_s(network, test_packets_per_s) * cones.largest_of_links(lengths_s)
+        return cls(1 + spell_packets, cones.largest_of_links(is_unsettled) == 0, blocking_s)
