@@ -5,7 +5,7 @@ from itertools import pairwise
 import networkx as nx
 
 from hopcast.base.errors import some
-from hopcast.bounds.servers import ServerGraph
+from hopcast.bounds.servers import PACKET_GRAPH_COVERAGE, ServerGraph
 from hopcast.bounds.worst_case.service import without_service_curve
 from hopcast.bounds.worst_case.streams import Obstacle
 from hopcast.network.link import Link
@@ -29,7 +29,10 @@ def _idling(link: Link) -> Obstacle | None:
 
 
 def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) -> dict[int, Obstacle]:
-    """By server, the first of: TCP, a scheduler, an overload, a cycle, a flow without a shaper."""
+    """Return by server the first of: TCP, a scheduler, an overload, a cycle, a flow without a shaper.
+
+    Bounds that hold for packets are those that `needs_shapers`. They also stop at all that is not covered.
+    """
     ports = port_graph(graph)
     links = network.links
     found: dict[int, Obstacle] = {}
@@ -73,4 +76,10 @@ def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) ->
                     flow.route[0],
                     Obstacle(f"flow {described.name} has no shaper or period, so its bursts have no limit"),
                 )
+        at_ports = PACKET_GRAPH_COVERAGE.lacks_at_ports(network)
+        for described, flow in zip(network.flows, graph.flows, strict=True):
+            at_ports[flow.route[0]] = at_ports[flow.route[0]] or PACKET_GRAPH_COVERAGE.lacks(described)
+        for server in ports:
+            if phrase := at_ports[server]:
+                spread(server, Obstacle(f"no analysis covers {phrase}"))
     return found

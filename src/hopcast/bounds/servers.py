@@ -2,12 +2,25 @@
 
 from dataclasses import dataclass, replace
 
+from hopcast.network import features
+from hopcast.network.features import Coverage
 from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 
 # The simulators round each step of a packet to a picosecond.
 _ROUNDING_S = 1e-12
+# What `packet_graph` holds for. Each scheduler says whether it may idle, and each flow which bucket it keeps.
+PACKET_GRAPH_COVERAGE = Coverage(
+    features.DELAYS
+    | features.FRAMINGS
+    | features.QUEUES
+    | features.EQUAL_PATHS
+    | features.SHAPERS
+    | features.CLOCKS
+    | features.ANY_TRAFFIC
+    | {"link.scheduler=*", "link.loss"}
+)
 
 
 @dataclass(frozen=True)

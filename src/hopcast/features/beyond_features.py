@@ -2,25 +2,32 @@
 
 from collections.abc import Iterator
 
+from hopcast.network import features
 from hopcast.network.equal_paths import beyond_single_paths
+from hopcast.network.features import Coverage, parts_in_use
 from hopcast.network.model import Network
 
-# A kind that is not named here is refused.
-_DESCRIBED_TRAFFIC = ("poisson", "cbr", "gamma", "on-off", "autocorrelated", "modulated", "bursts", "trace")
-_DESCRIBED_SCHEDULERS = ("fifo", "sp", "wfq", "virtual-clock", "drr")
+TRAFFIC_SETTINGS = frozenset(
+    f"flow.traffic.{name}" for name in ("is_periodic", "fixed_phase", "scale_s", "opening_packet")
+)
+# These have no column of their own, and reach a model only through the simulation among its inputs.
+ONLY_SIMULATED = frozenset({"flow.shaper.counts_wait", "flow.traffic.offset_s"})
+COVERAGE = Coverage(
+    features.DELAYS
+    | features.FRAMINGS
+    | features.QUEUES
+    | features.ONE_PLACEMENT
+    | ONLY_SIMULATED
+    | features.schedulers("fifo", "sp", "wfq", "virtual-clock", "drr")
+    | features.traffic_kinds(
+        "poisson", "cbr", "gamma", "on-off", "autocorrelated", "modulated", "bursts", "trace"
+    )
+    | TRAFFIC_SETTINGS
+    | {"flow.size_mix", "flow.shaper"}
+)
 
 
 def beyond_features(network: Network) -> Iterator[str]:
-    """Each as a phrase: 'the tcp traffic of flow f'."""
-    for flow in network.flows:
-        if flow.traffic.kind not in _DESCRIBED_TRAFFIC:
-            yield f"the {flow.traffic.kind} traffic of flow {flow.name}"
-    yield from (f"the clock of flow {flow.name}" for flow in network.flows if flow.clock)
+    """Yield each as a phrase: 'the tcp traffic of flow f'."""
     yield from beyond_single_paths(network)
-    for link in network.used_links:
-        if link.scheduler not in _DESCRIBED_SCHEDULERS:
-            yield f"the scheduler {link.scheduler} of link {link.name}"
-        if any(link.idle_slopes_bps):
-            yield f"the credit-based shapers (idle_slopes) of link {link.name}"
-        if link.loss:
-            yield f"the random loss of link {link.name}"
+    yield from (gap.phrase for gap in COVERAGE.gaps(parts_in_use(network)))

@@ -11,10 +11,13 @@ from itertools import pairwise
 from typing import Any
 
 from hopcast.base.errors import HopcastError
+from hopcast.network import features
 from hopcast.network.equal_paths import beyond_single_paths
+from hopcast.network.features import Coverage, parts_in_use
 from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network
+from hopcast.network.traffic import TRAFFIC_MODELS
 from hopcast.simulate.overload import Overload
 
 MAX_NODES = 200
@@ -39,6 +42,25 @@ _GATEWAY = "169.254.0.1"
 _FIRST_ADDRESS = IPv4Address("10.1.0.1")
 SENDER_ADDRESS = "10.0.0.1"
 
+# The simulator's own sources make the packets, so any traffic will do that does not react to the network.
+COVERAGE = Coverage(
+    features.DELAYS  # up to NEGLIGIBLE_DELAY_S
+    | features.FRAMINGS
+    | features.QUEUES
+    | features.ONE_PLACEMENT
+    | features.SHAPERS
+    | features.schedulers("fifo")
+    | features.traffic_kinds(*(kind for kind, model in TRAFFIC_MODELS.items() if model.next_packet))
+    | {"flow.traffic.*", "flow.size_mix"}
+)
+_WHY_NOT = {
+    "flow.clock": "give its flows an offset instead",
+    "flow.traffic": "it sends only packets whose times are known beforehand",
+    "link.idle_slopes_bps": "only fifo is built",
+    "link.scheduler": "only fifo is built",
+    "link.loss": "a veth loses nothing",
+}
+
 
 def _obstacle(network: Network, links: list[Link]) -> str | None:
     for what, count, most in (
@@ -50,22 +72,12 @@ def _obstacle(network: Network, links: list[Link]) -> str | None:
             return f"{count:,} {what}: the limit is {most:,}"
     if obstacle := next(beyond_single_paths(network), None):
         return obstacle
+    if gap := next(COVERAGE.gaps(parts_in_use(network)), None):
+        return f"{gap.phrase}: {_WHY_NOT.get(gap.key, 'the testbed has nothing like it')}"
     for flow in network.flows:
-        if flow.clock:
-            return f"the clock of flow {flow.name}: give its flows an offset instead"
         if flow.has_endless_wait:
             return f"the shaper of flow {flow.name}: the wait there has no limit, so give it a higher rate"
-        if flow.is_tcp:
-            return (
-                f"the tcp traffic of flow {flow.name}: it sends only packets whose times are known beforehand"
-            )
     for link in links:
-        if any(link.idle_slopes_bps):
-            return f"the credit-based shapers (idle_slopes) of link {link.name}: only fifo is built"
-        if link.loss:
-            return f"the random loss of link {link.name}: a veth loses nothing"
-        if link.scheduler != "fifo":
-            return f"the scheduler {link.scheduler} of link {link.name}: only fifo is built"
         if link.delay_s > NEGLIGIBLE_DELAY_S:
             return f"the delay of link {link.name}: a veth has none, and only up to 1 µs is ignored"
         if not MIN_RATE_BPS <= link.rate_bps <= MAX_RATE_BPS:

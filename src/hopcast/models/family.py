@@ -15,10 +15,12 @@ from hopcast.base.arrays import Floats
 from hopcast.config.choice import class_named
 from hopcast.config.kinds.shared import ModelSettings, NeuralSettings
 from hopcast.config.models import MODEL_KINDS
+from hopcast.features.beyond_features import COVERAGE, ONLY_SIMULATED
 from hopcast.features.feature_tables import Features
 from hopcast.features.shards import Shards
 from hopcast.models.graph import Graph, Input
 from hopcast.models.scaling import Scaling
+from hopcast.network.features import Coverage, parts_in_use, schedulers
 from hopcast.network.model import Network
 
 if TYPE_CHECKING:
@@ -45,16 +47,23 @@ class Seen:
     framings: Sequence[str] = ("none",)
     has_delays: bool = False
 
+    @property
+    def features(self) -> frozenset[str]:
+        """Those that the feature tables describe, but for the schedulers that it has not seen."""
+        seen = schedulers(*self.schedulers)
+        return frozenset(each for each in COVERAGE.features if each in seen or "scheduler=" not in each)
+
 
 class Family:
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
 
     def obstacles(self, network: Network, seen: Seen) -> Iterator[str]:
-        """What it cannot represent of a network, each as a phrase: 'the shaper of flow f'."""
-        for link in network.used_links:
-            if link.scheduler not in seen.schedulers:
-                yield f"the scheduler {link.scheduler} of link {link.name}"
+        """Yield what it cannot represent of a network, each as a phrase: 'the shaper of flow f'."""
+        covered = seen.features
+        if self.settings.detail == "description":
+            covered -= ONLY_SIMULATED
+        return (gap.phrase for gap in Coverage(covered).gaps(parts_in_use(network)))
 
     def sending_share(self, weights: Weights) -> float:
         """The share of a path's store-and-forward sending time that its answers never go below."""

@@ -5,10 +5,11 @@ A feature is a field that differs from its default, such as `link.loss`, or a ki
 until that source names it.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,37 @@ Part = Network | Node | Link | Flow
 # The fields whose text names a kind.
 _KIND_FIELDS = ("scheduler", "framing", "congestion_control")
 _PREFIXES = {Network: "network", Node: "node", Link: "link", Flow: "flow"}
+# What a message calls a feature, where its field's name will not do. Of a part's features that are not
+# covered, these are named first and in this order, since the others often only come with them.
+_WORDS = {
+    "link.idle_slopes_bps": "credit-based shapers (idle_slopes)",
+    "link.scheduler": "scheduler {kind}",
+    "link.loss": "random loss",
+    "link.queues.weight": "weights",
+    "link.queues.buffer_packets": "buffer in packets",
+    "link.queues.buffer_bits": "buffer in bits or in time",
+    "flow.traffic": "{kind} traffic",
+    "flow.clock": "clock",
+    "flow.shaper": "shaper",
+    "flow.shaper.counts_wait": "wait in the shaper",
+    "flow.traffic.is_periodic": "period",
+    "flow.traffic_class": "class",
+    "flow.size_mix": "mixed packet sizes",
+}
+_RANKS = {key: rank for rank, key in enumerate(_WORDS)}
+
+
+def schedulers(*names: str) -> frozenset[str]:
+    return frozenset(f"link.scheduler={name}" for name in names)
+
+
+def traffic_kinds(*names: str) -> frozenset[str]:
+    return frozenset(f"flow.traffic={name}" for name in names)
+
+
+def framings(*names: str) -> frozenset[str]:
+    return frozenset(f"link.framing={name}" for name in names)
+
 
 # These change no packet's fate once the flows have their paths, so every source covers them.
 LABELS = frozenset(
@@ -38,7 +70,7 @@ LABELS = frozenset(
 )
 # What a network file can state today, in groups that sources tend to cover together.
 DELAYS = frozenset({"node.delay_s", "link.delay_s"})
-FRAMINGS = frozenset(f"link.framing={name}" for name in ("udp-ethernet", "ip", "ethernet", "none"))
+FRAMINGS = framings("udp-ethernet", "ip", "ethernet", "none")
 QUEUES = frozenset(
     {
         "link.queues",
@@ -53,6 +85,8 @@ QUEUES = frozenset(
 EQUAL_PATHS = frozenset(
     {"link.number", "flow.has_choice", "flow.is_split", "flow.parallel_links", "flow.whole"}
 )
+# For a source that takes each flow's `path` as it is, and refuses all that is `beyond_single_paths`.
+ONE_PLACEMENT = frozenset({"flow.has_choice", "flow.is_split"})
 SHAPERS = frozenset({"flow.shaper", "flow.shaper.counts_wait"})
 CLOCKS = frozenset(
     {"flow.traffic.is_periodic", "flow.traffic.fixed_phase", "flow.traffic.offset_s", "flow.clock"}
@@ -66,14 +100,6 @@ FORWARDING = frozenset({"link.forwarding"}) | {
 PROCESSING = frozenset({"link.processing", "flow.core"}) | {
     f"link.processing.{name}" for name in ("wait_s", "spread", "core", "cores")
 }
-
-
-def schedulers(*names: str) -> frozenset[str]:
-    return frozenset(f"link.scheduler={name}" for name in names)
-
-
-def traffic_kinds(*names: str) -> frozenset[str]:
-    return frozenset(f"flow.traffic={name}" for name in names)
 
 
 @cache
@@ -109,11 +135,29 @@ def features(part: Part) -> Iterator[str]:
     return _features(part, prefix)
 
 
-def _phrase(feature: str, part: Part) -> str:
-    prefix, *_, last = feature.split(".")
-    key, _, kind = last.partition("=")
-    what = f"{kind} traffic" if key == "traffic" else f"{key} {kind}".strip()
-    return f"the {what} of {prefix} {part.name}"
+class Gap(NamedTuple):
+    """A feature that a source does not cover, and the part that has it."""
+
+    feature: str
+    part: Part
+
+    @property
+    def key(self) -> str:
+        """The feature without its kind, as in `link.scheduler`."""
+        return self.feature.partition("=")[0]
+
+    @property
+    def phrase(self) -> str:
+        """Its name in a message, as in 'the scheduler drr of link a->b'."""
+        key, _, kind = self.feature.partition("=")
+        prefix, *_, field = key.split(".")
+        words = _WORDS.get(key) or re.sub("_(s|bps|bits)$", "", field) + " {kind}"
+        return f"the {words.format(kind=kind).strip()} of {prefix} {self.part.name}"
+
+
+def parts_in_use(network: Network) -> list[Part]:
+    """Return the network and its parts, without the links that carry no flow."""
+    return [network, *network.used_links, *network.nodes, *network.flows]
 
 
 @dataclass(frozen=True)
@@ -131,12 +175,15 @@ class Coverage:
         key, _, kind = feature.partition("=")
         return (bool(kind) and f"{key}=*" in self.features) or f"{key.rpartition('.')[0]}.*" in self.features
 
-    def lacks(self, part: Part) -> str | None:
-        """Name the part's first feature that is not covered, as in 'the scheduler drr of link a->b'."""
-        for feature in features(part):
-            if not self.covers(feature):
-                return _phrase(feature, part)
-        return None
+    def gaps(self, parts: Iterable[Part]) -> Iterator[Gap]:
+        """Yield one for each part that is not covered."""
+        for part in parts:
+            if found := [Gap(feature, part) for feature in features(part) if not self.covers(feature)]:
+                yield min(found, key=lambda gap: _RANKS.get(gap.key, len(_RANKS)))
+
+    def lacks(self, *parts: Part) -> str | None:
+        """Name the first thing that is not covered, as in 'the scheduler drr of link a->b'."""
+        return next((gap.phrase for gap in self.gaps(parts)), None)
 
     def lacks_at_ports(self, network: Network) -> list[str | None]:
         """For each link, name what is not covered of it, of its two nodes or of the network as a whole."""

@@ -1,5 +1,6 @@
 """A network as NED and ini text. Nodes and flows go by number, so no name of the user's reaches either."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address
 from itertools import pairwise
@@ -11,11 +12,12 @@ from hopcast.base.errors import HopcastError
 from hopcast.base.files import StrPath, atomic
 from hopcast.base.seeds import stream
 from hopcast.config.simulate import OmnetSimulation
+from hopcast.network import features
 from hopcast.network.equal_paths import beyond_single_paths
+from hopcast.network.features import Coverage
 from hopcast.network.flow import Flow
-from hopcast.network.link import Link
 from hopcast.network.model import Network
-from hopcast.network.traffic import Cbr, Gamma, Poisson
+from hopcast.network.traffic import Cbr, Gamma
 from hopcast.simulate.traffic.clocks import Clocks
 
 NED_FILE = "network.ned"
@@ -26,6 +28,15 @@ MAX_SIZES = 50
 # Two UDP ports a flow, above INET's ephemeral ones.
 FIRST_UDP_PORT = 10_000
 MAX_FLOWS = 25_000
+COVERAGE = Coverage(
+    features.ONE_PLACEMENT
+    | features.framings("udp-ethernet")
+    | features.schedulers("fifo")
+    | features.traffic_kinds("poisson", "gamma", "cbr")
+    | {f"flow.traffic.{name}" for name in ("is_periodic", "fixed_phase", "offset_s", "scale_s")}
+    | {"link.delay_s", "link.queues", "link.queues.buffer_packets", "flow.size_mix"}
+    | {"flow.traffic_class"}  # a FIFO port does not look at it
+)
 
 
 @dataclass
@@ -65,51 +76,34 @@ class Model:
                 partial.write_text(text, encoding="ascii")
 
 
-def _link_fault(link: Link) -> str | None:
-    queue = link.queues[0]
-    if any(link.idle_slopes_bps):
-        return "credit-based shapers (idle_slopes)"
-    if link.scheduler != "fifo":
-        return f"the scheduler {link.scheduler}"
-    if link.framing != "udp-ethernet":
-        return f"framing: {link.framing}"
-    if link.loss:
-        return "a random loss"
-    if queue.buffer_bits is not None:
-        return "a buffer in bits or in time"
-    return "a buffer of 1 packet" if queue.buffer_packets == 1 else None
-
-
-def _flow_fault(flow: Flow) -> str | None:
-    if not isinstance(flow.traffic, Poisson | Gamma | Cbr):
-        return f"{flow.traffic.kind} traffic"
-    if flow.shaper:
-        return "a shaper"
-    if flow.clock:
-        return "a clock"
-    if len(set(flow.path)) < len(flow.path) or flow.hops > 254:
-        return "a path that visits a node twice, or has over 254 hops"
-    if len(flow.sizes) > MAX_SIZES:
-        return f"over {MAX_SIZES} packet sizes"
-    if any(bits % 8 or bits // 8 not in SIZES_B for bits, _ in flow.sizes):
-        return f"a packet size that is not a whole number of bytes from {SIZES_B[0]} to {SIZES_B[-1]}"
-    return None
+def _obstacles(network: Network) -> Iterator[str]:
+    yield from beyond_single_paths(network)
+    # INET may choose the routes itself, so the links without a flow count too.
+    yield from (
+        gap.phrase for gap in COVERAGE.gaps([network, *network.links, *network.nodes, *network.flows])
+    )
+    if len(network.flows) > MAX_FLOWS:
+        yield f"over {MAX_FLOWS:,} flows"
+    for link in network.links:
+        if link.queues[0].buffer_packets == 1:
+            yield f"the buffer of 1 packet of link {link.name}"
+    for flow in network.flows:
+        if len(set(flow.path)) < len(flow.path) or flow.hops > 254:
+            yield f"the path of flow {flow.name}, which visits a node twice or has over 254 hops"
+        if len(flow.sizes) > MAX_SIZES:
+            yield f"the packets of flow {flow.name}, which have over {MAX_SIZES} sizes"
+        if any(bits % 8 or bits // 8 not in SIZES_B for bits, _ in flow.sizes):
+            yield (
+                f"the packets of flow {flow.name}, whose sizes are not whole numbers of bytes "
+                f"from {SIZES_B[0]} to {SIZES_B[-1]}"
+            )
 
 
 def check_expressible(network: Network) -> None:
-    faults = [
-        *((f"link {link.name}", _link_fault(link)) for link in network.links),
-        *((f"flow {flow.name}", _flow_fault(flow)) for flow in network.flows),
-        *((f"node {node.name}", "a node delay" if node.delay_s else None) for node in network.nodes),
-        *(("it", obstacle) for obstacle in beyond_single_paths(network)),
-        ("it", f"over {MAX_FLOWS:,} flows" if len(network.flows) > MAX_FLOWS else None),
-    ]
-    for place, fault in faults:
-        if fault:
-            raise HopcastError(
-                f"{network.name}: {place} has {fault}, which the OMNeT++ model cannot express. "
-                "The built-in engine can."
-            )
+    if obstacle := next(_obstacles(network), None):
+        raise HopcastError(
+            f"{network.name}: the OMNeT++ model cannot express {obstacle}. The built-in engine can."
+        )
 
 
 def _size(flow: Flow) -> str:

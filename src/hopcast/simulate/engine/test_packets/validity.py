@@ -19,12 +19,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from hopcast.network import features
+from hopcast.network.features import Coverage
 from hopcast.network.flow import Flow
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, SEGMENTS_PER_ACKNOWLEDGEMENT
 from hopcast.network.link import Link
 from hopcast.network.model import Network
-from hopcast.network.traffic import Cbr, Poisson
-from hopcast.simulate.engine.layout import discipline_of
+from hopcast.network.traffic import Cbr
 from hopcast.simulate.engine.test_packets.passage import KNOWN_DISCIPLINES
 
 # The displaced work may be these shares of the least mean wait on the path.
@@ -34,6 +35,22 @@ MOST_TOO_FAST = 0.01
 MOST_OF_BUFFER = 0.001
 # Under more load from higher priorities a test packet could wait for ever, and the log would grow with it.
 MOST_HIGHER_LOAD = 0.95
+
+_OF_ANY_FLOW = features.EQUAL_PATHS | {"flow.traffic_class", "flow.size_mix", "flow.core"}
+# A tested flow's packets must come at moments that have nothing to do with the other flows' traffic.
+TESTED_FLOW = Coverage(_OF_ANY_FLOW | features.traffic_kinds("poisson", "cbr") | {"flow.traffic.is_periodic"})
+# Its ports, their nodes, and the flows that it meets there.
+SURROUNDINGS = Coverage(
+    _OF_ANY_FLOW
+    | features.DELAYS
+    | features.FRAMINGS
+    | features.QUEUES
+    | features.SHAPERS
+    | features.CLOCKS
+    | features.ANY_TRAFFIC
+    | features.schedulers(*KNOWN_DISCIPLINES)
+    | {"link.loss"}
+)
 
 
 @dataclass(frozen=True)
@@ -81,17 +98,24 @@ class _Displacement:
 
 
 def is_plain_port(link: Link) -> bool:
-    return link.is_ideal and discipline_of(link) in KNOWN_DISCIPLINES
+    return not SURROUNDINGS.lacks(link)
 
 
-def _sees_time_averages(flow: Flow) -> bool:
-    """Whether its packets come at moments that have nothing to do with the other flows' traffic."""
-    sender = flow.whole or flow
-    if sender.shaper or sender.is_tcp or sender.offset_s is not None:
+def _is_covered(network: Network, flow_index: int) -> bool:
+    flow = network.flows[flow_index]
+    if TESTED_FLOW.lacks(flow.whole or flow) or (flow.whole and isinstance(flow.whole.traffic, Cbr)):
         return False
-    if isinstance(sender.traffic, Poisson):
-        return True
-    return isinstance(sender.traffic, Cbr) and sender.runs_free and flow.whole is None
+    route = set(network.routes[flow_index])
+    return not SURROUNDINGS.lacks(
+        network,
+        *(network.links[index] for index in route),
+        *(node for node in network.nodes if node.name in flow.path),
+        *(
+            other
+            for other, own in zip(network.flows, network.routes, strict=True)
+            if not route.isdisjoint(own)
+        ),
+    )
 
 
 def _streams_on(network: Network, links: set[int]) -> list[_Stream]:
@@ -143,7 +167,7 @@ def can_take_test_packets(network: Network, flow_index: int) -> bool:
     flow = network.flows[flow_index]
     route = network.routes[flow_index]
     links = [network.links[index] for index in route]
-    if not _sees_time_averages(flow) or not all(map(is_plain_port, links)) or len(set(route)) < len(route):
+    if not _is_covered(network, flow_index) or len(set(route)) < len(route):
         return False
     own = _Stream(route, flow.traffic_class, flow.packets_per_s, flow, flow.largest_bits)
     streams = _streams_on(network, set(route))
