@@ -743,7 +743,6 @@ def test_a_bound_for_any_arrivals_does_not_depend_on_a_new_field_upstream(read, 
     assert_confirmed(read(network_file(APART, *SHIELDS[shield])), parts, [False, True, True])
 
 
-@pytest.mark.xfail(strict=True, reason="the port bounds take such a flow for one that only has no limit")
 @pytest.mark.parametrize("shield", SHIELDS)
 def test_no_bound_holds_at_the_ports_of_a_flow_with_a_new_field(read, shield):
     """The field may change the flow's frames or its queue, and not only when it sends."""
@@ -751,11 +750,11 @@ def test_no_bound_holds_at_the_ports_of_a_flow_with_a_new_field(read, shield):
 
 
 def test_a_new_field_of_the_whole_network_leaves_every_flow_unconfirmed(read):
-    case = read(network_file(APART, BOUNDED))
+    case = read(network_file(APART, BOUNDED, SOURCES["equipment"][1]))
     case = replace(case, network=with_new_field(case.network))
     for confirmed in (confirmed_by_predict, confirmed_by_plan, confirmed_by_bound):
         assert confirmed(case) == [False, False, False], confirmed.__name__
-    for source in ("simulation", "hvnet", "mhnet", "omnet", "measure"):
+    for source in ("simulation", "equipment", "hvnet", "mhnet", "omnet", "measure"):
         answer_for, _ = SOURCES[source]
         with pytest.raises(HopcastError, match="the gates of network small"):
             answer_for(case)

@@ -147,4 +147,4 @@ def equipped(network: Network, equipment: Equipment) -> Network:
     flows = network.flows
     if any(device.has_processing for device in devices.values()):
         flows = tuple(map(through_cores, flows))
-    return Network(network.name, tuple(nodes), tuple(links), flows)
+    return replace(network, nodes=tuple(nodes), links=tuple(links), flows=flows)

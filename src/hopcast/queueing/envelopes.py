@@ -77,6 +77,8 @@ class Envelopes:
         self.counts_smallest, self.is_exact = columns[2:].astype(bool)
         self.is_poisson = self.burst_packets == 0
         self.is_port_covered = np.array([not phrase for phrase in COVERAGE.lacks_at_ports(network)])
+        self.is_flow_covered = np.array([not _COVERAGE_OF_SHAPED.lacks(flow) for flow in network.flows])
+        """Apart from its traffic. Any other field may change its frames or its queue."""
 
 
 class Streams:
@@ -87,7 +89,8 @@ class Streams:
         flows = visits.of_flows
         links = visits.of_links
         table = visits.table
-        self.is_port_covered = envelopes.is_port_covered
+        self.is_port_covered = envelopes.is_port_covered.copy()
+        self.is_port_covered[table.links[~envelopes.is_flow_covered[visits.flows]]] = False
         self.is_poisson = envelopes.is_poisson[visits.flows]
         self.is_exact = envelopes.is_exact[visits.flows] & ~visits.is_left_to_hash
         smallest_bits = visits.wire_bits(flows.smallest_bits)
