@@ -70,7 +70,8 @@ def _lines(result: Forecast, row: Row, columns: list[str], others: list[str]) ->
         values = [
             format_time(row[f"sim_{n}"]) if is_supported(n, row["sim_packets"]) else "few" for n in columns
         ]
-        lines.append([*values, *(value_text(name, row[f"sim_{name}"]) for name in others), *blank])
+        values += [value_text(name, row[f"sim_{name}"]) if f"sim_{name}" in row else "" for name in others]
+        lines.append([*values, *blank])
         labels.append("    simulation")
     return [[label, *line] for label, line in zip(labels, lines, strict=True)]
 

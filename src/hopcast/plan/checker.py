@@ -13,7 +13,7 @@ from hopcast.network.cones import carried
 from hopcast.network.what_if import Failure
 from hopcast.predict.assessment import assess
 from hopcast.predict.models import Model
-from hopcast.predict.simulation.simulator import WORK_PER_FLOW
+from hopcast.predict.simulation.simulator import NO_BUDGET, WORK_PER_FLOW
 from hopcast.queueing.formulas import CaseLoad
 from hopcast.queueing.variant import Variant
 
@@ -25,11 +25,12 @@ WORK_PER_CASE = 5e6
 # What it costs for each flow to build a case's network, and to bound it by network calculus.
 BUILDING_WORK = 5e3
 BOUNDING_WORK = 2e4
+# A case is still built after the budget is spent, if that costs no more.
+LOOKING_BACK_WORK = 5e5
 # The routes of all failures are kept if they have no more steps together.
 MOST_KEPT_STEPS = 2e6
 BY_TRAFFIC = (Cause.NOT_CONFIRMED, Cause.POSSIBLE_OVERLOAD, Cause.QUEUEING, Cause.MEASURED, Cause.OVERLOAD)
 TOO_LARGE = "no bound confirms it, and too many flows can delay it for a simulation at this --effort"
-NO_BUDGET = "no bound confirms it, and the budget for simulations is spent"
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Breaks:
 class Budget:
     def __init__(self) -> None:
         self.left = 0.0
+        self.was_spent = False
+        """When the present case began. A case that has begun is simulated to its end."""
 
     def spend(self, packet_hops: float) -> None:
         self.left -= packet_hops
@@ -146,7 +149,12 @@ class Checker:
         if not is_open.any():
             return breaks
         flow_count = len(self.network.flows)
-        if self._budget.left < BUILDING_WORK * flow_count:
+        self._budget.was_spent = self._budget.left < BUILDING_WORK * flow_count
+        # In a small network it costs little to see whether earlier cases had the same cones.
+        looks_back = (
+            self._model.is_plain and self._effort > 0 and BUILDING_WORK * flow_count <= LOOKING_BACK_WORK
+        )
+        if self._budget.was_spent and not looks_back:
             return breaks.left_open(is_open & ~breaks.needs_proof, NO_BUDGET)
         is_simulated = is_open & self._fit_one_simulation(load, breaks.flows[is_open], breaks.flows)
         is_bounded = is_open & self._has_bucket[breaks.flows]

@@ -10,7 +10,8 @@ from hopcast.answers.answer import Basis, Cause
 from hopcast.base.arrays import Ints
 from hopcast.base.parallel import Report
 from hopcast.network.what_if import Failure
-from hopcast.plan.checker import BY_TRAFFIC, INTACT, NO_BUDGET, Breaks, Checker
+from hopcast.plan.checker import BY_TRAFFIC, INTACT, Breaks, Checker
+from hopcast.predict.simulation.simulator import NO_BUDGET
 
 LEAST_GROWTH = 0.01
 MOST_GROWTH = 1000.0
@@ -33,6 +34,8 @@ class Headroom:
     flow: int | None = None
     link: int | None = None
     """The first that are no longer confirmed."""
+    lacked_budget: bool = False
+    """Whether that is only because the budget was spent."""
     left_out: tuple[int, ...] = ()
     """The flows that cannot be confirmed however little traffic there is."""
 
@@ -102,7 +105,12 @@ class _Search:
         _, breaks = self._first
         row = int(breaks.causes.argmax())
         return Headroom(
-            confirmed, self._missed, self._failure, int(breaks.flows[row]), int(breaks.links[row])
+            confirmed,
+            self._missed,
+            self._failure,
+            int(breaks.flows[row]),
+            int(breaks.links[row]),
+            lacked_budget=bool((breaks.reasons == NO_BUDGET).all()),
         )
 
 

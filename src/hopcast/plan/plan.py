@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopcast.answers.answer import Cause
 from hopcast.base.arrays import Floats, Ints
 from hopcast.base.errors import some
 from hopcast.base.progress import progress_bar
@@ -21,7 +20,7 @@ from hopcast.predict.free_clocks import FIRING_TOGETHER, miss_if_firing_together
 from hopcast.predict.models import Model, equipped_model, plain_model
 from hopcast.predict.simulation.simulator import Simulator
 from hopcast.queueing.variant import Variant
-from hopcast.simulate.overload import Overload
+from hopcast.simulate.overload import Overload, overloaded_shapers
 from hopcast.trained.shipped_models import SIMULATION
 
 # A failure is a link's worst only if it raises the load by more than this share.
@@ -65,7 +64,9 @@ class Plan:
     @property
     def has_overload(self) -> bool:
         """Whether a port, a shaper or a TCP flow is overloaded in any case, with or without an SLO."""
-        return any(breaks.has_overload or Cause.SHAPER in breaks.causes for breaks in self.cases.values())
+        if overloaded_shapers(Variant(scale=self.scale).of(self.case.network)):
+            return True
+        return any(breaks.has_overload for breaks in self.cases.values())
 
 
 def _sweep(
@@ -113,7 +114,13 @@ def make_plan(
     failures += groups if options.fails_groups else []
     budget = Budget()
     most_work = max(options.effort, LEAST_EFFORT) * SIMULATION_WORK
-    simulator = Simulator(options.seed, most_work=most_work, only_judges=True, on_work=budget.spend)
+    simulator = Simulator(
+        options.seed,
+        most_work=most_work,
+        only_judges=True,
+        on_work=budget.spend,
+        is_spent=lambda: budget.was_spent,
+    )
     if calibration or options.probes:
         model = equipped_model(case, simulator, calibration, options.probes)
     else:

@@ -9,6 +9,7 @@ from hopcast.base.arrays import Floats
 from hopcast.base.parallel import Report
 from hopcast.network.what_if import Failure, link_failures
 from hopcast.plan.checker import Breaks, Checker
+from hopcast.predict.simulation.simulator import NO_BUDGET
 
 MOST_UPGRADES = 3
 # So many of the most blamed links are tried for each upgrade. In a large network it is one.
@@ -64,6 +65,8 @@ def find_upgrades(
     rates_bps = checker.formulas.links.rates_bps
     mendable = {failure: own.due_to_traffic() for failure, own in found.items()}
     breaks = {failure: own for failure, own in mendable.items() if len(own.flows)}
+    if all((own.reasons == NO_BUDGET).all() for own in breaks.values()):
+        return []
 
     def tried(cable: Failure) -> tuple[dict[Failure, Breaks], Failure, Floats]:
         links = list(cable.links)

@@ -128,6 +128,8 @@ def headroom_text(plan: Plan, headroom: Headroom) -> str:
     network = plan.case.network
     under = "" if headroom.failure == INTACT else f"with {failure_name(headroom.failure)} down, "
     place = f"{under}flow {network.flows[headroom.flow].name} at link {network.links[headroom.link].name}"
+    if not headroom.confirmed and headroom.lacked_budget:
+        return "not known, since the budget for simulations is spent. Raise --effort"
     if not headroom.confirmed:
         return f"none. Even at {LEAST_GROWTH:g} times the traffic, {place} is not confirmed"
     factor = f"{_factor(headroom.confirmed)} times the traffic"

@@ -97,7 +97,7 @@ def assess(model: Model, network: Network, is_asked: Flags | None = None) -> Ass
     # A measured model vouches for more than a bound does, so it is asked about every limit.
     asked = _with_open_limits(network, first) if model.is_plain else network
     if is_predicted.any():
-        prediction = over_equal_paths(asked, is_predicted, model.predictor, is_bounded)
+        prediction = over_equal_paths(asked, is_predicted, model.predictor, is_bounded, not model.is_plain)
     else:
         prediction = Prediction.of(Answer.of(Basis.SIMULATION, len(slos)))
     if is_asked is None and not model.simulator.duration_s and "packets" in prediction.details:

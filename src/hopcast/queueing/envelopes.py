@@ -76,6 +76,9 @@ class Envelopes:
         self.packets_per_s, self.burst_packets = columns[:2]
         self.counts_smallest, self.is_exact = columns[2:].astype(bool)
         self.is_poisson = self.burst_packets == 0
+        is_tcp = np.array([flow.is_tcp for flow in network.flows])
+        self.is_unbiased = (self.is_exact | ~self.is_poisson) & ~is_tcp
+        """Whether it sends at times that say nothing of how much Poisson traffic came before."""
         self.is_port_covered = np.array([not phrase for phrase in COVERAGE.lacks_at_ports(network)])
         self.is_flow_covered = np.array([not _COVERAGE_OF_SHAPED.lacks(flow) for flow in network.flows])
         """Apart from its traffic. Any other field may change its frames or its queue."""

@@ -177,7 +177,7 @@ class Formulas:
         distances = self._distances(visits, rates_bps)
         answers += self._floors(visits, slos, distances, slos.stated if finds_overloads else LATENCIES)
         for basis in self._bases():
-            ports = port_bounds(load.streams, rates_bps, variant.scale, allows_chance=basis != Basis.PROOF)
+            ports = port_bounds(load.streams, rates_bps, variant.scale, basis != Basis.PROOF, slos.stated)
             answers.append(self._bound(visits, ports, basis, variant.scale, distances))
             if basis == self._bases()[0]:
                 strains = np.where(ports.delays_s < np.inf, ports.delays_s.clip(max=1e3), 1e3 + loads)
@@ -260,7 +260,9 @@ class Formulas:
         before_s = self.flows.first_node_s.copy()
         for index in self._shaped:
             before_s[index] += longest_shaper_wait_s(self.network.flows[index].scaled(scale))
-        return path_bounds(visits, ports, basis, before_s[visits.table.flows], distances.nearest_s)
+        flows = visits.table.flows
+        is_unbiased = self.envelopes.is_unbiased[flows]
+        return path_bounds(visits, ports, basis, before_s[flows], distances.nearest_s, is_unbiased)
 
 
 class StatedFormulas(Formulas):

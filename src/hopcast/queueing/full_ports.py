@@ -76,7 +76,7 @@ class FullPorts:
         )
         late_s = visits.summed(np.where(self.sure_loads > 0, nominal_loads * lacking_s, 0))
         sure_loads = visits.summed(self.sure_loads)
-        sure = Arrivals(sure_loads, arrivals.squares_s, late_s)
+        sure = Arrivals(sure_loads, arrivals.squares_s, late_s, arrivals.late_squares_s2)
         falling_s = ports.backlog_s(sure, sure_loads - np.minimum((1 - MARGIN) * sure_loads, 1))
 
         # While it drops packets its buffer is full, and the delay of that depends on the sizes in it.

@@ -127,7 +127,7 @@ class MG1Estimates:
         """Packets of one size that have come over one link no faster than this do not wait for each other."""
         if feeder is None:
             return 1.0
-        _, load, _, evenness = self._moments(place)
+        *_, evenness = self._moments(place)
         links = self._network.links
         spacing = min(links[place[0]].rate_bps / links[feeder].rate_bps, 1)
         spaced = self._queues[place].fed_loads[feeder] * spacing * evenness**2
@@ -135,7 +135,7 @@ class MG1Estimates:
             sum(self._queues[place[0], queue].fed_loads.values())
             for queue in range(len(links[place[0]].queues))
         )
-        return max(1 - spaced / every, 0) / (1 - spaced) if load < 1 else 1.0
+        return max(1 - spaced / every, 0) / (1 - spaced) if spaced < 1 else 0.0
 
     def _stops(self, index: int) -> list[tuple[Place, float]]:
         flow = self._network.flows[index]

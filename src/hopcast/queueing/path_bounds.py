@@ -8,13 +8,14 @@ from hopcast.answers.answer import Answer, Basis, Estimate, texts
 from hopcast.answers.judge import NEGLIGIBLE_LOSS
 from hopcast.base.arrays import Flags, Floats
 from hopcast.queueing.network_arrays import Visits
-from hopcast.queueing.port_bounds import PortBounds
+from hopcast.queueing.port_bounds import LATE_SHARE, PortBounds
+from hopcast.tables.statistics import QUANTILES
 
 NO_PROOF = "only a proof can confirm a maximum, and none holds for the traffic that it meets"
 
 
 def path_bounds(
-    visits: Visits, ports: PortBounds, basis: Basis, before_s: Floats, nearest_s: Floats
+    visits: Visits, ports: PortBounds, basis: Basis, before_s: Floats, nearest_s: Floats, is_unbiased: Flags
 ) -> Answer:
     """`before_s` is the most that a flow takes up to its first port, and `nearest_s` its least latency."""
     table = visits.table
@@ -37,6 +38,10 @@ def path_bounds(
         "mean_s": Estimate.at_most(np.where(has_even_loss, before_s + table.mean(steps_s), longest_s)),
         "variance_s2": widest_variance(nearest_s, longest_s),
     }
+    for name, delays_s in ports.usual_delays_s.items():
+        usual_s = before_s + table.largest(visits.at_steps(delays_s) + links.delays_s[table.links])
+        loses_few = most_loss <= (1 - LATE_SHARE) * (1 - QUANTILES[name]) - NEGLIGIBLE_LOSS
+        statistics[name] = Estimate.at_most(np.where(loses_few & is_unbiased, usual_s, np.inf))
     if basis == Basis.PROOF:
         statistics["max_s"] = replace(
             Estimate.unknown(len(longest_s)), why_high=texts(len(longest_s), NO_PROOF)

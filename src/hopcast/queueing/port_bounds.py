@@ -6,7 +6,9 @@ until none implies a larger one. Any such set holds: the first packet to exceed 
 traffic that had kept to theirs.
 """
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from hopcast.queueing.envelopes import Streams
 from hopcast.queueing.full_ports import FullPorts
 from hopcast.queueing.offered import Offered
 from hopcast.queueing.port_delays import RARITY, Arrivals, Ports
+from hopcast.tables.statistics import QUANTILES
 
 # A spread that has to rise is raised by this factor more, so that the rounds end soon.
 _OVERSHOOT = 1.1
@@ -22,6 +25,8 @@ _OVERSHOOT = 1.1
 _MOST_ROUNDS = 60
 # The simulator rounds each frame and each gap to a picosecond.
 _ROUNDING_S = 2e-12
+# Of the packets that a quantile allows to be late, this share may exceed its bound. The others may be lost.
+LATE_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class PortBounds:
     delays_s: Floats
     """From a packet's arrival until it has been passed on, without the link's delay. It may be infinite."""
     may_drop: Flags
+    usual_delays_s: dict[str, Floats]
+    """By quantile, delays that all but its `LATE_SHARE` keep to at every port of a path."""
 
 
 class _Analysis:
@@ -61,6 +68,8 @@ class _Analysis:
         )
         self._slots = 2 * visits.places + streams.is_main
         self._step_loads = self._packets_per_s * self._packet_s
+        squares_s2 = streams.square_bits2 / rates_bps[visits.table.links] ** 2
+        self._step_squares_s = self._packets_per_s * squares_s2
         self._loads, self._squares_s = self._steady_arrivals()
         self._own_bursts_s = self._by_feeder(self._bursts * self._packet_s)
         self._own_bursts_s[0][streams.has_acknowledgements] = np.inf
@@ -79,7 +88,7 @@ class _Analysis:
         """Return the loads and squared packet times. Hashed Poisson flows count as far as they collide."""
         visits = self._visits
         streams = self._streams
-        squares_s = self._packets_per_s * streams.square_bits2 / self._rates_bps[visits.table.links, 0] ** 2
+        squares_s = self._step_squares_s
         is_hashed = streams.is_poisson & visits.is_left_to_hash
         loads = self._by_feeder(np.where(is_hashed, 0, self._step_loads))
         all_squares_s = self._by_feeder(np.where(is_hashed, 0, squares_s))
@@ -93,7 +102,10 @@ class _Analysis:
     def _arrivals(self, lateness_s: Floats) -> tuple[Arrivals, Arrivals]:
         """Return what comes over each port's main feeder, and all else."""
         bursts_s = self._own_bursts_s + self._by_feeder(self._step_loads * lateness_s)
-        others, main = map(Arrivals, self._loads, self._squares_s, bursts_s)
+        late_squares_s2 = self._by_feeder(
+            self._step_squares_s * np.where(self._step_squares_s, lateness_s, 0)
+        )
+        others, main = map(Arrivals, self._loads, self._squares_s, bursts_s, late_squares_s2)
         return main, others
 
     def _delays_s(self, main: Arrivals, others: Arrivals) -> Floats:
@@ -123,7 +135,19 @@ class _Analysis:
         fits = (packets <= links.buffer_packets) & (bits <= links.buffer_bits)
         return ~(fits & self._streams.is_port_covered[:, None])
 
-    def solve(self) -> PortBounds:
+    def _usual_delays_s(self, quantile: str, lateness_s: Floats, delays_s: Floats) -> Floats:
+        """When a packet reaches a port depends on the traffic, so its own lateness widens the window too."""
+        visits = self._visits
+        most_hops = max(visits.table.largest(np.ones(len(lateness_s))).max(initial=1), 1)
+        rarity = math.log(most_hops / (LATE_SHARE * (1 - QUANTILES[quantile])))
+        own_s = visits.largest(lateness_s).max(axis=1)[visits.table.links]
+        arrivals = self._arrivals(lateness_s + np.where(self._streams.is_poisson, own_s, 0))
+        ports = replace(self._ports, rarities=np.full(self._rates_bps.shape, rarity))
+        usual_s = np.fmin(ports.delays_s(*arrivals) + self._passing_s, delays_s)
+        is_one_group = self._ports.rarities == RARITY
+        return np.where(is_one_group & self._streams.is_port_covered[:, None], usual_s, delays_s)
+
+    def solve(self, quantiles: Iterable[str]) -> PortBounds:
         visits = self._visits
         ceilings_s = np.where(self._streams.is_port_covered[:, None], self._ceilings_s, np.inf)
         spreads_s = np.zeros(self._links.shape)
@@ -140,7 +164,8 @@ class _Analysis:
                 implied_s = np.where(self._full.is_full, np.fmin(slacks_s, delays_s), delays_s)
             rises = ~(implied_s <= spreads_s) & np.isfinite(spreads_s)
             if not rises.any():
-                return PortBounds(delays_s, self._may_drop(unlimited_s, lateness_s))
+                usual_s = {name: self._usual_delays_s(name, lateness_s, delays_s) for name in quantiles}
+                return PortBounds(delays_s, self._may_drop(unlimited_s, lateness_s), usual_s)
             rounds += 1
             raised_s = np.nan_to_num(_OVERSHOOT * implied_s, nan=np.inf, posinf=np.inf)
             if rounds > _MOST_ROUNDS:
@@ -148,9 +173,13 @@ class _Analysis:
             spreads_s = np.where(rises, raised_s, spreads_s)
 
 
-def port_bounds(streams: Streams, rates_bps: Floats, scale: float, allows_chance: bool) -> PortBounds:
+def port_bounds(
+    streams: Streams, rates_bps: Floats, scale: float, allows_chance: bool, limited: Iterable[str]
+) -> PortBounds:
     """Return the bounds for `scale` times the traffic, on links of these rates.
 
-    Unless it `allows_chance`, they hold for every packet, and Poisson traffic has no limit.
+    Unless it `allows_chance`, they hold for every packet, and Poisson traffic has no limit. If it does, the
+    quantiles among the `limited` statistics get bounds of their own.
     """
-    return _Analysis(streams, rates_bps, scale, allows_chance).solve()
+    quantiles = [name for name in limited if name in QUANTILES and allows_chance]
+    return _Analysis(streams, rates_bps, scale, allows_chance).solve(quantiles)

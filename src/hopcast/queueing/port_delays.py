@@ -31,15 +31,16 @@ class Arrivals:
     """Of its Poisson traffic."""
     burst_s: Floats
     """That of its token buckets, and what the ports before have held back."""
+    late_squares_s2: Floats
+    """The `squares_s` of each flow, times how long those ports can have held it back."""
 
     def __add__(self, other: "Arrivals") -> "Arrivals":
-        return Arrivals(
-            self.load + other.load, self.squares_s + other.squares_s, self.burst_s + other.burst_s
-        )
+        return Arrivals(*(own + vars(other)[name] for name, own in vars(self).items()))
 
     def part(self, share: Floats) -> "Arrivals":
         burst_s = np.where(share > 0, share * self.burst_s, 0)
-        return Arrivals(share * self.load, share**2 * self.squares_s, burst_s)
+        late_squares_s2 = np.where(share > 0, share**2 * self.late_squares_s2, 0)
+        return Arrivals(share * self.load, share**2 * self.squares_s, burst_s, late_squares_s2)
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,13 @@ class Ports:
     rarities: Floats
     """`RARITY` for each group of Poisson flows that may be shifted against the others without limit."""
 
+    @np.errstate(divide="ignore", invalid="ignore")
     def backlog_s(self, traffic: Arrivals, spare: Floats) -> Floats:
         """Return the most that the traffic gets ahead of its load plus this spare share."""
-        of_poisson_s = self.rarities * (traffic.squares_s / (2 * spare) + self.largest_s / 3) + self.largest_s
+        # The spare share has to be granted for the time that it was held back too, so less of it may be best.
+        used = np.fmin(spare, traffic.squares_s * np.sqrt(self.rarities / (2 * traffic.late_squares_s2)))
+        of_poisson_s = self.rarities * (traffic.squares_s / (2 * used) + self.largest_s / 3) + self.largest_s
+        of_poisson_s += np.nan_to_num(used * traffic.late_squares_s2 / traffic.squares_s, posinf=np.inf)
         backlog_s = traffic.burst_s + np.where(traffic.squares_s > 0, of_poisson_s, 0)
         return np.where(spare >= 0, backlog_s, np.inf)
 

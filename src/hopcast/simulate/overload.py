@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from hopcast.base.units import format_rate
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
@@ -9,8 +11,12 @@ from hopcast.network.scheduling import TOLERANCE, Place
 from hopcast.network.tcp_load import check_tcp_buffers
 from hopcast.simulate.fluid import Fluid
 
-# An overloaded queue is simulated with this buffer. Other flows only see that its port is busy.
+# An overloaded queue is simulated with a buffer that never runs empty, so that its port stays busy.
 STAND_IN_BUFFER_PACKETS = 2000
+# Bursty traffic needs a larger one. Those of all queues hold no more than this together.
+MOST_STAND_IN_PACKETS = 1_000_000
+# A queue runs empty with a chance that falls as e to the minus this.
+_RARITY_OF_IDLING = 10
 
 
 def overloaded_shapers(network: Network) -> dict[int, str]:
@@ -64,31 +70,60 @@ def _overloaded_queues(fluid: Fluid) -> dict[Place, str]:
     return queues
 
 
+def _stand_in_packets(fluid: Fluid, place: Place, flows: list[Flow]) -> float:
+    """Return the buffer that outlasts the silences of an overloaded queue's traffic."""
+    rates = np.array([flow.shaped_packets_per_s for flow in flows])
+    bursts = [flow.traffic.burstiness(rate) for flow, rate in zip(flows, rates, strict=True)]
+    sizes = np.array([flow.packet_size_bits for flow in flows])
+    sizes = sizes / np.average(sizes, weights=rates)
+    dispersion = np.average(sizes**2 * [each.dispersion for each in bursts], weights=rates)
+    excess = max(-fluid.spare(place), TOLERANCE) / fluid.offered[place[0]][place[1]]
+    of_chance = (dispersion - 1) * min(STAND_IN_BUFFER_PACKETS, _RARITY_OF_IDLING / (2 * excess))
+    of_cycles = 2 * (rates * sizes) @ [each.backlog_s for each in bursts]
+    return max(STAND_IN_BUFFER_PACKETS, float(max(of_chance, 0) + of_cycles))
+
+
 @dataclass(frozen=True)
 class Overload:
     queues: dict[Place, str]
     """A description of each overloaded queue of a port."""
     flows: dict[int, str]
     """The first of them on each flow's path."""
+    needed_packets: dict[Place, float]
+    """The buffer with which each of them would keep its port busy."""
 
     @classmethod
     def of(cls, network: Network) -> "Overload":
         """A network in which TCP could fill an unlimited buffer is refused."""
         check_tcp_buffers(network)
         if not any(queue.unlimited for link in network.links for queue in link.queues):
-            return cls({}, {})
+            return cls({}, {}, {})
         fluid = Fluid.of(network)
         queues = _overloaded_queues(fluid)
         hit = ([queues[place] for place in places if place in queues] for places in fluid.places)
-        return cls(queues, {flow: reasons[0] for flow, reasons in enumerate(hit) if reasons})
+        visitors = fluid.visitors()
+        needed_packets = {
+            place: _stand_in_packets(fluid, place, [network.flows[flow] for flow, _ in visitors[place]])
+            for place in queues
+        }
+        return cls(queues, {flow: reasons[0] for flow, reasons in enumerate(hit) if reasons}, needed_packets)
+
+    @property
+    def _most_packets(self) -> int:
+        return max(MOST_STAND_IN_PACKETS // len(self.queues), STAND_IN_BUFFER_PACKETS)
+
+    @property
+    def idling_links(self) -> list[int]:
+        """Those that are always busy in the long run, but may not be with their stand-in buffers."""
+        return [link for (link, _), packets in self.needed_packets.items() if packets > self._most_packets]
 
     def contained(self, network: Network) -> Network:
         """The network with a buffer on each overloaded queue, so that the other flows can be simulated."""
         if not self.queues:
             return network
         links = list(network.links)
-        for index, number in self.queues:
+        for (index, number), packets in self.needed_packets.items():
             queues = list(links[index].queues)
-            queues[number] = replace(queues[number], buffer_packets=STAND_IN_BUFFER_PACKETS)
+            queues[number] = replace(queues[number], buffer_packets=int(min(packets, self._most_packets)))
             links[index] = replace(links[index], queues=tuple(queues))
         return replace(network, links=tuple(links))

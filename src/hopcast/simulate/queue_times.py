@@ -38,6 +38,8 @@ class QueueTimes:
     """A shorter run would miss a part of a pattern or of a schedule."""
     lead_s: float = 0.0
     """What its regular traffic takes to reach its long run."""
+    light_burst_s: float = 0.0
+    """The longest burst of the sources that are too light to count for `burst_s`."""
 
     @property
     def spell_s(self) -> float:

@@ -6,7 +6,7 @@ These figures size the runs and widen their intervals.
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -194,6 +194,7 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
     times = QueueTimes(
         spare, variance_s, buffer_s, service_s, surplus_s, burst_s, burst_wait_s, overloaded_share, phase_s
     )
+    times = replace(times, light_burst_s=float(memories_s[~counted].max(initial=0)))
     patterns = [
         Pattern(flow, load, traffic.clocks.slip(index))
         for (index, _), flow, load, is_counted in zip(visits, flows, loads, counted, strict=True)

@@ -2,6 +2,7 @@
 
 Where few are possible in its cone, they are all tried. Otherwise each of its paths is crowded as far as the
 hashes can, once by itself and once with the links upstream, whose queues bunch the traffic that it meets.
+A link that the others leave too few flows for is crowded first in a placement of its own.
 """
 
 import math
@@ -12,7 +13,7 @@ from itertools import product
 
 import numpy as np
 
-from hopcast.base.arrays import Flags
+from hopcast.base.arrays import Flags, Ints
 from hopcast.network.cones import carried
 from hopcast.network.equal_paths import is_hashed
 from hopcast.network.flow import Flow
@@ -48,12 +49,32 @@ def _harms(flow: Flow) -> tuple[float, float, float]:
     return burst_packets * flow.packet_size_bits, flow.largest_bits, -flow.traffic_class
 
 
+@dataclass(frozen=True)
+class _Crowding:
+    route: Route
+    moved: dict[int, Route]
+    short: list[int]
+    """The links of the route that could be fuller, had other links not taken their flows."""
+
+
+def _turns_through_nodes(network: Network) -> Ints:
+    """Return each link into a node beside each link of that node, as [(feeder, fed), turns]."""
+    touching = defaultdict(list)
+    for index, link in enumerate(network.links):
+        touching[link.source].append(index)
+        touching[link.target].append(index)
+    turns = [(index, other) for index, link in enumerate(network.links) for other in touching[link.target]]
+    return np.array(turns, np.int64).T
+
+
 class Collisions:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, shares_nodes: bool) -> None:
+        """If it `shares_nodes`, as measured equipment may, flows meet at a node without a common link."""
         self._network = network
+        self._shares_nodes = shares_nodes
         self._router = Router(network.links)
         self._ways: dict[int, Ways] = {}
-        self._crowdings: dict[Hashable, list[tuple[Route, dict[int, Route]]]] = defaultdict(list)
+        self._crowdings: dict[Hashable, list[_Crowding]] = defaultdict(list)
         formulas = Formulas(network)
         offered = formulas.intact.offered
         self._crowded_loads = offered.crowded_bps.sum(axis=1) / formulas.links.rates_bps
@@ -69,6 +90,8 @@ class Collisions:
         for link, flow in zip(table.links.tolist(), table.rows.tolist(), strict=True):
             self._visitors[link].add(flow)
         self._feeders, self._fed = formulas.turns(table)
+        if shares_nodes:
+            self._feeders, self._fed = np.hstack([[self._feeders, self._fed], _turns_through_nodes(network)])
         is_contested = np.bincount(table.links[is_open], minlength=len(network.links)).astype(np.float64)
         self.is_affected: Flags = table.crossing(carried(is_contested, self._feeders, self._fed) > 0)
         """Whether a hash decides on anything in each flow's cone."""
@@ -81,6 +104,8 @@ class Collisions:
     def _signature(self, route: Route) -> Hashable:
         """Return a key that is equal for paths that differ only in their names, as over two spines."""
         network = self._network
+        if self._shares_nodes:
+            return route
         return tuple(
             (
                 replace(network.links[link], source="", target="", number=1, groups=()),
@@ -101,10 +126,10 @@ class Collisions:
             found |= {flows[place] for place in worst if harm[place] > harm.min()}
         return found
 
-    def _crowded(self, route: Route, first: int, upstream: tuple[int, ...]) -> dict[int, Route]:
+    def _crowded(self, route: Route, first: int, ahead: tuple[int, ...]) -> _Crowding:
         """Return the flows to move, so that `first` takes the route and each link is as full as may be.
 
-        The links `upstream` come first.
+        The links `ahead` come first.
         """
         network = self._network
         links = network.links
@@ -120,7 +145,8 @@ class Collisions:
         def fullest_first(chosen: Iterable[int]) -> list[int]:
             return sorted(chosen, key=lambda link: -self._crowded_loads[link])
 
-        for link in fullest_first(upstream) + fullest_first(route):
+        short = []
+        for link in fullest_first(ahead) + fullest_first(route):
             # A flow that is moved takes this link, and as much of the route as it can.
             costs = defaultdict(float, dict.fromkeys(route, -1.0) | {link: -1000.0})
             flows = sorted(self._candidates[link], key=lambda flow: -network.flows[flow].rate_bps)
@@ -138,7 +164,9 @@ class Collisions:
                 if is_there or lacking > 1e-9 or network.flows[flow].is_tcp:
                     moved[flow] = self._ways_of(flow).cheapest(costs.__getitem__)
                     lacking -= 0 if is_there else links[link].utilisation_by(network.flows[flow])
-        return moved
+            if lacking > 1e-9 and link in route:
+                short.append(link)
+        return _Crowding(route, moved, short)
 
     def _contested_around(self, flow: int) -> list[int]:
         """Return the links of its cone to which a hash may send a flow or not."""
@@ -164,18 +192,21 @@ class Collisions:
             alike = {self._signature(route): route for route in (*own_routes, self._network.routes[flow])}
             own_routes = list(alike.values())
         for route in own_routes:
-            yield self._crowded_once(route, flow, ())
+            plain = self._crowded_once(route, flow, ())
+            yield plain.moved
+            for link in plain.short:
+                yield self._crowded_once(route, flow, (link,)).moved
             if upstream:
-                yield self._crowded_once(route, flow, tuple(upstream))
+                yield self._crowded_once(route, flow, tuple(upstream)).moved
 
-    def _crowded_once(self, route: Route, flow: int, upstream: tuple[int, ...]) -> dict[int, Route]:
+    def _crowded_once(self, route: Route, flow: int, ahead: tuple[int, ...]) -> _Crowding:
         """A placement that crowds a path serves every flow that it has on that path."""
-        known = self._crowdings[self._signature(route), upstream]
-        for crowded_route, moved in known:
-            if moved.get(flow, self._network.routes[flow]) == crowded_route:
-                return moved
-        known.append((route, self._crowded(route, flow, upstream)))
-        return known[-1][1]
+        known = self._crowdings[self._signature(route), ahead]
+        for crowding in known:
+            if crowding.moved.get(flow, self._network.routes[flow]) == crowding.route:
+                return crowding
+        known.append(self._crowded(route, flow, ahead))
+        return known[-1]
 
     def worst_for(self, flows: list[int]) -> Placements:
         """Return placements for as many of these flows as `MOST_PLACEMENTS` allow, the first ones first."""

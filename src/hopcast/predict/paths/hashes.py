@@ -21,7 +21,7 @@ TOO_MANY = "the hashes can place the flows around it in more ways than were simu
 
 
 def over_equal_paths(
-    network: Network, is_wanted: Flags, predictor: Predictor, is_bounded: Flags
+    network: Network, is_wanted: Flags, predictor: Predictor, is_bounded: Flags, shares_nodes: bool
 ) -> Prediction:
     """Return the prediction over all parts of each split, and over the hashes.
 
@@ -30,7 +30,7 @@ def over_equal_paths(
     prediction = over_splits(network, is_wanted, predictor)
     if not any(map(is_hashed, network.flows)):
         return prediction
-    collisions = Collisions(network)
+    collisions = Collisions(network, shares_nodes)
     is_affected = collisions.is_affected & is_wanted
     open_flows = np.flatnonzero(is_affected & ~is_bounded).tolist()
     placements = collisions.worst_for(sorted(open_flows, key=lambda flow: not network.flows[flow].slo))

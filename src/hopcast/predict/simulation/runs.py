@@ -9,13 +9,14 @@ import numpy as np
 from hopcast.base.arrays import Flags, Floats
 from hopcast.base.parallel import in_parallel, usable_cores
 from hopcast.base.seeds import stream
+from hopcast.network.cones import Cones
 from hopcast.network.equal_paths import wholes
 from hopcast.network.model import Network
 from hopcast.predict.simulation.intervals import SampleIntervals
 from hopcast.predict.simulation.light_flows import test_packet_rates
 from hopcast.predict.simulation.run_plan import RunPlan
 from hopcast.predict.simulation.sample import GROUPS, Sample
-from hopcast.predict.simulation.upstream import OtherQueues, with_upstream
+from hopcast.predict.simulation.upstream import Blockers, with_upstream
 from hopcast.simulate.builtin import hop_counts
 from hopcast.simulate.engine.run import (
     MAX_DURATION_S,
@@ -65,7 +66,7 @@ class Runs:
         ports = Overload.of(network)
         self.network = network
         self.is_wanted = is_wanted
-        self.overload = Overload(ports.queues, ports.flows | overloaded_shapers(network))
+        self.overload = replace(ports, flows=ports.flows | overloaded_shapers(network))
         self.most_work = most_work
         self.work = 0.0
         """The packet-hops so far."""
@@ -91,7 +92,11 @@ class Runs:
             self._first_run_s = duration_s / GROUPS
         else:
             self.plan, self._first_run_s = self._planned(timescales)
-        self.other_queues = OtherQueues.of(self.plan, self.test_packets_per_s)
+        if ports.idling_links:
+            is_idling = np.isin(np.arange(len(network.links)), ports.idling_links).astype(np.float64)
+            is_clear = Cones(network).largest_of_links(is_idling) == 0
+            self.plan = replace(self.plan, settled=self.plan.settled & is_clear)
+        self.blockers = Blockers.of(self.plan, self.test_packets_per_s)
         self.sample = Sample(self.plan, fixed_ps / PS_PER_S)
         self._waits_s = np.empty(0)
 

@@ -62,9 +62,9 @@ class _Statistics:
             value, of = intervals.statistic(name), intervals.mean if name == "mean_s" else intervals.variance
         return value, of(LIKELY), Interval(of(self._low_student).low, of(SURE).high)
 
-    def _with_other_queues(self, name: str, high: Floats) -> Floats:
-        """Either the runs are long enough for the other queues' spells, or their worst effect is added."""
-        others = self._runs.other_queues
+    def _with_blockers(self, name: str, high: Floats) -> Floats:
+        """Either the runs are long enough for the blockers' spells, or their worst effect is added."""
+        others = self._runs.blockers
         if others is None or name not in (*QUANTILES, "mean_s", "variance_s2"):
             return high
         _, _, over_spells = self._ends(
@@ -86,7 +86,7 @@ class _Statistics:
 
     def estimate(self, name: str) -> Estimate:
         value, likely, sure = self._ends(name, self._intervals)
-        sure = Interval(sure.low, self._with_other_queues(name, sure.high))
+        sure = Interval(sure.low, self._with_blockers(name, sure.high))
         is_known = ~self.is_stuck & ((self.delivered > 0) | (name in ("loss", GOODPUT)))
         fixed_s = self._runs.sample.fixed_s if name in LATENCIES else 0.0
 

@@ -2,6 +2,7 @@
 network file leaves out.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -40,7 +41,8 @@ COVERAGE = Coverage(
     | {"link.scheduler=*", "link.scheduler_settings", "link.idle_slopes_bps", "link.loss"}
 )
 NOT_SETTLED = "the runs are too short for its queues to reach their long run"
-TESTED = "it has few packets of its own, so its statistics are those of test packets that take no capacity"
+NO_BUDGET = "no bound confirms it, and the budget for simulations is spent"
+TESTED = "it has few packets of its own, so the simulation follows test packets that take no capacity"
 # What setting one flow's runs up costs, in packet-hops, however few packets it has.
 WORK_PER_FLOW = 1e5
 # The flows that are still open get runs of their own if their cone takes at most this share of the work.
@@ -98,6 +100,8 @@ class Simulator:
     shows_progress: bool = False
     on_work: Report | None = None
     """It is told of the packet-hops, in place of a progress bar."""
+    is_spent: Callable[[], bool] = lambda: False
+    """While this holds, only the cones that are known already get an answer."""
     _known: dict[Cone, Prediction] = field(default_factory=dict, init=False)
 
     def __call__(self, network: Network, is_wanted: Flags) -> Prediction:
@@ -120,6 +124,8 @@ class Simulator:
         if not self.only_judges:
             return self._simulate(cone)
         if cone not in self._known:
+            if self.is_spent():
+                return unanswered(len(cone.network.flows), NO_BUDGET)
             self._known[cone] = self._simulate(cone)
         return self._known[cone]
 

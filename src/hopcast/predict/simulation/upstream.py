@@ -56,8 +56,8 @@ def with_upstream(timescales: Timescales, test_packets_per_s: Mapping[int, float
 
 
 @dataclass(frozen=True)
-class OtherQueues:
-    """What the other queues of a cone's ports can do to each flow.
+class Blockers:
+    """What light, bursty flows and the other queues of a cone's ports can do to each flow.
 
     They cannot make its queues grow. But their packets get in its way, and they may be busy only in rare,
     long spells that no run has met.
@@ -67,20 +67,22 @@ class OtherQueues:
     """How many of its packets such a spell lasts for."""
     settled: Flags
     blocking_s: Floats
-    """The most that they add to its latency. That is finite only for lower priorities."""
+    """The most that they add to its latency. Among other queues, only lower priorities have a limit."""
 
     @classmethod
-    def of(cls, plan: RunPlan, test_packets_per_s: Mapping[int, float]) -> "OtherQueues | None":
-        """Return None if every port has one queue in use."""
+    def of(cls, plan: RunPlan, test_packets_per_s: Mapping[int, float]) -> "Blockers | None":
+        """Return None if there are none."""
         timescales = plan.timescales
         network = timescales.fluid.network
         queue_counts = np.bincount([link for link, _ in timescales.queues], minlength=len(network.links))
-        if queue_counts.max() <= 1:
+        if queue_counts.max() <= 1 and not any(each.light_burst_s for each in timescales.queues.values()):
             return None
         lengths_s = np.zeros(len(network.links))
         packet_s = np.zeros(len(network.links))
         for (link, _), times in timescales.queues.items():
-            lengths_s[link] = max(lengths_s[link], times.spell_s + times.memory_s)
+            lengths_s[link] = max(lengths_s[link], times.spell_s + times.memory_s, times.light_burst_s)
+            if times.light_burst_s:
+                packet_s[link] = max(packet_s[link], times.service_s)
             if queue_counts[link] > 1:
                 has_priorities = network.links[link].scheduling.has_priorities
                 packet_s[link] = max(packet_s[link], times.service_s if has_priorities else np.inf)
