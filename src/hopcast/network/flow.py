@@ -185,6 +185,11 @@ class Flow:
         return self.traffic.has_equal_gaps and len(self.sizes) == 1
 
     @property
+    def is_scheduled(self) -> bool:
+        """Whether it sends at times that are fixed against those of other such flows."""
+        return isinstance(self.traffic, Clocked) and not self.runs_free
+
+    @property
     def runs_free(self) -> bool:
         """Whether a clock, its own or its shaper's, sends its packets at any phase against all others."""
         if not isinstance(self.traffic, Clocked):

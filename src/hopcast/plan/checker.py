@@ -89,7 +89,7 @@ class Checker:
         self.network = model.case.network
         self.formulas = model.formulas(self.network)
         self.is_large = cases * len(self.formulas.routes.intact.steps) > MOST_KEPT_STEPS
-        self.has_schedule = len({flow.offset_s for flow in self.network.flows} - {None}) > 1
+        self.has_schedule = sum(flow.is_scheduled for flow in self.network.flows) > 1
         self._model = model
         self._budget = budget
         self._effort = effort

@@ -23,7 +23,7 @@ class QueueTimes:
     service_s: float
     """Of the largest packet."""
     surplus_s: float
-    """How much longer that takes than its flow's mean packet."""
+    """How much longer that takes than its flow's mean packet, or the `bunch_s` if that is more."""
     burst_s: float
     """For how long the slowest of its sources keeps it busier than usual."""
     burst_wait_s: float
@@ -40,11 +40,14 @@ class QueueTimes:
     """What its regular traffic takes to reach its long run."""
     light_burst_s: float = 0.0
     """The longest burst of the sources that are too light to count for `burst_s`."""
+    bunch_s: float = 0.0
+    """The work that can arrive at one moment, however rarely, from one source or from one schedule."""
 
     @property
     def spell_s(self) -> float:
         """For how long its traffic is unusually heavy at a time."""
-        return self.phase_s if self.is_regular else self.burst_s + self.phase_s
+        clearing_s = min(self.bunch_s, self.buffer_s) / max(self.spare, 0.1)
+        return clearing_s + self.phase_s + (0 if self.is_regular else self.burst_s)
 
     @property
     def memory_s(self) -> float:

@@ -65,12 +65,14 @@ class _Source:
     memory_s: float
     peak_factor: float
     """Its rate in a burst, over its mean rate."""
+    spike_factor: float
+    """The same over a few packets."""
 
     @classmethod
     def of(cls, flow: Flow) -> "_Source":
         rate = flow.shaped_packets_per_s
         if flow.is_backlogged:
-            return cls(rate, 0.0, 0.0, 0.0, 1.0)
+            return cls(rate, 0.0, 0.0, 0.0, 1.0, 1.0)
         bursts = flow.traffic.burstiness(rate)
         size_variance = size_variance_bits2(flow)
         memory_s = bursts.memory_s
@@ -78,7 +80,14 @@ class _Source:
             spare_bps = flow.shaper.rate_bps - rate * flow.packet_size_bits
             variance = rate * (bursts.dispersion * flow.packet_size_bits**2 + size_variance)
             memory_s += 2 * variance / spare_bps**2 if variance else 0
-        return cls(rate, bursts.dispersion, size_variance, memory_s, 1 / bursts.duty)
+        return cls(
+            rate,
+            bursts.dispersion,
+            size_variance,
+            memory_s,
+            1 / bursts.duty,
+            max(1 / bursts.duty, bursts.peak_factor),
+        )
 
 
 def _rivals(fluid: Fluid, place: Place) -> tuple[range, float]:
@@ -168,7 +177,7 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
 
     loads = rates * services_s
     peaks = loads * peak_factors
-    counted = peaks > NEGLIGIBLE_SHARE * abs(spare)
+    counted = loads * [each.spike_factor for each in own] > NEGLIGIBLE_SHARE * abs(spare)
     burst_s = float(memories_s[counted].max(initial=0))
     is_paced = _is_paced(network, link, visits)
     burst_wait_s = overloaded_share = 0.0
@@ -194,7 +203,16 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
     times = QueueTimes(
         spare, variance_s, buffer_s, service_s, surplus_s, burst_s, burst_wait_s, overloaded_share, phase_s
     )
-    times = replace(times, light_burst_s=float(memories_s[~counted].max(initial=0)))
+    # Gamma sources bunch their packets at no peak rate, and so may those whose rate wanders.
+    bunches = np.where((peak_factors == 1) & ((memories_s == 0) | ~counted), dispersions - 1, 0)
+    scheduled_s = np.sort(services_s[[flow.is_scheduled for flow in flows]])[:-1].sum()
+    bunch_s = 0.0 if is_paced else float(max((bunches * services_s).max(), scheduled_s))
+    times = replace(
+        times,
+        surplus_s=max(surplus_s, min(bunch_s, buffer_s)),
+        light_burst_s=float(memories_s[~counted].max(initial=0)),
+        bunch_s=bunch_s,
+    )
     patterns = [
         Pattern(flow, load, traffic.clocks.slip(index))
         for (index, _), flow, load, is_counted in zip(visits, flows, loads, counted, strict=True)

@@ -9,6 +9,9 @@ import numpy as np
 from hopcast.base.arrays import Floats, Ints
 from hopcast.network.traffic.traffic_model import Burstiness
 
+# So many packets in a row show the peak rate.
+_FEW_PACKETS = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Recording:
@@ -62,4 +65,7 @@ class Recording:
         duty = max(1 - self.silent_share, 1e-6)
         memory_s = duty * float(packets @ packets) / len(self.bits) / self.packets_per_s
         ahead_s = np.cumsum(self.bits) / self.bits.sum() * self.length_s - self.ends_s
-        return Burstiness(0.0, memory_s, duty, self.length_s, float(np.ptp(ahead_s)))
+        few = min(_FEW_PACKETS, len(self.gaps_s))
+        briefest_s = np.convolve(self.gaps_s, np.ones(few), "valid").min()
+        peak_factor = few / self.packets_per_s / max(float(briefest_s), 1e-12)
+        return Burstiness(0.0, memory_s, duty, self.length_s, float(np.ptp(ahead_s)), peak_factor)

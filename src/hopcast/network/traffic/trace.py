@@ -57,7 +57,12 @@ class Trace(Clocked):
         own = self.recording.burstiness
         slowness = self.recording.packets_per_s / packets_per_s
         return Burstiness(
-            0.0, slowness * own.memory_s, own.duty, slowness * own.cycle_s, slowness * own.backlog_s
+            0.0,
+            slowness * own.memory_s,
+            own.duty,
+            slowness * own.cycle_s,
+            slowness * own.backlog_s,
+            own.peak_factor,
         )
 
     def start(self, source: np.void, start: Start) -> None:

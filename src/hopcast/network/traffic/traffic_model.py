@@ -25,6 +25,8 @@ class Burstiness:
     """After how long its bursts repeat, if they do."""
     backlog_s: float = 0.0
     """How far such a cycle gets ahead of an even flow."""
+    peak_factor: float = 1.0
+    """Its highest rate over a few packets, over its mean rate, where that is more than the duty implies."""
 
 
 class TokenBucket(NamedTuple):

@@ -81,16 +81,17 @@ class EquippedFormulas(StatedFormulas):
             return np.bincount(keys, per_s)[keys].astype(np.float64)
 
         certain_per_s = np.where(is_hashed, 0, mean_per_s)
+        at_most_per_s = np.where(is_hashed, whole_per_s, mean_per_s)
         least_per_s = np.maximum.reduce(
             [
                 np.where(is_known, summed(slots, certain_per_s * is_known), 0),
-                np.where(is_hashed, whole_per_s, mean_per_s),
+                at_most_per_s,
                 summed(nodes, certain_per_s) / self._cores[nodes],
             ]
         )
-        anywhere_per_s = summed(nodes, mean_per_s * ~is_known)
+        anywhere_per_s = summed(nodes, at_most_per_s * ~is_known)
         most_per_s = np.where(
-            is_known, summed(slots, mean_per_s * is_known) + anywhere_per_s, summed(nodes, mean_per_s)
+            is_known, summed(slots, at_most_per_s * is_known) + anywhere_per_s, summed(nodes, at_most_per_s)
         )
         for lost, offered_per_s in ((least, least_per_s), (most, np.maximum(least_per_s, most_per_s))):
             np.maximum.at(

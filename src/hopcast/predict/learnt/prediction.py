@@ -21,6 +21,7 @@ from hopcast.tables.statistics import STATISTICS, slo_name
 OUTSIDE = "it lies outside the model's range"
 NO_BETTER = "the model did not beat its baseline on this statistic"
 NODE_DELAYS = "the file's node delays are added to what the model's equipment takes"
+NOT_SIMULATED = "the simulation does not confirm its limit"
 
 
 class LearntPredictor:
@@ -86,7 +87,9 @@ class LearntPredictor:
                 statistics[name] = statistics[name].raised_to(most, NO_BETTER)
             elif self._model.sending_share == 1:  # its equipment is no faster than the simulator's
                 why = f"in the simulation {slo_name(name)} is above its limit"
-                statistics[name] = statistics[name].raised_to(least, why)
+                statistics[name] = statistics[name].raised_to(least, why).raised_to(most, NOT_SIMULATED)
+            else:  # the model starts from a simulation, which has to show the long run
+                statistics[name] = statistics[name].raised_to(np.where(most < np.inf, 0, most), NOT_SIMULATED)
         is_weak = np.array([not weak.isdisjoint(dict(flow.slo)) for flow in network.flows])
         return replace(answer, statistics=statistics, caveats=text_where(is_weak, NO_BETTER))
 

@@ -104,7 +104,7 @@ class Collisions:
     def _signature(self, route: Route) -> Hashable:
         """Return a key that is equal for paths that differ only in their names, as over two spines."""
         network = self._network
-        if self._shares_nodes:
+        if self._shares_nodes or network.return_routes:  # more than the links' own flows tell them apart
             return route
         return tuple(
             (

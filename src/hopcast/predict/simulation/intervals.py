@@ -5,7 +5,6 @@ episodes. An episode is taken to be as large as that spread or queueing theory s
 """
 
 from copy import copy
-from functools import cached_property
 
 import numpy as np
 
@@ -48,6 +47,8 @@ class SampleIntervals:
         """Return the same sample's intervals if episodes can also be this large."""
         other = copy(self)
         other.late_packets = np.clip(late_packets, self.late_packets, self._most_packets)
+        can_lose = self.lost_packets > 0
+        other.lost_packets = np.where(can_lose, np.maximum(other.late_packets, self.lost_packets), 0)
         other.settled = self.settled & settled
         return other
 
@@ -76,7 +77,7 @@ class SampleIntervals:
         counts = self._grouped_from(self.statistic(name))
         return beyond, self._episodes(counts, self._sample.delivered, beyond, self.late_packets)
 
-    @cached_property
+    @property
     def _loss_episodes(self) -> Episodes:
         sample = self._sample
         return self._episodes(

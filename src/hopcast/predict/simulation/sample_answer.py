@@ -63,17 +63,24 @@ class _Statistics:
         return value, of(LIKELY), Interval(of(self._low_student).low, of(SURE).high)
 
     def _with_blockers(self, name: str, high: Floats) -> Floats:
-        """Either the runs are long enough for the blockers' spells, or their worst effect is added."""
-        others = self._runs.blockers
-        if others is None or name not in (*QUANTILES, "mean_s", "variance_s2"):
+        """Either the runs are long enough for the blockers' spells, or their worst effect is added.
+
+        That effect is only a delay if the flow's buffers have room for it.
+        """
+        blockers = self._runs.blockers
+        if blockers is None or name not in (*QUANTILES, "mean_s", "variance_s2", "loss"):
             return high
-        _, _, over_spells = self._ends(
-            name, self._intervals.with_episodes(others.late_packets, others.settled)
-        )
-        blocked = (
-            (np.sqrt(high) + others.blocking_s) ** 2 if name == "variance_s2" else high + others.blocking_s
-        )
-        return np.maximum(high, np.minimum(over_spells.high, blocked))
+        intervals = self._intervals
+        _, _, over_spells = self._ends(name, intervals.with_episodes(blockers.late_packets, blockers.settled))
+        waits_s = intervals.statistic("max_s") - intervals.statistic("min_s")
+        has_room = (blockers.buffers_s >= waits_s + blockers.blocking_s) | (blockers.blocking_s == 0)
+        if name == "loss":
+            blocked = high
+        elif name == "variance_s2":
+            blocked = (np.sqrt(high) + blockers.blocking_s) ** 2
+        else:
+            blocked = high + blockers.blocking_s
+        return np.maximum(high, np.minimum(over_spells.high, np.where(has_room, blocked, np.inf)))
 
     def _with_test_packets_bias(self, name: str, ends: Interval) -> Interval:
         if name not in (*QUANTILES, "mean_s") or not self._is_tested.any():

@@ -68,6 +68,8 @@ class Blockers:
     settled: Flags
     blocking_s: Floats
     """The most that they add to its latency. Among other queues, only lower priorities have a limit."""
+    buffers_s: Floats
+    """The work that the smallest buffer of its path holds."""
 
     @classmethod
     def of(cls, plan: RunPlan, test_packets_per_s: Mapping[int, float]) -> "Blockers | None":
@@ -95,4 +97,8 @@ class Blockers:
         hops = np.array([flow.hops for flow in network.flows])
         blocking_s = hops * cones.largest_of_links(packet_s) / np.maximum(spares, 1e-9)
         spell_packets = _sampled_per_s(network, test_packets_per_s) * cones.largest_of_links(lengths_s)
-        return cls(1 + spell_packets, cones.largest_of_links(is_unsettled) == 0, blocking_s)
+        buffers_s = [
+            min(timescales.queues[place].buffer_s for place in own) for own in timescales.fluid.places
+        ]
+        is_clear = cones.largest_of_links(is_unsettled) == 0
+        return cls(1 + spell_packets, is_clear, blocking_s, np.array(buffers_s))
