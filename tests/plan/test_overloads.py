@@ -116,3 +116,8 @@ def test_random_loss_may_keep_tcp_from_its_rate(tmp_path):
 def test_the_headroom_ends_before_the_first_miss(name, missed_at):
     assert "misses" in set(api.predict(CASES / f"{name}.yaml", scale=missed_at, effort=0.02)["verdict"])
     assert 1 <= api.plan(CASES / f"{name}.yaml", effort=0.1).attrs["headroom"] < missed_at
+
+
+def test_a_schedule_may_come_from_the_cables():
+    """At twice the traffic the two flows collide, and miss."""
+    assert api.plan(CASES / "schedule-by-cable.yaml", effort=0.05).attrs["headroom"] < 2

@@ -9,7 +9,10 @@ from support import ROOT
 
 from hopcast import api
 from hopcast.base.errors import HopcastError
+from hopcast.formats.readers import read_cases
+from hopcast.predict.paths.collisions import Collisions
 
+CASES = ROOT / "tests/fixtures/verdicts"
 SPINES = [{"nodes": [leaf, f"spine{n}"]} for leaf in ("leaf1", "leaf2") for n in range(1, 5)]
 
 
@@ -151,3 +154,42 @@ def test_a_light_but_bursty_flow_may_take_the_same_path():
 def test_a_mean_is_not_confirmed_for_flows_that_lose_packets_when_they_collide():
     table = api.predict(ROOT / "tests/fixtures/verdicts/hash-mean.yaml", effort=0.02)
     assert set(table["verdict"]) == {"cannot tell"} and table["reason"].str.contains("may lose").all()
+
+
+def test_hashed_flows_may_meet_a_flow_at_the_slower_of_two_links():
+    """If all four take c->d, its p99 is 1.3 ms."""
+    assert api.predict(CASES / "hash-either.yaml", effort=0.02)["verdict"][0] == "cannot tell"
+
+
+def test_a_hashed_flow_may_share_only_a_node():
+    """If it does, the p99 is 79 ms."""
+    rows = api.predict(CASES / "hash-node.yaml", equipment=CASES / "slow-and-fast.yaml", effort=0.01)
+    assert rows["verdict"][0] == "cannot tell" and "hashes" in rows["reason"][0]
+
+
+def test_acknowledgements_tell_two_equal_paths_apart():
+    collisions = Collisions(
+        next(read_cases(CASES / "hash-acknowledgements.yaml")).network, shares_nodes=False
+    )
+    placements = collisions.worst_for([0])
+    assert placements.covered == {0}
+    assert {network.flows[0].path[1] for network in placements.networks} == {"s1", "s2"}
+
+
+@pytest.mark.parametrize(("limit", "is_confirmed"), [("40 us", True), ("6.5 us", False)])
+def test_one_stacked_placement_serves_a_whole_fabric(tmp_path, limit, is_confirmed):
+    """Spread evenly, each p99 is under 6 µs. With collisions it is up to 9 µs."""
+    leaves = range(6)
+    network = {
+        "defaults": {
+            "link": {"rate": "10 Gbit/s", "delay": "1 us"},
+            "flow": {"rate": "500 Mbit/s", "packet_size": "1400 B", "slo": {"p99": limit}},
+        },
+        "links": [{"nodes": [f"l{leaf}", f"s{spine}"]} for leaf in leaves for spine in range(4)],
+        "flows": [
+            {"name": f"f{a}{b}", "from": f"l{a}", "to": f"l{b}"} for a in leaves for b in leaves if a != b
+        ],
+    }
+    (tmp_path / "n.yaml").write_text(yaml.safe_dump(network))
+    verdicts = api.predict(tmp_path / "n.yaml", effort=0.002)["verdict"]
+    assert set(verdicts.str.startswith("meets")) == {is_confirmed}

@@ -71,12 +71,12 @@ def test_a_rare_burst_upstream_keeps_a_short_run_from_confirming(tmp_path, seed)
     assert seed or api.predict(path)["verdict"][2] == "misses"
 
 
-@pytest.mark.parametrize(("limit", "verdict"), [("20.0003 ms", "misses"), ("20.002 ms", MEETS)])
+@pytest.mark.parametrize(("limit", "verdict"), [("20.0001 ms", "misses"), ("20.0003 ms", MEETS)])
 def test_test_packets_tell_a_light_flow_on_a_long_fat_link(tmp_path, limit, verdict):
-    """Its p99 is 0.9 µs above the cable's delay, and it has 50 packets a second among 6 million."""
+    """Beyond the cable, its mean is 0.15 µs and its p99 0.9 µs. It has 50 packets in 6 million."""
     flows = [
         "name: bulk, path: [a, b], rate: 70 Gbit/s, packet_size: 1400 B",
-        f"name: call, path: [a, b], rate: 64 kbit/s, packet_size: 160 B, slo: {{p99: {limit}}}",
+        f"name: call, path: [a, b], rate: 64 kbit/s, packet_size: 160 B, slo: {{mean: {limit}}}",
     ]
     call = api.predict(written(tmp_path, ["nodes: [a, b], rate: 100 Gbit/s, delay: 20 ms"], flows)).iloc[1]
     assert (call["verdict"], call["basis"]) == (verdict, "simulation") and "test packets" in call[
@@ -146,7 +146,16 @@ def test_a_small_network_shows_simulated_values_where_the_bound_is_wide(tmp_path
     assert row["p99_s"] == pytest.approx(75e-6, rel=0.1)
 
 
-@pytest.mark.parametrize(("name", "flow"), [("low-class-slow", "control"), ("mean-rare-loss", "data")])
+@pytest.mark.parametrize(
+    ("name", "flow"),
+    [
+        ("low-class-slow", "control"),
+        ("low-class-loss", "control"),
+        ("light-on-off", "control"),
+        ("rare-bunches", "control"),
+        ("mean-rare-loss", "data"),
+    ],
+)
 def test_traffic_that_no_run_has_met_keeps_a_verdict_open(name, flow):
     assert (
         api.predict(CASES / f"{name}.yaml", effort=0.02).set_index("flow")["verdict"][flow] == "cannot tell"
@@ -158,3 +167,43 @@ def test_a_buffer_that_may_be_larger_bounds_no_delay(hopcast):
         "predict", CASES / "open-buffer.yaml", "--equipment", "linux", "--effort", "0.05", status=1
     )
     assert " meets" not in printed and "nan" not in printed
+
+
+LINK = "nodes: [a, b], rate: 1 Gbit/s"
+
+
+def test_a_poll_that_is_rarer_than_the_runs_are_long_keeps_a_verdict_open(tmp_path):
+    """The true jitter is 25 µs."""
+    poll = "path: [a, b], period: 5 min, clock: poll, packet_size: 8900 B"
+    flows = ["name: control, path: [a, b], rate: 300 Mbit/s, packet_size: 500 B, slo: {jitter: 5 us}"]
+    flows += [f"name: device{number}, {poll}" for number in range(100)]
+    assert api.predict(written(tmp_path, [LINK], flows), effort=0.02)["verdict"][0] != MEETS
+
+
+def test_a_light_trace_with_one_large_burst_must_be_played_whole(tmp_path):
+    """A twentieth of its packets are in the burst, so its true p99 is 40 ms."""
+    gaps_s = np.concatenate([np.full(45_000, 0.033), np.full(5000, 1e-6), np.full(45_000, 0.033)])
+    (tmp_path / "host.csv").write_text(
+        "time (s),size (B)\n" + "".join(f"{t:.6f},1400\n" for t in gaps_s.cumsum())
+    )
+    flows = [
+        "name: host, path: [a, b], traffic: {model: trace, file: host.csv}, slo: {p99: 5 ms}",
+        "name: other, path: [a, b], rate: 300 Mbit/s, packet_size: 500 B",
+    ]
+    assert api.predict(written(tmp_path, [LINK], flows), effort=0.02)["verdict"][0] != MEETS
+
+
+def test_an_overloaded_port_stays_busy_between_the_bursts_that_overload_it():
+    rows = api.predict(CASES / "bursty-overload.yaml", effort=0.1, scale=2)
+    video = rows.query("case != 'base' and flow == 'video'").iloc[0]
+    assert video["verdict"] == "misses" and video["loss"] == pytest.approx(0.145, rel=0.1)
+
+
+def test_a_learnt_model_does_not_confirm_what_its_simulation_cannot():
+    """The wait in the shaper alone is 29 ms, on any equipment."""
+    assert api.predict(CASES / "slow-shaper.yaml", model="hvnet", effort=0.02)["verdict"][0] == "cannot tell"
+
+
+def test_a_learnt_model_shows_a_limit_on_goodput(hopcast, tmp_path):
+    path = edited(tmp_path, "slow-shaper", "363 B, slo: {mean: 24 ms}", "363 B, slo: {goodput: 19 Mbit/s}")
+    assert "20 Mbit/s" in hopcast("predict", path, "--model", "hvnet", "--duration", "1s", status=1)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from support import ROOT
 
@@ -137,5 +136,7 @@ def test_a_model_that_did_not_beat_its_baseline_never_says_a_plain_meets(tmp_pat
     header = trained.header.model_copy(update={"card": card.model_copy(update={"scores": scores})})
     replace(trained, header=header).save(tmp_path / "weak.safetensors")
     lenient = routers(tmp_path, ("800 us", "5 ms"))
-    assert set(predicted(lenient)["verdict"].dropna()) == {"meets"}
-    assert "meets" not in np.array(predicted(lenient, model=tmp_path / "weak.safetensors")["verdict"])
+    assert set(api.predict(lenient, effort=0.1)["verdict"].dropna()) == {"meets"}
+    assert "meets" not in set(
+        api.predict(lenient, model=tmp_path / "weak.safetensors", effort=0.1)["verdict"]
+    )

@@ -98,6 +98,23 @@ def test_what_leaves_an_overloaded_port_is_still_bounded(buffer_packets):
     assert simulated(network, 2000)["max_s"][2] < bound(network).longest_s[2] < 0.5
 
 
+@pytest.mark.parametrize("load", [0.3, 0.9])
+def test_a_quantile_gets_a_tighter_bound_that_still_holds(load):
+    flows = [
+        Flow("f", tuple("abc"), load * 5e5, 1000, slo=(("p99_s", 1.0),)),
+        Flow("g", tuple("bc"), load * 5e5, 1000),
+    ]
+    network = line(flows, [1e6, 1e6], framing="none")
+    answer = bound(network)
+    high_s = answer.estimate("p99_s").sure.high
+    assert (simulated(network, 1000)["p99_s"] < high_s).all() and (high_s < 0.7 * answer.longest_s).all()
+
+
+def test_a_quantile_has_no_bound_if_too_many_packets_are_lost():
+    network = line([Flow("f", tuple("ab"), 1e5, 1000, slo=(("p99_s", 1.0),))], [1e6], loss=0.008)
+    assert bound(network).estimate("p99_s").sure.high[0] == np.inf
+
+
 def test_periodic_flows_get_a_proof():
     flows = [Flow(name, tuple("abc"), 1e5, 1000, Cbr(is_periodic=True)) for name in "xyz"]
     found = bound(line(flows, [1e6, 1e6], framing="none"))

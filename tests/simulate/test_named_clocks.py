@@ -102,7 +102,7 @@ def test_collisions_are_episodes_only_between_clocks(traffic):
         flows = [Flow(f"f{k}", ("a", "b"), 8e7, 8000, traffic, clock=clock) for k, clock in enumerate(clocks)]
         return Timescales.of(line(flows)).queues[0, 0]
 
-    assert times("one", "one").spell_s == 0
+    assert times("one", "one").spell_s < 2e-5  # one packet of the other
     assert times("one", "two").spell_s > 8 * 1e-4
 
 

@@ -22,6 +22,7 @@ INTACT = Failure("", frozenset())
 SIMULATION_WORK = 1e8
 STEP_WORK = 2e8
 WORK_PER_CASE = 5e6
+WORK_PER_VERDICT_CASE = 2e7  # in the step that gives the verdicts
 # What it costs for each flow to build a case's network, and to bound it by network calculus.
 BUILDING_WORK = 5e3
 BOUNDING_WORK = 2e4
@@ -98,8 +99,9 @@ class Checker:
         self._nodes = {node.name: number for number, node in enumerate(self.network.nodes)}
         self._has_bucket = np.array([bool(flow.bucket) and model.is_plain for flow in self.network.flows])
 
-    def start_step(self) -> None:
-        self._budget.left = self._effort * (STEP_WORK + WORK_PER_CASE * self._cases)
+    def start_step(self, work_per_case: float = WORK_PER_CASE) -> None:
+        self._budget.left = self._effort * (STEP_WORK + work_per_case * self._cases)
+        self._budget.was_spent = False
 
     def load(self, failure: Failure) -> CaseLoad:
         load = self._loads.get(failure) or self.formulas.without(failure.links)

@@ -93,6 +93,8 @@ class _Search:
         low = LEAST_GROWTH
         if low < most and self._holds(low, simulates=False):
             low, _ = _bisected(lambda growth: self._holds(growth, simulates=False), low, most, QUICK_RATIO)
+            if low < 1 < most and self.holds(1):  # that has been simulated, and so needs no budget
+                low = 1
         else:  # a simulation has too few packets with little traffic, so start from the planned traffic
             low = next((growth for growth in _SIMULATED_STARTS if growth < most and self.holds(growth)), 0)
             if not low:

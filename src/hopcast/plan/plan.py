@@ -10,7 +10,7 @@ from hopcast.base.progress import progress_bar
 from hopcast.formats.readers import Case
 from hopcast.network.evidence import Calibration
 from hopcast.network.what_if import Failure, group_failures, link_failures, node_failures
-from hopcast.plan.checker import INTACT, SIMULATION_WORK, Breaks, Budget, Checker
+from hopcast.plan.checker import INTACT, SIMULATION_WORK, WORK_PER_VERDICT_CASE, Breaks, Budget, Checker
 from hopcast.plan.headroom import Headroom, headrooms
 from hopcast.plan.options import PlanOptions
 from hopcast.plan.upgrades import Upgrade, find_upgrades
@@ -76,7 +76,7 @@ def _sweep(
     intact = checker.load(INTACT).offered.mean_bps.sum(axis=1) * per_bps
     loads = Loads(intact, intact.copy(), np.zeros(len(intact), np.int64), intact.copy(), [])
     cases = {}
-    checker.start_step()
+    checker.start_step(WORK_PER_VERDICT_CASE)
     with progress_bar("failures", len(failures) + 1, shows_progress, "cases") as progress:
         for number, failure in enumerate([INTACT, *failures]):
             load = checker.load(failure)
@@ -138,6 +138,7 @@ def make_plan(
         upgrades = find_upgrades(checker, cases, loads.colliding, options.scale, progress)
 
     notes = [*case.notes, *([] if model.calibration else unused_kinds(network)), *model.notes]
+    checker.start_step()
     notes += _free_clock_notes(model, cases[INTACT], options.scale)
     if groups and not options.fails_groups:
         notes.append("The file's groups of links fail together only with --groups.")

@@ -3,6 +3,9 @@
 Where few are possible in its cone, they are all tried. Otherwise each of its paths is crowded as far as the
 hashes can, once by itself and once with the links upstream, whose queues bunch the traffic that it meets.
 A link that the others leave too few flows for is crowded first in a placement of its own.
+
+For more flows than that can serve, all hashed flows are stacked on as few links as they can take. That may be
+worse than any collision that counts, but one such placement serves most flows of a regular fabric.
 """
 
 import math
@@ -23,6 +26,7 @@ from hopcast.queueing.formulas import Formulas
 from hopcast.queueing.offered import RAREST_COLLISION
 
 MOST_PLACEMENTS = 16
+MOST_STACKED = 4
 # All placements around a flow are tried if there are no more than these.
 MOST_TRIED_IN_FULL = 8
 # More of a flow's paths are not looked at.
@@ -223,6 +227,46 @@ class Collisions:
             elif len(placements) == MOST_PLACEMENTS:
                 break
         return Placements([self._placed(dict(changes)) for changes in placements], covered)
+
+    def _stacked(self, route: Route) -> tuple[dict[int, Route], Flags]:
+        """Move all hashed flows onto the route or its nodes. Also return the links at their worst."""
+        network = self._network
+        nodes = {network.links[link].target for link in route[:-1]}
+        costs = [-float(link.source in nodes or link.target in nodes) for link in network.links]
+        for link in route:
+            costs[link] = -1000.0
+        hashed = {flow for flows in self._candidates.values() for flow in flows}
+        moved = {flow: self._ways_of(flow).cheapest(costs.__getitem__) for flow in hashed}
+        is_used = np.zeros(len(costs))
+        is_used[[link for flow, own in enumerate(network.routes) for link in moved.get(flow, own)]] = 1
+        is_short = np.zeros(len(costs))
+        for link, flows in self._candidates.items():
+            is_short[link] = any(link not in moved[flow] for flow in flows)
+        return moved, carried(is_short * is_used, self._feeders, self._fed) == 0
+
+    def stacked_for(self, flows: list[int]) -> Placements:
+        """Return a few placements. They cover a flow if no hash could add to any of its paths."""
+        network = self._network
+        unserved = {
+            flow: {self._signature(route): route for route in self._routes_of(flow)}
+            for flow in flows
+            if self._ways_of(flow).count <= MOST_PATHS
+            and (is_hashed(network.flows[flow]) or self._ways_of(flow).count == 1)
+        }
+        networks: list[Network] = []
+        for _ in range(MOST_STACKED):
+            routes = [route for own in unserved.values() for route in own.values()]
+            if not routes:
+                break
+            moved, is_worst = self._stacked(routes[0])
+            for flow, own in unserved.items():
+                route = moved.get(flow, network.routes[flow])
+                if is_worst[list(route)].all():
+                    own.pop(self._signature(route), None)
+            if sum(map(len, unserved.values())) == len(routes):
+                break
+            networks.append(self._placed(moved))
+        return Placements(networks, {flow for flow, own in unserved.items() if not own})
 
     def _changes(self, moved: dict[int, Route]) -> Moves:
         return frozenset(

@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from hopcast.answers.answer import Answer, text_where, texts
+from hopcast.answers.judge import judge
+from hopcast.answers.slos import Slos
 from hopcast.base.arrays import Flags
 from hopcast.network.equal_paths import is_hashed
 from hopcast.network.model import Network
-from hopcast.predict.paths.collisions import Collisions
+from hopcast.predict.paths.collisions import Collisions, Placements
 from hopcast.predict.paths.splits import over_splits
 from hopcast.predict.prediction import Prediction, Predictor
 
@@ -18,6 +20,46 @@ BY_HASH = "it depends on the hashes that pick among equal paths"
 SPREAD = "its values are for hashes that spread the flows evenly, and its intervals cover collisions"
 ONLY_SPREAD = "its values are for hashes that spread the flows evenly, and collisions can make them worse"
 TOO_MANY = "the hashes can place the flows around it in more ways than were simulated"
+
+
+def _says_nothing(answer: Answer) -> bool:
+    has_values = any(np.isfinite(estimate.value).any() for estimate in answer.statistics.values())
+    return not (has_values or answer.faults.astype(bool).any())
+
+
+def _spanning(answer: Answer, other: Answer, is_meant: Flags) -> Answer:
+    flows = np.flatnonzero(is_meant)
+    return answer.with_flows(flows, answer.spanning(other, texts(len(answer), BY_HASH)), flows)
+
+
+def _over(placements: Placements, answer: Answer, predictor: Predictor) -> tuple[Answer, Flags]:
+    """Return the answer widened for the flows that the placements cover, and those flows."""
+    is_covered = np.isin(np.arange(len(answer)), list(placements.covered))
+    for placed in placements.networks if placements.covered else ():
+        answer = _spanning(answer, over_splits(placed, is_covered, predictor).answer, is_covered)
+    return answer, is_covered
+
+
+def _over_collisions(
+    network: Network, collisions: Collisions, is_open: Flags, answer: Answer, predictor: Predictor
+) -> tuple[Answer, Flags]:
+    slos = Slos.of(network.flows)
+    is_confirmed = np.zeros(len(answer), bool)
+
+    def placements_for(is_meant: Flags) -> Placements:
+        flows = np.flatnonzero(is_meant).tolist()
+        return collisions.worst_for(sorted(flows, key=lambda flow: not slos.has_slo[flow]))
+
+    placements = placements_for(is_open)
+    judged = np.flatnonzero(is_open & slos.has_slo).tolist()
+    if not placements.covered.issuperset(judged):
+        stacked, is_stacked = _over(collisions.stacked_for(judged), answer, predictor)
+        is_confirmed = is_stacked & judge(slos, [stacked]).meets
+        flows = np.flatnonzero(is_confirmed)
+        answer = answer.with_flows(flows, stacked, flows)
+        placements = placements_for(is_open & slos.has_slo & ~is_confirmed)
+    answer, is_covered = _over(placements, answer, predictor)
+    return answer, is_covered | is_confirmed
 
 
 def over_equal_paths(
@@ -28,25 +70,14 @@ def over_equal_paths(
     A bound holds for every hash, so the flows that one `is_bounded` well enough need no other placement.
     """
     prediction = over_splits(network, is_wanted, predictor)
-    if not any(map(is_hashed, network.flows)):
+    if not any(map(is_hashed, network.flows)) or _says_nothing(prediction.answer):
         return prediction
     collisions = Collisions(network, shares_nodes)
     is_affected = collisions.is_affected & is_wanted
-    open_flows = np.flatnonzero(is_affected & ~is_bounded).tolist()
-    placements = collisions.worst_for(sorted(open_flows, key=lambda flow: not network.flows[flow].slo))
-
-    answer = prediction.answer
-    count = len(answer)
-    is_covered = np.isin(np.arange(count), list(placements.covered))
-
-    def spanning(other: Answer, is_meant: Flags, why: str) -> Answer:
-        flows = np.flatnonzero(is_meant)
-        return answer.with_flows(flows, answer.spanning(other, texts(count, why)), flows)
-
-    for placed in placements.networks:
-        answer = spanning(over_splits(placed, is_covered, predictor).answer, is_covered, BY_HASH)
-    is_left_to_bound = is_affected & is_bounded
-    answer = spanning(Answer.of(answer.basis, count), is_left_to_bound, BY_HASH)
+    answer, is_covered = _over_collisions(
+        network, collisions, is_affected & ~is_bounded, prediction.answer, predictor
+    )
+    answer = _spanning(answer, Answer.of(answer.basis, len(answer)), is_affected & is_bounded)
     is_uncovered = is_affected & ~is_bounded & ~is_covered
     answer = answer.doubting(text_where(is_uncovered, TOO_MANY))
     prediction = replace(

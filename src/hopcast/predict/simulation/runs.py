@@ -34,6 +34,7 @@ from hopcast.tables.histogram import PS_PER_S
 
 # Budgets, in packet-hops of all runs together.
 FIRST_WORK = 1e7  # of the first round, unless its warm-up needs more
+FIRST_WORK_TO_JUDGE = 2.5e6  # the same if no value is shown
 SETTING_UP_WORK = 1e4  # for each flow, if that is more: a shorter round would mostly set its runs up
 USUAL_WORK = 3e7  # to give the tails and losses enough episodes
 MOST_WORK = 5e8  # to make a verdict clear
@@ -61,6 +62,7 @@ class Runs:
         seed: int,
         duration_s: float | None = None,
         most_work: float = MOST_WORK,
+        first_work: float = FIRST_WORK,
     ) -> None:
         """`duration_s` asks for one round of this length, with the flows' own packets alone."""
         ports = Overload.of(network)
@@ -91,7 +93,7 @@ class Runs:
             self.plan = RunPlan.of(timescales, duration_s / GROUPS, duration_s / GROUPS)
             self._first_run_s = duration_s / GROUPS
         else:
-            self.plan, self._first_run_s = self._planned(timescales)
+            self.plan, self._first_run_s = self._planned(timescales, first_work)
         if ports.idling_links:
             is_idling = np.isin(np.arange(len(network.links)), ports.idling_links).astype(np.float64)
             is_clear = Cones(network).largest_of_links(is_idling) == 0
@@ -100,7 +102,7 @@ class Runs:
         self.sample = Sample(self.plan, fixed_ps / PS_PER_S)
         self._waits_s = np.empty(0)
 
-    def _planned(self, timescales: Timescales) -> tuple[RunPlan, float]:
+    def _planned(self, timescales: Timescales, first_work: float) -> tuple[RunPlan, float]:
         """Return the plan of the runs, and how long each lasts in the first round."""
         flows = self.network.flows
         longest_s = min(self.most_work / self._work_per_s / GROUPS, MAX_DURATION_S)
@@ -111,7 +113,7 @@ class Runs:
             self.test_packets_per_s.get(index, flows[index].shaped_packets_per_s)
             for index in np.flatnonzero(self.is_wanted).tolist()
         )
-        first_work = max(FIRST_WORK, SETTING_UP_WORK * len(flows))
+        first_work = max(first_work, SETTING_UP_WORK * len(flows))
         usual_s = min(max(FIRST_DURATION_S, FIRST_PACKETS / slowest_per_s), first_work / self._work_per_s)
         run_s = float(f"{max(usual_s / GROUPS, ratio * plan.warm_up_s):.2g}")
         if plan.cycle_s:

@@ -21,7 +21,7 @@ from hopcast.network.model import Network
 from hopcast.predict.prediction import Prediction
 from hopcast.predict.simulation.cone import Cone
 from hopcast.predict.simulation.intervals import SampleIntervals
-from hopcast.predict.simulation.runs import MOST_WORK, Runs
+from hopcast.predict.simulation.runs import FIRST_WORK, FIRST_WORK_TO_JUDGE, MOST_WORK, Runs
 from hopcast.predict.simulation.sample_answer import UNSEEN, UNSETTLED, sample_answer
 from hopcast.predict.simulation.stopping import can_settle_more, lacks_episodes
 from hopcast.predict.slowest_hop import hop_columns
@@ -133,7 +133,8 @@ class Simulator:
         network = cone.network
         if self.on_work:
             self.on_work(WORK_PER_FLOW * len(network.flows))
-        runs = Runs(network, cone.is_wanted, self.seed, self.duration_s, self.most_work)
+        first_work = FIRST_WORK_TO_JUDGE if self.only_judges else FIRST_WORK
+        runs = Runs(network, cone.is_wanted, self.seed, self.duration_s, self.most_work, first_work)
         can_tell = runs.plan.settled[cone.rows].any() or not runs.overload.flows.keys().isdisjoint(
             cone.wanted
         )
