@@ -193,3 +193,8 @@ def test_one_stacked_placement_serves_a_whole_fabric(tmp_path, limit, is_confirm
     (tmp_path / "n.yaml").write_text(yaml.safe_dump(network))
     verdicts = api.predict(tmp_path / "n.yaml", effort=0.002)["verdict"]
     assert set(verdicts.str.startswith("meets")) == {is_confirmed}
+
+
+def test_a_hash_may_move_a_scheduled_flow_into_another_slot():
+    rows = api.predict(CASES / "hash-timed.yaml", effort=0.01).set_index("flow")
+    assert rows["verdict"]["plc"] == "cannot tell"

@@ -158,7 +158,8 @@ def test_a_small_network_shows_simulated_values_where_the_bound_is_wide(tmp_path
 )
 def test_traffic_that_no_run_has_met_keeps_a_verdict_open(name, flow):
     assert (
-        api.predict(CASES / f"{name}.yaml", effort=0.02).set_index("flow")["verdict"][flow] == "cannot tell"
+        api.predict(CASES / f"{name}.yaml", effort=0.02, seed=1).set_index("flow")["verdict"][flow]
+        == "cannot tell"
     )
 
 
@@ -207,3 +208,13 @@ def test_a_learnt_model_does_not_confirm_what_its_simulation_cannot():
 def test_a_learnt_model_shows_a_limit_on_goodput(hopcast, tmp_path):
     path = edited(tmp_path, "slow-shaper", "363 B, slo: {mean: 24 ms}", "363 B, slo: {goodput: 19 Mbit/s}")
     assert "20 Mbit/s" in hopcast("predict", path, "--model", "hvnet", "--duration", "1s", status=1)
+
+
+def test_a_flow_with_a_small_cone_gets_its_own_runs_beside_one_with_a_large_cone(tmp_path):
+    links = ["nodes: [a, b], rate: 400 Gbit/s", "nodes: [c, d], rate: 1 Mbit/s"]
+    bunched = "packet_size: 100 B, traffic: {model: gamma, shape: 0.5}"
+    flows = [
+        f"name: bulk, path: [a, b], rate: 100 Gbit/s, {bunched}, slo: {{p99.999: 1 ms}}",
+        f"name: small, path: [c, d], rate: 10 kbit/s, {bunched}, slo: {{p99: 50 ms}}",
+    ]
+    assert api.predict(written(tmp_path, links, flows), effort=0.002)["verdict"][1] == MEETS

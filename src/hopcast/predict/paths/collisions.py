@@ -12,6 +12,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -182,10 +183,42 @@ class Collisions:
     def _routes_of(self, flow: int) -> list[Route]:
         return [route for route, _ in self._ways_of(flow).routes()]
 
+    def _hashed_around(self, flow: int) -> list[int]:
+        return sorted({each for link in self._contested_around(flow) for each in self._candidates[link]})
+
+    def _are_few(self, hashed: list[int]) -> bool:
+        return math.prod(self._ways_of(each).count for each in hashed) <= MOST_TRIED_IN_FULL
+
+    @cached_property
+    def _timed(self) -> set[int]:
+        """The flows whose hash can move them into another's slot. Crowding is not their worst."""
+        network = self._network
+        scheduled = [index for index, flow in enumerate(network.flows) if flow.is_scheduled]
+        if len({network.flows[flow].offset_s or 0 for flow in scheduled}) > 1:
+            return set(scheduled)
+
+        def has_unequal_paths(flow: int) -> bool:
+            bits = network.flows[flow].packet_size_bits
+
+            def taken_s(link: int) -> float:
+                return network.links[link].passing_s(bits) + network.node_delays_s[network.links[link].target]
+
+            ways = self._ways_of(flow)
+            routes = ways.cheapest(taken_s), ways.cheapest(lambda link: -taken_s(link))
+            return not math.isclose(*(sum(map(taken_s, route)) for route in routes))
+
+        return set(filter(has_unequal_paths, scheduled)) if len(scheduled) > 1 else set()
+
+    def _can_cover(self, flow: int) -> bool:
+        if self._ways_of(flow).count > MOST_PATHS:
+            return False
+        hashed = self._hashed_around(flow) if self._timed else []
+        return self._timed.isdisjoint(hashed) or self._are_few(hashed)
+
     def _moves_for(self, flow: int) -> Iterator[dict[int, Route]]:
         contested = self._contested_around(flow)
-        hashed = sorted({each for link in contested for each in self._candidates[link]})
-        if math.prod(self._ways_of(each).count for each in hashed) <= MOST_TRIED_IN_FULL:
+        hashed = self._hashed_around(flow)
+        if self._are_few(hashed):
             for routes in product(*map(self._routes_of, hashed)):
                 yield dict(zip(hashed, routes, strict=True))
             return
@@ -216,9 +249,7 @@ class Collisions:
         """Return placements for as many of these flows as `MOST_PLACEMENTS` allow, the first ones first."""
         placements: dict[Moves, None] = {}
         covered = set()
-        for flow in flows:
-            if self._ways_of(flow).count > MOST_PATHS:
-                continue
+        for flow in filter(self._can_cover, flows):
             own = dict.fromkeys(map(self._changes, self._moves_for(flow)))
             own.pop(frozenset(), None)
             if len(placements | own) <= MOST_PLACEMENTS:
@@ -250,8 +281,7 @@ class Collisions:
         unserved = {
             flow: {self._signature(route): route for route in self._routes_of(flow)}
             for flow in flows
-            if self._ways_of(flow).count <= MOST_PATHS
-            and (is_hashed(network.flows[flow]) or self._ways_of(flow).count == 1)
+            if self._can_cover(flow) and (is_hashed(network.flows[flow]) or self._ways_of(flow).count == 1)
         }
         networks: list[Network] = []
         for _ in range(MOST_STACKED):

@@ -12,10 +12,11 @@ from hopcast.answers.answer import Answer, Basis, Estimate, texts, texts_of
 from hopcast.answers.forecast_table import SIMULATED, WITH_INTERVAL
 from hopcast.answers.judge import LACKS_RATE, judge
 from hopcast.answers.slos import GOODPUT, Slos
-from hopcast.base.arrays import Flags
+from hopcast.base.arrays import Flags, Floats
 from hopcast.base.parallel import Report
 from hopcast.base.progress import progress_bar
 from hopcast.network import features
+from hopcast.network.cones import Cones
 from hopcast.network.features import Coverage
 from hopcast.network.model import Network
 from hopcast.predict.prediction import Prediction
@@ -82,6 +83,14 @@ def _prediction(runs: Runs, intervals: SampleIntervals) -> Prediction:
     return replace(prediction, runs=runs.sample.runs, duration_s=runs.sample.duration_s)
 
 
+def _busiest_in_cones_per_s(network: Network) -> Floats:
+    """For each flow, return the highest packet rate of any link in its cone."""
+    packets_per_s = np.zeros(len(network.links))
+    for flow, route in zip(network.flows, network.routes, strict=True):
+        packets_per_s[list(route)] += flow.shaped_packets_per_s
+    return Cones(network).largest_of_links(packets_per_s)
+
+
 def unanswered(count: int, why: str = "") -> Prediction:
     """Return the prediction of a simulation that did not run."""
     unknown = replace(Estimate.unknown(count), why_high=texts(count, why))
@@ -111,7 +120,9 @@ class Simulator:
         while is_wanted.any():
             cone = Cone.of(network, is_wanted)
             if packet_hops(cone.network, 1) > _SMALLER_CONE * work_per_s:
-                break
+                busiest_per_s = _busiest_in_cones_per_s(network)
+                is_wanted = is_wanted & (busiest_per_s < busiest_per_s[is_wanted].max() / 2)
+                continue
             work_per_s = packet_hops(cone.network, 1)
             prediction = prediction.with_flows(np.flatnonzero(is_wanted), self._of_cone(cone), cone.rows)
             verdicts = judge(Slos.of(network.flows), [prediction.answer])
