@@ -1,6 +1,6 @@
 """What `hopcast plan` costs: on REPETITA's Abilene and GEANT, and with 100,000 demands on 300 nodes.
 
-    HOPCAST_MIRROR=... python benchmarks/plan.py [--only abilene geant large large-slo]
+    HOPCAST_MIRROR=... python benchmarks/plan.py [--only abilene geant geant-max large large-slo]
 
 Each is one command with its start-up. Beside it stands one full simulation of a second of Abilene.
 """
@@ -65,7 +65,7 @@ def timed(arguments: list[str]) -> tuple[float, float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", default=["abilene", "geant", "large", "large-slo"])
+    parser.add_argument("--only", nargs="+", default=["abilene", "geant", "geant-max", "large", "large-slo"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         large = large_network(Path(folder))
@@ -73,6 +73,7 @@ def main() -> None:
         commands = {
             "abilene": [*repetita("Abilene"), "--slo", "p99=20ms"],
             "geant": [*repetita("Geant2012"), "--slo", "p99=20ms"],
+            "geant-max": [*repetita("Geant2012"), "--slo", "max=20ms"],
             "large": large,
             "large-slo": [*large, "--slo", "p99=25ms"],
         }

@@ -1,3 +1,3 @@
 """Per-flow latency quantiles by simulation, corrected by measurements."""
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
