@@ -96,7 +96,7 @@ def test_a_learnt_model_names_its_equipment_and_stands_beside_the_simulation(hop
 
 def test_probes_move_and_narrow_the_other_flows():
     before, after = (
-        api.predict(ROUTERS, probes=probes, duration_s=1).set_index("flow")
+        api.predict(ROUTERS, probes=probes, effort=0.02).set_index("flow")
         for probes in (None, ROUTERS.with_name("probes.csv"))
     )
     assert after.loc["sync", "p99_s"] == pytest.approx(380e-6) and after.loc["control", "verdict"] == "meets"

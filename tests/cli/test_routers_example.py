@@ -30,7 +30,7 @@ def test_its_probes_come_from_where_their_file_says(stand_in):
 
 def test_probes_of_two_other_flows_confirm_control_and_are_right(stand_in):
     before, after = (
-        api.predict(NETWORK, probes=probes, duration_s=1).set_index("flow") for probes in (None, PROBES)
+        api.predict(NETWORK, probes=probes, effort=0.02).set_index("flow") for probes in (None, PROBES)
     )
     assert list(before.loc[["control", "telemetry"], "verdict"]) == ["cannot tell", "meets"]
     assert list(after.loc[["control", "telemetry"], "verdict"]) == ["meets", "meets"]

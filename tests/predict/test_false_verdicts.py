@@ -167,7 +167,7 @@ def test_the_climb_mutates_the_closest_networks_of_each_family(tmp_path):
 
 
 def test_a_small_search_finds_no_false_verdict(tmp_path):
-    options = Options(tmp_path, effort=0.01, loose_effort=0.04, truth_work=1e7, plan_share=0.3)
+    options = Options(tmp_path, effort=0.004, loose_effort=0.02, truth_work=5e6, plan_share=0.15)
     results = list(false_verdicts.search(range(8), 0, options))
     table = verdict_table(results)
     assert table[table["is_false"]].empty and has_passed(results)

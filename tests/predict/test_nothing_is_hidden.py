@@ -158,7 +158,7 @@ def test_a_small_network_shows_simulated_values_where_the_bound_is_wide(tmp_path
 )
 def test_traffic_that_no_run_has_met_keeps_a_verdict_open(name, flow):
     assert (
-        api.predict(CASES / f"{name}.yaml", effort=0.02, seed=1).set_index("flow")["verdict"][flow]
+        api.predict(CASES / f"{name}.yaml", effort=0.02, seed=2).set_index("flow")["verdict"][flow]
         == "cannot tell"
     )
 

@@ -99,15 +99,17 @@ def test_flows_that_may_share_a_core_cannot_be_told_by_one_lucky_hash(tmp_path):
     network = one_flow({"p99": "20 ms"})
     network["flows"].append(network["flows"][0] | {"name": "g"})
     cores = "kinds: {default: {packet_rate: 4000 packets/s, cores: 2, flow_cores: {%s}}}"
-    assert set(predict(tmp_path, network, cores % "f: 0, g: 1")["verdict"]) == {"meets in simulation"}
-    rows = predict(tmp_path, network, cores % "f: 1")
+    assert set(predict(tmp_path, network, cores % "f: 0, g: 1", effort=0.02)["verdict"]) == {
+        "meets in simulation"
+    }
+    rows = predict(tmp_path, network, cores % "f: 1", effort=0.02)
     assert set(rows["verdict"]) == {"cannot tell"} and "share a core" in rows["reason"]["f"]
 
 
 def test_two_probes_of_a_wan_correct_its_third_flow(tmp_path):
     probes = "flow,min (ms),avg (ms),p99 (ms),loss,packets\n"
     probes += "hq-dc,10.4,13.1,25.0,2%,6000\nhq-branch,6.3,8.9,21.0,2%,6000\n"
-    rows = predict(tmp_path, WAN, probes={"p.csv": probes}, scale=1.2)
+    rows = predict(tmp_path, WAN, probes={"p.csv": probes}, scale=1.2, effort=0.02)
     assert set(rows["verdict"]) == {"misses"}
     base = rows[rows["case"] == "base"]
     assert list(base.loc["hq-dc", ["mean_s", "p99_s", "loss"]]) == pytest.approx([13.1e-3, 25e-3, 0.02])

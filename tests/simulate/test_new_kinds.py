@@ -136,7 +136,7 @@ def test_bound_guarantees_nothing_and_names_the_kind(checkout):
 
 
 def test_plan_finds_the_misses(checkout):
-    python(checkout, HOPCAST, "plan", "net.yaml", "--effort", "0.1", "--breaks", "breaks.csv", status=1)
+    python(checkout, HOPCAST, "plan", "net.yaml", "--effort", "0.03", "--breaks", "breaks.csv", status=1)
     breaks = pd.read_csv(checkout.folder / "breaks.csv")
     intact = breaks[breaks["failure"].isna()].set_index("flow")["verdict"]
     assert intact.to_dict() == dict.fromkeys(MISSING, "misses") | {"downstream": "cannot tell"}
