@@ -11,6 +11,7 @@ from hopcast import api
 from hopcast.base.errors import HopcastError
 from hopcast.formats.readers import read_cases
 from hopcast.predict.paths.collisions import Collisions
+from hopcast.predict.paths.crowding import Crowder
 
 CASES = ROOT / "tests/fixtures/verdicts"
 SPINES = [{"nodes": [leaf, f"spine{n}"]} for leaf in ("leaf1", "leaf2") for n in range(1, 5)]
@@ -171,7 +172,7 @@ def test_acknowledgements_tell_two_equal_paths_apart():
     collisions = Collisions(
         next(read_cases(CASES / "hash-acknowledgements.yaml")).network, shares_nodes=False
     )
-    placements = collisions.worst_for([0])
+    placements = Crowder(collisions).worst_for([0])
     assert placements.covered == {0}
     assert {network.flows[0].path[1] for network in placements.networks} == {"s1", "s2"}
 

@@ -13,7 +13,9 @@ from hopcast.base.arrays import Flags
 from hopcast.network.equal_paths import is_hashed
 from hopcast.network.model import Network
 from hopcast.predict.paths.collisions import Collisions, Placements
+from hopcast.predict.paths.crowding import Crowder
 from hopcast.predict.paths.splits import over_splits
+from hopcast.predict.paths.stacking import stacked_for
 from hopcast.predict.prediction import Prediction, Predictor
 
 BY_HASH = "it depends on the hashes that pick among equal paths"
@@ -44,16 +46,17 @@ def _over_collisions(
     network: Network, collisions: Collisions, is_open: Flags, answer: Answer, predictor: Predictor
 ) -> tuple[Answer, Flags]:
     slos = Slos.of(network.flows)
+    crowder = Crowder(collisions)
     is_confirmed = np.zeros(len(answer), bool)
 
     def placements_for(is_meant: Flags) -> Placements:
         flows = np.flatnonzero(is_meant).tolist()
-        return collisions.worst_for(sorted(flows, key=lambda flow: not slos.has_slo[flow]))
+        return crowder.worst_for(sorted(flows, key=lambda flow: not slos.has_slo[flow]))
 
     placements = placements_for(is_open)
     judged = np.flatnonzero(is_open & slos.has_slo).tolist()
     if not placements.covered.issuperset(judged):
-        stacked, is_stacked = _over(collisions.stacked_for(judged), answer, predictor)
+        stacked, is_stacked = _over(stacked_for(collisions, judged), answer, predictor)
         is_confirmed = is_stacked & judge(slos, [stacked]).meets
         flows = np.flatnonzero(is_confirmed)
         answer = answer.with_flows(flows, stacked, flows)
