@@ -2,8 +2,9 @@
 
     python benchmarks/formulas.py [--networks 200] [--first-seed 0]
 
-The bound is broken if any simulated packet takes longer, or is dropped where it rules that out. Half of the
-networks have no propagation to hide behind, and a third have ports that are overloaded.
+The bound is broken if any simulated packet takes longer, or is dropped where it rules that out, or if a
+p99 is above its own bound. Half of the networks have no propagation to hide behind, and a third have ports
+that are overloaded.
 """
 
 import argparse
@@ -28,6 +29,9 @@ from hopcast.simulate.builtin import simulate_network
 from hopcast.simulate.engine.run import packet_hops
 
 WORK = 1e7
+# A quantile gets a bound of its own only if it has a limit. It is checked on flows with enough packets.
+SLO = (("p99_s", 1.0),)
+LEAST_PACKETS = 1000
 MIX = [{"size": "64 B", "share": 7}, {"size": "576 B", "share": 4}, {"size": "1472 B", "share": 1}]
 TRAFFIC = [
     "cbr",
@@ -87,7 +91,7 @@ def random_network(seed: int, folder: Path) -> Network:
 def compared(network: Network) -> pd.DataFrame:
     """Return a row for each flow, or part of a split one."""
     settings = BuiltinSimulation(duration_s=WORK / packet_hops(network, 1))
-    placed = replace(network, flows=tuple(replace(flow, whole=None) for flow in network.flows))
+    placed = replace(network, flows=tuple(replace(flow, whole=None, slo=SLO) for flow in network.flows))
     simulated = simulate_network(placed, settings).statistics
     formulas = Formulas(placed)
     found = formulas.answers(formulas.intact, Variant(), finds_overloads=False)
@@ -97,13 +101,17 @@ def compared(network: Network) -> pd.DataFrame:
     p99_s = [
         estimates.statistics(flow)["p99_s"] if is_so else np.nan for flow, is_so in enumerate(is_lossless)
     ]
+    high_s = np.where(simulated["packets"] >= LEAST_PACKETS, bound.estimate("p99_s").sure.high, np.nan)
     return pd.DataFrame(
         {
             "has_delays": any(link.delay_s for link in network.links),
             "has_overload": max(network.link_utilisations()) > 1,
             "is_bounded": is_lossless,
-            "is_broken": (simulated["max_s"] > bound.longest_s) | (is_lossless & (simulated["loss"] > 0)),
+            "is_broken": (simulated["max_s"] > bound.longest_s)
+            | (is_lossless & (simulated["loss"] > 0))
+            | (simulated["p99_s"] > high_s),
             "error": p99_s / simulated["p99_s"] - 1,
+            "bound_over_p99": (high_s - found.nearest_s) / (simulated["p99_s"] - found.nearest_s),
             "bound_over_max": (bound.longest_s - found.nearest_s) / (simulated["max_s"] - found.nearest_s),
         }
     )
@@ -121,10 +129,13 @@ def main() -> None:
     print(f"{len(table):,} flows, of which {len(bounded):,} are bounded without loss")
     print(f"of those, {bounded['has_overload'].sum():,} are in a network with an overload")
     print(f"broken bounds: {table['is_broken'].sum()}")
-    ratios = bounded["bound_over_max"]
-    print(
-        f"bound on the queueing over the longest seen: {ratios.median():.1f}, and {ratios.min():.2f} at least"
-    )
+    for name in ("max", "p99"):
+        ratios = bounded[f"bound_over_{name}"]
+        ratios = ratios[np.isfinite(ratios) & (ratios > 0)]
+        print(
+            f"bound on the queueing over the simulated {name}, for {len(ratios):,} flows: "
+            f"{ratios.median():.1f}, and {ratios.min():.2f} at least"
+        )
     groups = {
         "all": bounded,
         "with delays": bounded.query("has_delays"),
