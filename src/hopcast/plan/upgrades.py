@@ -50,7 +50,9 @@ def _left(
         own = checker.by_formula(failure, load, scale, rates_bps)
         if only_those:
             own = own.only(np.isin(own.flows, earlier.flows))
-        own = checker.by_all_sources(load, own, scale, rates_bps).due_to_traffic()
+        if not own.is_overloaded.any():  # such a case needs another upgrade, whatever a simulation says
+            own = checker.by_all_sources(load, own, scale, rates_bps)
+        own = own.due_to_traffic()
         if len(own.flows):
             left[failure] = own
         progress(1)
