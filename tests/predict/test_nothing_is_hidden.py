@@ -8,7 +8,9 @@ from support import ROOT, line
 
 from hopcast import api
 from hopcast.network.flow import Flow
+from hopcast.network.traffic import OnOff
 from hopcast.predict.simulation.cone import Cone
+from hopcast.simulate.timescales import Timescales
 
 CASES = ROOT / "tests/fixtures/verdicts"
 MEETS = "meets in simulation"
@@ -218,3 +220,10 @@ def test_a_flow_with_a_small_cone_gets_its_own_runs_beside_one_with_a_large_cone
         f"name: small, path: [c, d], rate: 10 kbit/s, {bunched}, slo: {{p99: 50 ms}}",
     ]
     assert api.predict(written(tmp_path, links, flows), effort=0.002)["verdict"][1] == MEETS
+
+
+@pytest.mark.parametrize(("rate_bps", "counts"), [(1e5, False), (4.3e5, True)])
+def test_light_bursts_count_if_together_they_can_overload_a_port(rate_bps, counts):
+    flows = [Flow(f"f{number}", tuple("ab"), rate_bps, 1e4, OnOff(300, 300)) for number in range(2200)]
+    times = Timescales.of(line(flows, [1e9], framing="none")).queues[0, 0]
+    assert (times.burst_s >= 300) == (times.overloaded_share > 0) == counts

@@ -31,6 +31,8 @@ from hopcast.simulate.traffic.clocks import USUAL_LAG, Clocks
 
 # A flow's bursts are of no account at a port where they take less than this share of what is spare.
 NEGLIGIBLE_SHARE = 0.02
+# They do count if all bursts together overload the port more often than this.
+NEGLIGIBLE_CHANCE = 1e-7
 Visit = tuple[int, int]
 
 
@@ -178,6 +180,9 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
     loads = rates * services_s
     peaks = loads * peak_factors
     counted = loads * [each.spike_factor for each in own] > NEGLIGIBLE_SHARE * abs(spare)
+    if ((on_off := peak_factors > 1) & ~counted).any():
+        chance = _overload_chance(peaks[on_off], 1 / peak_factors[on_off], spare + loads[on_off].sum())
+        counted |= on_off & (spare > 0) & (chance > NEGLIGIBLE_CHANCE)
     burst_s = float(memories_s[counted].max(initial=0))
     is_paced = _is_paced(network, link, visits)
     burst_wait_s = overloaded_share = 0.0
