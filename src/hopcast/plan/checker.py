@@ -187,8 +187,10 @@ class Checker:
         table = load.visits.table
         if len(table.flows) <= most_flows:
             return np.isin(flows, open_flows)
-        feeders, fed = self.formulas.turns(table)
         flows_of_links = np.bincount(table.links, minlength=len(self.network.links)).astype(np.float64)
+        if table.crossing(flows_of_links > most_flows)[np.isin(table.flows, open_flows)].all():
+            return np.zeros(len(flows), bool)
+        feeders, fed = self.formulas.turns(table)
         busiest = carried(flows_of_links, feeders, fed)
         is_small = np.isin(table.flows, open_flows) & ~table.crossing(busiest > most_flows)
         is_own = np.bincount(table.links[is_small[table.rows]], minlength=len(busiest)).astype(np.float64)
