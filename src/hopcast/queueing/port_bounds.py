@@ -135,19 +135,27 @@ class _Analysis:
         fits = (packets <= links.buffer_packets) & (bits <= links.buffer_bits)
         return ~(fits & self._streams.is_port_covered[:, None])
 
-    def _usual_delays_s(self, quantile: str, lateness_s: Floats, delays_s: Floats) -> Floats:
+    def _usual_delays_s(
+        self, quantiles: list[str], lateness_s: Floats, delays_s: Floats
+    ) -> dict[str, Floats]:
         """When a packet reaches a port depends on the traffic, so its own lateness widens the window too."""
+        if not quantiles:
+            return {}
         visits = self._visits
-        most_hops = max(visits.table.largest(np.ones(len(lateness_s))).max(initial=1), 1)
-        rarity = math.log(most_hops / (LATE_SHARE * (1 - QUANTILES[quantile])))
+        most_hops = visits.table.largest(np.ones(len(lateness_s))).max(initial=1)
         own_s = visits.largest(lateness_s).max(axis=1)[visits.table.links]
         arrivals = self._arrivals(lateness_s + np.where(self._streams.is_poisson, own_s, 0))
-        ports = replace(self._ports, rarities=np.full(self._rates_bps.shape, rarity))
-        usual_s = np.fmin(ports.delays_s(*arrivals) + self._passing_s, delays_s)
         is_one_group = self._ports.rarities == RARITY
-        return np.where(is_one_group & self._streams.is_port_covered[:, None], usual_s, delays_s)
+        applies = is_one_group & self._streams.is_port_covered[:, None]
+        found = {}
+        for name in quantiles:
+            rarity = math.log(most_hops / (LATE_SHARE * (1 - QUANTILES[name])))
+            ports = replace(self._ports, rarities=np.full(self._rates_bps.shape, rarity))
+            usual_s = np.fmin(ports.delays_s(*arrivals) + self._passing_s, delays_s)
+            found[name] = np.where(applies, usual_s, delays_s)
+        return found
 
-    def solve(self, quantiles: Iterable[str]) -> PortBounds:
+    def solve(self, quantiles: list[str]) -> PortBounds:
         visits = self._visits
         ceilings_s = np.where(self._streams.is_port_covered[:, None], self._ceilings_s, np.inf)
         spreads_s = np.zeros(self._links.shape)
@@ -164,7 +172,7 @@ class _Analysis:
                 implied_s = np.where(self._full.is_full, np.fmin(slacks_s, delays_s), delays_s)
             rises = ~(implied_s <= spreads_s) & np.isfinite(spreads_s)
             if not rises.any():
-                usual_s = {name: self._usual_delays_s(name, lateness_s, delays_s) for name in quantiles}
+                usual_s = self._usual_delays_s(quantiles, lateness_s, delays_s)
                 return PortBounds(delays_s, self._may_drop(unlimited_s, lateness_s), usual_s)
             rounds += 1
             raised_s = np.nan_to_num(_OVERSHOOT * implied_s, nan=np.inf, posinf=np.inf)
