@@ -136,10 +136,6 @@ class LatencyHistograms:
             moments["squares"] + shift_ps * (2 * moments["sum"] + shift_ps * moments["count"])
         ) / PS_PER_S**2
 
-    @property
-    def counts_at_min(self) -> Ints:
-        return self._moments["at_min"].copy()
-
     def filled_bins(self) -> tuple[Ints, Ints]:
         """The bins that hold a packet, in order, as flow * BINS_PER_FLOW + bin; and their counts."""
         octaves = np.flatnonzero(self._page_of >= 0)
