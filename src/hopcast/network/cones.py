@@ -21,6 +21,13 @@ def carried(values: Floats, origins: Ints, targets: Ints) -> Floats:
     return values
 
 
+def reached(links: Iterable[int], link_count: int, origins: Ints, targets: Ints) -> Flags:
+    """Return which links are among these, or are led to by one of them, directly or not."""
+    values = np.zeros(link_count)
+    values[list(links)] = 1
+    return carried(values, origins, targets) > 0
+
+
 class Cones:
     def __init__(self, network: Network) -> None:
         self._network = network
@@ -41,9 +48,13 @@ class Cones:
 
     def links_around(self, flows: Iterable[int]) -> Flags:
         """Return which links lie in the cone of any of these flows."""
-        is_own = np.zeros(len(self._network.links))
-        is_own[[link for flow in flows for link in self._network.routes[flow]]] = 1
-        return carried(is_own, self._fed, self._feeders) > 0
+        own = (link for flow in flows for link in self._network.routes[flow])
+        return reached(own, len(self._network.links), self._fed, self._feeders)
+
+    def hold_any(self, links: Iterable[int]) -> Flags:
+        """For each flow, return whether its cone holds any of these links."""
+        is_behind = reached(links, len(self._network.links), self._feeders, self._fed)
+        return is_behind[[route[-1] for route in self._network.routes]]
 
     def largest_of_links(self, values: Floats) -> Floats:
         """For each flow, return the largest value of any link in its cone."""

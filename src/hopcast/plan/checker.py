@@ -9,7 +9,7 @@ from hopcast.answers.answer import Cause, texts
 from hopcast.answers.judge import Verdicts, judge
 from hopcast.base.arrays import Flags, Floats, Ints, Texts
 from hopcast.base.errors import HopcastError
-from hopcast.network.cones import carried
+from hopcast.network.cones import carried, reached
 from hopcast.network.what_if import Failure
 from hopcast.predict.assessment import assess
 from hopcast.predict.models import Model
@@ -193,7 +193,7 @@ class Checker:
         feeders, fed = self.formulas.turns(table)
         busiest = carried(flows_of_links, feeders, fed)
         is_small = np.isin(table.flows, open_flows) & ~table.crossing(busiest > most_flows)
-        is_own = np.bincount(table.links[is_small[table.rows]], minlength=len(busiest)).astype(np.float64)
-        if table.crossing(carried(is_own, fed, feeders) > 0).sum() > most_flows:
+        own_links = np.unique(table.links[is_small[table.rows]])
+        if table.crossing(reached(own_links, len(busiest), fed, feeders)).sum() > most_flows:
             return np.zeros(len(flows), bool)
         return np.isin(flows, table.flows[is_small])

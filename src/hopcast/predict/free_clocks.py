@@ -41,9 +41,7 @@ def miss_if_firing_together(model: Model, network: Network, verdicts: Verdicts) 
     meeting = _meeting_clocks(network) if rests_on_sample.any() and not model.learnt else {}
     if not meeting:
         return np.zeros(len(network.flows), bool)
-    is_meeting = np.zeros(len(network.links))
-    is_meeting[[link for link, _ in meeting]] = 1
-    is_asked = rests_on_sample & (Cones(network).largest_of_links(is_meeting) > 0)
+    is_asked = rests_on_sample & Cones(network).hold_any(link for link, _ in meeting)
     if not is_asked.any():
         return is_asked
     flows = list(network.flows)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from hopcast.base.arrays import Flags, Ints
-from hopcast.network.cones import carried
+from hopcast.network.cones import reached
 from hopcast.network.model import Network
 from hopcast.network.routing import Route, Router, Ways
 from hopcast.queueing.formulas import Formulas
@@ -61,8 +61,9 @@ class Collisions:
         self.feeders, self.fed = formulas.turns(table)
         if shares_nodes:
             self.feeders, self.fed = np.hstack([[self.feeders, self.fed], _turns_through_nodes(network)])
-        is_contested = np.bincount(table.links[is_open], minlength=len(network.links)).astype(np.float64)
-        self.is_affected: Flags = table.crossing(carried(is_contested, self.feeders, self.fed) > 0)
+        self.is_affected: Flags = table.crossing(
+            reached(self.candidates, len(network.links), self.feeders, self.fed)
+        )
         """Whether a hash decides on anything in each flow's cone."""
 
     def ways_of(self, flow: int) -> Ways:
@@ -91,13 +92,12 @@ class Collisions:
 
     def contested_around(self, flow: int) -> list[int]:
         """Return the links of its cone to which a hash may send a flow or not."""
-        is_own = np.zeros(len(self.network.links))
-        is_own[[step.link for step in self.ways_of(flow).steps]] = 1
-        cone = np.flatnonzero(carried(is_own, self.fed, self.feeders)).tolist()
+        own = (step.link for step in self.ways_of(flow).steps)
+        cone = np.flatnonzero(reached(own, len(self.network.links), self.fed, self.feeders)).tolist()
         return [link for link in cone if self.candidates.get(link)]
 
-    def hashed_around(self, flow: int) -> list[int]:
-        return sorted({each for link in self.contested_around(flow) for each in self.candidates[link]})
+    def hashed_on(self, links: list[int]) -> list[int]:
+        return sorted({flow for link in links for flow in self.candidates[link]})
 
     def are_few(self, hashed: list[int]) -> bool:
         return math.prod(self.ways_of(each).count for each in hashed) <= MOST_TRIED_IN_FULL
@@ -125,7 +125,7 @@ class Collisions:
     def can_cover(self, flow: int) -> bool:
         if self.ways_of(flow).count > MOST_PATHS:
             return False
-        hashed = self.hashed_around(flow) if self._timed else []
+        hashed = self.hashed_on(self.contested_around(flow)) if self._timed else []
         return self._timed.isdisjoint(hashed) or self.are_few(hashed)
 
     def placed(self, moved: dict[int, Route]) -> Network:

@@ -106,7 +106,7 @@ class Crowder:
 
     def _moves_for(self, flow: int) -> Iterator[dict[int, Route]]:
         contested = self._collisions.contested_around(flow)
-        hashed = self._collisions.hashed_around(flow)
+        hashed = self._collisions.hashed_on(contested)
         if self._collisions.are_few(hashed):
             for routes in product(*map(self._collisions.routes_of, hashed)):
                 yield dict(zip(hashed, routes, strict=True))

@@ -3,10 +3,8 @@
 That may be worse than any collision that counts, but one of them serves most flows of a regular fabric.
 """
 
-import numpy as np
-
 from hopcast.base.arrays import Flags
-from hopcast.network.cones import carried
+from hopcast.network.cones import reached
 from hopcast.network.equal_paths import is_hashed
 from hopcast.network.model import Network
 from hopcast.network.routing import Route
@@ -22,14 +20,11 @@ def _stacked(collisions: Collisions, route: Route) -> tuple[dict[int, Route], Fl
     costs = [-float(link.source in nodes or link.target in nodes) for link in network.links]
     for link in route:
         costs[link] = -1000.0
-    hashed = {flow for flows in collisions.candidates.values() for flow in flows}
+    hashed = collisions.hashed_on(list(collisions.candidates))
     moved = {flow: collisions.ways_of(flow).cheapest(costs.__getitem__) for flow in hashed}
-    is_used = np.zeros(len(costs))
-    is_used[[link for flow, own in enumerate(network.routes) for link in moved.get(flow, own)]] = 1
-    is_short = np.zeros(len(costs))
-    for link, flows in collisions.candidates.items():
-        is_short[link] = any(link not in moved[flow] for flow in flows)
-    return moved, carried(is_short * is_used, collisions.feeders, collisions.fed) == 0
+    used = {link for flow, own in enumerate(network.routes) for link in moved.get(flow, own)}
+    short = (link for link in used if any(link not in moved[flow] for flow in collisions.candidates[link]))
+    return moved, ~reached(short, len(costs), collisions.feeders, collisions.fed)
 
 
 def stacked_for(collisions: Collisions, flows: list[int]) -> Placements:

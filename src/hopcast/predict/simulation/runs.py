@@ -95,8 +95,7 @@ class Runs:
         else:
             self.plan, self._first_run_s = self._planned(timescales, first_work)
         if ports.idling_links:
-            is_idling = np.isin(np.arange(len(network.links)), ports.idling_links).astype(np.float64)
-            is_clear = Cones(network).largest_of_links(is_idling) == 0
+            is_clear = ~Cones(network).hold_any(ports.idling_links)
             self.plan = replace(self.plan, settled=self.plan.settled & is_clear)
         self.blockers = Blockers.of(self.plan, self.test_packets_per_s)
         self.sample = Sample(self.plan, fixed_ps / PS_PER_S)

@@ -88,9 +88,6 @@ class Blockers:
             if queue_counts[link] > 1:
                 has_priorities = network.links[link].scheduling.has_priorities
                 packet_s[link] = max(packet_s[link], times.service_s if has_priorities else np.inf)
-        is_unsettled = np.zeros(len(network.links))
-        for flow in np.flatnonzero(~plan.settled):
-            is_unsettled[list(network.routes[flow])] = 1
         cones = Cones(network)
         # What arrives while one packet blocks a port takes that time over the spare share to clear.
         spares = [min(timescales.queues[place].spare for place in own) for own in timescales.fluid.places]
@@ -100,5 +97,7 @@ class Blockers:
         buffers_s = [
             min(timescales.queues[place].buffer_s for place in own) for own in timescales.fluid.places
         ]
-        is_clear = cones.largest_of_links(is_unsettled) == 0
+        is_clear = ~cones.hold_any(
+            link for flow in np.flatnonzero(~plan.settled) for link in network.routes[flow]
+        )
         return cls(1 + spell_packets, is_clear, blocking_s, np.array(buffers_s))
