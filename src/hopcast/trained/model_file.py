@@ -23,6 +23,7 @@ from hopcast.models.scaling import Scaling
 from hopcast.trained.calibration import Intervals, ProbeModel
 from hopcast.trained.card import Card
 from hopcast.trained.migration import upgraded
+from hopcast.trained.training_curve import CurvePoint
 
 FORMAT_VERSION = 2
 _HEADER = "hopcast"
@@ -36,6 +37,8 @@ class Validation(BaseModel):
     mape_percent: float | None
     """Over all targets but the loss."""
     loss_mae_points: float | None = None
+    curve: list[CurvePoint] = []
+    """The scores after each epoch. An ensemble has none."""
 
     @property
     def error(self) -> float:
