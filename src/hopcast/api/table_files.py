@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from hopcast.tables.table import TEXT, Table
+from hopcast.tables.spreadsheet import without_formulas
+from hopcast.tables.table import Table
 
 
 def write_output(table: Table, frame: pd.DataFrame, path: Path) -> None:
@@ -20,7 +21,4 @@ def write_output(table: Table, frame: pd.DataFrame, path: Path) -> None:
         records = rows.astype(object).where(finite, None).to_dict("records")
         path.write_text(json.dumps(records, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
     else:
-        # A spreadsheet would run a name that starts like a formula.
-        texts = [origin, *(field.name for field in table.fields if field.type == TEXT)]
-        names = {key: rows[key].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for key in texts}
-        rows.assign(**names).to_csv(path, index=False)
+        without_formulas(rows).to_csv(path, index=False)

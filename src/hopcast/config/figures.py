@@ -1,6 +1,6 @@
 """The registry of the figures, in the order of the report. An edit to one entry redraws no other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -16,6 +16,9 @@ from hopcast.config.figure_settings import (
     WideFigure,
 )
 from hopcast.config.section import Settings
+
+if TYPE_CHECKING:
+    from hopcast.config.study import Study
 
 SubjectName = Literal[
     "all models",
@@ -277,12 +280,24 @@ FIGURES = {
     ),
 }
 
+
+class _AllFigures(Settings):
+    def check(self, studies: Sequence["Study"]) -> None:
+        """Raise a ValueError if a figure names a target or a network that a study with that figure lacks."""
+        for study in studies:
+            for name in FIGURES if study.features_latencies else ():
+                try:
+                    getattr(self, name).check(study.featured_experiment.targets, study.dataset.network_names)
+                except ValueError as error:
+                    raise ValueError(f"figures.{name}: study {study.name} {error}") from None
+
+
 if TYPE_CHECKING:
-    Figures = Settings
+    Figures = _AllFigures
 else:
     Figures = create_model(
         "Figures",
-        __base__=Settings,
+        __base__=_AllFigures,
         __doc__="A study that has a figure's inputs draws it as `figures/<key>.pdf` and `.png`.",
         **{
             name: (each.settings, Field(each.settings(), description=each.caption))

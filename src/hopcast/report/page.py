@@ -1,5 +1,6 @@
 """An HTML page that needs no other file."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ from hopcast.base.files import StrPath, atomic
 from hopcast.tables.statistics import short_name
 
 
-def write_page(template: str, path: StrPath, **values: Any) -> None:
+@cache
+def _templates() -> Environment:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -21,6 +23,14 @@ def write_page(template: str, path: StrPath, **values: Any) -> None:
     )
     templates.tests["known"] = pd.notna
     templates.filters["short_name"] = short_name
-    page = templates.get_template(template).render(version=__version__, **values)
+    return templates
+
+
+def render(template: str, **values: Any) -> str:
+    """Return the HTML of a template below this folder."""
+    return _templates().get_template(template).render(version=__version__, **values)
+
+
+def write_page(template: str, path: StrPath, **values: Any) -> None:
     with atomic(path) as partial:
-        partial.write_text(page, encoding="utf-8")
+        partial.write_text(render(template, **values), encoding="utf-8")
