@@ -5,12 +5,7 @@ studies:
     simulate: {engine: published}
     experiments:
       - name: paper-split
-        split: &paper-split
-          test_networks: &test-networks
-            [nw-0, nw-2, nw-4, nw-5, nw-11, nw-12, nw-13, nw-15, nw-21,
-             nw-34, nw-49, nw-50, nw-61, nw-66, nw-68, nw-83, nw-87, nw-94]
-          leave_out:
-            outliers that Sim2HW's code drops: &outliers [nw-3, nw-16, nw-29, nw-41, nw-62, nw-64, nw-95, nw-99]
+        split: &paper-split {$ref: hvnet.yaml#hvnet.paper-split.split}
         calibrate: false
         seeds: [0, 1, 2, 3, 4]
         models:
@@ -23,13 +18,11 @@ studies:
             name: weighted
             loss_weights: {min_s: 2, p25_s: 1.5, p95_s: 0.5, p99_s: 0.1, p99_9_s: 0.01, p99_99_s: 0.001, p99_999_s: 0.0001}
           - {kind: sim2hw, name: no-simulation, simulation_input: false}
-        published:
-          - {name: Sim2HW paper, mape_percent: 27.2, mdape_percent: 19.8}
+        published: {$ref: hvnet.yaml#hvnet.paper-split.published}
       - name: cross-validation
         split: {folds: 10}
         calibrate: false
-        # The paper has p90 and the maximum, which the published statistics lack.
-        targets: [mean_s, min_s, p50_s, p95_s, p99_s, p99_999_s]
+        targets: {$ref: hvnet.yaml#hvnet.bounds.targets}
         models:
           - {kind: nc-gnn}
           - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
@@ -45,7 +38,11 @@ studies:
     simulate: {duration_s: 1, buffer_packets: 1000}
     experiments:
       - name: training-networks
-        split: {folds: 4, leave_out: {the paper's test networks: *test-networks, outliers: *outliers}}
+        split:
+          folds: 4
+          leave_out:
+            $ref: hvnet.yaml#hvnet.paper-split.split.leave_out
+            the paper's test networks: {$ref: hvnet.yaml#hvnet.paper-split.split.test_networks}
         models:
           - &hopcast {kind: hopcast, members: 3}
           - {<<: *hopcast, name: on-calibrated, simulation: calibrated-simulation}

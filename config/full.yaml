@@ -6,23 +6,14 @@ studies:
     # As Sim2HW's simulation was set up.
     simulate: {engine: omnet, duration_s: 60, link_rate_bps: 1.0e+9, buffer_packets: 1001, routes: inet}
     other_simulations:
-      short: {engine: builtin, duration_s: 1, buffer_packets: 1000}
+      short: {$ref: hvnet.yaml#hvnet.other_simulations.short}
     bound: {engine: dnc, ulp_time_limit_s: 300, networks_per_job: 10}
     experiments:
-      - name: paper-split
-        split:
-          test_networks:
-            [nw-0, nw-2, nw-4, nw-5, nw-11, nw-12, nw-13, nw-15, nw-21,
-             nw-34, nw-49, nw-50, nw-61, nw-66, nw-68, nw-83, nw-87, nw-94]
-          leave_out:
-            outliers that Sim2HW's code drops: [nw-3, nw-16, nw-29, nw-41, nw-62, nw-64, nw-95, nw-99]
-        seeds: [0, 1, 2, 3, 4]
+      - $ref: hvnet.yaml#hvnet.paper-split
         models:
           - {kind: sim2hw}
-          - {kind: sim2hw, name: sim2hw-tuned, search: {trials: 100, startup_trials: 20, trials_per_round: 10}}
+          - $ref: extended.yaml#hvnet-search.paper-split.sim2hw-tuned
           - {kind: hopcast, simulation: short}
-        published:
-          - {name: Sim2HW paper, mape_percent: 27.2, mdape_percent: 19.8}
       - name: cross-validation
         split: {folds: 10}
         targets: [mean_s, min_s, p50_s, p90_s, p99_s, max_s]  # the network-calculus paper's

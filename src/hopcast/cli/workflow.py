@@ -7,8 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
-# In a checkout, its entries are links to the files at the top.
-PIPELINE = Path(__file__).parent.parent / "shipped" / "pipeline"
+from hopcast.config.files import PIPELINE
 
 
 def snakemake_arguments(given: Sequence[str]) -> list[str]:
