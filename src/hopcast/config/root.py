@@ -36,10 +36,5 @@ class Config(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         check_unique("study name", (study.name for study in self.studies))
-        for study in self.studies:
-            for name, figure in self.figures if study.features_latencies else ():
-                try:
-                    figure.check(study.featured_experiment.targets, study.dataset.network_names)
-                except ValueError as error:
-                    raise ValueError(f"figures.{name}: study {study.name} {error}") from None
+        self.figures.check(self.studies)
         return self
