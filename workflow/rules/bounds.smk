@@ -45,6 +45,29 @@ rule gather_bounds:
         "../scripts/gather_bounds.py"
 
 
+rule bound_held_out:
+    """The bounds that a network-calculus GNN is given, which each fold may have fitted."""
+    input:
+        models=planned(model_plan.model_files),
+        features=planned(model_plan.held_out_features),
+        split=paths.SPLIT,
+    output:
+        data_plan.HELD_OUT_BOUNDS,
+    log:
+        "results/{study}/logs/bound_held_out/{experiment}/{model}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(2000),
+        runtime=growing(30),
+    params:
+        folds=planned(model_plan.folds),
+        code=code("bound_held_out"),
+    script:
+        "../scripts/bound_held_out.py"
+
+
 rule bound:
     input:
         planned(targets.bounds),

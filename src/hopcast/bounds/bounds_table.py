@@ -24,6 +24,18 @@ BOUNDS = Table(
         *(optional(name, TEXT) for name in ("verdict", "reason", "slowest_hop", "may_lose")),
     ),
 )
+# The bounds that a model is given. Fitted ones aim to reach the label `statistic` for `share` of the flows.
+HELD_OUT_BOUNDS = Table(
+    "held_out_bounds",
+    FLOW_KEY,
+    (
+        *FLOW_KEY_FIELDS,
+        *(optional(name, NUMBER) for name in ("tfa_s", "sfa_s", "actual_s")),
+        required("fitted", pa.bool_()),
+        required("statistic", TEXT),
+        required("share", NUMBER),
+    ),
+)
 # A row for each queue that carries traffic. It holds at most the backlog, with the packet being sent.
 QUEUE_BOUNDS = Table(
     "queue_bounds",

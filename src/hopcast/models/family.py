@@ -58,6 +58,10 @@ class Family:
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
 
+    def fitted_settings(self, training: Shards) -> ModelSettings:
+        """Return its settings, with those filled in that it fits before its weights. Its file keeps them."""
+        return self.settings
+
     def obstacles(self, network: Network, seen: Seen) -> Iterator[str]:
         """Yield what it cannot represent of a network, each as a phrase: 'the shaper of flow f'."""
         covered = seen.features

@@ -13,6 +13,7 @@ from hopcast.pipeline.planned_job import Job, plain
 
 # The name of the features that hold no simulation.
 DESCRIBED = "none"
+HELD_OUT_BOUNDS = paths.MODEL + "/bounds.parquet"
 
 
 def shard_files(job: Job) -> dict[str, str]:

@@ -1,10 +1,11 @@
 """The settings of model `nc-gnn`."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from hopcast.config.kinds.shared import LossKind, ScaledTargets, ScalingMethod
+from hopcast.config.service_curves import FittedBounds
 
 
 class NcGnn(ScaledTargets):
@@ -21,6 +22,8 @@ class NcGnn(ScaledTargets):
     """The graph layer."""
     bounds_input: bool = True
     """Whether the model sees the TFA and SFA bounds, and the flag of an infinite one."""
+    fitted_bounds: FittedBounds | None = None
+    """Fit each port's rate and latency so that those bounds hold. Without it, they are the study's."""
     simulation_input: bool = False
     """Whether it sees the simulated statistics, which the paper does not have."""
     hidden_size: int = Field(4, ge=1)
@@ -33,3 +36,9 @@ class NcGnn(ScaledTargets):
     """The dropout before the readout."""
     cell_dropout: float = Field(0.1, ge=0, lt=1)
     """The dropout after each step."""
+
+    @model_validator(mode="after")
+    def _sees_what_it_fits(self) -> Self:
+        if self.fitted_bounds and not self.bounds_input:
+            raise ValueError("fitted_bounds needs bounds_input")
+        return self

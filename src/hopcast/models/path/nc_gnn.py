@@ -17,7 +17,10 @@ from torch import Tensor, nn
 from torch_geometric.nn import GATConv, SAGEConv
 
 from hopcast.config.kinds.nc_gnn import NcGnn
-from hopcast.models.graph import Input
+from hopcast.features.feature_tables import Features
+from hopcast.features.shards import Shards
+from hopcast.models.graph import Graph, Input
+from hopcast.models.path.fitted_bounds import with_fitted_bounds
 from hopcast.models.path.path_family import PathFamily
 from hopcast.models.path.path_graph import (
     BOUNDS,
@@ -27,6 +30,7 @@ from hopcast.models.path.path_graph import (
     POSITION,
     SIMULATED_LATENCY,
 )
+from hopcast.models.path.service_curve_fit import fit_service_curves
 
 
 class NcGnnModule(nn.Module):
@@ -53,6 +57,19 @@ class NcGnnModule(nn.Module):
 
 class NcGnnModel(PathFamily):
     settings: NcGnn
+
+    def fitted_settings(self, training: Shards) -> NcGnn:
+        bounds = self.settings.fitted_bounds
+        if not bounds or bounds.curves:
+            return self.settings
+        fitted = bounds.model_copy(update={"curves": fit_service_curves(training, bounds)})
+        return self.settings.model_copy(update={"fitted_bounds": fitted})
+
+    def build_graph(self, network: Features, inputs: Sequence[Input]) -> Graph:
+        if bounds := self.settings.fitted_bounds:
+            assert bounds.curves, "a training begins with fitted_settings"
+            network = with_fitted_bounds(network, bounds.curves)
+        return super().build_graph(network, inputs)
 
     def inputs(self) -> list[Input]:
         inputs = [*NODE_TYPE, POSITION, LINK_RATE, FLOW_RATE, Input("flow.burst_bits", "flow burst", 1.0)]
