@@ -23,6 +23,7 @@ def fit(fold: Fold, job: TrainingJob) -> TrainedModel:
     """The model, for those of the job's targets that it can predict."""
     training = fold.training(job.equipment)
     job = replace(job, targets=_targets(training, job))
+    job = replace(job, settings=family_of(job.settings).fitted_settings(training))
     # torch takes seconds to load, and baselines need none. So the trainers are imported late.
     match family := family_of(job.settings):
         case Formula():
