@@ -6,6 +6,7 @@ rule predict_held_out:
         models=planned(model_plan.model_files),
         features=planned(model_plan.held_out_features),
         split=paths.SPLIT,
+        training_split=planned(model_plan.training_split),
     output:
         paths.MODEL_PREDICTIONS,
     log:
@@ -25,6 +26,7 @@ rule predict_held_out:
         own_files=planned(model_plan.own_files_hash),
         targets=planned(model_plan.targets),
         probes=planned(model_plan.probes),
+        curve_point=planned(model_plan.curve_point),
         code=code("predict_held_out", model_plan.model_modules),
     script:
         "../scripts/predict_held_out.py"
@@ -45,6 +47,7 @@ rule score_experiment:
         runtime=growing(10),
     params:
         baselines=planned(model_plan.baselines),
+        sweeps=planned(model_plan.sweeps),
         code=code("score_experiment"),
     script:
         "../scripts/score_experiment.py"

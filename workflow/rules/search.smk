@@ -7,7 +7,7 @@ rule propose_trials:
     output:
         paths.ROUND,
     log:
-        "results/{study}/logs/propose_trials/{experiment}/{model}/fold-{fold}.round-{round}.log",
+        "results/{study}/logs/propose_trials/{experiment}/{model}/fold-{fold}{draw}.round-{round}.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -32,7 +32,7 @@ rule run_trial:
     output:
         paths.TRIAL,
     log:
-        "results/{study}/logs/run_trial/{experiment}/{model}/fold-{fold}.trial-{trial}.log",
+        "results/{study}/logs/run_trial/{experiment}/{model}/fold-{fold}{draw}.trial-{trial}.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -44,6 +44,7 @@ rule run_trial:
     params:
         settings=planned(search_plan.trial_settings),
         seed=planned(search_plan.trial_seed),
+        subset_size=planned(model_plan.subset_size),
         options=planned(model_plan.training_options),
         own_files=planned(model_plan.own_files_hash),
         code=code("run_trial", model_plan.model_modules),
@@ -60,7 +61,7 @@ rule conclude_search:
         trials=paths.TRIALS,
         table=paths.TRIALS_TABLE,
     log:
-        "results/{study}/logs/conclude_search/{experiment}/{model}/fold-{fold}.log",
+        "results/{study}/logs/conclude_search/{experiment}/{model}/fold-{fold}{draw}.log",
     conda:
         ENVIRONMENT
     threads: 1

@@ -47,6 +47,7 @@ rule train_model:
         local_gpu=local_gpus,
     params:
         settings=planned(model_plan.model_settings),
+        subset_size=planned(model_plan.subset_size),
         options=planned(model_plan.training_options),
         own_files=planned(model_plan.own_files_hash),
         code=code("train_model", model_plan.model_modules),

@@ -4,6 +4,7 @@ import pandas as pd
 
 from hopcast.base.logs import logged
 from hopcast.config.models import MODEL
+from hopcast.evaluation.curves import size_at
 from hopcast.evaluation.held_out import load_runs, predict_held_out
 from hopcast.evaluation.outside_predictions import outside_predictions
 from hopcast.evaluation.predictions import PREDICTIONS
@@ -24,4 +25,5 @@ with logged(snakemake.log[0]):
     else:
         rows = outside_predictions(settings, params.targets, shards, SPLIT.read(files.split), params.probes)
     rows = rows[rows["target"].isin(params.targets)].assign(experiment=snakemake.wildcards.experiment)
+    rows["training_networks"] = size_at(params.curve_point, SPLIT.read(files.training_split))
     PREDICTIONS.write(rows, snakemake.output[0], **shards.sources)

@@ -24,5 +24,8 @@ with logged(snakemake.log[0]):
         calibrated=TrainedModel.load(files.calibrated[0]) if files.calibrated else None,
         **snakemake.params.options,
     )
-    fold = Fold(Shards.at(files.features), SPLIT.read(files.split), int(snakemake.wildcards.fold))
+    number = int(snakemake.wildcards.fold)
+    fold = Fold(
+        Shards.at(files.features), SPLIT.read(files.split), number, snakemake.params.subset_size, job.seed
+    )
     write_trials([run_trial(trial, fold, job)], snakemake.output[0])

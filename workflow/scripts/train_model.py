@@ -32,5 +32,8 @@ with logged(snakemake.log[0]):
         checkpoint=checkpoint,
         **snakemake.params.options,
     )
-    fit(Fold(Shards.at(files.features), SPLIT.read(files.split), number), job).save(snakemake.output[0])
+    fold = Fold(
+        Shards.at(files.features), SPLIT.read(files.split), number, snakemake.params.subset_size, job.seed
+    )
+    fit(fold, job).save(snakemake.output[0])
     checkpoint.remove()

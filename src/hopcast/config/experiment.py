@@ -1,6 +1,6 @@
 """An experiment: models that are compared on one split."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator
 
@@ -8,7 +8,12 @@ from hopcast.config.dataset_settings import DatasetSettings
 from hopcast.config.models import MODEL, Model
 from hopcast.config.section import Name, Seed, Settings, Targets, Unique, check_unique
 from hopcast.config.splits import Split
+from hopcast.config.sweep import variants
 from hopcast.tables.statistics import SIM2HW_LATENCIES
+
+ALL_NETWORKS = "all"
+# A neural model needs a network to fit on and one to validate on.
+LEAST_TRAINING_NETWORKS = 2
 
 
 class PublishedResult(Settings):
@@ -42,6 +47,10 @@ class Experiment(Settings):
     """The statistics to predict, of which each model takes what it can. A data set may have a default."""
     seeds: Annotated[Unique[Seed], Field(min_length=1)] = Field(default=[0])
     """A neural model is trained once for each, in a job of its own. A claim about a paper needs three."""
+    training_networks: Unique[int | Literal["all"]] = Field(default=[])
+    """A [learning curve](../docs/studies.md#learning-curves): fit each model on so many of the training
+    networks. Each seed draws them anew.
+    """
     models: list[Model] = Field(default=["sim2hw"], validate_default=True, min_length=1)
     """The [data set](../docs/data.md#what-each-data-set-has) adds baselines, and may have a default."""
     calibrate: bool = True
@@ -53,9 +62,23 @@ class Experiment(Settings):
     published: list[PublishedResult] = Field(default=[])
     """Errors that papers give for this experiment, which the report shows beside ours."""
 
+    @field_validator("training_networks", mode="before")
+    @classmethod
+    def _in_rising_order(cls, given: object) -> object:
+        if not isinstance(given, list):
+            return given
+        sizes = [size for size in given if size != ALL_NETWORKS]
+        for size in sizes:
+            if not isinstance(size, int) or size < LEAST_TRAINING_NETWORKS:
+                raise ValueError(
+                    f"a size is a whole number from {LEAST_TRAINING_NETWORKS} up, or all, and not {size!r}"
+                )
+        return sorted(sizes) + [size for size in given if size == ALL_NETWORKS]
+
     @field_validator("models")
     @classmethod
-    def _have_different_names(cls, models: list[Model]) -> list[Model]:
+    def _with_sweeps_expanded(cls, given: list[Model]) -> list[Model]:
+        models = [variant for model in given for variant in variants(model)]
         check_unique("model name", (model.name for model in models))
         return models
 
@@ -90,6 +113,22 @@ class Experiment(Settings):
         """The study's simulation that its features are built with."""
         return (self.equipment_of(model) or model).simulation
 
-    def seeds_of(self, model: str) -> list[int]:
-        """The seeds that a model is fitted with. A baseline draws no random numbers, so it has one."""
-        return self.seeds if self.model(model).is_trained else self.seeds[:1]
+    @property
+    def subset_sizes(self) -> list[int | None]:
+        """The size of each subset of the training networks that models are fitted on. None is all of them."""
+        return [size if isinstance(size, int) else None for size in self.training_networks] or [None]
+
+    def seeds_of(self, model: str, subset_size: int | None = None) -> list[int]:
+        """The seeds that a model is fitted with. A baseline needs only one, unless they draw a subset."""
+        return self.seeds if subset_size or self.model(model).is_trained else self.seeds[:1]
+
+    def check_sizes(self, available: int) -> None:
+        """Raise a ValueError if the curve asks for more than the training networks that each fold has."""
+        largest = max(size or 0 for size in self.subset_sizes)
+        where = "a fold" if self.split.folds else "the split"
+        if largest > available:
+            raise ValueError(
+                f"training_networks has {largest}, and {where} leaves only {available} to train on"
+            )
+        if largest == available and ALL_NETWORKS in self.training_networks:
+            raise ValueError(f"training_networks has both {largest} and all, which is {available} too")

@@ -9,7 +9,7 @@ from hopcast.config.kinds.shared import ModelSettings
 from hopcast.config.simulate import Simulation
 from hopcast.tables.statistics import LATENCIES
 
-TRAINING_KEYS = ("models", "targets", "seeds", "calibrate")
+TRAINING_KEYS = ("models", "targets", "seeds", "calibrate", "training_networks")
 
 
 def check_experiment(
@@ -48,6 +48,9 @@ def _check_split(experiment: Experiment, dataset: DatasetSettings) -> None:
         raise ValueError(f"the data set has no network {some(unknown)}")
     if split.fold_count > len(known - set(split.reasons)):
         raise ValueError("there are more folds than networks")
+    if experiment.training_networks and not experiment.trained_in:
+        usable = len(known - set(split.reasons))
+        experiment.check_sizes(usable - split.test_count(usable))
 
 
 def _check_inputs(
@@ -60,6 +63,8 @@ def _check_inputs(
         raise ValueError(
             f"{model.name} is fitted to measurements, and a data set of kind {dataset.kind} has none"
         )
+    if experiment.training_networks and not model.has_model_file:
+        raise ValueError(f"{model.name} is a table of predictions, which cannot follow training_networks")
     if experiment.equipment_of(model) and (model.detail != "flows" or not model.is_trained):
         raise ValueError(
             f"{model.name} cannot take a calibrated simulation. A latency model such as hopcast can"

@@ -74,7 +74,7 @@ def explain(fault: ErrorDetails) -> str:
             return "it cannot be empty"
         case "string_too_long":
             return f"it takes at most {context['max_length']} characters"
-        case "string_pattern_mismatch" if context["pattern"] == f"^{NAME_PATTERN}$":
+        case "string_pattern_mismatch" if context["pattern"].startswith(f"^{NAME_PATTERN}"):
             return f"{value!r} is no valid name: use up to 64 letters, digits, - and _"
         case "string_type" if isinstance(value, int | float):
             return f"YAML reads this as {value!r}: put it in quotes"

@@ -1,5 +1,6 @@
 """Which networks an experiment trains on, and which it holds out."""
 
+import math
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -49,3 +50,11 @@ class Split(Settings):
     @property
     def fold_count(self) -> int:
         return self.folds or 1
+
+    def test_count(self, usable: int) -> int:
+        """How many of that many networks the largest fold holds out. It knows nothing of `test_parts`."""
+        if self.test_networks:
+            return len(self.test_networks)
+        if self.folds:
+            return math.ceil(usable / self.folds)
+        return max(1, round((self.test_share or 0.2) * usable))

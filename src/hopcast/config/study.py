@@ -10,7 +10,7 @@ from hopcast.config.experiment import Experiment
 from hopcast.config.experiment_checks import TRAINING_KEYS, check_experiment
 from hopcast.config.importance import Importance, Interpretation
 from hopcast.config.kinds.nc_gnn import NcGnn
-from hopcast.config.kinds.shared import MAIN_SIMULATION
+from hopcast.config.kinds.shared import MAIN_SIMULATION, ModelName
 from hopcast.config.models import Model
 from hopcast.config.section import Name, Settings, Unique, check_unique
 from hopcast.config.simulate import BuiltinSimulation, Simulation
@@ -22,7 +22,7 @@ class Featured(Settings):
 
     experiment: Name | None = None
     """The name of an experiment. It is the study's first, unless given."""
-    model: Name | None = None
+    model: ModelName | None = None
     """The name of a model. It is that experiment's first, unless given."""
 
 
@@ -33,7 +33,7 @@ class Export(Settings):
     """The experiment that has the model. The card gets its errors there, and in the experiments that are
     `trained_in` that one.
     """
-    model: Name
+    model: ModelName
     """A `hopcast`, `mhnet`, `mhnet-plus` or `plugin` model with a built-in simulation."""
     equipment: str | None = Field(None, min_length=1, max_length=200)
     """The equipment that the model speaks for. Unless given, it is the source of its labels."""
@@ -46,9 +46,9 @@ class BoundsComparison(Settings):
 
     experiment: Name
     """The experiment that has both."""
-    with_bounds: Name
+    with_bounds: ModelName
     """An `nc-gnn` model with `bounds_input`."""
-    without_bounds: Name
+    without_bounds: ModelName
     """An `nc-gnn` model without `bounds_input`."""
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from hopcast.base.error_measures import coverage_percent, interval_ratio, is_covered
 from hopcast.evaluation.bootstrap import Bootstrap
+from hopcast.evaluation.curves import SIZE, each_point
 from hopcast.evaluation.evaluate import ALL_TARGETS
 
 REFERENCE = "hop-count"
@@ -19,7 +20,7 @@ def _ratio_at(rows: pd.DataFrame, percent: float) -> float:
 
 def coverage_by_target(predictions: pd.DataFrame) -> pd.DataFrame:
     table = []
-    for experiment, runs in predictions.dropna(subset=["actual", "lower"]).groupby("experiment", sort=False):
+    for experiment, size, runs in each_point(predictions.dropna(subset=["actual", "lower"])):
         for target, part in [(ALL_TARGETS, runs), *runs.groupby("target", sort=False)]:
             reference = part[part["model"] == REFERENCE]
             for model, rows in part.groupby("model", sort=False):
@@ -28,7 +29,8 @@ def coverage_by_target(predictions: pd.DataFrame) -> pd.DataFrame:
                 covered = 100.0 * is_covered(rows["actual"], *ends)
                 low, high = Bootstrap(rows["network"]).mean(rows, covered, str(model)).interval(0, 100)
                 matched = _ratio_at(reference, percent) if len(reference) else np.nan
-                table.append((experiment, model, target, percent, low, high, interval_ratio(*ends), matched))
+                ratio = interval_ratio(*ends)
+                table.append((experiment, model, target, percent, low, high, ratio, matched, size))
     columns = [
         "coverage_percent",
         "coverage_low_percent",
@@ -36,12 +38,16 @@ def coverage_by_target(predictions: pd.DataFrame) -> pd.DataFrame:
         "ratio",
         "hop_count_ratio",
     ]
-    frame = pd.DataFrame(table, columns=["experiment", "model", "target", *columns])
+    frame = pd.DataFrame(table, columns=["experiment", "model", "target", *columns, SIZE]).astype(
+        {SIZE: "Int64"}
+    )
     return frame.assign(labels=predictions.attrs["labels"])
 
 
 def coverage_by_network(predictions: pd.DataFrame) -> pd.DataFrame:
     rows = predictions.dropna(subset=["actual", "lower"])
     covered = rows.assign(coverage_percent=100.0 * is_covered(rows["actual"], rows["lower"], rows["upper"]))
-    table = covered.groupby(["experiment", "model", "network"], sort=False)["coverage_percent"].mean()
+    key = ["experiment", "model", "network", SIZE]
+    columns = covered.reindex(columns=[*key, "coverage_percent"]).astype({SIZE: "Int64"})
+    table = columns.groupby(key, sort=False, dropna=False)["coverage_percent"].mean()
     return table.reset_index().assign(labels=predictions.attrs["labels"])

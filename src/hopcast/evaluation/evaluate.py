@@ -1,6 +1,7 @@
 """Scoring predictions, and comparing each model with the best baseline and with every other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,9 @@ from hopcast.base.error_measures import (
     under_half_percent,
 )
 from hopcast.base.errors import HopcastError
+from hopcast.base.files import StrPath
 from hopcast.evaluation.bootstrap import Bootstrap, Estimate
+from hopcast.evaluation.curves import SIZE, each_point
 from hopcast.tables.statistics import LATENCIES
 
 ALL_TARGETS = "all"
@@ -30,20 +33,31 @@ NOT_TRAINED = "not trained"
 def evaluate(predictions: pd.DataFrame, baselines: Sequence[str]) -> pd.DataFrame:
     """One experiment's scores: a row per model and target, and one for `all` if all are latencies.
 
-    Each figure is a mean over seeds. The loss has an MAE for a MAPE.
+    Each figure is a mean over seeds. The loss has an MAE for a MAPE. Each point of a learning curve has rows
+    of its own, and its models meet the baselines of that point.
     """
-    runs = predictions.dropna(subset="actual")
     rows = []
-    if len(runs):
+    for _, size, runs in each_point(predictions.dropna(subset="actual")):
         bootstrap = Bootstrap(runs["network"])
         for target, of_target, reported in _by_target(runs):
             comparison = _Comparison(target, of_target, bootstrap, baselines)
-            rows += [comparison.row(model) for model in reported]
-    table = pd.DataFrame(rows) if rows else pd.DataFrame(columns=["experiment", "model", "target"])
-    return in_order(table.assign(labels=predictions.attrs["labels"]))
+            rows += [comparison.row(model) | {SIZE: size} for model in reported]
+    table = pd.DataFrame(rows) if rows else pd.DataFrame(columns=["experiment", "model", "target", SIZE])
+    return _in_order(table.astype({SIZE: "Int64"}).assign(labels=predictions.attrs["labels"]))
 
 
-def in_order(metrics: pd.DataFrame) -> pd.DataFrame:
+def with_sweeps(metrics: pd.DataFrame, sweeps: Mapping[str, Mapping[str, str]]) -> pd.DataFrame:
+    """Add the columns that `sweeps` has for some models. They are empty for the others."""
+    columns = pd.DataFrame([sweeps.get(model, {}) for model in metrics["model"]], index=metrics.index)
+    return _in_order(metrics.join(columns))
+
+
+def gathered(paths: Iterable[StrPath]) -> pd.DataFrame:
+    """Several experiments' metrics as one table of text, so that 16 does not become 16.0 beside a gap."""
+    return _in_order(pd.concat(pd.read_csv(Path(path), dtype=str, keep_default_na=False) for path in paths))
+
+
+def _in_order(metrics: pd.DataFrame) -> pd.DataFrame:
     """With the comparisons between models as the last columns."""
     return metrics[sorted(metrics.columns, key=lambda name: name.startswith("against."))]
 

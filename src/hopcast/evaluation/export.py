@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hopcast.config.study import Export
+from hopcast.evaluation.curves import at_largest_size
 from hopcast.evaluation.evaluate import ALL_TARGETS, measure_of
 from hopcast.evaluation.held_out import prediction_rows
 from hopcast.features.shards import Shards
@@ -21,7 +22,7 @@ from hopcast.trained.predictor import Predictor
 
 
 def _scores(metrics: pd.DataFrame, model: str) -> list[Score]:
-    rows = metrics[metrics["model"] == model]
+    rows = at_largest_size(metrics[metrics["model"] == model])
     if ALL_TARGETS in set(rows["target"]):
         rows = rows[rows["target"] == ALL_TARGETS]
     scores = []

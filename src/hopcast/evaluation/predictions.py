@@ -9,7 +9,7 @@ from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, all_sources, option
 
 PREDICTIONS = Table(
     "predictions",
-    ("experiment", "model", "seed", "network", "flow", "target"),
+    ("experiment", "training_networks", "model", "seed", "network", "flow", "target"),
     (
         required("experiment", TEXT),
         required("model", TEXT),
@@ -21,6 +21,7 @@ PREDICTIONS = Table(
         required("predicted", NUMBER),
         optional("lower", NUMBER),
         optional("upper", NUMBER),
+        optional("training_networks", COUNT),
     ),
 )
 

@@ -6,6 +6,7 @@ from typing import Any
 from hopcast.base.errors import HopcastError
 from hopcast.config.choice import module_of
 from hopcast.config.models import MODEL_KINDS
+from hopcast.config.sweep import value_text
 from hopcast.pipeline import data_plan, paths
 from hopcast.pipeline.fingerprint import data_hash
 from hopcast.pipeline.planned_job import Job, plain
@@ -66,19 +67,25 @@ def start_model(job: Job) -> list[str]:
     model = job.model
     if model.start_experiment:
         experiment, name = model.start_experiment
-        seed = job.study.experiment(experiment).seeds[0]
-        return [job.path(paths.MODEL_FILE, experiment=experiment, model=name, fold=0, seed=seed)]
+        start = job.at(experiment=experiment, model=name).each_point()[-1]
+        return [start.path(paths.MODEL_FILE, fold=0, seed=start.experiment.seeds[0])]
     return [str(model_path(model.start_file))] if model.start_file else []
+
+
+def subset_size(job: Job) -> int | None:
+    return job.subset_size
+
+
+def fitted_beside(job: Job, baseline: str) -> str:
+    """The file of a baseline that is fitted on the same networks as the job's model."""
+    seed = job.seed if job.subset_size else job.experiment.seeds[0]
+    return job.of_model(baseline, job.subset_size).path(paths.MODEL_FILE, seed=seed)
 
 
 def equipment_model(job: Job) -> list[str]:
     """The file of the same fold whose equipment gives the model its simulation, if any."""
     calibrated = job.experiment.equipment_of(job.model)
-    return (
-        [job.path(paths.MODEL_FILE, model=calibrated.name, seed=job.experiment.seeds[0])]
-        if calibrated
-        else []
-    )
+    return [fitted_beside(job, calibrated.name)] if calibrated else []
 
 
 def fitted_to_all(job: Job) -> str:
@@ -107,16 +114,22 @@ def training_options(job: Job) -> dict[str, Any]:
     return {"targets": targets(job), "measured_only": job.dataset.has_partial_labels, "device": device(job)}
 
 
+def _scored(job: Job) -> Job:
+    """The job that fits the models that this one scores. A plain name stands for a curve's last point."""
+    point = job if job.subset_size else job.each_point()[-1]
+    return point.at(experiment=job.experiment.trained_in or job.experiment.name)
+
+
 def _runs(job: Job) -> list[tuple[int, int]]:
     """The fold and the seed of each of the model's files."""
     if not job.model.has_model_file:
         return []
-    seeds = job.experiment.seeds_of(job.model.name)
+    seeds = job.experiment.seeds_of(job.model.name, _scored(job).subset_size)
     return [(fold, seed) for seed in seeds for fold in range(job.experiment.split.fold_count)]
 
 
 def model_files(job: Job) -> list[str]:
-    training = job.at(experiment=job.experiment.trained_in or job.experiment.name)
+    training = _scored(job)
     return [training.path(paths.MODEL_FILE, fold=fold, seed=seed) for fold, seed in _runs(job)]
 
 
@@ -125,12 +138,33 @@ def folds(job: Job) -> list[int]:
     return [fold for fold, _ in _runs(job)]
 
 
+def curve_point(job: Job) -> int | str | None:
+    """The entry of `training_networks` that the job scores, if the experiment is a learning curve."""
+    sizes = job.experiment.training_networks
+    return job.subset_size or (sizes[-1] if sizes else None)
+
+
+def training_split(job: Job) -> str:
+    return _scored(job).path(paths.SPLIT)
+
+
 def probes(job: Job) -> int:
     return job.experiment.probes
 
 
 def experiment_predictions(job: Job) -> list[str]:
-    return [model.path(paths.MODEL_PREDICTIONS) for model in job.each_model()]
+    points = [point for model in job.each_model() for point in (*model.each_point()[:-1], model)]
+    return [point.path(paths.MODEL_PREDICTIONS) for point in points]
+
+
+def sweeps(job: Job) -> dict[str, dict[str, str]]:
+    """By model of a sweep, its columns of the metrics."""
+    return {
+        model.name: {"sweep": model.base_name}
+        | {key: value_text(value) for key, value in model.swept.items()}
+        for model in job.experiment.models
+        if model.sweep
+    }
 
 
 def baselines(job: Job) -> list[str]:
@@ -183,9 +217,9 @@ def export_inputs(export: Job) -> dict[str, list[str]]:
         earlier, _ = job.model.start_experiment
         parts += job.study.experiment(earlier).split.train_parts
     scored = [each.name for each in job.study.experiments if experiment.name in (each.name, each.trained_in)]
-    fold = "all" if job.model.is_ensemble else 0
+    fitted = job.at(fold="all") if job.model.is_ensemble else job.each_point()[-1].at(fold=0)
     return {
-        "model": [job.path(paths.MODEL_FILE, fold=fold, seed=experiment.seeds[0])],
+        "model": [fitted.path(paths.MODEL_FILE, seed=experiment.seeds[0])],
         "features": features(job, parts),
         "predictions": job.paths(paths.MODEL_PREDICTIONS, experiment=scored),
         "metrics": job.paths(paths.EXPERIMENT_METRICS, experiment=scored),

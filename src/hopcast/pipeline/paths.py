@@ -1,14 +1,23 @@
 """Where a study's files lie, as patterns with Snakemake's wildcards. docs/tables.md describes the files.
 
 `{shard}` is `/<part>/<number>`, and is empty for a data set without parts.
+`{model}` is a model's name, followed by `/networks-<size>` where a learning curve fits it on a subset.
+`{draw}` is `.seed-<seed>` for a search on such a subset, and is empty otherwise.
 """
 
+import re
+
 from hopcast.config.dataset_settings import DatasetSettings
+from hopcast.config.kinds.shared import MODEL_NAME_PATTERN
 from hopcast.config.section import NAME_PATTERN
 
+SUBSET = "/networks-"
+DRAW = ".seed-"
 WILDCARDS = {
-    **dict.fromkeys(("simulation", "network", "experiment", "model", "export"), NAME_PATTERN),
+    **dict.fromkeys(("simulation", "network", "experiment", "export"), NAME_PATTERN),
     **dict.fromkeys(("seed", "job", "round", "trial"), r"\d+"),
+    "model": rf"{MODEL_NAME_PATTERN}(?:{SUBSET}\d+)?",
+    "draw": rf"(?:{re.escape(DRAW)}\d+)?",
     "fold": r"\d+|all",
     "shard": rf"(?:/{NAME_PATTERN}/\d+)?",
     "origin": "imported|generated",
@@ -71,7 +80,7 @@ IMPORTANCE = MODEL + "/importance.csv"
 ATTRIBUTION = MODEL + "/attribution.csv"
 INTERPRETATION = MODEL + "/interpretation.csv"
 PROBES = MODEL + "/probes.csv"
-SEARCH = MODEL + "/search/fold-{fold}"
+SEARCH = MODEL + "/search/fold-{fold}{draw}"
 ROUND = SEARCH + "/round-{round}.json"
 TRIAL = SEARCH + "/trial-{trial}.json"
 BEST_TRIAL = SEARCH + "/best.json"

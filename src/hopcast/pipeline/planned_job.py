@@ -12,6 +12,7 @@ from hopcast.config.kinds.shared import ModelSettings
 from hopcast.config.root import Config
 from hopcast.config.section import Settings
 from hopcast.config.study import Study
+from hopcast.pipeline import paths
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,23 @@ class Job:
 
     @property
     def model(self) -> ModelSettings:
-        return _named("model", self.wildcards["model"], {each.name: each for each in self.experiment.models})
+        name = self.wildcards["model"].partition(paths.SUBSET)[0]
+        return _named("model", name, {each.name: each for each in self.experiment.models})
+
+    @property
+    def subset_size(self) -> int | None:
+        """On how many training networks a learning curve fits the model here. None is all of them."""
+        size = self.wildcards["model"].partition(paths.SUBSET)[2]
+        return int(size) if size else None
+
+    @property
+    def seed(self) -> int:
+        """That of its training, or of the subset that its search sees, or else the experiment's first."""
+        seed = self.wildcards.get("seed") or self.wildcards.get("draw", "").removeprefix(paths.DRAW)
+        return int(seed) if seed else self.experiment.seeds[0]
+
+    def of_model(self, name: str, subset_size: int | None) -> "Job":
+        return self.at(model=f"{name}{paths.SUBSET}{subset_size}" if subset_size else name)
 
     @property
     def shard(self) -> ShardName:
@@ -66,6 +83,10 @@ class Job:
 
     def each_model(self) -> list["Job"]:
         return [self.at(model=model.name) for model in self.experiment.models]
+
+    def each_point(self) -> list["Job"]:
+        """For the model at each point of the learning curve, smallest first. Without a curve there is one."""
+        return [self.of_model(self.model.name, size) for size in self.experiment.subset_sizes]
 
     def each_shard(self, parts: Iterable[str] | None = None) -> list["Job"]:
         """For each shard of some parts, or of all. A data set without parts always gives its one."""

@@ -46,7 +46,12 @@ def trial_settings(job: Job) -> dict[str, Any]:
 
 
 def trial_seed(job: Job) -> int:
-    return job.experiment.seeds[0]
+    return job.seed
+
+
+def _draw(job: Job, seed: int) -> str:
+    """Seeds share a search, unless each of them draws its own training networks."""
+    return f"{paths.DRAW}{seed}" if job.subset_size else ""
 
 
 def best_trial(job: Job) -> list[str]:
@@ -54,20 +59,34 @@ def best_trial(job: Job) -> list[str]:
     if not job.model.tuning:
         return []
     fold = job.wildcards["fold"]
-    return [job.path(paths.BEST_TRIAL, fold=0 if fold == "all" else fold)]
+    return [job.path(paths.BEST_TRIAL, fold=0 if fold == "all" else fold, draw=_draw(job, job.seed))]
+
+
+def _searches(job: Job) -> list[Job]:
+    return [
+        point.at(draw=draw)
+        for experiment, model, fold in job.study.searches
+        for point in job.at(experiment=experiment, model=model, fold=fold).each_point()
+        for draw in dict.fromkeys(_draw(point, seed) for seed in point.experiment.seeds)
+    ]
 
 
 def each_search(job: Job, pattern: str) -> list[str]:
-    searches = job.study.searches
-    return [
-        job.path(pattern, experiment=experiment, model=model, fold=fold)
-        for experiment, model, fold in searches
-    ]
+    return [search.path(pattern) for search in _searches(job)]
+
+
+def searched_models(job: Job) -> list[str]:
+    return [search.model.name for search in _searches(job)]
+
+
+def _search_name(search: Job) -> str:
+    name = f"{search.model.name} in {search.experiment.name}"
+    if search.experiment.split.folds:
+        name += f", fold {search.wildcards['fold']}"
+    if search.subset_size:
+        name += f", {search.subset_size} networks, seed {search.seed}"
+    return name
 
 
 def search_names(job: Job) -> list[str]:
-    study = job.study
-    return [
-        f"{model} in {name}, fold {fold}" if study.experiment(name).split.folds else f"{model} in {name}"
-        for name, model, fold in study.searches
-    ]
+    return [_search_name(search) for search in _searches(job)]

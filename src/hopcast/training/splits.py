@@ -41,7 +41,7 @@ def split_networks(
     elif settings.folds:
         held_out = [usable[fold :: settings.folds] for fold in range(settings.folds)]
     else:
-        held_out = [usable[: max(1, round((settings.test_share or 0.2) * len(usable)))]]
+        held_out = [usable[: settings.test_count(len(usable))]]
     trained = 0 if settings.test_parts and not settings.train_parts else 2
     if any(not test or len(usable) - len(test) < trained for test in held_out):
         why = "".join(
@@ -80,6 +80,18 @@ def split_tables(folders: Sequence[tuple[str, StrPath]], settings: Split, path: 
 
 def networks_in(split: pd.DataFrame, role: str, fold: int) -> list[str]:
     return list(split.loc[(split["fold"] == fold) & (split["role"] == role), "network"])
+
+
+def training_count(split: pd.DataFrame) -> int:
+    """Return how many networks the smallest fold trains on."""
+    return int(split["role"].eq("train").groupby(split["fold"]).sum().min())
+
+
+def draw_subset(networks: Sequence[str], size: int, seed: int) -> list[str]:
+    """Return that many of the networks. With the same seed, a larger subset holds each smaller one."""
+    if size > len(networks):
+        raise HopcastError(f"training_networks has {size}, and there are only {len(networks)} to train on")
+    return _shuffled(networks, seed, "training networks")[:size]
 
 
 def set_aside_validation(

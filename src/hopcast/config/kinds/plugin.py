@@ -1,8 +1,7 @@
 """The settings of a model in the user's own file."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal
 
 from pydantic import Field, JsonValue
 
@@ -26,7 +25,7 @@ class Plugin(ScaledTargets):
     file: str = Field(min_length=1)
     """The Python file that defines `Model`."""
     settings: dict[str, JsonValue] = Field(default={})
-    """Keyword arguments for `Model`. A `search.space` can name them, as `<key>` or `settings.<key>`."""
+    """Keyword arguments for `Model`. A `sweep` or a `search` names them as `<key>` or `settings.<key>`."""
     simulation_input: bool = True
     """Whether the model sees the simulated statistics."""
     bounds_input: bool = True
@@ -46,7 +45,5 @@ class Plugin(ScaledTargets):
     def is_searchable(self, key: str) -> bool:
         return self._is_own(key) or super().is_searchable(key)
 
-    def with_values(self, values: Mapping[str, Any]) -> Self:
-        own = {key.removeprefix(_OWN): value for key, value in values.items() if self._is_own(key)}
-        others = {key: value for key, value in values.items() if not self._is_own(key)}
-        return super().with_values(others | {"settings": self.settings | own})
+    def full_key(self, key: str) -> str:
+        return _OWN + key if key in self.settings else key

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from hopcast.base.errors import some
 from hopcast.config.recipe import Detail, Recipe
@@ -13,14 +13,24 @@ from hopcast.config.section import NAME_PATTERN, Name, Settings, Targets
 from hopcast.tables.statistics import LATENCIES, Target
 
 MAIN_SIMULATION = "main"
+# A model of a sweep has its values after its name: sim2hw+hidden_size=16+operator=sage.
+MODEL_NAME_PATTERN = rf"{NAME_PATTERN}(?:\+[A-Za-z0-9_.-]+=[A-Za-z0-9_.-]+)*"
+ModelName = Annotated[str, Field(pattern=f"^{MODEL_NAME_PATTERN}$")]
 # Trials must be scored on the same networks, from the same features.
 _NEVER_SEARCHED = {
-    *("kind", "name", "targets", "simulation", "start_from", "search", "file"),
+    *("kind", "name", "targets", "simulation", "start_from", "search", "sweep", "file"),
     *("validation_share", "validation_networks", "members"),
 }
 ScalingMethod = Literal["log", "min-max", "z-score", "log-robust"]
 Schedule = Literal["plateau", "constant", "one-cycle"]
 LossKind = Literal["mse", "huber", "quantile"]
+
+
+def _with_value(section: Any, path: Sequence[str], value: Any) -> Any:
+    if not path:
+        return value
+    keys = section if isinstance(section, dict) else {}
+    return keys | {path[0]: _with_value(keys.get(path[0]), path[1:], value)}
 
 
 class ModelSettings(Settings):
@@ -42,18 +52,30 @@ class ModelSettings(Settings):
     """Whether it calibrates the simulator, which other models can then take as their simulation."""
 
     kind: str
-    name: Name
+    name: ModelName
     """The model's name in tables and paths. Its kind, unless given."""
     simulation: Name = MAIN_SIMULATION
     """Its simulated input: the study's `simulate`, one of `other_simulations`, or `calibrated-simulation`."""
 
     targets: Targets | None = None
     """Predict only these of the experiment's targets."""
+    sweep: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field(default={})
+    """Make [a model for each combination](../docs/studies.md#sweeps) of these settings' values."""
 
     @model_validator(mode="before")
     @classmethod
     def _named_after_kind(cls, given: Any) -> Any:
         return {"name": given.get("kind"), **given} if isinstance(given, dict) else given
+
+    @property
+    def base_name(self) -> str:
+        """Its name without the values that a sweep added."""
+        return self.name.partition("+")[0]
+
+    @property
+    def swept(self) -> dict[str, JsonValue]:
+        """The values that a sweep gave it, by key."""
+        return {key: values[0] for key, values in self.sweep.items()}
 
     @property
     def is_trained(self) -> bool:
@@ -104,9 +126,23 @@ class ModelSettings(Settings):
         """The recipe of its training, as `hopcast predict` is to follow it."""
         return recipe
 
+    def full_key(self, key: str) -> str:
+        """The setting that a key of a sweep or a search stands for. Dots lead into sections."""
+        return key
+
+    def value_of(self, key: str) -> Any:
+        """The value of that setting, or None if it has none."""
+        value: Any = self.model_dump(mode="json")
+        for step in self.full_key(key).split("."):
+            value = value.get(step) if isinstance(value, dict) else None
+        return value
+
     def with_values(self, values: Mapping[str, Any]) -> Self:
-        """With a trial's values."""
-        return self.model_validate(self.model_dump() | dict(values))
+        """A copy with the values of a trial or of a sweep."""
+        given = self.model_dump(exclude_unset=True)
+        for key, value in values.items():
+            given = _with_value(given, self.full_key(key).split("."), value)
+        return self.model_validate(given)
 
     def targets_among(self, targets: Sequence[str]) -> list[str]:
         return [
@@ -137,7 +173,7 @@ class NeuralSettings(ModelSettings):
     validation_networks: int | None = Field(None, ge=1)
     """The most networks that it sets aside for that."""
     start_from: str | None = Field(
-        None, pattern=rf"^({NAME_PATTERN}/{NAME_PATTERN}|hvnet|mhnet|.+\.safetensors)$"
+        None, pattern=rf"^({NAME_PATTERN}/{MODEL_NAME_PATTERN}|hvnet|mhnet|.+\.safetensors)$"
     )
     """Fine-tune a model of the same shape: `hvnet`, `mhnet`, a model file, or `<experiment>/<model>`."""
 
