@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from support import fitted, held_out, predict
+from support import first_fold, fitted, held_out, predict
 
 from hopcast.base.errors import HopcastError
 from hopcast.config.kinds.nc_gnn import NcGnn
 from hopcast.evaluation.attribution import attribute
+from hopcast.evaluation.held_out_bounds import held_out_bounds
 from hopcast.models.path.path_family import ScaledLoss, quantile_level
 from hopcast.report.netcalc.claims import check_claims
+from hopcast.trained.inference import GraphPredictor
 from hopcast.trained.model_file import TrainedModel
 
 TARGETS = ["mean_s", "min_s", "p99_s"]
@@ -58,6 +60,25 @@ def test_an_infinite_bound_is_a_flag_and_a_missing_one_an_error(features, split)
         predict(model, changed(features, tfa_s=np.nan))
 
 
+def test_fitted_bounds_come_from_the_training_networks_and_go_with_the_file(features, split, tmp_path):
+    model = trained(features, split, fitted_bounds={})
+    model.save(tmp_path / "model")
+    model = TrainedModel.load(tmp_path / "model")
+    (test,) = held_out(model, features, split)
+    is_test = features.flows["network"].isin(test.networks)
+    other_labels = changed(features, p99_9_s=features.flows["p99_9_s"].mask(is_test, 1.0))
+    assert trained(other_labels, split, fitted_bounds={}, epochs=1).header.settings.fitted_bounds == (
+        model.header.settings.fitted_bounds
+    )
+
+    predictor = GraphPredictor(model)
+    column = model.header.features.index("flow.sfa_s")
+    seen_s = np.concatenate([graph.x[graph.flow_nodes, column] for graph in predictor.graphs(test)])
+    table = held_out_bounds([(model, first_fold(features, split))] * 2)
+    assert np.array_equal(table["sfa_s"], seen_s) and table["fitted"].all()
+    assert (test.flows["sfa_s"] >= table["actual_s"]).mean() < 0.5 < (seen_s >= table["actual_s"]).mean()
+
+
 def test_losses_by_hand():
     paper = ["min_s", "mean_s", "p50_s", "p90_s", "p99_s", "max_s"]
     assert list(map(quantile_level, paper)) == [0.01, 0.5, 0.5, 0.9, 0.99, 0.999]
@@ -98,6 +119,28 @@ def predictions(seeds=3, spread=0.0, **errors):
     return frame
 
 
+def seen_bounds(tfa_s=3.0, actual_s=1.0):
+    aim = {"fitted": True, "statistic": "p99_9_s", "share": 0.75}
+    return pd.DataFrame({"network": list("aabb"), "tfa_s": tfa_s, "sfa_s": 2.0, "actual_s": actual_s} | aim)
+
+
+@pytest.mark.parametrize(
+    ("seen", "verdict", "evidence"),
+    [
+        (seen_bounds(actual_s=[1, 1, 1, 2.5]), "holds", "3 of 4 flows (75.0%), and for all flows in 1 of 2"),
+        (seen_bounds([0.5, 3, 3, 3], [1, 1, 1, np.nan]), "does not hold", "2 of 3 flows (66.7%)"),
+        (seen_bounds(actual_s=0.5), "holds", "4.00 times the p99.9 at the median"),
+        (seen_bounds(actual_s=np.nan), "not tested", "a label for p99.9"),
+    ],
+)
+def test_the_claims_say_how_often_both_bounds_hold(seen, verdict, evidence):
+    model = predictions(1, min_s=0.1)
+    bounds = seen_bounds().assign(pmoo_s=np.nan, tma_s=np.nan, ulp_s=np.nan)
+    _, sfa, *_, hold = check_claims(model, model, model, bounds, seen).to_dict("records")
+    assert hold["verdict"] == verdict and evidence in hold["evidence"] and "75%" in hold["claim"]
+    assert (sfa["verdict"] == "holds") == (seen["tfa_s"] >= 2).all()
+
+
 def test_claims_follow_the_numbers():
     model = predictions(min_s=0.3, p95_s=0.1, p99_s=0.1)
     bounds = pd.DataFrame(
@@ -108,6 +151,7 @@ def test_claims_follow_the_numbers():
         predictions(min_s=0.9, p95_s=0.2, p99_s=0.1),
         predictions(min_s=0.2, p95_s=0.2, p99_s=0.2),
         bounds,
+        seen_bounds(),
     )
     assert list(claims["verdict"]) == [
         "holds in part",
@@ -116,13 +160,14 @@ def test_claims_follow_the_numbers():
         "does not hold",
         "not tested",
         "holds in part",
+        "holds",
     ]
     assert (
         claims["evidence"]
-        .iloc[-1]
+        .iloc[-2]
         .endswith("min +10.0 (+10.0 to +10.0); p95 -10.0 (-10.0 to -10.0); p99 -10.0 (-10.0 to -10.0).")
     )
-    assert list(check_claims(model, model, model, bounds.assign(sfa_s=2))["verdict"][:2]) == [
+    assert list(check_claims(model, model, model, bounds.assign(sfa_s=2), seen_bounds())["verdict"][:2]) == [
         "not confirmed",
         "holds",
     ]
@@ -135,7 +180,7 @@ def test_claims_follow_the_numbers():
 def test_a_claim_about_trained_models_needs_three_seeds_that_agree(seeds, spread, verdict):
     bounds = pd.DataFrame({"tfa_s": [2], "sfa_s": 3, "pmoo_s": np.nan, "tma_s": np.nan, "ulp_s": np.nan})
     model = predictions(seeds, spread, p99_s=0.1)
-    claims = check_claims(model, predictions(p99_s=0.2), predictions(1, p99_s=0.2), bounds)
-    helps, sfa, *_, lookup = claims.to_dict("records")
+    claims = check_claims(model, predictions(p99_s=0.2), predictions(1, p99_s=0.2), bounds, seen_bounds())
+    helps, sfa, *_, lookup, _ = claims.to_dict("records")
     assert helps["verdict"] == lookup["verdict"] == verdict and sfa["verdict"] == "does not hold"
     assert ("needs 3 seeds" in helps["evidence"]) == ("needs 3 seeds" in lookup["evidence"]) == (seeds < 3)

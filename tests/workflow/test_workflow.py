@@ -80,7 +80,7 @@ SCORED = RECORDS | {
 }
 SCORED |= {"tabulate_coverage", "plot_coverage", "plot_models"}
 AFTER_TRAINING = SCORED | FEATURED | {"permute_features"}
-AFTER_NC_TRAINING = SCORED | COMPARED | {"attribute_features", "plot_attribution"}
+AFTER_NC_TRAINING = SCORED | COMPARED | {"attribute_features", "plot_attribution", "bound_held_out"}
 AFTER_HOPCAST = SCORED | {
     "export_model",
     "sweep_probes",

@@ -14,9 +14,12 @@ from hopcast.training.fold import Fold
 
 
 def held_out_bounds(runs: Iterable[tuple[TrainedModel, Fold]]) -> pd.DataFrame:
-    """A row for each held-out flow. The seeds of a fold share their curves, so one of them is enough."""
+    """A row for each held-out flow. The fit needs no seed, so each fold's first model stands for all."""
+    first_seeds: dict[int | None, tuple[TrainedModel, Fold]] = {}
+    for trained, fold in runs:
+        first_seeds.setdefault(fold.number, (trained, fold))
     parts = []
-    for trained, fold in {fold.number: (trained, fold) for trained, fold in runs}.values():
+    for trained, fold in first_seeds.values():
         settings = trained.header.settings
         assert isinstance(settings, NcGnn)
         aim = settings.fitted_bounds or FittedBounds()

@@ -76,6 +76,7 @@ def claim_inputs(job: Job) -> dict[str, list[str]]:
         "without_bounds": [compared.path(paths.MODEL_PREDICTIONS, model=without_bounds)],
         "lookup": [compared.path(paths.MODEL_PREDICTIONS, model="hop-count")],
         "bounds": [shard.path(paths.BOUNDS) for shard in job.each_shard(model_plan.tested_parts(compared))],
+        "held_out_bounds": [compared.path(data_plan.HELD_OUT_BOUNDS)],
     }
 
 

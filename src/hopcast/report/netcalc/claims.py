@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+import numpy as np
 import pandas as pd
 
 from hopcast.evaluation.bootstrap import Estimate
@@ -72,16 +73,45 @@ def _bounds_help(with_bounds: pd.DataFrame, without: pd.DataFrame) -> Claim:
     )
 
 
-def _sfa_never_above(bounds: pd.DataFrame) -> Claim:
-    claim = "SFA is never above TFA"
-    ratio = (bounds["sfa_s"] / bounds["tfa_s"]).dropna()
+def _bounds_hold(held_out: pd.DataFrame) -> Claim:
+    """Whether the bounds that the model saw are bounds. Infinite ones say nothing, and are left out."""
+    statistic = short_name(held_out["statistic"].iloc[0])
+    share = held_out["share"].iloc[0]
+    claim = f"Not the paper's: the bounds hold for {100 * share:g}% of the held-out flows' {statistic}"
+    ratio = held_out[["tfa_s", "sfa_s"]].min(axis=1) / held_out["actual_s"]
+    ratio = ratio[np.isfinite(ratio)]
     if ratio.empty:
-        return claim, "not tested", "No flow has both bounds."
-    above = (ratio > 1 + EQUAL_WITHIN).sum()
+        return claim, "not tested", f"No held-out flow has a finite bound and a label for {statistic}."
+    holds = ratio >= 1
+    in_networks = holds.groupby(held_out["network"]).all()
+    low, median, high = ratio.quantile([0.1, 0.5, 0.9])
+    origin = "are fitted in each fold" if held_out["fitted"].all() else "are not fitted"
     evidence = (
-        f"SFA is above TFA for {above:,} of {len(ratio):,} flows; the highest ratio is {ratio.max():.2f}."
+        f"The service curves {origin}. TFA and SFA both hold for {holds.sum():,} of {len(holds):,} flows "
+        f"({holds.mean():.1%}), and for all flows in {in_networks.sum():,} of {len(in_networks):,} networks. "
+        f"The lesser is {median:.2f} times the {statistic} at the median, and {low:.2f} to {high:.2f} times "
+        "for the middle 80% of the flows."
     )
-    return claim, "does not hold" if above else "holds", evidence
+    return claim, "holds" if holds.mean() >= share else "does not hold", evidence
+
+
+def _sfa_never_above(bounds: pd.DataFrame, held_out: pd.DataFrame) -> Claim:
+    claim = "SFA is never above TFA"
+    sentences = []
+    is_refuted = False
+    for opening, table in (("", bounds), ("On the fitted service curves, ", held_out[held_out["fitted"]])):
+        ratio = (table["sfa_s"] / table["tfa_s"]).dropna()
+        if ratio.empty:
+            continue
+        above = (ratio > 1 + EQUAL_WITHIN).sum()
+        is_refuted |= above > 0
+        sentences.append(
+            f"{opening}SFA is above TFA for {above:,} of {len(ratio):,} flows; "
+            f"the highest ratio is {ratio.max():.2f}."
+        )
+    if not sentences:
+        return claim, "not tested", "No flow has both bounds."
+    return claim, "does not hold" if is_refuted else "holds", " ".join(sentences)
 
 
 def _no_tighter(bounds: pd.DataFrame, method: str) -> Claim:
@@ -107,15 +137,23 @@ def _beats_lookup(model: pd.DataFrame, lookup: pd.DataFrame) -> Claim:
 
 
 def check_claims(
-    with_bounds: pd.DataFrame, without: pd.DataFrame, lookup: pd.DataFrame, bounds: pd.DataFrame
+    with_bounds: pd.DataFrame,
+    without: pd.DataFrame,
+    lookup: pd.DataFrame,
+    bounds: pd.DataFrame,
+    held_out_bounds: pd.DataFrame,
 ) -> pd.DataFrame:
-    """From the predictions with and without bounds, those of `hop-count`, and the table of bounds."""
+    """From the predictions with and without bounds, those of `hop-count`, and two tables of bounds.
+
+    The analyses are compared on the study's `bounds`. The model was given the `held_out_bounds`.
+    """
     with_bounds, without, lookup = (rows.dropna(subset="actual") for rows in (with_bounds, without, lookup))
     claims = [
         _bounds_help(with_bounds, without),
-        _sfa_never_above(bounds),
+        _sfa_never_above(bounds, held_out_bounds),
         *(_no_tighter(bounds, method) for method in ("pmoo", "tma", "ulp")),
         _beats_lookup(with_bounds, lookup),
+        _bounds_hold(held_out_bounds),
     ]
     return pd.DataFrame(claims, columns=["claim", "verdict", "evidence"]).assign(
         labels=with_bounds.attrs["labels"]
