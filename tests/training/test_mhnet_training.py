@@ -9,7 +9,7 @@ import pytest
 import torch
 from support import fitted, held_out_rows, line, predict
 
-from hopcast.base.error_measures import mape_percent
+from hopcast.base.error_measures import mae_points, mape_percent, r_squared
 from hopcast.base.errors import HopcastError
 from hopcast.config.importance import Interpretation
 from hopcast.config.kinds.mhnet import MhNet
@@ -27,6 +27,7 @@ from hopcast.models.queue.queue_family import MhNetLoss
 from hopcast.tables.statistics import BNNET_TARGETS, MHNET_TARGETS, STATISTICS
 from hopcast.trained.inference import GraphPredictor
 from hopcast.trained.model_file import TrainedModel
+from hopcast.trained.training_curve import curve_table
 from hopcast.training import examples
 from hopcast.training.checkpoint import Checkpoint
 from hopcast.training.optimiser import Optimiser
@@ -106,6 +107,33 @@ def test_mhnet_learns_and_its_file_predicts_the_same(model, queue_features, tmp_
     assert np.array_equal(
         predict(TrainedModel.load(tmp_path / "model"), queue_features), predict(model, queue_features)
     )
+
+
+def test_the_file_keeps_each_epochs_scores_on_the_validation_networks(model, queue_features, tmp_path):
+    model.save(tmp_path / "model")
+    validation = TrainedModel.load(tmp_path / "model").header.validation
+    curve = curve_table(validation.curve)
+    assert curve["target"].tolist() == list(MHNET_TARGETS) * 10
+    # A pass over the 11 networks has five batches of two, and one of one.
+    assert curve["networks_shown"].unique()[:2].tolist() == [28, 55]
+    networks = queue_features.select(validation.networks)
+    actual, predicted = usable_labels(networks.flows, MHNET_TARGETS).T, predict(model, networks).T
+    delay, _, loss = curve[curve["epoch"] == validation.epoch].itertuples()
+    assert delay.r2 == pytest.approx(r_squared(actual[0], predicted[0]), rel=1e-4)
+    assert delay.mape_percent == pytest.approx(mape_percent(actual[0], predicted[0]), rel=1e-4)
+    assert loss.mae_points == pytest.approx(mae_points(actual[2], predicted[2]), rel=1e-4)
+    assert np.isnan([delay.mae_points, loss.mape_percent]).all()
+
+
+def test_a_curve_leaves_out_a_target_without_labels_and_a_score_that_is_no_number(model, queue_features):
+    flows = queue_features.flows.assign(variance_s2=np.nan, loss=0.0)
+    curve = trained(replace(queue_features, flows=flows), model, epochs=1).header.validation.curve
+    assert [(point.epoch, point.target, point.r2 is None) for point in curve] == [
+        (0, "mean_s", False),
+        (0, "loss", True),
+        (1, "mean_s", False),
+        (1, "loss", True),
+    ]
 
 
 def test_mhnet_reads_neither_labels_nor_a_simulation(model, queue_features):

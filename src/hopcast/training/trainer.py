@@ -16,6 +16,7 @@ from hopcast.models.batch import load_weights
 from hopcast.models.family import Neural
 from hopcast.trained.inference import stored_inputs
 from hopcast.trained.model_file import TrainedModel, Validation
+from hopcast.trained.training_curve import CurvePoint
 from hopcast.training.examples import Examples, GraphReader, Scalings, plan
 from hopcast.training.job import TrainingJob
 from hopcast.training.optimiser import Optimiser
@@ -61,11 +62,13 @@ def train(
     batches = islice(plan(fitting, settings.batch_size, job.seed), progress.epoch * steps, None)
     while progress.epoch < settings.epochs:
         module.train()
+        epoch_batches = list(islice(batches, steps))
         training_loss = sum(
             optimiser.step(graphs.to(job.device).through(module), labels.to(job.device))
-            for graphs, labels in map(examples.batch, islice(batches, steps))
+            for graphs, labels in map(examples.batch, epoch_batches)
         )
         progress.epoch += 1
+        progress.networks_shown += sum(map(len, epoch_batches))
         validation_loss = progress.validate()
         optimiser.end_epoch(float(training_loss) / steps if left_out else validation_loss)
         if job.checkpoint and progress.best:
@@ -82,7 +85,7 @@ def train(
         outputs=reader.targets if len(reader.targets) > len(job.targets) else None,
         input_scaling=scalings.inputs,
         target_scaling=scalings.targets,
-        validation=progress.best,
+        validation=progress.best.model_copy(update={"curve": progress.curve}),
     )
     return TrainedModel(header, {name: tensor.numpy() for name, tensor in progress.best_weights.items()})
 
@@ -96,6 +99,8 @@ class _Progress:
     checks: ValidationSet
     keeps_last_epoch: bool
     epoch: int = 0
+    networks_shown: int = 0
+    curve: list[CurvePoint] = field(default_factory=list)
     best: Validation | None = None
     best_weights: dict[str, Tensor] = field(default_factory=dict)
 
@@ -103,6 +108,7 @@ class _Progress:
         """Score the module, keep it if it is the best, and return its loss."""
         outputs = self.checks.outputs(self.module)
         score = self.checks.score(outputs, self.epoch)
+        self.curve += self.checks.curve_points(outputs, self.epoch, self.networks_shown)
         loss = self.optimiser.losses(outputs, self.checks.scaled_labels).sum().item()
         log.info("epoch %d: validation loss %.5f, error %.2f", self.epoch, loss, score.error)
         error_to_beat = self.best.error if self.best and not self.keeps_last_epoch else math.inf
@@ -119,6 +125,8 @@ class _Progress:
         assert self.best
         return {name: part.state_dict() for name, part in self._parts.items()} | {
             "epoch": self.epoch,
+            "networks_shown": self.networks_shown,
+            "curve": [point.model_dump() for point in self.curve],
             "best": self.best.model_dump(),
             "weights": self.best_weights,
             "random": torch.get_rng_state(),
@@ -128,6 +136,8 @@ class _Progress:
         for name, part in self._parts.items():
             part.load_state_dict(state[name])
         self.epoch = state["epoch"]
+        self.networks_shown = state["networks_shown"]
+        self.curve = [CurvePoint(**point) for point in state["curve"]]
         self.best = Validation(**state["best"])
         self.best_weights = state["weights"]
         torch.set_rng_state(state["random"])
