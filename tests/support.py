@@ -91,6 +91,17 @@ def compile_package():
         episodes = Episodes(np.ones(1), np.ones(1))
         for bisect in (episodes.surely_below, episodes.surely_above):
             bisect(np.ones(1), 2.0)
+        _compile_gru()
+
+
+def _compile_gru():
+    import torch  # it takes seconds to load, and most tests need none
+
+    from hopcast.models.queue.gru import Gru
+    from hopcast.models.queue.walks import Walks
+
+    walks = Walks.of(torch.tensor([1]), torch.tensor([0]))
+    Gru(1, 1).walk(walks, torch.ones(1, 1), torch.ones(1, 1)).last.backward()
 
 
 def programs_path(*first):

@@ -15,7 +15,7 @@ def predictions_mb(files_mb: float) -> int:
 
 
 def training_minutes(job: Job) -> int:
-    """A network takes MHNet about 0.05 s. This allows for 0.15 s, and for reading shards."""
+    """A network takes MHNet about 0.01 s. This allows for 0.15 s, which covers larger networks and models."""
     return 60 + job.model.networks_shown(training_networks=0) // 400
 
 

@@ -196,7 +196,7 @@ class MhNetPlusModule(nn.Module):
             for rows in (of_flows, of_hops)
         )
         # A weighted mean of the flows, not their sum, so that a link may carry any number of them.
-        hops, flows = self.backbone(x, graph, (flow["flow_bps"][paths.owner] / hop["queue_bps"])[:, None])
+        hops, flows = self.backbone(x, graph, flow["flow_bps"][paths.owner] / hop["queue_bps"])
         wait, variance, odds = _limited(self.per_hop(torch.cat([hops, of_hops[:, self.queue_columns]], 1))).T
         outputs = _limited(self.per_flow(torch.cat([flows, of_flows[:, self.flow_columns]], 1))).T
         trust_odds, shifts = outputs.split([len(_TRUSTED), len(_SHIFTED)])
