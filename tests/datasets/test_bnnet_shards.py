@@ -16,8 +16,11 @@ from hopcast.training.splits import SPLIT, UNLABELLED, split_tables
 @pytest.fixture
 def runs(tmp_path):
     folder = tmp_path / "runs"
-    for name in ("a", "b", "c", "torn"):
+    for number, name in enumerate(("a", "b", "c", "torn")):
         write_set(folder / "train" / name)
+        (folder / "train" / name / "links_bw/fast.txt").write_text(
+            f"1;2;{40000 + number}\n"
+        )  # or they are copies
     write_set(folder / "train/restless", stability="1000;0.5;NOK;")
     write_set(folder / "train/odd", traffic="1|" + cells({2: "5,1,1,1,1,1,1,1,0,100,0"}, "-1"))
     write_set(folder / "train/blank", simulationResults="1|" + cells({2: "0.5,0.5" + ",-1" * 9}, NO_RESULT))

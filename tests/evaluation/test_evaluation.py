@@ -19,7 +19,10 @@ def test_folds_hold_out_each_network_once_and_list_those_left_out():
     split = split_networks(NAMES, {"gone": "no data"}, Split(folds=3, leave_out={"odd": ["n0"]}))
     assert sorted(name for fold in range(3) for name in networks_in(split, "test", fold)) == NAMES[1:]
     assert len(networks_in(split, "train", 1)) == 6
-    assert split.dropna().groupby("network")["reason"].first().to_dict() == {"gone": "no data", "n0": "odd"}
+    assert split.dropna(subset="reason").groupby("network")["reason"].first().to_dict() == {
+        "gone": "no data",
+        "n0": "odd",
+    }
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,8 @@ from hopcast.datasets.testbed import GENERATOR_VERSION
 from hopcast.pipeline import (
     costly_plan,
     data_plan,
+    early_checks,
+    leak_plan,
     model_plan,
     paths,
     report_plan,
@@ -68,6 +70,12 @@ onstart:
     with plain_errors():
         jobs = workflow.dag.needrun_jobs()
         costly_plan.check_programs([(job.rule.name, Job(CONFIG, dict(job.wildcards))) for job in jobs])
+        early_checks.check_early(
+            [
+                (job.rule.name, Job(CONFIG, dict(job.wildcards)), job.output)
+                for job in workflow.dag.needrun_jobs()
+            ]
+        )
 
 
 def planned(plan, *arguments):

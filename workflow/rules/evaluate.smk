@@ -1,9 +1,32 @@
 # Predicting the held-out networks, scoring, explaining and exporting.
 
 
+rule check_leaks:
+    input:
+        split=paths.SPLIT,
+        origins=planned(leak_plan.origin_files),
+    output:
+        paths.LEAK_CHECK,
+    log:
+        "results/{study}/logs/check_leaks/{experiment}/{model}.log",
+    priority: 10  # it needs only the splits, so it fails before the other study's models are trained
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        origins=planned(leak_plan.origin_settings),
+        code=code("check_leaks"),
+    script:
+        "../scripts/check_leaks.py"
+
+
 rule predict_held_out:
     input:
         models=planned(model_plan.model_files),
+        checked=planned(leak_plan.checked),
         features=planned(model_plan.held_out_features),
         split=paths.SPLIT,
         training_split=planned(model_plan.training_split),

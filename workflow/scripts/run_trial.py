@@ -28,4 +28,4 @@ with logged(snakemake.log[0]):
     fold = Fold(
         Shards.at(files.features), SPLIT.read(files.split), number, snakemake.params.subset_size, job.seed
     )
-    write_trials([run_trial(trial, fold, job)], snakemake.output[0])
+    write_trials([run_trial(trial, fold, job.on(fold))], snakemake.output[0])

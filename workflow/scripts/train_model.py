@@ -35,5 +35,5 @@ with logged(snakemake.log[0]):
     fold = Fold(
         Shards.at(files.features), SPLIT.read(files.split), number, snakemake.params.subset_size, job.seed
     )
-    fit(fold, job).save(snakemake.output[0])
+    fit(fold, job.on(fold)).save(snakemake.output[0])
     checkpoint.remove()

@@ -53,6 +53,11 @@ class DatasetSettings(Settings):
     def read(self, shard: ShardName, inputs: Sequence[str]) -> "ShardData":
         """The shard's networks and labels, from the files that `inputs` names."""
 
+    def write_networks(self, shard: ShardName, inputs: Sequence[str], folder: Path) -> None:
+        """Write the tables that a split is made from into a folder, perhaps with others."""
+        names = ("networks", "labels", "distribution", *(Path(each).name for each in self.extra_tables))
+        self.read(shard, inputs).write({name: folder / f"{name}.parquet" for name in names})
+
     def inputs(self, shard: ShardName, study_folder: str) -> list[str]:
         """The files that a shard is read from. The workflow first makes those that it has a rule for."""
         return [str(path) for path in self.own_files(shard)]

@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator
 
 from hopcast.config.dataset_settings import DatasetSettings
+from hopcast.config.kinds.shared import Source
 from hopcast.config.models import MODEL, Model
-from hopcast.config.section import Name, Seed, Settings, Targets, Unique, check_unique
+from hopcast.config.section import NAME_PATTERN, Name, Seed, Settings, Targets, Unique, check_unique
 from hopcast.config.splits import Split
 from hopcast.config.sweep import variants
 from hopcast.tables.statistics import SIM2HW_LATENCIES
@@ -55,8 +56,10 @@ class Experiment(Settings):
     """The [data set](../docs/data.md#what-each-data-set-has) adds baselines, and may have a default."""
     calibrate: bool = True
     """Whether a measured data set adds the baseline `calibrated-simulation`, which takes a minute a fold."""
-    trained_in: Name | None = None
-    """Train nothing: score that earlier experiment's models on its split or on other `test_parts`."""
+    trained_in: str | None = Field(None, pattern=f"^({NAME_PATTERN}/)?{NAME_PATTERN}$")
+    """Train nothing: score the models of that earlier experiment, on its split or on other `test_parts`.
+    `<study>/<experiment>` scores [another study's](../docs/studies.md#scoring-on-other-data) on this data.
+    """
     probes: int = Field(0, ge=0)
     """Show each model the labels of this many random flows of each held-out network, and score the rest."""
     published: list[PublishedResult] = Field(default=[])
@@ -84,6 +87,8 @@ class Experiment(Settings):
 
     def on(self, dataset: DatasetSettings) -> Self:
         """The experiment as it runs on a data set: with its baselines, and a baseline for every target."""
+        if self.is_transfer:
+            return self
         models = [model.on_measured_labels() if dataset.is_measured else model for model in self.models]
         calibrated = ["calibrated-simulation"] if dataset.is_measured and self.calibrate else []
         for kind in [*dataset.baselines, *calibrated]:
@@ -95,6 +100,19 @@ class Experiment(Settings):
         if not covered.issuperset(self.targets):
             models = _with_baseline(models, MODEL.validate_python("simulation"))
         return self.model_copy(update={"models": models})
+
+    @property
+    def source(self) -> Source | None:
+        """The experiment that `trained_in` names."""
+        if not self.trained_in:
+            return None
+        study, _, experiment = self.trained_in.rpartition("/")
+        return Source(study or None, experiment)
+
+    @property
+    def is_transfer(self) -> bool:
+        """Whether it scores the models of another study."""
+        return "/" in (self.trained_in or "")
 
     @property
     def baselines(self) -> list[str]:

@@ -24,12 +24,17 @@ def check_experiment(
         raise ValueError(f"the labels of this {dataset.kind} data set lack the target {some(stray)}")
     if experiment.probes and not set(experiment.targets) <= set(LATENCIES):
         raise ValueError("probes correct latencies only, so its targets cannot have variance_s2 or loss")
+    if experiment.is_transfer:  # config/transfer.py checks its models, with the other study at hand
+        return
     for model in experiment.models:
         model.check_targets(experiment.targets)
         _check_inputs(model, experiment, dataset, simulations)
-        _check_start(model, earlier)
+        if model.start_model and not model.start_model.study:
+            _check_start(
+                model, earlier_training(earlier, model.start_model.experiment), model.start_model.model
+            )
     if experiment.trained_in:
-        _check_trained_in(experiment, _training(earlier, experiment.trained_in))
+        _check_trained_in(experiment, earlier_training(earlier, experiment.trained_in))
 
 
 def _check_split(experiment: Experiment, dataset: DatasetSettings) -> None:
@@ -38,6 +43,8 @@ def _check_split(experiment: Experiment, dataset: DatasetSettings) -> None:
         raise ValueError(f"its split names parts, and a data set of kind {dataset.kind} has none")
     if dataset.has_parts and not (split.train_parts or experiment.trained_in):
         raise ValueError("its split needs train_parts")
+    if split.test_share == 1 and not experiment.is_transfer:
+        raise ValueError("test_share must be below 1, or no network is left to train on")
     parts = {shard.part for shard in dataset.shards()}
     if unknown := [name for name in split.parts if name not in parts]:
         raise ValueError(f"the data set has no part {some(unknown)}")
@@ -77,21 +84,17 @@ def _check_inputs(
         raise ValueError(f"{model.name} needs the waits of each queue, which only the built-in engine gives")
 
 
-def _training(earlier: Sequence[Experiment], name: str) -> Experiment:
+def earlier_training(earlier: Sequence[Experiment], name: str) -> Experiment:
     for experiment in earlier:
         if experiment.name == name and not experiment.trained_in:
             return experiment
     raise ValueError(f"{name} is no earlier experiment that trains its own models")
 
 
-def _check_start(model: ModelSettings, earlier: Sequence[Experiment]) -> None:
-    if not model.start_experiment:
-        return
-    name, start = model.start_experiment
-    experiment = _training(earlier, name)
+def _check_start(model: ModelSettings, experiment: Experiment, start: str) -> None:
     kinds = {each.name: each.kind for each in experiment.models}
     if experiment.split.folds or kinds.get(start) != model.kind:
-        raise ValueError(f"start_from: {name} has folds, or no {model.kind} named {start}")
+        raise ValueError(f"start_from: {experiment.name} has folds, or no {model.kind} named {start}")
 
 
 def _check_trained_in(experiment: Experiment, training: Experiment) -> None:

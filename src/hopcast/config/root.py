@@ -10,6 +10,7 @@ from hopcast.config.installations import Dnc, Omnet
 from hopcast.config.section import Settings, check_unique
 from hopcast.config.study import Study
 from hopcast.config.training import Training
+from hopcast.config.transfer import Studies
 
 
 class Config(Settings):
@@ -17,7 +18,7 @@ class Config(Settings):
 
     version: Literal[1] = 1
     """The config format."""
-    studies: list[Study] = Field(min_length=1)
+    studies: Studies = Field(min_length=1)
     """What to run. A config file's list replaces the default one."""
     data: Data = Data()
     """Where downloads come from."""

@@ -18,8 +18,10 @@ class Split(Settings):
     """Hold out these parts of a `bnnet` data set."""
     folds: int | None = Field(None, ge=2)
     """Cross-validate: hold out each network once, in one of this many folds."""
-    test_share: float | None = Field(None, gt=0, lt=1)
-    """Hold out this share of the networks, at random. 0.2 if none of the four is given."""
+    test_share: float | None = Field(None, gt=0, le=1)
+    """Hold out this share of the networks, at random. 0.2 if none of the four is given, and 1 for the
+    models of another study.
+    """
     train_parts: Unique[Name] = Field(default=[])
     """The parts of a `bnnet` data set to train on. Without `test_parts`, some of them are held out."""
     seed: Seed = 0
@@ -50,6 +52,11 @@ class Split(Settings):
     @property
     def fold_count(self) -> int:
         return self.folds or 1
+
+    @property
+    def tests_all(self) -> bool:
+        """Whether it leaves no network to train on."""
+        return self.test_share == 1 or bool(self.test_parts and not self.train_parts)
 
     def test_count(self, usable: int) -> int:
         """How many of that many networks the largest fold holds out. It knows nothing of `test_parts`."""

@@ -12,6 +12,7 @@ from hopcast.config.importance import Importance, Interpretation
 from hopcast.config.kinds.nc_gnn import NcGnn
 from hopcast.config.kinds.shared import MAIN_SIMULATION, ModelName
 from hopcast.config.models import Model
+from hopcast.config.recipe import Detail, Recipe
 from hopcast.config.section import Name, Settings, Unique, check_unique
 from hopcast.config.simulate import BuiltinSimulation, Simulation
 from hopcast.tables.statistics import LATENCIES
@@ -126,6 +127,18 @@ class Study(Settings):
 
     def experiment(self, name: str) -> Experiment:
         return {experiment.name: experiment for experiment in self.experiments}[name]
+
+    def recipe(self, detail: Detail | None, simulation: str) -> Recipe:
+        """How its features of that detail are built, with the simulation of that name."""
+        if detail == "description":
+            return Recipe()
+        detail = detail or self.dataset.usual_detail
+        return Recipe(
+            detail=detail,
+            simulation=self.simulations[simulation],
+            node_latency_s=self.bound.node_latency_s if detail == "flows" else 0.0,
+            keeps_networks=not self.dataset.has_parts,
+        )
 
     @property
     def featured_experiment(self) -> Experiment:

@@ -1,6 +1,7 @@
 """Random networks like HVNet's, with made-up labels."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from hopcast.config.dataset_settings import DatasetSettings, ShardName
 from hopcast.config.section import Seed, Settings
 
 if TYPE_CHECKING:
+    from hopcast.network.model import Network
     from hopcast.network.shard_data import ShardData
 
 
@@ -46,12 +48,22 @@ class GeneratedDataset(DatasetSettings):
     def is_generated(self, shard: ShardName) -> bool:
         return True
 
-    def read(self, shard: ShardName, inputs: Sequence[str]) -> "ShardData":
+    def _networks(self) -> list["Network"]:
         from hopcast.datasets.random_networks import generate_network
+
+        return [generate_network(name, self.seed) for name in self.network_names]
+
+    def write_networks(self, shard: ShardName, inputs: Sequence[str], folder: Path) -> None:
+        """It leaves out the labels, which take a simulation."""
+        from hopcast.network.network_tables import write_networks
+
+        write_networks(self._networks(), {}, folder, "generated")
+
+    def read(self, shard: ShardName, inputs: Sequence[str]) -> "ShardData":
         from hopcast.datasets.synthetic_labels import synthesize_labels
         from hopcast.network.shard_data import ShardData
 
-        networks = [generate_network(name, self.seed) for name in self.network_names]
+        networks = self._networks()
         labels = synthesize_labels(networks, **self.labels.model_dump())
         return ShardData(
             networks, labels.statistics, labels.source, "generated", distribution=labels.distribution

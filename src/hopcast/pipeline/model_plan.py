@@ -64,12 +64,27 @@ def targets(job: Job) -> list[str]:
 
 def start_model(job: Job) -> list[str]:
     """The model file that it is fine-tuned from, if any."""
-    model = job.model
-    if model.start_experiment:
-        experiment, name = model.start_experiment
-        start = job.at(experiment=experiment, model=name).each_point()[-1]
-        return [start.path(paths.MODEL_FILE, fold=0, seed=start.experiment.seeds[0])]
-    return [str(model_path(model.start_file))] if model.start_file else []
+    if job.model.start_model:
+        start = job.at_source(job.model.start_model).each_point()[-1]
+        return [start.path(paths.MODEL_FILE, fold=lent_fold(start), seed=start.experiment.seeds[0])]
+    file = start_file(job)
+    return [str(file)] if file else []
+
+
+def lent_fold(job: Job) -> str:
+    """The fold whose model other studies get. Of a cross-validation, that is one trained on all networks."""
+    return "all" if job.experiment.split.folds else "0"
+
+
+def start_file(job: Job) -> Path | None:
+    """The file that `start_from` names. One below results/ is spelt as the rule that makes it spells it."""
+    if not job.model.start_file:
+        return None
+    path = model_path(job.model.start_file)
+    results = Path(paths.RESULTS).resolve()
+    if path.resolve().is_relative_to(results):
+        return paths.RESULTS / path.resolve().relative_to(results)
+    return path
 
 
 def subset_size(job: Job) -> int | None:
@@ -96,8 +111,9 @@ def fitted_to_all(job: Job) -> str:
 
 def own_files_hash(job: Job) -> str:
     """A hash of the files behind the model that the workflow does not make itself."""
-    start = [model_path(job.model.start_file)] if job.model.start_file else []
-    return data_hash(*job.model.own_files, *start)
+    start = start_file(job)
+    starts = [start] if start and not start.is_relative_to(paths.RESULTS) else []
+    return data_hash(*job.model.own_files, *starts)
 
 
 def plugin_file(job: Job) -> str | None:
@@ -117,7 +133,7 @@ def training_options(job: Job) -> dict[str, Any]:
 def _scored(job: Job) -> Job:
     """The job that fits the models that this one scores. A plain name stands for a curve's last point."""
     point = job if job.subset_size else job.each_point()[-1]
-    return point.at(experiment=job.experiment.trained_in or job.experiment.name)
+    return point.at_source(job.experiment.source) if job.experiment.source else point
 
 
 def _runs(job: Job) -> list[tuple[int, int]]:
@@ -130,7 +146,12 @@ def _runs(job: Job) -> list[tuple[int, int]]:
 
 def model_files(job: Job) -> list[str]:
     training = _scored(job)
-    return [training.path(paths.MODEL_FILE, fold=fold, seed=seed) for fold, seed in _runs(job)]
+    return [
+        training.path(
+            paths.MODEL_FILE, fold=lent_fold(training) if job.experiment.is_transfer else fold, seed=seed
+        )
+        for fold, seed in _runs(job)
+    ]
 
 
 def folds(job: Job) -> list[int]:
@@ -213,9 +234,8 @@ def export_inputs(export: Job) -> dict[str, list[str]]:
     job = exported_model(export)
     experiment = job.experiment
     parts = experiment.split.parts if job.model.is_ensemble else list(experiment.split.train_parts)
-    if job.model.start_experiment:
-        earlier, _ = job.model.start_experiment
-        parts += job.study.experiment(earlier).split.train_parts
+    if job.model.start_model and not job.model.start_model.study:
+        parts += job.study.experiment(job.model.start_model.experiment).split.train_parts
     scored = [each.name for each in job.study.experiments if experiment.name in (each.name, each.trained_in)]
     fitted = job.at(fold="all") if job.model.is_ensemble else job.each_point()[-1].at(fold=0)
     return {

@@ -24,7 +24,8 @@ WILDCARDS = {
     "features": rf"{NAME_PATTERN}(?:\+flows|\+queues)?",
 }
 
-STUDY = "results/{study}"
+RESULTS = "results"
+STUDY = RESULTS + "/{study}"
 NETWORK_TABLES = ("networks", "nodes", "links", "flows")
 
 
@@ -75,6 +76,7 @@ DATASET_METRICS = EXPERIMENT + "/dataset_metrics.csv"
 MODEL = EXPERIMENT + "/{model}"
 MODEL_FILE = MODEL + "/fold-{fold}.seed-{seed}.safetensors"
 MODEL_PREDICTIONS = MODEL + "/predictions.parquet"
+LEAK_CHECK = MODEL + "/leak_check.txt"
 EQUIPMENT = MODEL + "/equipment.yaml"
 IMPORTANCE = MODEL + "/importance.csv"
 ATTRIBUTION = MODEL + "/attribution.csv"

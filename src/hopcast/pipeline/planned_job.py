@@ -8,7 +8,7 @@ from typing import Any
 from hopcast.base.errors import HopcastError, did_you_mean
 from hopcast.config.dataset_settings import DatasetSettings, ShardName
 from hopcast.config.experiment import Experiment
-from hopcast.config.kinds.shared import ModelSettings
+from hopcast.config.kinds.shared import ModelSettings, Source
 from hopcast.config.root import Config
 from hopcast.config.section import Settings
 from hopcast.config.study import Study
@@ -74,6 +74,11 @@ class Job:
         if bool(part) != self.dataset.has_parts:
             raise HopcastError(f"this path does not fit the parts of the data set of study {self.study.name}")
         return ShardName(part, int(number or 0))
+
+    def at_source(self, source: Source) -> "Job":
+        """The job of the same wildcards in the experiment that `trained_in` or `start_from` names."""
+        job = self.at(study=source.study or self.study.name, experiment=source.experiment)
+        return job.at(model=source.model) if source.model else job
 
     def each_study(self) -> list["Job"]:
         return [self.at(study=study.name) for study in self.config.studies]

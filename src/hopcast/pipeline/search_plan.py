@@ -62,7 +62,7 @@ def best_trial(job: Job) -> list[str]:
     return [job.path(paths.BEST_TRIAL, fold=0 if fold == "all" else fold, draw=_draw(job, job.seed))]
 
 
-def _searches(job: Job) -> list[Job]:
+def each_search_job(job: Job) -> list[Job]:
     return [
         point.at(draw=draw)
         for experiment, model, fold in job.study.searches
@@ -72,11 +72,11 @@ def _searches(job: Job) -> list[Job]:
 
 
 def each_search(job: Job, pattern: str) -> list[str]:
-    return [search.path(pattern) for search in _searches(job)]
+    return [search.path(pattern) for search in each_search_job(job)]
 
 
 def searched_models(job: Job) -> list[str]:
-    return [search.model.name for search in _searches(job)]
+    return [search.model.name for search in each_search_job(job)]
 
 
 def _search_name(search: Job) -> str:
@@ -89,4 +89,4 @@ def _search_name(search: Job) -> str:
 
 
 def search_names(job: Job) -> list[str]:
-    return [_search_name(search) for search in _searches(job)]
+    return [_search_name(search) for search in each_search_job(job)]

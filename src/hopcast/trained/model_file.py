@@ -61,6 +61,8 @@ class ModelHeader(BaseModel):
     sources: dict[str, str]
     """Where the `labels` and the `simulation` that it learnt from came from."""
     training_networks: list[str]
+    network_digests: dict[str, str] = {}
+    """The content of the networks that it learnt from, by name. Files of earlier releases have none."""
     validation: Validation | None = None
     members: int | None = None
     """An ensemble's. The names of their weights start with `members.<number>.`"""
@@ -82,6 +84,10 @@ class ModelHeader(BaseModel):
     @property
     def seen_networks(self) -> list[str]:
         return self.training_networks + (self.validation.networks if self.validation else [])
+
+    @property
+    def seen_digests(self) -> dict[str, str | None]:
+        return {name: self.network_digests.get(name) for name in self.seen_networks}
 
 
 @dataclass(frozen=True)

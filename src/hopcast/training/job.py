@@ -1,7 +1,7 @@
 """What one training is given."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hopcast.base.own_code import source_hash
@@ -10,6 +10,8 @@ from hopcast.features.shards import Shards
 from hopcast.models.family import stored_equipment
 from hopcast.trained.model_file import ModelHeader, TrainedModel
 from hopcast.training.checkpoint import Checkpoint
+from hopcast.training.fold import Fold
+from hopcast.training.leaks import with_our_names
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,16 @@ class TrainingJob:
     """Whether to drop the targets that some training network has no label for."""
     calibrated: TrainedModel | None = None
     """The model whose equipment gives it its simulation. That was fitted on the same networks."""
+    network_digests: Mapping[str, str] = field(default_factory=dict)
+    """Of the networks that it learns from, and those that `start` learnt from."""
+
+    def on(self, fold: Fold) -> "TrainingJob":
+        """Return the job with the digests of the fold's training networks, and with its names for those."""
+        ours = fold.digests
+        start = with_our_names(self.start, ours) if self.start else None
+        digests = dict(start.header.network_digests) if start else {}
+        digests |= {name: digest for name in fold.training_networks if (digest := ours[name])}
+        return replace(self, start=start, network_digests=digests)
 
     @property
     def equipment(self) -> str | None:
@@ -41,6 +53,7 @@ class TrainingJob:
             "targets": list(self.targets),
             "sources": training.sources,
             "training_networks": training.networks,
+            "network_digests": self.network_digests,
             "equipment": self.equipment,
             "plugin_sha256": source_hash(plugin) if plugin else None,
         }

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, JsonValue, model_validator
 
@@ -24,6 +24,15 @@ _NEVER_SEARCHED = {
 ScalingMethod = Literal["log", "min-max", "z-score", "log-robust"]
 Schedule = Literal["plateau", "constant", "one-cycle"]
 LossKind = Literal["mse", "huber", "quantile"]
+
+
+class Source(NamedTuple):
+    """Where in the config a model is trained."""
+
+    study: str | None
+    """None is the study that asks."""
+    experiment: str
+    model: str = ""
 
 
 def _with_value(section: Any, path: Sequence[str], value: Any) -> Any:
@@ -88,8 +97,8 @@ class ModelSettings(Settings):
         return None
 
     @property
-    def start_experiment(self) -> tuple[str, str] | None:
-        """The experiment and the model that it is fine-tuned from, if the study trains that one."""
+    def start_model(self) -> Source | None:
+        """The model that it is fine-tuned from, if the config trains that one."""
         return None
 
     @property
@@ -173,9 +182,11 @@ class NeuralSettings(ModelSettings):
     validation_networks: int | None = Field(None, ge=1)
     """The most networks that it sets aside for that."""
     start_from: str | None = Field(
-        None, pattern=rf"^({NAME_PATTERN}/{MODEL_NAME_PATTERN}|hvnet|mhnet|.+\.safetensors)$"
+        None, pattern=rf"^(({NAME_PATTERN}/){{1,2}}{MODEL_NAME_PATTERN}|hvnet|mhnet|.+\.safetensors)$"
     )
-    """Fine-tune a model of the same shape: `hvnet`, `mhnet`, a model file, or `<experiment>/<model>`."""
+    """[Fine-tune](../docs/studies.md#fine-tuning) a model of the same shape: `hvnet`, `mhnet`, a model file,
+    `<experiment>/<model>` or `<study>/<experiment>/<model>`.
+    """
 
     search: Search | None = None
     """Search for some of these settings first."""
@@ -196,15 +207,15 @@ class NeuralSettings(ModelSettings):
         return self.search.model_copy(update={"space": self.search.space or self.default_space})
 
     @property
-    def start_experiment(self) -> tuple[str, str] | None:
+    def start_model(self) -> Source | None:
         if not self.start_from or "/" not in self.start_from or self.start_from.endswith(".safetensors"):
             return None
-        experiment, _, model = self.start_from.partition("/")
-        return experiment, model
+        *study, experiment, model = self.start_from.split("/")
+        return Source(study[0] if study else None, experiment, model)
 
     @property
     def start_file(self) -> str | None:
-        return None if self.start_experiment else self.start_from
+        return None if self.start_model else self.start_from
 
     def networks_shown(self, training_networks: int) -> int:
         return self.epochs * (self.networks_per_epoch or training_networks)
