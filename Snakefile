@@ -1,9 +1,15 @@
 from snakemake.utils import min_version
 
 min_version("9.27")
+GIVEN_KEYS = set(config)
 
 
 configfile: f"{workflow.basedir}/config/config.yaml"
+
+
+# A scorecard runs beside the studies of the other given files, but not beside the default ones.
+if "scorecard" in GIVEN_KEYS and "studies" not in GIVEN_KEYS:
+    config["studies"] = []
 
 
 include: "workflow/rules/common.smk"
@@ -16,6 +22,7 @@ include: "workflow/rules/search.smk"
 include: "workflow/rules/evaluate.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/scorecard.smk"
 
 
 rule all:

@@ -24,7 +24,7 @@ studies:
         calibrate: false
         seeds: [0, 1, 2]  # a claim about a paper needs three
         models:
-          - {kind: nc-gnn}
+          - {kind: nc-gnn, fitted_bounds: {statistic: p99_9_s}}  # fitted in each fold, so that they hold
           - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
     probe_counts: [1, 3]
     bounds_comparison: {experiment: bounds, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}

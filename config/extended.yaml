@@ -87,33 +87,39 @@ studies:
         all-multiplexed-gbn: {source: generated, networks: 50, traffic: [all-multiplexed], topologies: [gbn]}
     interpretation: {flows: 100}
     experiments:
-      - name: constant-bitrate
+      - &traffic-model
+        name: constant-bitrate
         split: {train_parts: [constant-bitrate], test_parts: [constant-bitrate-gbn]}
-        targets: &targets [mean_s, variance_s2, loss]
-        models: &models
+        targets: [mean_s, variance_s2, loss]
+        seeds: [0, 1, 2]  # a claim about a paper needs three
+        models:
           - &mhnet {kind: mhnet, epochs: 6, networks_per_epoch: 500, batch_size: 4, learning_rate: 0.01}
-          - &uniform {<<: *mhnet, name: mhnet-u, balance_gradients: false}
+          - {<<: *mhnet, name: mhnet-u, balance_gradients: false}
           - {<<: *mhnet, kind: routenet-fermi}
           - {<<: *mhnet, kind: rnn}
           - {<<: *mhnet, kind: gat}
-      - name: on-off
+      - <<: *traffic-model
+        name: on-off
         split: {train_parts: [on-off], test_parts: [on-off-gbn]}
-        targets: *targets
-        models: *models
-      - name: autocorrelated
+      - <<: *traffic-model
+        name: autocorrelated
         split: {train_parts: [autocorrelated], test_parts: [autocorrelated-gbn]}
-        targets: *targets
-        models: *models
-      - name: modulated
+      - <<: *traffic-model
+        name: modulated
         split: {train_parts: [modulated], test_parts: [modulated-gbn]}
-        targets: *targets
-        models: *models
+      - <<: *traffic-model
+        name: all-multiplexed
+        split: {train_parts: [all-multiplexed], test_parts: [all-multiplexed-gbn]}
+
+  # MHNet with the paper's whole budget of 200,000 networks.
+  - name: mhnet-budget
+    dataset:
+      kind: bnnet
+      parts:
+        all-multiplexed: {source: generated, networks: 3000, shards: 6, traffic: [all-multiplexed], duration_s: 4000}
+        all-multiplexed-gbn: {source: generated, networks: 200, traffic: [all-multiplexed], topologies: [gbn], duration_s: 20000}
+    experiments:
       - name: all-multiplexed
         split: {train_parts: [all-multiplexed], test_parts: [all-multiplexed-gbn]}
-        targets: *targets
-        models: *models
-      - name: algorithm-1
-        split: {train_parts: [all-multiplexed], test_parts: [all-multiplexed-gbn]}
-        targets: *targets
-        seeds: [0, 1, 2]
-        models: [*mhnet, *uniform]
+        targets: [mean_s, variance_s2, loss]
+        models: [mhnet]

@@ -19,7 +19,7 @@ studies:
         targets: [mean_s, min_s, p50_s, p90_s, p99_s, max_s]  # the network-calculus paper's
         seeds: [0, 1, 2]
         models:
-          - {kind: nc-gnn}
+          - {kind: nc-gnn, fitted_bounds: {statistic: p99_9_s}}  # fitted in each fold, so that they hold
           - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
           - {kind: hopcast, simulation: short}
     bounds_comparison: {experiment: cross-validation, with_bounds: nc-gnn, without_bounds: nc-gnn-no-bounds}
@@ -39,34 +39,27 @@ studies:
         all-multiplexed: {source: v6-traffic-models, folder: all_multiplexed/train, shards: 200}
         all-multiplexed-gbn: {source: v6-traffic-models, folder: all_multiplexed/test, shards: 4, networks: 2000}
     experiments:
-      - name: constant-bitrate
+      - &traffic-model
+        name: constant-bitrate
         split: {train_parts: [constant-bitrate], test_parts: [constant-bitrate-gbn]}
-        targets: &targets [mean_s, variance_s2, loss]
-        seeds: &seeds [0, 1, 2]  # a claim about a paper needs three
-        models: &models  # the default budget is the paper's: 100 epochs of 2,000 samples
+        targets: [mean_s, variance_s2, loss]
+        seeds: [0, 1, 2]  # a claim about a paper needs three
+        models:  # the default budget is the paper's: 100 epochs of 2,000 samples
           - {kind: mhnet}
           - {kind: mhnet, name: mhnet-exact, batch_size: 1, readout: relu, schedule: constant, learning_rate: 0.001, max_gradient_norm: null}
           - {kind: mhnet, name: mhnet-u, balance_gradients: false}
           - {kind: routenet-fermi}
           - {kind: rnn}
           - {kind: gat}
-      - name: on-off
+      - <<: *traffic-model
+        name: on-off
         split: {train_parts: [on-off], test_parts: [on-off-gbn]}
-        targets: *targets
-        seeds: *seeds
-        models: *models
-      - name: autocorrelated
+      - <<: *traffic-model
+        name: autocorrelated
         split: {train_parts: [autocorrelated], test_parts: [autocorrelated-gbn]}
-        targets: *targets
-        seeds: *seeds
-        models: *models
-      - name: modulated
+      - <<: *traffic-model
+        name: modulated
         split: {train_parts: [modulated], test_parts: [modulated-gbn]}
-        targets: *targets
-        seeds: *seeds
-        models: *models
-      - name: all-multiplexed
+      - <<: *traffic-model
+        name: all-multiplexed
         split: {train_parts: [all-multiplexed], test_parts: [all-multiplexed-gbn]}
-        targets: *targets
-        seeds: *seeds
-        models: *models

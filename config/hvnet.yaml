@@ -35,7 +35,7 @@ studies:
         calibrate: false  # cross-validation has the same folds
         seeds: [0, 1, 2]  # a claim about a paper needs three
         models:
-          - {kind: nc-gnn}
+          - {kind: nc-gnn, fitted_bounds: {statistic: p99_9_s}}  # fitted in each fold, so that they hold
           - {kind: nc-gnn, name: nc-gnn-no-bounds, bounds_input: false}
     exports:
       hvnet:

@@ -14,11 +14,13 @@ from hopcast.config.files import read_config
 from hopcast.config.overrides import overridden
 from hopcast.config.references import resolved
 from hopcast.config.root import Config
+from hopcast.config.scorecard import with_scorecard_studies
 
 
 def load_config(merged: Mapping[str, Any], files: Iterable[StrPath] = ()) -> Config:
     """Validate the merged config. `files` are its sources, which its references are relative to."""
-    merged = overridden(resolved(merged, {Path(path): read_config(path) for path in files}))
+    merged = resolved(merged, {Path(path): read_config(path) for path in files})
+    merged = overridden(with_scorecard_studies(merged))
     try:
         return Config.model_validate(merged)
     except ValidationError as error:

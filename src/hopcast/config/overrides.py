@@ -13,7 +13,7 @@ from hopcast.config.choice import plain_kind
 
 KEY = "set"
 # The list of named sections that a study and an experiment have. A path need not mention it.
-_LISTS = ("studies", "experiments", "models")
+NAMED_LISTS = ("studies", "experiments", "models")
 _EXAMPLE = 'write it as --config set="example.simulate.duration_s=10"'
 
 
@@ -28,7 +28,7 @@ def overridden(config: Mapping[str, Any]) -> dict[str, Any]:
         if not equals or "." not in path:
             raise HopcastError(f"set: {assignment.strip()!r} names no setting of a study: {_EXAMPLE}")
         try:
-            result = _assigned(result, [_LISTS[0], *path.split(".")], yaml.safe_load(text))
+            result = _assigned(result, [NAMED_LISTS[0], *path.split(".")], yaml.safe_load(text))
         except yaml.YAMLError:
             raise HopcastError(f"set {path}: {text!r} is not a value that YAML can read") from None
         except LookupError as error:
@@ -40,9 +40,14 @@ def _as_section(entry: Any) -> dict[str, Any]:
     return entry if isinstance(entry, dict) else {"kind": entry}
 
 
+def name_of(entry: Any) -> str:
+    """Return the name of a study, an experiment or a model that is not yet validated."""
+    section = _as_section(entry)
+    return str(section["name"]) if "name" in section else plain_kind(section.get("kind"))
+
+
 def _names(entries: Any) -> list[str]:
-    sections = map(_as_section, entries if isinstance(entries, list) else [])
-    return [str(each["name"]) if "name" in each else plain_kind(each.get("kind")) for each in sections]
+    return [name_of(entry) for entry in entries] if isinstance(entries, list) else []
 
 
 def _assigned(section: Any, path: Sequence[str], value: Any) -> Any:
@@ -57,7 +62,7 @@ def _assigned(section: Any, path: Sequence[str], value: Any) -> Any:
         index = names.index(step)
         return [*section[:index], _assigned(_as_section(section[index]), rest, value), *section[index + 1 :]]
     keys = {} if section is None else _as_section(section)
-    for key in _LISTS:
+    for key in NAMED_LISTS:
         if rest and step not in keys and step in _names(keys.get(key)):
             return keys | {key: _assigned(keys[key], path, value)}
     return keys | {step: _assigned(keys.get(step), rest, value)}

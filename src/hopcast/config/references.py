@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from hopcast.base.errors import HopcastError, did_you_mean
-from hopcast.config.choice import plain_kind
 from hopcast.config.files import PIPELINE, read_config
+from hopcast.config.overrides import NAMED_LISTS, name_of
 
 KEY = "$ref"
-_NAMED_LISTS = ("studies", "experiments", "models")
+_SECTIONS = ("studies", "scorecard")
 _EXAMPLE = "write it like {$ref: config/hvnet.yaml#hvnet.paper-split.split}"
 
 
@@ -30,9 +30,12 @@ def resolved(config: Mapping[str, Any], files: Mapping[Path, Any]) -> dict[str, 
     `files` has the contents of the files that the config was merged from. A reference is relative to the
     file that has it, and to the working folder if it comes from the command line.
     """
-    if KEY in config:
-        raise HopcastError(f"{KEY} cannot stand for a whole config: give both files to --configfile")
     try:
+        # Jobs read some of the other sections from Snakemake's own config, which keeps its references.
+        if any(_texts({key: value for key, value in config.items() if key not in _SECTIONS})):
+            raise HopcastError(
+                f"{KEY} works only below studies and scorecard. For the rest, give both files to --configfile"
+            )
         folders = {text: path.parent for path, contents in files.items() for text in _texts(contents)}
         return dict(_Resolver().expanded(_parsed(config, Path(), folders)))
     except RecursionError:
@@ -79,11 +82,9 @@ def _is_reference(value: Any) -> bool:
 
 def _name_of(entry: Any) -> str:
     """Return the name of a study, an experiment or a model, without following its reference."""
-    if not isinstance(entry, dict):
-        return plain_kind(entry)
-    if "name" in entry:
-        return str(entry["name"])
-    return str(entry[KEY].steps[-1]) if KEY in entry else plain_kind(entry.get("kind"))
+    if _is_reference(entry) and "name" not in entry:
+        return str(entry[KEY].steps[-1])
+    return name_of(entry)
 
 
 class _Resolver:
@@ -130,6 +131,6 @@ class _Resolver:
         if not isinstance(value, dict):
             return {}
         parts: dict[str, Any] = {}
-        for key in _NAMED_LISTS:
+        for key in NAMED_LISTS:
             parts |= self._parts(self._followed(value.get(key)))
         return parts | {str(key): entry for key, entry in value.items()}

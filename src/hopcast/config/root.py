@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from hopcast.config.downloads import Data
 from hopcast.config.figures import Figures
 from hopcast.config.installations import Dnc, Omnet
+from hopcast.config.scorecard import Scorecard
 from hopcast.config.section import Settings, check_unique
 from hopcast.config.study import Study
 from hopcast.config.training import Training
@@ -30,6 +31,8 @@ class Config(Settings):
     """Where DiscoDNC is."""
     figures: Figures = Figures()
     """How figures look."""
+    scorecard: Scorecard | None = None
+    """Adds the scorecard of the three papers."""
 
     def study(self, name: str) -> Study:
         return {study.name: study for study in self.studies}[name]
@@ -38,4 +41,6 @@ class Config(Settings):
     def _consistent(self) -> Self:
         check_unique("study name", (study.name for study in self.studies))
         self.figures.check(self.studies)
+        if self.scorecard:
+            self.scorecard.check(self.studies)
         return self

@@ -1,12 +1,18 @@
 """The files that the collecting targets stand for: `all`, and one for each stage."""
 
-from hopcast.pipeline import data_plan, model_plan, paths
+from hopcast.pipeline import data_plan, model_plan, paths, scorecard_plan
 from hopcast.pipeline.planned_job import Job
 
 
+def _whole_studies(job: Job) -> list[Job]:
+    """All but the studies of which only what the scorecard reads is made."""
+    partial = job.config.scorecard.studies if job.config.scorecard else []
+    return [study for study in job.each_study() if study.study.name not in partial]
+
+
 def everything(job: Job) -> list[str]:
-    files = []
-    for study in job.each_study():
+    files = [scorecard_plan.PAGE] if job.config.scorecard else []
+    for study in _whole_studies(job):
         files += [study.path(paths.REPORT), study.path(paths.PROVENANCE)]
         files += study.paths(paths.EXPORTED, export=study.study.exported)
     return files
@@ -45,4 +51,5 @@ def features(job: Job) -> list[str]:
 
 
 def metrics(job: Job) -> list[str]:
-    return [study.path(paths.METRICS) for study in job.each_study()]
+    files = [scorecard_plan.TABLE] if job.config.scorecard else []
+    return files + [study.path(paths.METRICS) for study in _whole_studies(job)]

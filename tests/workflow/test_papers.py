@@ -1,0 +1,83 @@
+"""config/papers.yaml on the real data, with two folds and hardly any training."""
+
+import re
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+import yaml
+from support import ROOT, Checkout, mirrored
+
+from hopcast.config.load import load_config
+
+pytestmark = [pytest.mark.workflow, pytest.mark.release]
+PAPERS = ROOT / "config/papers.yaml"
+
+
+def tiny_budgets():
+    config = load_config(yaml.safe_load(PAPERS.read_bytes()), [PAPERS])
+    settings = [
+        f"{name}.interpretation={{networks: 1, flows: 5}}" for name in ("mhnet-baselines", "traffic-models")
+    ]
+    settings += [f"mhnet-baselines.dataset.parts.{part}.networks=8" for part in ("train", "gbn")]
+    for part in config.study("traffic-models").dataset.parts:
+        settings += [f"traffic-models.dataset.parts.{part}.{key}" for key in ("networks=6", "duration_s=500")]
+    settings += ["hvnet.bounds.split.folds=2", "nc-gnn-variants.three-folds.split={test_share: 0.2}"]
+    settings += ["hvnet-variants.paper-split.seeds=[0, 1, 2]", "hvnet-variants.importance.repeats=1"]
+    for path in config.scorecard.runs.values():
+        model = path.replace("/", ".")
+        settings += [f"{model}.epochs=1", f"{model}.networks_per_epoch=8"]
+    return ("--config", "set=" + "; ".join(settings), "--configfile", "config/papers.yaml")
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    mirrored("gnnet-2020")
+    checkout = Checkout.at(tmp_path_factory.mktemp("papers"))
+    checkout.snakemake(*tiny_budgets(), HOPCAST_MIRROR=str(mirrored("sim2hw").parent))
+    return checkout
+
+
+def test_every_claim_with_a_run_is_judged_and_untrained_models_fail(checkout):
+    table = pd.read_csv(checkout.folder / "results/papers/scorecard.csv")
+    rows = table.groupby(["paper", "place"])["status"].agg(set)
+    for place in (("sim2hw", "Table 2"), ("mhnet", "Table 2"), ("mhnet", "Table 3"), ("mhnet", "Table 4")):
+        assert rows[place] == {"reproduced"}, place
+    for place in (
+        ("sim2hw", "Section 5.1"),
+        ("sim2hw", "Figure 6"),
+        ("mhnet", "Figure 3"),
+        ("mhnet", "Section VI-E"),
+    ):
+        assert rows[place] == {"not reproduced"}, place
+    untested = table.loc[table["status"] == "not testable here", "reason"]
+    assert untested.str.contains(
+        "^(?:They are|It describes|It illustrates|Give config/|All flows have)"
+    ).all()
+    assert (
+        table.query("paper == 'sim2hw' and place == 'Section 5.1'")["notes"]
+        .str.contains("Smaller budget")
+        .all()
+    )
+
+
+def test_the_page_has_a_figure_for_each_link_and_the_tables_compile(checkout, tmp_path):
+    folder = checkout.folder / "results/papers"
+    page = (folder / "scorecard.html").read_text(encoding="utf-8")
+    links = set(re.findall(r'href="#figure-(\w+)"', page))
+    assert len(links) > 20 and links == set(re.findall(r'<figure id="figure-(\w+)"', page))
+    assert not (checkout.folder / "results/example").exists()
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex")
+    tables = "\n\n".join(path.read_text() for path in folder.glob("tables/*.tex"))
+    (tmp_path / "a.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}\relax {tables}\end{{document}}"
+    )
+    subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, check=True, capture_output=True)
+
+
+def test_a_second_run_does_nothing_and_a_figures_key_reruns_that_figure_and_the_page(checkout):
+    assert checkout.would_run("all", *tiny_budgets()) == set()
+    (checkout.folder / "figure.yaml").write_text("figures: {error_cdf: {max_error_percent: 80}}")
+    assert checkout.would_run("all", *tiny_budgets(), "figure.yaml") == {"plot_error_cdf", "write_scorecard"}
