@@ -113,6 +113,18 @@ def test_a_measured_buffer_under_tcp_outranks_the_stated_one():
     assert "buffer of link hq-site0" in calibrated.notes[0]
 
 
+def test_simulated_round_trips_do_not_move_the_queue_of_tcp_to_an_equally_fast_link():
+    links = tuple(
+        Link(*ends, 2e6, 5 * MS, queues=(Queue(buffer_packets=50),)) for ends in ("ab", "ba", "bc", "cb")
+    )
+    upload = Flow("upload", ("a", "b", "c"), 2e6, 11_584, Tcp())
+    network = Network("chain", tuple(map(Node, "abc")), links, (upload,))
+    trip = RoundTrip("b-c", ("b", "c"), ("c", "b"), 8 * 56, 0, {"mean_s": 15 * MS})
+    pinged = with_round_trips(network, pd.DataFrame(np.nan, [0], list(STATISTICS)), [trip]).network
+    mean_s = simulated(pinged, PLAIN, RunLength(100, 20), 0)[1, TARGETS.index("mean_s")]
+    assert mean_s < 25 * MS  # 10 ms of distance, and a frame or two of 6 ms
+
+
 @pytest.mark.parametrize("rate_bps", [4e6, 5.3e6])
 def test_a_link_that_overflows_or_queues_in_one_direction_is_slower_than_stated(rate_bps):
     flows = [Flow(f"to-{site}", ("hq", site), 4e6, 8000) for site in ("site0", "site1")]

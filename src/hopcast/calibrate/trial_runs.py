@@ -154,7 +154,21 @@ def _with_plain_echoes(network: Network) -> Network:
         replace(link, forwarding=IDEAL, loss=0.0) if link.target in echoes else link for link in network.links
     )
     flows = (replace(flow, core=WEIGHTLESS_CORE) if ECHO in flow.name else flow for flow in network.flows)
-    return replace(network, links=tuple(links), flows=tuple(flows))
+    plain = replace(network, links=tuple(links), flows=tuple(flows))
+    return _with_room_for_echoes(plain) if network.return_routes else plain
+
+
+def _with_room_for_echoes(network: Network) -> Network:
+    """Return the network with each link faster by what the round trips take of it.
+
+    They are sent far more often than real ones. Among equally fast links, that would decide where TCP queues.
+    """
+    round_trips = replace(network, flows=tuple(flow for flow in network.flows if ECHO in flow.name))
+    links = (
+        link if link.processing else replace(link, rate_bps=link.rate_bps * (1 + load))
+        for link, load in zip(network.links, round_trips.link_utilisations(), strict=True)
+    )
+    return replace(network, links=tuple(links))
 
 
 def simulated(
