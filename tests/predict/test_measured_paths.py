@@ -166,6 +166,17 @@ def test_a_measurement_outranks_equipment_that_is_slower():
     assert row["verdict"] == "meets" and row["mean_s"] == pytest.approx(5.2e-3, rel=0.02)
 
 
+def test_pings_that_queue_behind_a_part_of_a_nodes_packets_say_nothing_of_its_other_core():
+    flows = {"ab": slo(p99="60 ms"), "ab-load": {"rate": "7 Mbit/s", "packet_size": "1400 B"}}
+    no_room_for_a_slow_node = {"a-b": rtts_ms(floor_ms=10.1, jitter_ms=3)}
+    assert predict("a-b", flows, no_room_for_a_slow_node).loc["ab", "verdict"] == "meets"
+    logs = {"a-b": rtts_ms(floor_ms=15, jitter_ms=3)}
+    row = predict("a-b", flows, logs).loc["ab"]
+    assert row["verdict"] == "cannot tell" and "another core" in row["reason"]
+    predict("a-b", flows, logs, command=api.plan, breaks="breaks.csv", effort=0.02)
+    assert "another core" in Path("breaks.csv").read_text()
+
+
 def test_a_plan_takes_the_measurements_too():
     breaks = "breaks.csv"
     predict("a-b", {"ab": slo(p99="20 ms")}, {"a-b": rtts_ms(jitter_ms=4)}, command=api.plan, breaks=breaks)

@@ -17,10 +17,11 @@ from hopcast.network.measured_path import MeasuredPath
 from hopcast.network.model import Network
 from hopcast.predict.equipment.open_buffers import with_least_buffers
 from hopcast.predict.equipment.open_delays import delay_room_s
-from hopcast.predict.prediction import Prediction, Predictor, with_open_limits
+from hopcast.predict.prediction import Prediction, with_open_limits
 from hopcast.predict.probes.measured_ports import MeasuredPorts
 from hopcast.predict.probes.path_answers import path_answers
 from hopcast.predict.probes.shared_paths import SharedPaths
+from hopcast.predict.simulation.simulator import Simulator
 from hopcast.tables.statistics import LATENCIES
 
 # No run confirms a maximum, so the model has none.
@@ -109,7 +110,7 @@ class EquippedModel:
                 devices[kind] = replace(device, packets_per_s=one_core_per_s, cores=1, flow_cores=())
         return replace(self.calibration.equipment, devices=devices)
 
-    def prepare(self, network: Network, is_wanted: Flags, simulate: Predictor) -> EquippedRuns:
+    def prepare(self, network: Network, is_wanted: Flags, simulate: Simulator) -> EquippedRuns:
         equipment = self.calibration.equipment
         for_kinds_of(network, equipment)  # it refuses a node of an unknown kind
         kinds = self.kinds_in(network)
@@ -120,8 +121,12 @@ class EquippedModel:
         doubtful = with_least_buffers(named, self._on_worst_cores(network), self._least_buffers_bits)
         steady = equipped(named, steady_part(equipment)) if self.measured else real
         room_s = delay_room_s(named, equipment, self.evidence)
-        on_steady = simulate(steady, is_wanted)
         shared = SharedPaths(self.measured, network) if self.measured else None
+        if shared and simulate.only_judges:
+            is_wanted = np.array(
+                [wanted and not shared.leaves_open(flow) for flow, wanted in enumerate(is_wanted)]
+            )
+        on_steady = simulate(steady, is_wanted)
         settled = None
         if shared and not steady == real == doubtful:
             alone = path_answers(shared, is_wanted, on_steady.answer, on_steady.answer, room_s[:, 1])

@@ -99,7 +99,7 @@ def _with_shares(shared: SharedPaths, flow: int, simulated: Simulated) -> FlowEn
     why_high = texts(len(TARGETS))
     for column, name in enumerate(TARGETS):
         # Where the simulation itself keeps a limit open, its own reason stands.
-        is_kept_open = simulated.highs[1, column] > limits.get(name, np.inf)
+        is_kept_open = simulated.highs[1, column] > limits.get(name, np.inf) and share.totals[column] < np.inf
         if is_said[column] and not is_kept_open and (name in limits or name == "loss"):
             measured = shared.paths[share.paths[column]]
             why_high[column] = reasons.why_high(measured, name, share.totals[column], share.is_grown[column])

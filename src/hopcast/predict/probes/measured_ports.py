@@ -9,7 +9,14 @@ from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.calibrate.unexplained import Unexplained
 from hopcast.network.link import Link
 from hopcast.network.measured_path import Hop
-from hopcast.predict.probes.more_load import SAME_LOAD, Port, PortLoad, added_by_load, most_slowness
+from hopcast.predict.probes.more_load import (
+    SAME_LOAD,
+    Port,
+    PortLoad,
+    added_by_load,
+    added_by_other_core,
+    most_slowness,
+)
 from hopcast.tables.statistics import LATENCIES, TARGETS
 
 # If the measured floor leaves room for it, all links may take this share more than their sending time.
@@ -60,14 +67,21 @@ class MeasuredPorts:
         return np.where(np.array(TARGETS) == "loss", is_worse, is_worse.any())
 
     def added_at(self, path: int, link: Link, port: Port) -> Floats:
-        """By target, return what the port's load adds. If the path misses it, its busiest port stands in."""
+        """By target, return what the port's load, or another core of its nodes, adds.
+
+        If the path misses the port, its busiest one stands in.
+        """
         each = self.paths[path]
         busiest = PortLoad(max(each.path.loads), max(each.path.packets_per_s))
         measured = self.loads.get((link.source, link.target), {}).get(path, busiest)
+        wait_s = each.queue_like_s
+        nodes = len(each.path.there) + len(each.path.back)
+        at_each_pass_s = wait_s / len(each.path.directions)
+        by_core = added_by_other_core(at_each_pass_s, each.spare_floor_s, nodes, measured, port)
         if port.load.is_within(measured, SAME_LOAD):
-            return np.zeros(len(TARGETS))
+            return by_core
         size_ratio = port.sending_s * port.rate_bps / link.frame_bits(each.path.bits)
-        return added_by_load(each.queue_like_s, each.spare_floor_s, size_ratio, measured, port)
+        return np.maximum(by_core, added_by_load(wait_s, each.spare_floor_s, size_ratio, measured, port))
 
     def slower_s_per_bit(self, path: int, link: Link, port: Port) -> float:
         """A slower link would have made its other traffic queue, so the measured waits limit it."""

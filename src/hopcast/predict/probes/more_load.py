@@ -2,7 +2,7 @@
 
 They may come from a queue that the file lacks: a node that is slow at packets, a link that is slower than
 stated, or traffic that nobody wrote down. Each guess is sized to the measured wait as an M/D/1 queue, and
-the worst one counts.
+the worst one counts. Such a node may also have cores, of which the measured packets took an idler one.
 """
 
 import math
@@ -22,6 +22,10 @@ FULL_FRAME_BITS = 1538 * 8
 MOST_UNKNOWN_SHARE = 0.6
 # A nearly saturated node could explain any wait, if by chance. So it is guessed to be no busier than this.
 MOST_NODE_LOAD = 0.85
+# The core of the measured packets is guessed to have this share of its node's packets, or less if the floor
+# suggests that. All of them together keep at most the second number of cores busy.
+SHARE_OF_MEASURED_CORE = 1 / 3
+MOST_BUSY_CORES = 1.8
 # If the measured floor leaves room for it, a link may take this many times its stated sending time.
 MOST_SLOWNESS = 4.0
 _BEYOND = np.array([1 - QUANTILES.get(name, math.nan) for name in TARGETS])
@@ -100,6 +104,25 @@ def most_slowness(wait_s: float, measured: PortLoad, now: Port) -> float:
 
 def _added(service_s: float, before: float, after: float) -> Floats:
     return _waits(service_s, after) - _waits(service_s, min(before, 0.999))
+
+
+def added_by_other_core(wait_s: float, spare_s: float, nodes: int, measured: PortLoad, now: Port) -> Floats:
+    """By target, return what a flow waits longer if a node's hash gives it the busier of two cores.
+
+    The measured packets waited this long at each pass of that node. They passed so many nodes, and spent at
+    most `spare_s` in the service of all.
+    """
+    added = [np.zeros(len(TARGETS))]
+    if not (wait_s and measured.packets_per_s):
+        return added[0]
+    by_wait_s = min(_service_s(SHARE_OF_MEASURED_CORE * measured.packets_per_s, wait_s), spare_s / 2)
+    for service_s in (by_wait_s, spare_s / nodes):
+        own_load = 2 * wait_s / (service_s + 2 * wait_s)
+        busy_cores = service_s * measured.packets_per_s
+        if 2 * own_load < busy_cores < MOST_BUSY_CORES:
+            growth = now.load.packets_per_s / measured.packets_per_s
+            added.append(_added(service_s, own_load, (busy_cores - own_load) * growth))
+    return np.max(added, axis=0)
 
 
 def added_by_load(wait_s: float, spare_s: float, size_ratio: float, measured: PortLoad, now: Port) -> Floats:

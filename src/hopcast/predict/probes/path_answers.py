@@ -52,7 +52,7 @@ def _corrected(model: Estimate, steady: Estimate, ends: FlowEnds, room_s: Floats
     sure_high = np.maximum(np.where(outranks, sure_high, model.sure.high), ends.shown)
     sure = Interval(np.minimum.reduce([model.sure.low, ends.allowed, sure_high]), sure_high)
     is_reason = outranks & np.isfinite(room_s)
-    why_high = np.where(np.isfinite(steady.sure.high), ends.why_high, steady.why_high)
+    why_high = first_text(np.where(np.isfinite(steady.sure.high), "", steady.why_high), ends.why_high)
     return replace(
         model,
         value=ends.values,

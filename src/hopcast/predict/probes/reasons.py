@@ -9,7 +9,7 @@ from hopcast.tables.value_text import loss_text, value_text
 
 
 def why_high(measured: Unexplained, name: str, added: float, is_grown: bool) -> str:
-    """`added` is what the measurements add to the upper end. It `is_grown` if more load gave much of it."""
+    """`added` is what the measurements add to the upper end. It `is_grown` if a hidden queue gave much."""
     packets = measured.sample.packets
     source = measured.source
     upper = measured.uppers[TARGETS.index(name)]
@@ -17,7 +17,8 @@ def why_high(measured: Unexplained, name: str, added: float, is_grown: bool) -> 
         needed = f"a limit on {slo_name(name)} takes {least_packets(name):,} packets"
         return f"{needed}, and {source} had {packets:,.0f}"
     if is_grown:
-        return f"the file does not explain the waits in {source}, and they may grow with this load"
+        risk = "they may grow with more load, or be longer on another core of a node"
+        return f"the file does not explain the waits in {source}, and {risk}"
     if name == "loss" or math.isinf(upper):
         lost = f"{source} lost {loss_text(measured.path.measured.get('loss', 0))}"
         if math.isinf(packets):

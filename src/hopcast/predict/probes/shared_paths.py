@@ -33,7 +33,7 @@ class Share:
     paths: Ints
     """The measurement that gives most of it, or -1 if none says anything of the statistic."""
     is_grown: Flags
-    """Whether more load than was measured gives a notable part."""
+    """Whether more load than was measured, or another core, gives a notable part."""
 
     @property
     def totals(self) -> Floats:
@@ -177,6 +177,13 @@ class SharedPaths:
                 own = self._share_of(flow, path, [step for step in steps if path in self._loads_at(step[0])])
                 share = share.where(is_contradicted & (own.paths >= 0) & (own.totals > share.totals), own)
         return share
+
+    def leaves_open(self, flow: int) -> bool:
+        """Return whether a hidden queue could overflow, so that no simulation can confirm the flow."""
+        limits = dict(self.network.flows[flow].slo)
+        is_limited = [name in limits and name != "max_s" for name in TARGETS]
+        share = self.share(flow)
+        return bool((np.isinf(share.totals) & share.is_grown)[is_limited].any())
 
     def _is_like(self, flow: int, path: int, link: int) -> bool:
         """Return whether the measured packets took the flow's queue at this port."""
