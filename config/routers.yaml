@@ -11,3 +11,5 @@ studies:
         models:
           - {kind: calibrated-simulation}
           - {kind: simulation}
+          # A learnt correction of the calibrated simulation. It predicts no loss.
+          - {kind: hopcast, name: corrected-simulation, simulation: calibrated-simulation, correction: scale, input_noise: 0.4}

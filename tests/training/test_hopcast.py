@@ -225,3 +225,15 @@ def test_only_equipment_that_beats_store_and_forward_lowers_the_floor(model, fea
     assert error(trained(faster, split), faster, split) < 25
     assert error(trained(faster, split, start=model), faster, split) < 25
     assert all(array == 1 for name, array in model.weights.items() if name.endswith("floor_share"))
+
+
+def test_scaling_finds_one_factor_for_the_minimum_and_one_for_the_queueing(features, split):
+    flows = features.flows
+    least_s = flows["sim_min_s"]
+    labels = {name: 0.8 * least_s + 1.5 * (flows[f"sim_{name}"] - least_s) for name in ("min_s", "p99_s")}
+    scaled = replace(features, flows=flows.assign(**labels))
+    model = trained(scaled, split, list(labels), correction="scale", members=2)
+    assert error(model, scaled, split) < 2 and error(model, scaled, split, probes=3) < 2
+    # Far outside its range, it stays within a factor of e of the simulation.
+    far = simulated(line([Flow("f", ("a", "b"), 9e4, 12_000)], [1e5]), 100)
+    assert (np.abs(np.log(predict(model, far) / far.flows[["sim_min_s", "sim_p99_s"]].to_numpy())) <= 1).all()

@@ -25,6 +25,7 @@ from hopcast.pipeline import (
     leak_plan,
     model_plan,
     paths,
+    pretraining_plan,
     report_plan,
     resources,
     search_plan,

@@ -27,7 +27,7 @@ rule run_trial:
         round=planned(search_plan.round_of_trial),
         features=planned(model_plan.training_features),
         split=paths.SPLIT,
-        start=planned(model_plan.start_model),
+        start=planned(pretraining_plan.start_model),
         checked=planned(leak_plan.checked),
         calibrated=planned(model_plan.equipment_model),
     output:

@@ -26,7 +26,7 @@ rule train_model:
     input:
         features=planned(model_plan.training_features),
         split=paths.SPLIT,
-        start=planned(model_plan.start_model),
+        start=planned(pretraining_plan.start_model),
         checked=planned(leak_plan.checked),
         calibrated=planned(model_plan.equipment_model),
         best=planned(search_plan.best_trial),

@@ -82,6 +82,26 @@ def _check_inputs(
         raise ValueError(f"there is no file {some(absent)} for {model.name}")
     if model.detail == "queues" and simulations[model.simulation].engine != "builtin":
         raise ValueError(f"{model.name} needs the waits of each queue, which only the built-in engine gives")
+    if model.is_pretrained:
+        _check_pretraining(model, experiment, dataset, simulations[experiment.simulation_of(model)])
+
+
+def _check_pretraining(
+    model: ModelSettings, experiment: Experiment, dataset: DatasetSettings, simulation: Simulation
+) -> None:
+    if dataset.has_parts:
+        raise ValueError(
+            f"pretrain of {model.name} needs measurements, and a data set of kind {dataset.kind} has none"
+        )
+    if not any(each.fits_equipment for each in experiment.models):
+        raise ValueError(
+            f"pretrain of {model.name} needs calibrated equipment: add calibrated-simulation to models"
+        )
+    if simulation.engine != "builtin":
+        raise ValueError(
+            f"pretrain of {model.name} simulates new networks, so its simulation must have the built-in "
+            f"engine, and not {simulation.engine}"
+        )
 
 
 def earlier_training(earlier: Sequence[Experiment], name: str) -> Experiment:

@@ -26,7 +26,10 @@ from hopcast.training.trainer import train
 
 
 def member(ensemble: TrainedModel, number: int) -> TrainedModel:
-    prefix = f"members.{number % (ensemble.header.members or 1)}."
+    """Return one of its members. A pretrained model is a single module, which stands for each."""
+    if not ensemble.header.members:
+        return ensemble
+    prefix = f"members.{number % ensemble.header.members}."
     weights = {
         name.removeprefix(prefix): array
         for name, array in ensemble.weights.items()

@@ -22,7 +22,8 @@ CALIBRATION_FOLDS = 5
 def fit(fold: Fold, job: TrainingJob) -> TrainedModel:
     """The model, for those of the job's targets that it can predict."""
     training = fold.training(job.equipment)
-    job = replace(job, targets=_targets(training, job))
+    # Each point of a learning curve gets the same targets.
+    job = replace(job, targets=_targets(replace(fold, subset_size=None).training(), job))
     job = replace(job, settings=family_of(job.settings).fitted_settings(training))
     # torch takes seconds to load, and baselines need none. So the trainers are imported late.
     match family := family_of(job.settings):

@@ -58,6 +58,8 @@ class TrainingJob:
             "plugin_sha256": source_hash(plugin) if plugin else None,
         }
         if self.start:
-            known["sources"] = training.sources | {"pretraining": self.start.header.sources["labels"]}
+            earlier = self.start.header.sources
+            history = [earlier[key] for key in ("labels", "pretraining") if key in earlier]
+            known["sources"] = training.sources | {"pretraining": ", after ".join(history)}
             known["training_networks"] = training.networks + self.start.header.seen_networks
         return ModelHeader.model_validate(known | more)

@@ -1,11 +1,12 @@
 """The settings of model `hopcast`."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from hopcast.base.errors import some
 from hopcast.config.kinds.shared import NeuralSettings, Schedule
-from hopcast.config.section import Unique
+from hopcast.config.section import Settings, Unique
 
 InputGroup = Literal[
     "node load",
@@ -18,6 +19,21 @@ InputGroup = Literal[
     "simulation",
     "bounds",
 ]
+# A search's trials share one pretrained model, which fixes these.
+_FIXED_BY_PRETRAINING = ("pretrain", "correction", "hidden_size", "rounds", "without_inputs")
+
+
+class Pretraining(Settings):
+    """[Learning from simulated labels](../docs/pretraining.md), before the measured ones."""
+
+    networks: int = Field(250, ge=2, le=100_000)
+    """How many networks to simulate. Each is a training network with other traffic."""
+    equipment_spread: float = Field(0.25, ge=0, le=1)
+    """Each network's equipment is the calibrated one, with a log-normal factor on each value. This is the
+    standard deviation of that factor's logarithm.
+    """
+    epochs: int = Field(30, ge=1)
+    """Passes over the simulated networks."""
 
 
 class Hopcast(NeuralSettings):
@@ -34,6 +50,12 @@ class Hopcast(NeuralSettings):
     schedule: Schedule = "one-cycle"
     members: int = Field(5, ge=2)
     """It averages this many models. Each leaves out one fold of the networks, which calibrates it."""
+    correction: Literal["add", "scale"] = "add"
+    """`add` puts a term for each node on top of the simulation. `scale` multiplies the simulated minimum and
+    the simulated queueing by a factor each, which suits a simulation that is nearly right.
+    """
+    pretrain: Pretraining | None = None
+    """Learn from simulated labels first. The experiment needs its `calibrated-simulation`."""
     hidden_size: int = Field(48, ge=1)
     """The width of a state."""
     rounds: int = Field(0, ge=0)
@@ -44,3 +66,21 @@ class Hopcast(NeuralSettings):
     """Inputs to hide, to see what they are worth. The model still adds its terms to the simulation.
     Hiding `network load` changes nothing, since a new model has no such input.
     """
+
+    @model_validator(mode="after")
+    def _starts_from_its_pretraining(self) -> Self:
+        if not self.pretrain:
+            return self
+        if self.start_from:
+            raise ValueError("give pretrain or start_from, not both: each sets the first weights")
+        searched = self.tuning.space if self.tuning else {}
+        if fixed := [key for key in searched if key.partition(".")[0] in _FIXED_BY_PRETRAINING]:
+            raise ValueError(
+                f"all trials start from one pretrained model, so give a search.space without {some(fixed)}. "
+                "A sweep can vary that"
+            )
+        return self
+
+    @property
+    def is_pretrained(self) -> bool:
+        return self.pretrain is not None

@@ -92,6 +92,11 @@ class ModelSettings(Settings):
         return self.has_model_file and not self.is_baseline
 
     @property
+    def is_pretrained(self) -> bool:
+        """Whether it first learns from simulated labels."""
+        return False
+
+    @property
     def tuning(self) -> Search | None:
         """Its search, with the space filled in."""
         return None

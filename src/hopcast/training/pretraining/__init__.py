@@ -1,0 +1,1 @@
+"""Learning from simulated labels, before a model is trained on the measured ones."""
