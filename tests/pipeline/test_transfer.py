@@ -17,6 +17,7 @@ from hopcast.pipeline import leak_plan, model_plan, paths
 from hopcast.pipeline.early_checks import check_early
 from hopcast.pipeline.planned_job import Job, plain
 from hopcast.trained.model_file import TrainedModel
+from hopcast.trained.shipped_models import model_path
 from hopcast.training.digests import network_digests
 from hopcast.training.fold import Fold
 from hopcast.training.job import TrainingJob
@@ -130,10 +131,12 @@ def test_a_transfer_that_cannot_work_is_refused_with_the_config(experiment, othe
         job_of(experiment, **others)
 
 
-def network_file(folder, name, nodes="abc", rate_mbps=5, buffer=50, second_path=(1, 2), backwards=False):
+def network_file(
+    folder, name, nodes="abc", rate_mbps=5, buffer=50, second_path=(1, 2), backwards=False, **more
+):
     flows = [
         {"name": f"{nodes}1", "path": list(nodes), "rate": f"{rate_mbps} Mbit/s"},
-        {"name": f"{nodes}2", "path": [nodes[index] for index in second_path], "rate": "1 Mbit/s"},
+        {"name": f"{nodes}2", "path": [nodes[index] for index in second_path], "rate": "1 Mbit/s"} | more,
     ]
     links = [{"nodes": list(nodes[:2])}, {"nodes": list(nodes[1:])}]
     order = -1 if backwards else 1
@@ -151,13 +154,19 @@ def test_a_digest_follows_the_content_and_no_name(tmp_path):
         "copy": {"nodes": "zyx", "backwards": True},
         "rate": {"rate_mbps": 5.001},
         "buffer": {"buffer": 51},
+        "traffic": {"traffic": "cbr"},
         "route": {"second_path": (0, 1)},
     }
     cases = {name: read_cases(network_file(tmp_path, name, **each)) for name, each in changes.items()}
     write_networks([replace(case.network, name=name) for name, (case,) in cases.items()], {}, tmp_path, "")
     digests = network_digests(tmp_path)
-    assert digests["first"] == digests["copy"] == "11933bcfd543b3b6", "model files hold digests: keep them"
+    assert (
+        digests["first"] == digests["copy"] == "83ebaf9174e9d1e7-e941ba7a16767584"
+    )  # model files hold these
     assert len(set(digests.values())) == len(changes) - 1
+    refuse_leaks("m", {"a": digests["first"]}, {"a": digests["buffer"], "b": digests["traffic"]})
+    with pytest.raises(HopcastError, match="learnt from a,"):  # as with HVNet's published and raw gamma fits
+        refuse_leaks("m", {"a": digests["first"]}, {"a": digests["traffic"]})
 
 
 def test_copies_are_held_out_together():
@@ -169,6 +178,11 @@ def test_copies_are_held_out_together():
     ]
     with pytest.raises(HopcastError, match="copy of a network that it tests: a = a again"):
         split_networks(list(digests), {}, Split(test_networks=["a again"]), digests=digests)
+
+
+def test_the_shipped_model_of_hvnet_knows_its_networks_by_content():
+    header = TrainedModel.load(model_path("hvnet")).header
+    assert all(header.seen_digests.values())
 
 
 def test_names_decide_only_where_a_file_has_no_digests():

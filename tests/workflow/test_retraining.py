@@ -96,3 +96,35 @@ def test_a_new_kind_and_new_or_changed_models_in_the_config_repeat_no_other(chec
         added = 'MODEL_KINDS = {"gin": Kind("shared.ScaledTargets", "path.gin.GinModel"),'
         registry.write_text(registry.read_text().replace("MODEL_KINDS = {", added))
         assert repeated(checkout, config) == {"gin", "wide", "nc-gnn"}
+
+
+def test_a_new_size_or_swept_value_trains_no_other_and_a_fine_tuning_is_not_repeated(checkout):
+    def config(sizes, rounds):
+        start = "results/first/models/x.safetensors"
+        model = {"kind": "hopcast", "start_from": start, "sweep": {"rounds": rounds}}
+        first = {
+            "name": "first",
+            "dataset": {"kind": "generated", "networks": 3},
+            "experiments": [{"name": "e", "models": ["hopcast"]}],
+            "exports": {"x": {"experiment": "e", "model": "hopcast"}},
+        }
+        second = {
+            "name": "second",
+            "dataset": {"kind": "generated", "networks": 5, "seed": 1},
+            "experiments": [{"name": "e", "training_networks": sizes, "models": [model]}],
+        }
+        return {"studies": [first, second]}
+
+    def trainings(config):
+        plan = checkout.snakemake("--dry-run", target, config=config)
+        return set(re.findall(r"output: results/(\w+)/experiments/e/(\S+)/fold-\S+\.safetensors", plan))
+
+    target = "results/second/metrics.csv"
+    checkout.snakemake(target, "--force-use-threads", config=config([3], [0]))
+    new = [
+        f"{model}/networks-4"
+        for model in ("hopcast+rounds=0", "hopcast+rounds=1", "hop-count", "scaled-simulation")
+    ]
+    assert trainings(config([3, 4], [0, 1])) == {
+        ("second", each) for each in [*new, "hopcast+rounds=1/networks-3"]
+    }

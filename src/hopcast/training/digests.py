@@ -1,8 +1,10 @@
 """A digest of each network's content, which no name and no order of rows has a part in.
 
-Two networks have the same digest if the same flows meet at the same ports. Model files store digests, so
-the arithmetic and the columns here must never change. It works on whole columns, since a data set can have
-tens of millions of flows.
+Two networks have the same digest if the same flows meet at the same ports. Its first half leaves out the
+traffic models, which a data set may fit anew to the same measurement.
+
+Model files store digests, so the arithmetic and the columns here must never change. It works on whole
+columns, since a data set can have tens of millions of flows.
 """
 
 import hashlib
@@ -21,9 +23,14 @@ from hopcast.tables.table import Table
 Hashes = NDArray[np.uint64]
 
 _OF_FLOW = (
-    *("rate_bps", "packet_size_bits", "size_mix", "traffic", "traffic_parameters", "traffic_class"),
-    *("trace_gaps_s", "trace_bits", "shaper_rate_bps", "shaper_burst_bits"),
+    "rate_bps",
+    "packet_size_bits",
+    "size_mix",
+    "traffic_class",
+    "shaper_rate_bps",
+    "shaper_burst_bits",
 )
+_OF_TRAFFIC = ("traffic", "traffic_parameters", "trace_gaps_s", "trace_bits")
 _OF_LINK = ("rate_bps", "delay_s", "scheduler", "queues", "class_queues", "loss")
 
 
@@ -84,7 +91,7 @@ def _of_rows(table: dict[str, pa.Array], columns: Sequence[str]) -> Hashes:
 
 def network_digests(folder: StrPath) -> dict[str, str]:
     """Return the digest of each network in a folder of tables. What no flow uses does not count."""
-    flows = _read(folder, FLOWS, ("network", "path", *_OF_FLOW))
+    flows = _read(folder, FLOWS, ("network", "path", *_OF_FLOW, *_OF_TRAFFIC))
     links = _read(folder, LINKS, (*LINK_ENDS, *_OF_LINK))
     nodes = _read(folder, NODES, (*NODES.key, "delay_s"))
     networks = _hashed(flows["network"])
@@ -105,5 +112,13 @@ def network_digests(folder: StrPath) -> dict[str, str]:
     )
 
     distinct = flows["network"].unique()
-    digests = _summed(networks[flow], visits, _hashed(distinct))
-    return {name: f"{digest:016x}" for name, digest in zip(distinct.to_pylist(), digests, strict=True)}
+    halves = [
+        _summed(networks[flow], each, _hashed(distinct))
+        for each in (visits, _mixed(visits, _of_rows(flows, _OF_TRAFFIC)[flow]))
+    ]
+    rows = zip(distinct.to_pylist(), *halves, strict=True)
+    return {name: f"{first:016x}-{second:016x}" for name, first, second in rows}
+
+
+def differ_in_more_than_traffic_models(digest: str, other: str) -> bool:
+    return digest.partition("-")[0] != other.partition("-")[0]

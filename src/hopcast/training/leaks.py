@@ -5,17 +5,23 @@ from dataclasses import replace
 
 from hopcast.base.errors import HopcastError, some
 from hopcast.trained.model_file import TrainedModel
+from hopcast.training.digests import differ_in_more_than_traffic_models
 
 Digests = Mapping[str, str | None]
 """By a network's name, the digest of its content. A file of an earlier release has None."""
 
 
+def _may_be_the_same(digest: str | None, other: str | None) -> bool:
+    """Whether two networks of one name must count as one."""
+    return not (digest and other and differ_in_more_than_traffic_models(digest, other))
+
+
 def _same_networks(seen: Digests, others: Digests) -> dict[str, str]:
-    """For each of `others` that is among `seen`, its name there. Names decide where a digest is missing."""
+    """For each of `others` that is among `seen`, its name there."""
     by_digest = {digest: name for name, digest in seen.items() if digest}
     same = {}
     for name, digest in others.items():
-        if name in seen and (seen[name] == digest or not seen[name] or not digest):
+        if name in seen and _may_be_the_same(seen[name], digest):
             same[name] = name
         elif digest in by_digest:
             same[name] = by_digest[digest]
