@@ -116,14 +116,7 @@ def recipe(job: Job) -> Recipe:
     name, _, typed = job.wildcards["features"].partition("+")
     if name == DESCRIBED and name not in job.study.simulations:
         return Recipe()
-    detail = cast(Detail, typed) or job.dataset.usual_detail
-    node_latency_s = job.study.bound.node_latency_s if detail == "flows" else 0.0
-    return Recipe(
-        detail=detail,
-        simulation=job.study.simulations[name],
-        node_latency_s=node_latency_s,
-        keeps_networks=not job.dataset.has_parts,
-    )
+    return job.study.recipe(cast(Detail, typed) or None, name)
 
 
 def recipe_settings(job: Job) -> dict[str, Any]:
