@@ -3,13 +3,13 @@ CORES ?= all
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: run test test-release test-slurm lint format reference models equipment install
+.PHONY: run test test-release test-slurm test-conda lint format reference models equipment install
 
 run: install
 	$(VENV)/bin/snakemake --cores $(CORES) all
 
 test: install
-	$(VENV)/bin/pytest -m 'not slurm and not release and not alone' --numprocesses auto --dist loadfile --no-loadscope-reorder
+	$(VENV)/bin/pytest -m 'not slurm and not release and not conda and not alone' --numprocesses auto --dist loadfile --no-loadscope-reorder
 	$(VENV)/bin/pytest -m alone tests/measure
 
 test-release: install
@@ -17,6 +17,9 @@ test-release: install
 
 test-slurm: install
 	$(VENV)/bin/pytest -m slurm
+
+test-conda: install
+	$(VENV)/bin/pytest -m conda
 
 lint: install
 	$(VENV)/bin/ruff check .

@@ -1,11 +1,12 @@
 # What hopcast needs, for `--sdm conda` or `conda env create -f`. Snakemake copies this file elsewhere,
 # so it names no path: it repeats the pins of requirements.txt, and hopcast.post-deploy.sh adds hopcast itself.
 name: hopcast
-channels:
+channels:  # no `nodefaults`: conda 26.7 looks for a channel of that name, and fails where there is none
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
+  - openjdk=17  # for DiscoDNC
+  - rsync=3  # for the raw HVNet data
   - pip
   - pip:
       - aiohappyeyeballs==2.7.1

@@ -7,6 +7,7 @@ import time
 
 import pandas as pd
 import pytest
+import stand_in_cluster
 from rsync_archive import needs_rsync, packet_rows, repeat_path, rsync_daemon, store_as_release_0_2
 from support import Checkout, edited, needs_omnet
 
@@ -136,6 +137,21 @@ def test_a_missing_dnc_stops_the_run_before_any_job(tmp_path):
     output = Checkout.at(tmp_path).snakemake("all", config=config, succeeds=False, HOPCAST_DNC_CLASSPATH=None)
     assert re.search("java is not on PATH|DiscoDNC was not found", output) and "Traceback" not in output
     assert not (tmp_path / "results").exists()
+
+
+def test_on_a_cluster_the_job_looks_for_its_program(tmp_path):
+    checkout = Checkout.at(tmp_path)
+    stand_in_cluster.install(checkout)
+    script = tmp_path / "workflow/scripts/bound_networks.py"
+    real_script = script.read_text()
+    checkout.make_scripts_write_empty_files()
+    script.write_text(real_script)
+    config = study({"kind": "generated"}, {})
+    config["studies"][0]["bound"] = {"engine": "dnc"}
+    options = {"config": config, "succeeds": False, "warm": False, "HOPCAST_DNC_CLASSPATH": None}
+    checkout.snakemake("bound", *stand_in_cluster.OPTIONS, "--force-use-threads", **options)
+    log = (tmp_path / "results/s/logs/bound_networks/0.log").read_text()
+    assert re.search("java is not on PATH|DiscoDNC was not found", log)
 
 
 @needs_omnet

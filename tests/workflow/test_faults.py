@@ -108,11 +108,11 @@ def test_a_full_disk(checkout, undisturbed):
     [("exec sleep 600", "java did not finish in 1 s"), ("kill -9 $$", "java was ended by signal 9")],
 )
 def test_a_program_that_hangs_or_dies(checkout, tmp_path, behaviour, message):
-    """A script named java answers the check of the installation, and fails in the job."""
+    """A script named java answers the run's and the job's check of the installation, and then fails."""
     (tmp_path / "java").write_text(
         f"""#!/bin/sh
-        [ -e "$0.checked" ] && {behaviour}
-        touch "$0.checked"
+        echo >> "$0.calls"
+        [ "$(wc -l < "$0.calls")" -gt 2 ] && {behaviour}
         for last; do :; done
         printf '3.5 3.5\\n4 4\\n' > "$last.bounds"
         """

@@ -1,6 +1,7 @@
 """How jobs on a GPU are scheduled. No GPU is used: a job only looks for another beside it."""
 
 import pytest
+import stand_in_cluster
 from support import Checkout
 
 pytestmark = pytest.mark.workflow
@@ -23,13 +24,6 @@ while time.monotonic() < deadline and not os.path.exists("met"):
 mark.unlink()
 pathlib.Path(snakemake.output[0]).write_text(str(snakemake.resources.get("gpu")))
 """
-# It runs jobs here, but Snakemake schedules them as it does for Slurm and any other cluster.
-CLUSTER = """
-from snakemake.executors.local import Executor
-from snakemake_interface_executor_plugins.settings import CommonSettings
-
-common_settings = CommonSettings(non_local_exec=True, implies_no_shared_fs=False, job_deploy_sources=False)
-"""
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +34,7 @@ def checkout(tmp_path_factory):
     checkout.snakemake(*OUTPUTS, "--force-use-threads", config={"studies": [STUDY]})
     for script in ("train_model", "run_trial"):
         (checkout.folder / f"workflow/scripts/{script}.py").write_text(JOB)
-    (checkout.folder / "src/snakemake_executor_plugin_elsewhere").mkdir()
-    (checkout.folder / "src/snakemake_executor_plugin_elsewhere/__init__.py").write_text(CLUSTER)
+    stand_in_cluster.install(checkout)
     return checkout
 
 
@@ -51,7 +44,7 @@ def checkout(tmp_path_factory):
         ("cuda", [], False),
         ("cuda", ["--jobs", "3", "--resources", "mem_mb=99000"], False),
         ("cuda", ["--resources", "local_gpu=2"], True),
-        ("cuda", ["--executor", "elsewhere", "--jobs", "3"], True),
+        ("cuda", stand_in_cluster.OPTIONS, True),
         ("cpu", [], True),
     ],
     ids=str,
@@ -64,7 +57,7 @@ def test_only_local_jobs_on_the_gpu_take_turns(checkout, device, options, side_b
         "--force-use-threads",
         *options,
         config={"studies": [STUDY], "training": {"device": device}},
-        warm="--executor" not in options,  # Snakemake looks for plugins when it is imported
+        warm="--executor" not in options,
         WAIT_S="60" if side_by_side else "3",
     )
     assert (checkout.folder / "met").exists() == side_by_side

@@ -31,7 +31,7 @@ from hopcast.pipeline import (
     search_plan,
     targets,
 )
-from hopcast.pipeline.fingerprint import code_hash
+from hopcast.pipeline.fingerprint import code_hash, data_hash
 from hopcast.pipeline.planned_job import Job
 
 
@@ -50,9 +50,8 @@ ROOT = Path(workflow.basedir)
 ENVIRONMENT = str(ROOT / "envs" / "hopcast.yaml")
 # A conda environment imports hopcast from here: see envs/hopcast.post-deploy.sh.
 os.environ.update(HOPCAST_SOURCE=str(Path(find_spec("hopcast").origin).parent.parent))
-PYTHON = (
-    "python" if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method else sys.executable
-)
+USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+PYTHON = "python" if USES_CONDA else sys.executable
 # Local jobs take this machine's GPU in turn. A limit on `gpu` itself would hold back a cluster's jobs too.
 workflow.global_resources.setdefault("local_gpu", 1)
 
@@ -69,7 +68,8 @@ wildcard_constraints:
 
 onstart:
     with plain_errors():
-        jobs = workflow.dag.needrun_jobs()
+        # A job on a cluster's node or in a conda environment has a PATH of its own, and checks for itself.
+        jobs = [job for job in workflow.dag.needrun_jobs() if job.is_local and not USES_CONDA]
         costly_plan.check_programs([(job.rule.name, Job(CONFIG, dict(job.wildcards))) for job in jobs])
         early_checks.check_early(
             [
@@ -90,8 +90,10 @@ def planned(plan, *arguments):
 
 
 def code(script, modules=lambda job: ()):
-    """As a param, this reruns a rule when its script or a module behind that is edited."""
-    return planned(lambda job: code_hash(ROOT / "workflow" / "scripts" / f"{script}.py", *modules(job)))
+    """As a param, this reruns a rule when its script, its modules or its conda environment change."""
+    path = ROOT / "workflow" / "scripts" / f"{script}.py"
+    environment = data_hash(Path(ENVIRONMENT)) if USES_CONDA else ""
+    return planned(lambda job: code_hash(path, *modules(job)) + environment)
 
 
 def unrecorded_command(plan):

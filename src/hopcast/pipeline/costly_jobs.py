@@ -37,7 +37,9 @@ def measure(name: str, repeat: int, seed: int, duration_s: float, path: str) -> 
 
 def run_omnet(folder: str, path: str, omnet: dict[str, Any]) -> None:
     from hopcast.simulate.omnet.execute import update_histograms
+    from hopcast.simulate.omnet.omnet_runs import check_installation
 
+    check_installation(Omnet(**omnet))
     update_histograms(Omnet(**omnet), Path(folder), Path(path))
 
 

@@ -73,7 +73,10 @@ def omnet_runs(job: Job) -> list[str]:
 
 
 def check_programs(planned: Sequence[tuple[str, Job]]) -> None:
-    """Refuse a run whose jobs, given with their rules' names, would miss an outside program."""
+    """Refuse a run whose jobs, given with their rules' names, would miss an outside program.
+
+    Pass only the jobs that will have this process's PATH. Each job repeats the check where it runs.
+    """
     jobs = dict(planned)
     if job := jobs.get("write_omnet_models") or jobs.get("run_omnet"):
         from hopcast.simulate.omnet.omnet_runs import check_installation

@@ -32,6 +32,14 @@ def _programs(study: Study) -> dict[str, list[str]]:
     }
 
 
+def _packages() -> dict[str, str]:
+    """The version that an import finds. A job under conda has Snakemake's packages behind its own."""
+    versions: dict[str, str] = {}
+    for package in distributions():
+        versions.setdefault(package.name.lower(), package.version)
+    return dict(sorted(versions.items()))
+
+
 def record_provenance(
     study: Study, device: str, files: Iterable[StrPath], features: Mapping[str, list[str]], path: StrPath
 ) -> None:
@@ -42,7 +50,7 @@ def record_provenance(
         "platform": f"{platform.system()} {platform.machine()}",
         "device": device,
         "programs": _programs(study),
-        "packages": dict(sorted((each.name.lower(), each.version) for each in distributions())),
+        "packages": _packages(),
         "config": {"studies": [study.model_dump(mode="json")]},
         "sha256": {str(file): _sha256(file) for file in files},
         "features": features,
