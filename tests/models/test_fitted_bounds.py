@@ -17,7 +17,9 @@ from hopcast.features.shards import Shards
 from hopcast.models.path.fitted_bounds import ANALYSES, with_fitted_bounds
 from hopcast.models.path.service_curve_fit import fit_service_curves, least_that_holds
 
-CURVES = ServiceCurves(spare_rate_share=0.5, idle_latency_s=1e-4, doubling_load_bps=4e8, exponent=2)
+CURVES = ServiceCurves(
+    spare_rate_share=0.5, least_latency_s=1e-4, cause="node-load", doubling_bps=4e8, exponent=2
+)
 
 
 def bounded(network):
@@ -32,9 +34,9 @@ def test_a_ports_rate_and_latency_by_hand():
     network = bounded(line(["ab", "bc"], [1e8, 1e8]))
     rate_bps, burst_bits, fixed_s = network.flows.loc[0, ["rate_bps", "burst_bits", "fixed_delay_s"]]
     # Both flows visit b, which is the busier node of both links.
-    curves = CURVES.model_copy(update={"doubling_load_bps": rate_bps})
     expected_s = 1e-4 * (1 + 2**2) + burst_bits / ((1e8 + rate_bps) / 2) + fixed_s
-    np.testing.assert_allclose(bounds_s(network, curves), expected_s)
+    for values in ({"doubling_bps": rate_bps}, {"cause": "link-rate", "doubling_bps": 2e8}):
+        np.testing.assert_allclose(bounds_s(network, CURVES.model_copy(update=values)), expected_s)
 
 
 def test_an_overload_takes_only_the_bounds_that_it_reaches():
@@ -53,12 +55,13 @@ def test_the_margin_counts_networks_and_one_more():
     assert least_that_holds(needed[:5], weights[:5], 0.95) == 4
 
 
-def test_the_fit_comes_close_to_curves_that_made_the_labels(features):
-    labels_s = bounds_s(features, CURVES).min(axis=1)
+@pytest.mark.parametrize("cause", ["node-load", "link-rate"])
+def test_the_fit_comes_close_to_curves_that_made_the_labels(features, cause):
+    labels_s = bounds_s(features, CURVES.model_copy(update={"cause": cause})).min(axis=1)
     planted = replace(features, flows=features.flows.assign(p99_s=labels_s))
     curves = fit_service_curves(Shards.of(planted), FittedBounds(statistic="p99_s"))
     ratio = bounds_s(features, curves).min(axis=1) / labels_s
-    assert (curves.spare_rate_share, curves.exponent) == (0.5, 2)
+    assert (curves.spare_rate_share, curves.cause, curves.exponent) == (0.5, cause, 2)
     assert ratio.min() > 1 - 1e-9 and ratio.max() < 1.1
 
 

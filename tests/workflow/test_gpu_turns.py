@@ -7,7 +7,7 @@ from support import Checkout
 pytestmark = pytest.mark.workflow
 
 SEARCHED = {"kind": "sim2hw", "name": "searched", "search": {"trials": 3, "startup_trials": 2}}
-MODELS = [{"kind": "sim2hw"}, {"kind": "hopcast", "start_from": "hvnet"}, SEARCHED]
+MODELS = [{"kind": "sim2hw"}, {"kind": "hopcast"}, SEARCHED]
 STUDY = {"name": "s", "dataset": {"kind": "generated"}, "experiments": [{"name": "e", "models": MODELS}]}
 OUTPUTS = [f"results/s/experiments/e/{name}/fold-0.seed-0.safetensors" for name in ("sim2hw", "hopcast")]
 OUTPUTS += ["results/s/experiments/e/searched/search/fold-0/trial-0.json"]

@@ -11,7 +11,7 @@ from hopcast.base.arrays import Floats
 from hopcast.bounds.builtin_bounds import analyse
 from hopcast.bounds.obstacles import port_graph
 from hopcast.bounds.servers import Bucket, Server, ServerGraph
-from hopcast.config.service_curves import ServiceCurves
+from hopcast.config.service_curves import Cause, ServiceCurves
 from hopcast.features.feature_tables import Features
 from hopcast.network.scheduling import SCHEDULERS
 
@@ -60,6 +60,12 @@ class Ports:
         )
         return cls(graph, flow_numbers, loads_bps, node_loads_bps, study_bounds_s)
 
+    def causes_bps(self, cause: Cause) -> Floats:
+        """[ports]: the load or the rate that each one's latency follows."""
+        if cause == "node-load":
+            return self.node_loads_bps
+        return np.array([server.rate_bps for server in self.graph.servers])
+
     def bounds_s(self, spare_rate_share: float, latencies_s: Floats) -> Floats:
         """[flows, analyses], with a latency for each port, and with the delays that the network states."""
         servers = tuple(
@@ -84,9 +90,14 @@ def _bounded_part(graph: ServerGraph, bounds_s: Floats) -> tuple[ServerGraph, li
     return graph.without(set(ports) - needed)
 
 
+def growth(cause: Cause, ratio: Floats, exponent: float) -> Floats:
+    """What a latency gains, in least latencies, at this ratio of its cause to `doubling_bps`."""
+    return ratio ** (exponent if cause == "node-load" else -exponent)
+
+
 def with_fitted_bounds(network: Features, curves: ServiceCurves) -> Features:
     """Return one network, with the bounds on these curves in place of the study's."""
     ports = Ports.of(network)
-    growth = (ports.node_loads_bps / curves.doubling_load_bps) ** curves.exponent
-    bounds_s = ports.bounds_s(curves.spare_rate_share, curves.idle_latency_s * (1 + growth))
+    gain = growth(curves.cause, ports.causes_bps(curves.cause) / curves.doubling_bps, curves.exponent)
+    bounds_s = ports.bounds_s(curves.spare_rate_share, curves.least_latency_s * (1 + gain))
     return replace(network, flows=network.flows.assign(**dict(zip(ANALYSES, bounds_s.T, strict=True))))

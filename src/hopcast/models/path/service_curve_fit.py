@@ -1,7 +1,7 @@
 """Fitting service curves to labelled networks, so that the bounds on them hold on other networks.
 
-The curves' shape comes from a grid: the share of the spare rate, the doubling load and the exponent. Each
-shape gets the least idle latency at which its bounds hold. The shape with the least quantile loss is kept.
+The curves' shape comes from a grid: all their values but the least latency. Each shape gets the lowest
+such latency at which its bounds hold. The shape with the least quantile loss is kept.
 
 Both analyses are linear in the ports' latencies, so a few runs of them serve the whole grid.
 """
@@ -9,6 +9,8 @@ Both analyses are linear in the ports' latencies, so a few runs of them serve th
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -16,16 +18,16 @@ import pandas as pd
 from hopcast.base.arrays import Floats
 from hopcast.base.errors import HopcastError
 from hopcast.base.logs import log
-from hopcast.config.service_curves import FittedBounds, ServiceCurves
+from hopcast.config.service_curves import Cause, FittedBounds, ServiceCurves
 from hopcast.features.labels import usable_labels
 from hopcast.features.shards import Shards
-from hopcast.models.path.fitted_bounds import Ports
+from hopcast.models.path.fitted_bounds import Ports, growth
 
-SPARE_RATE_SHARES = (1.0, 0.5, 0.25, 0.1)
+SPARE_RATE_SHARES = (1.0, 0.5, 0.1)
 EXPONENTS = (1.0, 2.0, 4.0)
-# As shares of the highest load of a node.
-DOUBLING_LOADS = np.geomspace(1 / 16, 4, 49).tolist()
-# Four numbers need no more. Of a larger set, the fit takes networks at even steps.
+# As multiples of the highest load of a node, or the highest rate of a link.
+DOUBLINGS = np.geomspace(1 / 64, 4, 65)
+# A few numbers need no more. Of a larger set, the fit takes networks at even steps.
 MAX_NETWORKS = 500
 
 
@@ -79,25 +81,28 @@ def least_that_holds(needed: Floats, weights: Floats, share: float) -> float:
 
 def _candidates(sample: _Sample, share: float) -> Iterator[tuple[ServiceCurves, Floats]]:
     """Yield the curves of each shape, with the lesser of the two bounds that they give each flow."""
-    highest_bps = max(ports.node_loads_bps.max() for ports in sample.networks)
-    loads = [ports.node_loads_bps / highest_bps for ports in sample.networks]
+    zeros = [np.zeros(len(ports.graph.servers)) for ports in sample.networks]
     for spare_rate_share in SPARE_RATE_SHARES:
-        base_s = sample.bounds_s(spare_rate_share, [np.zeros_like(each) for each in loads])
-        of_idle = sample.bounds_s(spare_rate_share, [np.ones_like(each) for each in loads]) - base_s
-        for exponent in EXPONENTS:
-            of_load = sample.bounds_s(spare_rate_share, [each**exponent for each in loads]) - base_s
-            for doubling_load in DOUBLING_LOADS:
-                # What each second of idle latency adds to the bounds.
-                slopes = of_idle + of_load / doubling_load**exponent
+        base_s = sample.bounds_s(spare_rate_share, zeros)
+        of_constant = sample.bounds_s(spare_rate_share, [each + 1 for each in zeros]) - base_s
+        for cause, exponent in product(get_args(Cause), EXPONENTS):
+            causes_bps = [ports.causes_bps(cause) for ports in sample.networks]
+            highest_bps = max(map(np.max, causes_bps))
+            gains = [growth(cause, each / highest_bps, exponent) for each in causes_bps]
+            of_gain = sample.bounds_s(spare_rate_share, gains) - base_s
+            for doubling, factor in zip(DOUBLINGS, growth(cause, 1 / DOUBLINGS, exponent), strict=True):
+                # What each second of the least latency adds to the bounds.
+                slopes = of_constant + factor * of_gain
                 needed_s = ((sample.labels_s[:, None] - base_s) / slopes).max(axis=1)
-                idle_s = max(least_that_holds(needed_s, sample.weights, share), 0.0)
+                least_s = max(least_that_holds(needed_s, sample.weights, share), 0.0)
                 curves = ServiceCurves(
                     spare_rate_share=spare_rate_share,
-                    idle_latency_s=idle_s,
-                    doubling_load_bps=doubling_load * highest_bps,
+                    least_latency_s=least_s,
+                    cause=cause,
+                    doubling_bps=doubling * highest_bps,
                     exponent=exponent,
                 )
-                yield curves, (base_s + idle_s * slopes).min(axis=1)
+                yield curves, (base_s + least_s * slopes).min(axis=1)
 
 
 def fit_service_curves(training: Shards, settings: FittedBounds) -> ServiceCurves:
