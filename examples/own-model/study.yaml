@@ -11,4 +11,5 @@ studies:
         seeds: [0, 1, 2]
         models:
           - {kind: plugin, name: gin, file: gin.py, settings: {hidden_size: 32}, schedule: one-cycle}
+          - {kind: plugin, name: along-paths, file: along_paths.py, epochs: 40, schedule: one-cycle}
           - sim2hw

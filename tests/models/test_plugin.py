@@ -1,6 +1,7 @@
 """Models in a user's own file."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from hopcast.config.importance import Importance
 from hopcast.config.models import MODEL
 from hopcast.config.splits import Split
 from hopcast.evaluation.importance import permutation_importance
+from hopcast.trained.inference import GraphPredictor
 from hopcast.trained.model_file import TrainedModel
 from hopcast.training.job import TrainingJob
 from hopcast.training.search.trial_run import run_trial
@@ -153,3 +155,63 @@ def test_a_library_model_with_a_loss_of_ones_own_predicts_jitter_and_loss(plugin
 def test_a_mistake_in_the_file_is_named(plugin, features, split, text, keys, message):
     with pytest.raises(HopcastError, match=message):
         fitted(features, split, plugin(text, **keys), TARGETS)
+
+
+ASKING = """
+import torch
+
+class Model(torch.nn.Module):
+    def __init__(self, in_channels, out_channels, edge_channels):
+        super().__init__()
+        self.unused = torch.nn.LazyLinear(1)
+        self.edge_channels = edge_channels
+
+    def forward(self, x, edge_index, edge_attr, paths, flow_nodes, simulated, edge_weight=None):
+        self.given = x, edge_index, edge_attr, paths, flow_nodes
+        return simulated + 0 * self.unused(edge_attr).sum()
+"""
+
+
+def test_a_module_is_given_the_edges_paths_and_simulation_that_it_asks_for(plugin, features, split, tmp_path):
+    settings = plugin(ASKING, epochs=1)
+    fitted(features, split, settings, TARGETS).save(tmp_path / "model")
+    predictor = GraphPredictor(TrainedModel.load(tmp_path / "model", settings.plugin_file))
+    two = features.select(features.networks[:2])
+    simulated = two.flows[["sim_mean_s", "sim_p99_s"]].to_numpy()
+    assert predictor.predict(predictor.graphs(two)) == pytest.approx(simulated, rel=1e-4)
+
+    x, (source, target), edge_attr, paths, flow_nodes = predictor.module.model.given
+    column = {each.name: number for number, each in enumerate(predictor.inputs)}
+    link_nodes = x[:, column["is_link"]].nonzero().ravel().tolist()
+    links = dict(zip(link_nodes, two.links[["network", "source", "target"]].to_numpy().tolist(), strict=True))
+    assert [[links[node] for node in path if node != -1] for path in paths.tolist()] == [
+        [[network, *hop] for hop in pairwise(path)]
+        for network, path in two.flows[["network", "path"]].to_numpy()
+    ]
+    assert edge_attr.shape == (len(source), predictor.module.model.edge_channels)
+    to_flow, from_flow, _, from_place, position, flow_rate, _, utilisation = edge_attr.T
+    assert set(target[to_flow == 1].tolist()) == set(flow_nodes.tolist())
+    assert position[to_flow == 1].equal(x[source[to_flow == 1], column["path.position"]])
+    assert flow_rate[from_flow == 1].equal(x[source[from_flow == 1], column["flow.rate_bps"]])
+    assert utilisation[from_place == 1].equal(x[source[from_place == 1], column["link.utilisation"]])
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "message"),
+    [
+        (ASKING.replace("paths", "path"), {}, r"cannot be given path \(did you mean paths"),
+        (ASKING, {"simulation_input": False}, "takes simulated, and simulation_input is false"),
+    ],
+    ids=["typo", "no simulation"],
+)
+def test_what_a_module_cannot_be_given_is_named(plugin, features, split, text, keys, message):
+    with pytest.raises(HopcastError, match=message):
+        fitted(features, split, plugin(text, **keys), TARGETS)
+
+
+def test_the_example_that_follows_paths_beats_the_simulation_that_it_corrects(plugin, features, split):
+    settings = plugin((ROOT / "examples/own-model/along_paths.py").read_text(), epochs=10)
+    baseline = fitted(features, split, MODEL.validate_python("scaled-simulation"), TARGETS)
+    assert error(fitted(features, split, settings, TARGETS), features, split) < error(
+        baseline, features, split
+    )

@@ -142,6 +142,9 @@ class Neural(GraphFamily):
     def set_gradients(self, losses: "Tensor", parameters: Sequence["Tensor"]) -> None:
         losses.sum().backward()
 
+    def tell_scalings(self, module: "nn.Module", inputs: Scaling, targets: Scaling) -> None:
+        """Before a training, it may keep in the module how the inputs and the targets are scaled."""
+
     def prepare(
         self, module: "nn.Module", sample: Callable[[], tuple["Batch", "Tensor"]], is_new: bool
     ) -> None:

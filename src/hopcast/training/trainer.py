@@ -43,6 +43,7 @@ def train(
     if job.start:
         scalings = _take_over(job.start, job, module)
     scalings = scalings or reader.fit_scalings(fitting, job.seed)
+    family.tell_scalings(module, scalings.inputs, scalings.targets)
     examples = Examples(fitting, reader, scalings)
     family.prepare(
         module, lambda: examples.batch(next(plan(fitting, len(fitting.networks), job.seed))), not job.start

@@ -19,7 +19,9 @@ from hopcast.features.feature_tables import Features
 from hopcast.models.family import Estimator, Family, Loss, Weights
 from hopcast.models.graph import Graph, Input
 from hopcast.models.outside.plugin_inputs import flow_rows, graph_inputs, row_inputs
+from hopcast.models.outside.plugin_module import EDGE_CHANNELS, FlowOutputs
 from hopcast.models.path.path_family import PathFamily, ScaledFamily
+from hopcast.models.scaling import Scaling
 
 # The settings that only the training of a torch module reads.
 _FOR_MODULES = (
@@ -51,25 +53,6 @@ def _new_model(settings: Plugin, **given: Any) -> Any:
     return model(**arguments)
 
 
-class FlowOutputs(nn.Module):
-    """The flows' rows of what the user's module gives for all nodes."""
-
-    def __init__(self, model: nn.Module, outputs: int, file: str) -> None:
-        super().__init__()
-        self.model = model
-        self.outputs = outputs
-        self.file = file
-
-    def forward(self, x: Tensor, edges: Tensor, flow_nodes: Tensor) -> Tensor:
-        output = self.model(x, edges)
-        if output.shape != (len(x), self.outputs):
-            raise HopcastError(
-                f"{self.file}: forward must return [nodes, out_channels], "
-                f"which is {[len(x), self.outputs]} here, and not {list(output.shape)}"
-            )
-        return output[flow_nodes]
-
-
 class ModulePlugin(PathFamily):
     settings: Plugin
 
@@ -77,12 +60,17 @@ class ModulePlugin(PathFamily):
         return graph_inputs(self.settings.simulation_input, self.settings.bounds_input)
 
     def build_module(self, inputs: Sequence[Input], targets: Sequence[str]) -> nn.Module:
-        model = _new_model(self.settings, in_channels=len(inputs), out_channels=len(targets))
-        if any(nn.parameter.is_lazy(parameter) for parameter in model.parameters()):
-            model(
-                torch.zeros(2, len(inputs)), torch.tensor([[0, 1], [1, 0]])
-            )  # a first call gives them a size
-        return FlowOutputs(model, len(targets), self.settings.file)
+        sizes = {"in_channels": len(inputs), "out_channels": len(targets)}
+        taken = inspect.signature(run_file(self.settings.plugin_file).Model).parameters.get("edge_channels")
+        if taken and taken.default is taken.empty:
+            sizes["edge_channels"] = EDGE_CHANNELS
+        module = FlowOutputs(_new_model(self.settings, **sizes), inputs, targets, self.settings.file)
+        module.size_lazy_parameters(len(inputs))
+        return module
+
+    def tell_scalings(self, module: nn.Module, inputs: Scaling, targets: Scaling) -> None:
+        assert isinstance(module, FlowOutputs)
+        module.keep_scalings(inputs, targets)
 
     def loss(self, targets: Sequence[str]) -> Loss:
         own = getattr(run_file(self.settings.plugin_file), "loss", None)

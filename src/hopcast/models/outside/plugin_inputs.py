@@ -24,7 +24,8 @@ _SIMULATED = [
     Input("flow.sim_variance_s2", "simulation", US**2, is_optional=True),
     Input("flow.sim_loss", "simulation", None, is_optional=True),
 ]
-_OF_GRAPH = [*NODE_TYPE, POSITION, LINK_RATE, Input("link.utilisation", "link utilisation", 1.0)]
+LINK_UTILISATION = Input("link.utilisation", "link utilisation", 1.0)
+_OF_GRAPH = [*NODE_TYPE, POSITION, LINK_RATE, LINK_UTILISATION]
 _OF_ROW = [
     Input("flow.slowest_link_bps", "link rate", MBPS),
     Input("flow.summed_utilisation", "link utilisation", 1.0),
