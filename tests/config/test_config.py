@@ -60,7 +60,7 @@ def test_defaults_are_the_papers_and_baselines_are_always_there():
             "models[0].simulation: YAML reads",
         ),
         ("studies.0.experiments", None, "studies[0].experiments: this key is required"),
-        (f"{EXPERIMENT}.models", [{"kind": "hopcast", "start_from": "a/b"}], "a is no earlier experiment"),
+        (f"{EXPERIMENT}.models", [{"kind": "hopcast", "start_from": "a/b"}], "'a' is no earlier experiment"),
         (
             f"{EXPERIMENT}.models",
             [{"kind": "sim2hw", "search": {"space": {"validation_share": {"choice": [0.1]}}}}],

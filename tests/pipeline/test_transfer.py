@@ -55,6 +55,17 @@ def test_a_transfer_takes_the_models_and_baselines_as_they_were_trained_and_test
     assert plain(Study(**plain(job.study))) == plain(job.study)
 
 
+def test_a_transfer_can_name_its_models_and_gets_the_equipment_that_they_take():
+    swept = {
+        "kind": "hopcast",
+        "simulation": "calibrated-simulation",
+        "sweep": {"learning_rate": ["1e-3", 1]},
+    }
+    job = job_of(ZERO_SHOT | {"models": ["hopcast"]}, {"models": ["sim2hw", swept]})
+    names = ["hopcast+learning_rate=0.001", "hopcast+learning_rate=1.0", "calibrated-simulation"]
+    assert [model.name for model in job.experiment.models] == names
+
+
 def test_a_cross_validation_lends_a_model_of_all_its_networks():
     for job, files in (
         (job_of(ZERO_SHOT, {"split": {"folds": 3}}), model_plan.model_files),
@@ -88,7 +99,7 @@ def test_a_start_file_that_the_workflow_makes_is_an_input_and_is_not_hashed(tmp_
     ("experiment", "others", "message"),
     [
         ({"trained_in": "aa/e"}, {}, "b/t: aa is no earlier study of this config (did you mean a?)"),
-        ({"trained_in": "a/f"}, {}, "f is no earlier experiment"),
+        ({"trained_in": "a/f"}, {}, "'f' is no earlier experiment"),
         (ZERO_SHOT | {"models": ["hopcst"]}, {}, "e fits no model hopcst (did you mean hopcast?)"),
         (ZERO_SHOT | {"models": ["hopcast"]}, {}, "needs a baseline to compare hopcast with: add one of hop"),
         (ZERO_SHOT | {"models": [{"kind": "hopcast", "epochs": 1}]}, {}, "cannot change hopcast"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from hopcast.base.errors import some
+from hopcast.base.errors import did_you_mean, some
 from hopcast.config.dataset_settings import DatasetSettings
 from hopcast.config.experiment import Experiment
 from hopcast.config.kinds.shared import ModelSettings
@@ -43,7 +43,7 @@ def _check_split(experiment: Experiment, dataset: DatasetSettings) -> None:
         raise ValueError(f"its split names parts, and a data set of kind {dataset.kind} has none")
     if dataset.has_parts and not (split.train_parts or experiment.trained_in):
         raise ValueError("its split needs train_parts")
-    if split.test_share == 1 and not experiment.is_transfer:
+    if split.test_share == 1 and not experiment.trained_in:
         raise ValueError("test_share must be below 1, or no network is left to train on")
     parts = {shard.part for shard in dataset.shards()}
     if unknown := [name for name in split.parts if name not in parts]:
@@ -108,7 +108,9 @@ def earlier_training(earlier: Sequence[Experiment], name: str) -> Experiment:
     for experiment in earlier:
         if experiment.name == name and not experiment.trained_in:
             return experiment
-    raise ValueError(f"{name} is no earlier experiment that trains its own models")
+    known = [experiment.name for experiment in earlier if not experiment.trained_in]
+    hint = f" ({did_you_mean(name, known)})" if known else ""
+    raise ValueError(f"{name!r} is no earlier experiment that trains its own models{hint}")
 
 
 def _check_start(model: ModelSettings, experiment: Experiment, start: str) -> None:

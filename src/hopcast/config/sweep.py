@@ -89,13 +89,17 @@ def _check_key(model: ModelSettings, key: str) -> None:
 
 
 def _variant(model: ModelSettings, values: dict[str, JsonValue]) -> ModelSettings:
-    name = _name(model, values)
-    if len(name) > LONGEST_NAME:
-        raise ValueError(f"the name {name} is too long for a folder: sweep fewer settings at once")
     try:
         variant = model.with_values(values)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
         raise ValueError(f"{place}: {explain(fault)}" if place else explain(fault)) from None
+    # As the model reads them, since YAML takes 1e-3 for text. A section keeps only the keys that were typed.
+    values = {
+        key: value if isinstance(value, dict) else variant.value_of(key) for key, value in values.items()
+    }
+    name = _name(model, values)
+    if len(name) > LONGEST_NAME:
+        raise ValueError(f"the name {name} is too long for a folder: sweep fewer settings at once")
     return variant.model_copy(update={"name": name, "sweep": {key: [values[key]] for key in values}})

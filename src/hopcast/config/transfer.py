@@ -38,15 +38,23 @@ def _model(experiment: Experiment, name: str) -> ModelSettings:
     return models[name]
 
 
+def _models(experiment: Experiment, name: str) -> list[ModelSettings]:
+    """The model of that name, or all the models of the sweep of that name."""
+    swept = [model for model in experiment.models if model.sweep and model.base_name == name]
+    return swept or [_model(experiment, name)]
+
+
 # Before validation: the keys that an experiment takes from the one that it is trained in
 
 
 def _chosen_models(training: Experiment, names: Sequence[str] | None, targets: Sequence[str]) -> list[Any]:
     """Those named, with the calibrated simulations that they take. Without names, all that can be scored."""
     if names is None:
-        models = [each for each in training.models if each.has_model_file and each.targets_among(targets)]
+        fitted = [each for each in training.models if each.has_model_file]
+        # If none is left, the targets are at fault, and a later check names them.
+        models = [each for each in fitted if each.targets_among(targets)] or fitted
     else:
-        models = [_model(training, name) for name in names]
+        models = [model for name in names for model in _models(training, name)]
     equipment = filter(None, map(training.equipment_of, models))
     return [model.model_dump() for model in {each.name: each for each in [*models, *equipment]}.values()]
 
