@@ -122,4 +122,5 @@ studies:
       - name: all-multiplexed
         split: {train_parts: [all-multiplexed], test_parts: [all-multiplexed-gbn]}
         targets: [mean_s, variance_s2, loss]
-        models: [mhnet]
+        models:
+          - {kind: mhnet, batch_size: 4}  # the defaults are the paper's 8 iterations, and 100 epochs of 2,000
