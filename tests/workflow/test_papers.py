@@ -10,13 +10,31 @@ import yaml
 from support import ROOT, Checkout, mirrored
 
 from hopcast.config.load import load_config
+from hopcast.evaluation.predictions import PREDICTIONS
+from hopcast.pipeline import scorecard_plan
+from hopcast.pipeline.planned_job import Job
+from hopcast.report.scorecard.claim import judged
+from hopcast.report.scorecard.run import Run
+from hopcast.report.scorecard.sim2hw_claims import SIM2HW
 
-pytestmark = [pytest.mark.workflow, pytest.mark.release]
+pytestmark = pytest.mark.workflow
 PAPERS = ROOT / "config/papers.yaml"
 
 
+def papers():
+    return load_config(yaml.safe_load(PAPERS.read_bytes()), [PAPERS])
+
+
+def test_it_is_planned_from_another_folder_without_the_default_studies(tmp_path):
+    plan = Checkout.installed(tmp_path, ROOT / "src").snakemake(
+        "--snakefile", ROOT / "Snakefile", "--dry-run", "--summary", "--configfile", PAPERS
+    )
+    folders = set(re.findall(r"(?m)^results/([\w-]+)/", plan))
+    assert folders == {"downloads", "papers", *papers().scorecard.studies}
+
+
 def tiny_budgets():
-    config = load_config(yaml.safe_load(PAPERS.read_bytes()), [PAPERS])
+    config = papers()
     settings = [
         f"{name}.interpretation={{networks: 1, flows: 5}}" for name in ("mhnet-baselines", "traffic-models")
     ]
@@ -39,6 +57,7 @@ def checkout(tmp_path_factory):
     return checkout
 
 
+@pytest.mark.release
 def test_every_claim_with_a_run_is_judged_and_untrained_models_fail(checkout):
     table = pd.read_csv(checkout.folder / "results/papers/scorecard.csv")
     rows = table.groupby(["paper", "place"])["status"].agg(set)
@@ -62,6 +81,7 @@ def test_every_claim_with_a_run_is_judged_and_untrained_models_fail(checkout):
     )
 
 
+@pytest.mark.release
 def test_the_page_has_a_figure_for_each_link_and_the_tables_compile(checkout, tmp_path):
     folder = checkout.folder / "results/papers"
     page = (folder / "scorecard.html").read_text(encoding="utf-8")
@@ -77,7 +97,36 @@ def test_the_page_has_a_figure_for_each_link_and_the_tables_compile(checkout, tm
     subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, check=True, capture_output=True)
 
 
+@pytest.mark.release
 def test_a_second_run_does_nothing_and_a_figures_key_reruns_that_figure_and_the_page(checkout):
     assert checkout.would_run("all", *tiny_budgets()) == set()
     (checkout.folder / "figure.yaml").write_text("figures: {error_cdf: {max_error_percent: 80}}")
     assert checkout.would_run("all", *tiny_budgets(), "figure.yaml") == {"plot_error_cdf", "write_scorecard"}
+
+
+@pytest.mark.release
+def test_the_authors_own_predictions_pass_the_rules_for_their_values(checkout, tmp_path, monkeypatch):
+    theirs = pd.read_csv(mirrored("sim2hw") / "gnn/results/rel_errs.csv")
+    rows = pd.DataFrame(
+        {
+            "network": "nw-" + theirs["topo_num"].astype(str),
+            "flow": "f" + theirs["flow_num"].astype(str),
+            "target": theirs["target"].str.replace(".", "_") + "_s",
+            "actual": theirs["label"] * 1e-6,
+            "predicted": theirs["prediction"] * 1e-6,
+        }
+    )
+    thrice = pd.concat(rows.assign(experiment="e", model="theirs", seed=seed) for seed in range(3))
+    PREDICTIONS.write(thrice, tmp_path / "theirs.parquet", labels="HVNet", simulation="OMNeT++")
+    monkeypatch.chdir(checkout.folder)
+    files = scorecard_plan.runs(Job(papers()))["sim2hw"]["files"]
+    runs = {"sim2hw": Run("theirs", files | {"predictions": [tmp_path / "theirs.parquet"]})}
+    places = ("Section 5.1", "Figure 6", "Figure 7", "Figure 8", "Figure 10")
+    checks = [
+        check for claim in SIM2HW.claims if claim.place in places for check in judged(claim, runs, {}).checks
+    ]
+    assert [check.fault for check in checks if check.fault] == []
+    stated = [check for check in checks if check.rule in ("near", "reaches")]
+    assert len(stated) == 8 and [check.value_text for check in stated] == [
+        f"{float(check.paper):.1f}" for check in stated
+    ]
