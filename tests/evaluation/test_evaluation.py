@@ -9,7 +9,7 @@ from hopcast.evaluation.evaluate import against, evaluate
 from hopcast.evaluation.noise import noise_floor
 from hopcast.models.scaling import Scaling
 from hopcast.report.mhnet.mhnet_tables import balance_table, r_squared_table
-from hopcast.report.study_report import compared
+from hopcast.report.study_results import compared
 from hopcast.training.splits import networks_in, split_networks
 
 NAMES = [f"n{number}" for number in range(10)]

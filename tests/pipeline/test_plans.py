@@ -13,7 +13,7 @@ from hopcast.config.load import load_config
 from hopcast.datasets.random_networks import generate_testbed_network
 from hopcast.datasets.testbed import STORED, Measuring
 from hopcast.network.network_tables import read_networks
-from hopcast.pipeline import data_plan, model_plan, report_plan, targets
+from hopcast.pipeline import data_plan, figure_plan, model_plan, report_plan, targets
 from hopcast.pipeline.fingerprint import modules_behind
 from hopcast.pipeline.planned_job import Job
 
@@ -114,10 +114,10 @@ def test_only_an_ensemble_is_trained_again_for_its_export(kind, fold, parts):
 )
 def test_a_study_has_the_figures_whose_inputs_it_has(dataset, experiment, present, absent):
     job = job_of(dataset, experiment)
-    names = set(report_plan.figure_names(job))
+    names = set(figure_plan.figure_names(job))
     assert names >= set(present.split()) and not names & set(absent.split())
     with pytest.raises(HopcastError, match=r"this needs .* in study s"):
-        report_plan.figure_files(absent.split()[0], job)
+        figure_plan.figure_files(absent.split()[0], job)
 
 
 @pytest.mark.parametrize("name", FIGURES)

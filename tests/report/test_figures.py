@@ -1,21 +1,32 @@
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 from support import statistics
 
 from hopcast.base.errors import HopcastError
-from hopcast.config.figure_settings import ErrorCdfFigure, FigureSettings, HdrFigure, WideFigure
+from hopcast.config.figure_settings import (
+    ErrorCdfFigure,
+    ErrorTrendFigure,
+    ExperimentsFigure,
+    HdrFigure,
+    OneModelFigure,
+    ScoresFigure,
+    TargetsFigure,
+)
 from hopcast.config.load import load_config
+from hopcast.datasets.sim2hw_files import read_network
 from hopcast.evaluation.predictions import PREDICTIONS
+from hopcast.features.describe import describe
+from hopcast.report.canvas import Canvas
 from hopcast.report.drawing import draw_figure
 from hopcast.report.general import plot_importance, plot_models
 from hopcast.report.mhnet import plot_model_errors
 from hopcast.report.model_colours import model_style
+from hopcast.report.netcalc import plot_error_size, plot_error_targets
 from hopcast.report.opening import opening
-from hopcast.report.sim2hw import plot_error_cdf, plot_hdr, plot_scatter
-from hopcast.report.sim2hw.plot_error_trend import binned, tail_targets
-from hopcast.report.study_report import compared
+from hopcast.report.sim2hw import plot_error_cdf, plot_error_trend, plot_hdr, plot_scatter
+from hopcast.report.sim2hw.plot_error_trend import binned, usual_targets
+from hopcast.report.study_results import compared
 from hopcast.tables.latency_tables import DISTRIBUTION
 from hopcast.tables.statistics import SIM2HW_LATENCIES
 from hopcast.tables.table import write_csv
@@ -51,10 +62,12 @@ def test_a_figure_is_the_same_twice_and_takes_any_name(tmp_path):
 
     def draw(name, **settings):
         module = "hopcast.report.sim2hw.plot_hdr"
-        draw_figure(module, "config.figure_settings.HdrFigure", settings, {}, files, [tmp_path / name])
+        kind = "config.figure_settings.HdrFigure"
+        drawing = {"module": module, "settings_class": kind, "values": {}, "files": files}
+        draw_figure([tmp_path / name], settings={"width_in": 4} | settings, **drawing)
         return (tmp_path / name).read_bytes()
 
-    assert draw("a.pdf") == draw("b.pdf")
+    assert draw("a.pdf") == draw("b.pdf") and draw("a.svg") == draw("b.svg")
     with pytest.raises(HopcastError, match="but not for nw-1"):
         draw("c.pdf", network="nw-1")
 
@@ -71,16 +84,16 @@ def predictions(tmp_path):
 
 @pytest.mark.parametrize(("end", "scale"), [(None, "log"), (125, "linear")])
 def test_the_curves_of_errors_rise_at_each_models_errors(predictions, end, scale):
-    plot_error_cdf.draw(canvas := Figure(), ErrorCdfFigure(max_error_percent=end), predictions, [])
+    plot_error_cdf.draw(canvas := Canvas(7), ErrorCdfFigure(max_error_percent=end), predictions, [], [])
     axes = canvas.axes[1]
     shares = {line.get_label(): np.interp([5, 30, 60, 90], *line.get_data()).tolist() for line in axes.lines}
     assert shares == {"m": [0, 50, 100, 100], "hop-count": [0, 0, 0, 100]} and axes.get_xscale() == scale
-    assert len(axes.collections) == 2 and canvas.get_supxlabel() == "Labels: a lab"
+    assert len(axes.collections) == 2 and canvas.labels == "a lab"
 
 
 @pytest.mark.parametrize(("which", "network", "point"), [("best", "a", [2, 2.2]), ("worst", "b", [2, 1])])
 def test_a_scatter_shows_the_right_network(predictions, which, network, point):
-    plot_scatter.draw(canvas := Figure(), FigureSettings(), predictions, which)
+    plot_scatter.draw(canvas := Canvas(7), TargetsFigure(), predictions, which)
     (axes,) = canvas.axes
     assert axes.get_title().startswith(f"{network}, the {which}")
     assert axes.collections[0].get_offsets().tolist() == [pytest.approx(point)]
@@ -89,15 +102,21 @@ def test_a_scatter_shows_the_right_network(predictions, which, network, point):
 def test_inputs_stand_in_the_order_of_their_importance(tmp_path):
     rows = pd.DataFrame({"input": list("abc"), "mape_rise_points": [2, 9, 1], "model": "007", "labels": "x"})
     write_csv(rows, tmp_path / "t")
-    plot_importance.draw(canvas := Figure(), FigureSettings(), [tmp_path / "t"])
+    plot_importance.draw(canvas := Canvas(7), OneModelFigure(), [tmp_path / "t"])
     (axes,) = canvas.axes
-    assert [label.get_text() for label in axes.get_yticklabels()] == list("cab") and "007" in axes.get_title()
+    assert [label.get_text() for label in axes.get_yticklabels()] == list("bac") and "007" in axes.get_title()
+
+
+def shown(models):
+    return [{"experiment": "e", "model": model, "origin": ""} for model in models]
 
 
 def test_the_loss_has_bars_of_its_absolute_error(tmp_path):
     rows = pd.DataFrame({"model": list("abc"), "target": ["loss", "loss", "mean_s"], "mae_points": [1, 3, 7]})
     write_csv(rows.assign(experiment="e", labels="x"), tmp_path / "t")
-    plot_model_errors.draw(canvas := Figure(), WideFigure(), [tmp_path / "t"], [], "loss")
+    plot_model_errors.draw(
+        canvas := Canvas(7), ExperimentsFigure(), [tmp_path / "t"], shown("abc"), [], "loss"
+    )
     assert [bar.get_height() for bar in canvas.axes[0].patches] == [1, 3]
 
 
@@ -112,7 +131,14 @@ def metrics_of(errors, experiment="e"):
 
 def test_the_overview_has_all_models_in_order_with_their_intervals(tmp_path):
     write_csv(metrics_of({"simulation": 900, "mine": 10, "hop-count": 40}), tmp_path / "t")
-    plot_models.draw(canvas := Figure(), WideFigure(), [tmp_path / "t"], ["other", "mine"])
+    plot_models.draw(
+        canvas := Canvas(7),
+        ScoresFigure(),
+        [tmp_path / "t"],
+        shown(["simulation", "mine", "hop-count"]),
+        ["other", "mine"],
+        "experiment",
+    )
     axes = canvas.axes[0]
     assert [label.get_text() for label in axes.get_yticklabels()][1:] == ["mine", "hop-count", "simulation"]
     assert [each.get_segments()[0][:, 0].tolist() for each in axes.collections] == [
@@ -129,21 +155,61 @@ def test_the_overview_has_all_models_in_order_with_their_intervals(tmp_path):
 def test_a_model_has_one_colour_in_all_figures(predictions, tmp_path):
     models = ["other", "m", "hop-count"]
     write_csv(metrics_of({"hop-count": 1, "m": 2}), tmp_path / "t")
-    plot_models.draw(overview := Figure(), WideFigure(), [tmp_path / "t"], models)
-    plot_error_cdf.draw(curves := Figure(), ErrorCdfFigure(), predictions, models)
+    plot_models.draw(
+        overview := Canvas(7), ScoresFigure(), [tmp_path / "t"], shown(models), models, "experiment"
+    )
+    plot_error_cdf.draw(curves := Canvas(7), ErrorCdfFigure(), predictions, [], models)
     first, second = (
-        {line.get_label(): line.get_color() for line in canvas.axes[1].lines} for canvas in (overview, curves)
+        {line.get_label(): line.get_color() for line in canvas.axes[1].get_legend_handles_labels()[0]}
+        for canvas in (overview, curves)
     )
     assert first == second and len({*first.values(), model_style("other", models)["color"]}) == 3
 
 
-def test_the_trends_show_the_tail_unless_told_otherwise():
-    assert tail_targets(SIM2HW_LATENCIES) == ["p50_s", "p99_s", "p99_999_s"]
-    assert tail_targets(["mean_s", "min_s", "p50_s", "p95_s", "p99_s", "max_s"]) == [
+def test_the_trends_show_the_minimum_and_the_tail_unless_told_otherwise():
+    assert usual_targets(SIM2HW_LATENCIES) == ["min_s", "p50_s", "p99_s", "p99_999_s"]
+    assert usual_targets(["mean_s", "min_s", "p50_s", "p95_s", "p99_s", "max_s"]) == [
+        "min_s",
         "p50_s",
         "p95_s",
         "p99_s",
     ]
+
+
+def test_whiskers_reach_the_least_and_the_greatest_error(predictions):
+    numbers = plot_error_targets.draw(canvas := Canvas(7), TargetsFigure(), predictions, [])
+    assert numbers.loc[0, ["min_percent", "max_percent"]].tolist() == pytest.approx([10, 50])
+    whiskers = [segment[:, 1].tolist() for segment in canvas.axes[0].collections[0].get_segments()]
+    assert whiskers == [pytest.approx([10, 20]), pytest.approx([40, 50])]
+
+
+def predicted(flows, path):
+    rows = flows[["network", "flow"]].assign(target="p99_999_s", actual=1.0, predicted=2.0)
+    PREDICTIONS.write(rows.assign(experiment="e", model="m", seed=0), path, labels="x")
+    return [path]
+
+
+def test_a_flows_length_counts_its_nodes(features, tmp_path):
+    features.write(tmp_path)
+    files = predicted(features.flows, tmp_path / "m"), [tmp_path / "flows.parquet"]
+    numbers = plot_error_size.draw(Canvas(7), TargetsFigure(), *files, [], "nodes")
+    assert set(numbers["nodes"]) == set(features.flows["path"].map(len))
+
+
+def test_sim2hws_own_predictions_give_its_figure_8_beside_a_model_of_the_same_flows(sim2hw_data, tmp_path):
+    paper = [sim2hw_data / "gnn/results/rel_errs.csv"]
+    names = [f"nw-{number}" for number in pd.read_csv(paper[0])["topo_num"].unique()]
+    features = describe([read_network(sim2hw_data, name) for name in names])
+    features.write(tmp_path)
+
+    def draw(flows):
+        files = predicted(flows, tmp_path / "m"), paper, [tmp_path / "flows.parquet"]
+        return plot_error_trend.draw(Canvas(7), ErrorTrendFigure(), *files, [], "max_link_utilisation")
+
+    points = draw(features.flows).query("model == 'Sim2HW paper'").iloc[[0, -1]]
+    assert points["max_link_utilisation"].round(2).tolist() == [0.03, 0.69]
+    assert points["error_percent"].round(1).tolist() == [19.0, 38.6]
+    assert set(draw(features.flows[1:])["model"]) == {"m"}
 
 
 def test_no_quantile_is_drawn_that_the_packets_cannot_support(tmp_path):
@@ -151,7 +217,7 @@ def test_no_quantile_is_drawn_that_the_packets_cannot_support(tmp_path):
     DISTRIBUTION.write(
         statistics({"network": "n", "quantile": levels, "latency_s": 1 + levels}), tmp_path / "t"
     )
-    plot_hdr.draw(canvas := Figure(), HdrFigure(), [tmp_path / "t"], [tmp_path / "t"])
+    plot_hdr.draw(canvas := Canvas(7), HdrFigure(), [tmp_path / "t"], [tmp_path / "t"])
     (axes,) = canvas.axes
     assert axes.lines[0].get_xdata().max() == pytest.approx(1000)
     assert axes.get_xticklabels()[-1].get_text() == "p99.9"

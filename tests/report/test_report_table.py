@@ -1,8 +1,6 @@
 import csv
-import shutil
-import subprocess
 
-import pytest
+from report.pdflatex import compiles
 
 from hopcast.report.latex import escaped
 from hopcast.report.report_table import Column, ReportTable
@@ -27,7 +25,7 @@ COLUMNS = [
 
 def test_the_three_forms_have_the_same_cells(tmp_path):
     rows = [
-        {"model": "a_b", "is_ours": True, "against.a-b.gap": -1.26, "low": -2.0, "high": 0.5, "note": "<i>"},
+        {"model": "a_b", "is_ours": True, "against.a-b.gap": -1.26, "low": -2, "high": 0.5, "note": "<i>"},
         {
             "model": "=cmd()",
             "is_ours": float("nan"),
@@ -46,25 +44,13 @@ def test_the_three_forms_have_the_same_cells(tmp_path):
     assert "&lt;i&gt;" in table.__html__() and "<td>=cmd()</td><td>+3.0</td>" in table.__html__()
     assert list(csv.reader((tmp_path / "t.csv").read_text().splitlines())) == [
         ["model", "against.a-b.gap", "low", "high", "note"],
-        ["a_b", "-1.26", "-2.0", "0.5", "<i>"],
+        ["a_b", "-1.26", "-2", "0.5", "<i>"],
         ["'=cmd()", "3.0", "", "1.0", ""],
     ]
 
 
 def test_text_keeps_its_letters_in_latex():
     assert escaped("Späth  a--b\n中") == r"Sp\"{a}th a-{}-b {[}U+4E2D]"
-
-
-def compiles(folder):
-    """Whether pdflatex takes all tables of the folder, with no package but booktabs."""
-    if not shutil.which("pdflatex"):
-        pytest.skip("needs pdflatex")
-    tables = "\n\n".join(rf"\input{{{path.name}}}" for path in sorted(folder.glob("*.tex")))
-    assert tables
-    text = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{tables}\end{{document}}"
-    (folder / "paper.ltx").write_text(text)
-    command = ["pdflatex", "-draftmode", "-halt-on-error", "-interaction=batchmode", "paper.ltx"]
-    return subprocess.run(command, cwd=folder, capture_output=True, check=False).returncode == 0
 
 
 def test_any_text_compiles_and_unescaped_text_does_not(tmp_path):

@@ -51,7 +51,10 @@ from hopcast.report.prediction_errors import Errors
 
 
 def draw(canvas, settings, predictions):
-    canvas.subplots().hist(Errors.read(predictions).featured["predicted"])
+    rows = Errors.read(predictions).featured
+    (axes,) = canvas.panels(1)
+    axes.hist(rows["predicted"])
+    return rows[["network", "flow", "predicted"]]
 """,
 }
 ENTRIES = {

@@ -1,8 +1,11 @@
 """A small study in parts through the real Snakefile."""
 
+import shutil
+
 import pandas as pd
 import pytest
 from bnnet_files import NO_RESULT, cells, write_set
+from report.pdflatex import compiles
 from support import Checkout, edited
 
 pytestmark = pytest.mark.workflow
@@ -56,7 +59,7 @@ def checkout(tmp_path_factory):
 
 def test_the_report_has_the_papers_figures_and_tables(checkout):
     page = (checkout.folder / "results/parts/report.html").read_text(encoding="utf-8")
-    assert page.count("<figcaption>") == 10 and all(f"Table {number}:" in page for number in range(1, 6))
+    assert page.count("<figcaption>") == 11 and all(f"Table {number}:" in page for number in range(1, 6))
     assert all(
         text in page
         for text in (
@@ -67,6 +70,10 @@ def test_the_report_has_the_papers_figures_and_tables(checkout):
             "built-in simulator",
         )
     )
+
+
+def test_its_tables_compile(checkout, tmp_path):
+    assert compiles(shutil.copytree(checkout.folder / "results/parts/tables", tmp_path / "tables"))
 
 
 def test_unlabelled_samples_are_predicted_and_not_scored(checkout):
@@ -87,6 +94,8 @@ def test_a_second_run_does_nothing_and_a_figure_reruns_alone(checkout):
     assert checkout.would_run(config=CONFIG) == set()
     config = CONFIG | {"figures": {"loss_error": {"dpi": 99}}}
     assert checkout.would_run(config=config) == {"plot_loss_error", "write_report"}
+    config = CONFIG | {"figures": {"delay_error": {"formats": ["svg"], "models": ["u"]}}}
+    assert checkout.would_run(config=config) == {"plot_delay_error", "write_report"}
 
 
 @pytest.mark.parametrize("file", ["results_0_0.tar.gz", "graphs/g.txt", "routings/r"])

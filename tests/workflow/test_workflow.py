@@ -70,7 +70,7 @@ FIGURES = ERRORS | NC_ERRORS | {"hdr", "correlation", "importance", "attribution
 FIGURES |= {"example_networks", "hdr_networks", "tfa_sfa", "coverage", "probes", "input_worth"}
 FEATURED = {f"plot_{name}" for name in [*ERRORS, "importance"]}
 COMPARED = {"check_claims", *(f"plot_{name}" for name in NC_ERRORS)}
-RECORDS = {"write_report", "record_provenance"}
+RECORDS = {"write_report", "write_tables_small", "record_provenance"}
 SCORED = RECORDS | {
     "train_model",
     "predict_held_out",
@@ -80,7 +80,9 @@ SCORED = RECORDS | {
 }
 SCORED |= {"tabulate_coverage", "plot_coverage", "plot_models"}
 AFTER_TRAINING = SCORED | FEATURED | {"permute_features"}
-AFTER_NC_TRAINING = SCORED | COMPARED | {"attribute_features", "plot_attribution", "bound_held_out"}
+AFTER_NC_TRAINING = (
+    SCORED | COMPARED | {"attribute_features", "plot_attribution", "bound_held_out", "plot_tfa_sfa"}
+)
 AFTER_HOPCAST = SCORED | {
     "export_model",
     "sweep_probes",
@@ -117,7 +119,7 @@ def test_each_flow_is_predicted_once_by_each_model(results):
         ["sim2hw", "hop-count", "scaled-simulation"], rows
     )
     assert {path.name for path in (results / "figures").iterdir()} == {
-        f"{name}.{kind}" for name in FIGURES for kind in ("pdf", "png")
+        f"{name}.{kind}" for name in FIGURES for kind in ("pdf", "png", "csv")
     }
 
 
@@ -170,7 +172,7 @@ def test_a_figures_setting_reruns_that_figure_and_the_report(checkout, name):
 
 
 JOINED = TRAINED | {"build_features", "correlate_statistics", "plot_correlation"}
-JOINED |= {"plot_example_networks", "plot_hdr_networks", "plot_tfa_sfa"}
+JOINED |= {"plot_example_networks", "plot_hdr_networks"}
 SIMULATED = JOINED | {"simulate_builtin", "gather_simulation", "plot_hdr"}
 BOUNDED = JOINED | {"bound_networks", "gather_bounds"}
 IMPORTED = SIMULATED | BOUNDED | {"import_generated", "split_networks", "tabulate_dataset"}
@@ -275,7 +277,7 @@ def test_the_report_compares_any_two_models(results):
     gap = metrics.loc["blind", "against.blinder.gap_points"]
     assert gap == pytest.approx(metrics.loc["blind", "mape_percent"] - metrics.loc["blinder", "mape_percent"])
     page = (results / "report.html").read_text(encoding="utf-8")
-    assert f"{gap:+.1f}" in page.partition("Model against model")[2].partition("<img")[0]
+    assert f"{gap:+.1f}".replace("-", "−") in page.partition("Model against model")[2].partition("<img")[0]
 
 
 def test_outside_code_gets_the_graphs_and_the_split(results):

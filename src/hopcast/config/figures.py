@@ -1,27 +1,34 @@
 """The registry of the figures, in the order of the report. An edit to one entry redraws no other."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
-
-from pydantic import Field, create_model
+from typing import Literal
 
 from hopcast.config.figure_settings import (
+    ActivationsFigure,
+    AttributionFigure,
+    BoundsFigure,
+    BudgetFigure,
     CorrelationFigure,
+    CoverageFigure,
     ErrorCdfFigure,
     ErrorTrendFigure,
     ExampleNetworksFigure,
+    ExperimentsFigure,
     FigureSettings,
     HdrFigure,
-    WideFigure,
+    ModelsFigure,
+    OneModelFigure,
+    ProbesFigure,
+    ScoresFigure,
+    TargetsFigure,
 )
-from hopcast.config.section import Settings
-
-if TYPE_CHECKING:
-    from hopcast.config.study import Study
 
 SubjectName = Literal[
     "all models",
+    "curves",
+    "sweeps",
+    "transfer",
     "searches",
     "first ensemble",
     "ensemble beside the featured",
@@ -29,6 +36,7 @@ SubjectName = Literal[
     "featured",
     "bounds comparison",
     "queue models",
+    "trainings beside mhnet",
     "mhnet",
 ]
 
@@ -38,7 +46,9 @@ class Figure:
     """A study has a figure if it has the figure's subject and all its inputs."""
 
     module: str
-    """Below `hopcast.report`. Its `draw` takes the canvas, the settings, the `inputs` and the `options`."""
+    """Below `hopcast.report`. Its `draw` takes the canvas, the settings, the `inputs` and the `options`,
+    and returns the numbers that it drew.
+    """
     subject: SubjectName
     """The models that it shows."""
     inputs: tuple[str, ...]
@@ -46,16 +56,52 @@ class Figure:
     caption: str
     settings: type[FigureSettings] = FigureSettings
     options: Mapping[str, str] = field(default_factory=dict)
+    width_in: float = 4.6
+    """Unless the config gives one."""
+
+
+WIDE_IN = 7.2
 
 
 FIGURES = {
     "models": Figure(
         "general.plot_models",
         "all models",
-        ("metrics", "models"),
+        ("metrics", "shown", "models"),
         "Each model's error on the held-out networks, with the best of each experiment first. A line spans "
         "the 95% interval over resampled networks. The median of a single statistic has none.",
-        WideFigure,
+        ScoresFigure,
+        options={"grouping": "experiment"},
+        width_in=WIDE_IN,
+    ),
+    "learning_curve": Figure(
+        "general.plot_learning_curve",
+        "curves",
+        ("metrics", "shown", "models"),
+        "Each model's error against the number of networks that it was trained and validated on. All points "
+        "are scored on the same held-out networks. A band is the 95% interval over resampled networks, and "
+        "takes in the variance between the seeds, each of which draws its own training networks.",
+        ScoresFigure,
+        width_in=WIDE_IN,
+    ),
+    "sweep": Figure(
+        "general.plot_sweep",
+        "sweeps",
+        ("metrics", "shown"),
+        "The error on the held-out networks for each combination of a sweep's settings, with its 95% "
+        "interval. Whoever picks the best of these picks on the test networks, which flatters its error.",
+        ScoresFigure,
+        width_in=WIDE_IN,
+    ),
+    "transfer": Figure(
+        "general.plot_models",
+        "transfer",
+        ("metrics", "shown", "models"),
+        "Models that were trained elsewhere, fine-tuned here, or fitted here alone. A line spans the 95% "
+        "interval over resampled networks. Two experiments compare fairly if they test on the same networks.",
+        ScoresFigure,
+        options={"grouping": "origin"},
+        width_in=WIDE_IN,
     ),
     "hdr": Figure(
         "sim2hw.plot_hdr",
@@ -78,30 +124,33 @@ FIGURES = {
     "error_cdf": Figure(
         "sim2hw.plot_error_cdf",
         "featured",
-        ("predictions", "models"),
-        "The share of held-out predictions with at most a given relative error, all seeds together. The left "
-        "panel has each target of one model, and the right one has all models. A band is the 95% interval "
-        "over resampled networks. After Sim2HW's Figure 6.",
+        ("predictions", "paper_predictions", "models"),
+        "The share of held-out predictions with at most a given relative error, all seeds together: for each "
+        "target of one model, and for all models. A band is the 95% interval over resampled networks. "
+        "After Sim2HW's Figure 6.",
         ErrorCdfFigure,
+        width_in=WIDE_IN,
     ),
     "error_flow_rate": Figure(
         "sim2hw.plot_error_trend",
         "featured",
-        ("predictions", "features", "models"),
+        ("predictions", "paper_predictions", "features", "models"),
         "Relative error against the flow's rate. Each point is the mean over a group of held-out flows "
         "and over the seeds, and a band is its 95% interval. After Sim2HW's Figure 7.",
         ErrorTrendFigure,
         options={"column": "rate_bps"},
+        width_in=WIDE_IN,
     ),
     "error_link_utilisation": Figure(
         "sim2hw.plot_error_trend",
         "featured",
-        ("predictions", "features", "models"),
+        ("predictions", "paper_predictions", "features", "models"),
         "Relative error against the highest link utilisation on the flow's path, without framing. Each "
         "point is the mean over a group of held-out flows and over the seeds, and a band is its 95% "
         "interval. After Sim2HW's Figure 8.",
         ErrorTrendFigure,
         options={"column": "max_link_utilisation"},
+        width_in=WIDE_IN,
     ),
     "importance": Figure(
         "general.plot_importance",
@@ -110,7 +159,8 @@ FIGURES = {
         "How much the held-out MAPE rises when a group of inputs is shuffled, over seeds and repeats. The "
         "simulated statistics are shuffled as one group. This shows what the trained model leans on, not "
         "what it would lose if trained without. After Sim2HW's Figure 9.",
-        WideFigure,
+        OneModelFigure,
+        width_in=WIDE_IN,
     ),
     "scatter_best": Figure(
         "sim2hw.plot_scatter",
@@ -118,6 +168,7 @@ FIGURES = {
         ("predictions",),
         "Every flow and target of the held-out network with the lowest MAPE, for the first seed. Exact "
         "predictions lie on the line. After Sim2HW's Figure 10a.",
+        TargetsFigure,
         options={"which": "best"},
     ),
     "scatter_worst": Figure(
@@ -126,16 +177,18 @@ FIGURES = {
         ("predictions",),
         "Every flow and target of the held-out network with the highest MAPE, for the first seed. Points "
         "below the line are predicted too low. After Sim2HW's Figure 10b.",
+        TargetsFigure,
         options={"which": "worst"},
     ),
     "coverage": Figure(
         "general.plot_coverage",
         "most tested ensemble",
         ("coverage", "coverage_by_network", "experiment", "model", "models"),
-        "How often the true value lies inside the 90% interval. The bars on the left are 95% intervals "
-        "over resampled networks. The promise holds over all flows, and not in each network: errors "
-        "cluster.",
-        WideFigure,
+        "How often the true value lies inside the 90% interval. The line through a target's point is its "
+        "95% interval over resampled networks. The promise holds over all flows, and not in each network: "
+        "errors cluster.",
+        CoverageFigure,
+        width_in=WIDE_IN,
     ),
     "probes": Figure(
         "general.plot_probes",
@@ -143,7 +196,8 @@ FIGURES = {
         ("probes", "model", "models"),
         "What measuring a few flows of a held-out network does for its other flows. The suggested flows "
         "are those that the model expects to tell it most, before it has seen any measurement.",
-        WideFigure,
+        ProbesFigure,
+        width_in=WIDE_IN,
     ),
     "input_worth": Figure(
         "general.plot_importance",
@@ -152,7 +206,8 @@ FIGURES = {
         "How much the held-out error of model hopcast rises when a group of its inputs is shuffled among "
         "the flows, nodes or ports that have them. Inputs that can stand in for each other each look less "
         "useful.",
-        WideFigure,
+        OneModelFigure,
+        width_in=WIDE_IN,
     ),
     "example_networks": Figure(
         "netcalc.plot_example_networks",
@@ -161,6 +216,7 @@ FIGURES = {
         "Example networks. Each circle is a node, and each coloured line one flow. After the "
         "network-calculus paper's Figure 4.",
         ExampleNetworksFigure,
+        width_in=WIDE_IN,
     ),
     "hdr_networks": Figure(
         "netcalc.plot_hdr_networks",
@@ -175,17 +231,20 @@ FIGURES = {
         "bounds comparison",
         ("predictions", "models"),
         "Relative error of each target with and without bounds, beside the experiment's other models. Boxes "
-        "span the quartiles and whiskers nine in ten predictions; errors under 1% are cut off. After the "
-        "network-calculus paper's Figure 6.",
-        WideFigure,
+        "span the quartiles, and whiskers reach the least and the greatest error. The axis starts at 1%. "
+        "After the network-calculus paper's Figure 6.",
+        TargetsFigure,
+        width_in=WIDE_IN,
     ),
     "error_flow_length": Figure(
         "netcalc.plot_error_size",
         "bounds comparison",
         ("predictions", "features", "models"),
-        "Median relative error over all targets against the flow's length. A band is the 95% interval "
-        "over resampled networks. Few flows are long. After the network-calculus paper's Figure 7.",
-        options={"count": "hops"},
+        "Median relative error over all targets against the flow's length, counted in nodes as in the paper. "
+        "A band is the 95% interval over resampled networks. Few flows are long. After the network-calculus "
+        "paper's Figure 7.",
+        ModelsFigure,
+        options={"count": "nodes"},
     ),
     "error_flow_count": Figure(
         "netcalc.plot_error_size",
@@ -194,6 +253,7 @@ FIGURES = {
         "Median relative error over all targets against the number of flows. A band is the 95% interval over "
         "resampled networks. A point of one network has none, and one odd network makes a spike. "
         "After the network-calculus paper's Figure 8.",
+        ModelsFigure,
         options={"count": "flows"},
     ),
     "error_egress_interfaces": Figure(
@@ -202,6 +262,7 @@ FIGURES = {
         ("predictions", "features", "models"),
         "Median relative error over all targets against the number of interfaces that send a flow. A "
         "band is the 95% interval over resampled networks. After the network-calculus paper's Figure 9.",
+        ModelsFigure,
         options={"count": "interfaces"},
     ),
     "attribution": Figure(
@@ -211,50 +272,66 @@ FIGURES = {
         "Integrated gradients (Captum) on the held-out networks, averaged over the trained models, in "
         "units of the scaled target. An input that is the same for all flows, as HVNet's burst is, gets "
         "nothing. After the network-calculus paper's Figure 10.",
-        WideFigure,
+        AttributionFigure,
+        width_in=WIDE_IN,
     ),
     "tfa_sfa": Figure(
         "netcalc.plot_tfa_sfa",
         "bounds comparison",
-        ("features",),
-        "Each flow's SFA bound against its TFA bound. Above the line, SFA is the looser. After the "
-        "network-calculus paper's Figure 11.",
+        ("held_out_bounds",),
+        "The bounds that the model is given for the held-out flows. Each flow's SFA bound against its TFA "
+        "bound, after the network-calculus paper's Figure 11; and its label against the lower of the two.",
+        BoundsFigure,
+        width_in=WIDE_IN,
     ),
     "search": Figure(
         "general.plot_search",
         "searches",
-        ("trials", "search_names", "searched", "models"),
+        ("trials", "search_names", "searched", "shown", "models"),
         "Each trial's error on the validation networks. Hollow marks were drawn at random, and filled "
         "ones by the TPE tuner. A trial over twice the best error is drawn at that limit, and a failed "
         "one is not drawn.",
-        WideFigure,
+        ModelsFigure,
+        width_in=WIDE_IN,
     ),
     "delay_error": Figure(
         "mhnet.plot_model_errors",
         "queue models",
-        ("metrics", "models"),
+        ("metrics", "shown", "models"),
         "The mean relative error of the delay on the held-out networks, with its 95% interval. After the "
         "MHNet paper's Figure 3.",
-        WideFigure,
+        ExperimentsFigure,
         options={"target": "mean_s"},
+        width_in=WIDE_IN,
     ),
     "jitter_error": Figure(
         "mhnet.plot_model_errors",
         "queue models",
-        ("metrics", "models"),
+        ("metrics", "shown", "models"),
         "The mean relative error of the jitter, which is the delay's variance, on flows that are not "
         "clipped, with its 95% interval. After the MHNet paper's Figure 4.",
-        WideFigure,
+        ExperimentsFigure,
         options={"target": "variance_s2"},
+        width_in=WIDE_IN,
     ),
     "loss_error": Figure(
         "mhnet.plot_model_errors",
         "queue models",
-        ("metrics", "models"),
+        ("metrics", "shown", "models"),
         "The mean absolute error of the share of lost packets, with its 95% interval. After the MHNet "
         "paper's Figure 5.",
-        WideFigure,
+        ExperimentsFigure,
         options={"target": "loss"},
+        width_in=WIDE_IN,
+    ),
+    "training_budget": Figure(
+        "mhnet.plot_training_budget",
+        "trainings beside mhnet",
+        ("first_trainings", "shown", "models"),
+        "How the fit to the validation networks improves during the first seed's training. Lower is better: "
+        "0.01 is an R² of 0.99. The paper's R² is that of its test networks, after 200,000 networks.",
+        BudgetFigure,
+        width_in=WIDE_IN,
     ),
     "flops": Figure(
         "mhnet.plot_flops",
@@ -276,31 +353,7 @@ FIGURES = {
         ("activations", "costs", "differences"),
         "Intermediate activations by the paper's equations, where it has 64% less, and the memory that a "
         "training step was measured to keep. After the MHNet paper's Figure 8.",
-        WideFigure,
+        ActivationsFigure,
+        width_in=WIDE_IN,
     ),
 }
-
-
-class _AllFigures(Settings):
-    def check(self, studies: Sequence["Study"]) -> None:
-        """Raise a ValueError if a figure names a target or a network that a study with that figure lacks."""
-        for study in studies:
-            for name in FIGURES if study.features_latencies else ():
-                try:
-                    getattr(self, name).check(study.featured_experiment.targets, study.dataset.network_names)
-                except ValueError as error:
-                    raise ValueError(f"figures.{name}: study {study.name} {error}") from None
-
-
-if TYPE_CHECKING:
-    Figures = _AllFigures
-else:
-    Figures = create_model(
-        "Figures",
-        __base__=_AllFigures,
-        __doc__="A study that has a figure's inputs draws it as `figures/<key>.pdf` and `.png`.",
-        **{
-            name: (each.settings, Field(each.settings(), description=each.caption))
-            for name, each in FIGURES.items()
-        },
-    )

@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from hopcast.config.all_figures import Figures
 from hopcast.config.downloads import Data
-from hopcast.config.figures import Figures
 from hopcast.config.installations import Dnc, Omnet
 from hopcast.config.scorecard import Scorecard
 from hopcast.config.section import Settings, check_unique

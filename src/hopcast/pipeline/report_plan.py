@@ -1,60 +1,17 @@
-"""The plan of a study's figures, tables and report. Each applies if the study has its inputs."""
+"""The plan of a study's tables and report. Each table applies if the study has its inputs."""
 
-from collections.abc import Callable
-from functools import partial
 from itertools import permutations
 from typing import Any
 
-from hopcast.config.figures import FIGURES
-from hopcast.pipeline import data_plan, model_plan, paths, search_plan
-from hopcast.pipeline.figure_inputs import FILES, SUBJECTS, VALUES, NotInStudyError, Subject, needs
+from hopcast.config.experiment import Experiment
+from hopcast.pipeline import data_plan, figure_plan, model_plan, paths, search_plan
+from hopcast.pipeline.figure_subjects import SUBJECTS, needs
 from hopcast.pipeline.planned_job import Job, plain
+from hopcast.tables.statistics import LATENCIES
 
-# Figures
+MHNET_TABLES = ("r_squared", "flops", "parameters", "activations", "interpretation")
 
-
-def _subject(name: str, job: Job) -> Subject:
-    figure = FIGURES[name]
-    if target := figure.options.get("target"):
-        needs(job, any(target in each.targets for each in job.study.experiments), f"the target {target}")
-    return SUBJECTS[figure.subject](job)
-
-
-def figure_files(name: str, job: Job) -> dict[str, list[str]]:
-    subject = _subject(name, job)
-    return {key: FILES[key](subject) for key in FIGURES[name].inputs if key not in VALUES}
-
-
-def figure_modules(name: str, job: Job) -> list[str]:
-    return [f"hopcast.report.{FIGURES[name].module}", FIGURES[name].settings.__module__]
-
-
-def drawing(name: str, job: Job) -> dict[str, Any]:
-    """All that `hopcast.report.drawing.draw_figure` needs but the files."""
-    figure = FIGURES[name]
-    subject = _subject(name, job)
-    return {
-        "module": f"hopcast.report.{figure.module}",
-        "settings_class": f"{figure.settings.__module__.removeprefix('hopcast.')}.{figure.settings.__name__}",
-        "settings": plain(getattr(job.config.figures, name)),
-        "values": {key: VALUES[key](subject) for key in figure.inputs if key in VALUES}
-        | dict(figure.options),
-    }
-
-
-def _applies(inputs: Callable[[Job], object], job: Job) -> bool:
-    try:
-        inputs(job)
-    except NotInStudyError:
-        return False
-    return True
-
-
-def figure_names(job: Job) -> list[str]:
-    return [name for name in FIGURES if _applies(partial(figure_files, name), job)]
-
-
-# Tables
+# The results that tables are made from
 
 
 def dataset_features(job: Job) -> list[str]:
@@ -68,9 +25,9 @@ def correlated_features(job: Job) -> list[str]:
 
 
 def claim_inputs(job: Job) -> dict[str, list[str]]:
-    subject = SUBJECTS["bounds comparison"](job)
-    compared = subject.job
-    (without_bounds,) = subject.rivals
+    compared = SUBJECTS["bounds comparison"](job).job
+    assert job.study.bounds_comparison
+    without_bounds = job.study.bounds_comparison.without_bounds
     return {
         "with_bounds": [compared.path(paths.MODEL_PREDICTIONS)],
         "without_bounds": [compared.path(paths.MODEL_PREDICTIONS, model=without_bounds)],
@@ -120,52 +77,88 @@ def balance_pairs(job: Job) -> list[list[str]]:
     return pairs
 
 
-def report_tables(job: Job) -> list[str]:
-    """The study's own tables that its report shows."""
-    study = job.study
-    tables = [paths.METRICS]
-    if any(model.has_intervals for _, model in study.fitted_models):
-        tables.append(paths.COVERAGE)
-    if study.dataset.has_repeats:
-        tables.append(paths.NOISE)
-    if study.bounds_comparison:
-        tables.append(paths.CLAIMS)
-    if study.mhnets:
-        names = ("balance", "r_squared", "flops", "parameters", "activations", "interpretation")
-        tables += map(paths.mhnet_table, names)
-    return [job.path(table) for table in tables]
-
-
 # The report
 
 
-def report_inputs(job: Job) -> dict[str, list[str]]:
+def _result_files(job: Job) -> list[str]:
+    study = job.study
+    files = [paths.METRICS]
+    if any(model.has_intervals for _, model in study.fitted_models):
+        files.append(paths.COVERAGE)
+    if study.dataset.has_repeats:
+        files.append(paths.NOISE)
+    if study.bounds_comparison:
+        files.append(paths.CLAIMS)
+    if study.mhnets:
+        files += map(paths.mhnet_table, ("balance", *MHNET_TABLES))
+    return [job.path(file) for file in files]
+
+
+def _is_summarised(job: Job) -> bool:
+    """Summing up a data set reads all of it, which is too much for one whose networks are not even listed."""
+    return bool(job.dataset.network_names)
+
+
+def table_inputs(job: Job) -> dict[str, list[str]]:
+    """The files of `hopcast.report.study_results.StudyResults`."""
     experiments = [experiment.name for experiment in job.study.experiments]
-    # Summing up a data set reads all of it, which is too much for one whose networks are not even listed.
-    summarised = experiments if job.dataset.network_names else []
-    figures = figure_names(job)
     return {
-        "tables": report_tables(job),
+        "results": _result_files(job),
         "splits": job.paths(paths.SPLIT, experiment=experiments),
-        "datasets": job.paths(paths.DATASET_METRICS, experiment=summarised),
+        "datasets": job.paths(paths.DATASET_METRICS, experiment=experiments if _is_summarised(job) else []),
         "searches": search_plan.each_search(job, paths.TRIALS),
-        **{
-            ending: [job.path(paths.figure_file(name, ending)) for name in figures]
-            for ending in ("png", "pdf")
-        },
     }
 
 
-def report_figures(job: Job) -> list[dict[str, Any]]:
-    """The heading, the caption and the width of each PNG file."""
+def searches(job: Job) -> list[tuple[str, str, str]]:
+    """The name, the experiment and the model of each search."""
+    named = zip(search_plan.search_names(job), search_plan.each_search_job(job), strict=True)
+    return [(name, search.experiment.name, search.model.name) for name, search in named]
+
+
+def _kinds_of_tables(job: Job, experiment: Experiment) -> list[str]:
+    are_latencies = set(experiment.targets) <= set(LATENCIES)
+    has_coverage = job.path(paths.COVERAGE) in _result_files(job)
+    applies = {
+        "scores": True,
+        "curve": len(experiment.training_networks) > 1,
+        "comparisons": len(experiment.models) > 1,
+        "targets": are_latencies,
+        "under_half": are_latencies,
+        "intervals": has_coverage and any(model.has_intervals for model in experiment.models),
+        "dataset": _is_summarised(job),
+    }
+    return [kind for kind in applies if applies[kind]]
+
+
+def table_keys(job: Job) -> list[str]:
+    """The report's tables. One of the study is named `<kind>`, and an experiment's `<kind>-<experiment>`."""
+    study = job.study
+    applies = {
+        "claims": bool(study.bounds_comparison),
+        "balance": bool(balance_pairs(job)),
+        **dict.fromkeys(MHNET_TABLES, bool(study.mhnets)),
+        "searches": bool(study.searches),
+        "settings": True,
+    }
+    keys = [f"{kind}-{each.name}" for each in study.experiments for kind in _kinds_of_tables(job, each)]
+    return keys + [kind for kind in applies if applies[kind]]
+
+
+def table_files(job: Job) -> list[str]:
     return [
-        {
-            "heading": _subject(name, job).heading,
-            "caption": FIGURES[name].caption,
-            "width_in": getattr(job.config.figures, name).width_in,
-        }
-        for name in figure_names(job)
+        f"{job.path(paths.STUDY)}/tables/{key}.{end}" for key in table_keys(job) for end in ("tex", "csv")
     ]
+
+
+def report_inputs(job: Job) -> dict[str, list[str]]:
+    """It shows the PNG files. The others stand here so that whoever asks for the report gets them too."""
+    figures = figure_plan.figure_names(job)
+    beside = [job.path(each) for name in figures for each in figure_plan.files_beside_png(name, job.config)]
+    return table_inputs(job) | {
+        "png": [job.path(paths.figure_file(name, "png")) for name in figures],
+        "for_papers": beside + table_files(job),
+    }
 
 
 def study_settings(job: Job) -> dict[str, Any]:

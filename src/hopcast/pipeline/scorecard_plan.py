@@ -6,7 +6,7 @@ from typing import Any
 from hopcast.base.errors import HopcastError
 from hopcast.config.figures import FIGURES
 from hopcast.config.scorecard import FOLDER, ROLES, Scorecard
-from hopcast.pipeline import data_plan, model_plan, paths, report_plan
+from hopcast.pipeline import data_plan, figure_plan, model_plan, paths
 from hopcast.pipeline.paper_setups import departures
 from hopcast.pipeline.planned_job import Job
 
@@ -82,7 +82,7 @@ def _figures(job: Job) -> dict[str, Job]:
     figures: dict[str, Job] = {}
     for role, run in _runs(job).items():
         study = job.at(study=run.study.name)
-        drawn = report_plan.figure_names(study) if ROLES[role].figures else []
+        drawn = figure_plan.figure_names(study) if ROLES[role].figures else []
         figures |= {name: study for name in ROLES[role].figures if name in drawn}
     return figures
 

@@ -5,7 +5,9 @@ from typing import Any
 
 # From the palettes of Okabe and Ito and of Paul Tol, which stay apart for colour-blind readers. The baselines
 # have broken lines, and the marks tell the models apart in grey print.
+SIM2HW_PAPER = "Sim2HW paper"
 _OF_KINDS = {
+    SIM2HW_PAPER: ("#000000", "--", "*"),
     "hopcast": ("#0072B2", "-", "o"),
     "sim2hw": ("#D55E00", "-", "s"),
     "nc-gnn": ("#882255", "-", "D"),
@@ -19,19 +21,30 @@ _OF_KINDS = {
     "queueing": ("#A6A6A6", "--", "+"),
 }
 _SPARE = (
-    ("#999933", "-", "<"),
-    ("#8C510A", "-", "p"),
-    ("#88CCEE", "-", "X"),
-    ("#AA4499", "-", "h"),
-    ("#44AA99", "-", ">"),
-    ("#117733", "-", "d"),
-    ("#CC6677", "-", "*"),
-    ("#DDCC77", "-", "H"),
+    ("#999933", "<"),
+    ("#8C510A", "p"),
+    ("#88CCEE", "X"),
+    ("#AA4499", "h"),
+    ("#44AA99", ">"),
+    ("#117733", "d"),
+    ("#CC6677", "*"),
+    ("#DDCC77", "H"),
+    ("#6699CC", "1"),
+    ("#661100", "8"),
+    ("#EE3377", "2"),
+    ("#225555", "P"),
 )
+# With more models than spare colours, the dashes tell them apart.
+_DASHES = ("-", "--", ":", "-.")
 
 
 def model_style(name: str, models: Sequence[str] = ()) -> dict[str, Any]:
     """For matplotlib's `plot`. `models` are all names of the study, in the order of its config."""
     others = [each for each in dict.fromkeys([*models, name]) if each not in _OF_KINDS]
-    colour, dashes, marker = _OF_KINDS.get(name) or _SPARE[others.index(name) % len(_SPARE)]
+    if name in _OF_KINDS:
+        colour, dashes, marker = _OF_KINDS[name]
+    else:
+        rounds, place = divmod(others.index(name), len(_SPARE))
+        colour, marker = _SPARE[place]
+        dashes = _DASHES[rounds % len(_DASHES)]
     return {"color": colour, "linestyle": dashes, "marker": marker}

@@ -45,12 +45,17 @@ class Cell:
     text: str
     aside: str
     is_bold: bool
-    is_prose: bool
+    column: "Column"
 
     @property
     def latex(self) -> str:
         text = rf"\textbf{{{escaped(self.text)}}}" if self.is_bold else escaped(self.text)
-        return rf"{text} {{\scriptsize {escaped(self.aside)}}}" if self.aside else text
+        if not self.aside:
+            return text
+        aside = rf"{{\scriptsize {escaped(self.aside)}}}"
+        if self.column.is_stacked:
+            return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\{aside}\end{{tabular}}"
+        return f"{text} {aside}"
 
 
 @dataclass(frozen=True)
@@ -60,15 +65,19 @@ class Column:
     """Like '{mape_percent:.1f}', of a row's fields. A field's name may hold dots and hyphens."""
     aside: str = ""
     """A pattern for small type after it, such as an interval."""
+    is_stacked: bool = False
+    """Whether the aside stands below, which keeps a table of many columns narrow."""
     is_prose: bool = False
     """Whether it is left-aligned, and wraps."""
+    is_name: bool = False
+    """Whether it is left-aligned on one line, as the first column is anyway."""
     bold_if: str = ""
     """The field that is true in the rows where it is bold."""
 
     def cell(self, row: Row) -> Cell:
         flag = row.get(self.bold_if)
         is_bold = bool(pd.notna(flag) and flag)
-        return Cell(_filled(self.pattern, row), _filled(self.aside, row), is_bold, self.is_prose)
+        return Cell(_filled(self.pattern, row), _filled(self.aside, row), is_bold, self)
 
 
 @dataclass(frozen=True)
@@ -78,6 +87,8 @@ class ReportTable:
     caption: str
     columns: Sequence[Column]
     rows: Sequence[Row]
+    labels: str = ""
+    """Where the true values came from. The files say so, as the page does at its top."""
 
     @property
     def cells(self) -> list[list[Cell]]:
@@ -92,14 +103,19 @@ class ReportTable:
         """The fields that it shows, unrounded."""
         patterns = [pattern for column in self.columns for pattern in (column.pattern, column.aside)]
         fields = dict.fromkeys(field for pattern in patterns for field in _fields(pattern))
-        return pd.DataFrame(map(dict, self.rows), columns=list(fields), dtype=object)
+        values = pd.DataFrame(
+            {field: [row.get(field) for row in self.rows] for field in fields}, dtype=object
+        )
+        return values.assign(labels=self.labels) if self.labels else values
 
     @property
     def latex(self) -> str:
         """A `tabular` for the package booktabs. The caption is a comment above it."""
         heading = " & ".join(escaped(column.heading) for column in self.columns)
+        caption = f"{self.caption} Labels: {self.labels}." if self.labels else self.caption
+        comment = textwrap.wrap(escaped(caption), 100, break_long_words=False, break_on_hyphens=False)
         lines = [
-            *(f"% {line}" for line in textwrap.wrap(escaped(self.caption), 100, break_long_words=False)),
+            *(f"% {line}" for line in comment),
             rf"\begin{{tabular}}{{{self._alignments()}}}",
             r"\toprule",
             rf"{heading} \\",
@@ -115,7 +131,11 @@ class ReportTable:
         left_over = 0.9 - _SHARE_OF_A_NARROW_COLUMN * (len(self.columns) - prose_count)
         share = max(left_over / max(prose_count, 1), _LEAST_SHARE_OF_PROSE)
         return "".join(
-            rf"p{{{share:.2f}\linewidth}}" if column.is_prose else "r" if number else "l"
+            rf"p{{{share:.2f}\linewidth}}"
+            if column.is_prose
+            else "l"
+            if column.is_name or number == 0
+            else "r"
             for number, column in enumerate(self.columns)
         )
 

@@ -14,9 +14,10 @@ def _as_text(value: object) -> object:
 
 def without_formulas(frame: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before each text that a spreadsheet would run as a formula."""
-    texts = frame.select_dtypes(exclude=["number", "bool"])
-    guarded = {str(name): column.map(_as_text) for name, column in texts.items()}
-    return frame.assign(**guarded).rename(columns=_as_text)
+    guarded = frame.copy()
+    for name, column in frame.select_dtypes(exclude=["number", "bool"]).items():
+        guarded[name] = pd.Series(map(_as_text, column), column.index, object)
+    return guarded.rename(columns=_as_text)
 
 
 def write_spreadsheet(frame: pd.DataFrame, path: StrPath) -> None:

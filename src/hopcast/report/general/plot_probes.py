@@ -2,30 +2,35 @@
 
 from collections.abc import Sequence
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+import pandas as pd
 
-from hopcast.config.figure_settings import WideFigure
+from hopcast.config.figure_settings import ProbesFigure
+from hopcast.report.canvas import Canvas
 from hopcast.report.model_colours import model_style
-from hopcast.report.style import Paths, credit_labels
+from hopcast.report.style import Paths
+from hopcast.report.ticks import number_ticks
 from hopcast.tables.table import read_one_csv
 
 # Column, axis label, and where the axis starts.
-PANELS = (
-    ("mape_percent", "Mean error, MAPE (%)", 0),
-    ("mdape_percent", "Median error, MdAPE (%)", 0),
-    ("ratio", "Interval, upper end / lower end", 1),
-)
+PANELS = {
+    "mape": ("mape_percent", "Mean error, MAPE (%)", 0),
+    "mdape": ("mdape_percent", "Median error, MdAPE (%)", 0),
+    "interval": ("ratio", "Interval, upper end / lower end", 1),
+}
 
 
-def draw(canvas: Figure, settings: WideFigure, probes: Paths, model: str, models: Sequence[str]) -> None:
+def draw(
+    canvas: Canvas, settings: ProbesFigure, probes: Paths, model: str, models: Sequence[str]
+) -> pd.DataFrame:
     sweep = read_one_csv(probes)
-    credit_labels(canvas, sweep["labels"].iloc[0])
-    for axes, (column, label, start) in zip(canvas.subplots(1, len(PANELS)), PANELS, strict=True):
+    canvas.labels = sweep["labels"].iloc[0]
+    panels = [PANELS[name] for name in settings.panels]
+    for axes, (column, label, start) in zip(canvas.panels(len(panels), 1.6), panels, strict=True):
         for choice, rows in sweep.groupby("choice"):
             style = model_style(model, models)
             style |= {"linestyle": "--", "markerfacecolor": "white"} if choice == "random" else {}
             axes.plot(rows["probes"], rows[column], label=f"{model}, with {choice} flows", **style)
         axes.set(xlabel="Measured flows per network", ylabel=label, ylim=(start, None))
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    canvas.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+        number_ticks(axes.xaxis, are_whole=True)
+    canvas.add_key()
+    return sweep.assign(model=model)[["model", "choice", "probes", *(column for column, _, _ in panels)]]

@@ -3,40 +3,49 @@
 from collections.abc import Sequence
 
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from hopcast.config.figure_settings import WideFigure
+from hopcast.config.figure_settings import ModelsFigure
+from hopcast.report.canvas import Canvas
 from hopcast.report.model_colours import model_style
-from hopcast.report.style import Paths, credit_labels
+from hopcast.report.shown_scores import Shown
+from hopcast.report.style import Paths
+from hopcast.report.ticks import number_ticks
 from hopcast.tables.table import read_csv
 
 
 def draw(
-    canvas: Figure,
-    settings: WideFigure,
+    canvas: Canvas,
+    settings: ModelsFigure,
     trials: Paths,
     search_names: Sequence[str],
     searched: Sequence[str],
+    shown: Shown,
     models: Sequence[str],
-) -> None:
-    searches = dict(zip(search_names, map(read_csv, trials), strict=True))
-    errors = pd.concat(searches.values())["validation_error"].dropna()
-    credit_labels(canvas, next(iter(searches.values()))["labels"].iloc[0])
-    axes = canvas.subplots()
-    axes.set(xlabel="Trial", ylabel="Validation error (%)")
+) -> pd.DataFrame:
+    table = pd.concat(
+        read_csv(path).assign(search=name, model=model)
+        for path, name, model in zip(trials, search_names, searched, strict=True)
+        if model in {each["model"] for each in shown}
+    )
+    canvas.labels = table["labels"].iloc[0]
+    table = table[["search", "model", "trial", "random", "validation_error"]]
+    errors = table["validation_error"].dropna()
+    (axes,) = canvas.panels(1)
     if errors.empty:
         axes.set_title("The search was skipped")
-        return
-    top = min(errors.max(), 2 * errors.min())
-    for model, (name, rows) in zip(searched, searches.items(), strict=True):
-        style = model_style(model, models)
-        shown = rows["validation_error"].clip(upper=top)
-        faces = rows["random"].map({True: "white", False: style["color"]})
-        axes.scatter(
-            rows["trial"], shown, 14, faces.tolist(), marker=style["marker"], edgecolors=style["color"]
-        )
-        best = shown.cummin().ffill()
-        axes.step(rows["trial"], best, where="post", color=style["color"], label=f"{name}: best so far")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    canvas.legend(loc="outside upper center", ncols=2)
+        axes.axis("off")
+        return table
+    for (_, model), rows in table.groupby(["search", "model"], sort=False):
+        style = model_style(str(model), models)
+        # Searches on other networks have other errors, so each has a limit of its own.
+        clipped = rows["validation_error"].clip(upper=2 * rows["validation_error"].min())
+        for is_random, own in clipped.groupby(rows["random"]):
+            face = "white" if is_random else style["color"]
+            trial = rows["trial"][own.index]
+            axes.plot(trial, own, style["marker"], color=style["color"], markerfacecolor=face, mew=0.7)
+        best = clipped.cummin().ffill()
+        axes.step(rows["trial"], best, where="post", color=style["color"], label=f"{model}: best so far")
+    axes.set(xlabel="Trial", ylabel="Validation error (%)")
+    number_ticks(axes.xaxis, are_whole=True)
+    canvas.add_key()
+    return table

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from hopcast.base.error_measures import mae_points
+from hopcast.evaluation.curves import at_largest_size
 from hopcast.evaluation.evaluate import paired_gap
 from hopcast.report.netcalc.claims import CANNOT_TELL, verdict_on, why_undecided
 from hopcast.tables.statistics import MHNET_TARGETS
@@ -33,6 +34,7 @@ PAPER_OVERLAP = {
 
 def r_squared_table(metrics: pd.DataFrame, models: Mapping[str, str]) -> pd.DataFrame:
     """The paper's Table 1. `models` names each experiment's MHNet."""
+    metrics = at_largest_size(metrics)
     is_mhnet = metrics["model"] == metrics["experiment"].map(dict(models))
     rows = metrics[is_mhnet & metrics["target"].isin(MHNET_TARGETS)]
     paper = {
@@ -62,7 +64,7 @@ def interpretation_table(experiments: Mapping[str, pd.DataFrame]) -> pd.DataFram
 
 def balance_table(predictions: pd.DataFrame, pairs: Sequence[Sequence[str]]) -> pd.DataFrame:
     """The loss's MAE with and without Algorithm 1, for each (experiment, balanced model, other model)."""
-    losses = predictions[predictions["target"] == "loss"].dropna(subset="actual")
+    losses = at_largest_size(predictions[predictions["target"] == "loss"]).dropna(subset="actual")
     rows = []
     for experiment, balanced_model, plain_model in pairs:
         own = losses[losses["experiment"] == experiment]

@@ -1,19 +1,26 @@
 """Activations and measured memory for one network: the MHNet paper's Figure 8."""
 
-from matplotlib.figure import Figure
+import pandas as pd
 
-from hopcast.config.figure_settings import FigureSettings
-from hopcast.report.mhnet.cost_bars import MILLION, add_legend, counted_bars, measured_bars
+from hopcast.config.figure_settings import ActivationsFigure
+from hopcast.report.canvas import Canvas
+from hopcast.report.mhnet.cost_bars import MILLION, counted_bars, measured_bars
 from hopcast.report.style import Paths
 from hopcast.tables.table import read_one_csv
 
 
 def draw(
-    canvas: Figure, settings: FigureSettings, activations: Paths, costs: Paths, differences: str
-) -> None:
-    left, right = canvas.subplots(1, 2)
-    counted_bars(
-        left, read_one_csv(activations), "activations", "Activations per network (millions)", differences
-    )
-    measured_bars(right, read_one_csv(costs), "saved_bytes", MILLION, "Measured: kept for training (MB)")
-    add_legend(canvas, left)
+    canvas: Canvas, settings: ActivationsFigure, activations: Paths, costs: Paths, differences: str
+) -> pd.DataFrame:
+    drawn = []
+    for axes, panel in zip(canvas.panels(len(settings.panels)), settings.panels, strict=True):
+        if panel == "counted":
+            label = "Activations per network (millions)"
+            drawn.append(
+                counted_bars(canvas, axes, read_one_csv(activations), "activations", label, differences)
+            )
+        else:
+            label = "Measured: kept for training (MB)"
+            drawn.append(measured_bars(canvas, axes, read_one_csv(costs), "saved_bytes", MILLION, label))
+    canvas.add_key()
+    return pd.concat(drawn)

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
-from matplotlib.figure import Figure
+import pandas as pd
 
-from hopcast.config.figure_settings import WideFigure
+from hopcast.config.figure_settings import ExperimentsFigure
+from hopcast.evaluation.curves import at_largest_size
 from hopcast.evaluation.evaluate import measure_of
+from hopcast.report.bars import LEAST_BAR_PT, grouped_bars
+from hopcast.report.canvas import Canvas
 from hopcast.report.model_colours import model_style
-from hopcast.report.style import Paths, credit_labels, grouped_bars, log_if_wide
-from hopcast.tables.table import all_sources, read_one_csv
+from hopcast.report.shown_scores import MEASURES, Shown, draw_no_scores, drawn_numbers, read_scores
+from hopcast.report.style import Paths, log_if_wide
 
 AXES = {
     "mean_s": "Delay MAPE (%)",
@@ -17,19 +20,26 @@ AXES = {
 }
 
 
-def draw(canvas: Figure, settings: WideFigure, metrics: Paths, models: Sequence[str], target: str) -> None:
-    table = read_one_csv(metrics)
-    rows = table[table["target"] == target]
-    axes = canvas.subplots()
-    axes.set_ylabel(AXES[target])
+def draw(
+    canvas: Canvas,
+    settings: ExperimentsFigure,
+    metrics: Paths,
+    shown: Shown,
+    models: Sequence[str],
+    target: str,
+) -> pd.DataFrame:
+    rows = at_largest_size(read_scores(canvas, metrics, shown))
+    rows = rows[rows["target"] == target]
     if rows.empty:
-        axes.set_title("No held-out flow has this label")
-        return
-    credit_labels(canvas, all_sources(rows["labels"]))
-    measure, unit = measure_of(target)
-    columns = [f"{measure}{end}_{unit}" for end in ("", "_low", "_high")]
-    scores = rows.set_index(["experiment", "model"]).reindex(columns=columns)
-    errors, low, high = (scores[column].unstack(sort=False) for column in columns)
-    grouped_bars(axes, errors, [model_style(str(model), models)["color"] for model in errors], (low, high))
-    log_if_wide(axes, "y", errors)
-    canvas.legend(loc="outside upper center", ncols=min(6, errors.shape[1]))
+        return draw_no_scores(canvas)
+    measure = MEASURES[measure_of(target)[0]]
+    bars = rows[["model", *measure.columns]].set_axis(["name", "value", "low", "high"], axis=1)
+    colours = {model: model_style(model, models)["color"] for model in rows["model"]}
+    sizes = rows.groupby("experiment", sort=False).size()
+    for axes, experiments in canvas.rows_of_groups(list(sizes.index), LEAST_BAR_PT * sizes.max()):
+        places = rows["experiment"].map({name: place for place, name in enumerate(experiments)})
+        grouped_bars(canvas, axes, bars.assign(place=places).dropna(subset="place"), colours)
+        axes.set_ylabel(AXES[target])
+    log_if_wide(canvas.axes[0], "y", bars["value"])
+    canvas.add_key()
+    return drawn_numbers(rows, [measure])

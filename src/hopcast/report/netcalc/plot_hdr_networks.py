@@ -1,22 +1,23 @@
 """The labelled latency of every network, with the tail stretched."""
 
-from matplotlib.figure import Figure
+from typing import Any
+
+import pandas as pd
 
 from hopcast.config.figure_settings import FigureSettings
 from hopcast.features.shards import Shards
+from hopcast.report.canvas import Canvas
 from hopcast.report.style import (
     BLUE,
     ORANGE,
     US_PER_S,
     Paths,
-    credit_labels,
-    percentile_ticks,
-    plain_log_ticks,
 )
+from hopcast.report.ticks import percentile_ticks
 from hopcast.tables.statistics import QUANTILES, is_supported
 
 
-def draw(canvas: Figure, settings: FigureSettings, features: Paths) -> None:
+def draw(canvas: Canvas, settings: FigureSettings, features: Paths) -> pd.DataFrame:
     networks = Shards.at(features).joined()
     flows = networks.flows
     usual_packets = flows["packets"].astype(float).median()
@@ -26,16 +27,17 @@ def draw(canvas: Figure, settings: FigureSettings, features: Paths) -> None:
         if flows[name].notna().any() and is_supported(name, usual_packets)
     }
     positions = [1 / (1 - level) for level in levels.values()]
-    latencies_us = flows[list(levels)] * US_PER_S
-    credit_labels(canvas, networks.sources["labels"])
-    axes = canvas.subplots()
-    lines = axes.loglog(
-        positions, latencies_us.groupby(flows["network"]).median().T, color=BLUE, alpha=0.3, linewidth=0.6
-    )
+    latencies_s = flows[list(levels)]
+    by_network = latencies_s.groupby(flows["network"]).median()
+    overall = pd.DataFrame({"overall median": latencies_s.median(), "slowest flow": latencies_s.max()})
+    canvas.labels = networks.sources["labels"]
+    (axes,) = canvas.panels(1)
+    lines = axes.loglog(positions, by_network.T * US_PER_S, color=BLUE, alpha=0.3, linewidth=0.6)
     lines[0].set_label("a network's median")
-    axes.loglog(positions, latencies_us.median(), color=ORANGE, marker="o", label="overall median")
-    axes.loglog(positions, latencies_us.max(), color="black", linestyle=":", label="slowest flow")
+    styles: list[dict[str, Any]] = [{"color": ORANGE, "marker": "o"}, {"color": "black", "linestyle": ":"}]
+    for (name, values_s), style in zip(overall.items(), styles, strict=True):
+        axes.loglog(positions, values_s * US_PER_S, label=name, **style)
     percentile_ticks(axes.xaxis)
-    plain_log_ticks(axes.yaxis)
     axes.set(xlabel="Percentile of a flow's packets", ylabel="Latency (µs)")
-    canvas.legend(loc="outside upper center", ncols=3, columnspacing=1, handlelength=1.5)
+    canvas.add_key()
+    return pd.concat([overall.T, by_network]).reset_index(names="curve")

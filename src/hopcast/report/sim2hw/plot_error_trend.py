@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from hopcast.config.figure_settings import ErrorTrendFigure
 from hopcast.features.shards import Shards
+from hopcast.report.canvas import Canvas
 from hopcast.report.model_colours import model_style
-from hopcast.report.prediction_errors import Errors, interval
-from hopcast.report.style import WIDE_RATIO, Paths, credit_labels, log_if_wide, plain_log_ticks
+from hopcast.report.prediction_errors import BAND, Errors, interval
+from hopcast.report.style import WIDE_RATIO, Paths, banded_line, fit_to_lines
 from hopcast.tables.latency_tables import FLOW_KEY
 from hopcast.tables.statistics import LATENCIES, short_name
 
@@ -29,51 +29,46 @@ def binned(rows: pd.DataFrame, column: str, bins: int) -> pd.DataFrame:
     flows = rows.groupby(list(FLOW_KEY), as_index=False)[[column, "error_percent"]].mean()
     groups = flows.groupby((flows[column].rank(method="min") - 1) * bins // len(flows))
     points = [(own[column].mean(), own["error_percent"].mean(), *interval(own, np.mean)) for _, own in groups]
-    return pd.DataFrame(points, columns=[column, "error_percent", "low", "high"])
+    return pd.DataFrame(points, columns=[column, *BAND])
 
 
-def tail_targets(targets: Sequence[str]) -> list[str]:
-    """The median, p99 and the highest quantile, filled up to three from the tail down."""
+def usual_targets(targets: Sequence[str]) -> list[str]:
+    """The minimum, the median, p99 and the highest quantile, filled up to four from the tail down."""
     rising: list[str] = [name for name in LATENCIES if name in targets and name != "max_s"] or list(targets)
-    chosen = list(dict.fromkeys(name for name in ("p50_s", "p99_s", *reversed(rising)) if name in targets))[
-        :3
-    ]
-    return sorted(chosen, key=rising.index)
+    wanted = dict.fromkeys(("min_s", "p50_s", "p99_s", *reversed(rising)))
+    return sorted([name for name in wanted if name in targets][:4], key=rising.index)
 
 
 def draw(
-    canvas: Figure,
+    canvas: Canvas,
     settings: ErrorTrendFigure,
     predictions: Paths,
+    paper_predictions: Paths,
     features: Paths,
     models: Sequence[str],
     column: str,
-) -> None:
-    errors = Errors.read(predictions)
-    flows = Shards.at(features).flows()
+) -> pd.DataFrame:
+    errors = Errors.read(predictions, paper_predictions if settings.paper else ())
+    flows = Shards.at(features).flows()[[*FLOW_KEY, column]]
     name, factor = PROPERTIES[column]
-    targets = settings.targets or tail_targets(errors.targets)
-    credit_labels(canvas, errors.labels)
-    panels = canvas.subplots(1, len(targets), sharey=True, squeeze=False)[0]
-    drawn: list[float] = []
-    lines = {}
+    targets = errors.targets(settings.targets or usual_targets(errors.targets()))
+    canvas.labels = errors.labels
+    panels = canvas.panels(len(targets), 1.6, sharex=True, sharey=True)
+    drawn = []
     for axes, target in zip(panels, targets, strict=True):
         for model, rows in errors.by_model.items():
-            joined = rows[rows["target"] == target].merge(flows[[*FLOW_KEY, column]], validate="many_to_one")
+            joined = rows[rows["target"] == target].merge(flows, validate="many_to_one")
             if joined.empty:
                 continue
             points = binned(joined, column, settings.bins)
-            style = model_style(model, models)
-            across = points[column] * factor
-            (lines[model],) = axes.plot(across, points["error_percent"], label=model, **style)
-            axes.fill_between(
-                across, points["low"], points["high"], color=style["color"], alpha=0.1, linewidth=0
+            banded_line(
+                axes, points[column] * factor, points[BAND], label=model, **model_style(model, models)
             )
-            drawn += [*points["error_percent"], *points["high"]]
-        axes.set(title=short_name(target), xlabel=name)
-        if column == "rate_bps" and flows[column].max() > WIDE_RATIO * flows[column].min():
-            axes.set_xscale("log")
-            plain_log_ticks(axes.xaxis, most=4)
-    panels[0].set_ylabel("Mean relative error (%)")
-    log_if_wide(panels[0], "y", drawn)
-    canvas.legend(handles=list(lines.values()), loc="outside upper center", ncols=4)
+            drawn.append(points.assign(target=target, model=model))
+        axes.set(title=short_name(target), xlabel=name, ylabel="Mean relative error (%)")
+    table = pd.concat(drawn)
+    if column == "rate_bps" and table[column].max() > WIDE_RATIO * table[column].min():
+        panels[0].set_xscale("log")
+    fit_to_lines(panels[0], table["error_percent"])
+    canvas.add_key()
+    return table[["target", "model", column, *BAND]]
