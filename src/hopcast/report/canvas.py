@@ -141,7 +141,8 @@ class Canvas(Figure):
 
     def _lay_out(self) -> None:
         for text in self.findobj(Text):
-            text.set_linespacing(LINE_SPACING)
+            if "\n" in text.get_text():
+                text.set_linespacing(LINE_SPACING)
         pad_in = _MARGIN_PT / POINTS_PER_INCH
         ConstrainedLayoutEngine(h_pad=pad_in, w_pad=pad_in, hspace=0, wspace=0).execute(self)
 

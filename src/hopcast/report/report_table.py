@@ -54,7 +54,7 @@ class Cell:
             return text
         aside = rf"{{\scriptsize {escaped(self.aside)}}}"
         if self.column.is_stacked:
-            return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\{aside}\end{{tabular}}"
+            return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\[-3pt]{aside}\end{{tabular}}"
         return f"{text} {aside}"
 
 

@@ -24,6 +24,8 @@ _DASHES = ("-", "--", ":", "-.")
 _MARKERS = "os^Dv"
 WIDE_RATIO = 20
 _BAND_ROOM = 1.5
+# More bands in a panel would blur into one, so only the first line keeps its band.
+_MOST_BANDS = 6
 # Both come with matplotlib, so a figure is the same on every machine. STIX looks like Times.
 _FONTS = {"sans": ["DejaVu Sans"], "serif": ["STIXGeneral", "DejaVu Sans"]}
 _STYLE: dict[Any, Any] = {
@@ -94,6 +96,9 @@ def banded_line(axes: Axes, across: ArrayLike, values: pd.DataFrame, **style: An
     middle, low, high = values.to_numpy(np.float64).T
     axes.plot(across, middle, **style)
     axes.fill_between(across, low, high, color=style["color"], alpha=0.1, linewidth=0)
+    if len(axes.collections) > _MOST_BANDS:
+        for band in axes.collections[1:]:
+            band.set_visible(False)
 
 
 def log_if_wide(axes: Axes, which: Literal["x", "y"], values: ArrayLike) -> None:

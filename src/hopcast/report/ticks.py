@@ -94,9 +94,7 @@ def number_ticks(axis: Axis, are_whole: bool = False, given: Sequence[float] = (
 
 def percentile_ticks(axis: Axis) -> None:
     """Label a logarithmic axis of 1 / (1 - quantile) with the percentiles."""
-    reached = {
-        place: name for place, name in _PERCENTILES.items() if place <= 1.01 * axis.get_data_interval()[1]
-    }
+    reached = {place: name for place, name in _PERCENTILES.items() if place <= axis.get_view_interval()[1]}
     axis.set_ticks(list(reached), list(reached.values()))
 
 
