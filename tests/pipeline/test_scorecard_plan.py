@@ -44,6 +44,12 @@ def test_the_long_runs_join_in_either_order(papers):
     assert "all-analyses" in scorecard_plan.runs(job_of("tools", "papers"))
 
 
+def test_a_figures_targets_need_only_be_in_the_studies_that_draw_it():
+    job_of("papers", figures={"error_cdf": {"targets": ["p75_s"]}})
+    with pytest.raises(HopcastError, match=r"figures\.error_cdf: study hvnet"):
+        job_of("papers", figures={"error_cdf": {"targets": ["p90_s"]}})
+
+
 def test_a_run_says_how_it_falls_short_of_its_paper(papers):
     def departures(job):
         return {role: " ".join(run["departures"]) for role, run in scorecard_plan.runs(job).items()}

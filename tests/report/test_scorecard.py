@@ -13,6 +13,7 @@ from hopcast.report.scorecard.rules import Gap, Value
 from hopcast.report.scorecard.run import Run
 from hopcast.report.scorecard.sheets import Sheet, read_sheets, write_sheets
 from hopcast.report.scorecard.tables import every_comparison, paper_table
+from hopcast.report.study_report import Picture
 
 CLAIMS = [claim for paper in PAPERS for claim in paper.claims]
 
@@ -148,7 +149,7 @@ def test_the_files_show_the_numbers_and_keep_names_as_text(run, tmp_path):
         rf"a\_b$<$i$>$ minus rnn: {table['value'][0]:+.1f} ({table['low'][0]:+.1f} to"
         in paper_table(sheets[0]).latex
     )
-    (tmp_path / "f.png").write_bytes(b"png")
-    write_scorecard(sheets, [tmp_path / "f.png"], {"delay_error": "A caption."}, tmp_path / "s.html")
+    (tmp_path / "delay_error.png").write_bytes(b"png")
+    write_scorecard(sheets, [Picture(tmp_path / "delay_error.png", "", "A caption.", 3)], tmp_path / "s.html")
     page = (tmp_path / "s.html").read_text(encoding="utf-8")
     assert "a_b&lt;i&gt;" in page and "Not reproduced" in page and 'href="#figure-delay_error"' in page

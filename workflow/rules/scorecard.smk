@@ -41,7 +41,7 @@ rule write_scorecard:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        captions=planned(scorecard_plan.captions),
+        pictures=planned(scorecard_plan.pictures),
         code=code("write_scorecard"),
     script:
         "../scripts/write_scorecard.py"

@@ -40,7 +40,7 @@ class Config(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         check_unique("study name", (study.name for study in self.studies))
-        self.figures.check(self.studies)
         if self.scorecard:
             self.scorecard.check(self.studies)
+        self.figures.check(self.scorecard.with_figures(self.studies) if self.scorecard else self.studies)
         return self

@@ -58,7 +58,7 @@ ROLES = {
     "mhnet-u": Role("mhnet"),
     **{kind: Role(kind) for kind in ("routenet-fermi", "rnn", "gat")},
     **dict.fromkeys(TRAFFIC_MODELS, Role("mhnet", _INTERPRETED)),
-    "whole-budget": Role("mhnet", _SCORED),
+    "whole-budget": Role("mhnet", _SCORED, ("training_budget",)),
 }
 
 if TYPE_CHECKING:
@@ -86,6 +86,11 @@ class Scorecard(Settings):
         for runs in self.long_runs.values():
             found |= {role: path for role, path in runs.items() if path.partition("/")[0] in names}
         return found
+
+    def with_figures(self, studies: Sequence[Study]) -> list[Study]:
+        """Return the studies that run whole, and those whose figures the page shows."""
+        shown = {path.partition("/")[0] for role, path in self.runs.items() if ROLES[role].figures}
+        return [study for study in studies if study.name in shown or study.name not in self.studies]
 
     def check(self, studies: Sequence[Study]) -> None:
         """Raise a ValueError unless it suits the config's studies."""

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from hopcast.base.errors import HopcastError
-from hopcast.config.figures import FIGURES
 from hopcast.config.scorecard import FOLDER, ROLES, Scorecard
 from hopcast.pipeline import data_plan, figure_plan, model_plan, paths
 from hopcast.pipeline.paper_setups import departures
@@ -91,6 +90,10 @@ def figure_files(job: Job) -> list[str]:
     return [study.path(paths.figure_file(name, "png")) for name, study in _figures(job).items()]
 
 
-def captions(job: Job) -> dict[str, str]:
-    """Return the caption of each of `figure_files`, by the figure's key."""
-    return {name: FIGURES[name].caption for name in _figures(job)}
+def pictures(job: Job) -> list[dict[str, Any]]:
+    """Return the heading, the caption and the width of each of `figure_files`."""
+    described = []
+    for name, study in _figures(job).items():
+        of_study = dict(zip(figure_plan.figure_names(study), figure_plan.report_figures(study), strict=True))
+        described.append(of_study[name])
+    return described

@@ -185,6 +185,7 @@ MHNET = Paper(
             "R² on all-multiplexed traffic, after the paper's whole budget",
             partial(_r_squared, "all-multiplexed"),
             ("whole-budget",),
+            "training_budget",
         ),
         Claim("Table 2", "Operations of each stage", partial(_stages, "flops", 96), MAIN, needs_seeds=False),
         Claim(
