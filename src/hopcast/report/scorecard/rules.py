@@ -13,7 +13,8 @@ RULES: dict[RuleName, str] = {
     "equal": "Ours differs from the paper's value by less than one unit of the last digit that it prints.",
     "near": f"Ours is within {MARGIN:.0%} of the paper's value. Up to {WIDE_MARGIN:.0%} passes if our "
     "interval holds the paper's value.",
-    "reaches": "Ours is better than the paper's value, or near it. For R², the margins are shares of 1 − R².",
+    "reaches": "Ours is better than the paper's value, or near it. "
+    "For R², IoU and Γ, the margins are shares of the gap to 1.",
     "lower": "The whole interval of the gap lies below zero.",
     "higher": "The whole interval of the gap lies above zero.",
     "no worse": f"The first error is at most {MARGIN:.0%} above the second, and the gap's interval stays "
@@ -126,8 +127,9 @@ def reaches_error(what: str, paper: float, ours: Value, beside: str = "") -> Che
 
 
 def reaches_share(what: str, paper: float, ours: Value, beside: str = "") -> Check:
-    miss = _miss(paper, ours, paper)
-    fault = f"it is {-miss:.0%} below the paper's" if miss < 0 else ""
+    """For a share that the paper rounds to two digits, which leaves little of the gap from 0.99 to 1."""
+    least = paper - 0.005
+    fault = f"it is {paper - ours.value:.2f} below the paper's" if _miss(least, ours, 1 - least) < 0 else ""
     return Check(what, f"{paper:.2f}", ours, ".2f", "reaches", fault, beside)
 
 
