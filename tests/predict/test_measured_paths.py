@@ -9,6 +9,7 @@ import yaml
 from hopcast import api
 from hopcast.base.errors import HopcastError
 from hopcast.calibrate import trial_runs
+from hopcast.calibrate.unexplained import Unexplained
 from hopcast.formats.equipment_file import equipment_text, parse_equipment
 from hopcast.network.equipment import Device, Equipment
 from hopcast.network.evidence import Calibration, FitEvidence
@@ -175,6 +176,17 @@ def test_pings_that_queue_behind_a_part_of_a_nodes_packets_say_nothing_of_its_ot
     assert row["verdict"] == "cannot tell" and "another core" in row["reason"]
     predict("a-b", flows, logs, command=api.plan, breaks="breaks.csv", effort=0.02)
     assert "another core" in Path("breaks.csv").read_text()
+
+
+def test_only_a_summary_with_its_minimum_shows_that_its_waits_are_no_queue():
+    def queue_like_s(**measured):
+        path = MeasuredPath(
+            "a-b", ("a", "b"), ("b", "a"), 448, 0, (0.1, 0.1), (500, 500), 1e-4, True, 1e-4, measured, {}, {}
+        )
+        return Unexplained(path).queue_like_s
+
+    assert queue_like_s(mean_s=0.010, p99_s=0.0136) == pytest.approx(1e-3, rel=0.3)
+    assert queue_like_s(mean_s=0.010, p99_s=0.0136, min_s=0.005) == 0
 
 
 def test_a_plan_takes_the_measurements_too():

@@ -28,6 +28,8 @@ MOST_NAMED = 5
 ORDINARY_NODE_S = 100e-6
 # Noise, such as the delays of several nodes, has a p90 of at most this many times its p25. A queue has more.
 MOST_NOISE_RATIO = 2
+# The p90 of a queue's waits lies about this many times their mean above their middle.
+RISE_TO_P90 = 1.5
 # Where TCP fills a port to the first share, its simulated waits may be off by the second.
 FULL_LOAD = 0.95
 TCP_ERROR = 0.1
@@ -167,6 +169,8 @@ class Unexplained:
         p90_s = _first_known(p90_s, (middle_s + p99_s) / 2, by_jitter_s, 2.3 * middle_s, 0)
         p25_s = _first_known(p25_s, middle_s - (p90_s - middle_s) / 2)
         beyond_noise_s = p90_s - MOST_NOISE_RATIO * max(p25_s, 0)
+        if self.path.measured.keys().isdisjoint(("min_s", "p25_s")):  # nothing shows that it is noise
+            beyond_noise_s = max(beyond_noise_s, (p90_s - middle_s) / RISE_TO_P90)
         return max(min(_first_known(mean_s, p90_s / 2), beyond_noise_s), 0)
 
     @property

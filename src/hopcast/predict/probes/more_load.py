@@ -22,9 +22,9 @@ FULL_FRAME_BITS = 1538 * 8
 MOST_UNKNOWN_SHARE = 0.6
 # A nearly saturated node could explain any wait, if by chance. So it is guessed to be no busier than this.
 MOST_NODE_LOAD = 0.85
-# The core of the measured packets is guessed to have this share of its node's packets, or less if the floor
-# suggests that. All of them together keep at most the second number of cores busy.
-SHARE_OF_MEASURED_CORE = 1 / 3
+# The core of the measured packets is guessed to have each of these shares of its node's packets, and the one
+# that the floor suggests. All packets together keep at most so many cores busy.
+SHARES_OF_MEASURED_CORE = (1 / 3, 1 / 5)
 MOST_BUSY_CORES = 1.8
 # If the measured floor leaves room for it, a link may take this many times its stated sending time.
 MOST_SLOWNESS = 4.0
@@ -115,8 +115,8 @@ def added_by_other_core(wait_s: float, spare_s: float, nodes: int, measured: Por
     added = [np.zeros(len(TARGETS))]
     if not (wait_s and measured.packets_per_s):
         return added[0]
-    by_wait_s = min(_service_s(SHARE_OF_MEASURED_CORE * measured.packets_per_s, wait_s), spare_s / 2)
-    for service_s in (by_wait_s, spare_s / nodes):
+    by_shares_s = [_service_s(share * measured.packets_per_s, wait_s) for share in SHARES_OF_MEASURED_CORE]
+    for service_s in [*np.minimum(by_shares_s, spare_s / 2), spare_s / nodes]:
         own_load = 2 * wait_s / (service_s + 2 * wait_s)
         busy_cores = service_s * measured.packets_per_s
         if 2 * own_load < busy_cores < MOST_BUSY_CORES:
