@@ -144,7 +144,7 @@ class Canvas(Figure):
             if "\n" in text.get_text():
                 text.set_linespacing(LINE_SPACING)
         pad_in = _MARGIN_PT / POINTS_PER_INCH
-        ConstrainedLayoutEngine(h_pad=pad_in, w_pad=pad_in, hspace=0, wspace=0).execute(self)
+        ConstrainedLayoutEngine(h_pad=1.5 * pad_in, w_pad=pad_in, hspace=0, wspace=0).execute(self)
 
     def _room_pt(self, axes: Axes) -> tuple[float, float]:
         """Return the width and the height that the layout has given to a panel."""

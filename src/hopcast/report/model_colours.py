@@ -23,16 +23,17 @@ _OF_KINDS = {
 _SPARE = (
     ("#999933", "<"),
     ("#8C510A", "p"),
-    ("#88CCEE", "X"),
     ("#AA4499", "h"),
     ("#44AA99", ">"),
     ("#117733", "d"),
     ("#CC6677", "*"),
     ("#DDCC77", "H"),
-    ("#6699CC", "1"),
     ("#661100", "8"),
     ("#EE3377", "2"),
     ("#225555", "P"),
+    # These come last, since they are close to the colour of routenet-fermi.
+    ("#6699CC", "1"),
+    ("#88CCEE", "X"),
 )
 # With more models than spare colours, the dashes tell them apart.
 _DASHES = ("-", "--", ":", "-.")

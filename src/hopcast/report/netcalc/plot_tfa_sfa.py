@@ -21,7 +21,7 @@ def _beside_diagonal(
     limits = (points_us.min().min() / 1.3, points_us.max().max() * 1.3) if len(points_us) else (1, 10)
     axes.loglog(limits, limits, color=GREY, linewidth=0.7)
     for name, own, colour in ((above, points_us[is_above], ORANGE), (below, points_us[~is_above], BLUE)):
-        label = f"{name}: {len(own):,} flows"
+        label = f"{name}: {len(own):,} of {len(points_us):,} flows"
         axes.scatter(own["across"], own["up"], s=5, color=colour, alpha=0.6, linewidths=0, label=label)
     axes.set(xlim=limits, ylim=limits)
 
