@@ -67,6 +67,10 @@ wildcard_constraints:
 
 
 onstart:
+    # Snakemake's limit on jobs per second is for clusters. Under it, each finished job leaves a timer that
+    # plans all waiting jobs anew every second, which soon takes a core. No option turns it off.
+    if workflow.local_exec:
+        workflow.scheduler.job_rate_limiter = None
     with plain_errors():
         # A job on a cluster's node or in a conda environment has a PATH of its own, and checks for itself.
         jobs = [job for job in workflow.dag.needrun_jobs() if job.is_local and not USES_CONDA]
