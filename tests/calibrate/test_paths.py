@@ -8,10 +8,11 @@ import pytest
 from support import duplex
 
 from hopcast.calibrate import trial_runs
+from hopcast.calibrate.far_tail import with_measured_tail
 from hopcast.calibrate.held_latencies import with_holdings
-from hopcast.calibrate.measured_networks import MeasuredNetwork
+from hopcast.calibrate.measured_networks import MeasuredNetwork, Measurements
 from hopcast.calibrate.round_trips import with_round_trips
-from hopcast.calibrate.trial_runs import RunLength, simulated
+from hopcast.calibrate.trial_runs import RunLength, TrialRuns, simulated
 from hopcast.calibrate.whole_fit import Options, calibrate
 from hopcast.network.equipment import Device, Equipment, OwnLink
 from hopcast.network.flow import Flow
@@ -137,3 +138,19 @@ def test_a_link_that_overflows_or_queues_in_one_direction_is_slower_than_stated(
     )
     (own,) = calibrated.calibration.equipment.own_links.values()
     assert own.rate_bps == pytest.approx(rate_bps, rel=0.05)
+
+
+@pytest.mark.parametrize("start", [0.25, 1.0])
+def test_full_runs_find_the_spread_whose_tail_the_trials_cut_off(start, monkeypatch):
+    monkeypatch.setattr(trial_runs, "TRIAL_WORK", 2e3)
+    monkeypatch.setattr(trial_runs, "FULL_WORK", 1e5)
+    network = star(2)
+
+    def with_spread(spread):
+        return Equipment({"default": Device(random_delay_s=MS, random_spread=spread)})
+
+    measured = pd.DataFrame(simulated(network, with_spread(0.625), RunLength(400, 0), 9), columns=TARGETS)
+    measurements = Measurements([MeasuredNetwork(network, measured.assign(packets=20_000))])
+    runs = TrialRuns(measurements, [0], None, 0, None)
+    found = with_measured_tail(with_spread(start), measurements, measurements.is_measured, runs)
+    assert found.devices["default"].random_spread == 0.625

@@ -11,6 +11,7 @@ from hopcast.base.errors import HopcastError
 from hopcast.base.parallel import Report
 from hopcast.base.seeds import stream
 from hopcast.calibrate import left_open
+from hopcast.calibrate.far_tail import with_measured_tail
 from hopcast.calibrate.fit_errors import errors_by_statistic
 from hopcast.calibrate.fitter import Fitter, plain_devices
 from hopcast.calibrate.measured_networks import MeasuredNetwork, Measurements
@@ -123,12 +124,16 @@ class _Fit:
 def _fit_to_several(measurements: Measurements, split: _Split, runs: TrialRuns, options: Options) -> _Fit:
     fitter = Fitter(measurements, split.fitted, runs, options.fits_cables)
     seen = measurements.is_measured & ~split.set_aside
-    equipment = without_unseen_saturation(fitter.best.equipment, measurements, seen, runs)
+
+    def checked_in_full(found: Equipment, rows: Flags) -> Equipment:
+        unsaturated = without_unseen_saturation(found, measurements, rows, runs)
+        return with_measured_tail(unsaturated, measurements, rows & split.fitted, runs)
+
+    equipment = checked_in_full(fitter.best.equipment, seen)
     checked = split.set_aside if split.set_aside.any() else split.fitted
     after = runs.full(equipment, [] if split.folds else measurements.numbers_of(checked))
     for fold in split.folds:
-        own = fitter.fitted_to(split.fitted & ~fold).equipment
-        own = without_unseen_saturation(own, measurements, seen & ~fold, runs)
+        own = checked_in_full(fitter.fitted_to(split.fitted & ~fold).equipment, seen & ~fold)
         after[fold] = runs.full(own, measurements.numbers_of(fold))[fold]
     least_bits = left_open.least_buffers_bits(fitter.search, fitter.best)
     return _Fit(equipment, least_bits, after, checked, bool(split.folds) or bool(split.set_aside.any()))
