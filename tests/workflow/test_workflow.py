@@ -215,6 +215,7 @@ def test_the_changes_cover_every_section():
         "version",
         "studies",
         "study.name",
+        "scorecard",  # it needs the papers' studies, so test_papers.py changes it
     }
 
 
