@@ -4,7 +4,6 @@ The search's short trials cut off the far tail of long measurements. A spread th
 wide for a p99.99.
 """
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -22,14 +21,13 @@ STEP = 1 / 4
 
 
 def _is_cut_off(measurements: Measurements, rows: Flags, runs: TrialRuns) -> bool:
-    measured = np.concatenate([part.packets for part in measurements.parts])[rows]
-    times_as_many = np.nan_to_num(measured, nan=UNCOUNTED_PACKETS) / runs.packets[rows]
+    times_as_many = np.nan_to_num(measurements.packets[rows], nan=UNCOUNTED_PACKETS) / runs.packets[rows]
     return bool(np.median(times_as_many) >= TIMES_THE_PACKETS)
 
 
 def _with_spread(equipment: Equipment, kind: str, steps: int) -> Equipment:
     device = stepped(equipment.devices[kind], "random_spread", steps * STEP)
-    return replace(equipment, devices={**equipment.devices, kind: device})
+    return equipment.with_device(kind, device)
 
 
 def _best_spread(

@@ -80,11 +80,15 @@ class Measurements:
         return np.repeat(np.arange(len(self.parts)), [len(network.flows) for network in self.networks])
 
     @cached_property
+    def packets(self) -> Floats:
+        """How many were measured of each flow, or NaN."""
+        return np.concatenate([part.packets for part in self.parts])
+
+    @cached_property
     def values(self) -> Floats:
         """Without the statistics that have too few packets behind them."""
         values = np.vstack([as_array(part.statistics) for part in self.parts])
-        packets = np.concatenate([part.packets for part in self.parts])
-        values[~_is_supported(packets, LEAST_PACKETS_FOR_MINIMUM)] = np.nan
+        values[~_is_supported(self.packets, LEAST_PACKETS_FOR_MINIMUM)] = np.nan
         values[:, :LOSS] = np.where(values[:, :LOSS] > 0, values[:, :LOSS], np.nan)
         return values
 

@@ -70,7 +70,7 @@ class SamplingNoise:
         """`simulated` shows how much of each latency is queueing, which a simulation gives only roughly."""
         measured = measurements.values
         is_fitted = measurements.weights > 0
-        packets = np.concatenate([part.packets for part in measurements.parts])
+        packets = measurements.packets
         packets = np.nan_to_num(packets, nan=USUAL_PACKETS).clip(min=1)
         errors = np.ones(measured.shape)
         for row in np.flatnonzero(is_fitted[:, TIMES].any(axis=1)):

@@ -12,7 +12,7 @@ from hopcast.base.arrays import Flags
 from hopcast.calibrate.measured_networks import MEAN, Measurements, misfit
 from hopcast.calibrate.sampling_noise import CLEAR_GAIN
 from hopcast.calibrate.trial_runs import TrialRuns
-from hopcast.network.equipment import Device, Equipment
+from hopcast.network.equipment import Equipment
 from hopcast.network.model import Network
 
 # A node is near saturation beyond this share of its packet rate.
@@ -29,21 +29,17 @@ def _with_rate(equipment: Equipment, kind: str, packets_per_s: float, runs: Tria
     """A random delay grows with it, so that the median flow keeps its mean latency."""
     device = equipment.devices[kind]
     faster = replace(device, packets_per_s=packets_per_s)
-
-    def with_kind(own: Device) -> Equipment:
-        return replace(equipment, devices={**equipment.devices, kind: own})
-
     if not device.random_delay_s:
-        return with_kind(faster)
+        return equipment.with_device(kind, faster)
     doubled = replace(faster, random_delay_s=2 * device.random_delay_s)
-    options = [tuple(with_kind(each).devices.items()) for each in (device, faster, doubled)]
+    options = [tuple(equipment.with_device(kind, each).devices.items()) for each in (device, faster, doubled)]
     wanted_s, least_s, most_s = (trial[:, MEAN] for trial in runs.trials(options, runs.searched))
     is_affected = most_s > least_s
     if not is_affected.any():
-        return with_kind(faster)
+        return equipment.with_device(kind, faster)
     share = np.nanmedian((wanted_s - least_s)[is_affected] / (most_s - least_s)[is_affected])
-    return with_kind(
-        replace(faster, random_delay_s=device.random_delay_s * (1 + float(np.clip(share, 0, 1))))
+    return equipment.with_device(
+        kind, replace(faster, random_delay_s=device.random_delay_s * (1 + float(np.clip(share, 0, 1))))
     )
 
 

@@ -99,7 +99,7 @@ def _with_buffer(equipment: Equipment, network: Network, port: int, buffer_s: fl
     kind = network.kinds[link.source]
     if link.lacks_buffer and not equipment.devices[kind].buffer_bits:
         device = replace(equipment.devices[kind], buffer_bits=buffer_s * link.rate_bps)
-        return replace(equipment, devices={**equipment.devices, kind: device})
+        return equipment.with_device(kind, device)
     return replace(equipment, own_links={**equipment.own_links, cable_of(link): OwnLink(buffer_s=buffer_s)})
 
 

@@ -259,7 +259,7 @@ class TrialRuns:
         self._progress = progress
         variable_s = measurements.variable_s(measurements.is_measured)
         self._least_s = EPISODES * float(np.median(variable_s)) if len(variable_s) else 0.0
-        packets = np.concatenate([part.packets for part in measurements.parts])[measurements.is_measured]
+        packets = measurements.packets[measurements.is_measured]
         usual_packets = float(np.median(np.nan_to_num(packets, nan=UNCOUNTED_PACKETS)))
         samples = len(searched) * usual_packets / LARGE_SAMPLE
         self.has_large_samples = samples >= 1

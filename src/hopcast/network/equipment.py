@@ -74,6 +74,9 @@ class Equipment:
     def flow_cores(self) -> dict[str, int]:
         return {flow: core for device in self.devices.values() for flow, core in device.flow_cores}
 
+    def with_device(self, kind: str, device: Device) -> "Equipment":
+        return replace(self, devices={**self.devices, kind: device})
+
 
 def steady_part(equipment: Equipment) -> Equipment:
     """Return the equipment without all that makes latency vary, or loses packets, on its own.
