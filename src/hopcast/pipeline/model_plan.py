@@ -93,8 +93,7 @@ def subset_size(job: Job) -> int | None:
 
 def fitted_beside(job: Job, baseline: str) -> str:
     """The file of a baseline that is fitted on the same networks as the job's model."""
-    seed = job.seed if job.subset_size else job.experiment.seeds[0]
-    return job.of_model(baseline, job.subset_size).path(paths.MODEL_FILE, seed=seed)
+    return job.of_model(baseline, job.subset_size).path(paths.MODEL_FILE, seed=job.draw_seed)
 
 
 def equipment_model(job: Job) -> list[str]:

@@ -64,6 +64,11 @@ class Job:
         seed = self.wildcards.get("seed") or self.wildcards.get("draw", "").removeprefix(paths.DRAW)
         return int(seed) if seed else self.experiment.seeds[0]
 
+    @property
+    def draw_seed(self) -> int:
+        """That of work which depends only on its training networks. Without a subset, all seeds share it."""
+        return self.seed if self.subset_size else self.experiment.seeds[0]
+
     def of_model(self, name: str, subset_size: int | None) -> "Job":
         return self.at(model=f"{name}{paths.SUBSET}{subset_size}" if subset_size else name)
 

@@ -42,9 +42,8 @@ def draws(job: Job) -> dict[str, Any]:
 
 def simulated_features(job: Job) -> list[str]:
     """Seeds share the simulated networks, unless each of them draws its own training networks."""
-    seed = job.seed if job.subset_size else job.experiment.seeds[0]
     jobs = range(math.ceil(_pretraining(job).networks / NETWORKS_PER_JOB))
-    return [path for table in SIMULATED_FEATURES for path in job.paths(table, seed=[seed], job=jobs)]
+    return [path for table in SIMULATED_FEATURES for path in job.paths(table, seed=[job.draw_seed], job=jobs)]
 
 
 def settings(job: Job) -> dict[str, Any]:
