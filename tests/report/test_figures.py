@@ -89,6 +89,8 @@ def test_the_curves_of_errors_rise_at_each_models_errors(predictions, end, scale
     shares = {line.get_label(): np.interp([5, 30, 60, 90], *line.get_data()).tolist() for line in axes.lines}
     assert shares == {"m": [0, 50, 100, 100], "hop-count": [0, 0, 0, 100]} and axes.get_xscale() == scale
     assert len(axes.collections) == 2 and canvas.labels == "a lab"
+    canvas.fit()
+    assert canvas.get_supxlabel() == "Labels: a lab"
 
 
 @pytest.mark.parametrize(("which", "network", "point"), [("best", "a", [2, 2.2]), ("worst", "b", [2, 1])])
