@@ -1,6 +1,7 @@
 """Each flow's cone: its ports, the flows that cross them, and all that those met before.
 
-Nothing outside its cone can change what happens to a flow. Every flow must have one path here.
+Nothing outside its cone can change what happens to a flow. Every flow must have one path here, but for
+those of transfers.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -45,6 +46,21 @@ class Cones:
             if back := self._network.return_routes.get(flow):
                 route = (*route, *back, route[0])
             yield from pairwise(self._places(flow, route))
+        for hub, *others in self._coupled():
+            for place in others:
+                yield hub, place
+                yield place, hub
+
+    def _coupled(self) -> Iterator[list[Place]]:
+        """Yield the queues that can all affect each other: those of one flow's transfers, or of one pool."""
+        network = self._network
+        for flow in network.transfer_flows:
+            yield network.transfer_routes.places_of(flow)
+        pools: dict[str, list[Place]] = {node.name: [] for node in network.nodes if node.shared_buffer_bits}
+        for index, link in enumerate(network.links):
+            if link.source in pools:
+                pools[link.source] += [(index, queue) for queue in range(len(link.queues))]
+        yield from filter(None, pools.values())
 
     def links_around(self, flows: Iterable[int]) -> Flags:
         """Return which links lie in the cone of any of these flows."""

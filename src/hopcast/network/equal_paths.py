@@ -15,7 +15,8 @@ _STEEPNESS = 8
 
 
 def is_hashed(flow: Flow) -> bool:
-    return flow.has_choice and not flow.is_split
+    """Return whether one hash picks the path of the whole flow."""
+    return flow.has_choice and not flow.is_split and not flow.transfers
 
 
 def has_independent_parts(flow: Flow) -> bool:

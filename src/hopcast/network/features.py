@@ -28,6 +28,8 @@ _WORDS = {
     "link.idle_slopes_bps": "credit-based shapers (idle_slopes)",
     "link.scheduler": "scheduler {kind}",
     "link.loss": "random loss",
+    "link.ecn": "ecn",
+    "node.shared_buffer_bits": "shared_buffer",
     "link.queues.weight": "weights",
     "link.queues.buffer_packets": "buffer in packets",
     "link.queues.buffer_bits": "buffer in bits or in time",
@@ -100,6 +102,8 @@ FORWARDING = frozenset({"link.forwarding"}) | {
 PROCESSING = frozenset({"link.processing", "flow.core"}) | {
     f"link.processing.{name}" for name in ("wait_s", "spread", "core", "cores")
 }
+TRANSFERS = "network.transfers"
+ADMISSION = frozenset({"link.ecn", "link.ecn.*", "node.shared_buffer_bits", "node.buffer_alpha"})
 HOLDING = frozenset({"link.forwarding.holding", "link.forwarding.holding.*"})
 
 
@@ -133,7 +137,10 @@ def _features(part: Any, prefix: str) -> Iterator[str]:
 def features(part: Part) -> Iterator[str]:
     """Yield the features of one part. Those of a network do not include its nodes', links' and flows'."""
     prefix = next(name for kind, name in _PREFIXES.items() if isinstance(part, kind))
-    return _features(part, prefix)
+    if isinstance(part, Network) and part.transfer_flows:
+        # They take links beyond their flows' paths, so they count against the network as a whole.
+        yield TRANSFERS
+    yield from _features(part, prefix)
 
 
 class Gap(NamedTuple):

@@ -8,7 +8,7 @@ from itertools import pairwise
 from hopcast.network.framing import (
     FRAMES,
 )
-from hopcast.network.traffic import Cbr, Clocked, Poisson, Tcp, Traffic
+from hopcast.network.traffic import Cbr, Clocked, Poisson, Tcp, Traffic, Transfers
 
 # A link's source, target and number.
 LinkKey = tuple[str, str, int]
@@ -102,7 +102,20 @@ class Flow:
 
     @property
     def is_tcp(self) -> bool:
+        """Whether it is one TCP connection that always has data."""
         return isinstance(self.traffic, Tcp)
+
+    @property
+    def transfers(self) -> Transfers | None:
+        return self.traffic if isinstance(self.traffic, Transfers) else None
+
+    @property
+    def senders(self) -> tuple[str, ...]:
+        return (self.transfers.senders if self.transfers else ()) or self.path[:1]
+
+    @property
+    def receivers(self) -> tuple[str, ...]:
+        return (self.transfers.receivers if self.transfers else ()) or self.path[-1:]
 
     @property
     def has_pattern(self) -> bool:

@@ -28,6 +28,11 @@ class Text:
     """Taken as it is typed."""
 
 
+@dataclass(frozen=True)
+class Sizes:
+    """One size, a list of sizes with their shares, or the path of a CDF file."""
+
+
 PERIOD = Number(units.time_s, "1 ns", "24 h")
 REQUIRED = object()
 
@@ -37,7 +42,7 @@ class Key:
     name: str
     field: str | None
     """The name under which its kind gets the value. None if the reader of the file uses it up."""
-    value: Number | Word | Text
+    value: Number | Word | Text | Sizes
     meaning: str
     default: object = REQUIRED
 

@@ -27,6 +27,20 @@ class Queue:
 
 
 @dataclass(frozen=True)
+class Marking:
+    """ECN: a TCP segment is marked by what it finds in its queue, with the packet that is being sent.
+
+    Above `low` the chance rises from 0 to `probability` at `high`, as in RED. Above that it is 1.
+    """
+
+    low: float
+    high: float
+    probability: float = 1.0
+    counts_packets: bool = False
+    """Whether the two count packets, and not bits."""
+
+
+@dataclass(frozen=True)
 class Link:
     """One direction of a cable, with the output port that feeds it."""
 
@@ -64,6 +78,7 @@ class Link:
     """The values of its scheduler's own `keys`, each under its `field`."""
     vlan_tags: int = 0
     """How many IEEE 802.1Q tags each frame has."""
+    ecn: Marking | None = None
 
     @property
     def scheduling(self) -> Scheduler:
@@ -103,6 +118,9 @@ class Link:
         return self.scheduling.most_share(self, queue)
 
     def utilisation_by(self, flow: Flow) -> float:
+        """Transfers keep to no one path, so they count as 0 here. `Network.transfer_loads` has theirs."""
+        if flow.transfers:
+            return 0.0
         return flow.shaped_packets_per_s * (self.mean_frame_bits(flow) + self.gap_bits) / self.rate_bps
 
     def frame_bits(self, packet_bits: float) -> float:
@@ -112,12 +130,13 @@ class Link:
         return max(packet_bits, self.least_bits) + self.overhead_bits
 
     def mean_frame_bits(self, flow: Flow) -> float:
-        if flow.is_tcp or self.processing:
+        if flow.is_tcp or flow.transfers or self.processing:
             return self.largest_frame_bits(flow)
         return flow.packet_size_bits + flow.mean_padding_bits[self.framing] + self.overhead_bits
 
     def largest_frame_bits(self, flow: Flow) -> float:
-        return self.frame_bits(flow.largest_bits + (self.frames.segment_header if flow.is_tcp else 0))
+        header_bits = self.frames.segment_header if flow.is_tcp or flow.transfers else 0
+        return self.frame_bits(flow.largest_bits + header_bits)
 
     @property
     def acknowledgement_frame_bits(self) -> float:

@@ -1,19 +1,21 @@
 """The network: nodes, one-way links and flows, in SI units."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
+import numpy as np
+
 from hopcast.base.errors import HopcastError, some
 from hopcast.network.flow import Flow, LinkKey
-from hopcast.network.framing import (
-    SEGMENTS_PER_ACKNOWLEDGEMENT,
-)
+from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, SEGMENTS_PER_ACKNOWLEDGEMENT
 from hopcast.network.link import Link, Queue
 from hopcast.network.scheduling import Place
 from hopcast.network.tcp_load import fair_segments_per_s, payload_bits, stops_of
+from hopcast.network.transfer_routes import TransferRoutes
 
 # The kind of the nodes that name no equipment.
 DEFAULT_KIND = "default"
@@ -26,6 +28,10 @@ class Node:
     """Added to every packet whose path has this node, as its first and last too."""
     equipment: str | None = None
     """Its kind of device. Nodes without one share a kind."""
+    shared_buffer_bits: float | None = None
+    """One pool for the packets that wait at all of its ports."""
+    buffer_alpha: float = 1.0
+    """A queue takes a packet from the pool while it holds less than this many times what is free."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ class Network:
             if missing := [hop for hop in pairwise(flow.path) if hop not in self.link_index]:
                 source, target = missing[0]
                 raise HopcastError(f"{self.name}: flow {flow.name} needs a link from {source} to {target}")
-            if flow.clock and flow.offset_s is None:
+            if flow.clock and flow.offset_s is None and not (flow.transfers and flow.transfers.period_s):
                 raise HopcastError(
                     f"{self.name}: the {flow.traffic.kind} traffic of flow {flow.name} takes no clock"
                 )
@@ -72,22 +78,89 @@ class Network:
                         f"{self.name}: flow {flow.name} has class {flow.traffic_class}, "
                         f"for which link {link.name} has no queue (classes count from 0)"
                     )
-        if any(flow.is_tcp for flow in self.flows):
+        self._check_admission()
+        if any(node.shared_buffer_bits for node in self.nodes):
+            object.__setattr__(self, "links", self._links_within_pools())
+        if self.transfer_flows:
             self._check_transfers()
+            object.__setattr__(
+                self, "flows", tuple(map(self._with_rate_of_transfers, range(len(self.flows))))
+            )
+        if any(flow.is_tcp for flow in self.flows):
+            self._check_tcp()
             flows = list(self.flows)
             for index, rate in fair_segments_per_s(self).items():
                 flows[index] = replace(flows[index], rate_bps=rate * flows[index].packet_size_bits)
             object.__setattr__(self, "flows", tuple(flows))
 
+    def _check_admission(self) -> None:
+        pooling = {node.name for node in self.nodes if node.shared_buffer_bits}
+        for link in self.links:
+            if (link.ecn or link.source in pooling) and link.scheduling.discipline.admits_itself:
+                raise HopcastError(
+                    f"{self.name}: scheduler {link.scheduler} of link {link.name} manages its own buffer, so it "
+                    f"takes no {'ecn' if link.ecn else f'shared_buffer of node {link.source}'}"
+                )
+
+    def _links_within_pools(self) -> tuple[Link, ...]:
+        """Give each unlimited queue of a shared buffer the most that it can get of it, as its own limit.
+
+        That limit never drops a packet. But all that estimates a queue then knows that it is finite.
+        """
+        packet_bits = max([ACKNOWLEDGEMENT_BITS, *(flow.largest_bits for flow in self.flows)])
+        most_bits = {
+            node.name: math.ceil(node.shared_buffer_bits / (1 + 1 / node.buffer_alpha)) + 2.0 * packet_bits
+            for node in self.nodes
+            if node.shared_buffer_bits
+        }
+
+        def within_pool(link: Link) -> Link:
+            if link.source not in most_bits or not any(queue.unlimited for queue in link.queues):
+                return link
+            queues = (
+                replace(queue, buffer_bits=most_bits[link.source]) if queue.unlimited else queue
+                for queue in link.queues
+            )
+            return replace(link, queues=tuple(queues))
+
+        return tuple(map(within_pool, self.links))
+
+    def _check_segments(self, index: int, place: str) -> None:
+        flow = self.flows[index]
+        if flow.shaper or flow.has_random_sizes:
+            raise HopcastError(f"{place} takes one packet_size and no shaper. Its rate limits it.")
+        if payload_bits(self, index) <= 0:
+            raise HopcastError(f"{place} has no room for payload: its packet_size counts the headers too")
+
     def _check_transfers(self) -> None:
+        """`transfer_routes` checks the links that they may take."""
+        for index, flow in self.transfer_flows.items():
+            assert flow.transfers
+            place = f"{self.name}: the flow of transfers {flow.name}"
+            self._check_segments(index, place)
+            if len(set(flow.path)) < len(flow.path):
+                raise HopcastError(f"{place} has a path that passes a node twice")
+            windows_bits = flow.transfers.initial_window_bits, flow.transfers.max_window_bits
+            if any(bits and bits <= payload_bits(self, index) for bits in windows_bits):
+                raise HopcastError(
+                    f"{place} has a window of one segment, whose acknowledgement is delayed. Give it two or more."
+                )
+
+    def _with_rate_of_transfers(self, index: int) -> Flow:
+        """Its rate counts each segment as a full one. No hash picks a path for the whole flow."""
+        flow = self.flows[index]
+        if not flow.transfers:
+            return flow
+        segments = flow.transfers.distribution.mean_parts(payload_bits(self, index))
+        rate_bps = self.transfers_per_s(index) * segments * flow.packet_size_bits
+        return replace(flow, rate_bps=rate_bps, has_choice=False, is_split=False)
+
+    def _check_tcp(self) -> None:
         for index, flow in enumerate(self.flows):
             if not flow.is_tcp:
                 continue
             place = f"{self.name}: the TCP flow {flow.name}"
-            if flow.shaper or flow.has_random_sizes:
-                raise HopcastError(f"{place} takes one packet_size and no shaper. Its rate limits it.")
-            if payload_bits(self, index) <= 0:
-                raise HopcastError(f"{place} has no room for payload: its packet_size counts the headers too")
+            self._check_segments(index, place)
             for target, source in pairwise(flow.path):
                 if (source, target) not in self.link_index:
                     raise HopcastError(
@@ -153,6 +226,47 @@ class Network:
             if flow.is_tcp
         }
 
+    @property
+    def transfer_flows(self) -> dict[int, Flow]:
+        return {index: flow for index, flow in enumerate(self.flows) if flow.transfers}
+
+    @cached_property
+    def transfer_routes(self) -> TransferRoutes:
+        return TransferRoutes(self.name, self.links, self.transfer_flows)
+
+    def most_goodput_bps(self, index: int) -> float:
+        """Return the payload that the slowest link of a flow's path carries, if full segments fill it."""
+        flow = self.flows[index]
+        links = (self.links[link] for link in self.routes[index])
+        segment_s = max((link.largest_frame_bits(flow) + link.gap_bits) / link.rate_bps for link in links)
+        return payload_bits(self, index) / segment_s
+
+    def transfers_per_s(self, index: int) -> float:
+        transfers = self.flows[index].transfers
+        assert transfers
+        return transfers.per_s(self.most_goodput_bps(index))
+
+    @cached_property
+    def transfer_loads(self) -> dict[Place, float]:
+        """The share of its link that transfers and their acknowledgements take in each queue that has any.
+
+        A list is played once, so it takes no share of the long run.
+        """
+        if not self.transfer_flows:
+            return {}
+        routes = self.transfer_routes
+        loads = np.zeros((len(self.links), max(len(link.queues) for link in self.links)))
+        for index, flow in self.transfer_flows.items():
+            if flow.transfers and not flow.transfers.listed:
+                spread = routes.spreads[index]
+                both_ways = spread.links, routes.reverses[spread.links]
+                per_s = self.transfers_per_s(index) * spread.shares
+                for links, busy_s in zip(
+                    both_ways, routes.busy_s(index, payload_bits(self, index)), strict=True
+                ):
+                    loads[links, routes.queues(flow)[links]] += per_s * busy_s
+        return {(link, queue): float(loads[link, queue]) for link, queue in np.argwhere(loads).tolist()}
+
     def acknowledgement_loads(self) -> dict[Place, float]:
         """The share of its link that acknowledgements take in each queue that has any."""
         loads: dict[Place, float] = defaultdict(float)
@@ -192,7 +306,7 @@ class Network:
         for flow, route in zip(self.flows, self.routes, strict=True):
             for index in route:
                 shares[index] += self.links[index].utilisation_by(flow)
-        for (index, _), load in self.acknowledgement_loads().items():
+        for (index, _), load in (*self.acknowledgement_loads().items(), *self.transfer_loads.items()):
             shares[index] += load
         return shares
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from hopcast.base.arrays import Floats
+from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 
@@ -74,6 +74,11 @@ class Ways:
         return best[self.steps[-1].end][1]
 
 
+def _is_on_least_path(own: Any, rest: Any, metric: Any) -> Any:
+    """For one link or an array of them, from the distances of its source and of its target."""
+    return (rest < own) & (rest + metric <= own * (1 + METRIC_TOLERANCE))
+
+
 class Router:
     def __init__(self, links: Sequence[Link]) -> None:
         self.links = links
@@ -106,9 +111,25 @@ class Router:
             known[node] = [
                 index
                 for index, rest in onward.items()
-                if rest < own and rest + self.links[index].metric <= own * (1 + METRIC_TOLERANCE)
+                if _is_on_least_path(own, rest, self.links[index].metric)
             ]
         return known[node]
+
+    @cached_property
+    def link_ends(self) -> tuple[Ints, Ints]:
+        """The numbers of each link's source and target."""
+        ends = [(self.nodes[link.source], self.nodes[link.target]) for link in self.links]
+        sources, targets = np.array(ends, np.int64).T
+        return sources, targets
+
+    def leads_towards(self, targets: Sequence[str]) -> Flags:
+        """Return [targets, links]: whether the link's source sends on it what is meant for that target."""
+        unreached = np.full(len(self.nodes), np.inf)
+        distances = np.array(
+            [self._towards(each)[0] if each in self.nodes else unreached for each in targets]
+        )
+        own, rest = (distances[:, ends] for ends in self.link_ends)
+        return _is_on_least_path(own, rest, np.array([link.metric for link in self.links]))
 
     def links_between(self, source: str, target: str) -> list[int]:
         """Of parallel links, those with the least metric."""

@@ -37,6 +37,8 @@ class Routed(Protocol):
     def return_routes(self) -> dict[int, tuple[int, ...]]: ...
     @property
     def node_delays_s(self) -> dict[str, float]: ...
+    @property
+    def transfer_loads(self) -> dict[Place, float]: ...
 
 
 class Stop(NamedTuple):
@@ -110,9 +112,12 @@ def _open_loop_visits(network: Routed) -> Iterator[tuple[int, Place, float]]:
             yield index, (number, link.queue_of(flow.traffic_class) or 0), link.utilisation_by(flow)
 
 
-def _open_loop_loads(network: Routed) -> Loads:
+def open_loop_loads(network: Routed) -> Loads:
+    """Return all that is offered whatever the network does. Finite transfers start regardless, too."""
     loads = [[0.0] * len(link.queues) for link in network.links]
     for _, (link, queue), load in _open_loop_visits(network):
+        loads[link][queue] += load
+    for (link, queue), load in network.transfer_loads.items():
         loads[link][queue] += load
     return loads
 
@@ -141,7 +146,7 @@ def fair_segments_per_s(network: Routed) -> dict[int, float]:
     limits = {
         index: min(most_segments_per_s(network, index), loss_limit_per_s(network, index)) for index in stops
     }
-    loads = _open_loop_loads(network)
+    loads = open_loop_loads(network)
     rates = dict.fromkeys(stops, 0.0)
     for _ in range(_MOST_ROUNDS):
         places = {stop.place for each in stops.values() for stop in each}
@@ -166,8 +171,12 @@ def fair_segments_per_s(network: Routed) -> dict[int, float]:
     }
 
 
+def _can_slow_tcp(link: Link, queue: int) -> bool:
+    return bool(link.ecn) or not link.queues[queue].unlimited
+
+
 class _Brake(NamedTuple):
-    """What holds a transfer back: a queue that drops its segments, or else its application."""
+    """What holds a connection back: a queue that drops or marks its segments, or else its application."""
 
     most_segments_per_s: float
     position: int
@@ -178,7 +187,7 @@ class _Brake(NamedTuple):
 def _brake(network: Routed, index: int, stops: list[Stop]) -> _Brake:
     brakes = [_Brake(most_segments_per_s(network, index), -1, None)]
     for position, ((link, queue), busy_s, is_data) in enumerate(stops):
-        if is_data and not network.links[link].queues[queue].unlimited:
+        if is_data and _can_slow_tcp(network.links[link], queue):
             brakes.append(_Brake(network.links[link].most_share(queue) / busy_s, position, (link, queue)))
     return min(brakes, key=lambda brake: brake[:2])
 
@@ -206,18 +215,18 @@ def _fillable_queues(network: Routed) -> Iterator[tuple[float, int, Place]]:
             slowest[stop.place] = max(slowest.get(stop.place, (0, index)), (stop.busy_s, index))
             if brake.position > position:
                 braked_later.add(stop.place)
-    loads = _open_loop_loads(network)
+    loads = open_loop_loads(network)
     for (link, queue), by_brake in arriving.items():
         loads[link][queue] += min(sum(by_brake.values()), 2.0)
     for link, queue in arriving:
         spare = spare_share(network.links[link], loads[link], queue)
         is_fillable = spare < 0 or (spare < TOLERANCE and (link, queue) in braked_later)
-        if is_fillable and network.links[link].queues[queue].unlimited:
+        if is_fillable and not _can_slow_tcp(network.links[link], queue):
             yield *slowest[link, queue], (link, queue)
 
 
 def check_tcp_buffers(network: Routed) -> None:
-    """Refuse an unlimited buffer at TCP's bottleneck, since TCP sends more until it loses a packet."""
+    """Refuse an unlimited buffer at TCP's bottleneck, since TCP sends more until it meets a loss or a mark."""
     if network.return_routes and (fillable := list(_fillable_queues(network))):
         _, index, (link, _) = max(fillable, key=lambda each: each[0])
         raise HopcastError(

@@ -7,8 +7,10 @@ from typing import Literal
 
 from hopcast.base.errors import HopcastError
 from hopcast.network.equal_paths import spread_out
+from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.network.routing import Router
+from hopcast.network.transfer_routes import standing_for
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,12 @@ def without_links(network: Network, failed: Set[int]) -> Network:
         return network
     links = tuple(link for index, link in enumerate(network.links) if index not in failed)
     router = Router(links)
-    flows = []
+    flows: list[Flow] = []
     kept = set()
     for flow, route in zip(network.flows, network.routes, strict=True):
+        if flow.transfers and flow.transfers.senders:  # the pairs that still have a path go on
+            flows += filter(None, [standing_for(router, flow)])
+            continue
         is_routed = flow.is_routed or not router.first_choices(flow.path, is_routed=False)
         if not (choices := router.first_choices(flow.path, is_routed)):
             continue

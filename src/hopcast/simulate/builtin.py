@@ -11,17 +11,22 @@ from hopcast.config.simulate import BuiltinSimulation
 from hopcast.network.equal_paths import wholes
 from hopcast.network.model import Network
 from hopcast.simulate.engine.run import Outcome, Progress, run
+from hopcast.simulate.engine.transfer_run import TransferSink
 from hopcast.simulate.flow_statistics import answer
 from hopcast.simulate.late_start import starting_at
 from hopcast.simulate.overload import Overload
 from hopcast.tables.histogram import PS_PER_S
-from hopcast.tables.latency_tables import LatencyTables
+from hopcast.tables.latency_tables import FLOW_STATISTICS, LatencyTables
 
 SOURCE = "built-in simulator"
 
 
 def _simulate(
-    network: Network, settings: BuiltinSimulation, event_loop: bool, progress: Progress | None = None
+    network: Network,
+    settings: BuiltinSimulation,
+    event_loop: bool,
+    progress: Progress | None = None,
+    sink: TransferSink | None = None,
 ) -> tuple[LatencyTables, Outcome]:
     network = network.overridden(settings.link_rate_bps, settings.buffer_packets)
     overload = Overload.of(network)
@@ -33,6 +38,7 @@ def _simulate(
         event_loop=event_loop,
         warm_up=warm_up,
         progress=progress,
+        sink=sink,
     )
     log.info("%s: %d packets. %s", network.name, outcome.sent.sum(), "; ".join(overload.queues.values()))
     return _tables(network, outcome, overload, settings.duration_s), outcome
@@ -52,13 +58,20 @@ def _tables(network: Network, outcome: Outcome, overload: Overload, duration_s: 
     )
     tables = answer(network, histograms, sent, dropped, in_flight, overload, SOURCE)
     tables.statistics["goodput_bps"] = np.bincount(places, outcome.goodput_bits) / duration_s
+    if outcome.completions:
+        of_wholes = outcome.completions.statistics().groupby(places).first()
+        completed = FLOW_STATISTICS.conform(tables.statistics.assign(**of_wholes.to_dict("series")))
+        tables = replace(tables, statistics=completed)
     return tables
 
 
 def simulate_network(
-    network: Network, settings: BuiltinSimulation, progress: Progress | None = None
+    network: Network,
+    settings: BuiltinSimulation,
+    progress: Progress | None = None,
+    sink: TransferSink | None = None,
 ) -> LatencyTables:
-    return _simulate(network, settings, event_loop=False, progress=progress)[0]
+    return _simulate(network, settings, event_loop=False, progress=progress, sink=sink)[0]
 
 
 def simulate_hops(network: Network, settings: BuiltinSimulation) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -46,8 +46,8 @@ class Fluid:
         acknowledgements = network.acknowledgement_loads()
         for attempt in range(500):
             offered = [[0.0] * len(link.queues) for link in links]
-            for (index, queue), load in acknowledgements.items():
-                offered[index][queue] = load
+            for (index, queue), load in (*acknowledgements.items(), *network.transfer_loads.items()):
+                offered[index][queue] += load
             of_flows: dict[int, list[float]] = defaultdict(list)
             surviving: list[list[float]] = [[] for _ in network.flows]
             for flow_places, flow_loads, shares in zip(places, loads, surviving, strict=True):
@@ -55,7 +55,7 @@ class Fluid:
                 for (index, queue), load in zip(flow_places, flow_loads, strict=True):
                     shares.append(share)
                     offered[index][queue] += share * load
-                    if index in levels:
+                    if index in levels and load:
                         of_flows[index].append(share * load)
                         share = min(share, levels[index] / load)
                     else:

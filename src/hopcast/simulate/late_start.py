@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from hopcast.base.errors import HopcastError
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.network.traffic import Clocked
@@ -14,6 +15,8 @@ def starting_at(network: Network, start_s: float, duration_s: float) -> tuple[Ne
     """The network and the warm-up of a run that counts from `start_s` on the clock of the offsets."""
     if not start_s:
         return network, None
+    if network.transfer_flows:
+        raise HopcastError(f"{network.name}: a run with transfers starts at 0, so it takes no start_s")
     warm_up_s = min(WARM_UP_SHARE * duration_s, start_s)
 
     def shifted(flow: Flow) -> Flow:

@@ -9,8 +9,9 @@ A cable's delay changes a wait only where it shifts traffic against other traffi
 - The other delays lie in a mesh, where traffic parts ways and meets again. They stay whole unless the
   mesh's wires would hold too many packets. Then they all shrink by one factor, so that ways of equal delay
   stay equal, and a typical cable stays far longer than the queues' memory if the limit on packets allows.
+- All delays stay whole in a network with transfers or a shared buffer, which tie far more links together.
 
-Only the last is not exact. Where the difference between two ways shrinks to less than that memory, traffic
+Only the third is not exact. Where the difference between two ways shrinks to less than that memory, traffic
 that one port has bunched meets again more closely than it would.
 """
 
@@ -36,6 +37,8 @@ MEMORIES_PER_CABLE = 30
 
 def with_short_cables(network: Network) -> Network:
     """Return the network with the delays that the engine carries: the same object if that is all of them."""
+    if network.transfer_flows or any(node.shared_buffer_bits for node in network.nodes):
+        return network
     packets_per_s = np.zeros(len(network.links))
     for flow, route in zip(network.flows, network.routes, strict=True):
         np.add.at(packets_per_s, list(route), flow.shaped_packets_per_s)

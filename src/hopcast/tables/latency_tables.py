@@ -8,6 +8,7 @@ import pandas as pd
 from hopcast.base.files import StrPath
 from hopcast.tables.statistics import LATENCIES
 from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
+from hopcast.tables.transfer_statistics import TRANSFER_STATISTICS
 
 FLOW_KEY = ("network", "flow")
 FLOW_KEY_FIELDS = (required("network", TEXT), required("flow", TEXT))
@@ -22,8 +23,15 @@ _ACCOUNT_FIELDS = (
     optional("assumptions", TEXT),
     optional("goodput_bps", NUMBER),
 )
+# Of a flow of transfers. One that does not finish takes for ever.
+TRANSFER_FIELDS = (
+    *(optional(name, COUNT) for name in ("transfers", "transfers_unfinished")),
+    *(optional(name, NUMBER) for name in (*TRANSFER_STATISTICS, "completion_max_s", "slowdown_max")),
+)
 
-FLOW_STATISTICS = Table("statistics", FLOW_KEY, (*FLOW_KEY_FIELDS, *STATISTIC_FIELDS, *_ACCOUNT_FIELDS))
+FLOW_STATISTICS = Table(
+    "statistics", FLOW_KEY, (*FLOW_KEY_FIELDS, *STATISTIC_FIELDS, *_ACCOUNT_FIELDS, *TRANSFER_FIELDS)
+)
 # The statistics that models learn from. Their source may have capped each packet's latency at `clip_s`.
 CLIP_FIELD = optional("clip_s", NUMBER)
 LABELS = Table("labels", FLOW_KEY, (*FLOW_STATISTICS.fields, CLIP_FIELD), also_reads=FLOW_STATISTICS.name)

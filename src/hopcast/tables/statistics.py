@@ -2,6 +2,8 @@
 
 from typing import Literal, get_args
 
+from hopcast.tables.transfer_statistics import TransferStatistic
+
 Latency = Literal[
     "mean_s",
     "min_s",
@@ -40,6 +42,8 @@ SLO_STATISTICS |= {"jitter": "variance_s2", "loss": "loss", "goodput": "goodput_
 
 
 def slo_name(statistic: str) -> str:
+    if of_transfers := TransferStatistic.named(statistic):
+        return of_transfers.text
     return "jitter" if statistic == "variance_s2" else short_name(statistic)
 
 

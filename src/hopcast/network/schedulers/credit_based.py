@@ -17,8 +17,6 @@ from hopcast.network.schedulers.scheduler import Discipline, Port, Scheduler, sh
 
 @inlined
 def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) -> int:
-    if queues.drop_if_full(engine, now, row, time):
-        return queues.DROPPED
     queue = queues.queue_of(engine, row)
     state = engine.queue_states[queue]
     if state["packets"] == 0 and not queues.is_sending(now, queue, time):

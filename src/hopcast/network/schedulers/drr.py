@@ -12,8 +12,6 @@ DEFAULT_QUANTUM_BITS = 1500.0 * 8
 
 @inlined
 def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) -> int:
-    if queues.drop_if_full(engine, now, row, time):
-        return queues.DROPPED
     queues.append(engine, now, engine.queue_states[queues.queue_of(engine, row)], row)
     return queues.QUEUED
 

@@ -25,6 +25,7 @@ class Engine(NamedTuple):
     queue_states: NDArray[np.void]
     flow_queues: NDArray[np.void]
     """Of `fq-codel`."""
+    shared_buffers: NDArray[np.void]
     pool: NDArray[np.void]
     tree: Floats
     """A tournament tree that finds the earliest event. Each port and each end of TCP is a leaf."""

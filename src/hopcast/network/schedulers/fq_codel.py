@@ -24,8 +24,8 @@ INTERVAL_PS = 100 * 10**9
 USUAL_MTU_BITS = 12_000
 # When the buffer overflows, the longest queue loses half of its bytes, but no more packets than these.
 MOST_OVERFLOW_DROPS = 64
-# A flow's queue is the row of its hop. The rows after the hops', one for each ordinary queue, hold the ends
-# of a port's two lists: that of new flows, which is served first, and that of old ones.
+# The first rows, one for each ordinary queue, hold the ends of a port's two lists: that of new flows, which is
+# served first, and that of old ones. After those, each hop has a row for its flow's queue.
 NO_FLOW = -1
 FLOW_QUEUE = np.dtype(
     [
@@ -59,7 +59,12 @@ def flow_queues(count: int) -> NDArray[np.void]:
 
 @inlined
 def _lists(engine: Engine, port: np.void) -> np.void:
-    return engine.flow_queues[len(engine.hops) + np.int64(port["first_queue"])]
+    return engine.flow_queues[port["first_queue"]]
+
+
+@inlined
+def _flow_of(engine: Engine, hop: int) -> np.int64:
+    return len(engine.queues) + np.int64(hop)
 
 
 @inlined
@@ -101,6 +106,31 @@ def _forget_flows(engine: Engine, lists: np.void) -> None:
 
 
 @inlined
+def forget(engine: Engine, hop: int) -> None:
+    """Clear the empty queue of a connection that has closed, so that another one can take its hop."""
+    flow = _flow_of(engine, hop)
+    own = engine.flow_queues[flow]
+    for which in range(2 if own["is_listed"] else 0):
+        lists = _lists(engine, engine.ports[engine.hops[hop]["port"]])
+        before = NO_FLOW
+        each = lists["first_flows"][which]
+        while each not in (NO_FLOW, flow):
+            before = each
+            each = engine.flow_queues[each]["next_flow"]
+        if each == flow and before == NO_FLOW:
+            lists["first_flows"][which] = own["next_flow"]
+        elif each == flow:
+            engine.flow_queues[before]["next_flow"] = own["next_flow"]
+            if lists["last_flows"][which] == flow:
+                lists["last_flows"][which] = before
+    own["is_listed"] = False
+    own["is_dropping"] = False
+    own["drop_from_ps"] = 0
+    own["count"] = 0
+    own["last_count"] = 0
+
+
+@inlined
 def _drop_from_longest(engine: Engine, port: np.void, now: np.void) -> None:
     longest = NO_FLOW
     for which in range(2):
@@ -122,7 +152,7 @@ def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) ->
     lists = _lists(engine, port)
     if now["waiting"] == 0 and now["free_ps"] <= time:
         _forget_flows(engine, lists)
-    flow = np.int64(engine.pool[row]["hop"])
+    flow = _flow_of(engine, engine.pool[row]["hop"])
     bits = np.int64(engine.pool[row]["bits"])
     own = engine.flow_queues[flow]
     queues.append(engine, now, own, row)
@@ -216,7 +246,7 @@ def select(engine: Engine, port: np.void, now: np.void, time: int) -> Row:
 
 class FqCodel(WorkConserving):
     name = "fq-codel"
-    discipline = Discipline(enqueue, select)
+    discipline = Discipline(enqueue, select, admits_itself=True)
     # RFC 8290's defaults. The quantum is one full frame, here with its preamble, checksum and gap.
     quantum_bits = 1538.0 * 8
     buffer_packets = 10_240

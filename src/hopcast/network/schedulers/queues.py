@@ -3,7 +3,7 @@
 import numpy as np
 
 from hopcast.base.inlined import inlined
-from hopcast.network.schedulers.engine_state import NEVER, NONE, Engine, Row, drop
+from hopcast.network.schedulers.engine_state import NEVER, NONE, Engine, Row
 
 DROPPED = 0
 QUEUED = 1
@@ -36,14 +36,6 @@ def is_overfull(engine: Engine, now: np.void, queue: np.uint64, time: int, packe
     has_too_many = state["packets"] + sending + packets > limits["max_packets"]
     held_bits = state["bits"] + sending * now["sending_bits"]
     return has_too_many | (held_bits + min(np.int64(bits), limits["counted_bits"]) > limits["max_bits"])
-
-
-@inlined
-def drop_if_full(engine: Engine, now: np.void, row: Row, time: int) -> bool:
-    if is_overfull(engine, now, queue_of(engine, row), time, 1, engine.pool[row]["bits"]):
-        drop(engine, row)
-        return True
-    return False
 
 
 @inlined

@@ -15,7 +15,7 @@ class Discipline:
     """What a port does in the engine: three `inlined` functions. `port` has its settings, `now` its state."""
 
     enqueue: Callable[..., Any]
-    """Of (engine, port, now, row, time). It takes a packet that arrives, and says what became of it.
+    """Of (engine, port, now, row, time). It takes a packet that was admitted, and says what became of it.
 
     That is `DROPPED`, `QUEUED`, `STRAIGHT` if the idle port is to send it at once, or `BOOKED` if it is to be
     sent at `free_ps`, whatever else arrives.
@@ -29,6 +29,8 @@ class Discipline:
     """Of (engine, port, now). It returns the earliest time at which `select` has a packet, or `NEVER`."""
     queue_fields: tuple[tuple[str, str], ...] = ()
     """What it adds to each queue's state, as numpy's names and types. They start at 0."""
+    admits_itself: bool = False
+    """Whether `enqueue` keeps to the buffer by rules of its own. Otherwise it gets only packets that fit."""
     is_usual: bool = False
     """The event loop has a version for the usual ones only, so that most networks pay nothing for others."""
 

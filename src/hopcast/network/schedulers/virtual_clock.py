@@ -10,8 +10,6 @@ from hopcast.network.schedulers.scheduler import Discipline, WorkConserving
 
 @inlined
 def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) -> int:
-    if queues.drop_if_full(engine, now, row, time):
-        return queues.DROPPED
     return queues.enqueue_with_tag(engine, now, row, time, queues.finish_tag(engine, port, row, float(time)))
 
 

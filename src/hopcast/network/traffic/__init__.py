@@ -12,6 +12,8 @@ from hopcast.network.traffic.recording import Recording
 from hopcast.network.traffic.tcp import CongestionControl, Tcp
 from hopcast.network.traffic.trace import Trace
 from hopcast.network.traffic.traffic_model import Burstiness, Clocked, TokenBucket, Traffic
+from hopcast.network.traffic.transfer_sizes import SizeDistribution, TransferList
+from hopcast.network.traffic.transfers import Transfers
 
 __all__ = [
     "TRAFFIC_KEYS",
@@ -27,10 +29,13 @@ __all__ = [
     "OnOff",
     "Poisson",
     "Recording",
+    "SizeDistribution",
     "Tcp",
     "TokenBucket",
     "Trace",
     "Traffic",
+    "TransferList",
+    "Transfers",
 ]
 
 # The engine tries them in this order, so the most used come first.
@@ -44,6 +49,7 @@ _MODELS: tuple[type[Traffic], ...] = (
     Bursts,
     Trace,
     Tcp,
+    Transfers,
 )
 TRAFFIC_MODELS = {model.kind: model for model in _MODELS}
 TRAFFIC_KEYS = by_name(key for model in _MODELS for key in model.keys)

@@ -1,12 +1,12 @@
 """The packets of a trace."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from hopcast.base.arrays import Floats, Ints
+from hopcast.network.traffic.by_content import ByContent
 from hopcast.network.traffic.traffic_model import Burstiness
 
 # So many packets in a row show the peak rate.
@@ -14,7 +14,7 @@ _FEW_PACKETS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
+class Recording(ByContent):
     """Packets in the order of time, each with the gap after it. The last gap leads back to the first."""
 
     gaps_s: Floats
@@ -22,15 +22,8 @@ class Recording:
     notes: tuple[str, ...] = ()
     """What a user should know of how its file was read."""
 
-    @cached_property
-    def _digest(self) -> bytes:
-        return hashlib.sha256(self.gaps_s.tobytes() + self.bits.tobytes()).digest()
-
-    def __hash__(self) -> int:
-        return hash(self._digest)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Recording) and self._digest == other._digest
+    def _arrays(self) -> tuple[Floats, Ints]:
+        return self.gaps_s, self.bits
 
     @cached_property
     def ends_s(self) -> Floats:

@@ -1,4 +1,4 @@
-"""A TCP transfer. It has no source of its own: `simulate/engine/tcp/` sends its segments."""
+"""A TCP connection that always has data. It has no source of its own: `simulate/engine/tcp/` sends its segments."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args
@@ -9,7 +9,16 @@ from hopcast.network.keys import Key, Word
 from hopcast.network.traffic.source import LONGEST_GAP_PS, Start
 from hopcast.network.traffic.traffic_model import Burstiness, Traffic
 
-CongestionControl = Literal["reno", "cubic"]
+CongestionControl = Literal["reno", "cubic", "dctcp"]
+CONGESTION_CONTROL = Key(
+    "congestion_control",
+    "congestion_control",
+    Word(get_args(CongestionControl)),
+    "cubic, unless given.",
+    default="cubic",
+)
+# A time-out is at least this much longer than a round trip.
+LINUX_MIN_RTO_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -17,15 +26,7 @@ class Tcp(Traffic):
     """A transfer that always has data. Its flow's rate is an estimate, which its network keeps up to date."""
 
     kind = "tcp"
-    keys = (
-        Key(
-            "congestion_control",
-            "congestion_control",
-            Word(get_args(CongestionControl)),
-            "cubic, unless given.",
-            default="cubic",
-        ),
-    )
+    keys = (CONGESTION_CONTROL,)
     next_packet = None
 
     congestion_control: CongestionControl = "cubic"

@@ -1,7 +1,7 @@
 """The compiled event loop, for any topology, discipline and buffer.
 
 Each port has one next event: its wire delivers a packet, or it wakes to send the next. Where `extended` or
-`transfers` is None, numba compiles a version without the branches that need it.
+`tcp` is None, numba compiles a version without the branches that need it.
 """
 
 import numpy as np
@@ -11,20 +11,22 @@ from hopcast.network.random_numbers import uniform
 from hopcast.network.schedulers.engine_state import NEVER, NONE, Engine, Row, drop
 from hopcast.network.schedulers.queues import BOOKED, DROPPED, QUEUED
 from hopcast.simulate.compiled import kernel
-from hopcast.simulate.engine import disciplines
-from hopcast.simulate.engine.layout import SINK, TCP_RECEIVER, Records
+from hopcast.simulate.engine import admission, disciplines
+from hopcast.simulate.engine.layout import SINK, TCP_RECEIVER, TRANSFER_START, Records
 from hopcast.simulate.engine.pickups import release_ps
 from hopcast.simulate.engine.state import (
     deliver,
+    frame_bits_at,
     log_send,
     new_row,
     next_event,
     put_on_wire,
     schedule,
+    sending_ps,
     take_off_wire,
 )
-from hopcast.simulate.engine.tcp import receiver, sender
-from hopcast.simulate.engine.tcp.connection import Transfers
+from hopcast.simulate.engine.tcp import receiver, sender, transfers
+from hopcast.simulate.engine.tcp.connection import TcpState
 
 
 @inlined
@@ -36,10 +38,12 @@ def _send(extended: bool | None, engine: Engine, port: np.void, now: np.void, ro
     tally["packets"] += 1
     tally["sum_ps"] += wait_ps
     tally["squares_ps2"] += wait_ps * wait_ps
-    done_ps = time + int(packet["frame_bits"] * port["ps_per_bit"] + 0.5)
+    done_ps = time + sending_ps(port, packet["frame_bits"])
     now["free_ps"] = done_ps + port["gap_ps"]
     now["sending_queue"] = engine.hops[packet["hop"]]["queue"]
     now["sending_bits"] = packet["bits"]
+    if extended is not None:
+        admission.free_shared_room(engine, port, row)
     if extended is not None and now["is_watched"]:
         log_send(engine, row, time, now["free_ps"])
     if extended is not None and port["loss"] > 0:
@@ -77,13 +81,18 @@ def _port_event(extended: bool | None, engine: Engine, index: int, time: int) ->
 
 
 @inlined
-def _arrive_at_port(extended: bool | None, engine: Engine, row: Row, time: int) -> None:
+def _arrive_at_port(extended: bool | None, engine: Engine, tcp: TcpState | None, row: Row, time: int) -> None:
     packet = engine.pool[row]
     hop = engine.hops[packet["hop"]]
     port = engine.ports[hop["port"]]
     now = engine.port_states[hop["port"]]
-    bits = np.int64(packet["bits"]) + hop["header_bits"]
-    packet["frame_bits"] = max(bits, port["least_bits"]) + port["overhead_bits"]
+    packet["frame_bits"] = frame_bits_at(port, hop, packet["bits"])
+    if not admission.admit(extended, engine, port, now, row, time):
+        drop(engine, row)
+        return
+    # Only a receiver reads a mark, so any packet may get one.
+    if tcp is not None and port["marks"] and admission.is_marked(engine, port, now, row, time):
+        tcp.headers[row]["is_marked"] = True
     fate = disciplines.enqueue(extended, engine, port, now, row, time)
     if fate == DROPPED:
         return
@@ -97,39 +106,53 @@ def _arrive_at_port(extended: bool | None, engine: Engine, row: Row, time: int) 
 
 
 @inlined
-def _end_event(engine: Engine, transfers: Transfers, leaf: int, time: int) -> Row:
+def _end_event(engine: Engine, tcp: TcpState, leaf: int, time: int) -> Row:
     """Of a TCP connection's end. Returns the packet that leaves it now, or `NONE`."""
     now = engine.port_states[np.uint64(leaf)]
     if now["free_ps"] <= time:
-        own = transfers.connections[(leaf - len(engine.ports)) // 2]
-        if leaf == own["sender_leaf"]:
-            sender.wake(engine, transfers, own, time)
+        own = tcp.connections[(leaf - len(engine.ports)) // 2]
+        if leaf == own["receiver_leaf"]:
+            receiver.acknowledge(engine, tcp, own, time)
+        elif own["oldest"] == own["segments"]:
+            transfers.finish(engine, tcp, own, time)
         else:
-            receiver.acknowledge(engine, transfers, own, time)
+            sender.wake(engine, tcp, own, time)
     row = take_off_wire(engine, now, time)
     schedule(engine, leaf, now["free_ps"])
     return row
 
 
 @inlined
-def _arrive_at_end(engine: Engine, transfers: Transfers, row: Row, time: int) -> None:
+def _arrive_at_end(engine: Engine, tcp: TcpState, row: Row, time: int) -> None:
     hop = engine.hops[engine.pool[row]["hop"]]
-    own = transfers.connections[hop["queue"]]
-    if hop["port"] == len(engine.ports) + TCP_RECEIVER:
-        receiver.take_segment(engine, transfers, own, row, time)
+    if hop["port"] == len(engine.ports) + TRANSFER_START:
+        leaf = transfers.open_connection(engine, tcp, row, time)
+    elif hop["port"] == len(engine.ports) + TCP_RECEIVER:
+        own = tcp.connections[hop["queue"]]
+        receiver.take_segment(engine, tcp, own, row, time)
         leaf = own["receiver_leaf"]
     else:
-        sender.take_acknowledgement(engine, transfers, own, row, time)
+        own = tcp.connections[hop["queue"]]
+        sender.take_acknowledgement(engine, tcp, own, row, time)
         leaf = own["sender_leaf"]
+        if own["oldest"] == own["segments"]:  # it wakes at once, and finishes
+            engine.port_states[leaf]["free_ps"] = time
     schedule(engine, leaf, engine.port_states[leaf]["free_ps"])
 
 
+@inlined
+def _lacks_connection(engine: Engine, tcp: TcpState, new: np.void) -> bool:
+    if engine.hops[new["hop"]]["port"] != len(engine.ports) + TRANSFER_START:
+        return False
+    return not transfers.has_room_for(tcp, tcp.pool.starts[new["sent_ps"]])
+
+
 @kernel
-def carry(extended: bool | None, engine: Engine, transfers: Transfers | None, packets: Records) -> bool:
+def carry(extended: bool | None, engine: Engine, tcp: TcpState | None, packets: Records) -> bool:
     """Run to the window's end, taking the sources' `packets` in their order.
 
     `extended` is None if all ports are of the usual disciplines, have plain wires and are not watched.
-    Returns False if it stops early, because the pool, the arrivals or the log of sends needs more room.
+    Returns False if it stops early, because the packets, arrivals, sends or connections need more room.
     """
     totals = engine.totals[0]
     ports = len(engine.ports)
@@ -147,7 +170,7 @@ def carry(extended: bool | None, engine: Engine, transfers: Transfers | None, pa
         source_ps = packets[np.uint64(taken)]["time_ps"] if taken < len(packets) else NEVER
         if min(source_ps, time) >= totals["end_ps"]:
             return True
-        if transfers is not None and (
+        if tcp is not None and (
             totals["unused_row"] == NONE or totals["arrived"] + 2 > len(engine.arrived_ps)
         ):
             return False
@@ -157,16 +180,18 @@ def carry(extended: bool | None, engine: Engine, transfers: Transfers | None, pa
         # A turn of the loop is a source's packet or a leaf's event, and then the arrival that it causes.
         if source_ps < time:
             new = packets[np.uint64(taken)]
+            if tcp is not None and _lacks_connection(engine, tcp, new):
+                return False
             time = source_ps
             row = new_row(engine, new["hop"], new["bits"], new["sent_ps"], time)
             totals["taken"] += 1
-        elif transfers is not None and leaf >= ports:
-            row = _end_event(engine, transfers, leaf, time)
+        elif tcp is not None and leaf >= ports:
+            row = _end_event(engine, tcp, leaf, time)
         else:
             row = _port_event(extended, engine, leaf, time)
         if row == NONE:
             continue
-        if transfers is not None and engine.hops[engine.pool[row]["hop"]]["port"] > ports:
-            _arrive_at_end(engine, transfers, row, time)
+        if tcp is not None and engine.hops[engine.pool[row]["hop"]]["port"] > ports:
+            _arrive_at_end(engine, tcp, row, time)
         else:
-            _arrive_at_port(extended, engine, row, time)
+            _arrive_at_port(extended, engine, tcp, row, time)

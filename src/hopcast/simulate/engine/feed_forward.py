@@ -179,6 +179,7 @@ def port_order(layout: Layout) -> Ints | None:
     limits = layout.queues["max_packets"]
     if (
         layout.has_tcp
+        or len(layout.shared_buffers)
         or (layout.ports["discipline"] != CODES["fifo"]).any()
         or not layout.has_plain_wires
         or (layout.queues["max_bits"] < UNLIMITED).any()
@@ -201,6 +202,7 @@ class FeedForward:
     longest_window_ps = UNLIMITED
 
     def __init__(self, layout: Layout, order: Ints, free_ps: Ints, watched_ports: Ints) -> None:
+        self.hops = layout.hops
         self.dropped: Ints = np.zeros(len(layout.hops), np.int64)
         self._layout = (layout.ports, layout.hops, order)
         limits = layout.queues["max_packets"][layout.ports["first_queue"]]

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
-from hopcast.network.link import Link
+from hopcast.base.errors import HopcastError
+from hopcast.network.link import Link, Marking
 from hopcast.network.mechanics import NO_HOLDING, WEIGHTLESS_CORE
 from hopcast.network.model import Network
 from hopcast.network.schedulers import SCHEDULERS
 from hopcast.network.schedulers.engine_state import UNLIMITED
-from hopcast.simulate.engine.disciplines import CODES
+from hopcast.simulate.engine.disciplines import CODES, DISCIPLINES
 from hopcast.simulate.engine.disciplines.core import WEIGHTLESS
 from hopcast.tables.histogram import PS_PER_S
 
@@ -31,6 +32,10 @@ HOP = np.dtype([("port", "u4"), ("queue", "u4"), ("flow", "u4"), ("header_bits",
 SINK = 0
 TCP_RECEIVER = 1
 TCP_SENDER = 2
+# A flow of transfers has its hops only so that it can be counted. Its first one starts a transfer.
+TRANSFER_START = 3
+NOT_SHARED = -1
+SHARED_BUFFER = np.dtype([("free_bits", "i8"), ("alpha", "f8")])
 # The schedulers' own settings, in SI units.
 _SETTINGS = list(dict.fromkeys(key.field for each in SCHEDULERS.values() for key in each.keys if key.field))
 PORT = np.dtype(
@@ -52,6 +57,11 @@ PORT = np.dtype(
         ("holds", "i8"),  # whether the link holds packets back after they were sent
         ("pause_ps", "i8"),
         ("between_pauses_ps", "f8"),
+        ("admits_itself", "i8"),
+        ("shared_buffer", "i8"),  # that of its node, or NOT_SHARED
+        ("marks", "i8"),
+        ("marks_by_packets", "i8"),
+        *((name, "f8") for name in ("mark_low", "mark_high", "mark_probability")),
         *((name, "f8") for name in _SETTINGS),
     ]
 )
@@ -74,7 +84,27 @@ def discipline_of(link: Link) -> str:
     return link.scheduling.name
 
 
-def _port(link: Link, first_queue: int, next_node_delay_s: float, largest_bits: float) -> tuple[float, ...]:
+def _admission(link: Link, shared_buffer: int) -> tuple[float, ...]:
+    admits_itself = DISCIPLINES[discipline_of(link)].admits_itself
+    if admits_itself and (link.ecn or shared_buffer != NOT_SHARED):
+        raise HopcastError(
+            f"measured equipment has no model of ecn or of a shared_buffer, as at link {link.name}"
+        )
+    ecn = link.ecn or Marking(0, 0)
+    return (
+        admits_itself,
+        shared_buffer,
+        bool(link.ecn),
+        ecn.counts_packets,
+        ecn.low,
+        ecn.high,
+        ecn.probability,
+    )
+
+
+def _port(
+    link: Link, first_queue: int, next_node_delay_s: float, largest_bits: float, shared_buffer: int
+) -> tuple[float, ...]:
     """`largest_bits` is the largest frame that it sends."""
     forwarding = link.forwarding
     ps_per_bit = PS_PER_S / link.rate_bps
@@ -99,7 +129,8 @@ def _port(link: Link, first_queue: int, next_node_delay_s: float, largest_bits: 
     queues = (first_queue, first_queue + len(link.queues))
     discipline = CODES[discipline_of(link)]
     settings = dict.fromkeys(_SETTINGS, 0.0) | dict(link.scheduler_settings)
-    return ps_per_bit, *framing, onward_ps, discipline, *queues, link.loss, *mechanics, *settings.values()
+    usual = (ps_per_bit, *framing, onward_ps, discipline, *queues, link.loss)
+    return *usual, *mechanics, *_admission(link, shared_buffer), *settings.values()
 
 
 def _largest_frames_bits(network: Network) -> list[float]:
@@ -139,6 +170,8 @@ class Layout:
     """Of each flow."""
     first_return_hops: Ints
     """Of each TCP connection's acknowledgements."""
+    shared_buffers: Records
+    has_transfers: bool
 
     @classmethod
     def of(cls, network: Network) -> "Layout":
@@ -146,8 +179,10 @@ class Layout:
         flows = network.flows
         node_delay_s = network.node_delays_s
         starts = [0, *accumulate(len(link.queues) for link in links)]
+        pooling = [node for node in network.nodes if node.shared_buffer_bits]
+        pools = {node.name: number for number, node in enumerate(pooling)}
         ports = [
-            _port(link, start, node_delay_s[link.target], largest_bits)
+            _port(link, start, node_delay_s[link.target], largest_bits, pools.get(link.source, NOT_SHARED))
             for link, start, largest_bits in zip(links, starts, _largest_frames_bits(network), strict=False)
         ]
         queues = [row for link in links for row in _queues(link)]
@@ -166,6 +201,8 @@ class Layout:
                 if links[port].processing and flows[index].core == WEIGHTLESS_CORE:
                     header_bits = WEIGHTLESS
                 hops.append((port, queue_at(port, index), index, header_bits))
+            if flows[index].transfers:
+                hops[firsts[-1]] = (len(ports) + TRANSFER_START, 0, index, 0)
             hops.append(
                 (len(ports) + (TCP_RECEIVER if is_tcp else SINK), connections.get(index, 0), index, 0)
             )
@@ -177,12 +214,18 @@ class Layout:
             hops.append((len(ports) + TCP_SENDER, connections[index], number, 0))
         first_hops, first_return_hops = np.split(np.array(firsts, np.int64), [len(flows)])
         return cls(
-            np.array(ports, PORT), np.array(queues, QUEUE), np.array(hops, HOP), first_hops, first_return_hops
+            np.array(ports, PORT),
+            np.array(queues, QUEUE),
+            np.array(hops, HOP),
+            first_hops,
+            first_return_hops,
+            np.array([(node.shared_buffer_bits, node.buffer_alpha) for node in pooling], SHARED_BUFFER),
+            bool(network.transfer_flows),
         )
 
     @property
     def has_tcp(self) -> bool:
-        return len(self.first_return_hops) > 0
+        return len(self.first_return_hops) > 0 or self.has_transfers
 
     @property
     def has_plain_wires(self) -> bool:

@@ -1,7 +1,7 @@
 """One network through the engine, window by window."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +15,17 @@ from hopcast.network.model import Network
 from hopcast.network.schedulers.engine_state import UNLIMITED
 from hopcast.network.tcp_load import check_tcp_buffers, payload_bits
 from hopcast.network.traffic import OnOff
+from hopcast.simulate.completions import Completions
 from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.feed_forward import FeedForward, port_order
 from hopcast.simulate.engine.layout import Layout, Records
-from hopcast.simulate.engine.tcp.connection import new_transfers
+from hopcast.simulate.engine.tcp.opening import TransferTables, new_tcp_state
 from hopcast.simulate.engine.test_packets import Sampler, Sampling
+from hopcast.simulate.engine.transfer_run import PreparedTransfers, TransferRun, TransferSink
 from hopcast.simulate.propagation import with_short_cables
 from hopcast.simulate.traffic.clocks import Clocks
 from hopcast.simulate.traffic.sources import Sources
+from hopcast.simulate.traffic.transfer_starts import TransferStarts, with_tokens
 from hopcast.tables.histogram import PS_PER_S, LatencyHistograms
 
 MAX_DURATION_S = 1e6
@@ -32,8 +35,12 @@ MAX_IN_FLIGHT = 1_500_000
 WINDOW_PACKETS = 8192
 # The fast way keeps a copy of a packet for each hop, and a few more. Beyond this, the event loop takes over.
 _MAX_FEED_FORWARD_COPIES = 4_000_000
-# The transfers start at random within this share of a warm-up, so that the runs differ in their phases.
+# The bulk flows of TCP start at random within this share of a warm-up, so that the runs differ in their phases.
 TCP_START_SHARE = 0.25
+# After its end, a run waits for its transfers at most this long. Its other flows go on meanwhile, for no more
+# packet-hops than the run itself has, or than these.
+LONGEST_WAIT_S = 1000.0
+LEAST_WAITING_WORK = 1e7
 # It is told how many more packet-hops are done.
 Progress = Callable[[float], object]
 
@@ -69,6 +76,9 @@ class Outcome:
     """Likewise. Only the event loop times each hop."""
     shaper_waits_s: Floats
     """The sum of the counted waits in its shaper. A split flow has them on its first part."""
+    completions: Completions | None
+    simulated_s: float
+    """With the warm-up, and with the time for which transfers went on starting after the end."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +94,10 @@ class Prepared:
     """The test packets, if any flow has them."""
     packet_hops_per_s: float
     """The work of a simulated second, with the test packets."""
+    of_sources: Network
+    """With tokens in place of transfers."""
+    transfer_tables: TransferTables
+    transfers: PreparedTransfers | None
 
     @classmethod
     def of(cls, network: Network, test_packets_per_s: Mapping[int, float] | None = None) -> "Prepared":
@@ -100,14 +114,35 @@ class Prepared:
         if test_packets_per_s:
             sampling = Sampling.of(network, test_packets_per_s)
             work_per_s += packet_hops(sampling.network, 1)
-        return cls(layout, port_order(layout), Clocks.of(network), left_out_ps, sampling, work_per_s)
+        of_sources = with_tokens(network)
+        return cls(
+            layout,
+            port_order(layout),
+            Clocks.of(of_sources, all_meet=layout.has_transfers),
+            left_out_ps,
+            sampling,
+            work_per_s,
+            of_sources,
+            TransferTables.of(network, layout),
+            PreparedTransfers.of(network, layout) if layout.has_transfers else None,
+        )
+
+
+def _transfer_hops_per_s(network: Network) -> float:
+    work = 0.0
+    for index, flow in network.transfer_flows.items():
+        assert flow.transfers
+        answered_bits = SEGMENTS_PER_ACKNOWLEDGEMENT * payload_bits(network, index)
+        answers_per_s = network.transfers_per_s(index) * flow.transfers.distribution.mean_parts(answered_bits)
+        work += (flow.packets_per_s + answers_per_s) * network.transfer_routes.spreads[index].shares.sum()
+    return work
 
 
 def packet_hops(network: Network, duration_s: float) -> float:
     """The expected amount of work, with TCP's acknowledgements."""
     answered = sum(flow.packets_per_s * flow.hops for flow in network.flows if flow.is_tcp)
-    sent = sum(flow.shaped_packets_per_s * flow.hops for flow in network.flows)
-    return duration_s * (sent + answered / SEGMENTS_PER_ACKNOWLEDGEMENT)
+    sent = sum(flow.shaped_packets_per_s * flow.hops for flow in network.flows if not flow.transfers)
+    return duration_s * (sent + answered / SEGMENTS_PER_ACKNOWLEDGEMENT + _transfer_hops_per_s(network))
 
 
 def check_limits(network: Network, duration_s: float) -> None:
@@ -152,19 +187,22 @@ class _Run:
         duration_s: float,
         warm_up: WarmUp | None,
         event_loop: bool,
+        sink: TransferSink | None,
     ) -> None:
         start = warm_up or WarmUp(0.0)
         layout = prepared.layout
         self._network = network
-        self._flow_of_hop = layout.hops["flow"].astype(np.int64)
+        self._layout_hops = len(layout.hops)
+        self.now_ps = 0
         self.warm_ps = round(start.duration_s * PS_PER_S)
         self.end_ps = self.warm_ps + round(duration_s * PS_PER_S)
-        is_long_run = warm_up is not None and not warm_up.keeps_clock
+        self.is_long_run = warm_up is not None and not warm_up.keeps_clock
         lags = prepared.clocks.lags(duration_s)
-        self.sources = Sources(network, layout.first_hops, seed, lags, is_long_run)
-        self._transfers = None
+        self.sources = Sources(prepared.of_sources, layout.first_hops, seed, lags, self.is_long_run)
+        self._tcp = None
         if layout.has_tcp:
-            self._transfers = new_transfers(network, layout, seed, TCP_START_SHARE * start.duration_s)
+            latest_start_s = TCP_START_SHARE * start.duration_s
+            self._tcp = new_tcp_state(network, layout, prepared.transfer_tables, seed, latest_start_s)
         free_ps = np.zeros(len(network.links), np.int64)
         for link, held_s in start.held_s.items():
             free_ps[link] = round(held_s * PS_PER_S)
@@ -175,25 +213,52 @@ class _Run:
             self._sampler = Sampler(prepared.sampling, layout, free_ps, seed)
             watched = prepared.sampling.ports
         self.carrier: Events | FeedForward
+        self.transfers: TransferRun | None = None
         if event_loop or prepared.order is None:
             # The event loop counts a packet as it enters its last link. After a warm-up, both ends cut there.
-            last_ps = UNLIMITED if warm_up else self.end_ps
+            last_ps = UNLIMITED if warm_up or prepared.transfers else self.end_ps
             seeds = _port_seeds(network, seed)
-            self.carrier = Events(layout, last_ps, free_ps, seeds, self._transfers, watched)
+            self.carrier = Events(layout, last_ps, free_ps, seeds, self._tcp, watched)
+            if prepared.transfers:
+                starts = TransferStarts(prepared.transfers.starts, network.name, seed, self.warm_ps)
+                counted_ps = self.warm_ps, self.end_ps
+                self.transfers = TransferRun(prepared.transfers, self.carrier, starts, counted_ps, sink)
         else:
             self.carrier = FeedForward(layout, prepared.order, free_ps, watched)
 
-    def advance(self, packets: Records, end_ps: int, histograms: LatencyHistograms | None) -> None:
-        """Run a window with these new packets, and record the latencies of those that arrive."""
-        arrived = self.carrier.advance(packets, self.sources.sent, end_ps)
+    def step_ps(self, packets_per_s: float) -> int:
+        """Return a window's length. It has enough packets that the work for each flow, for each port and for
+        each packet left over is a small part.
+        """
+        least_packets = max(WINDOW_PACKETS, 8 * len(self._network.flows))
+        packets = max(least_packets, min(self.carrier.in_flight, MAX_IN_FLIGHT // 8))
+        return min(int(packets * (PS_PER_S / packets_per_s)) + 1, self.carrier.longest_window_ps)
+
+    def next_packets(self, step_ps: int) -> Records:
+        """Begin a window of this length."""
+        self.now_ps += step_ps
+        packets = self.sources.until(self.now_ps, MAX_IN_FLIGHT)
+        if len(packets) + self.carrier.in_flight > MAX_IN_FLIGHT:
+            raise HopcastError(
+                f"{self._network.name}: over {MAX_IN_FLIGHT:,} packets are in flight at once, which is the limit. "
+                "They are those in the buffers, in one burst, or on a link with TCP, offsets or split clocks."
+            )
+        return self.transfers.start_window(packets, self.now_ps) if self.transfers else packets
+
+    def advance(self, packets: Records, histograms: LatencyHistograms | None) -> int:
+        """Run the window, and record the latencies of the packets that arrive. Returns how many did."""
+        arrived = self.carrier.advance(packets, self.sources.sent, self.now_ps)
+        if self.transfers:
+            self.transfers.end_window()
         batches: Iterable[tuple[NDArray[np.int32], Ints]] = [arrived]
         if self._sampler:
-            batches = self._sampler.advance(arrived, self.carrier.sends(), end_ps)
+            batches = self._sampler.advance(arrived, self.carrier.sends(), self.now_ps)
         for flows, latencies_ps in batches:
             if self._left_out_ps is not None:
                 latencies_ps += self._left_out_ps[flows]
             if histograms is not None:
                 histograms.record(flows, latencies_ps)
+        return len(arrived[0])
 
     def _hop_drops(self) -> Ints:
         if self._sampler:
@@ -205,7 +270,7 @@ class _Run:
             return None
         if self._sampler:
             return np.where(self._sampler.is_sampled_hop, self._sampler.waits, self.carrier.waits)
-        return self.carrier.waits
+        return self.carrier.waits[: self._layout_hops].copy()
 
     def _in_flight(self) -> Ints:
         hops = self.carrier.in_flight_hops()
@@ -216,18 +281,18 @@ class _Run:
     def _by_flow(self, hops: Ints, weights: Ints | None = None) -> Ints:
         """Without the acknowledgements."""
         flows = len(self._network.flows)
-        return np.bincount(self._flow_of_hop[hops], weights, flows)[:flows].astype(np.int64)
+        return np.bincount(self.carrier.hops["flow"][hops], weights, flows)[:flows].astype(np.int64)
 
     def counts(self) -> _Counts:
         sent = self.sources.sent.copy()
         goodput_bits = np.full(len(sent), np.nan)
-        if self._transfers:
-            for index, own in zip(self._network.return_routes, self._transfers.connections, strict=True):
-                sent[index] = own["sent"]
-                goodput_bits[index] = own["received"] * payload_bits(self._network, index)
+        if self._tcp:
+            flows = [*self._network.return_routes, *self._network.transfer_flows]
+            sent[flows] = self._tcp.sent[flows]
+            goodput_bits[flows] = self._tcp.received_bits[flows]
         if self._sampler:
             sent[self._sampler.flows] = self._sampler.sent
-        hops = np.arange(len(self._flow_of_hop))
+        hops = np.arange(len(self.carrier.hops))
         return _Counts(
             sent, self._by_flow(hops, self._hop_drops()), goodput_bits, self.sources.shaper_waits_s
         )
@@ -240,16 +305,18 @@ class _Run:
             dropped=counts.dropped - before.dropped,
             in_flight=self._in_flight(),
             goodput_bits=counts.goodput_bits - before.goodput_bits,
-            hop_drops=self._hop_drops(),
+            hop_drops=self._hop_drops()[: self._layout_hops].copy(),
             hop_waits=self._hop_waits(),
             shaper_waits_s=counts.shaper_waits_s - before.shaper_waits_s,
+            completions=self.transfers.completions if self.transfers else None,
+            simulated_s=self.now_ps / PS_PER_S,
         )
 
 
 def _port_seeds(network: Network, seed: int) -> Ints:
     seeds = np.zeros(len(network.links), np.int64)
     for index, link in enumerate(network.links):
-        if link.loss or link.forwarding.holding.mean_s:
+        if link.loss or link.ecn or link.forwarding.holding.mean_s:
             key = link.key if link.number > 1 else link.key[:2]
             seeds[index] = stream(seed, "loss", network.name, *key).integers(2**63)
         elif link.processing:
@@ -257,6 +324,41 @@ def _port_seeds(network: Network, seed: int) -> Ints:
                 2**63
             )
     return seeds
+
+
+def _wait_for_transfers(
+    network: Network, prepared: Prepared, parts: _Run, progress: Progress | None
+) -> float:
+    """Go on until the counted transfers have finished. Returns for how long new ones went on starting.
+
+    In a run that shows the long run they do so at first, for at most as long again as the run has lasted.
+    What finishes later has had an emptier network, so its time is only a lower limit.
+    """
+    transfers = parts.transfers
+    assert transfers and prepared.transfers
+    transfers.starts.end_lists()
+    keeps_starting = parts.is_long_run and not prepared.transfers.are_all_listed
+    packets_per_s = sum(flow.shaped_packets_per_s for flow in network.flows)
+    while keeps_starting and transfers.under_way and parts.now_ps < 2 * parts.end_ps:
+        step_ps = min(parts.step_ps(packets_per_s), 2 * parts.end_ps - parts.now_ps)
+        parts.advance(parts.next_packets(step_ps), None)
+        if progress:
+            progress(step_ps / PS_PER_S * prepared.packet_hops_per_s)
+    starting_s = (parts.now_ps - parts.end_ps) / PS_PER_S
+
+    parts.sources.silence(prepared.transfers.flows)
+    transfers.are_times_exact = not keeps_starting
+    others_per_s = sum(flow.shaped_packets_per_s * flow.hops for flow in network.flows if not flow.transfers)
+    work = max(prepared.packet_hops_per_s * parts.end_ps / PS_PER_S, LEAST_WAITING_WORK)
+    last_ps = parts.now_ps + int(PS_PER_S * work / max(others_per_s, work / LONGEST_WAIT_S))
+    while transfers.under_way and parts.now_ps < last_ps:
+        step_ps = min(parts.step_ps(packets_per_s), last_ps - parts.now_ps)
+        if parts.advance(parts.next_packets(step_ps), None) < WINDOW_PACKETS // 2:  # as during a time-out
+            packets_per_s = max(packets_per_s / 2, others_per_s, 1 / LONGEST_WAIT_S)
+        if progress:
+            progress(0)
+    transfers.give_up()
+    return starting_s
 
 
 def run(
@@ -268,32 +370,23 @@ def run(
     warm_up: WarmUp | None = None,
     progress: Progress | None = None,
     prepared: Prepared | None = None,
+    sink: TransferSink | None = None,
 ) -> Outcome:
     """Start from an empty network. `event_loop` forgoes the fast way."""
     check_limits(network, duration_s + (warm_up.duration_s if warm_up else 0))
     prepared = prepared or Prepared.of(network)
-    parts = _Run(network, prepared, seed, duration_s, warm_up, event_loop)
+    parts = _Run(network, prepared, seed, duration_s, warm_up, event_loop, sink)
     carrier = parts.carrier
     histograms = LatencyHistograms(len(network.flows))
     before = parts.counts()
 
-    # Enough packets to a window that the work per flow, per port and per packet left over is a small part.
-    least_packets = max(WINDOW_PACKETS, 8 * len(network.flows))
-    ps_per_packet = PS_PER_S / sum(flow.shaped_packets_per_s for flow in network.flows)
-    copies = 4 + packet_hops(network, ps_per_packet / PS_PER_S)
-    now_ps = 0
-    while now_ps < parts.end_ps:
-        window = max(least_packets, min(carrier.in_flight, MAX_IN_FLIGHT // 8))
-        step_ps = min(int(window * ps_per_packet) + 1, carrier.longest_window_ps)
-        step_ps = min(step_ps, (parts.warm_ps if now_ps < parts.warm_ps else parts.end_ps) - now_ps)
-        now_ps += step_ps
-        packets = parts.sources.until(now_ps, MAX_IN_FLIGHT)
-        if (live := len(packets) + carrier.in_flight) > MAX_IN_FLIGHT:
-            raise HopcastError(
-                f"{network.name}: over {MAX_IN_FLIGHT:,} packets are in flight at once, which is the limit. "
-                "They are those in the buffers, in one burst, or on a link with TCP, offsets or split clocks."
-            )
-        if isinstance(carrier, FeedForward) and live * copies > _MAX_FEED_FORWARD_COPIES:
+    packets_per_s = sum(flow.shaped_packets_per_s for flow in network.flows)
+    copies = 4 + packet_hops(network, 1 / packets_per_s) if isinstance(carrier, FeedForward) else 0
+    while parts.now_ps < parts.end_ps:
+        until_ps = parts.warm_ps if parts.now_ps < parts.warm_ps else parts.end_ps
+        step_ps = min(parts.step_ps(packets_per_s), until_ps - parts.now_ps)
+        packets = parts.next_packets(step_ps)
+        if (len(packets) + carrier.in_flight) * copies > _MAX_FEED_FORWARD_COPIES:
             return run(
                 network,
                 duration_s,
@@ -303,9 +396,13 @@ def run(
                 progress=progress,
                 prepared=prepared,
             )
-        parts.advance(packets, now_ps, histograms if now_ps > parts.warm_ps else None)
-        if now_ps == parts.warm_ps:
+        parts.advance(packets, histograms if parts.now_ps > parts.warm_ps else None)
+        if parts.now_ps == parts.warm_ps:
             before = parts.counts()
         if progress:
             progress(step_ps / PS_PER_S * prepared.packet_hops_per_s)
-    return parts.outcome(histograms, before)
+    outcome = parts.outcome(histograms, before)
+    if parts.transfers:
+        starting_s = _wait_for_transfers(network, prepared, parts, progress)
+        outcome = replace(outcome, simulated_s=outcome.simulated_s + starting_s)
+    return outcome

@@ -24,7 +24,7 @@ PORT_STATE = np.dtype(
         ("turn", "u8"),  # the queue that DRR is at
         ("wire_head", "u4"),
         ("wire_tail", "u4"),
-        ("random", "u8"),  # for the link's loss, or a core's moments
+        ("random", "u8"),  # for the link's loss and marks, or a core's moments
         ("last_out_ps", "i8"),  # when the packet that it sent last gets to the next node
         ("pickup_ps", "i8"),  # when a core, or a link that holds packets, next picks them up
         ("pause_end_ps", "i8"),  # of the link's present or next pause
@@ -74,6 +74,17 @@ def new_row(engine: Engine, hop: int, bits: int, sent_ps: int, time_ps: int) -> 
     packet["sent_ps"] = sent_ps
     packet["time_ps"] = time_ps
     return row
+
+
+@inlined
+def frame_bits_at(port: np.void, hop: np.void, bits: int) -> int:
+    """What a port sends for a packet of this size, without the gap."""
+    return max(np.int64(bits) + hop["header_bits"], port["least_bits"]) + port["overhead_bits"]
+
+
+@inlined
+def sending_ps(port: np.void, frame_bits: int) -> int:
+    return int(frame_bits * port["ps_per_bit"] + 0.5)
 
 
 @inlined

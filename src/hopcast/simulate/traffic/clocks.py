@@ -98,7 +98,7 @@ def _shaper_spare(flow: Flow) -> float:
     return max(spare, longest_s / flow.cycle_s)
 
 
-def _swings(network: Network, spares: dict[int, float]) -> dict[int, float]:
+def _swings(network: Network, spares: dict[int, float], all_meet: bool) -> dict[int, float]:
     """Of the free-running flows of bursts. One that meets no other clock has none."""
     clocks = Counter(
         link
@@ -112,7 +112,7 @@ def _swings(network: Network, spares: dict[int, float]) -> dict[int, float]:
             silence = flow.traffic.off_s / (flow.traffic.on_s + flow.traffic.off_s)
             spare = min(spares[link] for link in route)
             swing = min(SWING_OF_CYCLE, SWING_OF_SILENCE * silence, SWING_OF_SPARE * spare)
-            swings[index] = swing if any(clocks[link] > 1 for link in route) else 0.0
+            swings[index] = swing if all_meet or any(clocks[link] > 1 for link in route) else 0.0
     return swings
 
 
@@ -123,11 +123,14 @@ def _links_of(network: Network, flows: Iterable[int]) -> set[int]:
 class _Ranks:
     """Numbers for clocks, from 0. Clocks that share a link get different ones."""
 
-    def __init__(self) -> None:
+    def __init__(self, all_meet: bool) -> None:
+        self._all_meet = all_meet
         self._taken: dict[int, int] = defaultdict(int)  # by link, with a bit for each rank
 
     def take(self, links: Collection[int], least: int = 0) -> int:
         """Return the lowest rank that is free on all these links."""
+        if self._all_meet and links:
+            links = [0]
         used = reduce(or_, (self._taken[link] for link in links), (1 << least) - 1)
         first_free = (used + 1) & ~used
         for link in links:
@@ -164,7 +167,8 @@ class Clocks:
     """By flow."""
 
     @classmethod
-    def of(cls, network: Network) -> "Clocks":
+    def of(cls, network: Network, all_meet: bool = False) -> "Clocks":
+        """With `all_meet`, any two clocks may meet, also where their paths do not."""
         flows = network.flows
         free = [index for index, flow in enumerate(flows) if flow.runs_free]
         shared = [index for index, flow in enumerate(flows) if flow.offset_s is not None and not flow.clock]
@@ -175,11 +179,11 @@ class Clocks:
         if len(free) + len(by_name) + bool(shared) < 2:
             return cls([], {}, {})
         spares = _spares(network)
-        swings = _swings(network, spares)
+        swings = _swings(network, spares, all_meet)
         lagging = [index for index in free if index not in swings]
 
         # Rank 0 has hardly any lag, so it belongs to the clocks that keep exact time.
-        ranks = _Ranks()
+        ranks = _Ranks(all_meet)
         ranks.take(_links_of(network, shared))
         named_ranks = {name: ranks.take(_links_of(network, own)) for name, own in by_name.items()}
         pausing = {name: own for name, own in by_name.items() if named_ranks[name]}

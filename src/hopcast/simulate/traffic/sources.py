@@ -184,6 +184,9 @@ class Sources:
         waits_s: Floats = self._sources["waited_ps"] / PS_PER_S
         return waits_s
 
+    def silence(self, flows: list[int]) -> None:
+        self._sources["next_ps"][flows] = LONGEST_GAP_PS
+
     def until(self, end_ps: int, most: int) -> Records:
         """The packets sent since the last call, each flow's in order. Stops early at over `most`."""
         filled = 0

@@ -29,4 +29,4 @@ def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) ->
     return queues.BOOKED
 
 
-DISCIPLINE = Discipline(enqueue)
+DISCIPLINE = Discipline(enqueue, admits_itself=True)

@@ -45,4 +45,6 @@ def next_wake(engine: Engine, port: np.void, now: np.void) -> int:
     return max(allowed_ps, now["free_ps"])
 
 
-DISCIPLINE = Discipline(enqueue, select, next_wake, queue_fields=(("zero_credit_ps", "i8"),))
+DISCIPLINE = Discipline(
+    enqueue, select, next_wake, queue_fields=(("zero_credit_ps", "i8"),), admits_itself=True
+)

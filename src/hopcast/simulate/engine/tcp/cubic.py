@@ -94,3 +94,8 @@ def window_after_loss(own: np.void, is_time_out: bool) -> float:
         own["remembered_window"] = window
     own["epoch_ps"] = NEVER
     return BETA * window
+
+
+@inlined
+def window_after_mark(own: np.void) -> float:
+    return window_after_loss(own, False)

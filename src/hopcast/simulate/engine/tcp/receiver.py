@@ -1,4 +1,8 @@
-"""The receiving end. It acknowledges every second segment, and at once around a hole."""
+"""The receiving end. It acknowledges every second segment.
+
+It does so at once around a hole, when the marks begin or end, and if the sender asks: for a transfer's last
+segment, and after a cut of the window, which might leave a single segment waiting for its second.
+"""
 
 import numpy as np
 
@@ -7,26 +11,31 @@ from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, SEGMENTS_PER_ACKNOWLED
 from hopcast.network.random_numbers import uniform
 from hopcast.network.schedulers.engine_state import NEVER, Engine, Row
 from hopcast.simulate.engine.state import deliver, new_row, put_on_wire
-from hopcast.simulate.engine.tcp.connection import Transfers
+from hopcast.simulate.engine.tcp.connection import TcpState
 
 ACKNOWLEDGEMENT_DELAY_PS = 40 * 10**9
 
 
 @inlined
-def acknowledge(engine: Engine, transfers: Transfers, own: np.void, time: int) -> None:
+def acknowledge(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
     """It leaves a little late, at random.
 
     Exact timing would lock a flow to one phase of a full buffer, and decide by luck which flow loses its
-    packets (Floyd and Jacobson, 1992).
+    packets (Floyd and Jacobson, 1992). A finite transfer keeps exact time until it has lost one, so that alone
+    it has a slowdown of exactly 1.
     """
-    u, own["random"] = uniform(own["random"])
-    leaves_ps = time + own["receiver_delay_ps"] + int(u * own["jitter_ps"])
+    leaves_ps = time + own["receiver_delay_ps"]
+    if own["segments"] == NEVER or own["sacks_written"] > 0:
+        u, own["random"] = uniform(own["random"])
+        leaves_ps += int(u * own["jitter_ps"])
     own["last_acknowledgement_ps"] = max(own["last_acknowledgement_ps"], leaves_ps)
     row = new_row(engine, own["return_hop"], ACKNOWLEDGEMENT_BITS, time, own["last_acknowledgement_ps"])
-    header = transfers.headers[row]
+    header = tcp.headers[row]
     header["number"] = own["expected"]
     header["sacks"] = own["sacks_written"]
     header["echo_ps"] = own["echo_ps"]
+    header["echoes_mark"] = own["sees_marks"]
+    own["unreceived_packets"] += 1
     own["unacknowledged"] = 0
     now = engine.port_states[own["receiver_leaf"]]
     now["free_ps"] = NEVER
@@ -34,27 +43,39 @@ def acknowledge(engine: Engine, transfers: Transfers, own: np.void, time: int) -
 
 
 @inlined
-def take_segment(engine: Engine, transfers: Transfers, own: np.void, row: Row, time: int) -> None:
-    number = transfers.headers[row]["number"]
-    if own["unacknowledged"] == 0:
-        own["echo_ps"] = engine.pool[row]["sent_ps"]
+def take_segment(engine: Engine, tcp: TcpState, own: np.void, row: Row, time: int) -> None:
+    header = tcp.headers[row]
+    number = header["number"]
+    is_marked = header["is_marked"]
+    has_mark_changed = is_marked != own["sees_marks"]
+    is_in_order = number == own["expected"] and own["received"] == own["expected"]
+    may_wait = is_in_order and not (has_mark_changed or header["is_urgent"])
+    sent_ps = engine.pool[row]["sent_ps"]
+    payload_bits = engine.pool[row]["bits"] - own["headers_bits"]
     deliver(engine, row)
+    own["unreceived_packets"] -= 1
+    if has_mark_changed and own["unacknowledged"]:  # the segment before it keeps its own mark
+        acknowledge(engine, tcp, own, time)
+    own["sees_marks"] = is_marked
+    if own["unacknowledged"] == 0:
+        own["echo_ps"] = sent_ps
     start = own["ring_start"]
     mask = own["ring_mask"]
-    is_in_order = number == own["expected"] and own["received"] == own["expected"]
     if number == own["expected"]:
         own["received"] += 1
+        tcp.received_bits[own["flow"]] += payload_bits
         own["expected"] += 1
-        while transfers.arrived[start + (own["expected"] & mask)]:
-            transfers.arrived[start + (own["expected"] & mask)] = False
+        while tcp.arrived[start + (own["expected"] & mask)]:
+            tcp.arrived[start + (own["expected"] & mask)] = False
             own["expected"] += 1
-    elif number > own["expected"] and not transfers.arrived[start + (number & mask)]:
+    elif number > own["expected"] and not tcp.arrived[start + (number & mask)]:
         own["received"] += 1
-        transfers.arrived[start + (number & mask)] = True
-        transfers.sacks[start + (own["sacks_written"] & mask)] = number
+        tcp.received_bits[own["flow"]] += payload_bits
+        tcp.arrived[start + (number & mask)] = True
+        tcp.sacks[start + (own["sacks_written"] & mask)] = number
         own["sacks_written"] += 1
     own["unacknowledged"] += 1
-    if is_in_order and own["unacknowledged"] < SEGMENTS_PER_ACKNOWLEDGEMENT:
+    if may_wait and own["unacknowledged"] < SEGMENTS_PER_ACKNOWLEDGEMENT:
         engine.port_states[own["receiver_leaf"]]["free_ps"] = time + ACKNOWLEDGEMENT_DELAY_PS
     else:
-        acknowledge(engine, transfers, own, time)
+        acknowledge(engine, tcp, own, time)

@@ -19,3 +19,8 @@ def avoid_congestion(own: np.void, acknowledged: float, time: int) -> None:
 @inlined
 def window_after_loss(own: np.void, is_time_out: bool) -> float:
     return own["window"] / 2
+
+
+@inlined
+def window_after_mark(own: np.void) -> float:
+    return window_after_loss(own, False)

@@ -1,7 +1,7 @@
 """The sending end. Its leaf's `free_ps` is when it next acts by itself.
 
-A congestion control is a module with three compiled functions: `leaves_slow_start`, `avoid_congestion`
-and `window_after_loss`.
+A congestion control is a module with four compiled functions: `leaves_slow_start`, `avoid_congestion`,
+`window_after_loss` and `window_after_mark`.
 """
 
 import math
@@ -15,19 +15,19 @@ from hopcast.base.inlined import inlined
 from hopcast.network.schedulers.engine_state import NEVER, NONE, Engine, Row, release
 from hopcast.simulate.compiled import by_code
 from hopcast.simulate.engine.state import new_row, put_on_wire
-from hopcast.simulate.engine.tcp import cubic, reno, scoreboard
-from hopcast.simulate.engine.tcp.connection import CONGESTION_CONTROLS, Transfers
+from hopcast.simulate.engine.tcp import cubic, dctcp, reno, scoreboard
+from hopcast.simulate.engine.tcp.connection import CONGESTION_CONTROLS, TcpState, segment_bits
 
-MODULES: dict[str, ModuleType] = {"reno": reno, "cubic": cubic}
+MODULES: dict[str, ModuleType] = {"reno": reno, "cubic": cubic, "dctcp": dctcp}
 LEAST_WINDOW = 2.0
-# The time-out is at least this much longer than a round trip.
-LEAST_MARGIN_PS = 200e9
+DCTCP = CONGESTION_CONTROLS.index("dctcp")
 LONGEST_RTO_PS = 120 * 10**12
 _LONGEST_GAP_PS = 1e18
 # Its phases.
 OPEN = 0
 RECOVERING = 1
 TIMED_OUT = 2
+MARKED = 3  # it is cutting its window for a mark, and has lost nothing
 
 
 def _of_any_control(function: str) -> Callable[..., Any]:
@@ -37,12 +37,14 @@ def _of_any_control(function: str) -> Callable[..., Any]:
 _leaves_slow_start = _of_any_control("leaves_slow_start")
 _avoid_congestion = _of_any_control("avoid_congestion")
 _window_after_loss = _of_any_control("window_after_loss")
+_window_after_mark = _of_any_control("window_after_mark")
 
 
 @inlined
 def _take_new(own: np.void, time: int) -> int:
     """The next new segment, if the application has it. One that was held up may catch up by a round trip."""
-    if time < own["application_due_ps"] or own["next_new"] - own["oldest"] >= own["ring_mask"]:
+    is_held_back = own["next_new"] - own["oldest"] >= own["max_window"]
+    if time < own["application_due_ps"] or is_held_back or own["next_new"] == own["segments"]:
         return scoreboard.NO_SEGMENT
     due_ps = max(own["application_due_ps"], time - int(own["smoothed_rtt_ps"]))
     own["application_due_ps"] = due_ps + int(min(own["application_gap_ps"], _LONGEST_GAP_PS))
@@ -51,7 +53,7 @@ def _take_new(own: np.void, time: int) -> int:
 
 
 @inlined
-def _send(engine: Engine, transfers: Transfers, own: np.void, time: int) -> None:
+def _send(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
     """Send what the window allows, lost segments first."""
     now = engine.port_states[own["sender_leaf"]]
     wake_ps = NEVER
@@ -59,16 +61,21 @@ def _send(engine: Engine, transfers: Transfers, own: np.void, time: int) -> None
         if engine.totals[0]["unused_row"] == NONE:  # it goes on once the pool has grown
             wake_ps = time
             break
-        number = scoreboard.take_lost(transfers, own)
+        number = scoreboard.take_lost(tcp, own)
         if number == scoreboard.NO_SEGMENT:
             number = _take_new(own, time)
         if number == scoreboard.NO_SEGMENT:
             wake_ps = own["application_due_ps"] if time < own["application_due_ps"] else NEVER
             break
-        row = new_row(engine, own["data_hop"], own["segment_bits"], time, time + own["sender_delay_ps"])
-        transfers.headers[row]["number"] = number
+        row = new_row(engine, own["data_hop"], segment_bits(own, number), time, time + own["sender_delay_ps"])
+        header = tcp.headers[row]
+        header["number"] = number
+        header["is_marked"] = False
+        header["is_urgent"] = own["has_untold_cut"] or number == own["segments"] - 1
+        own["has_untold_cut"] = False
         put_on_wire(engine, now, row)
-        own["sent"] += 1
+        tcp.sent[own["flow"]] += 1
+        own["unreceived_packets"] += 1
         own["pipe"] += 1
         own["recovery_sent"] += 1
         if own["time_out_ps"] == NEVER:
@@ -78,7 +85,7 @@ def _send(engine: Engine, transfers: Transfers, own: np.void, time: int) -> None
 
 
 @inlined
-def _time_round_trip(own: np.void, rtt_ps: float) -> None:
+def time_round_trip(own: np.void, rtt_ps: float) -> None:
     if own["smoothed_rtt_ps"] == 0:
         own["smoothed_rtt_ps"] = rtt_ps
         own["rtt_deviation_ps"] = rtt_ps / 2
@@ -86,7 +93,7 @@ def _time_round_trip(own: np.void, rtt_ps: float) -> None:
         own["rtt_deviation_ps"] += (abs(rtt_ps - own["smoothed_rtt_ps"]) - own["rtt_deviation_ps"]) / 4
         own["smoothed_rtt_ps"] += (rtt_ps - own["smoothed_rtt_ps"]) / 8
     own["least_rtt_ps"] = min(own["least_rtt_ps"], rtt_ps)
-    own["rto_ps"] = int(own["smoothed_rtt_ps"] + max(4 * own["rtt_deviation_ps"], LEAST_MARGIN_PS))
+    own["rto_ps"] = int(own["smoothed_rtt_ps"] + max(4 * own["rtt_deviation_ps"], own["min_rto_ps"]))
 
 
 @inlined
@@ -98,24 +105,44 @@ def _grow(own: np.void, acknowledged: int, rtt_ps: float, time: int) -> None:
     own["window"] += in_slow_start
     if acknowledged > in_slow_start:
         _avoid_congestion(control, own, acknowledged - in_slow_start, time)
+    own["window"] = min(own["window"], own["max_window"])
 
 
 @inlined
-def _lower_threshold(own: np.void, is_time_out: bool) -> None:
+def _lower_threshold(own: np.void, window: float) -> None:
     """Rounding down, and the loss of the saved segments, cost a small window much more than its cut."""
-    window = _window_after_loss(own["congestion_control"], own, is_time_out)
     own["threshold"] = max(np.floor(window), LEAST_WINDOW)
     own["saved_segments"] = 0.0
 
 
 @inlined
-def _start_recovery(own: np.void) -> None:
-    _lower_threshold(own, False)
-    own["phase"] = RECOVERING
-    own["recovery_end"] = own["next_new"]
+def _start_cut(own: np.void, phase: int, window: float, end: int) -> None:
+    """Bring the window down to this size, until all segments before `end` are acknowledged."""
+    _lower_threshold(own, window)
+    own["phase"] = phase
+    own["recovery_end"] = end
     own["recovery_flight"] = max(int(own["window"]), 1)
     own["recovery_delivered"] = 0
     own["recovery_sent"] = 0
+
+
+@inlined
+def _react_to_loss(own: np.void) -> None:
+    if own["phase"] == MARKED:  # one cut for each window of data: this one takes the place of the mark's
+        own["window"] = own["recovery_flight"]
+    _start_cut(own, RECOVERING, _window_after_loss(own["congestion_control"], own, False), own["next_new"])
+
+
+@inlined
+def _react_to_mark(own: np.void) -> None:
+    """Only the mark of a segment that is sent after this moment brings another cut."""
+    _start_cut(own, MARKED, _window_after_mark(own["congestion_control"], own), own["next_new"] + 1)
+    own["has_untold_cut"] = True
+
+
+@inlined
+def _is_cutting(own: np.void) -> bool:
+    return own["phase"] == RECOVERING or own["phase"] == MARKED
 
 
 @inlined
@@ -132,41 +159,47 @@ def _reduce_rate(own: np.void, delivered: int) -> None:
 
 
 @inlined
-def take_acknowledgement(engine: Engine, transfers: Transfers, own: np.void, row: Row, time: int) -> None:
-    header = transfers.headers[row]
+def take_acknowledgement(engine: Engine, tcp: TcpState, own: np.void, row: Row, time: int) -> None:
+    header = tcp.headers[row]
     acknowledged = header["number"] - own["oldest"]
     rtt_ps = float(time - header["echo_ps"])
-    delivered = scoreboard.update(transfers, own, header)
+    delivered = scoreboard.update(tcp, own, header)
+    echoes_mark = header["echoes_mark"]
     release(engine, row)
+    own["unreceived_packets"] -= 1
+    if own["congestion_control"] == DCTCP and delivered:
+        dctcp.count_marks(own, delivered, echoes_mark)
     if acknowledged:
-        _time_round_trip(own, rtt_ps)
+        time_round_trip(own, rtt_ps)
         own["time_out_ps"] = time + own["rto_ps"] if own["oldest"] < own["next_new"] else NEVER
     if own["phase"] != OPEN and own["oldest"] >= own["recovery_end"]:
-        if own["phase"] == RECOVERING:
+        if _is_cutting(own):
             own["window"] = own["threshold"]
         own["phase"] = OPEN
-    if own["phase"] == OPEN and scoreboard.is_oldest_lost(own):
-        _start_recovery(own)
+    if (own["phase"] == OPEN or own["phase"] == MARKED) and scoreboard.is_oldest_lost(own):
+        _react_to_loss(own)
         own["time_out_ps"] = time + own["rto_ps"]
-    if own["phase"] == RECOVERING:
+    elif own["phase"] == OPEN and echoes_mark:
+        _react_to_mark(own)
+    if _is_cutting(own):
         _reduce_rate(own, delivered)
     elif acknowledged and own["is_window_full"]:
         _grow(own, delivered, rtt_ps, time)
-    _send(engine, transfers, own, time)
+    _send(engine, tcp, own, time)
 
 
 @inlined
-def wake(engine: Engine, transfers: Transfers, own: np.void, time: int) -> None:
+def wake(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
     if time >= own["time_out_ps"]:
-        if own["phase"] == RECOVERING:  # the window has been cut for this loss already
+        if _is_cutting(own):  # the window has been cut for these segments already
             own["window"] = own["threshold"]
             _window_after_loss(own["congestion_control"], own, True)
         elif own["phase"] == OPEN:
-            _lower_threshold(own, True)
+            _lower_threshold(own, _window_after_loss(own["congestion_control"], own, True))
         own["phase"] = TIMED_OUT
         own["recovery_end"] = own["next_new"]
         own["window"] = 1.0
         own["rto_ps"] = max(min(2 * own["rto_ps"], LONGEST_RTO_PS), own["rto_ps"])
         own["time_out_ps"] = NEVER
-        scoreboard.lose_all(transfers, own)
-    _send(engine, transfers, own, time)
+        scoreboard.lose_all(tcp, own)
+    _send(engine, tcp, own, time)
