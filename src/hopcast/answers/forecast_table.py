@@ -5,7 +5,8 @@ import pandas as pd
 from hopcast.answers.answer import Answer
 from hopcast.tables.latency_tables import FLOW_KEY, FLOW_KEY_FIELDS, STATISTIC_FIELDS
 from hopcast.tables.statistics import LATENCIES
-from hopcast.tables.table import NUMBER, TEXT, Table, optional, required
+from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
+from hopcast.tables.transfer_statistics import TRANSFER_STATISTICS
 
 BASE_CASE = "base"
 # The values of the column `method`, which says where a row's likely values come from.
@@ -24,6 +25,12 @@ def upper(statistic: str) -> str:
     return f"upper_{statistic}"
 
 
+# They are null for a flow of packets.
+TRANSFER_FORECAST_FIELDS = (
+    *(optional(name, COUNT) for name in ("transfers", "transfers_unfinished")),
+    *(optional(name, NUMBER) for name in TRANSFER_STATISTICS),
+    *(optional(end(name), NUMBER) for name in TRANSFER_STATISTICS for end in (lower, upper)),
+)
 FORECAST = Table(
     "forecast",
     ("case", *FLOW_KEY),
@@ -40,6 +47,7 @@ FORECAST = Table(
         *(optional(name, TEXT) for name in ("method", "slowest_cause", "queueing_hop")),
         *(optional(name, NUMBER) for name in ("propagation_s", "queueing_s", "shaper_wait_s")),
         optional("basis", TEXT),
+        *TRANSFER_FORECAST_FIELDS,
     ),
 )
 
