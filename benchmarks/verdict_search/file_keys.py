@@ -1,6 +1,7 @@
 """The keys and kinds of the network file: those that its schema has, and those that one file uses.
 
-Both are named like `flows.shaper.burst` and `links.scheduler=drr`. A default counts as the key that it sets.
+Both are named like `flows.shaper.burst` and `links.scheduler=drr`. A default counts as the key that it sets,
+and so does what a fabric says of its links and nodes.
 """
 
 import json
@@ -11,10 +12,20 @@ from typing import Any
 
 from hopcast.formats.network_file.schema import json_schema
 
+_PLAIN_NAMES = {
+    r"^defaults\.(\w+)\.": r"\1s.",
+    r"^fabric\.\w+_links\.": "links.",
+    r"^fabric\.(?:switches|hosts)\.(?=(?:buffer|ecn)\b)": "links.",
+    r"^fabric\.(?:switches|hosts)\.": "nodes.",
+    r"\.traffic=": ".traffic.model=",
+}
 
-def _without_defaults(name: str) -> str:
+
+def _plain(name: str) -> str:
     """`defaults.link.rate` is `links.rate`, and `traffic: cbr` is short for `traffic: {model: cbr}`."""
-    return re.sub(r"^defaults\.(\w+)\.", r"\1s.", name).replace(".traffic=", ".traffic.model=")
+    for pattern, plain in _PLAIN_NAMES.items():
+        name = re.sub(pattern, plain, name)
+    return name
 
 
 def keys_of_schema(schema: dict[str, Any]) -> set[str]:
@@ -34,7 +45,7 @@ def keys_of_schema(schema: dict[str, Any]) -> set[str]:
             yield name
             yield from walk(inner, name)
 
-    return {_without_defaults(name) for name in walk(schema, "")}
+    return {_plain(name) for name in walk(schema, "")}
 
 
 @cache
@@ -56,4 +67,4 @@ def keys_of_file(content: dict[str, Any]) -> set[str]:
         else:
             yield f"{place}={part}"
 
-    return {_without_defaults(name) for name in walk(content, "")}
+    return {_plain(name) for name in walk(content, "")}
