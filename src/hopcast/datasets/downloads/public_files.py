@@ -57,6 +57,8 @@ def _on_github(name: str, repository: str, commit: str) -> Source:
 SIM2HW = _on_github("sim2hw", "tumi8/sim2hw-gnnet-paper", "610172c0f025142ea3942ddba175ae5541bff846")
 # A third party's copy of 25 of the challenge's scenarios.
 ROUTERS = _on_github("gnnet-2023", "kowaleuro/GNN", "63622f57640d7654753fcbf044d2cd6f8fb9ed53")
+# Runs of DCTCP transfers in ns-3, for benchmarks/against_m3.py.
+M3 = _on_github("m3", "netiken/m3", "894cd492c38a2f8ae713381493c1ffea030db80d")
 BNNET_SAMPLES = {
     name: _on_github(name, "BNN-UPC/GNNetworkingChallenge", commit)
     for name, commit in {
