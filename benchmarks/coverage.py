@@ -32,7 +32,7 @@ from hopcast.network.link import Queue
 from hopcast.network.model import Network
 from hopcast.network.traffic import Autocorrelated, Bursts, OnOff
 from hopcast.predict.simulation.runs import Runs
-from hopcast.predict.simulation.sample_answer import sample_answer
+from hopcast.predict.simulation.sample_answer import all_names, sample_answer
 from hopcast.predict.simulation.stopping import can_settle_more, lacks_episodes
 from hopcast.simulate.engine.run import MAX_DURATION_S, WarmUp, run
 from hopcast.tables.statistics import QUANTILES, slo_name
@@ -119,7 +119,7 @@ def one_seed(
     meets = {}
     tables = {}
     for intervals in runs.rounds():
-        answer = sample_answer(runs, intervals)
+        answer = sample_answer(runs, intervals, all_names(runs))
         table = shown_columns(answer)
         for key, asked in list(questions.items()):
             slos = Slos.of(asked.flows)

@@ -98,8 +98,8 @@ class Network:
         for link in self.links:
             if (link.ecn or link.source in pooling) and link.scheduling.discipline.admits_itself:
                 raise HopcastError(
-                    f"{self.name}: scheduler {link.scheduler} of link {link.name} manages its own buffer, so it "
-                    f"takes no {'ecn' if link.ecn else f'shared_buffer of node {link.source}'}"
+                    f"{self.name}: scheduler {link.scheduler} of link {link.name} manages its own buffer, "
+                    f"so it takes no {'ecn' if link.ecn else f'shared_buffer of node {link.source}'}"
                 )
 
     def _links_within_pools(self) -> tuple[Link, ...]:
@@ -143,7 +143,8 @@ class Network:
             windows_bits = flow.transfers.initial_window_bits, flow.transfers.max_window_bits
             if any(bits and bits <= payload_bits(self, index) for bits in windows_bits):
                 raise HopcastError(
-                    f"{place} has a window of one segment, whose acknowledgement is delayed. Give it two or more."
+                    f"{place} has a window of one segment, whose acknowledgement is delayed. "
+                    "Give it two or more."
                 )
 
     def _with_rate_of_transfers(self, index: int) -> Flow:

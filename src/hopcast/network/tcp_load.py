@@ -226,7 +226,7 @@ def _fillable_queues(network: Routed) -> Iterator[tuple[float, int, Place]]:
 
 
 def check_tcp_buffers(network: Routed) -> None:
-    """Refuse an unlimited buffer at TCP's bottleneck, since TCP sends more until it meets a loss or a mark."""
+    """Refuse an unlimited buffer at TCP's bottleneck, since only a loss or a mark slows TCP."""
     if network.return_routes and (fillable := list(_fillable_queues(network))):
         _, index, (link, _) = max(fillable, key=lambda each: each[0])
         raise HopcastError(

@@ -1,7 +1,7 @@
 """Where transfers go. Each picks its own ends and path, so a flow of them spreads over many links.
 
-A *goal* is a receiver, or a flow's stated path. A *stop* is a goal with a node, and has the links that lead on
-from that node. So all pairs of a fabric cost one entry for each receiver and node, and not one for each path.
+A *goal* is a receiver, or a flow's stated path. A *stop* is a goal with a node, and has the links that lead
+on from that node. So all pairs of a fabric cost an entry for each receiver and node, and none for each path.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,7 +31,6 @@ class Spread:
     """By node. Those that a failure has left without any link are all the same spare node."""
     goals: Ints
     """One for each receiver."""
-    receivers: Ints
     links: Ints
     """Those that its segments may take. Their acknowledgements take the same cables back."""
     shares: Floats
@@ -60,8 +59,8 @@ class TransferRoutes:
         self._goals = {goal: number for number, goal in enumerate([*routed, *stated])}
         if len(self._goals) * self._node_count > MAX_STOPS:
             raise HopcastError(
-                f"{name}: its transfers have {len(self._goals):,} receivers among {len(router.nodes):,} nodes. "
-                f"The product of the two is limited to {MAX_STOPS:,}."
+                f"{name}: its transfers have {len(self._goals):,} receivers among {len(router.nodes):,} "
+                f"nodes. The product of the two is limited to {MAX_STOPS:,}."
             )
         self._firsts, self._choices = self._choices_by_stop(router, list(routed), list(stated))
         self.spreads = {index: self._spread(flow) for index, flow in flows.items()}
@@ -114,8 +113,7 @@ class TransferRoutes:
         links = np.flatnonzero(pairs_on_links)
         all_pairs = flow.transfers.pairs
         shares = pairs_on_links[links] / all_pairs
-        receivers = self._numbers(flow.receivers)
-        return Spread(senders, goals, receivers, links, shares, most_hops, 1 - joined_pairs / all_pairs)
+        return Spread(senders, goals, links, shares, most_hops, 1 - joined_pairs / all_pairs)
 
     def _hops_from(self, stops: Ints) -> Iterator[tuple[Ints, Floats]]:
         """One pair starts at each stop. Yield, hop by hop, the links with how many pairs take each."""
@@ -141,8 +139,9 @@ class TransferRoutes:
             both_ways = self.links_of(index)
             for link in (self._links[each] for each in both_ways[self.queues(flow)[both_ways] < 0]):
                 raise HopcastError(
-                    f"{self._name}: flow {flow.name} has class {flow.traffic_class}, for which link {link.name} "
-                    "has no queue (classes count from 0). Its transfers or their acknowledgements may take it."
+                    f"{self._name}: flow {flow.name} has class {flow.traffic_class}, for which link "
+                    f"{link.name} has no queue (classes count from 0). Its transfers or their "
+                    "acknowledgements may take that link."
                 )
 
     @cached_property

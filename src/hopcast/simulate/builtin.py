@@ -10,15 +10,27 @@ from hopcast.base.logs import log
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.network.equal_paths import wholes
 from hopcast.network.model import Network
-from hopcast.simulate.engine.run import Outcome, Progress, run
+from hopcast.simulate.engine.run import Outcome, Progress, packet_hops, run
 from hopcast.simulate.engine.transfer_run import TransferSink
 from hopcast.simulate.flow_statistics import answer
 from hopcast.simulate.late_start import starting_at
 from hopcast.simulate.overload import Overload
+from hopcast.simulate.transfer_times import list_span_s
 from hopcast.tables.histogram import PS_PER_S
 from hopcast.tables.latency_tables import FLOW_STATISTICS, LatencyTables
+from hopcast.tables.transfer_statistics import MEASURES
 
 SOURCE = "built-in simulator"
+# Unless a duration is given, a run with transfers has about this many packet-hops, within this time.
+USUAL_WORK = 1e8
+LONGEST_USUAL_S = 60.0
+
+
+def usual_duration_s(network: Network) -> float:
+    """Return how long to simulate a network with transfers. Its lists are played to their end."""
+    affordable_s = float(f"{min(USUAL_WORK / packet_hops(network, 1), LONGEST_USUAL_S):.2g}")
+    periods_s = (flow.transfers.period_s or 0.0 for flow in network.flows if flow.transfers)
+    return list_span_s(network) or max(affordable_s, *periods_s)
 
 
 def _simulate(
@@ -59,8 +71,9 @@ def _tables(network: Network, outcome: Outcome, overload: Overload, duration_s: 
     tables = answer(network, histograms, sent, dropped, in_flight, overload, SOURCE)
     tables.statistics["goodput_bps"] = np.bincount(places, outcome.goodput_bits) / duration_s
     if outcome.completions:
-        of_wholes = outcome.completions.statistics().groupby(places).first()
-        completed = FLOW_STATISTICS.conform(tables.statistics.assign(**of_wholes.to_dict("series")))
+        of_wholes = outcome.completions.statistics().groupby(np.array(places)).first()
+        of_wholes.loc[list(overload.flows), of_wholes.columns.str.startswith(MEASURES)] = np.nan
+        completed = FLOW_STATISTICS.conform(tables.statistics.drop(columns=of_wholes.columns).join(of_wholes))
         tables = replace(tables, statistics=completed)
     return tables
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hopcast.base.arrays import Floats, Ints
+from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.network.model import Network
 from hopcast.simulate.engine.layout import Records
 from hopcast.tables.histogram import PS_PER_S, LatencyHistograms
-from hopcast.tables.statistics import QUANTILES
 from hopcast.tables.transfer_statistics import (
     ALL_SIZES,
     COMPLETION,
@@ -41,6 +40,8 @@ class Bands:
     """Of each band."""
     shares: Floats
     """Of its flow's transfers."""
+    is_listed: Flags
+    """By flow."""
 
     @classmethod
     def of(cls, network: Network) -> "Bands":
@@ -56,7 +57,8 @@ class Bands:
         for number, (sizes, index, _) in enumerate(found):
             numbers[ranges.index(sizes), index] = number
         _, flows, shares = zip(*found, strict=True)
-        return cls(ranges, numbers, np.array(flows), np.array(shares))
+        is_listed = np.array([bool(flow.transfers and flow.transfers.listed) for flow in network.flows])
+        return cls(ranges, numbers, np.array(flows), np.array(shares), is_listed)
 
     @property
     def row_count(self) -> int:
@@ -98,6 +100,7 @@ class Completions:
         """With the least that each would have taken."""
         self.longest_s = 0.0
         self.bits = 0.0
+        """Without the lists, which begin after the warm-up."""
         self.outlasting_bits = 0.0
         """The part of those `bits` that comes later after its transfer's start than the warm-up is long."""
         self._warm_up_ps = warm_up_ps
@@ -106,8 +109,9 @@ class Completions:
         if not len(ended):
             return
         self.bands.record(self.finished if is_finished else self.unfinished, ended)
+        ended = ended[~self.bands.is_listed[ended["flow"]]]
         completion_ps = np.maximum(ended["completion_ps"], 1)
-        self.longest_s = max(self.longest_s, completion_ps.max() / PS_PER_S)
+        self.longest_s = max(self.longest_s, completion_ps.max(initial=0) / PS_PER_S)
         self.bits += float(ended["size_bits"].sum(dtype=np.float64))
         self.outlasting_bits += float(ended["size_bits"] @ (1 - self._warm_up_ps / completion_ps).clip(min=0))
 
@@ -117,7 +121,11 @@ class Completions:
         unfinished = self.unfinished.counts
         summaries = {"mean": np.where(unfinished > 0, np.inf, self.finished.statistics_by_name()["mean_s"])}
         for summary in (*SUMMARIES[1:], "max"):
-            levels = QUANTILES.get(f"{summary}_s", 1.0) * (finished + unfinished) / np.maximum(finished, 1e-9)
+            levels = (
+                TransferStatistic(COMPLETION, summary).level
+                * (finished + unfinished)
+                / np.maximum(finished, 1e-9)
+            )
             values = self.finished.quantiles_s(levels.clip(max=1)[:, None])[:, 0]
             summaries[summary] = np.where(levels > 1, np.inf, values)
         counts = {"transfers": finished + unfinished, "transfers_unfinished": unfinished}

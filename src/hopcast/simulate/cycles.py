@@ -18,14 +18,11 @@ from hopcast.network.traffic import Burstiness, Tcp
 from hopcast.simulate.fluid import Fluid
 from hopcast.simulate.queue_times import MEMORIES_TO_SETTLE, QueueTimes
 from hopcast.simulate.traffic.clocks import USUAL_LAG, Clocks
+from hopcast.simulate.transfer_times import LEAST_ROUND_TRIPS, WHOLE_RUN_S
 
-# Slow start takes about this many round trips. No cycle is taken to be shorter.
-LEAST_ROUND_TRIPS = 10
 # Only so many different periods of a port are compared, each over so many of its cycles.
 _MOST_PERIODS = 100
 _ROUNDING = 1e-13
-# No run lasts longer.
-_WHOLE_RUN_S = 1e6
 
 
 @dataclass(frozen=True)
@@ -37,8 +34,8 @@ class Sawtooth:
 
 
 def _cycle_s(traffic: Tcp, window: float, round_trip_s: float) -> float:
-    """How long a window of this many segments takes to come back after a loss."""
-    if traffic.congestion_control == "reno":
+    """How long a window of this many segments takes to come back after a loss or a mark."""
+    if traffic.congestion_control != "cubic":
         return window / 2 * 0.75 * round_trip_s
     # Cubic has a short and a long cycle by turns, and is never slower than its copy of Reno.
     return min(2.5 * (0.75 * window) ** (1 / 3), 0.5 * window * round_trip_s)
@@ -62,6 +59,11 @@ def sawteeth(fluid: Fluid) -> dict[int, Sawtooth]:
             held_s = (buffer.buffer_packets or 0) * segment_s[link, queue] + (
                 buffer.buffer_bits or 0
             ) / port.rate_bps
+            if port.ecn:
+                marked_s = port.ecn.high * (
+                    segment_s[link, queue] if port.ecn.counts_packets else 1 / port.rate_bps
+                )
+                held_s = min(held_s or math.inf, marked_s)
             held_s /= max(fluid.offered[link][queue], 0.01)
             full_s += min(held_s, port.scheduling.usual_backlog_s)
         cycle_s = _cycle_s(flow.traffic, flow.packets_per_s * full_s, full_s)
@@ -71,14 +73,14 @@ def sawteeth(fluid: Fluid) -> dict[int, Sawtooth]:
     return found
 
 
-def with_transfers(times: QueueTimes, transfers: Sequence[Sawtooth]) -> QueueTimes:
+def with_sawteeth(times: QueueTimes, sawteeth: Sequence[Sawtooth]) -> QueueTimes:
     """With TCP's sawtooth. What is irregular in it, such as a time-out, lasts a round trip or two."""
-    if not transfers:
+    if not sawteeth:
         return times
     return replace(
         times,
-        phase_s=max(times.phase_s, 2 * max(each.round_trip_s for each in transfers)),
-        lead_s=max(times.lead_s, MEMORIES_TO_SETTLE * max(each.cycle_s for each in transfers)),
+        phase_s=max(times.phase_s, 2 * max(each.round_trip_s for each in sawteeth)),
+        lead_s=max(times.lead_s, MEMORIES_TO_SETTLE * max(each.cycle_s for each in sawteeth)),
     )
 
 
@@ -166,7 +168,7 @@ def with_port_cycle(times: QueueTimes, cycle_s: float, flows: Sequence[Flow]) ->
         burst_s=max(times.burst_s, cycle_s),
         burst_wait_s=max(times.burst_wait_s, cycle_s),
         overloaded_share=1.0,
-        phase_s=_WHOLE_RUN_S if has_clocks else times.phase_s,
+        phase_s=WHOLE_RUN_S if has_clocks else times.phase_s,
         is_regular=False,
         cycle_s=max(times.cycle_s, cycle_s),
     )

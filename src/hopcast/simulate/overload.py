@@ -1,4 +1,4 @@
-"""Queues that grow for ever: unlimited ones at a port, and those in front of a shaper."""
+"""Queues that grow for ever: unlimited ones at a port, those in front of a shaper, and waiting transfers."""
 
 from dataclasses import dataclass, replace
 
@@ -10,6 +10,7 @@ from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE, Place
 from hopcast.network.tcp_load import check_tcp_buffers
 from hopcast.simulate.fluid import Fluid
+from hopcast.simulate.transfer_times import piling_up
 
 # An overloaded queue is simulated with a buffer that never runs empty, so that its port stays busy.
 STAND_IN_BUFFER_PACKETS = 2000
@@ -54,6 +55,8 @@ def _overloaded_queues(fluid: Fluid) -> dict[Place, str]:
             continue
         if (index, number) in fluid.filled_by_tcp:  # `check_tcp_buffers` has shown that it is paced
             continue
+        if all(network.flows[flow].transfers for flow, _ in visitors):  # their windows limit the queue
+            continue
         is_paced = all(
             network.flows[flow].is_constant or fluid.surviving[flow][hop] < 1 - TOLERANCE
             for flow, hop in visitors
@@ -88,7 +91,7 @@ class Overload:
     queues: dict[Place, str]
     """A description of each overloaded queue of a port."""
     flows: dict[int, str]
-    """The first of them on each flow's path."""
+    """The first of them on each flow's path, or else the link at which its transfers pile up."""
     needed_packets: dict[Place, float]
     """The buffer with which each of them would keep its port busy."""
 
@@ -97,7 +100,7 @@ class Overload:
         """A network in which TCP could fill an unlimited buffer is refused."""
         check_tcp_buffers(network)
         if not any(queue.unlimited for link in network.links for queue in link.queues):
-            return cls({}, {}, {})
+            return cls({}, piling_up(network), {})
         fluid = Fluid.of(network)
         queues = _overloaded_queues(fluid)
         hit = ([queues[place] for place in places if place in queues] for places in fluid.places)
@@ -106,7 +109,8 @@ class Overload:
             place: _stand_in_packets(fluid, place, [network.flows[flow] for flow, _ in visitors[place]])
             for place in queues
         }
-        return cls(queues, {flow: reasons[0] for flow, reasons in enumerate(hit) if reasons}, needed_packets)
+        stuck = {flow: reasons[0] for flow, reasons in enumerate(hit) if reasons}
+        return cls(queues, stuck | piling_up(network), needed_packets)
 
     @property
     def _most_packets(self) -> int:

@@ -42,10 +42,16 @@ class QueueTimes:
     """The longest burst of the sources that are too light to count for `burst_s`."""
     bunch_s: float = 0.0
     """The work that can arrive at one moment, however rarely, from one source or from one schedule."""
+    transfer_spell_s: float = 0.0
+    """What `transfer_times.py` adds to its spells."""
 
     @property
     def spell_s(self) -> float:
         """For how long its traffic is unusually heavy at a time."""
+        return self.packet_spell_s + self.transfer_spell_s
+
+    @property
+    def packet_spell_s(self) -> float:
         clearing_s = min(self.bunch_s, self.buffer_s) / max(self.spare, 0.1)
         return clearing_s + self.phase_s + (0 if self.is_regular else self.burst_s)
 

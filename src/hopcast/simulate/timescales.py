@@ -21,13 +21,14 @@ from hopcast.simulate.cycles import (
     sawteeth,
     with_patterns,
     with_port_cycle,
+    with_sawteeth,
     with_schedule,
-    with_transfers,
 )
 from hopcast.simulate.fluid import Fluid
 from hopcast.simulate.queue_times import QueueTimes
 from hopcast.simulate.shaper_times import behind_shaper, shaper_times, size_variance_bits2
 from hopcast.simulate.traffic.clocks import USUAL_LAG, Clocks
+from hopcast.simulate.transfer_times import TransferTimes
 
 # A flow's bursts are of no account at a port where they take less than this share of what is spare.
 NEGLIGIBLE_SHARE = 0.02
@@ -114,7 +115,7 @@ def _is_paced(network: Network, link: Link, visits: list[Visit]) -> bool:
     is_fifo = link.scheduling.keeps_order and link.scheduling.never_idles
     if not is_fifo or len(feeders) > 1 or (feeder := feeders.pop()) is None:
         return False
-    if network.return_routes:  # acknowledgements may join them
+    if network.return_routes or network.transfer_loads:  # acknowledgements may join them
         return False
     if not (link.is_ideal and network.links[feeder].is_ideal):
         return False
@@ -161,11 +162,12 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
     flows = [network.flows[flow] for flow, _ in visits]
     own = [sources[flow] for flow, _ in visits]
     rates = np.array([sources[flow].packets_per_s * fluid.surviving[flow][hop] for flow, hop in visits])
+    rates[[bool(flow.transfers) for flow in flows]] = 0  # `TransferTimes` has their part
     services_s = np.array([link.mean_frame_bits(flow) + link.gap_bits for flow in flows]) / link.rate_bps
     dispersions, size_variances, memories_s, peak_factors = np.transpose(
         [(each.dispersion, each.size_variance_bits2, each.memory_s, each.peak_factor) for each in own]
     )
-    if place in fluid.filled_by_tcp:  # TCP gives way to the others, and `with_transfers` has its own part
+    if place in fluid.filled_by_tcp:  # TCP gives way to the others, and `with_sawteeth` has its own part
         is_tcp = np.array([flow.is_tcp for flow in flows])
         spare = max(spare, 0) + float(rates[is_tcp] @ services_s[is_tcp])
         dispersions[is_tcp] = 0
@@ -228,9 +230,7 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
     is_random = any(each.dispersion or each.size_variance_bits2 for each in own)
     times = with_schedule(with_patterns(times, patterns, is_random), flows, traffic.clocks)
     times = with_port_cycle(times, link.scheduling.cycle_s(link), flows)
-    return with_transfers(
-        times, [traffic.sawteeth[index] for index, _ in visits if index in traffic.sawteeth]
-    )
+    return with_sawteeth(times, [traffic.sawteeth[index] for index, _ in visits if index in traffic.sawteeth])
 
 
 @dataclass(frozen=True)
@@ -249,6 +249,7 @@ class Timescales:
     """Of its packets. `QueueTimes` explains the last three."""
     blocking_s: Floats
     """The longest packet of another flow that it can find in its way."""
+    transfers: TransferTimes | None
 
     @classmethod
     def of(cls, network: Network) -> "Timescales":
@@ -256,6 +257,9 @@ class Timescales:
         sources = [_Source.of(flow) for flow in network.flows]
         traffic = _Traffic(fluid, fluid.visitors(), sources, Clocks.of(network), sawteeth(fluid))
         queues = {place: _queue_times(traffic, place) for place in traffic.visitors}
+        transfers = TransferTimes.of(network) if network.transfer_flows else None
+        if transfers:
+            queues = transfers.added_to(network, queues)
         shapers = [shaper_times(flow) for flow in network.flows]
         for shaper, (first, *_) in zip(shapers, fluid.places, strict=True):
             if shaper:
@@ -290,4 +294,7 @@ class Timescales:
                     max(longest_s[link] for link, _ in places),
                 )
             )
-        return cls(fluid, queues, *np.transpose(rows))
+        late, lost, surplus_s, burst_wait_s, overloaded_share, blocking_s = np.transpose(rows)
+        return cls(
+            fluid, queues, late, lost, surplus_s, burst_wait_s, overloaded_share, blocking_s, transfers
+        )

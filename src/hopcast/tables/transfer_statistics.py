@@ -55,6 +55,11 @@ class TransferStatistic(NamedTuple):
         return f"{name}@{self.sizes.over_bytes:.0f}-{self.sizes.up_to_bytes:.0f}"
 
     @property
+    def level(self) -> float:
+        """The share of the transfers that a quantile covers. Any other summary covers them all."""
+        return float(self.summary[1:].replace("_", ".")) / 100 if self.summary.startswith("p") else 1.0
+
+    @property
     def text(self) -> str:
         """As in 'p99 slowdown up to 10 kB'."""
         return f"{self.summary.replace('_', '.')} {self.measure} {self.sizes.text}".strip()

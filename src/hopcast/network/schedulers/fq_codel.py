@@ -24,8 +24,8 @@ INTERVAL_PS = 100 * 10**9
 USUAL_MTU_BITS = 12_000
 # When the buffer overflows, the longest queue loses half of its bytes, but no more packets than these.
 MOST_OVERFLOW_DROPS = 64
-# The first rows, one for each ordinary queue, hold the ends of a port's two lists: that of new flows, which is
-# served first, and that of old ones. After those, each hop has a row for its flow's queue.
+# The first rows, one for each ordinary queue, hold the ends of a port's two lists: that of new flows, which
+# is served first, and that of old ones. After those, each hop has a row for its flow's queue.
 NO_FLOW = -1
 FLOW_QUEUE = np.dtype(
     [

@@ -1,4 +1,4 @@
-"""A TCP connection that always has data. It has no source of its own: `simulate/engine/tcp/` sends its segments."""
+"""A TCP connection that always has data. It has no source: `simulate/engine/tcp/` sends its segments."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args

@@ -1,4 +1,4 @@
-"""Finite TCP transfers. `simulate/traffic/transfer_starts.py` starts them, and the engine's TCP sends them."""
+"""Finite TCP transfers. `simulate/traffic/transfer_starts.py` starts them, and the engine sends them."""
 
 from dataclasses import dataclass, replace
 from typing import Self

@@ -40,6 +40,8 @@ class Cone:
             elif flow.whole and flow.whole.name in senders:  # its source deals packets to this part too
                 flow = replace(flow, whole=replace(flow.whole, slo=()))
                 hops = max(hops, 1)
+            if flow.transfers and hops:  # a cone holds all of its links, or none
+                links.update(network.transfer_routes.links_of(index).tolist())
             if is_wanted[index]:
                 wanted.append(len(flows))
                 flows.append(flow)

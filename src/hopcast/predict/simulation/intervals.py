@@ -5,6 +5,7 @@ episodes. An episode is taken to be as large as that spread or queueing theory s
 """
 
 from copy import copy
+from typing import Protocol
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from hopcast.answers.answer import Interval
 from hopcast.base.arrays import Flags, Floats
 from hopcast.predict.simulation.episodes import Episodes
 from hopcast.predict.simulation.sample import GROUPS, Sample
+from hopcast.simulate.timescales import Timescales
 from hopcast.tables.statistics import MIN_PACKETS_BEYOND, QUANTILES
 
 # Student's quantiles at 97.5% and 99.5%, for GROUPS - 1 degrees of freedom. The first gives the 90%
@@ -27,12 +29,21 @@ def _variance(counts: Floats, totals: Floats) -> Floats:
     return ((counts - share * totals) ** 2).sum(axis=0) * GROUPS / (GROUPS - 1)
 
 
+class EpisodeSizes(Protocol):
+    """How many packets of each flow one episode makes late, and how many it drops."""
+
+    @property
+    def late_packets(self) -> Floats: ...
+    @property
+    def lost_packets(self) -> Floats: ...
+
+
 class SampleIntervals:
     """What a sample shows at one moment. It is void once the sample grows. Latencies lack `fixed_s`."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, episodes: EpisodeSizes, settled: Flags) -> None:
         self._sample = sample
-        self.settled = sample.plan.settled
+        self.settled = settled
         self._statistics = {
             name: np.where(np.isnan(values), 0.0, values)
             for name, values in sample.histograms.statistics_by_name().items()
@@ -43,8 +54,8 @@ class SampleIntervals:
         self.sent = np.maximum(self._delivered + self._dropped, 1)
         # Runs are independent, so no episode outlasts one.
         self._most_packets = np.maximum(self.sent * sample.longest_run_s / sample.duration_s, 1)
-        self.late_packets = np.minimum(sample.plan.timescales.late_packets, self._most_packets)
-        self.lost_packets = np.minimum(sample.plan.timescales.lost_packets, self._most_packets)
+        self.late_packets = np.minimum(episodes.late_packets, self._most_packets)
+        self.lost_packets = np.minimum(episodes.lost_packets, self._most_packets)
 
     def with_episodes(self, late_packets: Floats, settled: Flags) -> "SampleIntervals":
         """Return the same sample's intervals if episodes can also be this large."""
@@ -126,20 +137,21 @@ class SampleIntervals:
         )
         return Interval(np.where(too_many < 0, np.inf, low_s), high_s)
 
-    def mean(self, student: float) -> Interval:
+    def mean_episode_s(self, timescales: Timescales) -> Floats:
+        """Return what one more episode could add to the sum of a flow's latencies."""
+        # Bursts may overload a port so rarely that no run has met it yet.
+        overloaded_packets = timescales.overloaded_share * np.maximum(self._delivered, 1)
+        unmet_s = np.minimum(self.late_packets, overloaded_packets) * timescales.burst_wait_s
+        # Nor need a run have met the largest packet size.
+        worst_s = np.maximum(self.statistic("max_s") - self.statistic("min_s"), timescales.surplus_s)
+        return np.maximum(self.late_packets * worst_s, unmet_s)
+
+    def mean(self, student: float, episode_s: Floats) -> Interval:
         """Return its interval, from the summed times beyond the fastest as if that were a count."""
         sample = self._sample
-        timescales = self._sample.plan.timescales
         least_s = self.statistic("min_s")
         packets = np.maximum(self._delivered, 1)
         excess_s = np.maximum(self.statistic("mean_s") - least_s, 0) * packets
-        # Bursts may overload a port so rarely that no run has met it yet.
-        unmet_s = (
-            np.minimum(self.late_packets, timescales.overloaded_share * packets) * timescales.burst_wait_s
-        )
-        # Nor need a run have met the largest packet size.
-        worst_s = np.maximum(self.statistic("max_s") - least_s, timescales.surplus_s)
-        episode_s = np.maximum(self.late_packets * worst_s, unmet_s)
         variance = np.where(excess_s > 0, _variance(sample.sums_s, sample.delivered), 0)
         episodes = Episodes(variance / np.maximum(excess_s, 1e-30), episode_s)
         low_s, high_s = (
@@ -147,10 +159,9 @@ class SampleIntervals:
         )
         return Interval(low_s, np.where(self._has_mean, high_s, np.inf))
 
-    def variance(self, student: float) -> Interval:
+    def variance(self, student: float, timescales: Timescales) -> Interval:
         """Return its interval, from the summed squares about the mean as if that were a count."""
         sample = self._sample
-        timescales = sample.plan.timescales
         packets = np.maximum(self._delivered, 1)
         squares_s2 = self.statistic("variance_s2") * packets
         excess_s = self.statistic("mean_s") - sample.least_s

@@ -53,6 +53,7 @@ def _holds(timescales: Timescales, reached_s: list[Floats], longest_s: float) ->
         link = fluid.network.links[index]
         # A hold would only earn a shaper credit, make CoDel drop, or make TCP time out.
         reacts = link.scheduling.reacts_to_backlog or (index, queue) in fluid.filled_by_tcp
+        reacts |= timescales.transfers is not None
         if slow_queues[index] > 1 or not offered[queue] or reacts:
             continue
         flows = [fluid.network.flows[flow] for flow, _ in visitors[index, queue]]

@@ -16,6 +16,11 @@ from hopcast.predict.simulation.intervals import SampleIntervals
 from hopcast.predict.simulation.light_flows import test_packet_rates
 from hopcast.predict.simulation.run_plan import RunPlan
 from hopcast.predict.simulation.sample import GROUPS, Sample
+from hopcast.predict.simulation.transfer_sample import (
+    TransferIntervals,
+    TransferSample,
+    leaves_nothing_to_chance,
+)
 from hopcast.predict.simulation.upstream import Blockers, with_upstream
 from hopcast.simulate.builtin import hop_counts
 from hopcast.simulate.engine.run import (
@@ -30,6 +35,7 @@ from hopcast.simulate.engine.run import (
 )
 from hopcast.simulate.overload import Overload, overloaded_shapers
 from hopcast.simulate.timescales import Timescales, idle_hops_s
+from hopcast.simulate.transfer_times import list_span_s, piling_up
 from hopcast.tables.histogram import PS_PER_S
 
 # Budgets, in packet-hops of all runs together.
@@ -44,6 +50,12 @@ FIRST_PACKETS = 50_000
 RUN_PER_WARM_UP = 4
 # With TCP, as long. Its warm-up is several whole cycles already.
 TCP_RUN_PER_WARM_UP = 1
+# With transfers, a warm-up is at least this share of the first round's runs. If it proves too short, the runs
+# start anew with one that is longer by at least the first factor, and at most the second.
+LEAST_WARM_UP_SHARE = 0.2
+WARM_UP_GROWTH = (2, 16)
+# What a run of a list of transfers costs besides its packets, for the run and for each flow.
+WORK_PER_REPLAY = (3e4, 2e3)
 # The runs that go on at once have no more flows together, for the sake of the memory.
 FLOWS_AT_ONCE = 100_000
 
@@ -84,28 +96,47 @@ class Runs:
         timescales = with_upstream(timescales, self.test_packets_per_s)
 
         prepared = Prepared.of(self._contained, self.test_packets_per_s)
-        fixed_ps = np.rint(np.array(network.stated_delays_s()) * PS_PER_S).astype(np.int64)
+        has_one_path = np.array([not flow.transfers for flow in network.flows])
+        fixed_ps = np.rint(np.array(network.stated_delays_s()) * has_one_path * PS_PER_S).astype(np.int64)
+        self._fixed_s = fixed_ps / PS_PER_S
+        self._idle_s = has_one_path * [hops.sum() for hops in idle_hops_s(self._contained, smallest=True)]
         added_ps = -fixed_ps if prepared.left_out_ps is None else prepared.left_out_ps - fixed_ps
         self._prepared = replace(prepared, left_out_ps=added_ps)
         self._work_per_s = prepared.packet_hops_per_s
+        self._list_s = list_span_s(network)
+        self._may_be_certain = leaves_nothing_to_chance(network)
+        if self._list_s:
+            self._work_per_s += (WORK_PER_REPLAY[0] + WORK_PER_REPLAY[1] * len(network.flows)) / self._list_s
         if duration_s:
             check_limits(network, duration_s)
-            self.plan = RunPlan.of(timescales, duration_s / GROUPS, duration_s / GROUPS)
-            self._first_run_s = duration_s / GROUPS
+            self._first_run_s = max(duration_s / GROUPS, self._list_s)
+            self.plan = RunPlan.of(timescales, duration_s / GROUPS, self._first_run_s)
         else:
             self.plan, self._first_run_s = self._planned(timescales, first_work)
-        if ports.idling_links:
-            is_clear = ~Cones(network).hold_any(ports.idling_links)
-            self.plan = replace(self.plan, settled=self.plan.settled & is_clear)
+        self._piling = list(piling_up(network))
+        self._unsettle(ports.idling_links + [network.routes[flow][0] for flow in self._piling])
         self.blockers = Blockers.of(self.plan, self.test_packets_per_s)
-        self.sample = Sample(self.plan, fixed_ps / PS_PER_S)
+        self._start_samples()
+        self.transfer_intervals: TransferIntervals | None = None
+        """They belong to the intervals that `rounds` has yielded last."""
         self._waits_s = np.empty(0)
+
+    def _start_samples(self) -> None:
+        self.sample = Sample(self._fixed_s, self._idle_s)
+        prepared = self._prepared.transfers
+        self.transfers = TransferSample(self.plan.timescales, prepared.bands) if prepared else None
+
+    def _unsettle(self, links: list[int]) -> None:
+        """No flow reaches its long run if its cone holds one of these links."""
+        if links:
+            self.plan = replace(self.plan, settled=self.plan.settled & ~Cones(self.network).hold_any(links))
 
     def _planned(self, timescales: Timescales, first_work: float) -> tuple[RunPlan, float]:
         """Return the plan of the runs, and how long each lasts in the first round."""
         flows = self.network.flows
-        longest_s = min(self.most_work / self._work_per_s / GROUPS, MAX_DURATION_S)
-        ratio = TCP_RUN_PER_WARM_UP if self.network.return_routes else RUN_PER_WARM_UP
+        runs = 1 if self._may_be_certain else GROUPS
+        longest_s = min(self.most_work / self._work_per_s / runs, MAX_DURATION_S)
+        ratio = TCP_RUN_PER_WARM_UP if self._prepared.layout.has_tcp else RUN_PER_WARM_UP
         longest_warm_up_s = longest_s / (1 + ratio)
         plan = RunPlan.of(timescales, longest_warm_up_s, 0.999 * longest_s - longest_warm_up_s)
         slowest_per_s = min(
@@ -117,24 +148,56 @@ class Runs:
         run_s = float(f"{max(usual_s / GROUPS, ratio * plan.warm_up_s):.2g}")
         if plan.cycle_s:
             run_s = math.ceil(run_s / plan.cycle_s) * plan.cycle_s
+        if timescales.transfers and not self._list_s:
+            free_s = min(LEAST_WARM_UP_SHARE * run_s, longest_warm_up_s)
+            plan = replace(plan, warm_up_s=max(plan.warm_up_s, free_s))
         return plan, min(run_s, 0.999 * longest_s - plan.warm_up_s)
+
+    def _warms_up_longer(self, transfers: TransferSample) -> bool:
+        """Start anew with a longer warm-up, if the budget allows. If not, the transfers stay unsettled."""
+        least_s, most_s = (factor * self.plan.warm_up_s for factor in WARM_UP_GROWTH)
+        left_s = min((self.most_work - self.work) / self._work_per_s / GROUPS, 0.999 * MAX_DURATION_S)
+        longest_s = left_s - max(left_s / 2, self._first_run_s)
+        warm_up_s = min(max(transfers.longest_s, least_s), most_s, longest_s)
+        if self._is_fixed or self._piling or warm_up_s <= least_s * 0.999:
+            self._unsettle([self.network.routes[flow][0] for flow in self.network.transfer_flows])
+            return False
+        self.plan = replace(self.plan, warm_up_s=warm_up_s)
+        if not self._list_s:
+            self._first_run_s = max(self._first_run_s, TCP_RUN_PER_WARM_UP * warm_up_s)
+        self._start_samples()
+        return True
 
     def rounds(self, progress: Progress | None = None) -> Iterator[SampleIntervals]:
         """Yield what all runs so far show, up to the budget. Each is void once the next is asked for."""
         run_s = self._first_run_s
         while True:
+            work_before = self.work
             self._run_round(run_s, progress)
-            self.work += GROUPS * (self.plan.warm_up_s + run_s) * self._work_per_s
-            yield SampleIntervals(self.sample)
+            transfers = self.transfers
+            if transfers and transfers.is_warm_up_short and self._warms_up_longer(transfers):
+                run_s = self._first_run_s
+                continue
+            self.transfer_intervals = TransferIntervals(transfers, self.plan.settled) if transfers else None
+            yield SampleIntervals(self.sample, self.plan.timescales, self.plan.settled)
             so_far_s = self.sample.duration_s / GROUPS
-            left_s = min(
-                (self.most_work - self.work) / self._work_per_s / GROUPS, 0.999 * MAX_DURATION_S - so_far_s
-            )
-            run_s = min(so_far_s, left_s - self.plan.warm_up_s)
-            if self._is_fixed or run_s < so_far_s / 10:
+            if transfers:  # waiting for the last of them, and playing a list again and again, cost too
+                left_s = run_s * (self.most_work - self.work) / (self.work - work_before)
+            else:
+                left_s = (self.most_work - self.work) / self._work_per_s / GROUPS - self.plan.warm_up_s
+            run_s = min(so_far_s, left_s, 0.999 * MAX_DURATION_S - so_far_s - self.plan.warm_up_s)
+            is_final = self._is_fixed or self._piling or (transfers and transfers.is_certain)
+            if is_final or run_s < max(so_far_s / 10, self._list_s):
                 return
 
     def _run_round(self, run_s: float, progress: Progress | None) -> None:
+        """A list of transfers is played once in each run, so it gets more runs and not longer ones."""
+        count = GROUPS
+        if self._list_s:
+            whole_s = min(max(self._list_s, self.plan.cycle_s), run_s)
+            count *= round(run_s / whole_s)
+            run_s = whole_s
+
         def one_run(task: tuple[int, WarmUp], report: Progress) -> Outcome:
             number, warm_up = task
             return run(
@@ -148,13 +211,26 @@ class Runs:
             )
 
         done = self.sample.runs
-        warm_ups = self.plan.warm_ups(GROUPS, int(stream(self._seed, "round", done).integers(2**32)))
+        warm_ups = self.plan.warm_ups(count, int(stream(self._seed, "round", done).integers(2**32)))
+        tasks = enumerate(warm_ups, done)
+        if self._may_be_certain and self.transfers and not done:
+            first = one_run(next(tasks), progress or (lambda _: None))
+            self._add(first, run_s)
+            self.transfers.is_certain = not first.hop_drops.any()
+            if self.transfers.is_certain:
+                return
         threads = min(usable_cores(), max(FLOWS_AT_ONCE // len(self.network.flows), 1))
-        for outcome in in_parallel(one_run, enumerate(warm_ups, done), threads, progress):
-            if not self.sample.runs:
-                hops = hop_counts(self.network, outcome)
-                self._waits_s = (hops["waits_s"] / hops["packets"].clip(lower=1)).to_numpy()
-            self.sample.add(outcome, run_s)
+        for outcome in in_parallel(one_run, tasks, threads, progress):
+            self._add(outcome, run_s)
+
+    def _add(self, outcome: Outcome, run_s: float) -> None:
+        if not self.sample.runs:
+            hops = hop_counts(self.network, outcome)
+            self._waits_s = (hops["waits_s"] / hops["packets"].clip(lower=1)).to_numpy()
+        self.sample.add(outcome, run_s)
+        if self.transfers and outcome.completions:
+            self.transfers.add(outcome.completions, run_s)
+        self.work += outcome.simulated_s * self._work_per_s
 
     def hops_s(self) -> list[Floats]:
         """For each flow, return the mean time from reaching each node of its path to reaching the next."""

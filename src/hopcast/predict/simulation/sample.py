@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hopcast.base.arrays import Floats, Ints
-from hopcast.predict.simulation.run_plan import RunPlan
 from hopcast.simulate.engine.run import Outcome
-from hopcast.simulate.timescales import idle_hops_s
 from hopcast.tables.histogram import BINS_PER_FLOW, LatencyHistograms, bin_of
 
 GROUPS = 20
@@ -36,9 +34,9 @@ class Sample:
     one bin would hide all queueing.
     """
 
-    def __init__(self, plan: RunPlan, fixed_s: Floats) -> None:
-        flows = len(plan.settled)
-        self.plan = plan
+    def __init__(self, fixed_s: Floats, idle_s: Floats) -> None:
+        """No latency is less than `idle_s`."""
+        flows = len(fixed_s)
         self.fixed_s = fixed_s
         self.histograms = LatencyHistograms(flows)
         self.delivered = np.zeros((GROUPS, flows))
@@ -52,19 +50,22 @@ class Sample:
         self.runs = 0
         self.duration_s = 0.0
         self.longest_run_s = 0.0
-        idle_s = np.array([hops.sum() for hops in idle_hops_s(plan.timescales.fluid.network, smallest=True)])
         self.least_s = idle_s - fixed_s
 
     def add(self, outcome: Outcome, duration_s: float) -> None:
-        group = self.runs % GROUPS
-        self.histograms.add(outcome.histograms)
-        self.delivered[group] += outcome.histograms.counts
-        self.dropped[group] += outcome.dropped
-        self.sums_s[group] += outcome.histograms.sums_s
-        self.squares_s2[group] += outcome.histograms.squares_s2(self.least_s)
-        self.goodput_bits[group] += outcome.goodput_bits
-        self._bins[group] = self._bins[group].plus(*outcome.histograms.filled_bins())
+        self.goodput_bits[self.runs % GROUPS] += outcome.goodput_bits
         self.shaper_waits_s += outcome.shaper_waits_s
+        self.add_latencies(outcome.histograms, outcome.dropped, duration_s)
+
+    def add_latencies(self, histograms: LatencyHistograms, dropped: Ints, duration_s: float) -> None:
+        """Count one more run."""
+        group = self.runs % GROUPS
+        self.histograms.add(histograms)
+        self.delivered[group] += histograms.counts
+        self.dropped[group] += dropped
+        self.sums_s[group] += histograms.sums_s
+        self.squares_s2[group] += histograms.squares_s2(self.least_s)
+        self._bins[group] = self._bins[group].plus(*histograms.filled_bins())
         self.runs += 1
         self.duration_s += duration_s
         self.longest_run_s = max(self.longest_run_s, duration_s)

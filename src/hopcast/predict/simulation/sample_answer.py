@@ -4,8 +4,9 @@ The runs stop as soon as the verdicts are clear, which gives a lucky sample seve
 upper ends that are judged hold with a confidence of 99.5%, and not only with that of the 90% interval.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from hopcast.predict.simulation.intervals import LIKELY, SURE, SampleIntervals
 from hopcast.predict.simulation.runs import Runs
 from hopcast.simulate.engine.test_packets.validity import MOST_TOO_FAST, MOST_TOO_SLOW
 from hopcast.tables.statistics import LATENCIES, QUANTILES, slo_name
+from hopcast.tables.transfer_statistics import TransferStatistic, count_over, statistics_over
 
 UNSETTLED = "its queues take longer to reach their long run than the runs could last"
 UNSEEN = "the runs are too short for any of its packets to arrive"
@@ -51,6 +53,7 @@ class _Statistics:
             seen_s = intervals.statistic(name)
             ends = Interval(seen_s, np.full(self._count, np.nan))
             return seen_s, ends, ends
+        of: Callable[[float], Interval]
         if name == "loss":
             sent = self.delivered + self.dropped
             value, of = self.dropped / np.where(sent > 0, sent, np.nan), intervals.loss
@@ -58,8 +61,12 @@ class _Statistics:
             value = sample.goodput_bits.sum(axis=0) / sample.duration_s
             sure = Interval(intervals.goodput(SURE).low, intervals.goodput(self._low_student).high)
             return value, intervals.goodput(LIKELY), sure
+        elif name == "mean_s":
+            value = intervals.statistic(name)
+            of = partial(intervals.mean, episode_s=intervals.mean_episode_s(self._runs.plan.timescales))
         else:
-            value, of = intervals.statistic(name), intervals.mean if name == "mean_s" else intervals.variance
+            value = intervals.statistic(name)
+            of = partial(intervals.variance, timescales=self._runs.plan.timescales)
         return value, of(LIKELY), Interval(of(self._low_student).low, of(SURE).high)
 
     def _with_blockers(self, name: str, high: Floats) -> Floats:
@@ -92,6 +99,11 @@ class _Statistics:
         return Interval(low_s, ends.high + MOST_TOO_FAST * wait_s)
 
     def estimate(self, name: str) -> Estimate:
+        if of_transfers := TransferStatistic.named(name):
+            transfers = self._runs.transfer_intervals
+            if transfers is None:
+                return Estimate.unknown(self._count)
+            return transfers.estimate(of_transfers, self._low_student, self.is_stuck)
         value, likely, sure = self._ends(name, self._intervals)
         sure = Interval(sure.low, self._with_blockers(name, sure.high))
         is_known = ~self.is_stuck & ((self.delivered > 0) | (name in ("loss", GOODPUT)))
@@ -132,8 +144,17 @@ class _Statistics:
         return reasons
 
 
+def all_names(runs: Runs) -> list[str]:
+    """Return the statistics of packets, and those of the transfers over each range of their sizes."""
+    ranges = runs.transfers.bands.ranges if runs.transfers else []
+    return [
+        *WITH_INTERVAL,
+        *(name for sizes in ranges for name in (*statistics_over(sizes), count_over(sizes))),
+    ]
+
+
 def sample_answer(
-    runs: Runs, intervals: SampleIntervals, names: Iterable[str] = WITH_INTERVAL, low_student: float = LIKELY
+    runs: Runs, intervals: SampleIntervals, names: Iterable[str], low_student: float = LIKELY
 ) -> Answer:
     """Return the answer on these statistics. `low_student` sets the ends that show a miss."""
     flows = runs.network.flows
@@ -151,6 +172,10 @@ def sample_answer(
     waits_s = intervals.statistic("mean_s") - runs.sample.least_s
     is_shaped = np.array([flow.outruns_shaper or flow.has_endless_wait for flow in flows])
     causes[is_shaped | (runs.shaper_waits_s() > np.maximum(waits_s, 0) / 2)] = Cause.SHAPER
+    for index in runs.network.transfer_flows:
+        if cut_share := runs.network.transfer_routes.spreads[index].cut_share:
+            faults[index] = f"no path is left for {100 * cut_share:.3g}% of its transfers"
+            causes[index] = Cause.CUT_OFF
     estimates = {name: statistics.estimate(name) for name in dict.fromkeys([*names, "loss"])}
     saw_no_loss = intervals.settled & (estimates["loss"].value == 0)
     return Answer.of(

@@ -23,7 +23,7 @@ from hopcast.predict.prediction import Prediction
 from hopcast.predict.simulation.cone import Cone
 from hopcast.predict.simulation.intervals import SampleIntervals
 from hopcast.predict.simulation.runs import FIRST_WORK, FIRST_WORK_TO_JUDGE, MOST_WORK, Runs
-from hopcast.predict.simulation.sample_answer import UNSEEN, UNSETTLED, sample_answer
+from hopcast.predict.simulation.sample_answer import UNSEEN, UNSETTLED, all_names, sample_answer
 from hopcast.predict.simulation.stopping import can_settle_more, lacks_episodes
 from hopcast.predict.slowest_hop import hop_columns
 from hopcast.simulate.engine.run import packet_hops
@@ -40,6 +40,8 @@ COVERAGE = Coverage(
     | features.FORWARDING
     | features.PROCESSING
     | features.HOLDING
+    | features.ADMISSION
+    | {features.TRANSFERS}
     | {"link.scheduler=*", "link.scheduler_settings", "link.idle_slopes_bps", "link.loss"}
 )
 NOT_SETTLED = "the runs are too short for its queues to reach their long run"
@@ -58,6 +60,7 @@ def _details(runs: Runs, answer: Answer) -> pd.DataFrame:
     hops = {
         index: hop_columns(network, index, hops_s[index], shaper_waits_s[index])
         for index in np.flatnonzero(runs.is_wanted).tolist()
+        if not network.flows[index].transfers  # they take many paths
     }
     delivered = runs.sample.delivered.sum(axis=0)
     notes = answer.faults.copy()
@@ -73,7 +76,7 @@ def _details(runs: Runs, answer: Answer) -> pd.DataFrame:
 
 
 def _prediction(runs: Runs, intervals: SampleIntervals) -> Prediction:
-    answer = sample_answer(runs, intervals)
+    answer = sample_answer(runs, intervals, all_names(runs))
     lacking = COVERAGE.lacks_in_cones(runs.network)
     answer = answer.doubting(
         texts_of(phrase and f"the simulation does not cover {phrase}" for phrase in lacking)
@@ -92,10 +95,12 @@ def _busiest_in_cones_per_s(network: Network) -> Floats:
     return Cones(network).largest_of_links(packets_per_s)
 
 
-def unanswered(count: int, why: str = "") -> Prediction:
+def unanswered(network: Network, why: str = "") -> Prediction:
     """Return the prediction of a simulation that did not run."""
+    count = len(network.flows)
     unknown = replace(Estimate.unknown(count), why_high=texts(count, why))
-    return Prediction.of(Answer.of(Basis.SIMULATION, count, statistics=dict.fromkeys(WITH_INTERVAL, unknown)))
+    names = [*WITH_INTERVAL, *Slos.of(network.flows).stated]
+    return Prediction.of(Answer.of(Basis.SIMULATION, count, statistics=dict.fromkeys(names, unknown)))
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,7 @@ class Simulator:
 
     def __call__(self, network: Network, is_wanted: Flags) -> Prediction:
         """Simulate the cones of the wanted flows."""
-        prediction = unanswered(len(network.flows))
+        prediction = unanswered(network)
         work_per_s = np.inf
         while is_wanted.any():
             cone = Cone.of(network, is_wanted)
@@ -137,7 +142,7 @@ class Simulator:
             return self._simulate(cone)
         if cone not in self._known:
             if self.is_spent():
-                return unanswered(len(cone.network.flows), NO_BUDGET)
+                return unanswered(cone.network, NO_BUDGET)
             self._known[cone] = self._simulate(cone)
         return self._known[cone]
 
@@ -151,7 +156,7 @@ class Simulator:
             cone.wanted
         )
         if self.only_judges and not can_tell:
-            return unanswered(len(network.flows), UNSETTLED)
+            return unanswered(network, UNSETTLED)
         slos = Slos.of(network.flows)
         with progress_bar(network.name, None, self.shows_progress) as progress:
             for intervals in runs.rounds(self.on_work or progress):

@@ -10,6 +10,7 @@ from hopcast.predict.simulation.intervals import SURE, SampleIntervals
 from hopcast.predict.simulation.runs import USUAL_WORK, Runs
 from hopcast.predict.simulation.sample_answer import sample_answer
 from hopcast.tables.statistics import QUANTILES
+from hopcast.tables.transfer_statistics import TransferStatistic
 
 # In packet-hops: to give the tails at least a few episodes, in a network without SLOs.
 TAIL_WORK = 1.5e8
@@ -20,7 +21,12 @@ SHARE_TO_GAIN = 0.2
 TAIL = "p99_9_s"
 
 
-def _least_growth(name: str, limits: Floats, intervals: SampleIntervals) -> Floats:
+def _growth_for(allowed: Floats, episode: Floats) -> Floats:
+    """Return the factor at which the allowed count would be above the upper end of a count of 0."""
+    return Episodes(episode, episode).upper(np.zeros(len(episode)), SURE) / np.maximum(allowed, 1e-30)
+
+
+def _least_growth(name: str, limits: Floats, runs: Runs, intervals: SampleIntervals) -> Floats:
     """Return by what factor the sample must grow, at the least, to confirm each flow's limit."""
     if name == "max_s":
         return np.full(len(limits), np.inf)
@@ -28,8 +34,12 @@ def _least_growth(name: str, limits: Floats, intervals: SampleIntervals) -> Floa
     if name == "loss" or name in QUANTILES:
         allowed = limits if name == "loss" else 1 - QUANTILES[name]
         episode = intervals.lost_packets if name == "loss" else intervals.late_packets
-        unmet = Episodes(episode, episode).upper(np.zeros(len(limits)), SURE)
-        growth = unmet / np.maximum(allowed * intervals.sent, 1e-30)
+        growth = _growth_for(allowed * intervals.sent, episode)
+    elif (statistic := TransferStatistic.named(name)) and statistic.level < 1 and runs.transfer_intervals:
+        transfers = runs.transfer_intervals
+        # A rare size may not have come up yet.
+        allowed = np.maximum(transfers.allowed_late(statistic), 1 - statistic.level)
+        growth = _growth_for(allowed, transfers.late_transfers(statistic))
     return np.where(intervals.settled & (name != "min_s"), growth, np.inf)
 
 
@@ -38,7 +48,7 @@ def can_settle_more(runs: Runs, intervals: SampleIntervals, slos: Slos) -> bool:
     answer = sample_answer(runs, intervals, slos.limits, low_student=SURE)
     for name, is_open in judge(slos, [answer]).open_limits.items():
         limits = slos.limits[name]
-        growth = _least_growth(name, limits, intervals)
+        growth = _least_growth(name, limits, runs, intervals)
         if name not in ("min_s", "max_s", GOODPUT):
             looks_missed = (answer.statistics[name].value > limits) & (limits > 0)
             growth[looks_missed] = 1
@@ -53,6 +63,12 @@ def lacks_episodes(runs: Runs, intervals: SampleIntervals, has_slos: bool) -> bo
     is_shown[list(runs.overload.flows)] = False
     tails = np.where(is_shown, intervals.episodes(TAIL), np.inf)
     losses = np.where(is_shown & (runs.sample.dropped.sum(axis=0) > 0), intervals.episodes("loss"), np.inf)
+    if runs.transfer_intervals:
+        of_transfers = list(runs.network.transfer_flows)
+        tails[of_transfers] = np.where(is_shown, runs.transfer_intervals.tail_episodes(), np.inf)[
+            of_transfers
+        ]
+        losses[of_transfers] = np.inf
     if min(tails.min(), losses.min()) >= (FEW_EPISODES if has_slos else ENOUGH_EPISODES):
         return False
     if 2 * runs.work <= USUAL_WORK:

@@ -29,7 +29,7 @@ def admit(extended: bool | None, engine: Engine, port: np.void, now: np.void, ro
     if extended is not None and port["admits_itself"]:
         return True
     queue = queues.queue_of(engine, row)
-    bits = np.int64(engine.pool[row]["bits"])
+    bits = engine.pool[row]["bits"]
     if queues.is_overfull(engine, now, queue, time, 1, bits):
         return False
     if extended is not None and port["shared_buffer"] != NOT_SHARED:

@@ -214,8 +214,8 @@ class Events:
         needed = totals["ring_slots"] + (1 << tcp.pool.starts["ring_bits"].max())
         if needed > MAX_RING_SLOTS:
             raise HopcastError(
-                f"the windows of the transfers under way can hold over {MAX_RING_SLOTS // 2:,} segments together, "
-                "which is the limit. Give them a max_window, or give their links buffers."
+                f"the windows of the transfers under way can hold over {MAX_RING_SLOTS // 2:,} segments "
+                "together, which is the limit. Give them a max_window, or give their links buffers."
             )
         if needed > len(tcp.scoreboard):
             for ring in (tcp.scoreboard, tcp.arrived, tcp.sacks):

@@ -35,10 +35,10 @@ MAX_IN_FLIGHT = 1_500_000
 WINDOW_PACKETS = 8192
 # The fast way keeps a copy of a packet for each hop, and a few more. Beyond this, the event loop takes over.
 _MAX_FEED_FORWARD_COPIES = 4_000_000
-# The bulk flows of TCP start at random within this share of a warm-up, so that the runs differ in their phases.
+# Bulk TCP starts at random within this share of a warm-up, so that the runs differ in their phases.
 TCP_START_SHARE = 0.25
-# After its end, a run waits for its transfers at most this long. Its other flows go on meanwhile, for no more
-# packet-hops than the run itself has, or than these.
+# After its end, a run waits for its transfers at most this long. Its other flows go on meanwhile, for no
+# more packet-hops than the run itself has, or than these.
 LONGEST_WAIT_S = 1000.0
 LEAST_WAITING_WORK = 1e7
 # It is told how many more packet-hops are done.
@@ -240,8 +240,9 @@ class _Run:
         packets = self.sources.until(self.now_ps, MAX_IN_FLIGHT)
         if len(packets) + self.carrier.in_flight > MAX_IN_FLIGHT:
             raise HopcastError(
-                f"{self._network.name}: over {MAX_IN_FLIGHT:,} packets are in flight at once, which is the limit. "
-                "They are those in the buffers, in one burst, or on a link with TCP, offsets or split clocks."
+                f"{self._network.name}: over {MAX_IN_FLIGHT:,} packets are in flight at once, which is "
+                "the limit. They are those in the buffers, in one burst, or on a link with TCP, offsets or "
+                "split clocks."
             )
         return self.transfers.start_window(packets, self.now_ps) if self.transfers else packets
 

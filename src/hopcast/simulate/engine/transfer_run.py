@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hopcast.base.arrays import Flags, Ints
 from hopcast.network.model import Network
 from hopcast.simulate.completions import Bands, Completions
 from hopcast.simulate.engine.events import Events
@@ -52,7 +53,7 @@ class TransferRun:
         self._counted_ps = counted_ps
         self._sink = sink
 
-    def _is_counted(self, starts_ps: np.ndarray) -> np.ndarray:
+    def _is_counted(self, starts_ps: Ints) -> Flags:
         return (self._counted_ps[0] <= starts_ps) & (starts_ps < self._counted_ps[1])
 
     def start_window(self, packets: Records, end_ps: int) -> Records:

@@ -95,9 +95,9 @@ CONNECTION = np.dtype(
         ("next_free", "i8"),  # of a free slot
     ]
 )
-# Of a segment: its `number`, a port's mark, and whether it is to be acknowledged at once. Of an acknowledgement:
-# the next segment that is expected, how many have been received out of order so far, when the segment was sent
-# that it answers, and whether that was marked.
+# Of a segment: its `number`, a port's mark, and whether it is to be acknowledged at once.
+# Of an acknowledgement: the next segment that is expected, how many have been received out of order so far,
+# when the segment was sent that it answers, and whether that was marked.
 HEADER = np.dtype(
     [
         *((name, "i8") for name in ("number", "sacks", "echo_ps")),

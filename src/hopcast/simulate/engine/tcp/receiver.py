@@ -21,8 +21,8 @@ def acknowledge(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
     """It leaves a little late, at random.
 
     Exact timing would lock a flow to one phase of a full buffer, and decide by luck which flow loses its
-    packets (Floyd and Jacobson, 1992). A finite transfer keeps exact time until it has lost one, so that alone
-    it has a slowdown of exactly 1.
+    packets (Floyd and Jacobson, 1992). A finite transfer keeps exact time until it has lost one, so that
+    alone it has a slowdown of exactly 1.
     """
     leaves_ps = time + own["receiver_delay_ps"]
     if own["segments"] == NEVER or own["sacks_written"] > 0:

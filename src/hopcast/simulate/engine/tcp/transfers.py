@@ -1,7 +1,7 @@
 """A finite transfer's connection, from its start to its last acknowledgement.
 
-It takes a free slot of the pool and a ring, and writes its path into that slot's hops. It gives both back once
-none of its packets is left in the network. So the memory follows the transfers that are under way.
+It takes a free slot of the pool and a ring, and writes its path into that slot's hops. It gives both back
+once none of its packets is left in the network. So the memory follows the transfers that are under way.
 """
 
 import numpy as np
@@ -76,7 +76,7 @@ def _write_path(engine: Engine, tcp: TcpState, own: np.void, slot: int, start: i
 
 @inlined
 def open_connection(engine: Engine, tcp: TcpState, row: Row, time: int) -> int:
-    """`row` stands for a start, whose number is its `sent_ps`. Returns the leaf of the sender, which is due."""
+    """`row` stands for a start, whose number is its `sent_ps`. Returns the sender's leaf, which is due."""
     pool = tcp.pool
     number = engine.pool[row]["sent_ps"]
     release(engine, row)

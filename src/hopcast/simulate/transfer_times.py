@@ -1,0 +1,151 @@
+"""How long finite transfers keep their links busy, and where they overload one.
+
+TCP shares a link as processor sharing does, so the link's backlog is that of an M/G/1 queue of whole
+transfers. A random bit belongs to a transfer of E[S²] / E[S], and not of the mean size. With heavy tails that
+makes a spell of congestion thousands of times as long as a usual transfer.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from hopcast.base.arrays import Floats
+from hopcast.network.model import Network
+from hopcast.network.scheduling import Place, spare_share
+from hopcast.network.tcp_load import open_loop_loads, payload_bits
+from hopcast.simulate.queue_times import QueueTimes
+from hopcast.simulate.traffic.clocks import USUAL_LAG
+
+# A backlog is within 1% of its long run after this many spells.
+SPELLS_TO_SETTLE = 2
+# Slow start takes about this many round trips.
+LEAST_ROUND_TRIPS = 10
+# No run lasts longer.
+WHOLE_RUN_S = 1e6
+
+
+def _spares(network: Network) -> dict[int, Floats]:
+    """For each flow of transfers, return what its queue has to spare at each link of its spread.
+
+    Bulk TCP gives way, and so does any heavier flow at a port that is fair to flows.
+    """
+    routes = network.transfer_routes
+    loads = open_loop_loads(network)
+
+    @cache
+    def spare(place: Place) -> float:
+        link = network.links[place[0]]
+        if link.scheduling.is_fair_to_flows:
+            return 1 - network.transfer_loads.get(place, 0.0)
+        return spare_share(link, loads[place[0]], place[1])
+
+    spares = {}
+    for index, flow in network.transfer_flows.items():
+        links = routes.spreads[index].links
+        places = zip(links.tolist(), routes.queues(flow)[links].tolist(), strict=True)
+        spares[index] = np.array([spare(place) for place in places])
+    return spares
+
+
+def piling_up(network: Network) -> dict[int, str]:
+    """Return a description for each flow whose transfers start faster than one of its links carries them."""
+    found = {}
+    for index, spares in _spares(network).items() if network.transfer_flows else ():
+        transfers = network.flows[index].transfers
+        if transfers and not transfers.listed and spares.min() <= 0:
+            link = network.links[network.transfer_routes.spreads[index].links[spares.argmin()]]
+            found[index] = (
+                f"port {link.name} is overloaded by {-spares.min():.1%} of its rate, with framing, "
+                "so ever more transfers pile up"
+            )
+    return found
+
+
+def list_span_s(network: Network) -> float:
+    """Return how long the longest list of transfers lasts, or 0 if there is none."""
+    lists = {index: flow.transfers.listed for index, flow in enumerate(network.flows) if flow.transfers}
+    return max(
+        (own.span_s(network.most_goodput_bps(index)) for index, own in lists.items() if own), default=0.0
+    )
+
+
+def _has_slipping_clocks(network: Network) -> bool:
+    """Return whether periodic traffic can collide for many periods in a row, and then not for a long time."""
+    clocks = set()
+    for flow in network.flows:
+        if flow.transfers and flow.transfers.period_s:
+            runs_free = flow.transfers.offset_s is None and not flow.clock
+            clocks.add((flow.name if runs_free else None, flow.clock, flow.transfers.period_s))
+        elif flow.runs_free or flow.offset_s is not None:
+            clocks.add((flow.name if flow.runs_free else None, flow.clock, flow.cycle_s))
+    return len(clocks) > 1
+
+
+@dataclass(frozen=True)
+class TransferTimes:
+    """The arrays are by link."""
+
+    spells_s: Floats
+    """For how long the transfers keep it busier than usual."""
+    leads_s: Floats
+    """What the transfers that cross it take to reach their long run."""
+    cycles_s: Floats
+    """A shorter run would miss a part of a list or of a period."""
+
+    @classmethod
+    def of(cls, network: Network) -> "TransferTimes":
+        routes = network.transfer_routes
+        spares = np.ones(len(network.links))
+        variances_s = np.zeros(len(network.links))
+        bursts_s = np.zeros(len(network.links))
+        periods_s = np.zeros(len(network.links))
+        is_listed = np.zeros(len(network.links), bool)
+        for index, own_spares in _spares(network).items():
+            transfers = network.flows[index].transfers
+            assert transfers
+            if transfers.listed:
+                is_listed[routes.links_of(index)] = True
+                continue
+            spread = routes.spreads[index]
+            links = spread.links
+            sizes = transfers.distribution
+            busy_s, _ = routes.busy_s(index, payload_bits(network, index))
+            of_random_bit_s = busy_s * sizes.mean_square_bits2 / sizes.mean_bits**2
+            irregular_s = of_random_bit_s - busy_s if transfers.period_s else of_random_bit_s
+            variances_s[links] += network.transfers_per_s(index) * spread.shares * busy_s * irregular_s
+            bursts_s[links] = np.maximum(bursts_s[links], of_random_bit_s + (transfers.at_once - 1) * busy_s)
+            periods_s[links] = np.maximum(periods_s[links], transfers.period_s or 0.0)
+            # An overloaded link has no long run to wait for.
+            spares[links] = np.minimum(spares[links], np.where(own_spares > 0, own_spares, 1.0))
+        spells_s = bursts_s / spares + 2 * variances_s / spares**2
+
+        leads_s = np.zeros(len(network.links))
+        delays_s = network.stated_delays_s()
+        for index in routes.spreads:
+            links = routes.links_of(index)
+            lead_s = SPELLS_TO_SETTLE * spells_s[links].max() + LEAST_ROUND_TRIPS * 2 * delays_s[index]
+            leads_s[links] = np.maximum(leads_s[links], lead_s)
+        if _has_slipping_clocks(network):
+            spells_s = spells_s + np.where(periods_s > 0, 2 * bursts_s / spares / USUAL_LAG, 0)
+        cycles_s = np.maximum(periods_s, is_listed * list_span_s(network))
+        return cls(np.where(is_listed, WHOLE_RUN_S, spells_s), leads_s, cycles_s)
+
+    def added_to(self, network: Network, queues: dict[Place, QueueTimes]) -> dict[Place, QueueTimes]:
+        """Return the queues' times with those of the transfers. A flow's links all get its slowest one's."""
+        own = np.column_stack([self.spells_s, self.leads_s, self.cycles_s])
+        slowest = np.zeros_like(own)
+        for index in network.transfer_flows:
+            links = network.transfer_routes.links_of(index)
+            slowest[links] = np.maximum(slowest[links], own[links].max(axis=0))
+        added = {}
+        for place, times in queues.items():
+            spell_s, lead_s, cycle_s = slowest[place[0]].tolist()
+            added[place] = replace(
+                times,
+                transfer_spell_s=spell_s,
+                lead_s=max(times.lead_s, lead_s),
+                cycle_s=max(times.cycle_s, cycle_s),
+                is_regular=times.is_regular and not spell_s,
+            )
+        return added

@@ -1,0 +1,144 @@
+"""Completion times and slowdowns through the judge."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from transfer_networks import between, cable, hosts, leaf_spine, listed, network_of, sizes, star, transfers
+
+from hopcast.answers.answer import Cause
+from hopcast.answers.judge import Verdict, judge
+from hopcast.answers.slos import Slos
+from hopcast.network.flow import Flow
+from hopcast.network.what_if import with_failures
+from hopcast.predict.simulation import transfer_sample
+from hopcast.predict.simulation.cone import Cone
+from hopcast.predict.simulation.runs import Runs
+from hopcast.predict.simulation.simulator import Simulator
+from hopcast.simulate.timescales import Timescales
+from hopcast.tables.transfer_statistics import SizeRange, TransferStatistic
+
+P99 = "completion_p99_s"
+MEAN = "completion_mean_s"
+SEGMENT_S = (1448 + 90) * 8 / 1e10
+ROUND_TRIP_S = 2e-6 + (1448 + 78 + 78) * 8 / 1e10
+
+
+def judged(network, most_work=2e7):
+    prediction = Simulator(0, most_work=most_work, only_judges=True)(
+        network, np.ones(len(network.flows), bool)
+    )
+    return judge(Slos.of(network.flows), [prediction.answer]), prediction
+
+
+def verdict_for(links, flow, name, limit, *others):
+    return Verdict(judged(network_of(links, replace(flow, slo=((name, limit),)), *others))[0].verdicts[0])
+
+
+def test_transfers_of_one_segment_wait_as_in_an_m_d_1_queue():
+    flow = transfers("t", "ab", sizes=sizes(1448), offered_bps=0.5 * 8 * 1448 / SEGMENT_S)
+    true_s = ROUND_TRIP_S + SEGMENT_S / 2
+    verdicts, prediction = judged(network_of(cable("a", "b"), replace(flow, slo=((MEAN, 1.02 * true_s),))))
+    mean = prediction.answer.statistics[MEAN]
+    assert mean.likely.low[0] < true_s < mean.likely.high[0] < 1.01 * true_s
+    assert verdicts.meets[0]
+    assert verdict_for(cable("a", "b"), flow, MEAN, 0.98 * true_s) == Verdict.MISSES
+    assert verdict_for(cable("a", "b"), flow, "slowdown_mean", 0.98 * true_s / ROUND_TRIP_S) == Verdict.MISSES
+
+
+def test_a_limit_by_size_counts_only_those_transfers():
+    links = cable("a", "b", packets=200, ecn_packets=20)
+    flow = transfers(
+        "t", "ab", sizes=sizes((2000, 9), (100_000, 1)), offered_bps=2e9, congestion_control="dctcp"
+    )
+    small, large = (
+        TransferStatistic("completion", "p90", each).name for each in (SizeRange(0, 5e4), SizeRange(5e4))
+    )
+    assert verdict_for(links, flow, small, 80e-6) == Verdict.MEETS_IN_SIMULATION
+    assert verdict_for(links, flow, large, 80e-6) == Verdict.MISSES
+
+
+def test_rare_large_transfers_make_the_warm_up_and_the_episodes_long():
+    """Both have the same mean size and load. In the second, half of the bytes are in transfers of 100 MB."""
+
+    def with_sizes(mix):
+        flow = transfers("t", "ab", [("slowdown_p99", 100)], sizes=mix, offered_bps=3e9)
+        return network_of(cable("a", "b", packets=200, ecn_packets=20), flow)
+
+    even, heavy = with_sizes(sizes(2000)), with_sizes(sizes((1000, 1e5), (1e8, 1)))
+    assert Timescales.of(even).transfers.spells_s.max() < 1e-5
+    assert Timescales.of(heavy).transfers.spells_s.max() > 0.08
+    assert judged(even, 2e6)[0].meets[0]
+    verdicts, _ = judged(heavy, 2e6)
+    assert verdicts.verdicts[0] == Verdict.CANNOT_TELL
+
+
+def incast(**settings):
+    links = star(17, packets=30)
+    return links, between(
+        links, "t", hosts(*range(1, 17)), hosts(0), sizes=sizes(6000), period_s=0.02, **settings
+    )
+
+
+def test_time_outs_lengthen_the_warm_up():
+    links, flow = incast(min_rto_s=1.0)
+    runs = Runs(network_of(links, flow), np.ones(1, bool), 0, first_work=2e5)
+    assert runs.plan.warm_up_s < 0.5
+    next(runs.rounds())
+    assert runs.plan.warm_up_s > 1
+    assert runs.plan.settled.all()
+
+
+def test_an_incast_that_times_out_misses():
+    assert verdict_for(*incast(), P99, 0.1) == Verdict.MISSES
+    assert verdict_for(*incast(min_rto_s=1e-3), P99, 0.1) == Verdict.MEETS_IN_SIMULATION
+
+
+def test_transfers_that_never_finish_are_late():
+    there, back = cable("a", "b")
+    links = [there, replace(back, loss=1.0)]
+    flow = transfers("t", "ab", listed=listed([0, 0.1], [1000, 1000]))
+    assert verdict_for(links, flow, "completion_p50_s", 10) == Verdict.MISSES
+    verdicts, _ = judged(network_of(links, replace(flow, slo=(("completion_p50_s", 1e5),))), 2e6)
+    assert (verdicts.verdicts[0], verdicts.reasons[0]) == (Verdict.CANNOT_TELL, transfer_sample.UNFINISHED)
+
+
+def test_a_list_that_leaves_nothing_to_chance_takes_one_run():
+    flow = transfers("t", "ab", [(P99, 1.01 * ROUND_TRIP_S)], listed=listed([0, 1], [1448, 1448]))
+    verdicts, prediction = judged(network_of(cable("a", "b"), flow))
+    assert (verdicts.meets[0], prediction.runs) == (True, 1)
+
+
+def test_a_list_is_played_over_all_of_its_hashes():
+    """Two large transfers at once share a spine in half of the runs, and then take twice as long."""
+    links = leaf_spine(2, 2, 2)
+    one = listed([0], [300_000])
+    flows = [
+        replace(transfers(a, (a, "l0", "s0", "l1", b), listed=one), is_routed=True)
+        for a, b in (("h0", "h2"), ("h1", "h3"))
+    ]
+    assert verdict_for(links, flows[0], "slowdown_p90", 1.5, flows[1]) == Verdict.MISSES
+    assert verdict_for(links, flows[0], "slowdown_p90", 2.1, flows[1]) == Verdict.MEETS_IN_SIMULATION
+
+
+def test_an_overload_and_a_cut_are_faults():
+    links = star(3, packets=100)
+    flow = between(links, "t", hosts(0, 1), hosts(2), [(P99, 1)], sizes=sizes(20_000), offered_bps=9.9e9)
+    network = network_of(links, flow)
+    assert judged(network)[0].causes[0] == Cause.OVERLOAD
+    verdicts, _ = judged(with_failures(network, ["h0-s"]), 2e6)
+    assert (verdicts.causes[0], verdicts.reasons[0]) == (
+        Cause.CUT_OFF,
+        "no path is left for 50% of its transfers",
+    )
+
+
+@pytest.mark.parametrize(("path", "meets_transfers"), [(("h1", "s", "h3"), True), (("h3", "s", "h4"), False)])
+def test_a_cone_holds_the_transfers_on_any_of_their_paths(path, meets_transfers):
+    links = star(5)
+    background = between(links, "t", hosts(0, 1), hosts(2), sizes=sizes(20_000), offered_bps=4e9)
+    network = network_of(links, Flow("probe", path, 1e6, 800), background)
+    assert background.path == ("h0", "s", "h2")
+    cone = Cone.of(network, np.array([True, False])).network
+    assert len(cone.flows) == 1 + meets_transfers
+    assert not meets_transfers or cone.transfer_routes.spreads[1].cut_share == 0
