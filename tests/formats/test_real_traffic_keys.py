@@ -112,7 +112,7 @@ def test_a_flows_own_key_wins_over_a_default(read, flow, defaults, traffic, rate
         ("traffic: tcp, offset: 0 s", "", "tcp traffic takes no offset"),
         ("traffic: tcp, shaper: {burst: 2 kB}", "", "no shaper"),
         ("traffic: tcp", "one_way: true", "needs a link from b to a"),
-        ("traffic: {model: tcp, congestion_control: bbr}", "", "'reno' or 'cubic'"),
+        ("traffic: {model: tcp, congestion_control: bbr}", "", "BBR is not modelled"),
         ("traffic: bursts, rate: 1 Mbit/s", "", "is written {model: bursts, on: ..., off: ...}"),
         ("traffic: {model: trace, file: 007 camera.csv}, rate: 1 Mbit/s", "", "a trace takes no rate"),
         ("traffic: {model: trace, file: none.pcap}", "", "line 3: flows.0.: there is no trace .*none.pcap"),

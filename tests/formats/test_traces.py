@@ -117,7 +117,7 @@ def test_a_fragment_belongs_to_its_datagram(read):
         (pcap([(0, ETHERNET + datagram(30_000))]), None, "offloading"),
         (b"\x1f\x8b\x08", None, "compressed"),
         ("time,size\n0,100\n1,100\n", None, r"line 2: .*needs a unit.*time \(s\)"),
-        ("time_s,size_B\n0,100\n1,-3\n", None, "line 3: '-3' is not a whole number"),
+        ("time_s,size_B\n0,100\n1,-3\n", None, "line 3: -3 B is not a whole number"),
         ("time_s;size_B\n0;1.400\n1;100\n", None, "could mark thousands"),
         ("time_s,size_B\n0,5,100\n1,100\n", None, "other columns"),
         ("time_s,size_B\n0,100\n1e9,100\n", None, "over 24 h"),

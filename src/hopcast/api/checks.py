@@ -9,8 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from hopcast.base import units
 from hopcast.base.errors import HopcastError, os_error_text
+from hopcast.formats.network_file.slo import Slo
 from hopcast.formats.network_file.to_network import explain
-from hopcast.formats.network_file.values import Slo
 
 MAX_SEED = 2**32 - 1
 MAX_BUFFER_PACKETS = 10**9

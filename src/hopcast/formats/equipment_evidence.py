@@ -18,7 +18,7 @@ from hopcast.formats.equipment_values import (
     percent_text,
 )
 from hopcast.formats.network_file.document import Document
-from hopcast.formats.network_file.schema import Entry
+from hopcast.formats.network_file.entry import Entry
 from hopcast.formats.network_file.values import Name, Size, between
 from hopcast.network.evidence import Errors, FitEvidence, Term
 from hopcast.network.measured_path import MeasuredPath

@@ -21,7 +21,8 @@ from hopcast.formats.equipment_values import (
     time_text,
 )
 from hopcast.formats.network_file.document import Document, parse_document, read_document
-from hopcast.formats.network_file.schema import MAX_LINKS, Entry
+from hopcast.formats.network_file.entry import Entry
+from hopcast.formats.network_file.schema import MAX_LINKS
 from hopcast.formats.network_file.to_network import explain
 from hopcast.formats.network_file.values import Delay, LinkLoss, Name, Rate, Size, between
 from hopcast.network.equipment import Cable, Device, Equipment, OwnLink

@@ -15,6 +15,7 @@ from hopcast.formats.hvnet_json import hvnet_network, is_hvnet
 from hopcast.formats.network_file.document import read_document, trace_paths
 from hopcast.formats.network_file.to_network import build_network
 from hopcast.formats.network_file.with_flows import with_options
+from hopcast.formats.network_notes import marking_notes
 from hopcast.formats.traces.trace_file import trace_notes
 from hopcast.network.model import Network
 
@@ -38,7 +39,7 @@ class Case:
     unmodelled: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """By link: an attribute that is not used, although it bears on latency or loss."""
     traces: tuple[Path, ...] = ()
-    """The files that its flows' packets come from."""
+    """The files that its flows' packets and transfers come from."""
     map_places: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """By node, where it lies to the east and to the north."""
 
@@ -120,4 +121,4 @@ def read_cases(
     for case in cases:
         network = case.network.overridden(link_rate_bps) if link_rate_bps and not is_graph else case.network
         network = network if fits is None else with_gamma(network, fits)
-        yield replace(case, network=network, notes=case.notes + trace_notes(network))
+        yield replace(case, network=network, notes=case.notes + trace_notes(network) + marking_notes(network))

@@ -12,19 +12,28 @@ import pyarrow as pa
 from hopcast.base.files import StrPath
 from hopcast.network.flow import Flow, Shaper
 from hopcast.network.keys import Number
-from hopcast.network.link import Link, Queue
+from hopcast.network.link import Link, Marking, Queue
 from hopcast.network.model import Network, Node
-from hopcast.network.traffic import TRAFFIC_KEYS, TRAFFIC_MODELS, Recording, Traffic
+from hopcast.network.traffic import (
+    TRAFFIC_KEYS,
+    TRAFFIC_MODELS,
+    Recording,
+    SizeDistribution,
+    Traffic,
+    TransferList,
+)
 from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
 
 Rows = list[dict[str, Any]]
 _NETWORK = required("network", TEXT)
 _QUEUE = pa.struct({"weight": NUMBER, "buffer_packets": NUMBER, "buffer_bits": NUMBER})
+_MARKING = pa.struct({"low": NUMBER, "high": NUMBER, "probability": NUMBER, "counts_packets": pa.bool_()})
 _PARALLEL_LINK = pa.struct({"source": TEXT, "target": TEXT, "number": COUNT})
 # The settings of traffic models that are no numbers. Each has a column of its own.
 _TRAFFIC_WORDS = [
     key.field for key in TRAFFIC_KEYS.values() if key.field and not isinstance(key.value, Number)
 ]
+_GROUPS = ("senders", "receivers")
 # These name a link in a network without parallel links.
 LINK_ENDS = ("network", "source", "target")
 NETWORKS = Table(
@@ -39,7 +48,14 @@ NETWORKS = Table(
 NODES = Table(
     "nodes",
     ("network", "node"),
-    (_NETWORK, required("node", TEXT), required("delay_s", NUMBER), optional("equipment", TEXT)),
+    (
+        _NETWORK,
+        required("node", TEXT),
+        required("delay_s", NUMBER),
+        optional("equipment", TEXT),
+        optional("shared_buffer_bits", NUMBER),
+        optional("buffer_alpha", NUMBER),
+    ),
 )
 LINKS = Table(
     "links",
@@ -65,6 +81,7 @@ LINKS = Table(
         optional("groups", pa.list_(TEXT)),
         optional("scheduler_settings", pa.map_(TEXT, NUMBER)),
         optional("vlan_tags", COUNT),
+        optional("ecn", _MARKING),
     ),
 )
 FLOWS = Table(
@@ -94,9 +111,15 @@ FLOWS = Table(
         optional("is_split", pa.bool_()),
         optional("parallel_links", pa.list_(_PARALLEL_LINK)),
         optional("core", COUNT),
+        *(optional(name, pa.list_(TEXT)) for name in _GROUPS),
+        optional("size_cdf_bits", pa.list_(NUMBER)),
+        optional("size_cdf_shares", pa.list_(NUMBER)),
+        optional("transfer_times_s", pa.list_(NUMBER)),
+        optional("transfer_bits", pa.list_(COUNT)),
     ),
 )
 # These columns hold the field of their name as it is.
+_NODE_FIELDS = ("delay_s", "equipment", "shared_buffer_bits", "buffer_alpha")
 _PLAIN_FLOW_COLUMNS = (
     *("rate_bps", "packet_size_bits", "traffic_class", "stated_burst_bits", "clock"),
     *("is_routed", "has_choice", "is_split", "core"),
@@ -164,7 +187,7 @@ def from_json(text: str) -> Network:
 def _network(name: str, nodes: Rows, links: Rows, flows: Rows) -> Network:
     return Network(
         name,
-        tuple(Node(row["node"], row["delay_s"], row["equipment"]) for row in nodes),
+        tuple(Node(row["node"], **_given(row, _NODE_FIELDS)) for row in nodes),
         tuple(map(_link, links)),
         tuple(map(_flow, flows)),
     )
@@ -180,7 +203,7 @@ def _rows(table: Table, folder: StrPath, names: list[str]) -> dict[str, list[dic
 
 
 def _node_row(node: Node) -> dict[str, Any]:
-    return {"node": node.name, "delay_s": node.delay_s, "equipment": node.equipment}
+    return {"node": node.name} | {name: getattr(node, name) for name in _NODE_FIELDS}
 
 
 def _link_row(link: Link) -> dict[str, Any]:
@@ -188,6 +211,7 @@ def _link_row(link: Link) -> dict[str, Any]:
     return row | {
         "queues": [vars(queue) for queue in link.queues],
         "scheduler_settings": list(link.scheduler_settings),
+        "ecn": link.ecn and vars(link.ecn),
     }
 
 
@@ -196,6 +220,11 @@ def _traffic_columns(traffic: Traffic) -> dict[str, Any]:
     columns = {"traffic": traffic.kind} | {name: parameters.pop(name, None) for name in _TRAFFIC_WORDS}
     if recording := parameters.pop("recording", None):
         columns |= {"trace_gaps_s": recording.gaps_s, "trace_bits": recording.bits}
+    if sizes := parameters.pop("sizes", None):
+        columns |= {"size_cdf_bits": list(sizes.bits), "size_cdf_shares": list(sizes.cumulative)}
+    if listed := parameters.pop("listed", None):
+        columns |= {"transfer_times_s": listed.times_s, "transfer_bits": listed.bits}
+    columns |= {name: list(parameters.pop(name, ())) or None for name in _GROUPS}
     return columns | {"traffic_parameters": [(name, float(value)) for name, value in parameters.items()]}
 
 
@@ -203,6 +232,11 @@ def _traffic(row: dict[str, Any]) -> Traffic:
     parameters = dict(row["traffic_parameters"]) | _given(row, _TRAFFIC_WORDS)
     if row["trace_bits"]:
         parameters["recording"] = Recording(np.array(row["trace_gaps_s"]), np.array(row["trace_bits"]))
+    if row.get("size_cdf_bits"):
+        parameters["sizes"] = SizeDistribution(tuple(row["size_cdf_bits"]), tuple(row["size_cdf_shares"]))
+    if row.get("transfer_bits"):
+        parameters["listed"] = TransferList(np.array(row["transfer_times_s"]), np.array(row["transfer_bits"]))
+    parameters |= {name: tuple(nodes) for name, nodes in _given(row, _GROUPS).items()}
     return TRAFFIC_MODELS[row["traffic"]](**parameters)
 
 
@@ -255,4 +289,5 @@ def _link(row: dict[str, Any]) -> Link:
         for queue in row["queues"]
     )
     fields["scheduler_settings"] = tuple(map(tuple, row.get("scheduler_settings") or ()))
+    fields["ecn"] = Marking(**row["ecn"]) if row.get("ecn") else None
     return Link(**fields)

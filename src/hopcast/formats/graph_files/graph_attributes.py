@@ -11,6 +11,7 @@ from typing import Any
 from hopcast.base import units
 from hopcast.base.csv_input import UNIT_PATTERN, with_unit
 from hopcast.formats.graph_files.topology import Attributes
+from hopcast.formats.network_file.not_modelled import why_not_modelled
 from hopcast.formats.network_file.schema import LinkDefaults, NodeDefaults
 
 # Each key's names, without their separators. Of several that are given, the first is used.
@@ -20,6 +21,7 @@ _LINK_NAMES = {key: key.replace("_", "") for key in LinkDefaults.model_fields} |
     "delay": "delay latency propagationdelay propdelay propagation linkdelay linklatency "
     "onewaydelay onewaylatency",
     "buffer": "buffer buffers buffersize queuesize queuelimit",
+    "ecn": "ecn ecnthreshold",
     "scheduler": "scheduler scheduling",
     "loss": "loss packetloss lossrate",
     "metric": "metric igpmetric igpcost igpweight ospfcost ospfmetric isismetric",
@@ -46,7 +48,7 @@ _IN_LABELS = {
     "rate": re.compile(r"\d\s*(?:[kmgt](?:bit|b/s|bps|b?e)|[mg]\b)|\b(?:oc|stm)-?\d", re.IGNORECASE),
     "delay": re.compile(r"\d\s*(?:[nuμµm]s|km)\b", re.IGNORECASE),
 }
-_BEARS_ON_LATENCY = re.compile(r"delay|latency|rtt|jitter|loss|drop|buffer|queue|schedul")
+_BEARS_ON_LATENCY = re.compile(r"delay|latency|rtt|jitter|loss|drop|buffer|queue|schedul|ecn")
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def link_settings(own: Attributes, defaults: Attributes) -> Settings:
 
 def bears_on_latency(name: str) -> bool:
     """Whether an attribute of this name could make a packet late or lose it."""
-    return bool(_BEARS_ON_LATENCY.search(name.lower()))
+    return bool(_BEARS_ON_LATENCY.search(name.lower()) or why_not_modelled(name))
 
 
 def unused_of_graph(attributes: Attributes) -> tuple[str, ...]:

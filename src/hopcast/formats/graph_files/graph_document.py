@@ -40,7 +40,7 @@ _DELAY_NOTES = {
     DelayOrigin.UNKNOWN: "and an end without coordinates, so their delay is unknown and none is counted",
 }
 # As defaults, these keys pass over the links whose scheduler does not take them.
-_SCHEDULER_KEYS = ("weights", "quantum", "idle_slopes", *SCHEDULER_KEYS)
+_SCHEDULER_KEYS = ("weights", "quantum", "idle_slopes", "ecn", *SCHEDULER_KEYS)
 
 
 @dataclass(frozen=True)
@@ -201,8 +201,8 @@ def _flows(path: Path, nodes: GraphNodes, supplied: Supplied) -> FlowEntries:
     for flow, line in zip(flows.entries, flows.lines, strict=True):
         try:
             flow |= {end: name_of(flow[end]) for end in ("from", "to") if end in flow}
-            if "path" in flow:
-                flow["path"] = [name_of(node) for node in flow["path"]]
+            for key in {"path", "senders", "receivers"}.intersection(flow):
+                flow[key] = [name_of(node) for node in flow[key]]
         except ValueError as error:
             raise HopcastError(f"{_flow_place(path, flow, line)}: {error}") from None
     return flows

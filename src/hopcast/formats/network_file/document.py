@@ -1,7 +1,8 @@
 """A YAML or JSON file as lists, mappings and text. Nothing is converted, so `no` and `007` stay as typed."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,6 +13,7 @@ from hopcast.base.csv_input import MAX_FILE_BYTES
 from hopcast.base.errors import HopcastError
 from hopcast.base.files import expanded
 from hopcast.formats.network_file.schema import MAX_FLOWS, MAX_LINKS, MAX_NODES
+from hopcast.formats.network_file.transfer_sizes import cdf_name
 from hopcast.formats.size_limits import MAX_VALUES, check_matches
 
 MAX_DEPTH = 20
@@ -49,9 +51,25 @@ class Document:
         steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in found).lstrip(".")
         return f"{self.path}{line}: {steps}" if steps else str(self.path)
 
+    @contextmanager
+    def blaming(self, *place: str | int) -> Iterator[None]:
+        """Turn a ValueError into a HopcastError that names this place."""
+        try:
+            yield
+        except ValueError as error:
+            raise HopcastError(f"{self.at(place)}: {error}") from None
+
+    @contextmanager
+    def naming(self, network: str) -> Iterator[None]:
+        """Put the file in place of the network's name, in what the network itself refuses."""
+        try:
+            yield
+        except HopcastError as error:
+            raise HopcastError(f"{self.path}: {str(error).removeprefix(f'{network}: ')}") from None
+
 
 def trace_paths(document: Document) -> list[Path]:
-    """The trace files that it names, as far as it is well formed."""
+    """The traces, lists of transfers and CDF files that it names, as far as it is well formed."""
 
     def inside(section: Any, key: str) -> Any:
         return section.get(key) if isinstance(section, dict) else None
@@ -61,7 +79,8 @@ def trace_paths(document: Document) -> list[Path]:
         inside(inside(document.content, "defaults"), "flow"),
         *(listed if isinstance(listed, list) else []),
     ]
-    names = (inside(inside(flow, "traffic"), "file") for flow in flows)
+    traffic = [inside(flow, "traffic") for flow in flows]
+    names = (name for each in traffic for name in (inside(each, "file"), cdf_name(inside(each, "sizes"))))
     return list(dict.fromkeys(trace_path(document, name) for name in names if isinstance(name, str)))
 
 

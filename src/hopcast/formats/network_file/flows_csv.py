@@ -15,23 +15,26 @@ from hopcast.base.csv_input import (
     renamed,
 )
 from hopcast.base.errors import HopcastError
+from hopcast.formats.network_file.not_modelled import why_not_modelled
 from hopcast.formats.network_file.schema import MAX_FLOWS
+from hopcast.formats.network_file.slo import FLAT_KEYS
 from hopcast.formats.size_limits import check_matches
 from hopcast.network.keys import Text
 from hopcast.network.traffic import TRAFFIC_KEYS
-from hopcast.tables.statistics import SLO_STATISTICS
 
 # These are text, and no quantities.
 _NAMES = (
-    *("name", "from", "to", "path", "clock"),
+    *("name", "from", "to", "path", "senders", "receivers", "clock"),
     *(f"traffic.{name}" for name, key in TRAFFIC_KEYS.items() if isinstance(key.value, Text)),
 )
-_SLOS = {Column.named(f"slo {name}").key: f"slo.{name}" for name in SLO_STATISTICS}
+_SEPARATORS = {"path": r"\s*(?:->|>|→)\s*"} | dict.fromkeys(("senders", "receivers"), r"\s*[,;]\s*")
+_SLOS = {Column.named(f"slo {name}").key: f"slo.{name}" for name in FLAT_KEYS}
 _KEYS: dict[str, str | None] = {
     **dict.fromkeys(("name", "flow"), "name"),
     **dict.fromkeys(("from", "source", "src"), "from"),
     **dict.fromkeys(("to", "target", "destination", "dst"), "to"),
     **{key: key for key in ("path", "rate", "period", "offset", "clock", "packet_size", "class", "split")},
+    **{key: key for key in ("senders", "receivers", "load")},
     "traffic": "traffic.model",
     **{key: f"traffic.{key}" for key in TRAFFIC_KEYS},
     "shaper_burst": "shaper.burst",
@@ -44,6 +47,9 @@ _KEYS: dict[str, str | None] = {
 def read_flows(path: Path) -> tuple[list[dict[str, Any]], list[int]]:
     """The entries, and the line of each."""
     header = find_header(path, ("name", "flow"))
+    for column in header.columns:
+        if reason := why_not_modelled(column.key):
+            raise HopcastError(f"{path}, line {header.line}: column {column.typed}: {reason}")
     check_matches(path, read_text(path), r"\w.*", MAX_FLOWS, "flows")
     rows = read_rows(path, header, _KEYS)
     entries = []
@@ -64,6 +70,6 @@ def read_flows(path: Path) -> tuple[list[dict[str, Any]], list[int]]:
             if inner:
                 entry.setdefault(section, {})[inner] = value
             else:
-                entry[key] = re.split(r"\s*(?:->|>|→)\s*", value) if key == "path" else value
+                entry[key] = re.split(_SEPARATORS[key], value) if key in _SEPARATORS else value
         entries.append(entry)
     return entries, [line for line, _ in rows]

@@ -19,7 +19,7 @@ def check_frame_size(flow: Flow, link: Link) -> None:
 
 def _instead(flow: Flow, link: Link) -> str:
     full_bits = link.frames.full_packet
-    if flow.is_tcp:
+    if flow.is_tcp or flow.transfers:
         return f"Give the size of one segment: packet_size: {(full_bits - link.frames.segment_header) // 8} B"
     frames = math.ceil(flow.packet_size_bits / full_bits)
     size_bytes = math.ceil(flow.packet_size_bits / frames / 8)

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, TypeVar, cast
 from pydantic import BaseModel, BeforeValidator, Field, create_model
 
 from hopcast.base import units
-from hopcast.formats.network_file.values import NUMBER, WITH_UNIT, as_word, between
-from hopcast.network.keys import REQUIRED, Key, Number, Word
+from hopcast.formats.network_file.transfer_sizes import TransferSizes
+from hopcast.formats.network_file.values import NUMBER, WITH_UNIT, Text, as_word, between
+from hopcast.network.keys import REQUIRED, Key, Number, Sizes, Word
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -26,7 +27,9 @@ def _type_of(key: Key) -> Any:
             ]
         case Word(choices):
             return one_of(choices)
-    return Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
+        case Sizes():
+            return TransferSizes
+    return Text
 
 
 def with_keys(keys_by_kind: Mapping[str, Iterable[Key]]) -> Callable[[type[Model]], type[Model]]:

@@ -1,27 +1,29 @@
 """The keys of the network file, version 1. `make reference` publishes them as a JSON schema."""
 
-import difflib
 import json
 import sys
-from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     model_validator,
 )
 from pydantic.json_schema import GenerateJsonSchema
 
 from hopcast.base import units
+from hopcast.formats.network_file.ecn import Ecn
+from hopcast.formats.network_file.entry import Entry
 from hopcast.formats.network_file.kind_keys import one_of, with_keys
+from hopcast.formats.network_file.matrix import Matrix
+from hopcast.formats.network_file.slo import Slo
 from hopcast.formats.network_file.values import (
     MAX_QUEUES,
     NUMBER,
     WITH_UNIT,
+    Alpha,
     Buffer,
     Delay,
     IdleSlopes,
@@ -30,8 +32,9 @@ from hopcast.formats.network_file.values import (
     PacketSize,
     Period,
     Rate,
+    Share,
+    SharedBuffer,
     Size,
-    Slo,
     VlanTags,
     Weight,
     as_list,
@@ -42,7 +45,7 @@ from hopcast.formats.network_file.values import (
 from hopcast.network.framing import Framing
 from hopcast.network.keys import REQUIRED
 from hopcast.network.schedulers import SCHEDULERS
-from hopcast.network.traffic import TRAFFIC_MODELS
+from hopcast.network.traffic import TRAFFIC_MODELS, Transfers
 
 FORMAT_VERSION = 1
 MAX_NODES = 10_000
@@ -50,42 +53,13 @@ MAX_LINKS = 20_000
 MAX_FLOWS = 100_000
 
 
-class Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key, value in given.items():
-            if key in known:
-                continue
-            if value == "" and key[:1].isdigit():
-                raise ValueError(f"a comma splits the value before {key!r}: write numbers without a comma")
-            close = difflib.get_close_matches(key.lower(), known, n=1)
-            hint = f"did you mean {close[0]}?" if close else f"known here: {', '.join(known)}"
-            raise ValueError(f"unknown key {key!r} ({hint})")
-        return given
-
-    def states(self, key: str) -> bool:
-        """Whether it asks for something by this key. `split: false` asks for nothing."""
-        value = getattr(self, key)
-        return key in self.model_fields_set and value is not None and value is not False
-
-    def refuse(self, reasons: Mapping[str, str]) -> None:
-        """Raise the reason of the first of these keys that it states."""
-        for key, reason in reasons.items():
-            if self.states(key):
-                raise ValueError(reason)
-
-
 TrafficKind: Any = one_of(TRAFFIC_MODELS)
 SchedulerName: Any = one_of(SCHEDULERS)
 # These need no key, so a file may give their name alone.
 _PLAIN_TRAFFIC = one_of(
-    kind for kind, model in TRAFFIC_MODELS.items() if all(key.default is not REQUIRED for key in model.keys)
+    kind
+    for kind, model in TRAFFIC_MODELS.items()
+    if model is not Transfers and all(key.default is not REQUIRED for key in model.keys)
 )
 
 
@@ -106,7 +80,7 @@ class TrafficEntry(Entry):
 
 class SizeShare(Entry):
     size: PacketSize
-    share: Annotated[float, between(units.number, "1e-9", "1e9"), NUMBER] = 1.0
+    share: Share = 1.0
     """Of the packets, in proportion to the other shares."""
 
 
@@ -117,6 +91,21 @@ class ShaperEntry(Entry):
 
 
 Sizes = Annotated[list[SizeShare], Field(min_length=1, max_length=10_000)]
+Members = Annotated[
+    list[Name],
+    Field(min_length=1, max_length=MAX_NODES),
+    BeforeValidator(as_list, json_schema_input_type=Name | list[Name]),
+]
+Count = Annotated[int, Field(ge=1)]
+
+
+def _one_node(given: object) -> object:
+    if isinstance(given, list):
+        raise ValueError("this takes one node. For transfers between several, write senders and receivers.")
+    return given
+
+
+OneNode = Annotated[Name, BeforeValidator(_one_node)]
 
 
 class NodeDefaults(Entry):
@@ -124,23 +113,17 @@ class NodeDefaults(Entry):
     """Added to each packet at each node of its path, the first and the last too."""
     equipment: Name | None = None
     """Its kind of device, for calibration. Nodes without one share a kind."""
+    shared_buffer: SharedBuffer = None
+    """One pool for the packets that wait at all of its ports, such as 12 MB."""
+    buffer_alpha: Alpha = 1.0
+    """A queue may hold this many times what is free of the shared buffer."""
 
 
 class NodeEntry(NodeDefaults):
     name: Name
 
 
-@with_keys({name: each.keys for name, each in SCHEDULERS.items()})
-class LinkDefaults(Entry):
-    rate: Rate | None = None
-    delay: Delay = 0.0
-    """Propagation."""
-    framing: Annotated[Framing, BeforeValidator(as_word)] = "udp-ethernet"
-    """What packet_size counts: the UDP or TCP payload, the IP packet, the frame, or all that is sent."""
-    vlan_tags: VlanTags = 0
-    """How many 802.1Q tags of 4 B each frame has. The framings ethernet and none count them already."""
-    loss: LinkLoss = 0.0
-    """The chance that a packet is lost on the way, such as 0.01%."""
+class PortKeys(Entry):
     buffer: (
         Annotated[
             list[Buffer],
@@ -150,6 +133,21 @@ class LinkDefaults(Entry):
         | None
     ) = None
     """Of each queue, with the packet being sent: 64 packets, 100 kB, 20 ms or unlimited. Or one a class."""
+    ecn: Ecn = None
+    """A TCP segment that finds more in its queue is marked: 65 kB, 20 packets, 20 us, or RED's ramp."""
+
+
+@with_keys({name: each.keys for name, each in SCHEDULERS.items()})
+class LinkDefaults(PortKeys):
+    rate: Rate | None = None
+    delay: Delay = 0.0
+    """Propagation."""
+    framing: Annotated[Framing, BeforeValidator(as_word)] = "udp-ethernet"
+    """What packet_size counts: the UDP or TCP payload, the IP packet, the frame, or all that is sent."""
+    vlan_tags: VlanTags = 0
+    """How many 802.1Q tags of 4 B each frame has. The framings ethernet and none count them already."""
+    loss: LinkLoss = 0.0
+    """The chance that a packet is lost on the way, such as 0.01%."""
     scheduler: SchedulerName = "fifo"
     weights: Annotated[list[Weight], Field(min_length=1, max_length=MAX_QUEUES)] | None = None
     """wfq, virtual-clock, drr: one for each class."""
@@ -178,9 +176,12 @@ class LinkEntry(LinkDefaults):
 
 class FlowDefaults(Entry):
     rate: Rate | None = None
-    """The mean. It counts packet_size bits, without framing. For tcp, the most payload that is offered."""
+    """The mean. It counts packet_size bits, without framing. For tcp, the most payload that is offered.
+    For transfers, the payload of all senders together."""
+    load: Annotated[float, between(units.number, "0.0001%", "100%"), NUMBER] | None = None
+    """Transfers, in place of a rate: the share of the time for which they keep their busiest link busy."""
     period: Period | None = None
-    """One packet in each, in place of a rate."""
+    """One packet in each, or one transfer from each sender, in place of a rate."""
     offset: Annotated[float, between(units.time_s, "0 s", "24 h"), WITH_UNIT] | None = None
     """When a periodic flow, its bursts or its trace start: on its clock, or on the one that offsets share."""
     clock: Name | None = None
@@ -213,9 +214,71 @@ class FlowDefaults(Entry):
 class FlowEntry(FlowDefaults):
     name: Name
     path: Annotated[list[Name], Field(min_length=2, max_length=1000)] | None = None
-    source: Name | None = Field(None, alias="from")
+    source: OneNode | None = Field(None, alias="from")
     """With `to`, in place of `path`: the paths with the least sum of metrics."""
-    to: Name | None = None
+    to: OneNode | None = None
+    senders: Members | None = None
+    """Transfers, in place of `from`: nodes, ranges such as h0..h7, or groups."""
+    receivers: Members | None = None
+    """Transfers, in place of `to`. Each pair of a sender and another node that receives is as likely."""
+    matrix: Matrix | None = None
+    """Transfers: by sender and receiver, a rate, or a share of `rate` or `load`. Each cell is a flow."""
+
+
+class FabricNodes(NodeDefaults, PortKeys):
+    """`buffer` and `ecn` are for the ports on which these nodes send."""
+
+    @cached_property
+    def port(self) -> PortKeys:
+        """Those two alone. A node's `delay` is not that of its links."""
+        stated = self.model_fields_set & PortKeys.model_fields.keys()
+        return PortKeys.model_construct(**{key: getattr(self, key) for key in stated})
+
+
+_FABRIC_SIZES = {"leaf-spine": ("leaves", "spines", "hosts_per_leaf"), "fat-tree": ("k",)}
+Topology: Any = one_of(_FABRIC_SIZES)
+
+
+class FabricEntry(Entry):
+    topology: Topology
+    leaves: Count | None = None
+    spines: Count | None = None
+    """Each leaf has one link to each spine."""
+    k: Count | None = None
+    """fat-tree: its pods, and the ports of a switch."""
+    hosts_per_leaf: Count | None = None
+    """In a fat tree it is k/2, unless given."""
+    hosts: FabricNodes = FabricNodes()
+    switches: FabricNodes = FabricNodes()
+    host_links: LinkDefaults = LinkDefaults()
+    switch_links: LinkDefaults = LinkDefaults()
+    core_links: LinkDefaults = LinkDefaults()
+    """fat-tree: the keys in which the links to the core differ from the other `switch_links`."""
+
+    @property
+    def leaf_count(self) -> int:
+        return self.k * self.k // 2 if self.k else self.leaves or 0
+
+    @property
+    def rack_size(self) -> int:
+        return self.hosts_per_leaf or (self.k or 0) // 2
+
+    @model_validator(mode="after")
+    def _has_its_sizes(self) -> "FabricEntry":
+        needed = _FABRIC_SIZES[self.topology]
+        if missing := [key for key in needed if not self.states(key)]:
+            raise ValueError(f"a {self.topology} needs {' and '.join(missing)}")
+        others = ("leaves", "spines") if self.topology == "fat-tree" else ("k", "core_links")
+        self.refuse({key: f"a {self.topology} takes no {key}: it has {', '.join(needed)}" for key in others})
+        if self.k and self.k % 2:
+            raise ValueError("k must be even, since half of a switch's ports lead up")
+        links = self.leaf_count * (self.rack_size + (self.k or self.spines or 0))
+        if links > MAX_LINKS:
+            raise ValueError(f"it has {links:,} links, and the limit is {MAX_LINKS:,}")
+        above_leaves = self.leaf_count + self.k * self.k // 4 if self.k else self.spines or 0
+        if (nodes := self.leaf_count * (self.rack_size + 1) + above_leaves) > MAX_NODES:
+            raise ValueError(f"it has {nodes:,} nodes, and the limit is {MAX_NODES:,}")
+        return self
 
 
 class Defaults(Entry):
@@ -233,10 +296,21 @@ class NetworkFile(Entry):
     model: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
     """For `hopcast predict`: simulation, hvnet, mhnet, or a model file's path from this file."""
     defaults: Defaults = Defaults()
+    fabric: FabricEntry | None = None
+    """A leaf-spine or a fat tree, in place of its links."""
+    groups: dict[Name, Members] = Field(default={}, max_length=MAX_NODES)
+    """Names for sets of nodes, for the senders and receivers of transfers."""
     nodes: list[NodeEntry] = Field(default=[], max_length=MAX_NODES)
     """Only those that need a setting: links name the rest."""
-    links: list[LinkEntry] = Field(min_length=1, max_length=MAX_LINKS)
+    links: list[LinkEntry] = Field(default=[], min_length=1, max_length=MAX_LINKS)
+    """Beside a fabric: further links, or the keys in which one of its own differs."""
     flows: list[FlowEntry] = Field(min_length=1, max_length=MAX_FLOWS)
+
+    @model_validator(mode="after")
+    def _has_links(self) -> "NetworkFile":
+        if not (self.links or self.fabric):
+            raise ValueError("links is missing")
+        return self
 
 
 def json_schema() -> str:

@@ -6,15 +6,20 @@ flow is ignored, and a key of its own that does not fit is refused.
 
 from hopcast.formats.network_file.kind_keys import settings_of
 from hopcast.formats.network_file.schema import FlowEntry
+from hopcast.formats.network_file.slo import why_unfit
+from hopcast.formats.network_file.to_transfers import transfers_of, unfit_transfer_keys
 from hopcast.network.flow import Flow, Shaper
 from hopcast.network.traffic import (
     TRAFFIC_MODELS,
     Cbr,
     Clocked,
     Recording,
+    SizeDistribution,
     Tcp,
     Trace,
     Traffic,
+    TransferList,
+    Transfers,
 )
 
 SizeMix = tuple[tuple[int, float], ...]
@@ -25,7 +30,12 @@ def unfit_flow_keys(own: FlowEntry, traffic: Traffic) -> dict[str, str]:
 
     A flow's own rate overrides a default period, and its own period a default rate or traffic.
     """
-    unfit = {}
+    if isinstance(traffic, Transfers):
+        return unfit_transfer_keys(traffic)
+    unfit = {
+        key: f"{traffic.kind} traffic takes no {key}: that is for traffic: {{model: transfers, sizes: ...}}"
+        for key in ("load", "senders", "receivers", "matrix")
+    }
     if not isinstance(traffic, Clocked):
         for key in ("offset", "clock"):
             unfit[key] = (
@@ -69,12 +79,45 @@ def flow_of(own: FlowEntry, entry: FlowEntry, has_choice: bool, recording: Recor
         mix if len(mix) > 1 else (),
         entry.traffic_class,
         shaper,
-        tuple((entry.slo or {}).items()),
+        _slo(own, entry, traffic),
         has_choice=has_choice,
         is_routed=not entry.path,
         is_split=entry.split and not isinstance(traffic, Tcp),
         clock=entry.clock if has_clock else None,
     )
+
+
+def segment_size_bits(entry: FlowEntry) -> int:
+    (size_bits, _), *others = _size_mix(entry)
+    if others:
+        raise ValueError(
+            "transfers take one packet_size, that of a full segment. Their own sizes go under sizes."
+        )
+    return size_bits
+
+
+def flow_of_transfers(own: FlowEntry, entry: FlowEntry, sizes: SizeDistribution | TransferList) -> Flow:
+    """It has no path yet, and its network works out its rate."""
+    transfers = transfers_of(own, entry, sizes)
+    own.refuse(unfit_flow_keys(own, transfers))
+    return Flow(
+        entry.name,
+        (),
+        0.0,
+        segment_size_bits(entry),
+        transfers,
+        traffic_class=entry.traffic_class,
+        slo=_slo(own, entry, transfers),
+        is_routed=not entry.path,
+        clock=entry.clock if transfers.period_s else None,
+    )
+
+
+def _slo(own: FlowEntry, entry: FlowEntry, traffic: Traffic) -> tuple[tuple[str, float], ...]:
+    for statistic in own.slo or {}:
+        if reason := why_unfit(statistic, traffic):
+            raise ValueError(reason)
+    return tuple(limit for limit in (entry.slo or {}).items() if not why_unfit(limit[0], traffic))
 
 
 def _period_s(own: FlowEntry, entry: FlowEntry) -> float | None:

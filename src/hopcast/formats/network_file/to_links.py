@@ -17,6 +17,7 @@ def unfit_link_keys(entry: LinkEntry) -> dict[str, str]:
         "weights": scheduling.is_weighted,
         "quantum": scheduling.quantum_bits is not None,
         "idle_slopes": scheduling.takes_idle_slopes,
+        "ecn": not scheduling.discipline.admits_itself,
     }
     takes |= {name: any(key.name == name for key in scheduling.keys) for name in SCHEDULER_KEYS}
     return {
@@ -65,6 +66,7 @@ def links_of(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: floa
         groups=tuple(entry.groups or ()),
         scheduler_settings=tuple(settings_of(entry, scheduling.keys).items()),
         vlan_tags=entry.vlan_tags,
+        ecn=entry.ecn.marking(rate_bps) if entry.ecn and "ecn" not in unfit else None,
     )
     return [link] if entry.one_way else [link, replace(link, source=second, target=first)]
 

@@ -1,73 +1,72 @@
 """From a network file's entries to the network."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
-from itertools import pairwise
-from typing import TypeVar
+from typing import NamedTuple
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from hopcast.base.errors import HopcastError
-from hopcast.formats.network_file.document import Document, trace_path
-from hopcast.formats.network_file.frame_size import check_frame_size
+from hopcast.formats.network_file.defaults import check_defaults_fit, with_defaults
+from hopcast.formats.network_file.document import Document, Place
+from hopcast.formats.network_file.fabric import Layout, layout_of
+from hopcast.formats.network_file.node_groups import NodeGroups
 from hopcast.formats.network_file.schema import (
     FORMAT_VERSION,
     MAX_NODES,
-    Entry,
-    FlowEntry,
+    LinkEntry,
     NetworkFile,
     NodeDefaults,
 )
-from hopcast.formats.network_file.to_flow import flow_of, unfit_flow_keys
+from hopcast.formats.network_file.to_flows import flows_of
 from hopcast.formats.network_file.to_links import links_of, unfit_link_keys
-from hopcast.formats.traces.trace_file import read_trace
-from hopcast.network.equal_paths import spread_out
-from hopcast.network.flow import Flow
-from hopcast.network.framing import Framing
+from hopcast.formats.network_file.to_transfers import at_loads
 from hopcast.network.link import Link
 from hopcast.network.model import Network, Node
 from hopcast.network.routing import Router
-from hopcast.network.traffic import Recording, Trace
 
-E = TypeVar("E", bound=Entry)
+_WITHOUT_POOL = {"buffer_alpha": "buffer_alpha needs a shared_buffer"}
 
 
-@contextmanager
-def _at(document: Document, *place: str | int) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise HopcastError(f"{document.at(place)}: {error}") from None
+class _StatedLink(NamedTuple):
+    place: Place
+    own: LinkEntry
 
 
 def build_network(document: Document, link_rate_bps: float | None = None) -> Network:
     """`link_rate_bps` is to replace the links' rates, so the file may leave those out."""
     file = _validated(document)
-    flow_entries = [_with_defaults(entry, file.defaults.flow) for entry in file.flows]
-    links = _links(document, file, 1 + max(entry.traffic_class for entry in flow_entries), link_rate_bps)
+    layout = layout_of(file.fabric)
+    links = _links(document, file, layout, link_rate_bps)
     router = Router(links)
     if len(router.nodes) > MAX_NODES:
         raise HopcastError(f"{document.path} has over {MAX_NODES:,} nodes, which is the limit")
+    nodes = _nodes(document, file, layout, router)
 
-    listed: dict[str, NodeDefaults] = {}
-    for index, node in enumerate(file.nodes):
-        with _at(document, "nodes", index):
-            if node.name in listed or node.name not in router.nodes:
-                cause = "given twice" if node.name in router.nodes else "on no link"
-                raise ValueError(f"node {node.name} is {cause}")
-            listed[node.name] = _with_defaults(node, file.defaults.node)
-    node_entries = {name: listed.get(name, file.defaults.node) for name in router.nodes}
-    nodes = tuple(Node(name, entry.delay, entry.equipment) for name, entry in node_entries.items())
-    flows = _flows(document, file, flow_entries, router)
+    groups = NodeGroups(router.nodes)
+    with document.blaming("fabric"):
+        groups.add(layout.groups)
+    for group, members in file.groups.items():
+        with document.blaming("groups", group):
+            groups.add({group: members})
+    flows, loads = flows_of(document, file, router, groups)
     name = file.name or document.path.stem
-    try:
-        return Network(name, nodes, tuple(links), flows)
-    except HopcastError as error:
-        raise HopcastError(f"{document.path}: {str(error).removeprefix(f'{name}: ')}") from None
+    with document.naming(name):
+        network = Network(name, nodes, tuple(links), flows)
+        _check_joined(network, router)
+        return at_loads(network, loads)
+
+
+def _check_joined(network: Network, router: Router) -> None:
+    """Refuse transfers between nodes that no path joins. Finding their routes checks the links back too."""
+    for index, flow in network.transfer_flows.items():
+        if network.transfer_routes.spreads[index].cut_share:
+            pairs = ((sender, receiver) for receiver in flow.receivers for sender in flow.senders)
+            cut = next(pair for pair in pairs if math.isinf(router.distance(*pair)))
+            raise HopcastError("flow {}: no path leads from {} to {}".format(flow.name, *cut))
 
 
 def _validated(document: Document) -> NetworkFile:
@@ -98,33 +97,67 @@ def explain(fault: ErrorDetails) -> str:
     return f"{fault['msg']}, not {fault['input']!r:.60}"
 
 
-def _with_defaults(entry: E, defaults: Entry) -> E:
-    inherited = defaults.model_fields_set - entry.model_fields_set
-    return (
-        entry.model_copy(update={name: getattr(defaults, name) for name in inherited}) if inherited else entry
-    )
+def _nodes(document: Document, file: NetworkFile, layout: Layout, router: Router) -> tuple[Node, ...]:
+    listed: dict[str, int] = {}
+    for index, node in enumerate(file.nodes):
+        with document.blaming("nodes", index):
+            if node.name in listed or node.name not in router.nodes:
+                cause = "given twice" if node.name in router.nodes else "on no link"
+                raise ValueError(f"node {node.name} is {cause}")
+        listed[node.name] = index
+    nodes = []
+    for name in router.nodes:
+        own: NodeDefaults = file.nodes[listed[name]] if name in listed else NodeDefaults()
+        of_role = getattr(file.fabric, layout.roles[name]) if name in layout.roles else NodeDefaults()
+        entry = with_defaults(own, of_role, file.defaults.node)
+        if not entry.shared_buffer:
+            with document.blaming("nodes", listed.get(name, 0)):
+                own.refuse(_WITHOUT_POOL)
+        alpha = entry.buffer_alpha if entry.shared_buffer else Node.buffer_alpha
+        nodes.append(Node(name, entry.delay, entry.equipment, entry.shared_buffer, alpha))
+    pooling = [node.name for node in nodes if node.shared_buffer_bits]
+    check_defaults_fit(document, "node", file.defaults.node, [{} if pooling else _WITHOUT_POOL])
+    for role in set(layout.roles.values()) - set(map(layout.roles.get, pooling)):
+        with document.blaming("fabric", role):
+            getattr(file.fabric, role).refuse(_WITHOUT_POOL)
+    return tuple(nodes)
 
 
-def _check_defaults_fit(
-    document: Document, what: str, defaults: Entry, unfit_keys: Iterable[Mapping[str, str]]
-) -> None:
-    """Refuse a default that would count nowhere. `unfit_keys` has what each entry cannot take."""
-    first, *others = unfit_keys
-    for key, reason in first.items():
-        is_stated = defaults.states(key) and not (what == "flow" and key in document.supplied_defaults)
-        if is_stated and all(key in other for other in others):
-            with _at(document, "defaults", what, key):
-                raise ValueError(f"this default fits no {what}, so it would count nowhere ({reason})")
+def _stated_links(document: Document, file: NetworkFile, layout: Layout) -> Iterator[_StatedLink]:
+    """Yield each direction of a fabric's links, since its sender sets the port. Further links follow."""
+    added: dict[Place, LinkEntry] = {("links", index): own for index, own in enumerate(file.links)}
+    changes: dict[tuple[str, ...], Place] = {}
+    for place, own in added.items():
+        for ends in (own.nodes, *([] if own.one_way else [own.nodes[::-1]])):
+            changes.setdefault(tuple(ends), place)
+    used = set()
+    for section, cables in layout.cables.items():
+        assert file.fabric
+        of_links = [getattr(file.fabric, section)]
+        if section == "core_links":
+            of_links.append(file.fabric.switch_links)
+        with document.blaming("fabric", section):
+            of_links[0].refuse({"one_way": "the links of a fabric go both ways"})
+        for source, target in (ends for cable in cables for ends in (cable, cable[::-1])):
+            own = LinkEntry.model_construct(nodes=[source, target], one_way=True)
+            of_port = getattr(file.fabric, layout.roles[source]).port
+            if change := changes.get((source, target)):
+                used.add(change)
+                own = with_defaults(own, added[change])
+            yield _StatedLink(change or ("fabric", section), with_defaults(own, of_port, *of_links))
+    yield from (_StatedLink(place, own) for place, own in added.items() if place not in used)
 
 
-def _links(document: Document, file: NetworkFile, classes: int, link_rate_bps: float | None) -> list[Link]:
+def _links(document: Document, file: NetworkFile, layout: Layout, link_rate_bps: float | None) -> list[Link]:
     """Full-duplex links are numbered first, so that both directions of one get the same number."""
+    classes = 1 + max(with_defaults(flow, file.defaults.flow).traffic_class for flow in file.flows)
+    stated = list(_stated_links(document, file, layout))
+    entries = [with_defaults(own, file.defaults.link) for _, own in stated]
     of_entries = []
-    entries = [_with_defaults(entry, file.defaults.link) for entry in file.links]
-    for index, (own, entry) in enumerate(zip(file.links, entries, strict=True)):
-        with _at(document, "links", index):
+    for (place, own), entry in zip(stated, entries, strict=True):
+        with document.blaming(*place):
             of_entries.append(links_of(own, entry, classes, link_rate_bps))
-    _check_defaults_fit(document, "link", file.defaults.link, map(unfit_link_keys, entries))
+    check_defaults_fit(document, "link", file.defaults.link, map(unfit_link_keys, entries))
     counts: Counter[tuple[str, str]] = Counter()
     order = list(range(len(of_entries)))
     if document.allows_parallel_links:
@@ -133,70 +166,8 @@ def _links(document: Document, file: NetworkFile, classes: int, link_rate_bps: f
         for side, link in enumerate(of_entries[index]):
             counts[link.source, link.target] += 1
             if (number := counts[link.source, link.target]) > 1 and not document.allows_parallel_links:
-                with _at(document, "links", index):
+                with document.blaming(*stated[index].place):
                     raise ValueError(f"there already is a link from {link.source} to {link.target}")
-            of_entries[index][side] = replace(link, number=number)
+            if number > 1:
+                of_entries[index][side] = replace(link, number=number)
     return [link for directions in of_entries for link in directions]
-
-
-def _choices(router: Router, flow: FlowEntry) -> list[list[int]]:
-    """For each hop of one of its paths, the links that it may take."""
-    ends = [end for end in (flow.source, flow.to) if end]
-    if len(ends) != (0 if flow.path else 2):
-        raise ValueError("give either path, or from and to")
-    if unknown := [node for node in flow.path or ends if node not in router.nodes]:
-        raise ValueError(f"node {unknown[0]!r} is on no link")
-    if ends and ends[0] == ends[1]:
-        raise ValueError("from and to are the same node")
-    if choices := router.first_choices(flow.path or ends, is_routed=not flow.path):
-        return choices
-    if not flow.path:
-        raise ValueError(f"no path leads from {ends[0]} to {ends[1]}")
-    missing = next(hop for hop in pairwise(flow.path) if not router.links_between(*hop))
-    raise ValueError("there is no link from {} to {}".format(*missing))
-
-
-def _check_spelling(clock: str, known: dict[str, str]) -> None:
-    """A slip in a clock's name would hide its flow's collisions. `known` collects the names."""
-    first = known.setdefault(clock.casefold().strip(" .,;:"), clock)
-    if first != clock:
-        raise ValueError(
-            f"the clocks {first!r} and {clock!r} look like one: spell them the same, or give one another name"
-        )
-
-
-def _flows(
-    document: Document, file: NetworkFile, entries: list[FlowEntry], router: Router
-) -> tuple[Flow, ...]:
-    # Only where no link has a real framing are the packets abstract, and of any size.
-    framed = [link for link in router.links if link.framing != "none"]
-
-    @cache
-    def recording(name: str, capture_filter: str | None, framing: Framing, vlan_tags: int) -> Recording:
-        return read_trace(
-            trace_path(document, name), capture_filter, framing, vlan_tags, is_abstract=not framed
-        )
-
-    flows = {}
-    clocks: dict[str, str] = {}
-    for index, entry in enumerate(entries):
-        with _at(document, "flows", index):
-            if entry.name in flows:
-                raise ValueError(f"there already is a flow named {entry.name}")
-            choices = _choices(router, entry)
-            route = tuple(links[0] for links in choices)
-            recorded = None
-            given = dict(entry.traffic)
-            if entry.traffic.model == Trace.kind and not file.flows[index].period:
-                slowest = min((router.links[link] for link in route), key=lambda link: link.rate_bps)
-                recorded = recording(given["file"], given["filter"], slowest.framing, slowest.vlan_tags)
-            flow = flow_of(file.flows[index], entry, any(len(links) > 1 for links in choices), recorded)
-            if flow.clock:
-                _check_spelling(flow.clock, clocks)
-            if framed:
-                on_path = (router.links[link] for link in route if router.links[link].framing != "none")
-                check_frame_size(flow, next(on_path, framed[0]))
-            flows[entry.name] = router.on_route(flow, route)
-    traffic = (flow.traffic for flow in flows.values())
-    _check_defaults_fit(document, "flow", file.defaults.flow, map(unfit_flow_keys, file.flows, traffic))
-    return spread_out(router, list(flows.values()))

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated
 
-from pydantic import PlainValidator, WithJsonSchema
+from pydantic import Field, PlainValidator, WithJsonSchema
 
 from hopcast.base import units
+from hopcast.formats.network_file.not_modelled import check_modelled
+from hopcast.formats.transfers.limits import check_transfer_size
 from hopcast.network.link import Queue
-from hopcast.tables.statistics import SLO_STATISTICS, slo_name
 
 MAX_QUEUES = 64
 MAX_VLAN_TAGS = 4
@@ -23,7 +24,7 @@ def between(parse: Callable[[object], float], low: str, high: str) -> PlainValid
     return PlainValidator(units.between(parse, low, high))
 
 
-def _name(text: object) -> str:
+def checked_name(text: object) -> str:
     if not isinstance(text, str) or not text.strip():
         raise ValueError("a name is needed here")
     if len(text) > 200 or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
@@ -31,10 +32,13 @@ def _name(text: object) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def _buffer(text: object) -> Queue | float:
+def is_off(text: object) -> bool:
+    """Return whether a key is switched off, which overrides its default."""
+    return str(text).strip().lower() in ("none", "off", "false", "no")
+
+
+def queue_length(text: object) -> Queue | float:
     """A time is in seconds. Only its link can say how much that holds."""
-    if str(text).strip().lower() == "unlimited":
-        return Queue()
     if count := units.packets(text):
         return Queue(buffer_packets=count)
     with suppress(ValueError):
@@ -46,6 +50,29 @@ def _buffer(text: object) -> Queue | float:
     return Queue(buffer_bits=bits)
 
 
+def _buffer(text: object) -> Queue | float:
+    check_modelled(text)
+    return Queue() if str(text).strip().lower() == "unlimited" else queue_length(text)
+
+
+def _shared_buffer(text: object) -> float | None:
+    return None if is_off(text) else units.between(units.size_bits, "1 kB", "1000 GB")(text)
+
+
+def _fraction(text: object) -> float:
+    """A switch's manual gives its alpha as 1/8."""
+    above, slash, below = str(text).partition("/")
+    if slash and not units.number(below):
+        raise ValueError(f"{text!r} divides by 0")
+    return units.number(above) / (units.number(below) if slash else 1)
+
+
+def transfer_bits(text: object) -> float:
+    bits = units.size_bits(text)
+    check_transfer_size(bits)
+    return bits
+
+
 def _packet_bits(text: object) -> float:
     if not (bits := units.size_bits(text)).is_integer():
         raise ValueError(f"{text!r} is not a whole number of bits")
@@ -53,10 +80,11 @@ def _packet_bits(text: object) -> float:
 
 
 def as_word(text: object) -> object:
+    check_modelled(text)
     return re.sub(r"[\s_]+", "-", text.strip().lower()) if isinstance(text, str) else text
 
 
-def as_list(given: object) -> object:
+def as_list(given: object) -> list[object]:
     return given if isinstance(given, list) else [given]
 
 
@@ -64,44 +92,30 @@ def as_mapping(key: str) -> Callable[[object], object]:
     return lambda given: given if isinstance(given, dict) else {key: given}
 
 
-Name = Annotated[str, PlainValidator(_name), WithJsonSchema({"type": ["string", "number", "boolean"]})]
-_rate_bps = units.between(units.rate_bps, "0.001 bit/s", "10 Tbit/s")
-Rate = Annotated[float, PlainValidator(_rate_bps), WITH_UNIT]
+Name = Annotated[str, PlainValidator(checked_name), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+rate_bps = units.between(units.rate_bps, "0.001 bit/s", "10 Tbit/s")
+Rate = Annotated[float, PlainValidator(rate_bps), WITH_UNIT]
 Delay = Annotated[float, between(units.time_s, "0 s", "1 h"), WITH_UNIT]
 Period = Annotated[float, between(units.time_s, "1 ns", "24 h"), WITH_UNIT]
 PacketSize = Annotated[float, between(_packet_bits, "1 bit", "100 MB"), WITH_UNIT]
 Size = Annotated[float, between(units.size_bits, "1 bit", "1000 GB"), WITH_UNIT]
+Text = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
+Share = Annotated[float, between(units.number, "1e-9", "1e9"), NUMBER]
+SharedBuffer = Annotated[
+    float | None, PlainValidator(_shared_buffer), WithJsonSchema({"type": ["string", "boolean"]})
+]
+Alpha = Annotated[float, between(_fraction, "0.001", "1e6"), NUMBER]
 Weight = Annotated[float, between(units.number, "0.001", "1e6"), NUMBER]
 Buffer = Annotated[Queue | float, PlainValidator(_buffer), WithJsonSchema({"type": "string"})]
 
 
-def _loss(text: object) -> float:
+def loss_share(text: object) -> float:
     """A bare number is a share, unless it is so large that a percentage is as likely."""
     share = units.number(text)
     if share >= LEAST_UNCLEAR_LOSS and "%" not in str(text):
         as_share = f", or {100 * share:g}% if it is a share" if share <= 1 else ""
         raise ValueError(f"the loss {text!r} could be a percentage: write {share:g}%{as_share}")
     return share
-
-
-def _limit(statistic: str, text: object) -> float:
-    if statistic == "goodput_bps":
-        return _rate_bps(text)
-    limit = _loss(text) if statistic == "loss" else units.time_s(text)
-    if not 0 <= limit <= (1 if statistic == "loss" else 1e6):
-        raise ValueError(f"{text!r} is out of range for {slo_name(statistic)}")
-    return limit**2 if statistic == "variance_s2" else limit
-
-
-def _slo(given: object) -> dict[str, float]:
-    if not isinstance(given, dict):
-        raise ValueError("an SLO is written like {p99.9: 2 ms}")
-    limits = {}
-    for key, text in given.items():
-        if not (name := SLO_STATISTICS.get(key.lower())) or name in limits:
-            raise ValueError(f"unknown or repeated key {key!r} (known here: {', '.join(SLO_STATISTICS)})")
-        limits[name] = _limit(name, text)
-    return limits
 
 
 def _idle_slopes(given: object) -> dict[int, float]:
@@ -124,7 +138,7 @@ def _idle_slopes(given: object) -> dict[int, float]:
 
 
 def _link_loss(text: object) -> float:
-    if not 0 <= (share := _loss(text)) <= 1:
+    if not 0 <= (share := loss_share(text)) <= 1:
         raise ValueError(f"{text!r} is not between 0% and 100%")
     return share
 
@@ -139,9 +153,7 @@ def _vlan_tags(text: object) -> int:
     return int(str(text).strip()[0])
 
 
-_SLO_SCHEMA = {"type": "object", "propertyNames": {"enum": list(SLO_STATISTICS)}}
 IdleSlopes = Annotated[dict[int, float], PlainValidator(_idle_slopes), WithJsonSchema({"type": "object"})]
-Slo = Annotated[dict[str, float], PlainValidator(_slo), WithJsonSchema(_SLO_SCHEMA)]
 LinkLoss = Annotated[float, PlainValidator(_link_loss), NUMBER]
 VlanTags = Annotated[
     int,

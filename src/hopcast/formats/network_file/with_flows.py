@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from hopcast.base.files import expanded
 from hopcast.formats.flow_files import Supplied, read_flow_file, with_demand_size
 from hopcast.formats.network_file.document import Document
+from hopcast.formats.network_file.transfer_sizes import cdf_name
 from hopcast.formats.planner_files.demands import FlowEntries
 
 
@@ -47,8 +49,9 @@ def with_options(document: Document, flows: Path | None, supplied: Supplied) -> 
     nodes = {node.strip() for own_ends in ends for node in own_ends if isinstance(node, str)}
     added = read_flow_file(flows, nodes, supplied)
     for traffic in (entry.get("traffic", {}) for entry in added.entries):
-        if "file" in traffic:
-            traffic["file"] = str(flows.resolve().parent / Path(traffic["file"]))
+        for key, name in {"file": traffic.get("file"), "sizes": cdf_name(traffic.get("sizes"))}.items():
+            if name:
+                traffic[key] = str(flows.resolve().parent / expanded(str(name)))
     of_flows, notes = with_demand_size(of_flows, added)
     whole = content | {"defaults": defaults | {"flow": of_flows}, "flows": own + added.entries}
     return _WithFlows(

@@ -1,0 +1,41 @@
+"""A mapping of a file, which refuses the keys that it does not know."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from hopcast.formats.network_file.not_modelled import check_modelled
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key, value in given.items():
+            if key in known:
+                continue
+            if value == "" and key[:1].isdigit():
+                raise ValueError(f"a comma splits the value before {key!r}: write numbers without a comma")
+            check_modelled(key)
+            close = difflib.get_close_matches(key.lower(), known, n=1)
+            hint = f"did you mean {close[0]}?" if close else f"known here: {', '.join(known)}"
+            raise ValueError(f"unknown key {key!r} ({hint})")
+        return given
+
+    def states(self, key: str) -> bool:
+        """Whether it asks for something by this key. `split: false` asks for nothing."""
+        value = getattr(self, key) if key in self.model_fields_set else None
+        return value is not None and value is not False
+
+    def refuse(self, reasons: Mapping[str, str]) -> None:
+        """Raise the reason of the first of these keys that it states."""
+        for key, reason in reasons.items():
+            if self.states(key):
+                raise ValueError(reason)

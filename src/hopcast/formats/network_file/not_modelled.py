@@ -1,0 +1,28 @@
+"""What data centres use and hopcast does not model, under the words that a user would type for it."""
+
+import re
+
+_REASONS = {
+    r"pfc|pause|lossless|flow-?control": (
+        "PFC (priority flow control) is not modelled: no port pauses its neighbour, and a full buffer drops. "
+        "Leave it out to ask about the same network with loss"
+    ),
+    r"rdma|roce(v\d)?|dcqcn|hpcc|infiniband": (
+        "RDMA (RoCE, DCQCN, HPCC) is not modelled, nor the PFC that it relies on. "
+        "The nearest is congestion_control: dctcp with ecn on the links, whose times can differ widely"
+    ),
+    r"(tcp)?bbr(v?\d)?": (
+        "BBR is not modelled. congestion_control takes cubic, reno or dctcp, whose queues are unlike BBR's"
+    ),
+}
+
+
+def why_not_modelled(text: str) -> str | None:
+    """`text` is a key or a word, such as `pfc_enabled` or `RoCEv2`."""
+    words = re.sub(r"[\W_]+", "-", text.lower())
+    return next((why for names, why in _REASONS.items() if re.search(rf"\b({names})\b", words)), None)
+
+
+def check_modelled(text: object) -> None:
+    if reason := why_not_modelled(str(text)):
+        raise ValueError(reason)

@@ -1,0 +1,1 @@
+"""The files that give the sizes of transfers: a cumulative distribution, or a list with times."""
