@@ -23,6 +23,12 @@ def bound_networks(
     networks: Sequence[Network], settings: Bound, programs: Dnc, guarantee: bool = False
 ) -> pd.DataFrame:
     """With `guarantee`, only bounds that hold for packets. Without, the fluid model with assumed bursts."""
+    for network in networks:
+        for flow in network.transfer_flows.values():
+            raise HopcastError(
+                f"{network.name}: no bound covers the transfers of flow {flow.name}, nor any flow beside "
+                "them. hopcast predict simulates them."
+            )
     graphs = [
         (packet_graph if guarantee else fluid_graph)(network, settings.node_latency_s) for network in networks
     ]

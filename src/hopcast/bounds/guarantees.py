@@ -1,7 +1,7 @@
 """Bounds that hold for packets, as the least of all analyses, and whether they prove each flow's deadline."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,6 +42,7 @@ COVERAGE = Coverage(
     | features.CLOCKS
     | features.schedulers(*SERVICES)
     | features.ANY_TRAFFIC
+    | {"link.ecn", "link.ecn.*"}
     | {"link.loss", "link.idle_slopes_bps"}
 )
 
@@ -120,8 +121,9 @@ def _on_single_paths(networks: Sequence[Network], settings: Bound) -> Guarantees
     queues: list[dict[str, Any]] = []
     for network in networks:
         analysis = Analysis(network, settings.node_latency_s)
+        pooling = {node.name for node in network.nodes if node.shared_buffer_bits}
         of_queues = {
-            (link, queue): _queue_row(network, port, queue)
+            (link, queue): _queue_row(network, port, queue, pooling)
             for link, port in sorted(analysis.ports.items())
             for queue in sorted(port.queues)
         }
@@ -163,9 +165,11 @@ def _withhold(table: pd.DataFrame, reasons: Sequence[str | None]) -> None:
     table["note"] = table["note"].astype(object).mask(is_withheld, pd.Series(texts_of(reasons)))
 
 
-def _queue_row(network: Network, port: Port, queue: int) -> dict[str, Any]:
+def _queue_row(network: Network, port: Port, queue: int, pooling: Container[str]) -> dict[str, Any]:
+    """At the nodes that are `pooling` their buffers, the other ports may leave a queue no room."""
     packets, bits = port.backlog(queue)
     buffer = port.link.queues[queue]
+    overflows = packets > (buffer.buffer_packets or math.inf) or bits > (buffer.buffer_bits or math.inf)
     return {
         "network": network.name,
         "source": port.link.source,
@@ -175,8 +179,7 @@ def _queue_row(network: Network, port: Port, queue: int) -> dict[str, Any]:
         "delay_s": port.queues[queue].delay_ps / PS_PER_S,
         "backlog_packets": packets,
         "backlog_bits": bits,
-        "may_overflow": packets > (buffer.buffer_packets or math.inf)
-        or bits > (buffer.buffer_bits or math.inf),
+        "may_overflow": overflows or port.link.source in pooling,
     }
 
 

@@ -19,6 +19,7 @@ PACKET_GRAPH_COVERAGE = Coverage(
     | features.SHAPERS
     | features.CLOCKS
     | features.ANY_TRAFFIC
+    | {"link.ecn", "link.ecn.*"}
     | {"link.scheduler=*", "link.loss"}
 )
 

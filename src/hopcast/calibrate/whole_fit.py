@@ -14,6 +14,7 @@ from hopcast.calibrate import left_open
 from hopcast.calibrate.far_tail import with_measured_tail
 from hopcast.calibrate.fit_errors import errors_by_statistic
 from hopcast.calibrate.fitter import Fitter, plain_devices
+from hopcast.calibrate.limits import check_can_be_calibrated
 from hopcast.calibrate.measured_networks import MeasuredNetwork, Measurements
 from hopcast.calibrate.measured_paths import with_measured_paths
 from hopcast.calibrate.network_fit import NetworkFit
@@ -158,6 +159,8 @@ def _fit_to_one(measurements: Measurements, split: _Split, runs: TrialRuns, opti
 
 
 def calibrate(parts: Sequence[MeasuredNetwork], options: Options) -> Calibrated:
+    for part in parts:
+        check_can_be_calibrated(part.network)
     measurements = Measurements(parts)
     if not measurements.is_measured.any():
         raise HopcastError(

@@ -16,11 +16,12 @@ def print_plan(plan: Plan, links: pd.DataFrame) -> None:
     print(f"{plan.case.network.name}: {wording.heading(plan)}\n")
     print(wording.intact_sentence(plan, intact))
     print(wording.failures_sentence(failures))
-    breaking = [line for line in failures if line.broken]
+    symmetry = plan.symmetry
+    breaking = [line for line in failures if line.broken and line.failure in symmetry.copies]
     for line in breaking[:PRINTED_FAILURES]:
-        print(f"  {line.name}: {'; '.join(line.causes)}")
-    if len(breaking) > PRINTED_FAILURES:
-        print(f"  ... and {len(breaking) - PRINTED_FAILURES:,} more, which --breaks and --report list")
+        print(f"  {wording.with_alike(line.name, symmetry.count(line.failure))}: {'; '.join(line.causes)}")
+    if more := sum(symmetry.count(line.failure) for line in breaking[PRINTED_FAILURES:]):
+        print(f"  ... and {more:,} more, which --breaks and --report list")
 
     print()
     busiest = links.assign(name=[link.name for link in plan.case.network.links]).nlargest(

@@ -56,6 +56,7 @@ COVERAGE = Coverage(
 _WHY_NOT = {
     "flow.clock": "give its flows an offset instead",
     "flow.traffic": "it sends only packets whose times are known beforehand",
+    features.TRANSFERS: "it sends only packets whose times are known beforehand",
     "link.idle_slopes_bps": "only fifo is built",
     "link.scheduler": "only fifo is built",
     "link.loss": "a veth loses nothing",

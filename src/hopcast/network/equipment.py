@@ -193,11 +193,20 @@ def _core_numbers(network: Network, equipment: Equipment) -> dict[str, int]:
     return numbers
 
 
+def _check_covered(network: Network) -> None:
+    """Transfers would pass no node's cores, and a device's ports each have a buffer of their own."""
+    lacking = [f"the transfers of flow {flow.name}" for flow in network.transfer_flows.values()]
+    lacking += [f"the shared_buffer of node {node.name}" for node in network.nodes if node.shared_buffer_bits]
+    if lacking:
+        raise HopcastError(f"{network.name}: measured equipment does not cover {lacking[0]}")
+
+
 def equipped(network: Network, equipment: Equipment) -> Network:
     """The network as the engine is to simulate it, with its flows in the same order.
 
     A node that has to process its packets gets a link to itself for each core, and stands twice in each path.
     """
+    _check_covered(network)
     equipment = for_kinds_of(network, equipment)
     devices = {node: equipment.devices[kind] for node, kind in network.kinds.items()}
     links = [_port(link, devices[link.source], equipment) for link in network.links]

@@ -12,10 +12,10 @@ from hopcast.base.errors import HopcastError
 from hopcast.network.cones import carried, reached
 from hopcast.network.what_if import Failure
 from hopcast.predict.assessment import assess
+from hopcast.predict.clocks import transfer_schedule
 from hopcast.predict.models import Model
 from hopcast.predict.simulation.simulator import NO_BUDGET, WORK_PER_FLOW
 from hopcast.queueing.cases import CaseAnswers, CaseLoad
-from hopcast.queueing.variant import Variant
 
 INTACT = Failure("", frozenset())
 # In packet-hops: the most that one simulation takes, and what a step of the plan has, and gets for each case.
@@ -23,9 +23,13 @@ SIMULATION_WORK = 1e8
 STEP_WORK = 2e8
 WORK_PER_CASE = 5e6
 WORK_PER_VERDICT_CASE = 2e7  # in the step that gives the verdicts
+# Transfers tie a fabric into one cone, so each case is a large simulation. Only so many add to the budget.
+MOST_CASES_WITH_TRANSFERS = 10
 # What it costs for each flow to build a case's network, and to bound it by network calculus.
 BUILDING_WORK = 5e3
 BOUNDING_WORK = 2e4
+# What building costs on top of that for each pair of ends that transfers join.
+PAIR_WORK = 20
 # A case is still built after the budget is spent, if that costs no more.
 LOOKING_BACK_WORK = 5e5
 # The routes of all failures are kept if they have no more steps together.
@@ -57,6 +61,10 @@ class Breaks:
     def only(self, is_kept: Flags) -> "Breaks":
         arrays: dict[str, Any] = {name: own[is_kept] for name, own in vars(self).items() if np.ndim(own)}
         return replace(self, **arrays)
+
+    def on_links(self, links: Ints) -> "Breaks":
+        """Return them for a case in which these links take the places of the present ones."""
+        return replace(self, links=np.where(self.links >= 0, links[self.links], -1))
 
     def due_to_traffic(self) -> "Breaks":
         """Return those that less traffic, or a faster link, could mend."""
@@ -90,11 +98,15 @@ class Checker:
         self.network = model.case.network
         self.formulas = model.formulas(self.network)
         self.is_large = cases * len(self.formulas.routes.intact.steps) > MOST_KEPT_STEPS
-        self.has_schedule = sum(flow.is_scheduled for flow in self.network.flows) > 1
+        flows = self.network.flows
+        schedules = set(filter(None, map(transfer_schedule, flows)))
+        self.has_schedule = sum(flow.is_scheduled for flow in flows) + len(schedules) > 1
         self._model = model
         self._budget = budget
         self._effort = effort
-        self._cases = cases
+        pairs = sum(flow.transfers.pairs for flow in flows if flow.transfers)
+        self._cases = min(cases, MOST_CASES_WITH_TRANSFERS) if pairs else cases
+        self._building_work = BUILDING_WORK * len(flows) + PAIR_WORK * pairs
         self._loads: dict[Failure, CaseLoad] = {}
         self._nodes = {node.name: number for number, node in enumerate(self.network.nodes)}
         self._has_bucket = np.array([bool(flow.bucket) and model.is_plain for flow in self.network.flows])
@@ -104,7 +116,8 @@ class Checker:
         self._budget.was_spent = False
 
     def load(self, failure: Failure) -> CaseLoad:
-        load = self._loads.get(failure) or self.formulas.without(failure.links)
+        node = failure.name if failure.kind == "node" else None
+        load = self._loads.get(failure) or self.formulas.without(failure.links, node)
         if not self.is_large:
             self._loads[failure] = load
         return load
@@ -112,22 +125,26 @@ class Checker:
     def by_formula(
         self, failure: Failure, load: CaseLoad, scale: float, rates_bps: Floats | None = None
     ) -> Breaks:
-        variant = Variant(load.failed, scale, rates_bps)
+        variant = load.variant(scale, rates_bps)
         return self._breaks(failure, self.formulas.answers(load, variant, finds_overloads=True))
 
     def by_overload(self, failure: Failure, load: CaseLoad, scale: float) -> Breaks:
         """Return the flows that an overload breaks. That needs no bounds."""
-        breaks = self._breaks(failure, self.formulas.faults(load, Variant(load.failed, scale)))
+        breaks = self._breaks(failure, self.formulas.faults(load, load.variant(scale)))
         return breaks.only(breaks.is_overloaded)
 
     def _breaks(self, failure: Failure, quick: CaseAnswers) -> Breaks:
-        """A flow that starts or ends at a failed node does not count."""
+        """A flow that starts or ends at a failed node does not count. Of transfers, only its own do not."""
         verdicts = judge(quick.slos, quick.answers)
         flows = quick.visits.table.flows
         counts = ~verdicts.meets
         if failure.kind == "node":
             sources, targets = (ends[flows] for ends in self.formulas.routes.ends)
-            counts &= (sources != self._nodes[failure.name]) & (targets != self._nodes[failure.name])
+            is_gone = (sources == self._nodes[failure.name]) | (targets == self._nodes[failure.name])
+            if quick.transfers:
+                has_transfers = self.formulas.flows.has_transfers[flows]
+                is_gone[has_transfers] = quick.transfers.is_gone[flows[has_transfers]]
+            counts &= ~is_gone
         is_overloaded = np.zeros(len(flows), bool)
         if quick.overloads is not None:
             is_overloaded = judge(quick.slos, [quick.overloads]).causes == Cause.OVERLOAD
@@ -159,11 +176,9 @@ class Checker:
         if not is_open.any():
             return breaks
         flow_count = len(self.network.flows)
-        self._budget.was_spent = self._budget.left < BUILDING_WORK * flow_count
+        self._budget.was_spent = self._budget.left < self._building_work
         # In a small network it costs little to see whether earlier cases had the same cones.
-        looks_back = (
-            self._model.is_plain and self._effort > 0 and BUILDING_WORK * flow_count <= LOOKING_BACK_WORK
-        )
+        looks_back = self._model.is_plain and self._effort > 0 and self._building_work <= LOOKING_BACK_WORK
         if self._budget.was_spent and not looks_back:
             return breaks.left_open(is_open & ~breaks.needs_proof, NO_BUDGET)
         is_simulated = is_open & self._fit_one_simulation(load, breaks.flows[is_open], breaks.flows)
@@ -175,9 +190,9 @@ class Checker:
         if not is_asked.any():
             return breaks
 
-        self._budget.spend((BUILDING_WORK + BOUNDING_WORK * self._has_bucket.any()) * flow_count)
+        self._budget.spend(self._building_work + BOUNDING_WORK * self._has_bucket.any() * flow_count)
         try:
-            network = Variant(load.failed, scale, rates_bps).of(self.network)
+            network = load.variant(scale, rates_bps).of(self.network)
             numbers = {flow.name: number for number, flow in enumerate(network.flows)}
             rows = np.array([numbers.get(self.network.flows[flow].name, -1) for flow in breaks.flows])
             assessment = assess(self._model, network, np.isin(np.arange(len(numbers)), rows[is_simulated]))
@@ -196,13 +211,13 @@ class Checker:
         if len(is_open) <= most_flows:
             return is_open[flows]
         flows_of_links = load.flow_counts.astype(np.float64)
-        if load.table_of(is_open).crossing(flows_of_links > most_flows).all():
+        if load.crossing(load.table_of(is_open), flows_of_links > most_flows).all():
             return np.zeros(len(flows), bool)
         table = load.visits.table
-        feeders, fed = self.formulas.turns(table)
+        feeders, fed = load.turns()
         busiest = carried(flows_of_links, feeders, fed)
-        is_small = is_open[table.flows] & ~table.crossing(busiest > most_flows)
-        own_links = np.unique(table.links[is_small[table.rows]])
-        if table.crossing(reached(own_links, len(busiest), fed, feeders)).sum() > most_flows:
+        is_small = is_open[table.flows] & ~load.crossing(table, busiest > most_flows)
+        own_links = load.links_of(np.isin(np.arange(len(is_open)), table.flows[is_small]))
+        if load.crossing(table, reached(own_links, len(busiest), fed, feeders)).sum() > most_flows:
             return np.zeros(len(flows), bool)
         return np.isin(flows, table.flows[is_small])

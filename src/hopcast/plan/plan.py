@@ -13,9 +13,11 @@ from hopcast.network.what_if import Failure, group_failures, link_failures, node
 from hopcast.plan.checker import INTACT, SIMULATION_WORK, WORK_PER_VERDICT_CASE, Breaks, Budget, Checker
 from hopcast.plan.headroom import Headroom, headrooms
 from hopcast.plan.options import PlanOptions
+from hopcast.plan.symmetry import Symmetry
 from hopcast.plan.upgrades import Upgrade, find_upgrades
 from hopcast.predict.assessment import assess
-from hopcast.predict.assumptions import unused_kinds
+from hopcast.predict.assumptions import link_doubts, unused_kinds
+from hopcast.predict.clocks import free_period_s
 from hopcast.predict.free_clocks import FIRING_TOGETHER, miss_if_firing_together
 from hopcast.predict.models import Model, equipped_model, plain_model
 from hopcast.predict.simulation.simulator import Simulator
@@ -25,6 +27,8 @@ from hopcast.trained.shipped_models import SIMULATION
 
 # A failure is a link's worst only if it raises the load by more than this share.
 _LEAST_RISE = 1e-9
+# Cases are ranked by the sum of their loads to this power, so that the busiest links decide.
+_STEEPNESS = 8
 # Probes are compared with a simulation even if the plan is to make none.
 LEAST_EFFORT = 0.01
 
@@ -49,6 +53,7 @@ class Plan:
     scale: float
     cases: dict[Failure, Breaks]
     """The intact network first."""
+    symmetry: Symmetry
     loads: Loads
     headroom: Headroom
     failure_headroom: Headroom
@@ -69,33 +74,60 @@ class Plan:
         return any(breaks.has_overload for breaks in self.cases.values())
 
 
+def _symmetry(model: Model, cases: list[Failure]) -> Symmetry:
+    """Looking for it pays only with transfers. Flows between single nodes leave few failures alike."""
+    network = model.case.network
+    if not network.transfer_flows:
+        return Symmetry.none(network, cases)
+    return Symmetry.of(network, cases, link_doubts(model.case, network))
+
+
+def _in_order(checker: Checker, symmetry: Symmetry) -> list[Failure]:
+    """Return the cases to work out. With transfers, the budget goes to those with the fullest links first."""
+    intact, *failures = symmetry.copies
+
+    def fullness(failure: Failure) -> float:
+        loads = checker.load(failure).offered.mean_bps.sum(axis=1) / checker.formulas.links.rates_bps
+        return float((loads**_STEEPNESS).sum())
+
+    if checker.network.transfer_flows:
+        failures.sort(key=fullness, reverse=True)
+    return [intact, *failures]
+
+
 def _sweep(
-    checker: Checker, failures: list[Failure], scale: float, shows_progress: bool
+    checker: Checker, cases: list[Failure], symmetry: Symmetry, scale: float, shows_progress: bool
 ) -> tuple[dict[Failure, Breaks], Loads]:
     per_bps = scale / checker.formulas.links.rates_bps
     intact = checker.load(INTACT).offered.mean_bps.sum(axis=1) * per_bps
-    loads = Loads(intact, intact.copy(), np.zeros(len(intact), np.int64), intact.copy(), [])
-    cases = {}
+    loads = Loads(
+        intact, intact.copy(), np.zeros(len(intact), np.int64), intact.copy(), [(0.0, 0)] * len(cases)
+    )
+    numbers = {failure: number for number, failure in enumerate(cases)}
+    found = {}
     checker.start_step(WORK_PER_VERDICT_CASE)
-    with progress_bar("failures", len(failures) + 1, shows_progress, "cases") as progress:
-        for number, failure in enumerate([INTACT, *failures]):
+    with progress_bar("failures", len(symmetry.copies), shows_progress, "cases") as progress:
+        for failure in _in_order(checker, symmetry):
             load = checker.load(failure)
             own = load.offered.mean_bps.sum(axis=1) * per_bps
-            is_worse = own > loads.worst * (1 + _LEAST_RISE)
-            loads.worst[is_worse] = own[is_worse]
-            loads.worst_cases[is_worse] = number
-            np.maximum(loads.colliding, load.offered.crowded_bps.sum(axis=1) * per_bps, out=loads.colliding)
-            loads.highest.append((float(own.max()), int(own.argmax())))
-            cases[failure] = checker.by_all_sources(load, checker.by_formula(failure, load, scale), scale)
+            colliding = load.offered.crowded_bps.sum(axis=1) * per_bps
+            breaks = checker.by_all_sources(load, checker.by_formula(failure, load, scale), scale)
+            for copy, links in symmetry.copies[failure].items():
+                is_worse = own > loads.worst[links] * (1 + _LEAST_RISE)
+                loads.worst[links[is_worse]] = own[is_worse]
+                loads.worst_cases[links[is_worse]] = numbers[copy]
+                loads.colliding[links] = np.maximum(loads.colliding[links], colliding)
+                loads.highest[numbers[copy]] = float(own.max()), int(links[own.argmax()])
+                found[copy] = breaks.on_links(links)
             progress(1)
-    return cases, loads
+    return {failure: found[failure] for failure in cases}, loads
 
 
 def _free_clock_notes(model: Model, intact: Breaks, scale: float) -> list[str]:
     """Only a simulation can rest on free clocks, and that of the intact network is known already."""
     confirmed = list(intact.simulated - set(intact.flows.tolist()))
     network = Variant(scale=scale).of(model.case.network)
-    if not confirmed or sum(flow.runs_free for flow in network.flows) < 2:
+    if not confirmed or sum(bool(free_period_s(flow)) for flow in network.flows) < 2:
         return []
     verdicts = assess(model, network, np.isin(np.arange(len(network.flows)), list(intact.simulated))).verdicts
     names = [
@@ -127,15 +159,17 @@ def make_plan(
         if network.return_routes:
             Overload.of(network)  # it refuses TCP into an unlimited buffer
         model = plain_model(case, simulator)
-    checker = Checker(model, budget, options.effort, len(failures) + 1)
+    symmetry = _symmetry(model, [INTACT, *failures])
+    checker = Checker(model, budget, options.effort, len(symmetry.copies))
 
-    cases, loads = _sweep(checker, failures, options.scale, shows_progress)
+    cases, loads = _sweep(checker, [INTACT, *failures], symmetry, options.scale, shows_progress)
+    _, *failures = symmetry.copies
     highest = dict(zip(cases, loads.highest, strict=True))
     with progress_bar("headroom", len(failures), shows_progress, "cases") as progress:
         worst_first = sorted(failures, key=lambda failure: -highest[failure][0])
         headroom, failure_headroom = headrooms(checker, cases, worst_first, options.scale, progress)
     with progress_bar("upgrades", None, shows_progress, "cases") as progress:
-        upgrades = find_upgrades(checker, cases, loads.colliding, options.scale, progress)
+        upgrades = find_upgrades(checker, cases, symmetry, loads.colliding, options.scale, progress)
 
     notes = [*case.notes, *([] if model.calibration else unused_kinds(network)), *model.notes]
     checker.start_step()
@@ -146,12 +180,17 @@ def make_plan(
         notes.append(f"A plan uses the simulation, and not the file's model {case.model}.")
     if network.return_routes:
         notes.append(
-            "A TCP transfer takes what is left, so the loads count it only with its rate, if it has one."
+            "A bulk TCP flow takes what is left, so the loads count it only with its rate, if it has one."
+        )
+    if any(flow.transfers and flow.transfers.listed for flow in network.flows):
+        notes.append(
+            "A list of transfers is played once, so it counts in the simulations and not in the loads."
         )
     return Plan(
         model.case,
         options.scale,
         cases,
+        symmetry,
         loads,
         headroom,
         failure_headroom,

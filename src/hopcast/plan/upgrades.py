@@ -9,6 +9,7 @@ from hopcast.base.arrays import Floats
 from hopcast.base.parallel import Report
 from hopcast.network.what_if import Failure, link_failures
 from hopcast.plan.checker import TOO_LARGE, Breaks, Checker
+from hopcast.plan.symmetry import Symmetry
 from hopcast.predict.simulation.simulator import NO_BUDGET
 
 MOST_UPGRADES = 3
@@ -31,10 +32,12 @@ class Upgrade:
     mended: int
     left: int
     """Of the breaks that are due to traffic, with any that it causes."""
+    cables: int = 1
+    """In a symmetric network it takes all links that are like the one that it names."""
 
 
-def _count(breaks: Mapping[Failure, Breaks]) -> int:
-    return sum(len(own.flows) for own in breaks.values())
+def _count(breaks: Mapping[Failure, Breaks], symmetry: Symmetry) -> int:
+    return sum(symmetry.count(failure) * len(own.flows) for failure, own in breaks.items())
 
 
 def _left(
@@ -78,18 +81,26 @@ def _to_mend(breaks: Mapping[Failure, Breaks], is_large: bool) -> dict[Failure, 
     return dict(worst_first[:MOST_OPEN_CASES] if is_large else worst_first)
 
 
-def _mended(before: Mapping[Failure, Breaks], after: Mapping[Failure, Breaks]) -> int:
-    kept = (
-        np.isin(own.flows, after[failure].flows).sum() for failure, own in before.items() if failure in after
-    )
-    return _count(before) - int(sum(kept))
+def _mended(before: Mapping[Failure, Breaks], after: Mapping[Failure, Breaks], symmetry: Symmetry) -> int:
+    kept = {
+        failure: own.only(np.isin(own.flows, after[failure].flows))
+        for failure, own in before.items()
+        if failure in after
+    }
+    return _count(before, symmetry) - _count(kept, symmetry)
 
 
 def find_upgrades(
-    checker: Checker, found: Mapping[Failure, Breaks], worst_loads: Floats, scale: float, progress: Report
+    checker: Checker,
+    cases: Mapping[Failure, Breaks],
+    symmetry: Symmetry,
+    worst_loads: Floats,
+    scale: float,
+    progress: Report,
 ) -> list[Upgrade]:
+    """Links that are alike are upgraded together, which keeps the failures that were alike so."""
     checker.start_step()
-    cables = link_failures(checker.network)
+    found = {failure: cases[failure] for failure in symmetry.copies}
     rates_bps = checker.formulas.links.rates_bps
     breaks = {failure: own.due_to_traffic() for failure, own in found.items()}
 
@@ -101,9 +112,11 @@ def find_upgrades(
         return faster_bps
 
     def best_for(to_mend: Mapping[Failure, Breaks]) -> Failure:
-        blame = np.sum([np.bincount(own.links, minlength=len(rates_bps)) for own in to_mend.values()], axis=0)
+        blame = np.zeros(len(rates_bps))
+        for failure, own in to_mend.items():
+            np.add.at(blame, own.links, symmetry.count(failure))
         blamed = sorted(
-            (cable for cable in cables if blame[list(cable.links)].any()),
+            (cable for cable in symmetry.cables if blame[list(cable.links)].any()),
             key=lambda cable: -blame[list(cable.links)].sum(),
         )
         if checker.is_large or len(blamed) == 1:
@@ -111,7 +124,7 @@ def find_upgrades(
         return min(
             blamed[:CANDIDATES],
             key=lambda cable: _count(
-                _left(checker, to_mend, scale, upgraded(cable), progress, only_those=True)
+                _left(checker, to_mend, scale, upgraded(cable), progress, only_those=True), symmetry
             ),
         )
 
@@ -125,8 +138,10 @@ def find_upgrades(
         left = {failure: own for failure, own in breaks.items() if failure not in judged}
         left |= _left(checker, judged, scale, faster_bps, progress, only_those=False)
         link = min(cable.links)
+        mended = _mended(breaks, left, symmetry)
+        cables = sum(each.links <= cable.links for each in link_failures(checker.network))
         upgrades.append(
-            Upgrade(cable.name, rates_bps[link], faster_bps[link], _mended(breaks, left), _count(left))
+            Upgrade(cable.name, rates_bps[link], faster_bps[link], mended, _count(left, symmetry), cables)
         )
         breaks = left
         rates_bps = faster_bps

@@ -40,6 +40,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def with_alike(name: str, count: int) -> str:
+    return name if count == 1 else f"{name} and {count - 1:,} like it"
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
 
@@ -141,8 +145,8 @@ def headroom_text(plan: Plan, headroom: Headroom) -> str:
 
 def upgrade_lines(plan: Plan) -> list[str]:
     return [
-        f"{each.cable} from {format_rate(each.rate_bps)} to {format_rate(each.new_rate_bps)} "
-        f"mends {counted(each.mended, 'break')}, and leaves {each.left:,}"
+        f"{with_alike(each.cable, each.cables)} from {format_rate(each.rate_bps)} "
+        f"to {format_rate(each.new_rate_bps)} mends {counted(each.mended, 'break')}, and leaves {each.left:,}"
         for each in plan.upgrades
     ]
 
@@ -162,6 +166,13 @@ def remarks(plan: Plan) -> Iterator[str]:
         yield "None of the faster links that were tried mends a flow."
     if any(failure.kind == "node" for failure in plan.cases):
         yield "A flow that starts or ends at a failed node does not count."
+        if any(flow.transfers and flow.transfers.senders for flow in flows):
+            yield "A flow between groups goes on without a failed node's own transfers."
+    if (worked_out := len(plan.symmetry.copies)) < len(plan.cases):
+        yield (
+            f"By symmetry, the {len(plan.cases) - 1:,} failures are of {counted(worked_out - 1, 'kind')}. "
+            "One of each was worked out, and the others are that one with other names."
+        )
     if without := sum(not flow.slo for flow in flows):
         which = (
             "No flow has an SLO"
@@ -172,7 +183,7 @@ def remarks(plan: Plan) -> Iterator[str]:
     if (plan.loads.colliding > plan.loads.worst * 1.001).any():
         yield "For flows that a hash puts on one path, loads are the mean, and verdicts cover collisions."
     if simulated := sorted(set().union(*(breaks.simulated for breaks in cases))):
-        count = sum(bool(breaks.simulated) for breaks in cases)
+        count = sum(bool(plan.cases[failure].simulated) for failure in plan.symmetry.copies)
         names = some(flows[flow].name for flow in simulated)
         yield f"Simulated in {counted(count, 'case')}: {names}. All else rests on distances and bounds."
     else:

@@ -48,7 +48,7 @@ def worst_case(model: Model, network: Network, nearest_s: Floats) -> Answer | No
         return None
     try:
         answer = worst_case_answer(network.flows, guarantees([network]).flows)
-    except HopcastError:  # it has too many equal paths
+    except HopcastError:  # it has transfers, or too many equal paths
         return None
     variance = widest_variance(nearest_s, answer.longest_s)
     return replace(answer, statistics={**answer.statistics, "variance_s2": variance})

@@ -12,6 +12,7 @@ from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.network.routing import Router
 from hopcast.network.traffic import Tcp
+from hopcast.network.transfer_routes import TransferRoutes
 
 BACKLOGGED = (
     "its shaper has the flow's own rate, so the wait there has no limit, and latency does not count it"
@@ -25,7 +26,10 @@ OWN_QUEUE = "fq-codel gives it a queue of its own, where a real port's hash pair
 
 def _hops(flow: Flow, router: Router) -> list[tuple[str, str]]:
     """Of all its equal paths."""
-    if not flow.has_choice:
+    if flow.transfers and flow.transfers.senders:
+        links = TransferRoutes(flow.name, router.links, {0: flow}).links_of(0)
+        return [router.links[link].key[:2] for link in links]
+    if not (flow.has_choice or flow.transfers):
         return list(pairwise(flow.path))
     return [router.links[step.link].key[:2] for step in router.ways(flow).steps]
 

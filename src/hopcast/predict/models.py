@@ -9,6 +9,7 @@ import pandas as pd
 
 from hopcast.base.errors import HopcastError, some
 from hopcast.base.progress import progress_bar
+from hopcast.calibrate.limits import check_can_be_calibrated
 from hopcast.formats.measurements.probe_files import ProbeFile, read_probes
 from hopcast.formats.readers import Case
 from hopcast.network.equipment import equipped
@@ -83,6 +84,8 @@ def equipped_model(
     case: Case, simulator: Simulator, calibration: Calibration | None, probe_files: Sequence[str]
 ) -> Model:
     """With probes and no equipment, that is fitted to them first."""
+    if probe_files:
+        check_can_be_calibrated(case.network)
     files = [ProbeFile.typed(text) for text in probe_files]
     probes = read_probes(files, case.stated_network) if files else None
     notes = list(probes.notes) if probes else []

@@ -110,6 +110,9 @@ def _check(
     is_equipped: bool,
 ) -> None:
     """Refuse any case at once, so that a what-if is not refused only after a long base case."""
+    for network in networks.values():
+        if network.transfer_flows:
+            _ = network.transfer_routes  # it refuses a link without a way back, or without their queue
     if question.duration_s:
         from hopcast.simulate.engine.run import check_limits
 

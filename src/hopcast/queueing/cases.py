@@ -13,6 +13,8 @@ from hopcast.queueing.envelopes import Amounts, Streams
 from hopcast.queueing.network_arrays import Visits
 from hopcast.queueing.offered import Offered
 from hopcast.queueing.route_table import RouteTable
+from hopcast.queueing.transfer_case import TransferCase
+from hopcast.queueing.variant import Variant
 
 if TYPE_CHECKING:
     from hopcast.queueing.formulas import Formulas
@@ -24,11 +26,56 @@ class CaseLoad:
 
     formulas: "Formulas"
     failed: frozenset[int]
-    offered: Offered
+    without_transfers: Offered
     """With the rates of the TCP flows that have one."""
     open_loop: Offered
-    """Without TCP."""
+    """Without any TCP."""
     rerouted: RouteTable | None = None
+    failed_node: str | None = None
+
+    def variant(self, scale: float = 1.0, rates_bps: Floats | None = None) -> Variant:
+        return Variant(self.failed, scale, rates_bps, self.failed_node)
+
+    @cached_property
+    def transfers(self) -> TransferCase | None:
+        if not self.formulas.flows.has_transfers.any():
+            return None
+        return TransferCase.of(self.formulas.network, self.formulas.links, self.variant())
+
+    @cached_property
+    def offered(self) -> Offered:
+        if self.transfers is None:
+            return self.without_transfers
+        return self.without_transfers.plus(self.transfers.all_bps)
+
+    def crossing(self, table: RouteTable, is_chosen: Flags) -> Flags:
+        """For each flow of the table, return whether it or its transfers may take one of these links."""
+        if self.transfers is None:
+            return table.crossing(is_chosen)
+        return table.crossing(is_chosen) | self.transfers.crossing(is_chosen)[table.flows]
+
+    def links_of(self, is_wanted: Flags) -> Ints:
+        """Return the links that any of these flows may take."""
+        of_transfers = self.transfers.links if self.transfers else {}
+        wanted = (links for flow, links in of_transfers.items() if is_wanted[flow])
+        return np.unique(np.concatenate([self.table_of(is_wanted).links, *wanted]))
+
+    def turns(self) -> tuple[Ints, Ints]:
+        """Return each two links of which the first can affect the second.
+
+        TCP ties a link to its way back. All links of a flow's transfers are tied, as are a shared buffer's.
+        """
+        table = self.visits.table
+        links = self.formulas.links
+        of_tcp = table.only(np.flatnonzero(self.formulas.flows.is_tcp[table.flows]))
+        there = np.unique(of_tcp.links)
+        answered, answering = of_tcp.turns(links.shape[0])
+        pairs = [table.turns(links.shape[0]), (answering, answered)]
+        ties = [(there, links.reverses[there])]
+        for own in (*links.pools, *(self.transfers.links.values() if self.transfers else ())):
+            ties.append((np.full(len(own), own[0]), own))
+        feeders, fed = np.hstack([*pairs, *ties, *(tie[::-1] for tie in ties)])
+        return feeders, fed
 
     def table_of(self, is_wanted: Flags) -> RouteTable:
         """Return the routes of some flows. Those that were rerouted come last."""
@@ -59,13 +106,16 @@ class CaseLoad:
     def flow_counts(self) -> Ints:
         """For each link, how many flows may take it."""
         routes = self.formulas.routes
+        counts = routes.flow_counts.copy()
+        for links in self.transfers.links.values() if self.transfers else ():
+            counts[links] += 1
         if self.rerouted is None:
-            return routes.flow_counts
+            return counts
         before, after = (
             np.bincount(table.links, minlength=len(routes.flow_counts))
             for table in (routes.intact.only(self.rerouted.flows), self.rerouted)
         )
-        return routes.flow_counts - before + after
+        return counts - before + after
 
     @cached_property
     def streams(self) -> Streams:
@@ -90,6 +140,7 @@ class CaseAnswers:
     lost_at_steps: Floats
     strains: Floats
     """By queue, a rank of how much it is to blame for a flow that waits too long."""
+    transfers: TransferCase | None
 
     def blamed_links(self, causes: Ints) -> Ints:
         """For each flow, return the link that is most to blame for its cause."""
@@ -98,4 +149,7 @@ class CaseAnswers:
         of_load = np.where(
             self.lost_at_steps > 0, 1e6 * (1 + self.lost_at_steps), self.visits.at_steps(self.strains)
         )
-        return table.links_of_largest(np.where(causes[table.rows] == Cause.LINK_LOSS, of_loss, of_load))
+        links = table.links_of_largest(np.where(causes[table.rows] == Cause.LINK_LOSS, of_loss, of_load))
+        if self.transfers is None:
+            return links
+        return np.maximum(links, self.transfers.links_of_largest(self.strains.max(axis=1))[table.flows])

@@ -25,6 +25,7 @@ COVERAGE = Coverage(
     | features.schedulers("fifo", "sp", "wfq", "virtual-clock", "drr")
     | features.traffic_kinds("poisson", "cbr", "gamma", "on-off", "bursts", "trace")
     | features.FORWARDING
+    | {"link.ecn", "link.ecn.*"}  # only TCP reacts to it, and that counts as having no limit
     | {"link.loss", "flow.size_mix", "flow.traffic.scale_s"}
 )
 # A shaper limits whatever traffic it is given.

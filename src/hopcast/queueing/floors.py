@@ -19,6 +19,14 @@ def cut_off(is_cut: Flags) -> Answer:
     return Answer.of(Basis.PROOF, len(is_cut), Cause.CUT_OFF, faults=text_where(is_cut, CUT_OFF))
 
 
+def cut_transfers(cut_shares: Floats) -> Answer:
+    """A transfer that never starts never ends, so one pair without a path breaks its flow."""
+    faults = text_where(cut_shares >= 1, CUT_OFF)
+    for flow in np.flatnonzero((cut_shares > 0) & (cut_shares < 1)):
+        faults[flow] = f"{100 * cut_shares[flow]:.3g}% of its transfers are cut off"
+    return Answer.of(Basis.PROOF, len(faults), Cause.CUT_OFF, faults=faults)
+
+
 def no_way_back(visits: Visits, is_one_way: Flags) -> Answer:
     """`is_one_way` has the steps of TCP flows that cannot be acknowledged. A hash may avoid some of them."""
     is_sure = visits.surely(is_one_way.astype(np.float64)) > 0

@@ -16,20 +16,22 @@ from hopcast.network.shaping import longest_shaper_wait_s
 from hopcast.queueing.bundles import Bundles
 from hopcast.queueing.cases import CaseAnswers, CaseLoad
 from hopcast.queueing.envelopes import Envelopes
-from hopcast.queueing.floors import Distances, cut_off, link_losses, no_way_back
-from hopcast.queueing.network_arrays import FlowArrays, LinkArrays, Visits
+from hopcast.queueing.floors import Distances, cut_off, cut_transfers, link_losses, no_way_back
+from hopcast.queueing.network_arrays import FlowArrays, LinkArrays, Visits, first_nodes_s
 from hopcast.queueing.offered import Offered
 from hopcast.queueing.overloads import (
     Overloads,
+    PilingUp,
     TcpLoads,
     possible_overloads,
     sure_overloads,
     uncounted_overloads,
 )
-from hopcast.queueing.path_bounds import path_bounds
+from hopcast.queueing.path_bounds import NO_PROOF_BESIDE_TRANSFERS, no_proof, path_bounds
 from hopcast.queueing.port_bounds import PortBounds, port_bounds
 from hopcast.queueing.route_table import Routes, RouteTable
 from hopcast.queueing.settled import Bounds, Settled
+from hopcast.queueing.transfer_case import TransferCase
 from hopcast.queueing.variant import Variant
 from hopcast.simulate.overload import overloaded_shapers
 from hopcast.tables.statistics import LATENCIES
@@ -69,16 +71,6 @@ class Formulas:
     def visits(self, table: RouteTable) -> Visits:
         return Visits(table, self.flows, self.links)
 
-    def turns(self, table: RouteTable) -> tuple[Ints, Ints]:
-        """Return each two links of which the first feeds the second. TCP ties a link to its way back."""
-        feeders, fed = table.turns(len(self.network.links))
-        there = np.unique(table.links[self.flows.is_tcp[table.flows[table.rows]]])
-        back = self.links.reverses[there]
-        answered, answering = table.only(np.flatnonzero(self.flows.is_tcp[table.flows])).turns(
-            len(self.network.links)
-        )
-        return np.concatenate([feeders, there, back, answering]), np.concatenate([fed, back, there, answered])
-
     def _rates_bps(self, visits: Visits) -> Floats:
         return self.flows.packets_per_s[visits.flows] * visits.wire_bits(self.flows.mean_bits)
 
@@ -91,15 +83,15 @@ class Formulas:
             return offered, offered
         return offered, Offered.of(visits, np.where(self.flows.is_tcp[visits.flows], 0, rates_bps))
 
-    def without(self, failed: frozenset[int]) -> CaseLoad:
+    def without(self, failed: frozenset[int], failed_node: str | None = None) -> CaseLoad:
         if not failed:
             return self.intact
         rerouted = self.routes.rerouted(failed)
         before = self._offered(self.routes.intact.only(rerouted.flows))
         after = self._offered(rerouted)
-        intact = self.intact.offered, self.intact.open_loop
+        intact = self.intact.without_transfers, self.intact.open_loop
         offered, open_loop = map(Offered.with_moved, intact, before, after)
-        return CaseLoad(self, failed, offered, open_loop, rerouted)
+        return CaseLoad(self, failed, offered, open_loop, rerouted, failed_node)
 
     def answers(self, load: CaseLoad, variant: Variant, finds_overloads: bool) -> CaseAnswers:
         """Return the answers for all flows, or at least for those that may break if it `finds_overloads`.
@@ -112,12 +104,12 @@ class Formulas:
         if leaves_flows_out and not self.slos.has_slo.any():
             return self.faults(load, variant)
 
-        # Bundles take longer to make than one case takes, so they pay only in a plan.
-        streams = load.bundled_streams if finds_overloads and self._is_large else load.streams
-        bounds = {
-            basis: port_bounds(streams, rates_bps, variant.scale, basis != Basis.PROOF, self.slos.stated)
-            for basis in self._bases()
-        }
+        bounds = {}
+        for basis in self._bases():
+            # Bundles take longer to make than one case takes, so they pay only in a plan.
+            streams = load.bundled_streams if finds_overloads and self._is_large else load.streams
+            allows_chance = basis != Basis.PROOF
+            bounds[basis] = port_bounds(streams, rates_bps, variant.scale, allows_chance, self.slos.stated)
         if overloads and leaves_flows_out and self._is_large:
             settled = self._settled_for(variant, bounds)
             is_wanted = self._may_have_fault(load, overloads) | ~settled.is_settled
@@ -132,6 +124,8 @@ class Formulas:
         distances = self._distances(visits, rates_bps)
         names = found.slos.stated if finds_overloads else LATENCIES
         answers = found.answers + self._ranges(visits, found.slos, variant.scale, distances, bounds, names)
+        if load.transfers:
+            answers += self._beside_transfers(load.transfers, visits.table.flows)
         strains = found.strains
         if bounds:
             delays_s = bounds[self._bases()[0]].delays_s
@@ -146,6 +140,20 @@ class Formulas:
         visits = self.visits(load.table_of(self._may_have_fault(load, overloads)))
         return self._faults(load, visits, variant, overloads)
 
+    def _beside_transfers(self, transfers: TransferCase, flows: Ints) -> list[Answer]:
+        """Return why no maximum is confirmed, and what the input leaves open of the transfers' links."""
+        answers = [no_proof(len(flows), NO_PROOF_BESIDE_TRANSFERS)]
+        if self._link_doubts is not None:
+            links = transfers.links_of_largest(self._link_doubts.astype(bool).astype(np.float64))
+            answers.append(self._doubts_of(links[flows]))
+        return answers
+
+    def _doubts_of(self, links: Ints) -> Answer:
+        """`links` has one for each flow, or -1."""
+        assert self._link_doubts is not None
+        doubts = np.where(links >= 0, self._link_doubts[links], "")
+        return Answer.of(Basis.PROOF, len(links), Cause.UNKNOWN_DELAY, doubts=doubts)
+
     def _uncounted_overloads(self, load: CaseLoad, variant: Variant) -> list[Answer]:
         """An overload breaks an SLO that cannot count lost packets, but a simulation sees only a loss."""
         is_blind = self.slos.has_slo & ~self.slos.counts_loss
@@ -159,7 +167,7 @@ class Formulas:
         return self.links.rates_bps if variant.rates_bps is None else variant.rates_bps
 
     def _may_have_fault(self, load: CaseLoad, overloads: Overloads) -> Flags:
-        is_so = self._has_shaper_fault.copy()
+        is_so = self._has_shaper_fault | self.flows.has_transfers
         is_so[self.routes.flows_over(overloads.suspects)] = True
         if load.rerouted:
             is_so[load.rerouted.flows] = True
@@ -172,7 +180,9 @@ class Formulas:
         rates_bps = self._rates_of(variant)
         table = visits.table
         slos = self.slos.only(table.flows).scaled(variant.scale)
-        answers = [cut_off(table.counts == 0)]
+        answers = [cut_off((table.counts == 0) & ~self.flows.has_transfers[table.flows])]
+        if load.transfers:
+            answers.append(cut_transfers(load.transfers.cut_shares[table.flows]))
         if (is_one_way := load.one_way_steps(visits)).any():
             answers.append(no_way_back(visits, is_one_way))
         if self._has_shaper_fault.any():
@@ -183,15 +193,21 @@ class Formulas:
         if overloads:
             least, most = self._lost_at_steps(visits, overloads, variant.scale, rates_bps)
             is_starved, may_starve = overloads.starved(table.flows)
-            if is_starved.any() or (least.any() and visits.surely(least).any()):
-                overloaded = sure_overloads(visits, least, is_starved, slos.has_slo)
+            piling = PilingUp.nowhere(len(slos))
+            if load.transfers and len(overloads.suspects):
+                whole_loads = self._whole_loads(visits, variant.scale, rates_bps)
+                piling = overloads.piling_up(visits, whole_loads, most).only(table.flows)
+            if is_starved.any() or piling.has_overload or (least.any() and visits.surely(least).any()):
+                overloaded = sure_overloads(visits, least, is_starved, piling.surely, slos.has_slo)
                 answers.append(overloaded)
-            if most.any() or may_starve.any():
-                answers.append(possible_overloads(visits, most, may_starve, slos.has_slo))
+            if most.any() or may_starve.any() or piling.possibly.any():
+                answers.append(possible_overloads(visits, most, may_starve, piling.possibly, slos.has_slo))
         loads = variant.scale * load.offered.mean_bps.sum(axis=1, keepdims=True) / rates_bps[:, None]
         strains = np.broadcast_to(loads, self.links.shape)
         at_steps = least + 1e-3 * most
-        return CaseAnswers(visits, slos, answers, overloaded, np.zeros(len(slos)), at_steps, strains)
+        return CaseAnswers(
+            visits, slos, answers, overloaded, np.zeros(len(slos)), at_steps, strains, load.transfers
+        )
 
     def _ranges(
         self,
@@ -234,9 +250,13 @@ class Formulas:
             tcp = TcpLoads.of(in_parts(network)) if network.flows else None
         per_bps = variant.scale / rates_bps[:, None]
         offered = load.open_loop
-        return Overloads(
-            self.network, self.links, per_bps * offered.least_bps, per_bps * offered.crowded_bps, tcp
-        )
+        least, most = per_bps * offered.least_bps, per_bps * offered.crowded_bps
+        return Overloads(self.network, self.links, least, most, tcp, load.transfers, per_bps)
+
+    def _whole_loads(self, visits: Visits, scale: float, rates_bps: Floats) -> Floats:
+        """For each step of an open-loop flow, return the share of its link that the whole flow would take."""
+        loads = scale * self._rates_bps(visits) / rates_bps[visits.table.links]
+        return np.where(self.flows.is_tcp[visits.flows], 0, loads)
 
     def _floors(self, visits: Visits, slos: Slos, distances: Distances, names: Iterable[str]) -> list[Answer]:
         table = visits.table
@@ -250,9 +270,7 @@ class Formulas:
             )
         if self._link_doubts is not None:
             links = table.links_of_largest(self._link_doubts.astype(bool)[table.links].astype(np.float64))
-            answers.append(
-                Answer.of(Basis.PROOF, len(slos), Cause.UNKNOWN_DELAY, doubts=self._link_doubts[links])
-            )
+            answers.append(self._doubts_of(links))
         return answers
 
     # Measured equipment changes the methods below. Their `visits` may hold only some of the flows, in any
@@ -268,8 +286,7 @@ class Formulas:
         """Return the least and the most that each step loses through an overload."""
         if not len(overloads.suspects):
             return np.zeros(len(visits.places)), np.zeros(len(visits.places))
-        loads = scale * self._rates_bps(visits) / rates_bps[visits.table.links]
-        return overloads.lost_at_steps(visits, np.where(self.flows.is_tcp[visits.flows], 0, loads))
+        return overloads.lost_at_steps(visits, self._whole_loads(visits, scale, rates_bps))
 
     @property
     def _stated_losses(self) -> Floats:
@@ -287,6 +304,8 @@ class Formulas:
 
     def _bases(self) -> list[Basis]:
         """Return the kinds of bound to work out. A proof beside Poisson traffic is of use to few limits."""
+        if self.flows.has_transfers.any():
+            return []
         if not self.envelopes.is_poisson.any():
             return [Basis.PROOF]
         limits = self.slos.stated
@@ -314,7 +333,7 @@ class StatedFormulas(Formulas):
         self._stated_s = np.array(
             [nodes_s[link.target] + (0 if link.lacks_delay else link.delay_s) for link in network.links]
         )
-        self._first_nodes_s = np.array([nodes_s[flow.path[0]] for flow in network.flows])
+        self._first_nodes_s = first_nodes_s(network)
         self._losses = np.array([link.loss for link in network.links])
 
     @property

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Floats
+from hopcast.base.errors import HopcastError
 from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network
@@ -63,6 +64,10 @@ def _ranks(link: Link, loads: list[float]) -> list[int]:
 
 class MG1Estimates:
     def __init__(self, network: Network) -> None:
+        if network.transfer_flows:
+            raise HopcastError(
+                f"queueing theory has no estimate beside the transfers of network {network.name}"
+            )
         self._network = network
         loads = [[0.0] * len(link.queues) for link in network.links]
         for flow, route in zip(network.flows, network.routes, strict=True):

@@ -18,7 +18,12 @@ _CERTAIN = 1 - 1e-9
 
 
 def _packets_per_s(flow: Flow) -> float:
-    """TCP counts with what its application offers. Without such a limit it only takes what is left."""
+    """TCP counts with what its application offers. Without such a limit it only takes what is left.
+
+    `TransferCase` has the loads of transfers.
+    """
+    if flow.transfers:
+        return 0.0
     if isinstance(flow.traffic, Tcp):
         return (flow.traffic.limit_bps or 0) / flow.packet_size_bits
     return flow.shaped_packets_per_s
@@ -35,17 +40,23 @@ def _padded_moments(flow: Flow) -> list[tuple[float, ...]]:
     return rows
 
 
+def first_nodes_s(network: Network) -> Floats:
+    """For each flow, return the least delay of a node that sends it."""
+    return np.array([min(network.node_delays_s[node] for node in flow.senders) for flow in network.flows])
+
+
 class FlowArrays:
     def __init__(self, network: Network) -> None:
         flows = network.flows
         self.packets_per_s = np.array([_packets_per_s(flow) for flow in flows])
         self.is_split = np.array([flow.is_split for flow in flows])
         self.is_tcp = np.array([flow.is_tcp for flow in flows])
+        self.has_transfers = np.array([bool(flow.transfers) for flow in flows])
         self.is_bursty = np.array(
             [flow.traffic.burstiness(flow.packets_per_s).memory_s > 0 for flow in flows]
         )
         self.classes: Ints = np.array([flow.traffic_class for flow in flows])
-        self.first_node_s = np.array([network.node_delays_s[flow.path[0]] for flow in flows])
+        self.first_node_s = first_nodes_s(network)
         examples = {(flow.sizes, flow.is_tcp): flow for flow in flows}
         numbers = {key: number for number, key in enumerate(examples)}
         self.size_kinds: Ints = np.array([numbers[flow.sizes, flow.is_tcp] for flow in flows])
@@ -92,6 +103,15 @@ class LinkArrays:
                 self.buffer_packets[index, number] = queue.buffer_packets or np.inf
                 self.buffer_bits[index, number] = queue.buffer_bits or np.inf
         self.is_unlimited = np.isinf(self.buffer_packets) & np.isinf(self.buffer_bits)
+        pools: dict[str, list[int]] = {node.name: [] for node in network.nodes if node.shared_buffer_bits}
+        for index, link in enumerate(links):
+            if link.source in pools:
+                pools[link.source].append(index)
+        self.pools: list[Ints] = [np.array(own) for own in pools.values() if own]
+        """The links of each shared buffer."""
+        self.counts_bytes = np.isfinite(self.buffer_bits)
+        for pool in self.pools:
+            self.counts_bytes[pool] = True
         self.may_hold_more = np.zeros(self.shape, bool)
         """Whether a buffer is only known to be at least that large."""
         classes = range(1 + max(flow.traffic_class for flow in network.flows))

@@ -1,7 +1,7 @@
 """What flows offer to each queue. It adds up over flows, so a failure only redoes those that it moves."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -50,6 +50,10 @@ class Offered:
             left = np.where(own - old > 1e-12 * own, own - old, 0)  # rounding must leave nothing behind
             values[name] = np.maximum(own, new) if name == "largest_hashed_bps" else left + new
         return Offered(**values)
+
+    def plus(self, certain_bps: Floats) -> "Offered":
+        """Return it with more traffic, which no hash can move as a whole."""
+        return replace(self, mean_bps=self.mean_bps + certain_bps, certain_bps=self.certain_bps + certain_bps)
 
     @cached_property
     def _hash_margin_bps(self) -> Floats:

@@ -1,7 +1,9 @@
 """The flows that offer a port more than it can send."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from hopcast.network.scheduling import TOLERANCE, served_shares
 from hopcast.network.tcp_load import SURE_SHARE, is_greedy, loss_limit_per_s, most_segments_per_s
 from hopcast.network.traffic import Tcp
 from hopcast.queueing.network_arrays import LinkArrays, Visits
+from hopcast.queueing.transfer_case import TransferCase
 from hopcast.simulate.fluid import Fluid, fair_level
 
 OVERLOADED = "a port on its path is offered more than it can send"
@@ -61,16 +64,42 @@ class TcpLoads:
         return cls(loads, starved, may_starve & limited)
 
 
+class PilingUp(NamedTuple):
+    surely: Flags
+    possibly: Flags
+    """By flow."""
+    has_overload: bool
+    """Whether a queue is surely offered too much, even if it is open which of its flows that breaks."""
+
+    @classmethod
+    def nowhere(cls, count: int) -> "PilingUp":
+        return cls(np.zeros(count, bool), np.zeros(count, bool), False)
+
+    def only(self, flows: Ints) -> "PilingUp":
+        return self._replace(surely=self.surely[flows], possibly=self.possibly[flows])
+
+
 @dataclass(frozen=True)
 class Overloads:
-    """Of one case. Loads are shares of a link, and only those of open-loop traffic."""
+    """Of one case. Loads are shares of a link."""
 
     network: Network
     links: LinkArrays
     least_loads: Floats
     most_loads: Floats
-    """By queue, if the hashes avoid it and if they collide there."""
+    """Of open-loop traffic by queue, if the hashes avoid it and if they collide there."""
     tcp: TcpLoads | None
+    transfers: TransferCase | None
+    loads_per_bps: Floats
+    """[links, 1]: what a bit a second of the intact network's traffic is in this case."""
+
+    def _transfer_loads(self, avoiding: Flags | None = None) -> Floats:
+        """Return the loads of all flows of transfers, or of those that take none of these queues."""
+        if self.transfers is None:
+            return np.zeros(self.links.shape)
+        if avoiding is None:
+            return self.loads_per_bps * self.transfers.all_bps
+        return self.loads_per_bps * self.transfers.summed_bps(~self.transfers.having(avoiding))
 
     def _lost(self, loads: Floats) -> Floats:
         """Return the share of these loads that each queue cannot send.
@@ -86,9 +115,35 @@ class Overloads:
         return np.where(loads > served + TOLERANCE, 1 - served / np.maximum(loads, 1e-300), 0)
 
     @cached_property
+    def _is_suspect(self) -> Flags:
+        """By queue, whether it may be overloaded."""
+        return self._lost(self.most_loads + self._transfer_loads()) > 0
+
+    @cached_property
     def suspects(self) -> Ints:
         """The links that may be overloaded."""
-        return np.flatnonzero(self._lost(self.most_loads).any(axis=1))
+        return np.flatnonzero(self._is_suspect.any(axis=1))
+
+    def piling_up(self, visits: Visits, whole_loads: Floats, most_lost: Floats) -> "PilingUp":
+        """Return the flows whose transfers start faster than they can end. The arguments are by step.
+
+        Transfers that pile up at one queue bring less than their load to all others. So a flow counts against
+        another only if that one takes every queue at which it may pile up.
+        """
+        assert self.transfers
+        may = self.transfers.having(self._is_suspect)
+        packet_loads = self._least_arriving(visits, whole_loads, self._least_left(visits, most_lost))
+        flows_by_suspects = defaultdict(list)
+        for flow in np.flatnonzero(may).tolist():
+            places = self.transfers.places_of(flow)
+            flows_by_suspects[tuple(places[self._is_suspect.ravel()[places]].tolist())].append(flow)
+        surely = np.zeros(len(may), bool)
+        for own, flows in flows_by_suspects.items():
+            elsewhere = self._is_suspect.copy()
+            elsewhere.ravel()[list(own)] = False
+            lost = self._lost(packet_loads + self._transfer_loads(avoiding=elsewhere))
+            surely[flows] = (self.transfers.offered_bps @ lost.ravel())[flows] > 0
+        return PilingUp(surely, may, bool(self._lost(packet_loads + self._transfer_loads()).any()))
 
     def starved(self, flows: Ints) -> tuple[Flags, Flags]:
         """Return which of these flows are TCP flows that cannot get their rate, and which may not."""
@@ -107,6 +162,27 @@ class Overloads:
                 at_steps[steps] = (1 - fair_level(step_loads[steps].tolist()) / step_loads[steps]).clip(min=0)
         return at_steps
 
+    def _thinning(self, visits: Visits, lost: Floats) -> Floats:
+        """For each step, return minus the logarithm of the share that gets past its port and its link."""
+        of_links = self.links.losses[visits.table.links]
+        return -np.log((1 - lost).clip(min=1e-12)) - np.log((1 - of_links).clip(min=1e-12))
+
+    def _least_left(self, visits: Visits, most_lost: Floats) -> Floats:
+        """For each step, return the share of its packets that surely gets there."""
+        return np.exp(-visits.table.largest_before(self._thinning(visits, most_lost)))
+
+    def _least_arriving(self, visits: Visits, whole_loads: Floats, left: Floats) -> Floats:
+        return (self.least_loads - visits.summed(whole_loads * visits.table.shares * (1 - left))).clip(min=0)
+
+    def _most_at_steps(self, visits: Visits, loads: Floats, step_loads: Floats) -> Floats:
+        """Transfers that pile up send ever more at once, and may then take all of their queue."""
+        if self.transfers is None:
+            return self._at_steps(visits, loads, step_loads)
+        transfer_loads = self._transfer_loads()
+        loads = loads + transfer_loads
+        is_swamped = visits.at_steps((transfer_loads > 0) & (self._lost(loads) > 0)) & (step_loads > 0)
+        return np.where(is_swamped, 1, self._at_steps(visits, loads, step_loads))
+
     def lost_at_steps(self, visits: Visits, whole_loads: Floats) -> tuple[Floats, Floats]:
         """Return the least and the most that each step loses. `whole_loads` has its whole flow's load.
 
@@ -117,23 +193,21 @@ class Overloads:
         is_hashed = visits.is_left_to_hash
         step_loads = whole_loads * np.where(is_hashed, 1, table.shares)
         certain_loads = np.where(is_hashed, 0, step_loads)
-        of_links = self.links.losses[table.links]
+        # Transfers that nothing holds back take their whole load from the other queues of their ports.
+        unhindered_loads = self._transfer_loads(avoiding=self._is_suspect)
 
-        def thinning(lost: Floats) -> Floats:
-            return -np.log((1 - lost).clip(min=1e-12)) - np.log((1 - of_links).clip(min=1e-12))
-
-        most = self._at_steps(visits, self.most_loads, step_loads)
+        most = self._most_at_steps(visits, self.most_loads, step_loads)
         for _ in range(_ROUNDS):
-            left = np.exp(-table.largest_before(thinning(most)))
-            loads = self.least_loads - visits.summed(whole_loads * table.shares * (1 - left))
-            least = self._at_steps(visits, loads.clip(min=0), step_loads * left)
+            left = self._least_left(visits, most)
+            loads = self._least_arriving(visits, whole_loads, left) + unhindered_loads
+            least = self._at_steps(visits, loads, step_loads * left)
             # Whichever link a hash picks for a flow, the flow itself is there.
             with_itself = visits.at_steps(visits.summed(certain_loads * left)) + step_loads * left
             alone = np.where(is_hashed & self.links.is_fifo[table.links], 1 - 1 / with_itself.clip(min=1), 0)
             least = np.maximum(least, alone)
-            left = np.exp(table.largest_before(-thinning(least)))
+            left = np.exp(table.largest_before(-self._thinning(visits, least)))
             loads = self.most_loads - visits.summed(certain_loads * (1 - left))
-            most = self._at_steps(visits, loads, step_loads * left)
+            most = self._most_at_steps(visits, loads, step_loads * left)
         return least, most
 
 
@@ -145,20 +219,22 @@ def _shares_losses(visits: Visits) -> Flags:
     flows = visits.of_flows
     sizes_bits = visits.wire_bits(flows.smallest_bits)
     is_smaller = sizes_bits < visits.at_steps(visits.largest(visits.wire_bits(flows.largest_bits)))
-    counts_bytes = visits.at_steps(np.isfinite(visits.of_links.buffer_bits))
+    counts_bytes = visits.at_steps(visits.of_links.counts_bytes)
     is_bursty = flows.is_bursty[visits.flows].astype(np.float64)
     meets_bursts = visits.at_steps(visits.summed(is_bursty)) > is_bursty
     return ~(is_smaller & counts_bytes) & ~meets_bursts
 
 
-def sure_overloads(visits: Visits, lost: Floats, is_starved: Flags, has_slo: Flags) -> Answer:
+def sure_overloads(
+    visits: Visits, lost: Floats, is_starved: Flags, piles_up: Flags, has_slo: Flags
+) -> Answer:
     """`lost` is by step, and the flags are by flow. An unlimited queue loses nothing, but grows for ever.
 
     A flow with an SLO whose own loss is not sure is left to a simulation.
     """
     table = visits.table
     grows = (lost > 0) & visits.at_steps(visits.of_links.is_unlimited)
-    faults = text_where(visits.surely(grows.astype(np.float64)) > 0, OVERLOADED)
+    faults = text_where((visits.surely(grows.astype(np.float64)) > 0) | piles_up, OVERLOADED)
     faults[is_starved] = STARVED
     if has_slo.any() and not visits.of_links.is_unlimited.all():
         lost = np.where(_shares_losses(visits) | ~has_slo[table.rows], lost, 0)
@@ -175,9 +251,11 @@ def uncounted_overloads(sure: Answer, is_blind_to_loss: Flags) -> Answer:
     return Answer.of(Basis.PROOF, len(loses), Cause.OVERLOAD, statistics={"loss": loss})
 
 
-def possible_overloads(visits: Visits, lost: Floats, may_starve: Flags, has_slo: Flags) -> Answer:
+def possible_overloads(
+    visits: Visits, lost: Floats, may_starve: Flags, may_pile_up: Flags, has_slo: Flags
+) -> Answer:
     """Return a doubt for the flows without an SLO. The others need a bound or a simulation anyway."""
-    may_lose = visits.table.having(lost > 0)
+    may_lose = visits.table.having(lost > 0) | may_pile_up
     doubts = text_where(may_lose & ~has_slo, MAY_BE_OVERLOADED)
     doubts[may_starve & ~has_slo] = MAY_STARVE
     return Answer.of(Basis.PROOF, len(doubts), Cause.POSSIBLE_OVERLOAD, doubts=doubts)

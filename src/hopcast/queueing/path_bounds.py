@@ -12,6 +12,7 @@ from hopcast.queueing.port_bounds import LATE_SHARE, PortBounds
 from hopcast.tables.statistics import QUANTILES
 
 NO_PROOF = "only a proof can confirm a maximum, and none holds for the traffic that it meets"
+NO_PROOF_BESIDE_TRANSFERS = "only a proof can confirm a maximum, and a network with transfers gets none"
 
 
 def path_bounds(
@@ -43,10 +44,14 @@ def path_bounds(
         loses_few = most_loss <= (1 - LATE_SHARE) * (1 - QUANTILES[name]) - NEGLIGIBLE_LOSS
         statistics[name] = Estimate.at_most(np.where(loses_few & is_unbiased, usual_s, np.inf))
     if basis == Basis.PROOF:
-        statistics["max_s"] = replace(
-            Estimate.unknown(len(longest_s)), why_high=texts(len(longest_s), NO_PROOF)
-        )
+        statistics |= no_proof(len(longest_s), NO_PROOF).statistics
     return Answer.of(basis, len(longest_s), longest_s=longest_s, statistics=statistics)
+
+
+def no_proof(count: int, why: str) -> Answer:
+    """Return an answer that only says why a limit on the maximum may stay open."""
+    unknown = replace(Estimate.unknown(count), why_high=texts(count, why))
+    return Answer.of(Basis.PROOF, count, statistics={"max_s": unknown})
 
 
 def widest_variance(nearest_s: Floats, longest_s: Floats) -> Estimate:

@@ -157,7 +157,7 @@ def _largest_sums(starts: Ints, steps: Steps, values: Floats) -> tuple[Floats, F
 
 
 class RouteTable:
-    """Some flows' steps, one flow after the other. A flow that is cut off has none."""
+    """Some flows' steps, one flow after the other. A flow that is cut off, or has transfers, has none."""
 
     def __init__(self, flows: Ints, counts: Ints, steps: Steps) -> None:
         """`flows` are their indices in the network."""
@@ -288,6 +288,7 @@ class Routes:
         """Each flow's first and last node, by index."""
         self.targets = targets
         """The node at the end of each link."""
+        self._has_transfers = np.array([bool(flow.transfers) for flow in network.flows])
         self.intact = self._traced(np.arange(len(network.flows)), self._graph)
         shape = len(network.flows), len(network.links)
         taken = csr_array(
@@ -306,8 +307,10 @@ class Routes:
 
     def _traced(self, flows: Ints, graph: _Graph) -> RouteTable:
         backwards = self._backwards(graph)
+        of_transfers = flows[self._has_transfers[flows]]
+        table = RouteTable(of_transfers, np.zeros_like(of_transfers), np.empty(0, STEP))
+        flows = flows[~self._has_transfers[flows]]
         targets, rows = np.unique(self.ends[1][flows], return_inverse=True)
-        table = RouteTable(flows[:0], flows[:0], np.empty(0, STEP))
         for first in range(0, len(targets), _TARGETS_AT_ONCE):
             own = (first <= rows) & (rows < first + _TARGETS_AT_ONCE)
             distances = dijkstra(backwards, indices=targets[first : first + _TARGETS_AT_ONCE])

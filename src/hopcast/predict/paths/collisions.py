@@ -1,7 +1,7 @@
 """Which hashed flows may collide, where, and whom that concerns."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from hopcast.base.arrays import Flags, Ints
 from hopcast.network.cones import reached
 from hopcast.network.model import Network
 from hopcast.network.routing import Route, Router, Ways
+from hopcast.predict.clocks import transfer_schedule
 from hopcast.queueing.formulas import Formulas
 
 # All placements around a flow are tried if there are no more than these.
@@ -45,10 +46,11 @@ class Collisions:
         self._router = Router(network.links)
         self._ways: dict[int, Ways] = {}
         formulas = Formulas(network)
-        offered = formulas.intact.offered
+        load = formulas.intact
+        offered = load.offered
         self.crowded_loads = offered.crowded_bps.sum(axis=1) / formulas.links.rates_bps
         self.mean_loads = offered.mean_bps.sum(axis=1) / formulas.links.rates_bps
-        visits = formulas.intact.visits
+        visits = load.visits
         table = visits.table
         is_open = visits.is_left_to_hash
         self.candidates: dict[int, list[int]] = defaultdict(list)
@@ -58,18 +60,50 @@ class Collisions:
         self._visitors: dict[int, set[int]] = defaultdict(set)
         for link, flow in zip(table.links.tolist(), table.rows.tolist(), strict=True):
             self._visitors[link].add(flow)
-        self.feeders, self.fed = formulas.turns(table)
+        self.transfer_links = load.transfers.links if load.transfers else {}
+        """By flow. Each transfer has a hash of its own, and the simulation draws those."""
+        for flow, links in self.transfer_links.items():
+            for link in links.tolist():
+                self._visitors[link].add(flow)
+        self.pools = formulas.links.pools
+        self._pool_signatures = {
+            network.links[pool[0]].source: self._pool_signature(pool) for pool in self.pools
+        }
+        self.feeders, self.fed = load.turns()
         if shares_nodes:
             self.feeders, self.fed = np.hstack([[self.feeders, self.fed], _turns_through_nodes(network)])
-        self.is_affected: Flags = table.crossing(
-            reached(self.candidates, len(network.links), self.feeders, self.fed)
+        self.is_affected: Flags = load.crossing(
+            table, reached(self.candidates, len(network.links), self.feeders, self.fed)
         )
         """Whether a hash decides on anything in each flow's cone."""
+
+    def _pool_signature(self, pool: Ints) -> Hashable:
+        """Return the size of a shared buffer, with all that its ports are offered."""
+        (node,) = (node for node in self.network.nodes if node.name == self.network.links[pool[0]].source)
+        ports = Counter(map(self._link_signature, pool.tolist()))
+        return node.shared_buffer_bits, node.buffer_alpha, frozenset(ports.items())
+
+    def _link_signature(self, index: int) -> Hashable:
+        network = self.network
+        link = network.links[index]
+        return (
+            replace(link, source="", target="", number=1, groups=()),
+            network.node_delays_s[link.target],
+            network.kinds[link.target],
+            frozenset(self._visitors[index]),
+            round(self.mean_loads[index], 9),
+        )
 
     def ways_of(self, flow: int) -> Ways:
         if flow not in self._ways:
             self._ways[flow] = self._router.ways(self.network.flows[flow])
         return self._ways[flow]
+
+    def links_of(self, flow: int) -> set[int]:
+        """Return all that it may take."""
+        if flow in self.transfer_links:
+            return set(self.transfer_links[flow].tolist())
+        return {step.link for step in self.ways_of(flow).steps}
 
     def routes_of(self, flow: int) -> list[Route]:
         return [route for route, _ in self.ways_of(flow).routes()]
@@ -80,19 +114,13 @@ class Collisions:
         if self._shares_nodes or network.return_routes:  # more than the links' own flows tell them apart
             return route
         return tuple(
-            (
-                replace(network.links[link], source="", target="", number=1, groups=()),
-                network.node_delays_s[network.links[link].target],
-                network.kinds[network.links[link].target],
-                frozenset(self._visitors[link]),
-                round(self.mean_loads[link], 9),
-            )
+            (self._link_signature(link), self._pool_signatures.get(network.links[link].source))
             for link in route
         )
 
     def contested_around(self, flow: int) -> list[int]:
         """Return the links of its cone to which a hash may send a flow or not."""
-        own = (step.link for step in self.ways_of(flow).steps)
+        own = self.links_of(flow)
         cone = np.flatnonzero(reached(own, len(self.network.links), self.fed, self.feeders)).tolist()
         return [link for link in cone if self.candidates.get(link)]
 
@@ -107,7 +135,8 @@ class Collisions:
         """The flows whose hash can move them into another's slot. Crowding is not their worst."""
         network = self.network
         scheduled = [index for index, flow in enumerate(network.flows) if flow.is_scheduled]
-        if len({network.flows[flow].offset_s or 0 for flow in scheduled}) > 1:
+        has_timed_transfers = any(map(transfer_schedule, network.flows))
+        if len({network.flows[flow].offset_s or 0 for flow in scheduled}) > 1 or has_timed_transfers:
             return set(scheduled)
 
         def has_unequal_paths(flow: int) -> bool:
@@ -123,7 +152,7 @@ class Collisions:
         return set(filter(has_unequal_paths, scheduled)) if len(scheduled) > 1 else set()
 
     def can_cover(self, flow: int) -> bool:
-        if self.ways_of(flow).count > MOST_PATHS:
+        if flow not in self.transfer_links and self.ways_of(flow).count > MOST_PATHS:
             return False
         hashed = self.hashed_on(self.contested_around(flow)) if self._timed else []
         return self._timed.isdisjoint(hashed) or self.are_few(hashed)

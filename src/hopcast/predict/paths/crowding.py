@@ -111,7 +111,10 @@ class Crowder:
             for routes in product(*map(self._collisions.routes_of, hashed)):
                 yield dict(zip(hashed, routes, strict=True))
             return
-        own_links = {step.link for step in self._collisions.ways_of(flow).steps}
+        if flow in self._collisions.transfer_links:
+            yield from self._moves_for_transfers(flow, tuple(contested))
+            return
+        own_links = self._collisions.links_of(flow)
         upstream = [link for link in contested if link not in own_links]
         own_routes = self._collisions.routes_of(flow)
         if is_hashed(self._network.flows[flow]):  # of alike paths, its present one stands for all
@@ -127,6 +130,20 @@ class Crowder:
                 yield self._crowded_once(route, flow, (link,)).moved
             if upstream:
                 yield self._crowded_once(route, flow, tuple(upstream)).moved
+
+    def _moves_for_transfers(self, flow: int, contested: Route) -> Iterator[dict[int, Route]]:
+        """Transfers take all their links at once. One link stands for those that are alike."""
+        plain = self._crowded(contested, flow, ())
+        yield plain.moved
+        signatures = {link: self._collisions.signature((link,)) for link in contested}
+        served = {signatures[link] for link in contested if link not in plain.short}
+        for link in plain.short:
+            if signatures[link] not in served:
+                crowding = self._crowded(contested, flow, (link,))
+                served |= {
+                    signatures[each] for each in contested if each == link or each not in crowding.short
+                }
+                yield crowding.moved
 
     def _crowded_once(self, route: Route, flow: int, ahead: tuple[int, ...]) -> _Crowding:
         """A placement that crowds a path serves every flow that it has on that path."""
@@ -147,8 +164,11 @@ class Crowder:
         placements: dict[Moves, None] = {}
         covered = set()
         for flow in filter(self._collisions.can_cover, flows):
-            own = dict.fromkeys(map(self._changes, self._moves_for(flow)))
-            own.pop(frozenset(), None)
+            own: dict[Moves, None] = {}
+            for changes in filter(None, map(self._changes, self._moves_for(flow))):
+                own[changes] = None
+                if len(own) > MOST_PLACEMENTS:
+                    break
             if len(placements | own) <= MOST_PLACEMENTS:
                 placements |= own
                 covered.add(flow)

@@ -23,6 +23,9 @@ def _stacked(collisions: Collisions, route: Route) -> tuple[dict[int, Route], Fl
     hashed = collisions.hashed_on(list(collisions.candidates))
     moved = {flow: collisions.ways_of(flow).cheapest(costs.__getitem__) for flow in hashed}
     used = {link for flow, own in enumerate(network.routes) for link in moved.get(flow, own)}
+    # Transfers and shared buffers feel a link that this placement leaves empty, too.
+    for links in (*collisions.transfer_links.values(), *collisions.pools):
+        used.update(links.tolist())
     short = (link for link in used if any(link not in moved[flow] for flow in collisions.candidates[link]))
     return moved, ~reached(short, len(costs), collisions.feeders, collisions.fed)
 
@@ -34,6 +37,7 @@ def stacked_for(collisions: Collisions, flows: list[int]) -> Placements:
         flow: {collisions.signature(route): route for route in collisions.routes_of(flow)}
         for flow in flows
         if collisions.can_cover(flow)
+        and flow not in collisions.transfer_links
         and (is_hashed(network.flows[flow]) or collisions.ways_of(flow).count == 1)
     }
     networks: list[Network] = []
