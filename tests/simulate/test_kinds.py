@@ -20,7 +20,7 @@ from hopcast.simulate.engine.tcp import connection, sender
 
 
 def test_no_two_kinds_of_traffic_share_their_packets_or_a_key_with_flows():
-    next_packets = [model.next_packet for model in TRAFFIC_MODELS.values()]
+    next_packets = [model.next_packet for model in TRAFFIC_MODELS.values() if model.next_packet]
     assert len(set(next_packets)) == len(next_packets)
     assert not TRAFFIC_KEYS.keys() & {field.alias or name for name, field in FlowEntry.model_fields.items()}
 

@@ -25,6 +25,7 @@ from hopcast.network.what_if import with_failures
 from hopcast.simulate.builtin import simulate_network
 from hopcast.simulate.engine import events
 from hopcast.simulate.engine.run import WarmUp, run
+from hopcast.simulate.transfer_times import piling_up
 from hopcast.tables.transfer_statistics import SizeRange
 
 
@@ -201,3 +202,12 @@ def test_transfers_that_overload_a_link_have_no_statistics():
     row = simulate_network(network, BuiltinSimulation(duration_s=1e-3)).statistics.iloc[0]
     assert "port a->b is overloaded by 2.0%" in row["note"]
     assert np.isnan(row["completion_p50_s"])
+
+
+def test_traffic_that_an_earlier_link_holds_back_piles_no_transfers_up():
+    links = cable("a", "s", 1e9, packets=50) + cable("b", "s", packets=50) + cable("s", "c", packets=50)
+    own = transfers("own", "bsc", sizes=sizes(20_000), offered_bps=5e9)
+    held = transfers("held", "asc", sizes=sizes(20_000), offered_bps=6e9)
+    assert piling_up(network_of(links, own, held)).keys() == {1}
+    assert not piling_up(network_of(links, own, Flow("held", tuple("asc"), 6e9, 8000)))
+    assert piling_up(network_of(links, own, replace(held, path=own.path))).keys() == {0, 1}

@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
+from hopcast.base.arrays import Floats, Ints
 from hopcast.base.errors import HopcastError, some
 from hopcast.network.flow import Flow, LinkKey
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, SEGMENTS_PER_ACKNOWLEDGEMENT
@@ -247,25 +248,29 @@ class Network:
         assert transfers
         return transfers.per_s(self.most_goodput_bps(index))
 
-    @cached_property
-    def transfer_loads(self) -> dict[Place, float]:
-        """The share of its link that transfers and their acknowledgements take in each queue that has any.
+    def transfer_loads_of(self, index: int) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """Yield the links, the queues and the loads of a flow's segments, and then of their acknowledgements.
 
         A list is played once, so it takes no share of the long run.
         """
+        flow = self.flows[index]
+        if flow.transfers and not flow.transfers.listed:
+            routes = self.transfer_routes
+            spread = routes.spreads[index]
+            both_ways = spread.links, routes.reverses[spread.links]
+            per_s = self.transfers_per_s(index) * spread.shares
+            for links, busy_s in zip(both_ways, routes.busy_s(index, payload_bits(self, index)), strict=True):
+                yield links, routes.queues(flow)[links], per_s * busy_s
+
+    @cached_property
+    def transfer_loads(self) -> dict[Place, float]:
+        """The share of its link that transfers and their acknowledgements take in each queue that has any."""
         if not self.transfer_flows:
             return {}
-        routes = self.transfer_routes
         loads = np.zeros((len(self.links), max(len(link.queues) for link in self.links)))
-        for index, flow in self.transfer_flows.items():
-            if flow.transfers and not flow.transfers.listed:
-                spread = routes.spreads[index]
-                both_ways = spread.links, routes.reverses[spread.links]
-                per_s = self.transfers_per_s(index) * spread.shares
-                for links, busy_s in zip(
-                    both_ways, routes.busy_s(index, payload_bits(self, index)), strict=True
-                ):
-                    loads[links, routes.queues(flow)[links]] += per_s * busy_s
+        for index in self.transfer_flows:
+            for links, queues, own in self.transfer_loads_of(index):
+                loads[links, queues] += own
         return {(link, queue): float(loads[link, queue]) for link, queue in np.argwhere(loads).tolist()}
 
     def acknowledgement_loads(self) -> dict[Place, float]:

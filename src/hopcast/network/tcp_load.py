@@ -112,7 +112,7 @@ def _open_loop_visits(network: Routed) -> Iterator[tuple[int, Place, float]]:
             yield index, (number, link.queue_of(flow.traffic_class) or 0), link.utilisation_by(flow)
 
 
-def open_loop_loads(network: Routed) -> Loads:
+def _open_loop_loads(network: Routed) -> Loads:
     """Return all that is offered whatever the network does. Finite transfers start regardless, too."""
     loads = [[0.0] * len(link.queues) for link in network.links]
     for _, (link, queue), load in _open_loop_visits(network):
@@ -146,7 +146,7 @@ def fair_segments_per_s(network: Routed) -> dict[int, float]:
     limits = {
         index: min(most_segments_per_s(network, index), loss_limit_per_s(network, index)) for index in stops
     }
-    loads = open_loop_loads(network)
+    loads = _open_loop_loads(network)
     rates = dict.fromkeys(stops, 0.0)
     for _ in range(_MOST_ROUNDS):
         places = {stop.place for each in stops.values() for stop in each}
@@ -215,7 +215,7 @@ def _fillable_queues(network: Routed) -> Iterator[tuple[float, int, Place]]:
             slowest[stop.place] = max(slowest.get(stop.place, (0, index)), (stop.busy_s, index))
             if brake.position > position:
                 braked_later.add(stop.place)
-    loads = open_loop_loads(network)
+    loads = _open_loop_loads(network)
     for (link, queue), by_brake in arriving.items():
         loads[link][queue] += min(sum(by_brake.values()), 2.0)
     for link, queue in arriving:

@@ -7,13 +7,15 @@ makes a spell of congestion thousands of times as long as a usual transfer.
 
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain, groupby
 
 import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.network.model import Network
 from hopcast.network.scheduling import Place, spare_share
-from hopcast.network.tcp_load import open_loop_loads, payload_bits
+from hopcast.network.tcp_load import payload_bits
+from hopcast.simulate.fluid import Fluid
 from hopcast.simulate.queue_times import QueueTimes
 from hopcast.simulate.traffic.clocks import USUAL_LAG
 
@@ -25,21 +27,34 @@ LEAST_ROUND_TRIPS = 10
 WHOLE_RUN_S = 1e6
 
 
-def _spares(network: Network) -> dict[int, Floats]:
-    """For each flow of transfers, return what its queue has to spare at each link of its spread.
+def _loads(network: Network) -> Floats:
+    """Return [links, queues]: what the transfers and the other flows bring, without bulk TCP, which gives way.
 
-    Bulk TCP gives way, and so does any heavier flow at a port that is fair to flows.
+    At a port that is fair to flows, any heavier flow gives way too.
     """
+    loads = np.zeros((len(network.links), max(len(link.queues) for link in network.links)))
+    if others := [index for index, flow in enumerate(network.flows) if not (flow.transfers or flow.is_tcp)]:
+        fluid = Fluid.of(network)
+        for index in others:
+            for place, share in zip(fluid.places[index], fluid.surviving[index], strict=True):
+                link = network.links[place[0]]
+                if not link.scheduling.is_fair_to_flows:
+                    loads[place] += share * link.utilisation_by(network.flows[index])
+    for place, load in network.transfer_loads.items():
+        loads[place] += load
+    return loads
+
+
+def _spare(network: Network, place: Place, loads: Floats) -> float:
+    """`loads` are those of its port's queues."""
+    link = network.links[place[0]]
+    return spare_share(link, loads[: len(link.queues)].tolist(), place[1])
+
+
+def _spares(network: Network, loads: Floats) -> dict[int, Floats]:
+    """For each flow of transfers, return what its queue has to spare at each link of its spread."""
     routes = network.transfer_routes
-    loads = open_loop_loads(network)
-
-    @cache
-    def spare(place: Place) -> float:
-        link = network.links[place[0]]
-        if link.scheduling.is_fair_to_flows:
-            return 1 - network.transfer_loads.get(place, 0.0)
-        return spare_share(link, loads[place[0]], place[1])
-
+    spare = cache(lambda place: _spare(network, place, loads[place[0]]))
     spares = {}
     for index, flow in network.transfer_flows.items():
         links = routes.spreads[index].links
@@ -49,16 +64,28 @@ def _spares(network: Network) -> dict[int, Floats]:
 
 
 def piling_up(network: Network) -> dict[int, str]:
-    """Return a description for each flow whose transfers start faster than one of its links carries them."""
+    """Return a description for each flow whose transfers surely start faster than a link carries them.
+
+    The transfers of a flow that a worse link holds back may never reach this one, so they do not count.
+    """
+    if not network.transfer_loads:
+        return {}
+    loads = _loads(network)
+    routes = network.transfer_routes
+    spares = _spares(network, loads)
+    overloaded = sorted((own.min(), index) for index, own in spares.items() if own.min() <= 0)
     found = {}
-    for index, spares in _spares(network).items() if network.transfer_flows else ():
-        transfers = network.flows[index].transfers
-        if transfers and not transfers.listed and spares.min() <= 0:
-            link = network.links[network.transfer_routes.spreads[index].links[spares.argmin()]]
-            found[index] = (
-                f"port {link.name} is overloaded by {-spares.min():.1%} of its rate, with framing, "
-                "so ever more transfers pile up"
-            )
+    for least, equals in groupby(overloaded, key=lambda each: round(each[0], 9)):
+        flows = [index for _, index in equals if any(network.transfer_loads_of(index))]
+        for index in flows:
+            link = int(routes.spreads[index].links[spares[index].argmin()])
+            if _spare(network, (link, int(routes.queues(network.flows[index])[link])), loads[link]) <= 0:
+                found[index] = (
+                    f"port {network.links[link].name} is overloaded by {abs(least):.1%} of its rate, "
+                    "with framing, so ever more transfers pile up"
+                )
+        for links, queues, own in chain.from_iterable(map(network.transfer_loads_of, flows)):
+            loads[links, queues] -= own
     return found
 
 
@@ -101,7 +128,7 @@ class TransferTimes:
         bursts_s = np.zeros(len(network.links))
         periods_s = np.zeros(len(network.links))
         is_listed = np.zeros(len(network.links), bool)
-        for index, own_spares in _spares(network).items():
+        for index, own_spares in _spares(network, _loads(network)).items():
             transfers = network.flows[index].transfers
             assert transfers
             if transfers.listed:
