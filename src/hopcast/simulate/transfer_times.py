@@ -28,7 +28,7 @@ WHOLE_RUN_S = 1e6
 
 
 def _loads(network: Network) -> Floats:
-    """Return [links, queues]: what the transfers and the other flows bring, without bulk TCP, which gives way.
+    """Return [links, queues]: what transfers and other flows bring, without bulk TCP, which gives way.
 
     At a port that is fair to flows, any heavier flow gives way too.
     """
