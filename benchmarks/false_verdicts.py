@@ -18,12 +18,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
+from itertools import count, islice
 from multiprocessing import Pool
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from verdict_search.drafts import Draft
-from verdict_search.drawing import draw, mutate
+from verdict_search.drawing import draw, family_of, mutate
+from verdict_search.families import FAMILIES
 from verdict_search.summary import has_passed, summary_lines
 from verdict_search.trial import Options, Result, run_trial
 
@@ -53,7 +55,7 @@ def try_network(task: Task) -> Tried:
         return draft, run_trial(draft, task.generation, task.options, scratch)
 
 
-def closest(tried: Sequence[Tried], count: int) -> list[Draft]:
+def closest(tried: Sequence[Tried], how_many: int) -> list[Draft]:
     """The networks whose upper ends came closest to the truth. The families take turns."""
     by_family: dict[str, list[Tried]] = {}
     for draft, result in sorted(tried, key=lambda each: each[1].margin):
@@ -61,11 +63,11 @@ def closest(tried: Sequence[Tried], count: int) -> list[Draft]:
     ranked = [
         (rank, result.margin, draft) for own in by_family.values() for rank, (draft, result) in enumerate(own)
     ]
-    return [draft for *_, draft in sorted(ranked, key=lambda each: each[:2])[:count]]
+    return [draft for *_, draft in sorted(ranked, key=lambda each: each[:2])[:how_many]]
 
 
 def search(
-    seeds: range,
+    seeds: Sequence[int],
     generations: int,
     options: Options,
     each: Callable[[Callable[[Task], Tried], Iterable[Task]], Iterable[Tried]] = map,
@@ -100,6 +102,9 @@ def _arguments(words: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--networks", type=int, default=400, help="how many fresh networks to draw")
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument(
+        "--families", nargs="+", choices=FAMILIES, default=FAMILIES, help="pass over the others' seeds"
+    )
     parser.add_argument("--climb", type=int, default=4, help="how many generations of mutants")
     parser.add_argument("--processes", type=int, default=os.cpu_count())
     parser.add_argument(
@@ -121,7 +126,8 @@ def main(words: Sequence[str] | None = None) -> int:
     options = Options(
         output, arguments.effort, arguments.loose_effort, arguments.truth_work, arguments.plan_share
     )
-    seeds = range(arguments.first_seed, arguments.first_seed + arguments.networks)
+    of_families = (seed for seed in count(arguments.first_seed) if family_of(seed) in arguments.families)
+    seeds = list(islice(of_families, arguments.networks))
     results: list[Result] = []
 
     def write_summary() -> str:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from random import Random
 
-from verdict_search.truth import TrueValue
+from verdict_search.true_values import TrueValue
 
 from calibration_search.measuring import measure
 from calibration_search.probe_files import Texts, probe_texts

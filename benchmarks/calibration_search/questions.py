@@ -6,7 +6,7 @@ from random import Random
 from typing import Literal
 
 from verdict_search import questions as plain_questions
-from verdict_search.truth import TrueValue
+from verdict_search.true_values import TrueValue
 
 from calibration_search.truth import FlowTruth
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import yaml
 from verdict_search.drafts import seconds
-from verdict_search.truth import HEAD_START_S, Idle, TrueValue, run_all, true_statistics
+from verdict_search.true_values import TrueValue
+from verdict_search.truth import HEAD_START_S, Idle, run_all, true_statistics
 
 from calibration_search.scenarios import Scenario
 from hopcast.formats.equipment_file import parse_equipment

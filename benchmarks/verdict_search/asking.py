@@ -9,6 +9,7 @@ import pandas as pd
 
 from hopcast import api
 from hopcast.tables.statistics import SLO_STATISTICS
+from hopcast.tables.transfer_statistics import TRANSFER_STATISTICS
 from verdict_search.drafts import Draft
 
 CONFIRMING = ("meets", "meets in simulation", "guaranteed")
@@ -20,7 +21,7 @@ class Answer:
     verdict: str | None
     reason: str
     uppers: dict[str, float]
-    """The upper ends that the command gave, by their statistics' keys in an SLO."""
+    """The upper ends that the command gave, named as in `FlowTruth.statistics`."""
 
 
 def _text(cell: object) -> str:
@@ -28,7 +29,8 @@ def _text(cell: object) -> str:
 
 
 def _uppers(row: pd.Series) -> dict[str, float]:
-    cells = {key: row.get(f"upper_{column}") for key, column in SLO_STATISTICS.items()}
+    columns = SLO_STATISTICS | {name: name for name in TRANSFER_STATISTICS}
+    cells = {key: row.get(f"upper_{column}") for key, column in columns.items()}
     uppers = {key: float(cell) for key, cell in cells.items() if pd.notna(cell)}
     if "jitter" in uppers:
         uppers["jitter"] = math.sqrt(uppers["jitter"])

@@ -1,6 +1,8 @@
 """A drawn network with its what-if. Its quantities are still numbers, so that they are easy to change."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import fmean
 from typing import Any, Literal
 
 CLASSES = 3
@@ -22,6 +24,8 @@ class LinkDraft:
     """If it is given, the two directions are one-way links, and the way back has this share of the rate."""
     keys: dict[str, Any] = field(default_factory=dict)
     """Further keys, as the file has them."""
+    tier: str | None = None
+    """A key of the fabric, such as `host_links`, if it stands for all those. `nodes` is then one of them."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,34 @@ class ShaperDraft:
 
 
 @dataclass
+class TransfersDraft:
+    """Their flow's rate is that of their payload, and its one size is that of their segments."""
+
+    sizes: dict[int, float]
+    """By size in bytes, in rising order, its share of the transfers."""
+    form: Literal["mix", "cdf", "cdf in kB"] = "mix"
+    """In a CDF, each share is spread between its size and the one before."""
+    at_once: int | None = None
+    """If it is given, they start once each period, and this many together."""
+    listed: int | None = None
+    """If it is given, a file lists this many."""
+    full_load_bps: float | None = None
+    """If it is given, the file has a `load`: the flow's rate over this."""
+    ends: dict[str, Any] = field(default_factory=dict)
+    """`senders` and `receivers`, or `matrix`, as the file has them. They take the place of the path."""
+
+    @property
+    def mean_bits(self) -> float:
+        sizes = list(self.sizes)
+        if self.form != "mix":
+            sizes = [(before + size) / 2 for before, size in pairwise([0, *sizes])]
+        return 8 * fmean(sizes, list(self.sizes.values()))
+
+
+@dataclass
 class FlowDraft:
     name: str
+    """For a matrix, it is that of the one cell that is asked about, such as `f1: rack0 to rack1`."""
     path: list[str]
     rate_bps: float
     sizes: dict[int, float]
@@ -51,10 +81,25 @@ class FlowDraft:
     shaper: ShaperDraft | None = None
     keys: dict[str, Any] = field(default_factory=dict)
     """Further keys, as the file has them."""
+    transfers: TransfersDraft | None = None
+
+    @property
+    def entry_name(self) -> str:
+        return self.name.partition(":")[0]
 
     @property
     def model(self) -> str | None:
         return self.traffic.get("model")
+
+    @property
+    def uses_tcp(self) -> bool:
+        return self.model in ("tcp", "transfers")
+
+    @property
+    def period_s(self) -> float | None:
+        if self.transfers and self.transfers.at_once:
+            return self.transfers.at_once * self.transfers.mean_bits / self.rate_bps
+        return self.gap_s if self.model == "period" else None
 
     @property
     def mean_bits(self) -> float:
@@ -77,6 +122,9 @@ class Draft:
     links: list[LinkDraft]
     flows: list[FlowDraft]
     node_keys: dict[str, dict[str, Any]] = field(default_factory=dict)
+    fabric: dict[str, Any] = field(default_factory=dict)
+    """As the file has it, but for the keys of its links. Those are in the `links` that have a `tier`."""
+    groups: dict[str, Any] = field(default_factory=dict)
     scale: float | None = None
     failure: FailureDraft | None = None
     name: str = "draft"
@@ -93,6 +141,10 @@ class Draft:
     @property
     def nodes(self) -> list[str]:
         return list(dict.fromkeys(node for link in self.links for node in link.nodes))
+
+    @property
+    def has_transfers(self) -> bool:
+        return any(flow.transfers for flow in self.flows)
 
     @property
     def has_what_if(self) -> bool:

@@ -9,6 +9,7 @@ from random import Random
 from hopcast.base.errors import HopcastError
 from hopcast.network.equal_paths import in_parts
 from hopcast.network.model import Network
+from hopcast.network.tcp_load import open_loop_loads
 from verdict_search import files, settings
 from verdict_search.drafts import Draft
 from verdict_search.families import FAMILIES
@@ -39,9 +40,26 @@ def _excess_loads(draft: Draft, network: Network) -> dict[frozenset[str], float]
     return excess
 
 
+def _highest_load(network: Network) -> float:
+    """Of a link, or of a queue over what its scheduler gives it at most. Bulk TCP yields."""
+    return max(
+        max(sum(loads), *(load / link.most_share(queue) for queue, load in enumerate(loads)))
+        for link, loads in zip(network.links, open_loop_loads(in_parts(network)), strict=True)
+    )
+
+
 def _fit_rates(draft: Draft, folder: Path) -> None:
-    """Make each link fast enough for its `most_load`, with and without the what-if."""
-    excesses = [_excess_loads(draft, network) for network in files.read(draft, folder)]
+    """Make each link fast enough for its `most_load`, with and without the what-if.
+
+    With transfers the flows are slowed down instead, since a `load` would grow with the links.
+    """
+    networks = files.read(draft, folder)
+    if draft.has_transfers:
+        excess = max(_highest_load(network) for network in networks if network.flows)
+        for flow in draft.flows:
+            flow.rate_bps /= max(1, excess / draft.links[0].most_load)
+        return
+    excesses = [_excess_loads(draft, network) for network in networks]
     for link in draft.links:
         link.rate_bps *= max(1, *(excess[frozenset(link.nodes)] for excess in excesses))
 
@@ -59,10 +77,15 @@ def _first_taken(make: Callable[[], Draft], folder: Path) -> Draft:
     raise refusal
 
 
+def family_of(seed: int) -> str:
+    """The families take turns."""
+    return list(FAMILIES)[seed % len(FAMILIES)]
+
+
 def draw(seed: int, folder: Path) -> Draft:
-    """The families take turns. `folder` is for scratch files."""
+    """`folder` is for scratch files."""
     rng = Random(seed)
-    family = list(FAMILIES)[seed % len(FAMILIES)]
+    family = family_of(seed)
 
     def make() -> Draft:
         draft = Draft(family, [], [], name=f"seed-{seed}", seed=seed, hash_seed=seed)

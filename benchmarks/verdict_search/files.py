@@ -11,10 +11,11 @@ import yaml
 from hopcast.formats.readers import read_cases
 from hopcast.network.model import Network
 from hopcast.network.what_if import scaled, with_failures
+from verdict_search import transfer_files
 from verdict_search.drafts import Draft, FlowDraft, LinkDraft, bits_per_second, seconds
 
 Entry = dict[str, Any]
-Slos = Mapping[str, Mapping[str, str]]
+Slos = Mapping[str, Mapping[str, Any]]
 """By flow, its limits as the file has them."""
 # A trace sends each of its bursts within this share of the time up to the next.
 BURST_SHARE = 0.2
@@ -34,6 +35,8 @@ def _link_entries(link: LinkDraft) -> list[Entry]:
             own["idle_slopes"] = {number: bits_per_second(share * rate_bps) for number, share in slopes}
         return own
 
+    if link.tier:
+        return [{key: value for key, value in entry(link.nodes, link.rate_bps).items() if key != "nodes"}]
     if link.back_rate_share is None:
         return [entry(link.nodes, link.rate_bps)]
     directions = [
@@ -55,6 +58,8 @@ def _traffic_keys(draft: Draft, flow: FlowDraft) -> Entry:
         return {"traffic": traffic}
     sizes = [{"size": f"{size} B", "share": share} for size, share in flow.sizes.items()]
     keys: Entry = {"packet_size": sizes if len(sizes) > 1 else sizes[0]["size"]}
+    if flow.transfers:
+        return keys | transfer_files.traffic_keys(draft, flow)
     if flow.model == "period":
         return keys | {"period": seconds(flow.gap_s)}
     traffic = dict(flow.traffic)
@@ -68,7 +73,9 @@ def _traffic_keys(draft: Draft, flow: FlowDraft) -> Entry:
 
 def _flow_entry(draft: Draft, flow: FlowDraft, slos: Slos) -> Entry:
     way = {"from": flow.path[0], "to": flow.path[-1]} if flow.is_routed else {"path": list(flow.path)}
-    entry = {"name": flow.name, **way, **_traffic_keys(draft, flow), **flow.timing, **flow.keys}
+    if flow.transfers and flow.transfers.ends:
+        way = flow.transfers.ends
+    entry = {"name": flow.entry_name, **way, **_traffic_keys(draft, flow), **flow.timing, **flow.keys}
     if flow.shaper:
         largest_bytes = max(flow.sizes) + (0 if flow.model != "trace" else 64)  # a capture adds headers
         entry["shaper"] = {"burst": f"{round(flow.shaper.burst_packets * largest_bytes)} B"}
@@ -82,7 +89,7 @@ def _flow_entry(draft: Draft, flow: FlowDraft, slos: Slos) -> Entry:
 def _take_defaults(entries: list[Entry], rng: Random) -> Entry:
     """Move some values from the entries into defaults, which leaves the network as it is."""
     defaults = {}
-    own_keys = {"name", "nodes", "path", "from", "to", "slo"}
+    own_keys = {"name", "nodes", "path", "from", "to", "senders", "receivers", "matrix", "slo"}
     for key in sorted({key for entry in entries for key in entry} - own_keys):
         values = [entry[key] for entry in entries if key in entry]
         if (len(values) == len(entries) or key in _KEYS_THAT_PASS_OVER) and rng.random() < 0.3:
@@ -94,9 +101,12 @@ def _take_defaults(entries: list[Entry], rng: Random) -> Entry:
 
 
 def content_of(draft: Draft, slos: Slos) -> Entry:
+    cables = [entry for link in draft.links if not link.tier for entry in _link_entries(link)]
+    tiers = {link.tier: _link_entries(link)[0] for link in draft.links if link.tier}
+    nodes = [{"name": node, **draft.node_keys.get(node, {})} for node in draft.nodes]
     entries = {
-        "node": [{"name": node, **draft.node_keys.get(node, {})} for node in draft.nodes],
-        "link": [entry for link in draft.links for entry in _link_entries(link)],
+        "node": [] if draft.fabric else nodes,  # a default would reach the fabric's other nodes too
+        "link": [*cables, *tiers.values()],
         "flow": [_flow_entry(draft, flow, slos) for flow in draft.flows],
     }
     rng = Random(draft.seed)
@@ -106,8 +116,10 @@ def content_of(draft: Draft, slos: Slos) -> Entry:
         "name": draft.name,
         "model": "simulation",
         "defaults": {kind: own for kind, own in defaults.items() if own},
-        "nodes": [entry for entry in entries["node"] if len(entry) > 1],
-        "links": entries["link"],
+        "fabric": draft.fabric | tiers,
+        "groups": draft.groups,
+        "nodes": [entry for entry in nodes if len(entry) > 1],
+        "links": cables,
         "flows": entries["flow"],
     }
     return {key: value for key, value in content.items() if value}
@@ -146,8 +158,10 @@ class _WithoutAliases(yaml.CSafeDumper):
 
 
 def write(draft: Draft, slos: Slos, path: Path) -> Path:
-    """The traces go beside the file."""
+    """The traces, CDFs and lists of transfers go beside the file."""
     for flow in draft.flows:
+        if flow.transfers:
+            transfer_files.write(draft, flow, path.parent)
         if flow.model == "trace":
             packets = _trace_packets(flow)
             rows = "time (s),size (B)\n" + "".join(f"{time_s:.12f},{size}\n" for time_s, size in packets)

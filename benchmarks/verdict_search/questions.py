@@ -4,17 +4,19 @@ import math
 from dataclasses import dataclass
 from enum import Enum
 from random import Random
+from typing import Any
 
-from verdict_search.file_keys import known_keys
-from verdict_search.truth import FlowTruth, TrueValue
+from hopcast.tables.transfer_statistics import ALL_SIZES, COMPLETION, TransferStatistic
+from verdict_search.true_values import MOST_ERROR, FlowTruth, TrueValue
 
 # The tight limit leaves this share of the queueing, and the loose limit this many times the queueing.
 TIGHT_SHARE = 0.9
 LOOSE_FACTOR = 2
 # A tight limit also lies this share of the queueing under the lower end of the truth.
 CLEARANCE = 0.01
-# The truth is certain enough if its interval lies within this share of the queueing, to each side.
-MOST_ERROR = 0.4
+# Rare large transfers blur the truth, and are what a short run misses. A tight limit is set on transfers as
+# long as the truth is sure of this share of their queueing.
+LEAST_SURE_SHARE = 0.3
 # Less than this is the engine's rounding.
 LEAST_QUEUEING_S = 1e-9
 # hopcast states its quantiles to 0.2%. No loose limit is set where the queueing is under this share of them.
@@ -26,6 +28,8 @@ GENEROUS_FACTOR = 100
 WEIGHTS = {"p99": 6, "p99.9": 5, "loss": 6, "mean": 2, "max": 2, "min": 0.1, "goodput": 0.5}
 # Nothing but a bound confirms a max, so without one that question is seldom worth a flow.
 UNBOUNDED_WEIGHTS = WEIGHTS | {"max": 0.2}
+# The same for transfers, by summary.
+TRANSFER_WEIGHTS = {"p99": 4, "p99_9": 3, "mean": 3}
 _BLIND_TO_LOSS = ("mean", "min", "jitter")
 
 
@@ -35,15 +39,27 @@ class Excuse(Enum):
     OVERLOADED = "overloaded, or it loses more than the statistic allows"
     NO_QUEUEING = "no queueing in that statistic, or under 1% of it"
     HASHED = "another hash may be worse than the truth's"
+    UNSETTLED = "transfers pile up or stay unfinished in the truth"
+    BLURRED = "the truth's upper end is too uncertain"
+    BESIDE_LIST = "the truth of its long run lacks the lists of transfers"
     NO_BOUND = "a max without a bound"
     UNCERTAIN = "the truth is too uncertain"
     CUT_OFF = "cut off by the failure"
 
 
+def _transfer_slo(statistic: TransferStatistic, limit: float) -> dict[str, Any]:
+    text = f"{limit * 1e6:.12g} us" if statistic.measure == COMPLETION else float(f"{limit:.12g}")
+    limits = {statistic.summary.replace("_", "."): text}
+    if statistic.sizes == ALL_SIZES:
+        return {statistic.measure: limits}
+    ends = zip(("over", "up_to"), statistic.sizes, strict=True)
+    return {statistic.measure: [limits | {key: f"{size:.0f} B" for key, size in ends if 0 < size < math.inf}]}
+
+
 @dataclass(frozen=True)
 class Question:
     statistic: str
-    """As its key in an SLO."""
+    """As in `FlowTruth.statistics`."""
     truth: TrueValue
     tight: float
     loose: float | None
@@ -51,8 +67,10 @@ class Question:
     """Why `loose` is None."""
     can_lose: bool
 
-    def slo(self, limit: float) -> dict[str, str]:
+    def slo(self, limit: float) -> dict[str, Any]:
         """hopcast confirms no mean of a flow that loses packets, unless the SLO allows their loss."""
+        if of_transfers := TransferStatistic.named(self.statistic):
+            return _transfer_slo(of_transfers, limit)
         units = {"loss": f"{100 * limit:.9g}%", "goodput": f"{limit:.9g} bit/s"}
         slo = {self.statistic: units.get(self.statistic, f"{limit * 1e6:.12g} us")}
         if self.can_lose and self.statistic in _BLIND_TO_LOSS:
@@ -62,16 +80,15 @@ class Question:
 
 def _is_askable(statistic: str, truth: TrueValue) -> bool:
     """Whether the truth is sharp enough for a limit just under it."""
-    if f"flows.slo.{statistic}" not in known_keys():
-        return False
     if statistic == "min" or math.isinf(truth.lower):
         return True
     if statistic == "goodput":
         return truth.upper - truth.lower < MOST_ERROR * truth.value
     if math.isinf(truth.value) or (statistic != "loss" and truth.queueing < LEAST_QUEUEING_S):
         return False
-    error = max(truth.value - truth.lower, truth.upper - truth.value)
-    return statistic == "max" or error <= MOST_ERROR * truth.queueing
+    if TransferStatistic.named(statistic):
+        return truth.lower - truth.idle >= LEAST_SURE_SHARE * truth.queueing
+    return statistic == "max" or truth.is_sharp
 
 
 def _tight_limit(statistic: str, truth: TrueValue) -> float:
@@ -98,22 +115,34 @@ def question_on(statistic: str, flow: FlowTruth, has_bound: bool) -> Question:
         loose = min(loose, 1.0)
     elif statistic == "max" and not has_bound:
         excuse = Excuse.NO_BOUND
+    elif flow.has_transfers and not truth.is_sharp:
+        excuse = Excuse.BLURRED
     if flow.depends_on_hash and not excuse:
         excuse = Excuse.HASHED
+    if flow.is_beside_list and not excuse:
+        excuse = Excuse.BESIDE_LIST
+    if not flow.is_settled:
+        excuse = Excuse.UNSETTLED
     return Question(
         statistic, truth, _tight_limit(statistic, truth), None if excuse else loose, excuse, flow.can_lose
     )
 
 
+def _weight(statistic: str, has_bound: bool) -> float:
+    if of_transfers := TransferStatistic.named(statistic):
+        return TRANSFER_WEIGHTS.get(of_transfers.summary, 1)
+    return (WEIGHTS if has_bound else UNBOUNDED_WEIGHTS).get(statistic, 1)
+
+
 def pick_question(flow: FlowTruth, has_bound: bool, rng: Random) -> Question | None:
     """A random statistic of those that the truth is sure of, or None if there is none."""
     if flow.is_overloaded:
-        return question_on(rng.choice(["p50", "p99", "mean"]), flow, has_bound)
+        missed = ["completion_p99_s", "completion_mean_s"] if flow.has_transfers else ["p50", "p99", "mean"]
+        return question_on(rng.choice(missed), flow, has_bound)
     askable = [statistic for statistic, truth in flow.statistics.items() if _is_askable(statistic, truth)]
     if not askable:
         return None
-    weights = WEIGHTS if has_bound else UNBOUNDED_WEIGHTS
-    (statistic,) = rng.choices(askable, [weights.get(statistic, 1) for statistic in askable])
+    (statistic,) = rng.choices(askable, [_weight(statistic, has_bound) for statistic in askable])
     return question_on(statistic, flow, has_bound)
 
 
@@ -125,6 +154,7 @@ def keeps(flow: FlowTruth, statistic: str, limit: float) -> bool:
     return truth.value >= limit if statistic == "goodput" else truth.value <= limit
 
 
-def generous_slo(flow: FlowTruth) -> dict[str, str]:
+def generous_slo(flow: FlowTruth) -> dict[str, Any]:
     """One that a formula may settle, so that a partial simulation could leave the flow out."""
-    return {"p90": f"{GENEROUS_FACTOR * flow.longest_s:.3g} s"}
+    slo = {"p90": f"{GENEROUS_FACTOR * flow.longest_s:.3g} s"}
+    return {COMPLETION: slo} if flow.has_transfers else slo

@@ -17,12 +17,11 @@ from verdict_search.drafts import (
     ShaperDraft,
     seconds,
 )
-from verdict_search.file_keys import known_keys
 
 SIZES_BYTES = (20, 64, 64, 200, 576, 1200, 1472, 1472, 4000, 8972, LARGEST_PACKET_BYTES)
 SCHEDULERS = ("fifo", "sp", "sp", "wfq", "virtual-clock", "drr", "fq-codel")
 FRAMINGS = ("udp-ethernet", "ip", "ethernet", "none")
-# TCP is drawn by its own family, since its timers need slow links.
+# TCP is drawn by its own families, since its timers need slow links.
 OPEN_LOOP_MODELS = (
     *("poisson", "cbr", "period", "gamma", "on-off", "on-off"),
     *("autocorrelated", "modulated", "bursts", "bursts", "trace"),
@@ -56,6 +55,8 @@ def draw_scheduler(rng: Random, draft: Draft, link: LinkDraft, scheduler: str | 
     if scheduler == "sp" and rng.random() < 0.5:
         shaped = rng.sample(range(CLASSES), rng.randint(1, 2))
         link.slope_shares = {number: rng.uniform(0.4, 0.95) / len(shaped) for number in shaped}
+    if scheduler == "fq-codel":
+        link.keys.pop("ecn", None)
     if isinstance(link.keys.get("buffer"), list):  # the new scheduler may have no classes
         link.keys["buffer"] = link.keys["buffer"][0]
 
@@ -75,6 +76,42 @@ def draw_buffer(rng: Random, draft: Draft, link: LinkDraft, least_packets: int =
 
 def draw_unlimited_buffer(rng: Random, draft: Draft, link: LinkDraft) -> None:
     link.keys.setdefault("buffer", "unlimited")
+
+
+def random_ecn(rng: Random, rate_bps: float) -> object:
+    """A step or a ramp, in packets, bytes or time."""
+    in_unit = rng.choice(
+        [
+            lambda packets: f"{packets} packets",
+            lambda packets: f"{1500 * packets} B",
+            lambda packets: seconds(8 * 1500 * packets / rate_bps),
+        ]
+    )
+    packets = round(log_uniform(rng, 3, 40))
+    if rng.random() < 0.6:
+        return in_unit(packets)
+    return {"min": in_unit(packets), "max": in_unit(3 * packets), "probability": f"{rng.randint(2, 100)}%"}
+
+
+def draw_ecn(rng: Random, draft: Draft, link: LinkDraft) -> None:
+    if link.scheduling.get("scheduler") != "fq-codel":
+        link.keys["ecn"] = random_ecn(rng, link.rate_bps)
+
+
+def draw_no_ecn(rng: Random, draft: Draft, link: LinkDraft) -> None:
+    link.keys.setdefault("ecn", "none")
+
+
+def random_pool(rng: Random) -> dict[str, object]:
+    """A node's keys for a shared buffer."""
+    keys: dict[str, object] = {"shared_buffer": f"{LARGEST_PACKET_BYTES + log_uniform(rng, 3e4, 5e5):.0f} B"}
+    if rng.random() < 0.7:
+        keys["buffer_alpha"] = rng.choice([0.25, 0.5, 2, 8])
+    return keys
+
+
+def draw_pool(rng: Random, draft: Draft, node: str | None = None) -> None:
+    draft.node_keys.setdefault(node or rng.choice(draft.nodes), {}).update(random_pool(rng))
 
 
 def draw_loss(rng: Random, draft: Draft, link: LinkDraft) -> None:
@@ -98,7 +135,7 @@ def draw_directions(rng: Random, draft: Draft, link: LinkDraft) -> None:
 
 
 def draw_traffic(rng: Random, draft: Draft, flow: FlowDraft, model: str | None = None) -> None:
-    if flow.model == "tcp":
+    if flow.uses_tcp:
         return
     is_light = flow.gap_s > LIGHT_GAPS * draft.gap_s
     model = model or rng.choice(MODELS_WITHOUT_MEMORY if is_light else OPEN_LOOP_MODELS)
@@ -125,16 +162,16 @@ def draw_traffic(rng: Random, draft: Draft, flow: FlowDraft, model: str | None =
 
 def draw_timing(rng: Random, draft: Draft, flow: FlowDraft) -> None:
     """An offset, on the shared clock or on a named one. Equal offsets make packets collide."""
-    if flow.model not in CLOCKED_MODELS:
+    if flow.model not in CLOCKED_MODELS and not flow.period_s:
         return
-    flow.timing = {"offset": seconds(rng.choice([0, flow.gap_s * rng.random()]))}
-    if "flows.clock" in known_keys() and rng.random() < 0.5:
+    flow.timing = {"offset": seconds(rng.choice([0, (flow.period_s or flow.gap_s) * rng.random()]))}
+    if rng.random() < 0.5:
         flow.timing["clock"] = rng.choice(["first", "second"])
 
 
 def draw_shaper(rng: Random, draft: Draft, flow: FlowDraft) -> None:
     """Now and then it is slower than its flow, which is an overload."""
-    if flow.model == "tcp":
+    if flow.uses_tcp:
         return
     rate_factor = log_uniform(rng, 1.2, 5) if rng.random() < 0.95 else 0.9
     if flow.model is None and rng.random() < 0.3:
@@ -147,13 +184,14 @@ def draw_class(rng: Random, draft: Draft, flow: FlowDraft) -> None:
 
 
 def draw_sizes(rng: Random, draft: Draft, flow: FlowDraft) -> None:
-    if flow.model != "tcp":
+    if not flow.uses_tcp:
         flow.sizes = random_sizes(rng)
 
 
 def draw_nodes(rng: Random, draft: Draft) -> None:
     nodes = draft.nodes if rng.random() < 0.5 else rng.sample(draft.nodes, 2)
-    draft.node_keys = {node: {"delay": seconds(draft.gap_s * log_uniform(rng, 0.1, 30))} for node in nodes}
+    for node in nodes:
+        draft.node_keys.setdefault(node, {})["delay"] = seconds(draft.gap_s * log_uniform(rng, 0.1, 30))
     draft.node_keys[nodes[0]]["equipment"] = "router"
 
 
@@ -176,6 +214,8 @@ LINK_SETTINGS: dict[Callable[[Random, Draft, LinkDraft], None], float] = {
     draw_scheduler: 0.5,
     draw_buffer: 0.35,
     draw_unlimited_buffer: 0.1,
+    draw_ecn: 0.05,
+    draw_no_ecn: 0.05,
     draw_loss: 0.1,
     draw_framing: 0.4,
     draw_vlan_tags: 0.25,
@@ -211,3 +251,5 @@ def add_variety(rng: Random, draft: Draft, variety: float) -> None:
             draw_class(rng, draft, flow)
     if rng.random() < variety / 2:
         draw_nodes(rng, draft)
+    if rng.random() < variety / 8:
+        draw_pool(rng, draft)

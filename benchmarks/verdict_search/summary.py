@@ -7,12 +7,18 @@ from dataclasses import asdict, fields
 
 import pandas as pd
 
+from hopcast.tables.transfer_statistics import ALL_SIZES, TransferStatistic
 from verdict_search.asking import CONFIRMING
 from verdict_search.trial import Result, Verdict
 
 # hopcast confirms by simulation with a confidence of 99.5%.
 ALLOWED_SHARE = 0.005
 LISTED = 20
+
+
+def _without_sizes(statistic: TransferStatistic) -> str:
+    by_size = "" if statistic.sizes == ALL_SIZES else " by size"
+    return TransferStatistic(statistic.measure, statistic.summary).text + by_size
 
 
 def verdict_table(results: Sequence[Result]) -> pd.DataFrame:
@@ -25,7 +31,15 @@ def verdict_table(results: Sequence[Result]) -> pd.DataFrame:
     table = pd.DataFrame(
         rows, columns=[*(own.name for own in fields(Verdict)), "network", "family", "generation"]
     )
-    return table.assign(is_confirmed=table["verdict"].isin(CONFIRMING))
+    of_transfers = [TransferStatistic.named(statistic) for statistic in table["statistic"]]
+    return table.assign(
+        is_confirmed=table["verdict"].isin(CONFIRMING),
+        of=["transfers" if each else "packets" for each in of_transfers],
+        statistic=[
+            _without_sizes(each) if each else name
+            for each, name in zip(of_transfers, table["statistic"], strict=True)
+        ],
+    )
 
 
 def false_confirmations(table: pd.DataFrame) -> pd.DataFrame:
@@ -34,7 +48,7 @@ def false_confirmations(table: pd.DataFrame) -> pd.DataFrame:
     keys = [
         (tight["generation"] > 0).map({False: "fresh", True: "climb"}).rename("networks"),
         tight["command"],
-        (tight["statistic"] == "max").map({False: "other", True: "max"}).rename("limits"),
+        tight["of"].mask(tight["statistic"] == "max", "max").rename("limits"),
     ]
     counts = tight.groupby(keys).agg(
         asked=("flow", "size"), suspect=("is_suspect", "sum"), false=("is_false", "sum")
@@ -71,6 +85,7 @@ def _loose_lines(table: pd.DataFrame) -> Iterator[str]:
         "limits",
     )
     yield "The true max may lie far above the largest latency seen, which its limit is set by.\n"
+    yield _confirmed_shares(fresh, "of") + "\n"
     yield _confirmed_shares(fresh, "statistic") + "\n"
     yield _confirmed_shares(fresh, "family") + "\n"
     for command, own in loose.groupby("command"):

@@ -14,7 +14,8 @@ from verdict_search import files
 from verdict_search.asking import ASKERS, CONFIRMING, MISSES, Answer, command_line
 from verdict_search.drafts import Draft
 from verdict_search.questions import Excuse, Question, generous_slo, keeps, pick_question, question_on
-from verdict_search.truth import FlowTruth, find_truth
+from verdict_search.true_values import FlowTruth
+from verdict_search.truth import find_truth
 
 Limit = Literal["tight", "loose"]
 # The truth that checks a false verdict again is this many times as long.

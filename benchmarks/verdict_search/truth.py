@@ -4,12 +4,12 @@ The runs have every flow and every cable, start empty, and drop a warm-up. Lost 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
 import networkx as nx
 import numpy as np
-from scipy.stats import t as student
 
 from hopcast.answers.slos import SHARE_OF_RATE
 from hopcast.base.arrays import Floats
@@ -19,49 +19,19 @@ from hopcast.network.routing import Router
 from hopcast.simulate.engine.feed_forward import port_order
 from hopcast.simulate.engine.layout import Layout
 from hopcast.simulate.engine.run import Prepared, WarmUp, packet_hops, run
+from hopcast.simulate.engine.transfer_run import TransferSink
 from hopcast.simulate.overload import Overload
 from hopcast.tables.histogram import BINS_PER_FLOW, PS_PER_S, LatencyHistograms
 from hopcast.tables.statistics import QUANTILES, SLO_STATISTICS
+from verdict_search.transfer_truth import RunOfTransfers, are_settled, play_lists, transfer_truth
+from verdict_search.true_values import LEAST_COUNT, RUNS, FlowTruth, TrueValue, quantile_ends, ratio_ends
 
-RUNS = 10
 WARM_UP_SHARE = 0.15
 # The event loop takes several times as long for a packet-hop, and so gets this share of them.
 EVENT_LOOP_SHARE = 0.4
-# Each end of an interval holds with a confidence of 99.9%.
-STANDARD_ERRORS = float(student.ppf(0.999, RUNS - 1))
-# A statistic is known only if so many packets make it: those beyond a quantile, the lost ones, or all.
-LEAST_PACKETS = 50
 BINS_PER_OCTAVE = 256
 # The histograms count from this long before a flow's least latency, so a long cable does not blur them.
 HEAD_START_S = 1e-9
-
-
-@dataclass(frozen=True)
-class TrueValue:
-    """One statistic of one flow, in the unit of its SLO."""
-
-    lower: float
-    value: float
-    upper: float
-    idle: float
-    """What it would be if no packet ever waited or was lost."""
-
-    @property
-    def queueing(self) -> float:
-        return self.value - self.idle
-
-
-@dataclass(frozen=True)
-class FlowTruth:
-    statistics: dict[str, TrueValue]
-    """By their keys in an SLO. One with too few packets is missing. One that losses break is infinite."""
-    longest_s: float
-    """The largest latency that was seen, or else the idle one."""
-    is_overloaded: bool
-    """If so, it misses any limit."""
-    depends_on_hash: bool
-    """If so, another placement of the hashed flows may be worse than the one that was run."""
-    can_lose: bool
 
 
 @dataclass(frozen=True)
@@ -112,18 +82,16 @@ def _with_random_hashes(network: Network, seed: int) -> Network:
 
 
 def _flows_that_hashes_reach(network: Network) -> set[str]:
-    """Those that are joined to a hashed flow by a chain of links that flows may share."""
+    """Those that are joined to a hashed flow by a chain of links that flows may share.
+
+    Transfers and shared buffers are taken to join all.
+    """
+    hashed = [flow.name for flow in network.flows if is_hashed(flow)]
+    if hashed and (network.transfer_flows or any(node.shared_buffer_bits for node in network.nodes)):
+        return {flow.name for flow in network.flows}
     router = Router(network.links)
     graph = nx.Graph((flow.name, step.link) for flow in network.flows for step in router.ways(flow).steps)
-    hashed = [flow.name for flow in network.flows if is_hashed(flow)]
     return {name for start in hashed for name in nx.node_connected_component(graph, start)}
-
-
-def _ratio(amounts: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
-    """The lower end, the value and the upper end of all runs' amounts over their counts. Runs are rows."""
-    ratio = amounts.sum(axis=0) / counts.sum(axis=0)
-    error = (amounts - ratio * counts).std(axis=0, ddof=1) * math.sqrt(RUNS) / counts.sum(axis=0)
-    return ratio - STANDARD_ERRORS * error, ratio, ratio + STANDARD_ERRORS * error
 
 
 @dataclass(frozen=True)
@@ -154,44 +122,37 @@ class _Runs:
 
 
 def _quantiles(runs: _Runs, idle: Idle) -> dict[str, TrueValue]:
-    """The share of packets that reach each bin or are lost has an interval, and that gives the quantile's."""
+    """The lost packets are in a last bin, at infinity."""
     with_lost = np.column_stack([runs.counts, runs.lost])
-    reaching = np.cumsum(with_lost[:, ::-1], axis=1)[:, ::-1]
-    least, likely, most = _ratio(reaching, reaching[:, :1])
     starts_s = np.append(runs.edges_s(), math.inf)
     ends_s = np.append(runs.edges_s(1), math.inf)
     values = {}
     for key, column in SLO_STATISTICS.items():
-        if column in QUANTILES and (allowed := 1 - QUANTILES[column]) * with_lost.sum() >= LEAST_PACKETS:
-            ends = (
-                starts_s[least > allowed].max(),
-                starts_s[likely > allowed].max(),
-                ends_s[most > allowed].max(),
-            )
-            values[key] = TrueValue(*map(float, ends), idle.quantile_s(QUANTILES[column]))
+        if column in QUANTILES and (ends := quantile_ends(with_lost, starts_s, ends_s, QUANTILES[column])):
+            values[key] = TrueValue(*ends, idle.quantile_s(QUANTILES[column]))
     return values
 
 
 def true_statistics(runs: _Runs, idle: Idle, rate_bps: float) -> dict[str, TrueValue]:
     delivered = runs.delivered
-    if delivered.sum() + runs.lost.sum() < LEAST_PACKETS:
+    if delivered.sum() + runs.lost.sum() < LEAST_COUNT:
         return {}
     values = _quantiles(runs, idle)
-    losses = [float(end) for end in _ratio(runs.lost, delivered + runs.lost)]
-    if runs.lost.sum() >= LEAST_PACKETS:
+    losses = [float(end) for end in ratio_ends(runs.lost, delivered + runs.lost)]
+    if runs.lost.sum() >= LEAST_COUNT:
         values["loss"] = TrueValue(*losses, 0.0)
     if np.isnan(runs.goodput_bits).all():
         values["goodput"] = TrueValue(*(rate_bps * (1 - loss) for loss in losses[::-1]), rate_bps)
     else:
-        goodputs_bps = _ratio(runs.goodput_bits, np.full(RUNS, runs.duration_s))
+        goodputs_bps = ratio_ends(runs.goodput_bits, np.full(RUNS, runs.duration_s))
         values["goodput"] = TrueValue(*map(float, goodputs_bps), math.inf)
-    if delivered.sum() < LEAST_PACKETS:
+    if delivered.sum() < LEAST_COUNT:
         return values
-    means_s = _ratio(runs.sums_s, delivered)
+    means_s = ratio_ends(runs.sums_s, delivered)
     values["mean"] = TrueValue(*(runs.origin_s + float(end) for end in means_s), idle.mean_s)
     squares_s2 = runs.squares_s2 - 2 * means_s[1] * runs.sums_s + means_s[1] ** 2 * delivered
     values["jitter"] = TrueValue(
-        *(math.sqrt(max(end, 0)) for end in _ratio(squares_s2, delivered)), idle.jitter_s
+        *(math.sqrt(max(end, 0)) for end in ratio_ends(squares_s2, delivered)), idle.jitter_s
     )
     least_s = float(idle.latencies_s.min())
     values["min"] = TrueValue(least_s, least_s, float(runs.edges_s(1)[0]), least_s)
@@ -200,10 +161,18 @@ def true_statistics(runs: _Runs, idle: Idle, rate_bps: float) -> dict[str, TrueV
     return values
 
 
-def run_all(network: Network, places: list[int], origins_s: Floats, work: float, seed: int) -> list[_Runs]:
+def run_all(
+    network: Network,
+    places: list[int],
+    origins_s: Floats,
+    work: float,
+    seed: int,
+    sinks: Sequence[TransferSink | None] = (None,) * RUNS,
+) -> list[_Runs]:
     """The engine's own layout would leave long cables out, and add their delays to each latency afterwards.
 
     Here the layout has every cable, and that addition takes each flow's origin off instead.
+    Each run gives its transfers to one of the `sinks`.
     """
     layout = Layout.of(network)
     shifts_ps = -np.rint(origins_s[places] * PS_PER_S).astype(np.int64)
@@ -215,8 +184,8 @@ def run_all(network: Network, places: list[int], origins_s: Floats, work: float,
     warm_up = WarmUp(WARM_UP_SHARE * length_s)
     rng = Random(f"truth {seed}")
     outcomes = [
-        run(network, duration_s, rng.randrange(2**32), warm_up=warm_up, prepared=prepared)
-        for _ in range(RUNS)
+        run(network, duration_s, rng.randrange(2**32), warm_up=warm_up, prepared=prepared, sink=sink)
+        for sink in sinks
     ]
 
     histograms: list[LatencyHistograms] = [
@@ -250,14 +219,13 @@ def run_all(network: Network, places: list[int], origins_s: Floats, work: float,
     return by_flow
 
 
-def find_truth(network: Network, work: float, seed: int, hash_seed: int = 0) -> dict[str, FlowTruth]:
-    """By flow. `work` is in packet-hops of all runs together."""
+def _long_run_truths(network: Network, work: float, seed: int) -> dict[str, FlowTruth]:
     if not network.flows:
         return {}
-    reached_by_hashes = _flows_that_hashes_reach(network)
-    parts = in_parts(_with_random_hashes(network, hash_seed))
+    parts = in_parts(network)
     flows, places = wholes(parts)
-    overload = Overload.of(parts)
+    # hopcast is not asked whether transfers overload a queue: the runs show it.
+    overload = Overload({}, {}, {}) if parts.transfer_flows else Overload.of(parts)
     overloaded = {places[part] for part in overload.flows}
     losing_links = {
         index
@@ -269,10 +237,16 @@ def find_truth(network: Network, work: float, seed: int, hash_seed: int = 0) -> 
     }
     idles = _idle_latencies(parts, places)
     origins_s = np.array([idle.latencies_s.min() - HEAD_START_S for idle in idles])
-    all_runs = run_all(overload.contained(parts), places, origins_s, work, seed)
+    origins_s[[places[part] for part in parts.transfer_flows]] = 0
+    sinks = [RunOfTransfers() for _ in range(RUNS)]
+    all_runs = run_all(overload.contained(parts), places, origins_s, work, seed, sinks)
+    is_settled = are_settled(sinks, list(parts.transfer_flows))
 
     truths = {}
     for index, (flow, idle, runs) in enumerate(zip(flows, idles, all_runs, strict=True)):
+        if flow.transfers:
+            truths[flow.name] = transfer_truth(parts, places.index(index), sinks, is_settled)
+            continue
         statistics = true_statistics(runs, idle, flow.rate_bps)
         offered_bps = flow.traffic.limit_bps if flow.is_tcp else None
         is_starved = bool(
@@ -282,7 +256,25 @@ def find_truth(network: Network, work: float, seed: int, hash_seed: int = 0) -> 
             statistics,
             longest_s=max(runs.longest_s, float(idle.latencies_s.max())),
             is_overloaded=index in overloaded or flow.outruns_shaper or is_starved,
-            depends_on_hash=flow.name in reached_by_hashes,
             can_lose=index in losing,
+            is_settled=is_settled,
         )
     return truths
+
+
+def find_truth(network: Network, work: float, seed: int, hash_seed: int = 0) -> dict[str, FlowTruth]:
+    """By flow. `work` is in packet-hops of all runs together.
+
+    A list of transfers is played once, so the other flows' long run is without it.
+    """
+    placed = _with_random_hashes(network, hash_seed)
+    lasting = tuple(flow for flow in placed.flows if not (flow.transfers and flow.transfers.listed))
+    if len(lasting) == len(placed.flows):
+        truths = _long_run_truths(placed, work, seed)
+    else:
+        beside = _long_run_truths(replace(placed, flows=lasting), work, seed)
+        truths = {name: replace(truth, is_beside_list=True) for name, truth in beside.items()}
+        is_settled = all(truth.is_settled for truth in beside.values())
+        truths |= play_lists(in_parts(placed), EVENT_LOOP_SHARE * work, seed, is_settled)
+    reached = _flows_that_hashes_reach(network)
+    return {name: replace(truth, depends_on_hash=name in reached) for name, truth in truths.items()}

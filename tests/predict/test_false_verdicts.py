@@ -11,8 +11,9 @@ import pytest
 from exact_queues import md1
 from verdict_search import files
 from verdict_search.asking import ask_plan
-from verdict_search.drafts import Draft, FailureDraft, FlowDraft, LinkDraft
+from verdict_search.drafts import Draft, FailureDraft, FlowDraft, LinkDraft, TransfersDraft
 from verdict_search.drawing import draw, mutate
+from verdict_search.families import FAMILIES
 from verdict_search.file_keys import keys_of_file, keys_of_schema, known_keys
 from verdict_search.questions import Excuse, pick_question, question_on
 from verdict_search.summary import has_passed, verdict_table
@@ -30,15 +31,27 @@ def one_port(load=0.5, delay_s=0.0, **link_keys):
     return Draft("one port", [link], [FlowDraft("f", ["a", "b"], load * 1e6, {125: 1.0})])
 
 
+def one_port_of_transfers(load=0.5, sizes=None, **transfer_keys):
+    """The same for transfers of one segment. Their acknowledgements take no time."""
+    draft = one_port(load)
+    draft.links[0].back_rate_share = 1e5
+    flow = draft.flows[0]
+    flow.traffic = {"model": "transfers", "min_rto": "60 s"}
+    flow.transfers = TransfersDraft(sizes or {73: 1.0}, **transfer_keys)
+    flow.rate_bps *= 73 / 125  # the rest is headers
+    return draft
+
+
 def truth_of(draft, folder, work=2e6):
     return find_truth(files.read(draft, folder)[1], work, seed=0)
 
 
 def test_every_key_and_kind_of_the_network_file_is_drawn(tmp_path):
     drawn = set()
-    for seed in range(80):
+    for seed in range(130):
         drawn |= keys_of_file(files.content_of(draw(seed, tmp_path), {}))
-    for draft, work in ((one_port(), 1e7), (one_port(0.9, loss="1%"), 2e6)):
+    mixed = one_port_of_transfers(sizes={73: 1.0, 200: 1.0})
+    for draft, work in ((one_port(), 1e7), (one_port(0.9, loss="1%"), 2e6), (mixed, 2e6)):
         truth = truth_of(draft, tmp_path, work)["f"]
         for question in (pick_question(truth, True, Random(seed)) for seed in range(2000)):
             drawn |= keys_of_file({"flows": [{"slo": question.slo(question.tight)}]})
@@ -68,6 +81,32 @@ def test_the_truth_is_that_of_theory_and_the_limits_lie_to_each_side(tmp_path, d
             assert question.excuse == Excuse.NO_QUEUEING
         else:
             assert question.loose - idle_s == pytest.approx(2 * queueing_s, rel=0.03)
+
+
+def test_the_truth_of_transfers_is_that_of_theory(tmp_path):
+    network, (exact,) = md1(0.6)
+    packet_s = network.flows[0].packet_size_bits / network.links[0].rate_bps
+    truth = truth_of(one_port_of_transfers(0.6), tmp_path, 1e6)["f"]
+    for summary, exact_s in (("mean", exact.mean_s), ("p99", exact.quantile_s(0.99))):
+        for statistic, idle in ((f"completion_{summary}_s", 1e-3), (f"slowdown_{summary}", 1)):
+            queueing = (exact_s / packet_s - 1) * idle
+            question = question_on(statistic, truth, has_bound=False)
+            assert question.truth.lower < idle + queueing < question.truth.upper
+            assert question.tight - idle == pytest.approx(0.9 * queueing, rel=0.05)
+            assert question.loose - idle == pytest.approx(2 * queueing, rel=0.05)
+
+
+def test_transfers_that_pile_up_get_no_loose_limit(tmp_path):
+    truth = truth_of(one_port_of_transfers(1.05), tmp_path, 2e5)["f"]
+    assert question_on("slowdown_p50", truth, has_bound=False).excuse == Excuse.UNSETTLED
+
+
+def test_the_truth_of_a_list_counts_its_transfers_by_size(tmp_path):
+    """A transfer of 730 B is ten segments, and the port is all but idle."""
+    draft = one_port_of_transfers(0.001, {73: 1.0, 730: 1.0}, listed=20)
+    statistics = truth_of(draft, tmp_path, 2e5)["f"].statistics
+    assert statistics["completion_p50_s@0-73"].value == pytest.approx(1e-3, rel=0.002)
+    assert statistics["completion_p50_s@73-inf"].value == pytest.approx(10e-3, rel=0.002)
 
 
 def test_a_lost_packet_is_late_in_the_truth(tmp_path):
@@ -136,6 +175,13 @@ def test_a_liar_fails_the_search_and_leaves_its_network_behind(tmp_path, monkeyp
     assert sum(bool(flow.slo) for flow in next(read_cases(saved)).network.flows) >= len(tight)
 
 
+def test_a_liar_about_transfers_is_caught(tmp_path, monkeypatch):
+    monkeypatch.setattr(api, "predict", always("meets in simulation"))
+    result = run_trial(one_port_of_transfers(), 0, Options(tmp_path, truth_work=1e5, plan_share=0), tmp_path)
+    tight = verdict_table([result]).query("limit == 'tight'")
+    assert tight[["of", "is_false"]].to_numpy().tolist() == [["transfers", True]] and not has_passed([result])
+
+
 @pytest.mark.parametrize(("verdict", "is_false"), [("cannot tell", False), ("misses", True)])
 def test_a_verdict_that_confirms_nothing_is_no_way_out(tmp_path, monkeypatch, verdict, is_false):
     monkeypatch.setattr(api, "predict", always(verdict))
@@ -159,11 +205,12 @@ def test_the_climb_mutates_the_closest_networks_of_each_family(tmp_path):
         verdict = Verdict("f", "predict", "tight", "p99", "misses", "", False, False, margin)
         return draft, Result(draft.name, draft.family, 0, [verdict])
 
-    parents = false_verdicts.closest([tried(0, 0.2), tried(8, 0.1), tried(1, 0.5), tried(2, None)], 2)
-    assert [parent.seed for parent in parents] == [8, 1]
+    again = len(FAMILIES)
+    parents = false_verdicts.closest([tried(0, 0.2), tried(again, 0.1), tried(1, 0.5), tried(2, None)], 2)
+    assert [parent.seed for parent in parents] == [again, 1]
     mutant = mutate(parents[0], "mutant", tmp_path)
     assert (mutant.links, mutant.flows) != (parents[0].links, parents[0].flows)
-    assert parents[0] == draw(8, tmp_path) and mutant == mutate(parents[0], "mutant", tmp_path)
+    assert parents[0] == draw(again, tmp_path) and mutant == mutate(parents[0], "mutant", tmp_path)
 
 
 def test_a_small_search_finds_no_false_verdict(tmp_path):
