@@ -99,7 +99,7 @@ def draw_ecn(rng: Random, draft: Draft, link: LinkDraft) -> None:
 
 
 def draw_no_ecn(rng: Random, draft: Draft, link: LinkDraft) -> None:
-    link.keys.setdefault("ecn", "none")
+    link.keys.setdefault("ecn", rng.choice(["none", False]))
 
 
 def random_pool(rng: Random) -> dict[str, object]:

@@ -83,6 +83,10 @@ def transfers(rng: Random, draft: Draft) -> None:
     if rng.random() < 0.4:
         settings.draw_scheduler(rng, draft, draft.links[1], rng.choice(["sp", "sp", "drr", "fq-codel"]))
     paths = [nodes, nodes, nodes[::-1], *stretches(nodes)]
+    if rng.random() < 0.1:  # then nothing may be left to chance
+        for _ in range(rng.randint(2, 5)):
+            _add_list(rng, draft, rng.choice(paths), rate_bps)
+        return
     for load in random_shares(rng, 1.5, rng.randint(3, 6)):
         flow = _add_transfers(rng, draft, rng.choice(paths), load * rate_bps, _random_sizes(rng, 3e5))
         if rng.random() < 0.2:
@@ -110,11 +114,11 @@ def elephants(rng: Random, draft: Draft) -> None:
     match rng.choice(["own flow", "in a flow", "in a flow", "time-outs", "nearly full", "overloaded"]):
         case "own flow":
             large = TransfersDraft({round(log_uniform(rng, 1e6, 3e7)): 1.0})
-            _add_transfers(rng, draft, nodes, rate_bps * log_uniform(rng, 0.03, 1), large)
+            _add_transfers(rng, draft, nodes, rate_bps * log_uniform(rng, 0.005, 1), large)
         case "in a flow":
             mixed = draft.flows[0].transfers
             size = round(log_uniform(rng, 1e6, 3e7))
-            share = sum(mixed.sizes.values()) * mixed.mean_bits / (8 * size) * log_uniform(rng, 0.1, 3)
+            share = sum(mixed.sizes.values()) * mixed.mean_bits / (8 * size) * log_uniform(rng, 0.03, 3)
             mixed.sizes[size] = float(f"{share:.3g}")
         case "time-outs":
             draft.links[1].keys["loss"] = f"{log_uniform(rng, 0.005, 0.5):g}%"

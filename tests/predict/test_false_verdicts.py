@@ -37,8 +37,7 @@ def one_port_of_transfers(load=0.5, sizes=None, **transfer_keys):
     draft.links[0].back_rate_share = 1e5
     flow = draft.flows[0]
     flow.traffic = {"model": "transfers", "min_rto": "60 s"}
-    flow.transfers = TransfersDraft(sizes or {73: 1.0}, **transfer_keys)
-    flow.rate_bps *= 73 / 125  # the rest is headers
+    flow.transfers = TransfersDraft(sizes or {125: 1.0}, **transfer_keys)
     return draft
 
 
@@ -50,8 +49,8 @@ def test_every_key_and_kind_of_the_network_file_is_drawn(tmp_path):
     drawn = set()
     for seed in range(130):
         drawn |= keys_of_file(files.content_of(draw(seed, tmp_path), {}))
-    mixed = one_port_of_transfers(sizes={73: 1.0, 200: 1.0})
-    for draft, work in ((one_port(), 1e7), (one_port(0.9, loss="1%"), 2e6), (mixed, 2e6)):
+    mixed = one_port_of_transfers(0.7, {125: 1.0, 200: 1.0})
+    for draft, work in ((one_port(), 1e7), (one_port(0.9, loss="1%"), 2e6), (mixed, 5e5)):
         truth = truth_of(draft, tmp_path, work)["f"]
         for question in (pick_question(truth, True, Random(seed)) for seed in range(2000)):
             drawn |= keys_of_file({"flows": [{"slo": question.slo(question.tight)}]})
@@ -102,11 +101,11 @@ def test_transfers_that_pile_up_get_no_loose_limit(tmp_path):
 
 
 def test_the_truth_of_a_list_counts_its_transfers_by_size(tmp_path):
-    """A transfer of 730 B is ten segments, and the port is all but idle."""
-    draft = one_port_of_transfers(0.001, {73: 1.0, 730: 1.0}, listed=20)
+    """A transfer of 1250 B is ten segments, and the port is all but idle."""
+    draft = one_port_of_transfers(0.001, {125: 1.0, 1250: 1.0}, listed=20)
     statistics = truth_of(draft, tmp_path, 2e5)["f"].statistics
-    assert statistics["completion_p50_s@0-73"].value == pytest.approx(1e-3, rel=0.002)
-    assert statistics["completion_p50_s@73-inf"].value == pytest.approx(10e-3, rel=0.002)
+    assert statistics["completion_p50_s@0-125"].value == pytest.approx(1e-3, rel=0.002)
+    assert statistics["completion_p50_s@125-inf"].value == pytest.approx(10e-3, rel=0.002)
 
 
 def test_a_lost_packet_is_late_in_the_truth(tmp_path):
