@@ -9,7 +9,6 @@ from random import Random
 from hopcast.base.errors import HopcastError
 from hopcast.network.equal_paths import in_parts
 from hopcast.network.model import Network
-from hopcast.network.tcp_load import open_loop_loads
 from verdict_search import files, settings
 from verdict_search.drafts import Draft
 from verdict_search.families import FAMILIES
@@ -21,16 +20,24 @@ SCALED_SHARE = 0.15
 MOST_ATTEMPTS = 20
 
 
-def _excess_loads(draft: Draft, network: Network) -> dict[frozenset[str], float]:
-    """By the ends of each link, its load or that of an idle slope over what it may have. TCP yields."""
+def _loads(network: Network) -> dict[int, dict[int, float]]:
+    """By link and queue. Bulk TCP yields, so it does not count."""
     network = in_parts(network)
     loads: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
     for flow, route in zip(network.flows, network.routes, strict=True):
         for index in () if flow.is_tcp else route:
-            loads[index][flow.traffic_class] += network.links[index].utilisation_by(flow)
+            link = network.links[index]
+            loads[index][link.queue_of(flow.traffic_class)] += link.utilisation_by(flow)
+    for (index, queue), load in network.transfer_loads.items():
+        loads[index][queue] += load
+    return loads
+
+
+def _excess_loads(draft: Draft, network: Network) -> dict[frozenset[str], float]:
+    """By the ends of each link, its load or that of an idle slope over what it may have."""
     drafted = {frozenset(link.nodes): link for link in draft.links}
     excess: dict[frozenset[str], float] = defaultdict(float)
-    for index, by_class in loads.items():
+    for index, by_class in _loads(network).items():
         ends = frozenset((network.links[index].source, network.links[index].target))
         link = drafted[ends]
         of_slopes = [by_class.get(number, 0) / share for number, share in link.slope_shares.items()]
@@ -41,11 +48,12 @@ def _excess_loads(draft: Draft, network: Network) -> dict[frozenset[str], float]
 
 
 def _highest_load(network: Network) -> float:
-    """Of a link, or of a queue over what its scheduler gives it at most. Bulk TCP yields."""
-    return max(
-        max(sum(loads), *(load / link.most_share(queue) for queue, load in enumerate(loads)))
-        for link, loads in zip(network.links, open_loop_loads(in_parts(network)), strict=True)
-    )
+    """Of a link, or of a queue over what its scheduler gives it at most."""
+    highest = 0.0
+    for index, by_queue in _loads(network).items():
+        of_queues = [load / network.links[index].most_share(queue) for queue, load in by_queue.items()]
+        highest = max(highest, sum(by_queue.values()), *of_queues)
+    return highest
 
 
 def _fit_rates(draft: Draft, folder: Path) -> None:
@@ -55,7 +63,7 @@ def _fit_rates(draft: Draft, folder: Path) -> None:
     """
     networks = files.read(draft, folder)
     if draft.has_transfers:
-        excess = max(_highest_load(network) for network in networks if network.flows)
+        excess = max(_highest_load(network) for network in networks)
         for flow in draft.flows:
             flow.rate_bps /= max(1, excess / draft.links[0].most_load)
         return

@@ -102,7 +102,7 @@ def test_transfers_that_pile_up_get_no_loose_limit(tmp_path):
 
 def test_the_truth_of_a_list_counts_its_transfers_by_size(tmp_path):
     """A transfer of 1250 B is ten segments, and the port is all but idle."""
-    draft = one_port_of_transfers(0.001, {125: 1.0, 1250: 1.0}, listed=20)
+    draft = one_port_of_transfers(0.001, {125: 1.0, 1250: 1.0}, listed=60)
     statistics = truth_of(draft, tmp_path, 2e5)["f"].statistics
     assert statistics["completion_p50_s@0-125"].value == pytest.approx(1e-3, rel=0.002)
     assert statistics["completion_p50_s@125-inf"].value == pytest.approx(10e-3, rel=0.002)
