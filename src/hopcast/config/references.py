@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hopcast.base.errors import HopcastError, did_you_mean
+from hopcast.base.errors import HopcastError, named
 from hopcast.config.files import PIPELINE, read_config
 from hopcast.config.overrides import NAMED_LISTS, name_of
 
@@ -108,12 +108,7 @@ class _Resolver:
         reference: _Reference = value[KEY]
         taken = self._read(reference.file)
         for step in reference.steps:
-            parts = self._parts(taken)
-            if step not in parts:
-                raise HopcastError(
-                    f"{KEY} {reference.text}: there is no {step} ({did_you_mean(step, parts)})"
-                )
-            taken = self._followed(parts[step])
+            taken = self._followed(named(step, self._parts(taken), f"{KEY} {reference.text}: there is no"))
         own = {key: entry for key, entry in value.items() if key != KEY}
         if own and not isinstance(taken, dict):
             raise HopcastError(f"{KEY} {reference.text}: it names no section, so no key can stand beside it")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from hopcast.base.errors import did_you_mean
+from hopcast.base.errors import named
 from hopcast.config.section import Name, Settings, Unique
 from hopcast.config.study import Study
 
@@ -98,15 +98,9 @@ class Scorecard(Settings):
         if FOLDER in by_name:
             raise ValueError(f"a study cannot be named {FOLDER}: results/{FOLDER} holds the scorecard")
         for name in self.studies:
-            _named("scorecard.studies", "study", name, by_name)
+            named(name, by_name, "scorecard.studies: there is no study")
         for role, path in self.runs_in(studies).items():
             _check_run(role, path, by_name)
-
-
-def _named(place: str, what: str, name: str, known: Mapping[str, Any]) -> Any:
-    if name not in known:
-        raise ValueError(f"{place}: there is no {what} {name} ({did_you_mean(name, known)})")
-    return known[name]
 
 
 def _check_run(role: str, path: str, studies: Mapping[str, Study]) -> None:
@@ -114,9 +108,10 @@ def _check_run(role: str, path: str, studies: Mapping[str, Study]) -> None:
     if path.count("/") != 2:
         raise ValueError(f"{place}: write {path} as <study>/<experiment>/<model>")
     study_name, experiment_name, model_name = path.split("/")
-    study = _named(place, "study", study_name, studies)
-    experiment = _named(place, "experiment", experiment_name, {each.name: each for each in study.experiments})
-    model = _named(place, "model", model_name, {each.name: each for each in experiment.models})
+    study = named(study_name, studies, f"{place}: there is no study")
+    experiments = {each.name: each for each in study.experiments}
+    experiment = named(experiment_name, experiments, f"{place}: there is no experiment")
+    model = named(model_name, {each.name: each for each in experiment.models}, f"{place}: there is no model")
     if model.kind != ROLES[role].kind:
         raise ValueError(f"{place} needs a model of kind {ROLES[role].kind}, and {path} is none")
     # A study's figures and tables show one model, which must be the one that is judged.

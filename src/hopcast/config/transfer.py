@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ValidationError
 
-from hopcast.base.errors import did_you_mean, some
+from hopcast.base.errors import did_you_mean, named, some
 from hopcast.config.dataset_settings import ShardName
 from hopcast.config.datasets import DATASET
 from hopcast.config.experiment import Experiment
@@ -33,9 +33,7 @@ def _source(earlier: Sequence[Study], source: Source) -> tuple[Study, Experiment
 
 def _model(experiment: Experiment, name: str) -> ModelSettings:
     models = {model.name: model for model in experiment.models if model.has_model_file}
-    if name not in models:
-        raise ValueError(f"{experiment.name} fits no model {name} ({did_you_mean(name, models)})")
-    return models[name]
+    return named(name, models, f"{experiment.name} fits no model")
 
 
 def _models(experiment: Experiment, name: str) -> list[ModelSettings]:

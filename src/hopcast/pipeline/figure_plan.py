@@ -59,7 +59,7 @@ def files_beside_png(name: str, config: Config) -> list[str]:
     return [paths.figure_file(name, ending) for ending in (*endings, "csv")]
 
 
-def _applies(name: str, job: Job) -> bool:
+def applies(name: str, job: Job) -> bool:
     try:
         figure_files(name, job)
     except NotInStudyError:
@@ -68,19 +68,20 @@ def _applies(name: str, job: Job) -> bool:
 
 
 def figure_names(job: Job) -> list[str]:
-    return [name for name in FIGURES if _applies(name, job)]
+    return [name for name in FIGURES if applies(name, job)]
+
+
+def picture(name: str, job: Job) -> dict[str, Any]:
+    """Return the heading, the caption and the width that a page gives the figure's PNG file."""
+    return {
+        "heading": _subject(name, job).heading,
+        "caption": FIGURES[name].caption,
+        "width_in": job.config.figures.settings_of(name).width_in,
+    }
 
 
 def report_figures(job: Job) -> list[dict[str, Any]]:
-    """The heading, the caption and the width of each PNG file."""
-    return [
-        {
-            "heading": _subject(name, job).heading,
-            "caption": FIGURES[name].caption,
-            "width_in": job.config.figures.settings_of(name).width_in,
-        }
-        for name in figure_names(job)
-    ]
+    return [picture(name, job) for name in figure_names(job)]
 
 
 def check_choices(config: Config) -> None:
@@ -94,7 +95,7 @@ def check_choices(config: Config) -> None:
                     offered.update(*(names_of(pair)[key] for pair in _whole_subject(name, job).shown))
                 except NotInStudyError:
                     continue
-                if _applies(name, job):
+                if applies(name, job):
                     shown.update(*(names_of(pair)[key] for pair in _subject(name, job).shown))
             for stray in (each for each in chosen if offered and each not in shown):
                 hint = "" if stray in offered else f" ({did_you_mean(stray, sorted(offered))})"

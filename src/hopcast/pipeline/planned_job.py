@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-from hopcast.base.errors import HopcastError, did_you_mean
+from hopcast.base.errors import HopcastError, named
 from hopcast.config.dataset_settings import DatasetSettings, ShardName
 from hopcast.config.experiment import Experiment
 from hopcast.config.kinds.shared import ModelSettings, Source
@@ -43,14 +43,13 @@ class Job:
 
     @property
     def experiment(self) -> Experiment:
-        return _named(
-            "experiment", self.wildcards["experiment"], {each.name: each for each in self.study.experiments}
-        )
+        experiments = {each.name: each for each in self.study.experiments}
+        return named(self.wildcards["experiment"], experiments, "there is no experiment")
 
     @property
     def model(self) -> ModelSettings:
         name = self.wildcards["model"].partition(paths.SUBSET)[0]
-        return _named("model", name, {each.name: each for each in self.experiment.models})
+        return named(name, {each.name: each for each in self.experiment.models}, "there is no model")
 
     @property
     def subset_size(self) -> int | None:
@@ -102,12 +101,6 @@ class Job:
         """For each shard of some parts, or of all. A data set without parts always gives its one."""
         shards = self.dataset.shards(None if parts is None else list(dict.fromkeys(parts)))
         return [self.at(shard=f"/{shard.part}/{shard.number}" if shard.part else "") for shard in shards]
-
-
-def _named(what: str, name: str, known: Mapping[str, Any]) -> Any:
-    if name not in known:
-        raise HopcastError(f"there is no {what} {name} ({did_you_mean(name, known)})")
-    return known[name]
 
 
 def plain(settings: Settings, **options: Any) -> dict[str, Any]:

@@ -81,8 +81,7 @@ def _figures(job: Job) -> dict[str, Job]:
     figures: dict[str, Job] = {}
     for role, run in _runs(job).items():
         study = job.at(study=run.study.name)
-        drawn = figure_plan.figure_names(study) if ROLES[role].figures else []
-        figures |= {name: study for name in ROLES[role].figures if name in drawn}
+        figures |= {name: study for name in ROLES[role].figures if figure_plan.applies(name, study)}
     return figures
 
 
@@ -92,8 +91,4 @@ def figure_files(job: Job) -> list[str]:
 
 def pictures(job: Job) -> list[dict[str, Any]]:
     """Return the heading, the caption and the width of each of `figure_files`."""
-    described = []
-    for name, study in _figures(job).items():
-        of_study = dict(zip(figure_plan.figure_names(study), figure_plan.report_figures(study), strict=True))
-        described.append(of_study[name])
-    return described
+    return [figure_plan.picture(name, study) for name, study in _figures(job).items()]
