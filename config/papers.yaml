@@ -1,5 +1,10 @@
 # The three papers, claim by claim: results/papers/scorecard.html. Downloads HVNet and BNNet's samples.
 # Give config/extended.yaml too, and its long runs join the scorecard. docs/papers.md explains it.
+figures:
+  # As in Sim2HW's Figures 7 and 8. The six variants would hide the model's own line.
+  error_flow_rate: {models: [sim2hw]}
+  error_link_utilisation: {models: [sim2hw]}
+
 scorecard:
   # Only what the scorecard reads of these is made. The other configs find it in the same folders.
   studies:

@@ -168,6 +168,15 @@ def test_a_model_has_one_colour_in_all_figures(predictions, tmp_path):
     assert first == second and len({*first.values(), model_style("other", models)["color"]}) == 3
 
 
+def test_a_variant_gets_no_colour_that_looks_like_one_of_its_studys():
+    variants = ["a", "b", "c"]
+    purple = "#AA4499"
+    assert model_style("c", variants)["color"] == purple
+    beside_pink = [*variants, "scaled-simulation"]
+    colours = {model_style(name, beside_pink)["color"] for name in beside_pink}
+    assert len(colours) == 4 and purple not in colours
+
+
 def test_the_trends_show_the_minimum_and_the_tail_unless_told_otherwise():
     assert usual_targets(SIM2HW_LATENCIES) == ["min_s", "p50_s", "p99_s", "p99_999_s"]
     assert usual_targets(["mean_s", "min_s", "p50_s", "p95_s", "p99_s", "max_s"]) == [

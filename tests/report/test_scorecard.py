@@ -100,7 +100,7 @@ def test_a_status_follows_the_results_and_needs_three_seeds(run):
     assert refuted.status == "not reproduced" and "the opposite holds" in refuted.reason
     undecided = row(0.1, 0.2, seeds=2)
     assert (undecided.status, len(undecided.checks)) == ("not testable here", 3)
-    assert "needs 3 seeds" in undecided.reason
+    assert "needs 3 seeds" in undecided.reason and undecided.reason.endswith("3 of 3.")
 
 
 def test_a_missing_target_or_run_is_the_reason(run):

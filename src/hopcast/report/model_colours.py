@@ -1,7 +1,10 @@
 """A model has one colour in all figures of a study. If it is named after its kind, in all studies too."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
+
+from matplotlib.colors import to_rgb
 
 # From the palettes of Okabe and Ito and of Paul Tol, which stay apart for colour-blind readers. The baselines
 # have broken lines, and the marks tell the models apart in grey print.
@@ -31,12 +34,21 @@ _SPARE = (
     ("#661100", "8"),
     ("#EE3377", "2"),
     ("#225555", "P"),
-    # These come last, since they are close to the colour of routenet-fermi.
     ("#6699CC", "1"),
     ("#88CCEE", "X"),
 )
 # With more models than spare colours, the dashes tell them apart.
 _DASHES = ("-", "--", ":", "-.")
+# Two colours look alike below this distance, with red, green and blue from 0 to 1.
+_LEAST_DISTANCE = 0.27
+
+
+def _spare_beside(models: Sequence[str]) -> list[tuple[str, str]]:
+    """Return the spare colours and marks. Those that look like the colour of one of the models come last."""
+    taken = [to_rgb(_OF_KINDS[name][0]) for name in models if name in _OF_KINDS]
+    return sorted(
+        _SPARE, key=lambda spare: any(math.dist(to_rgb(spare[0]), each) < _LEAST_DISTANCE for each in taken)
+    )
 
 
 def model_style(name: str, models: Sequence[str] = ()) -> dict[str, Any]:
@@ -46,6 +58,6 @@ def model_style(name: str, models: Sequence[str] = ()) -> dict[str, Any]:
         colour, dashes, marker = _OF_KINDS[name]
     else:
         rounds, place = divmod(others.index(name), len(_SPARE))
-        colour, marker = _SPARE[place]
+        colour, marker = _spare_beside(models)[place]
         dashes = _DASHES[rounds % len(_DASHES)]
     return {"color": colour, "linestyle": dashes, "marker": marker}

@@ -7,6 +7,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from hopcast.base.files import StrPath
@@ -94,7 +95,8 @@ def boxes(axes: Axes, samples: Sequence[Any], places: ArrayLike, **options: Any)
 def banded_line(axes: Axes, across: ArrayLike, values: pd.DataFrame, **style: Any) -> None:
     """Draw a line with a band. The columns of `values` are the line, and the band's lower and upper end."""
     middle, low, high = values.to_numpy(np.float64).T
-    axes.plot(across, middle, **style)
+    # The first line is the one that the figure is about, so it lies on top of the others.
+    axes.plot(across, middle, zorder=Line2D.zorder + (0 if axes.collections else 0.1), **style)
     axes.fill_between(across, low, high, color=style["color"], alpha=0.1, linewidth=0)
     if len(axes.collections) > _MOST_BANDS:
         for band in axes.collections[1:]:

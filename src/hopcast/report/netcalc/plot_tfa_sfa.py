@@ -20,7 +20,10 @@ def _beside_diagonal(
     is_above = points_us["up"] > points_us["across"] * (1 + EQUAL_WITHIN)
     limits = (points_us.min().min() / 1.3, points_us.max().max() * 1.3) if len(points_us) else (1, 10)
     axes.loglog(limits, limits, color=GREY, linewidth=0.7)
-    for name, own, colour in ((above, points_us[is_above], ORANGE), (below, points_us[~is_above], BLUE)):
+    if is_above.any():  # a small excess cannot be seen
+        most = (points_us["up"] / points_us["across"]).max()
+        above += f", up to {most:,.{2 if most < 10 else 0}f} times"
+    for name, own, colour in ((below, points_us[~is_above], BLUE), (above, points_us[is_above], ORANGE)):
         label = f"{name}: {len(own):,} of {len(points_us):,} flows"
         axes.scatter(own["across"], own["up"], s=5, color=colour, alpha=0.6, linewidths=0, label=label)
     axes.set(xlim=limits, ylim=limits)
@@ -32,11 +35,11 @@ def draw(canvas: Canvas, settings: BoundsFigure, held_out_bounds: Paths) -> pd.D
     statistic = short_name(bounds["statistic"].iloc[0])
     for axes, panel in zip(canvas.panels(len(settings.panels)), settings.panels, strict=True):
         if panel == "methods":
-            _beside_diagonal(axes, bounds["tfa_s"], bounds["sfa_s"], "SFA above TFA", "at most TFA")
+            _beside_diagonal(axes, bounds["tfa_s"], bounds["sfa_s"], "SFA above TFA", "SFA at most TFA")
             axes.set(xlabel="TFA bound (µs)", ylabel="SFA bound (µs)")
         else:
             lower_s = bounds[["tfa_s", "sfa_s"]].min(axis=1)
-            _beside_diagonal(axes, lower_s, bounds["actual_s"], "above the bound", "within it")
+            _beside_diagonal(axes, lower_s, bounds["actual_s"], "above the bound", "within the bound")
             axes.set(xlabel="The lower of the two bounds (µs)", ylabel=f"Actual {statistic} (µs)")
         axes.set_title("Fitted service curves" if bounds["fitted"].all() else "Fluid model")
         canvas.add_key(axes)

@@ -80,9 +80,10 @@ def _evidence(claim: Claim, runs: Sequence[Run]) -> str:
 
 
 def _status(checks: Sequence[Check], undecided: str) -> tuple[Status, str]:
-    if undecided:
-        return "not testable here", undecided
     failed = [f"{check.what}: {check.fault}." for check in checks if check.fault]
+    if undecided:
+        passed = f"Comparisons that pass in this run: {len(checks) - len(failed)} of {len(checks)}."
+        return "not testable here", f"{undecided} {passed}"
     if failed:
         return "not reproduced", " ".join(failed)
     return "reproduced", "Every comparison passes."

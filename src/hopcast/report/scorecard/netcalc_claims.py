@@ -125,6 +125,8 @@ def _sfa_is_tighter(run: Run) -> Findings:
     bounds = run.parquet("bounds", BOUNDS)
     yield _count_beyond("Flows whose SFA bound is above their TFA bound", bounds["sfa_s"] / bounds["tfa_s"])
     yield "These are the study's bounds under FIFO, before any fit."
+    if run.parquet("held_out_bounds", HELD_OUT_BOUNDS)["fitted"].all():
+        yield "Our figure has the fitted ones, so its count differs."
 
 
 def _other_analyses(run: Run) -> Findings:
