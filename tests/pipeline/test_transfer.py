@@ -9,9 +9,11 @@ from support import ROOT
 
 from hopcast.base.errors import HopcastError
 from hopcast.config.load import load_config
+from hopcast.config.models import MODEL
 from hopcast.config.splits import Split
 from hopcast.config.study import Study
 from hopcast.formats.readers import read_cases
+from hopcast.models.family import family_of
 from hopcast.network.network_tables import write_networks
 from hopcast.pipeline import leak_plan, model_plan, paths
 from hopcast.pipeline.early_checks import check_early
@@ -53,6 +55,28 @@ def test_a_transfer_takes_the_models_and_baselines_as_they_were_trained_and_test
     assert model_plan.held_out_features(job)[0].startswith("results/b/features/main/")
     assert networks_in(split_networks("xyz", {}, job.experiment.split), "test", 0) == list("xyz")
     assert plain(Study(**plain(job.study))) == plain(job.study)
+
+
+def test_a_fine_tuning_may_have_any_size_that_a_search_can_choose_for_its_start():
+    source = {"models": [{"kind": "hopcast", "search": {}}]}
+    assert job_of(tuned("a/e/hopcast", hidden_size=8), source).model.hidden_size == 8
+
+
+@pytest.mark.parametrize(
+    "kind", ["hopcast", "sim2hw", "nc-gnn", "mhnet", "mhnet-plus", "routenet-fermi", "rnn", "gat"]
+)
+def test_a_key_that_a_fine_tuning_cannot_change_does_change_the_weights(kind):
+    def shapes(settings):
+        family = family_of(settings)
+        module = family.build_module(family.inputs(), settings.predicts)
+        return {name: tensor.shape for name, tensor in module.state_dict().items()}
+
+    settings = MODEL.validate_python({"kind": kind})
+    others = {"correction": "scale", "operator": "gatv2" if kind == "sim2hw" else "gat", "input_layer": False}
+    assert "hidden_size" in settings.shape_keys
+    for key in settings.shape_keys:
+        other = others[key] if key in others else settings.value_of(key) + 1
+        assert shapes(settings.with_values({key: other})) != shapes(settings), key
 
 
 def test_a_transfer_can_name_its_models_and_gets_the_equipment_that_they_take():
@@ -119,6 +143,8 @@ def test_a_start_file_that_the_workflow_makes_is_an_input_and_is_not_hashed(tmp_
             "calibrated simulation is False there",
         ),
         (tuned("a/e/sim2hw"), {}, "a/e/sim2hw of kind sim2hw"),
+        (tuned("a/e/hopcast", hidden_size=8), {}, "hidden_size 8, and cannot start from a/e/hopcast with 48"),
+        (tuned("hvnet", search={}), {}, "give a search.space without hidden_size"),
         (tuned("b/t/hopcast"), {}, "b is no earlier study"),
         ({"split": {"test_share": 1}}, {}, "test_share must be below 1"),
         (

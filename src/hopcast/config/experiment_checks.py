@@ -29,6 +29,7 @@ def check_experiment(
     for model in experiment.models:
         model.check_targets(experiment.targets)
         _check_inputs(model, experiment, dataset, simulations)
+        _check_search(model)
         if model.start_model and not model.start_model.study:
             _check_start(
                 model, earlier_training(earlier, model.start_model.experiment), model.start_model.model
@@ -113,10 +114,19 @@ def earlier_training(earlier: Sequence[Experiment], name: str) -> Experiment:
     raise ValueError(f"{name!r} is no earlier experiment that trains its own models{hint}")
 
 
+def _check_search(model: ModelSettings) -> None:
+    searched = model.tuning.space if model.tuning else {}
+    if fixed := [key for key in searched if key.partition(".")[0] in model.fixed_by_start]:
+        raise ValueError(
+            f"all trials of {model.name} start from one model, so give a search.space without {some(fixed)}"
+        )
+
+
 def _check_start(model: ModelSettings, experiment: Experiment, start: str) -> None:
     kinds = {each.name: each.kind for each in experiment.models}
     if experiment.split.folds or kinds.get(start) != model.kind:
         raise ValueError(f"start_from: {experiment.name} has folds, or no {model.kind} named {start}")
+    model.check_start(experiment.model(start), f"{experiment.name}/{start}")
 
 
 def _check_trained_in(experiment: Experiment, training: Experiment) -> None:

@@ -181,8 +181,7 @@ def _check_transfers(study: Study, experiment: Experiment, earlier: Sequence[Stu
         other, training = _source(earlier, source)
         start = _model(training, source.model)
         name = f"{other.name}/{training.name}/{start.name}"
-        if start.kind != model.kind:
-            raise ValueError(f"{model.name} is of kind {model.kind}, and {name} of kind {start.kind}")
+        model.check_start(start, name)
         theirs = _recipe(other, training, start)
         _check_recipe(name, theirs, _recipe(study, experiment, model), experiment.simulation_of(model))
         _check_parts(study, experiment, other, training)

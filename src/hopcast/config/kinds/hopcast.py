@@ -4,7 +4,6 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from hopcast.base.errors import some
 from hopcast.config.kinds.shared import NeuralSettings, Schedule
 from hopcast.config.section import Settings, Unique
 
@@ -19,8 +18,6 @@ InputGroup = Literal[
     "simulation",
     "bounds",
 ]
-# A search's trials share one pretrained model, which fixes these.
-_FIXED_BY_PRETRAINING = ("pretrain", "correction", "hidden_size", "rounds", "without_inputs")
 
 
 class Pretraining(Settings):
@@ -42,6 +39,7 @@ class Hopcast(NeuralSettings):
     has_intervals = True
     is_ensemble = True
     can_be_exported = True
+    shape_keys = ("correction", "hidden_size", "rounds")
     kind: Literal["hopcast"]
     epochs: int = Field(60, ge=1)
     """Passes over the training networks. The last is kept, so no held-out network helps to choose it."""
@@ -69,17 +67,13 @@ class Hopcast(NeuralSettings):
 
     @model_validator(mode="after")
     def _starts_from_its_pretraining(self) -> Self:
-        if not self.pretrain:
-            return self
-        if self.start_from:
+        if self.pretrain and self.start_from:
             raise ValueError("give pretrain or start_from, not both: each sets the first weights")
-        searched = self.tuning.space if self.tuning else {}
-        if fixed := [key for key in searched if key.partition(".")[0] in _FIXED_BY_PRETRAINING]:
-            raise ValueError(
-                f"all trials start from one pretrained model, so give a search.space without {some(fixed)}. "
-                "A sweep can vary that"
-            )
         return self
+
+    @property
+    def fixed_by_start(self) -> tuple[str, ...]:
+        return ("pretrain", "without_inputs", *self.shape_keys) if self.pretrain else super().fixed_by_start
 
     @property
     def is_pretrained(self) -> bool:

@@ -11,6 +11,7 @@ from hopcast.config.service_curves import FittedBounds
 class NcGnn(ScaledTargets):
     """The network-calculus GNN. The defaults are the paper's Table 3; it does not state its scaling."""
 
+    shape_keys = ("operator", "hidden_size", "steps")
     kind: Literal["nc-gnn"]
     epochs: int = Field(300, ge=1)
     batch_size: int = Field(8, ge=1)

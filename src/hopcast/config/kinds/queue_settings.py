@@ -13,6 +13,7 @@ class QueueModel(NeuralSettings):
     predicts = MHNET_TARGETS
     detail: ClassVar[Detail | None] = "description"
     knows_queues = True
+    shape_keys = ("hidden_size", "readout_size")
     epochs: int = Field(100, ge=1)
     networks_per_epoch: int | None = Field(2000, ge=1)
     batch_size: int = Field(2, ge=1)

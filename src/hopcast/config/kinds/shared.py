@@ -59,6 +59,8 @@ class ModelSettings(Settings):
     can_be_exported: ClassVar[bool] = False
     fits_equipment: ClassVar[bool] = False
     """Whether it calibrates the simulator, which other models can then take as their simulation."""
+    shape_keys: ClassVar[tuple[str, ...]] = ()
+    """Settings that fix the shapes of its weights. A fine-tuning cannot change them."""
 
     kind: str
     name: ModelName
@@ -112,6 +114,11 @@ class ModelSettings(Settings):
         return None
 
     @property
+    def fixed_by_start(self) -> tuple[str, ...]:
+        """The settings that the model it starts from has fixed."""
+        return ()
+
+    @property
     def plugin_file(self) -> Path | None:
         """The user's code that it runs."""
         return None
@@ -131,6 +138,16 @@ class ModelSettings(Settings):
             raise ValueError(f"{self.name} has the target {some(foreign)}, and the experiment does not")
         if not self.targets_among(targets):
             raise ValueError(f"{self.name} predicts none of the targets")
+
+    def check_start(self, start: "ModelSettings", name: str) -> None:
+        """Raise a ValueError if it cannot be fine-tuned from `start`, which the config calls `name`."""
+        if start.kind != self.kind:
+            raise ValueError(f"{self.name} is of kind {self.kind}, and {name} of kind {start.kind}")
+        searched = start.tuning.space if start.tuning else {}
+        for key in self.shape_keys:
+            ours, theirs = self.value_of(key), start.value_of(key)
+            if key not in searched and ours != theirs:
+                raise ValueError(f"{self.name} has {key} {ours}, and cannot start from {name} with {theirs}")
 
     def on_measured_labels(self) -> Self:
         """With the defaults that suit real equipment."""
@@ -201,6 +218,10 @@ class NeuralSettings(ModelSettings):
         if self.tuning and (stray := [key for key in self.tuning.space if not self.is_searchable(key)]):
             raise ValueError(f"search.space cannot have {some(stray)}")
         return self
+
+    @property
+    def fixed_by_start(self) -> tuple[str, ...]:
+        return self.shape_keys if self.start_from else ()
 
     def is_searchable(self, key: str) -> bool:
         return key in type(self).model_fields and key not in _NEVER_SEARCHED

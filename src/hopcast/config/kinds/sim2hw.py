@@ -24,6 +24,7 @@ class Sim2hw(ScaledTargets):
     """Sim2HW. The defaults are the paper's."""
 
     default_space = SIM2HW_SPACE
+    shape_keys = ("operator", "hidden_size", "layers", "input_layer")
     kind: Literal["sim2hw"]
     operator: Literal["sage", "gatv2", "ggnn"] = "sage"
     """The graph layer."""
