@@ -36,6 +36,7 @@ from hopcast.network.traffic import Recording, Trace
 from hopcast.predict.simulation.episodes import Episodes
 from hopcast.simulate.builtin import simulate_hops, simulate_network
 from hopcast.trained.predictor import Predictor
+from hopcast.training.checkpoint import Checkpoint
 from hopcast.training.fit import fit
 from hopcast.training.fold import Fold
 from hopcast.training.job import TrainingJob
@@ -256,6 +257,15 @@ def first_fold(features, split):
 
 def fitted(features, split, settings, targets, seed=0, **options):
     return fit(first_fold(features, split), TrainingJob(settings, targets, seed, **options))
+
+
+class KilledAfter(Checkpoint):
+    """A checkpoint that ends its training after the second epoch."""
+
+    def offer(self, state):
+        super().offer(state)
+        if state["epoch"] == 2:
+            raise KeyboardInterrupt
 
 
 def held_out(model, features, split):

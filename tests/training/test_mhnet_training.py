@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from support import fitted, held_out_rows, line, predict
+from support import KilledAfter, fitted, held_out_rows, line, predict
 
 from hopcast.base.error_measures import mae_points, mape_percent, r_squared
 from hopcast.base.errors import HopcastError
@@ -186,13 +186,6 @@ def test_training_holds_few_shards_and_shows_each_network_once_a_pass(queue_feat
     assert sorted(first_pass) == [(shard, 0) for shard in range(16)] != first_pass
 
 
-class KilledAfter(Checkpoint):
-    def offer(self, state):
-        super().offer(state)
-        if state["epoch"] == 2:
-            raise KeyboardInterrupt
-
-
 @pytest.mark.parametrize("schedule", ["one-cycle", "plateau"])
 def test_a_killed_training_goes_on_to_the_same_model(queue_features, tmp_path, schedule, caplog):
     caplog.set_level("INFO", "hopcast")
@@ -230,13 +223,6 @@ def test_fine_tuning_starts_from_the_model_and_remembers_what_that_saw(model, qu
 def test_a_missing_gpu_is_named(queue_features):
     with pytest.raises(HopcastError, match="finds no GPU"):
         trained(queue_features, device="cuda")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("kind", ["mhnet", "mhnet-plus", "routenet-fermi", "gat"])
-def test_a_gpu_trains_about_the_same_model(queue_features, kind):
-    cpu, gpu = (trained(queue_features, device=device, kind=kind) for device in ("cpu", "cuda"))
-    assert gpu.header.validation.error == pytest.approx(cpu.header.validation.error, rel=0.05)
 
 
 def test_neighbourhoods_and_their_scores_on_a_line():

@@ -131,6 +131,7 @@ class _Progress:
             "best": self.best.model_dump(),
             "weights": self.best_weights,
             "random": torch.get_rng_state(),
+            "gpu_random": torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else [],
         }
 
     def resume(self, state: dict[str, Any]) -> None:
@@ -142,6 +143,7 @@ class _Progress:
         self.best = Validation(**state["best"])
         self.best_weights = state["weights"]
         torch.set_rng_state(state["random"])
+        torch.cuda.set_rng_state_all(state["gpu_random"])
         log.info("going on after epoch %d", self.epoch)
 
 
