@@ -58,10 +58,10 @@ version: 1
 name: every-key
 model: simulation
 defaults: {link: {rate: 1 Gbit/s}, flow: {packet_size: 1000 B, rate: 1 Mbit/s}}
-nodes: [{name: a, delay: 1 us, equipment: router}]
+nodes: [{name: a, delay: 1 us, equipment: router, shared_buffer: 1 MB, buffer_alpha: 2}]
 links:
   - {nodes: [a, b], delay: 1 ms, framing: ip, loss: 0.1%, buffer: 64 packets, metric: 2, groups: [duct, east],
-     vlan_tags: 1}
+     vlan_tags: 1, ecn: {min: 5 packets, max: 9 packets, probability: 10%}}
   - {nodes: [b, d], scheduler: drr, weights: [3, 1], quantum: 3 kB, buffer: [10 kB, 1 ms]}
   - {nodes: [a, c], scheduler: sp, idle_slopes: {1: 100 Mbit/s}}
   - {nodes: [c, d], scheduler: fq-codel, metric: 2}
@@ -78,6 +78,11 @@ flows:
   - {name: modulated, path: [a, b], traffic: {model: modulated, correlation: 0.5, sigma: 1}}
   - {name: trace, path: [a, b], traffic: {model: trace, file: camera.csv}}
   - {name: tcp, path: [a, b], traffic: {model: tcp, congestion_control: reno}, slo: {goodput: 1 Mbit/s}}
+  - {name: listed, path: [a, b], traffic: {model: transfers, file: camera.csv, min_rto: 1 ms}}
+  - {name: drawn, senders: [a, b], to: d, traffic: {model: transfers, sizes: [1 kB, 1 MB], max_window: 1 MB},
+     slo: {slowdown: {p99: 3, up_to: 1 kB}}}
+  - {name: incast, senders: [a, c], receivers: b, period: 1 s, offset: 1 ms,
+     traffic: {model: transfers, sizes: 1 kB, congestion_control: dctcp, initial_window: 3 kB}}
 """
 # Equipment and the division of a split flow set these on the way to the engine. No input states them.
 NEVER_STORED = {"forwarding", "processing", "whole"}

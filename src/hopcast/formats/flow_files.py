@@ -46,12 +46,14 @@ def start_of(path: Path) -> str:
         return file.read(4096).decode("utf-8-sig", errors="ignore").replace("\0", "")
 
 
-def read_flow_file(path: Path, nodes: Set[str], supplied: Supplied) -> FlowEntries:
-    """`nodes` has every name that a node answers to."""
+def read_flow_file(
+    path: Path, nodes: Set[str], supplied: Supplied, groups: Set[str] = frozenset()
+) -> FlowEntries:
+    """`nodes` has every name that a node answers to. A matrix may name `groups` of nodes too."""
 
     def of_matrix(demands: list[Demand], *notes: str) -> FlowEntries:
         undirected, on_direction = are_undirected(path, demands, supplied.undirected)
-        return as_flows(path, demands, [*notes, *on_direction], undirected)
+        return as_flows(path, demands, [*notes, *on_direction], undirected, groups)
 
     check_size(path)
     start = start_of(path)
@@ -62,7 +64,7 @@ def read_flow_file(path: Path, nodes: Set[str], supplied: Supplied) -> FlowEntri
     try:
         find_header(path, ("name", "flow"))
     except HopcastError as error:
-        if (demands := traffic_matrix.read_demands(path, nodes, supplied.rate_unit)) is None:
+        if (demands := traffic_matrix.read_demands(path, nodes | groups, supplied.rate_unit)) is None:
             raise HopcastError(f"{error}, and is no traffic matrix with the nodes on both axes") from None
         return of_matrix(demands, f"{path.name} is read with the sources in its rows.")
     check_no_direction(path, supplied)

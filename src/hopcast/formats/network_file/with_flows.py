@@ -5,11 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from hopcast.base.files import expanded
 from hopcast.formats.flow_files import Supplied, read_flow_file, with_demand_size
 from hopcast.formats.network_file.document import Document
+from hopcast.formats.network_file.fabric import layout_of
+from hopcast.formats.network_file.schema import FabricEntry
 from hopcast.formats.network_file.transfer_sizes import cdf_name
 from hopcast.formats.planner_files.demands import FlowEntries
+from hopcast.network.traffic import Transfers
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,23 @@ def _inside(section: Any, key: str, kind: type) -> Any:
     return value if isinstance(value, kind) else None
 
 
+def _names(content: dict[str, Any]) -> tuple[set[str], set[str]]:
+    """Return those of the file's nodes, and those of its groups of nodes."""
+    layout = layout_of(FabricEntry.model_validate(content["fabric"]) if "fabric" in content else None)
+    ends = (_inside(link, "nodes", list) or [] for link in _inside(content, "links", list) or [])
+    nodes = {node.strip() for own_ends in ends for node in own_ends if isinstance(node, str)}
+    return nodes | set(layout.roles), {*layout.groups, *(_inside(content, "groups", dict) or ())}
+
+
+def _as_transfers(demand: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "name": demand["name"],
+        "senders": demand["from"],
+        "receivers": demand["to"],
+        "rate": demand["rate"],
+    }
+
+
 def with_options(document: Document, flows: Path | None, supplied: Supplied) -> tuple[Document, list[str]]:
     """The file's own defaults win. The list has notes."""
     content = document.content
@@ -45,9 +67,15 @@ def with_options(document: Document, flows: Path | None, supplied: Supplied) -> 
     if not flows:
         whole = content | {"defaults": defaults | {"flow": of_flows}}
         return replace(document, content=whole, supplied_defaults=frozenset(of_flows) - stated), []
-    ends = (_inside(link, "nodes", list) or [] for link in _inside(content, "links", list) or [])
-    nodes = {node.strip() for own_ends in ends for node in own_ends if isinstance(node, str)}
-    added = read_flow_file(flows, nodes, supplied)
+    try:
+        nodes, groups = _names(content)
+    except ValidationError:  # the file's own check reports it
+        return document, []
+    added = read_flow_file(flows, nodes, supplied, groups)
+    model = (_inside(of_flows, "traffic", dict) or {}).get("model")
+    names_groups = any(entry.get(end) in groups for entry in added.entries for end in ("from", "to"))
+    if added.are_demands and (names_groups or str(model).strip().lower() == Transfers.kind):
+        added = replace(added, entries=list(map(_as_transfers, added.entries)), are_demands=False)
     for traffic in (entry.get("traffic", {}) for entry in added.entries):
         for key, name in {"file": traffic.get("file"), "sizes": cdf_name(traffic.get("sizes"))}.items():
             if name:

@@ -1,5 +1,6 @@
 """A planner's demands, as the flows of a network file."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -76,17 +77,28 @@ def are_undirected(path: Path, demands: list[Demand], said: bool | None) -> tupl
     ]
 
 
-def as_flows(path: Path, demands: list[Demand], notes: list[str], undirected: bool = False) -> FlowEntries:
-    """Each is split among its equal paths. Those without traffic are no flows."""
+def as_flows(
+    path: Path,
+    demands: list[Demand],
+    notes: list[str],
+    undirected: bool = False,
+    groups: Set[str] = frozenset(),
+) -> FlowEntries:
+    """Each is split among its equal paths. Those without traffic are no flows.
+
+    A demand inside one of the `groups` of nodes does cross links, and goes both ways already.
+    """
     sending = [demand for demand in demands if not _is_zero(demand.rate)]
-    local = [demand.name for demand in sending if demand.source == demand.target]
+    inner = [demand for demand in sending if demand.source == demand.target]
+    local = [demand.name for demand in inner if demand.source not in groups]
     if local:
         notes = [*notes, f"These demands stay inside one node, and cross no link: {some(local)}."]
     crossing = [demand for demand in sending if demand.source != demand.target]
-    if not crossing:
-        raise HopcastError(f"{path} has no demand between two nodes")
     if undirected:
         crossing = [each for demand in crossing for each in (demand, demand.back)]
+    crossing += [demand for demand in inner if demand.source in groups]
+    if not crossing:
+        raise HopcastError(f"{path} has no demand between two nodes")
     entries = [
         {"name": each.name, "from": each.source, "to": each.target, "rate": each.rate, "split": True}
         for each in crossing

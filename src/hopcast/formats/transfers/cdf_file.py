@@ -32,6 +32,7 @@ _STARTS_WITH_NUMBER = re.compile(r"[\"']?[-+]?\.?\d")
 _UNIT_IN_HEADER = re.compile(
     r"(?<![a-z\d])(?<!\d )([kmg]i?b|[kmg]?bytes|b|bits|packets|pkts|segments)(?![a-z])", re.I
 )
+_TIME_FIRST = re.compile(r"[\"']?(flow[,;])?(time|start)", re.I)
 _SHARE_FIRST = re.compile(
     r"\W*(cdf|cum|prob|percent|quantile|share|fraction)[^,;\s]*[,;\s]+\W*(flow|size|byte)", re.I
 )
@@ -99,6 +100,10 @@ def _distribution(lines: _Lines, stated_unit: str | None, segment_bits: float | 
     rows = dict(lines.rows)
     if not any(len(cells) > 1 for cells in rows.values()):
         raise ValueError("a CDF file has lines of a size and its cumulative share, such as 10000 15")
+    if any(map(_TIME_FIRST.match, lines.header[-1:])):
+        raise ValueError(
+            "it has times, so it is a list of transfers: name it under file, and not under sizes"
+        )
     first_line = rows.pop(min(rows)) if len(rows[min(rows)]) == 1 else None
     unit = stated_unit or _unit_in(lines.header)
     bits_per_unit = unit_bits(unit or "B", segment_bits)
