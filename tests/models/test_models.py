@@ -7,6 +7,7 @@ from hopcast.config.models import MODEL
 from hopcast.features.feature_tables import Features
 from hopcast.features.shards import Shards
 from hopcast.models.family import family_of
+from hopcast.models.scaling import Scaling
 from hopcast.tables.statistics import LATENCIES, SIM2HW_LATENCIES
 
 PAPER, hop_count, scaled_simulation = (
@@ -63,3 +64,9 @@ def test_scaled_simulation_fits_one_factor_per_target():
     assert scaled_simulation.predict(weights, with_flows(flows), ["mean_s", "min_s"])[2] == pytest.approx(
         [40, 3]
     )
+
+
+def test_rounding_errors_are_not_scaled_up():
+    values = np.array([[0.6, 0.6], [0.6, 0.6], [0.6 + 1e-15, 0.6 + 1e-15], [0.6 + 1e-15, 0.6], [0.2, 0.6]])
+    scaled = Scaling.fit(values, [1.0, 1.0], "log-robust").apply(values)
+    assert np.allclose(scaled, [[0, 0], [0, 0], [0, 0], [0, 0], [-1, 0]])

@@ -125,7 +125,7 @@ for kind, dataset in DATASET_KINDS.items():
         threads: 1
         resources:
             mem_mb=growing(3000),
-            runtime=growing(60),
+            runtime=growing(data_plan.shard_minutes),
         params:
             shard=planned(data_plan.shard_settings),
             own_data=planned(data_plan.own_data_hash),

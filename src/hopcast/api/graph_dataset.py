@@ -40,8 +40,9 @@ class StudyGraphs(Dataset):  # type: ignore[misc]
         if not training.shards:
             raise HopcastError(f"experiment {settings['name']} trains nothing: take {settings['trained_in']}")
         labelled = training.flows()[settings["targets"]].notna().any()
-        self._family = ModulePlugin(Plugin(kind="plugin", name="graphs", file="none"))
         self.targets: list[str] = list(labelled.index[labelled])
+        plugin = {"kind": "plugin", "file": "none", "targets": self.targets}
+        self._family = ModulePlugin(Plugin.model_validate(plugin))
         inputs = self._family.inputs()
         self.inputs = [each.name for each in inputs]
         self._scalings = GraphReader(self._family, inputs, self.targets, self.targets).fit_scalings(

@@ -21,7 +21,7 @@ class _AllFigures(Look):
     def check(self, studies: Sequence[Study]) -> None:
         """Raise a ValueError if a figure names a target or a network that a study with that figure lacks."""
         for study in studies:
-            experiments = {"featured": study.featured_experiment} if study.features_latencies else {}
+            experiments = {"featured": study.featured_experiment} if study.features_durations else {}
             if study.bounds_comparison:
                 experiments["bounds comparison"] = study.experiment(study.bounds_comparison.experiment)
             for name, figure in FIGURES.items():

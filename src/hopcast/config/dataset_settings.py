@@ -30,6 +30,8 @@ class DatasetSettings(Settings):
     has_parts: ClassVar[bool] = False
     """Whether a split names the parts to train and to test on."""
     is_measured: ClassVar[bool] = True
+    has_transfers: ClassVar[bool] = False
+    """Whether its flows are of transfers, and its targets their completion times and slowdowns."""
     has_distributions: ClassVar[bool] = True
     """Whether it has the latency of all packets of some network."""
     has_repeats: ClassVar[bool] = False
@@ -81,6 +83,10 @@ class DatasetSettings(Settings):
     def is_generated(self, shard: ShardName) -> bool:
         """Whether hopcast makes the shard up."""
         return False
+
+    def minutes(self, shard: ShardName) -> int:
+        """The time that a cluster is asked for, to read or generate the shard."""
+        return 60
 
     def described(self, parts: Sequence[str]) -> str:
         """Some of its parts, for the report."""

@@ -14,6 +14,7 @@ DATASET_KINDS: dict[str, type[DatasetSettings]] = {
     "own": class_named("datasets.own.OwnDataset"),
     "gnnet-2023": class_named("datasets.routers.RoutersDataset"),
     "bnnet": class_named("datasets.bnnet.BnnetDataset"),
+    "fabrics": class_named("datasets.fabrics.FabricsDataset"),
 }
 
 if TYPE_CHECKING:

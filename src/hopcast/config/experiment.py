@@ -90,6 +90,8 @@ class Experiment(Settings):
         if self.is_transfer:
             return self
         models = [model.on_measured_labels() if dataset.is_measured else model for model in self.models]
+        if dataset.has_transfers:
+            models = [model.on_transfers(self.targets) for model in models]
         calibrated = ["calibrated-simulation"] if dataset.is_measured and self.calibrate else []
         for kind in [*dataset.baselines, *calibrated]:
             baseline = MODEL.validate_python(kind)

@@ -20,6 +20,8 @@ def check_experiment(
 ) -> None:
     """Raise a ValueError that says what does not fit. `earlier` are the experiments before it."""
     _check_split(experiment, dataset)
+    if dataset.has_transfers:
+        _check_for_transfers(experiment)
     if stray := [target for target in experiment.targets if target not in dataset.targets]:
         raise ValueError(f"the labels of this {dataset.kind} data set lack the target {some(stray)}")
     if experiment.probes and not set(experiment.targets) <= set(LATENCIES):
@@ -36,6 +38,17 @@ def check_experiment(
             )
     if experiment.trained_in:
         _check_trained_in(experiment, earlier_training(earlier, experiment.trained_in))
+
+
+def _check_for_transfers(experiment: Experiment) -> None:
+    for model in experiment.models:
+        if not model.takes_transfers:
+            raise ValueError(
+                f"{model.name} cannot represent transfers, ecn, dctcp or shared buffers. "
+                "Use a model of kind plugin or predictions"
+            )
+    if experiment.probes:
+        raise ValueError("probes correct latencies only, so a data set of transfers takes none")
 
 
 def _check_split(experiment: Experiment, dataset: DatasetSettings) -> None:

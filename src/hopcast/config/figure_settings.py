@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from hopcast.base.errors import some
-from hopcast.config.section import Latencies, Settings, Unique
+from hopcast.config.section import Durations, Settings, Unique
 
 WIDTHS_IN = {"column": 3.3, "page": 7.0}
 _SOME = Field(min_length=1)
@@ -83,7 +83,7 @@ class ScoresFigure(ExperimentsFigure):
 class TargetsFigure(ModelsFigure):
     """A figure of several models and targets."""
 
-    targets: Latencies | None = None
+    targets: Durations | None = None
     """The targets to show. All, unless given."""
 
     def check(self, targets: Sequence[str], networks: Sequence[str] | None) -> None:
@@ -124,7 +124,7 @@ class _BesideThePaper(TargetsFigure):
 class ErrorCdfFigure(_BesideThePaper):
     """The distribution of the relative error."""
 
-    targets: Latencies | None = None
+    targets: Durations | None = None
     """The targets with a curve of their own. All, unless given."""
     panels: Annotated[Unique[Literal["targets", "models"]], _SOME] = Field(default=["targets", "models"])
     """The first model by target, and all targets by model."""
@@ -135,7 +135,7 @@ class ErrorCdfFigure(_BesideThePaper):
 class ErrorTrendFigure(_BesideThePaper):
     """The relative error against a property of the flows."""
 
-    targets: Latencies | None = None
+    targets: Durations | None = None
     """Each gets a panel. Unless given, they are the minimum, the median, p99 and the highest quantile."""
     bins: int = Field(6, ge=1)
     """Groups of about equally many flows; fewer where many flows have the same value."""

@@ -35,6 +35,7 @@ MODEL_KINDS = {
     "rnn": Kind("rnn.Rnn", "queue.rnn.RnnModel"),
     "gat": Kind("gat.Gat", "queue.gat.GatModel"),
     "queueing": Kind("queueing.Queueing", "baselines.queueing.QueueingModel"),
+    "spare-share": Kind("spare_share.SpareShare", "baselines.spare_share.SpareShareModel"),
     "simulation": Kind("simulation.PlainSimulation", "baselines.simulation.SimulationModel"),
     "plugin": Kind("plugin.Plugin", "outside.plugin.plugin_model"),
     "predictions": Kind("prediction_file.PredictionFile", "outside.prediction_file.PredictionFileModel"),

@@ -16,6 +16,8 @@ Detail = Literal["description", "flows", "queues"]
 
 class Recipe(Settings):
     detail: Detail = "description"
+    has_transfers: bool = False
+    """Whether the flows are of transfers. They have tables of their own, no path and no bounds."""
     simulation: Simulation | None = None
     node_latency_s: float = 0.0
     """Of the bounds."""

@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 
 from hopcast.config.root import Config
 from hopcast.config.section import Settings
-from hopcast.tables.statistics import LATENCIES, SIM2HW_LATENCIES, TARGETS
+from hopcast.tables.statistics import ANY_TARGETS, DURATIONS, LATENCIES, SIM2HW_LATENCIES
 
 MARKER = "<!-- `make reference` writes the rest from src/hopcast/config/. -->"
 _WORDS = {str: "text", int: "integer", float: "number", bool: "true or false"}
@@ -40,7 +40,7 @@ def _type(annotation: Any) -> str:
     if origin is Literal:
         return (
             "statistic"
-            if arguments in (LATENCIES, TARGETS)
+            if arguments in (LATENCIES, DURATIONS, ANY_TARGETS)
             else ", ".join(f"`{value}`" for value in arguments)
         )
     if origin in (Union, types.UnionType):

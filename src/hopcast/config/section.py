@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from hopcast.base.errors import some
-from hopcast.tables.statistics import Latency, Target
+from hopcast.tables.statistics import Duration, Target
 
 T = TypeVar("T", bound=Hashable)
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
@@ -42,7 +42,7 @@ Unique = Annotated[list[T], AfterValidator(_unique)]
 # Names become folders under results/.
 Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
-Latencies = Annotated[Unique[Latency], Field(min_length=1)]
+Durations = Annotated[Unique[Duration], Field(min_length=1)]
 Targets = Annotated[Unique[Target], Field(min_length=1)]
 BUILTIN_BY_DEFAULT = BeforeValidator(
     lambda given: {"engine": "builtin", **given} if isinstance(given, dict) else given

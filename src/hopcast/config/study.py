@@ -15,7 +15,7 @@ from hopcast.config.models import Model
 from hopcast.config.recipe import Detail, Recipe
 from hopcast.config.section import Name, Settings, Unique, check_unique
 from hopcast.config.simulate import BuiltinSimulation, Simulation
-from hopcast.tables.statistics import LATENCIES
+from hopcast.tables.statistics import DURATIONS
 
 
 class Featured(Settings):
@@ -130,13 +130,15 @@ class Study(Settings):
 
     def recipe(self, detail: Detail | None, simulation: str) -> Recipe:
         """How its features of that detail are built, with the simulation of that name."""
+        has_transfers = self.dataset.has_transfers
         if detail == "description":
-            return Recipe()
+            return Recipe(has_transfers=has_transfers)
         detail = detail or self.dataset.usual_detail
         return Recipe(
             detail=detail,
+            has_transfers=has_transfers,
             simulation=self.simulations[simulation],
-            node_latency_s=self.bound.node_latency_s if detail == "flows" else 0.0,
+            node_latency_s=self.bound.node_latency_s if detail == "flows" and not has_transfers else 0.0,
             keeps_networks=not self.dataset.has_parts,
         )
 
@@ -150,12 +152,11 @@ class Study(Settings):
         return experiment.model(self.featured.model or experiment.models[0].name)
 
     @property
-    def features_latencies(self) -> bool:
-        """Whether the featured model is one of latencies alone, which is what the figures of Sim2HW show."""
+    def features_durations(self) -> bool:
+        """Whether the featured model is one of durations alone, which is what the figures of Sim2HW show."""
         model = self.featured_model
-        return not model.knows_queues and set(model.targets_among(self.featured_experiment.targets)) <= set(
-            LATENCIES
-        )
+        targets = model.targets_among(self.featured_experiment.targets)
+        return not model.knows_queues and set(targets) <= set(DURATIONS)
 
     @property
     def fitted_models(self) -> list[tuple[Experiment, Model]]:
@@ -204,6 +205,12 @@ class Study(Settings):
                 raise ValueError("engine 'published' has statistics for the hvnet data set only")
             if simulation.engine == "omnet" and self.dataset.has_parts:
                 raise ValueError("a data set in parts needs the built-in simulator")
+            if (
+                self.dataset.has_transfers
+                and isinstance(simulation, BuiltinSimulation)
+                and simulation.start_s
+            ):
+                raise ValueError("a simulation of transfers starts at 0, so it takes no start_s")
         for number, experiment in enumerate(self.experiments):
             try:
                 check_experiment(experiment, self.experiments[:number], self.dataset, self.simulations)
@@ -226,6 +233,8 @@ class Study(Settings):
             raise ValueError(
                 f"exports.{name}: {export.experiment} trains no such hopcast or MHNet model, or plugin"
             )
+        if self.dataset.has_transfers:
+            raise ValueError(f"exports.{name}: hopcast predict takes no learnt model of transfers")
         simulation = self.experiment(export.experiment).simulation_of(model)
         if model.detail != "description" and self.simulations[simulation].engine != "builtin":
             raise ValueError(f"exports.{name}: hopcast predict can only repeat a built-in simulation")

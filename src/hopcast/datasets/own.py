@@ -1,5 +1,6 @@
 """A user's folder of networks and measurements."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 MOST_FOLDS = 5
 LEAST_NETWORKS = 3
+_NAMES_FILES = re.compile(rb"trace|transfers", re.IGNORECASE)
 
 
 class OwnDataset(DatasetSettings):
@@ -70,10 +72,10 @@ class OwnDataset(DatasetSettings):
 
     @cached_property
     def _traces(self) -> list[Path]:
-        """Every job reads the config, so only the files that can name a trace are parsed."""
+        """Every job reads the config, so only the files that can name a trace or transfers are parsed."""
         from hopcast.formats.network_file.document import read_document, trace_paths
 
-        networks = [file for file, *_ in self.files.values() if b"trace" in file.read_bytes().lower()]
+        networks = [file for file, *_ in self.files.values() if _NAMES_FILES.search(file.read_bytes())]
         return [trace for file in networks for trace in trace_paths(read_document(file)) if trace.is_file()]
 
     def read(self, shard: ShardName, inputs: Sequence[str]) -> "ShardData":

@@ -21,7 +21,7 @@ from hopcast.base.errors import HopcastError
 from hopcast.base.files import StrPath
 from hopcast.evaluation.bootstrap import Bootstrap, Estimate
 from hopcast.evaluation.curves import SIZE, each_point
-from hopcast.tables.statistics import LATENCIES
+from hopcast.tables.statistics import DURATIONS
 
 ALL_TARGETS = "all"
 # What an interval says of the training's own variance.
@@ -31,7 +31,7 @@ NOT_TRAINED = "not trained"
 
 
 def evaluate(predictions: pd.DataFrame, baselines: Sequence[str]) -> pd.DataFrame:
-    """One experiment's scores: a row per model and target, and one for `all` if all are latencies.
+    """One experiment's scores: a row per model and target, and one for `all` if all are durations.
 
     Each figure is a mean over seeds. The loss has an MAE for a MAPE. Each point of a learning curve has rows
     of its own, and its models meet the baselines of that point.
@@ -131,7 +131,7 @@ def _by_target(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, list[str
     targets_of = {
         str(name): frozenset(rows.unique()) for name, rows in runs.groupby("model", sort=False)["target"]
     }
-    for targets in dict.fromkeys(targets_of.values()) if runs["target"].isin(LATENCIES).all() else ():
+    for targets in dict.fromkeys(targets_of.values()) if runs["target"].isin(DURATIONS).all() else ():
         yield (
             ALL_TARGETS,
             runs[runs["target"].isin(targets)],

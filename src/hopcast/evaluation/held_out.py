@@ -58,8 +58,8 @@ def prediction_rows(predictor: Predictor, test: Features, probes: Sequence[int] 
     is_probe = np.isin(np.arange(len(flows)), probes)[:, None]
     answer = predictor.answer(test, np.where(is_probe, actual, np.nan))
     predicted = answer.predicted
-    latencies = [target in LATENCIES for target in header.targets]
-    predicted[:, latencies] = np.fmin(predicted[:, latencies], flows[["clip_s"]].to_numpy(np.float64))
+    if any(latencies := [target in LATENCIES for target in header.targets]):
+        predicted[:, latencies] = np.fmin(predicted[:, latencies], flows[["clip_s"]].to_numpy(np.float64))
     unlabelled = ~flows["network"].isin(flows["network"].to_numpy()[~np.isnan(actual).all(axis=1)]).to_numpy()
     rows = pd.DataFrame(
         {

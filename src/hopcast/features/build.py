@@ -24,6 +24,10 @@ def build(
     A study passes the simulated `statistics` and the `bounds` that its own jobs made, perhaps with outside
     programs. Without those, the built-in engines run here. They are slow to load, so are imported late.
     """
+    if recipe.has_transfers:
+        from hopcast.features.transfers import transfer_features
+
+        return transfer_features(networks, recipe, statistics)
     match recipe.detail:
         case "description":
             features = describe(networks)

@@ -47,18 +47,22 @@ def describe(networks: Sequence[Network], sim_rate_bps: float | None = None) -> 
     flows = [row for network in networks for row in _flow_rows(network)]
     links = [row for network in networks for row in _link_rows(network, sim_rate_bps)]
     queues = [row for network in networks for row in _queue_rows(network)]
-    nodes = [
-        (network.name, node.name, node.delay_s, node.equipment)
-        for network in networks
-        for node in network.nodes
-    ]
     return Features(
         FLOW_FEATURES.conform(pd.DataFrame(flows)),
         LINK_FEATURES.conform(pd.DataFrame(links)),
-        NODE_FEATURES.conform(pd.DataFrame(nodes, columns=NODE_FEATURES.columns)),
+        node_table(networks),
         {"labels": NO_SOURCE, "simulation": NO_SOURCE},
         QUEUE_FEATURES.conform(pd.DataFrame(queues)),
     )
+
+
+def node_table(networks: Sequence[Network]) -> pd.DataFrame:
+    rows = [
+        {"network": network.name, "node": node.name, "delay_s": node.delay_s, "equipment": node.equipment}
+        for network in networks
+        for node in network.nodes
+    ]
+    return NODE_FEATURES.conform(pd.DataFrame(rows))
 
 
 def _utilisations(network: Network) -> list[float]:

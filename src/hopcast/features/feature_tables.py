@@ -12,9 +12,19 @@ import pyarrow as pa
 from hopcast.base.files import StrPath
 from hopcast.config.recipe import Recipe
 from hopcast.network.network_tables import LINK_ENDS, NODES
-from hopcast.tables.latency_tables import CLIP_FIELD, FLOW_KEY, FLOW_KEY_FIELDS, STATISTIC_FIELDS
+from hopcast.tables.latency_tables import (
+    CLIP_FIELD,
+    FLOW_KEY,
+    FLOW_KEY_FIELDS,
+    STATISTIC_FIELDS,
+    TRANSFER_FIELDS,
+)
 from hopcast.tables.statistics import STATISTICS
 from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
+from hopcast.tables.transfer_statistics import SUMMARIES
+
+# What the labels of packets or of transfers give the features, and a simulation too.
+RESULT_COLUMNS = (*STATISTICS, *(column.name for column in TRANSFER_FIELDS))
 
 
 def simulated(statistic: str) -> str:
@@ -22,6 +32,13 @@ def simulated(statistic: str) -> str:
     return f"sim_{statistic}"
 
 
+def idle(summary: str) -> str:
+    """The column of a summary of the time that a flow's transfers take alone in the network."""
+    return f"idle_{summary}_s"
+
+
+IDLE_COLUMNS = tuple(map(idle, SUMMARIES))
+SIZE_COLUMNS = tuple(f"size_{summary}_bits" for summary in SUMMARIES)
 # A parameter that the flow's traffic model lacks is null.
 TRAFFIC_COLUMNS = (
     "packets_per_s",
@@ -101,6 +118,48 @@ FEATURE_TABLES = {
     "definitions": DEFINITIONS,
 }
 
+# A flow of transfers has no path. Its three lists have an entry for each link that it may take:
+# the link's row among its network's links, the share of its transfers that cross it, and the share that is
+# acknowledged over it.
+TRANSFER_FLOW_FEATURES = Table(
+    "transfer_flow_features",
+    FLOW_KEY,
+    (
+        *FLOW_KEY_FIELDS,
+        required("links", pa.list_(COUNT)),
+        required("shares", pa.list_(NUMBER)),
+        required("acknowledgement_shares", pa.list_(NUMBER)),
+        required("congestion_control", TEXT),
+        *(required(name, COUNT) for name in ("senders", "receivers")),
+        *(required(name, NUMBER) for name in ("rate_bps", "transfers_per_s", "starts_at_once")),
+        optional("period_s", NUMBER),
+        *(required(name, NUMBER) for name in (*SIZE_COLUMNS, "size_sd_bits", "segment_bits")),
+        *(required(name, NUMBER) for name in ("initial_window_bits", "min_rto_s")),
+        optional("max_window_bits", NUMBER),
+        *(required(name, NUMBER) for name in ("mean_hops", "round_trip_s", "slowest_link_bps")),
+        *(required(name, NUMBER) for name in ("max_link_utilisation", "summed_utilisation", *IDLE_COLUMNS)),
+        *(column.with_name(simulated(column.name)) for column in TRANSFER_FIELDS),
+        *TRANSFER_FIELDS,
+    ),
+)
+# A buffer or a threshold that a port lacks is null.
+PORT_COLUMNS = ("buffer_bits", "shared_buffer_bits", "buffer_alpha", "ecn_bits")
+TRANSFER_LINK_FEATURES = Table(
+    "transfer_link_features",
+    LINK_ENDS,
+    (
+        *(required(name, TEXT) for name in LINK_ENDS),
+        *(required(name, NUMBER) for name in ("rate_bps", "delay_s", "utilisation")),
+        *(optional(name, NUMBER) for name in PORT_COLUMNS),
+    ),
+)
+
+
+def feature_tables(recipe: Recipe | None) -> dict[str, Table]:
+    if recipe and recipe.has_transfers:
+        return FEATURE_TABLES | {"flows": TRANSFER_FLOW_FEATURES, "links": TRANSFER_LINK_FEATURES}
+    return FEATURE_TABLES
+
 
 def sources_of(frame: pd.DataFrame) -> dict[str, str]:
     """Where the `labels` and the `simulation` of a stored table came from."""
@@ -154,19 +213,19 @@ class Features:
             yield self._with({name: rows[network] for name, rows in groups.items() if rows})
 
     def without_labels(self) -> "Features":
-        return replace(self, flows=self.flows.drop(columns=[*STATISTICS, "clip_s"], errors="ignore"))
+        return replace(self, flows=self.flows.drop(columns=[*RESULT_COLUMNS, "clip_s"], errors="ignore"))
 
     def write(self, folder: StrPath) -> None:
         notes = self.sources | ({"recipe": self.recipe.model_dump_json()} if self.recipe else {})
         for name, frame in self._frames.items():
-            FEATURE_TABLES[name].write(frame, Path(folder, f"{name}.parquet"), **notes)
+            feature_tables(self.recipe)[name].write(frame, Path(folder, f"{name}.parquet"), **notes)
 
     @classmethod
     def read(cls, folder: StrPath) -> "Features":
         """The tables of a folder, which may lack the last two."""
-        flows, links, nodes = (
-            FEATURE_TABLES[name].read(Path(folder, f"{name}.parquet")) for name in ("flows", "links", "nodes")
-        )
+        nodes = NODE_FEATURES.read(Path(folder, "nodes.parquet"))
+        tables = feature_tables(recipe_of(nodes))
+        flows, links = (tables[name].read(Path(folder, f"{name}.parquet")) for name in ("flows", "links"))
         features = cls(flows, links, nodes, sources_of(flows), recipe=recipe_of(flows))
         others = {name: Path(folder, f"{name}.parquet") for name in ("queues", "definitions")}
         return features._with(

@@ -5,9 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from hopcast.base.errors import HopcastError
-from hopcast.features.feature_tables import FLOW_FEATURES, Features, simulated
+from hopcast.features.feature_tables import RESULT_COLUMNS, Features, feature_tables, simulated
 from hopcast.tables.latency_tables import FLOW_KEY
-from hopcast.tables.statistics import STATISTICS
 from hopcast.tables.table import key_names
 
 
@@ -28,13 +27,17 @@ def join_flows(flows: pd.DataFrame, statistics: pd.DataFrame, what: str) -> pd.D
 
 
 def _with(features: Features, columns: pd.DataFrame, what: str, **sources: str) -> Features:
+    """Of the `columns`, it takes those that its kind of flow has."""
+    table = feature_tables(features.recipe)["flows"]
+    columns = columns.filter(table.columns)
     known = features.flows.drop(columns=columns.columns.drop(list(FLOW_KEY)))
-    flows = FLOW_FEATURES.conform(join_flows(known, columns, what))
+    flows = table.conform(join_flows(known, columns, what))
     return replace(features, flows=flows, sources=features.sources | sources)
 
 
 def with_simulation(features: Features, statistics: pd.DataFrame) -> Features:
-    inputs = statistics.filter([*FLOW_KEY, *STATISTICS]).rename(columns={n: simulated(n) for n in STATISTICS})
+    inputs = statistics.filter([*FLOW_KEY, *RESULT_COLUMNS])
+    inputs = inputs.rename(columns={name: simulated(name) for name in RESULT_COLUMNS})
     return _with(features, inputs, "simulated statistics", simulation=statistics.attrs["source"])
 
 
@@ -43,5 +46,5 @@ def with_bounds(features: Features, bounds: pd.DataFrame) -> Features:
 
 
 def with_labels(features: Features, labels: pd.DataFrame) -> Features:
-    known = labels.filter([*FLOW_KEY, *STATISTICS, "clip_s"])
+    known = labels.filter([*FLOW_KEY, *RESULT_COLUMNS, "clip_s"])
     return _with(features, known, "labels", labels=labels.attrs["source"])

@@ -14,6 +14,8 @@ _AT_CLIP = 0.9995
 
 def is_clipped(flows: pd.DataFrame) -> NDArray[np.bool_]:
     """Flows whose source capped the latency of at least a tenth of their packets."""
+    if "clip_s" not in flows:
+        return np.zeros(len(flows), np.bool_)
     return (flows["p90_s"] >= _AT_CLIP * flows["clip_s"]).to_numpy()
 
 

@@ -17,7 +17,7 @@ from hopcast.base.csv_input import (
     renamed,
 )
 from hopcast.base.errors import HopcastError, did_you_mean, some
-from hopcast.tables.statistics import TARGETS, short_name
+from hopcast.tables.statistics import ANY_TARGETS, short_name
 from hopcast.tables.table import key_names
 
 _NAMES = ("network", "flow", "target")
@@ -26,7 +26,7 @@ _NUMBERS = ("seed", "predicted", "lower", "upper")
 _COLUMNS: dict[str, str | None] = {name: name for name in (*_NAMES, *_NUMBERS)}
 # A study's own table of predictions has these too. They are not read.
 _COLUMNS |= dict.fromkeys(("experiment", "model", "actual", *REMARK_COLUMNS))
-_TARGETS = {spelling: name for name in TARGETS for spelling in (name, short_name(name))}
+_TARGETS = {spelling: name for name in ANY_TARGETS for spelling in (name, short_name(name))}
 
 
 def read_prediction_table(path: Path) -> pd.DataFrame:
@@ -42,7 +42,9 @@ def read_prediction_table(path: Path) -> pd.DataFrame:
     except (TypeError, ValueError):
         raise HopcastError(f"{path}: {some(_NUMBERS)} must be numbers") from None
     if unknown := [name for name in rows["target"].unique() if name.lower() not in _TARGETS]:
-        raise HopcastError(f"{path}: there is no target {unknown[0]!r} ({did_you_mean(unknown[0], TARGETS)})")
+        raise HopcastError(
+            f"{path}: there is no target {unknown[0]!r} ({did_you_mean(unknown[0], ANY_TARGETS)})"
+        )
     if not (rows["seed"].between(0, 2**32) & (rows["seed"] % 1 == 0)).all():
         raise HopcastError(f"{path}: a seed must be a whole number of 0 or more")
     rows = rows.assign(target=rows["target"].str.lower().map(_TARGETS), seed=rows["seed"].astype(np.int64))

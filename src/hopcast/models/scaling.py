@@ -10,6 +10,9 @@ from pydantic import BaseModel
 from hopcast.base.arrays import Floats
 from hopcast.config.kinds.shared import ScalingMethod
 
+# Values that differ by less than this share of the largest are the same, but for their rounding.
+_ROUNDING = 1e-9
+
 
 class Scaling(BaseModel):
     """Per column: x / unit; then log(1 + x) where `log` is set; then (x - offset) / scale. NaN stays NaN."""
@@ -33,7 +36,8 @@ class Scaling(BaseModel):
                 continue
             low = column.min()
             spread = column.max() - column.min()
-            if not spread > 0:
+            rounding = _ROUNDING * column.abs().max()
+            if not spread > rounding:
                 scaling.offset[index] = float(np.nan_to_num(low))
             elif method == "min-max":
                 scaling.offset[index] = float(low)
@@ -41,7 +45,7 @@ class Scaling(BaseModel):
             elif method == "log-robust":
                 first, median, third = column.quantile([0.25, 0.5, 0.75])
                 scaling.offset[index] = median
-                scaling.scale[index] = third - first or float(spread)
+                scaling.scale[index] = third - first if third - first > rounding else float(spread)
             else:
                 scaling.offset[index] = float(column.mean())
                 scaling.scale[index] = float(column.std(ddof=0))

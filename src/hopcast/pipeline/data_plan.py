@@ -44,6 +44,10 @@ def shard_settings(job: Job) -> dict[str, Any]:
     return {"dataset": plain(job.dataset.only(job.shard)), "part": job.shard.part, "number": job.shard.number}
 
 
+def shard_minutes(job: Job) -> int:
+    return job.dataset.minutes(job.shard)
+
+
 def own_data_hash(job: Job) -> str:
     return data_hash(*job.dataset.own_files(job.shard))
 
@@ -115,7 +119,7 @@ def recipe(job: Job) -> Recipe:
     """The recipe that the name of a job's features stands for."""
     name, _, typed = job.wildcards["features"].partition("+")
     if name == DESCRIBED and name not in job.study.simulations:
-        return Recipe()
+        return job.study.recipe("description", name)
     return job.study.recipe(cast(Detail, typed) or None, name)
 
 
@@ -124,6 +128,8 @@ def recipe_settings(job: Job) -> dict[str, Any]:
 
 
 def recipe_modules(job: Job) -> list[str]:
+    if job.dataset.has_transfers:
+        return ["hopcast.features.transfers"]
     modules = {"flows": ["hopcast.features.flow_simulation"], "queues": ["hopcast.features.queue_simulation"]}
     return modules.get(recipe(job).detail, [])
 
@@ -139,7 +145,7 @@ def feature_inputs(job: Job) -> dict[str, list[str]]:
     if recipe(job).detail == "flows":
         name = job.wildcards["features"].partition("+")[0]
         inputs["statistics"] = [job.path(paths.SIMULATED["statistics"], simulation=name)]
-        inputs["bounds"] = [job.path(paths.BOUNDS)]
+        inputs["bounds"] = [] if job.dataset.has_transfers else [job.path(paths.BOUNDS)]
     return inputs
 
 

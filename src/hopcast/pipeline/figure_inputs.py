@@ -35,6 +35,7 @@ def _simulated_distribution(subject: Subject) -> list[str]:
 
 def _correlations(subject: Subject) -> list[str]:
     needs(subject.job, not subject.job.dataset.has_partial_labels, "labels that have several statistics")
+    needs(subject.job, not subject.job.dataset.has_transfers, "networks with many flows of packets")
     return [subject.job.path(paths.CORRELATIONS)]
 
 

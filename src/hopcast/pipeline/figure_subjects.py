@@ -111,12 +111,12 @@ def _unfeatured_ensemble(job: Job) -> Subject:
     subject = _ensembles(job)
     study = job.study
     is_featured = study.ensembles[0] == (study.featured_experiment, study.featured_model)
-    needs(job, not (is_featured and study.features_latencies), "a model of kind hopcast that is not featured")
+    needs(job, not (is_featured and study.features_durations), "a model of kind hopcast that is not featured")
     return subject
 
 
 def _featured(job: Job) -> Subject:
-    needs(job, job.study.features_latencies, "a featured model of latencies")
+    needs(job, job.study.features_durations, "a featured model of latencies or of transfers")
     return _beside_its_experiment(job, job.study.featured_experiment, job.study.featured_model.name)
 
 

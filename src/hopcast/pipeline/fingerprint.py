@@ -19,6 +19,7 @@ ON_DEMAND = {
     "hopcast.features.equipped_simulation",
     "hopcast.features.flow_simulation",
     "hopcast.features.queue_simulation",
+    "hopcast.features.transfers",
     "hopcast.datasets.generated_shard",
 }
 # A larger file is known by its size and time, since reading a data set before each run would take too long.

@@ -7,7 +7,7 @@ from hopcast.config.experiment import Experiment
 from hopcast.pipeline import data_plan, figure_plan, model_plan, paths, search_plan
 from hopcast.pipeline.figure_subjects import SUBJECTS, needs
 from hopcast.pipeline.planned_job import Job, plain
-from hopcast.tables.statistics import LATENCIES
+from hopcast.tables.statistics import DURATIONS
 
 MHNET_TABLES = ("r_squared", "flops", "parameters", "activations", "interpretation")
 
@@ -117,14 +117,14 @@ def searches(job: Job) -> list[tuple[str, str, str]]:
 
 
 def _kinds_of_tables(job: Job, experiment: Experiment) -> list[str]:
-    are_latencies = set(experiment.targets) <= set(LATENCIES)
+    are_durations = set(experiment.targets) <= set(DURATIONS)
     has_coverage = job.path(paths.COVERAGE) in _result_files(job)
     applies = {
         "scores": True,
         "curve": len(experiment.training_networks) > 1,
         "comparisons": len(experiment.models) > 1,
-        "targets": are_latencies,
-        "under_half": are_latencies,
+        "targets": are_durations,
+        "under_half": are_durations,
         "intervals": has_coverage and any(model.has_intervals for model in experiment.models),
         "dataset": _is_summarised(job),
     }

@@ -37,7 +37,8 @@ def simulations(job: Job) -> list[str]:
 
 
 def bounds(job: Job) -> list[str]:
-    return [shard.path(paths.BOUNDS) for shard in _shards_with_flow_tables(job)]
+    shards = _shards_with_flow_tables(job)
+    return [shard.path(paths.BOUNDS) for shard in shards if not shard.dataset.has_transfers]
 
 
 def features(job: Job) -> list[str]:

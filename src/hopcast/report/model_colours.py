@@ -21,6 +21,7 @@ _OF_KINDS = {
     "simulation": ("#000000", ":", "x"),
     "scaled-simulation": ("#CC79A7", ":", "v"),
     "hop-count": ("#808080", "--", "+"),
+    "spare-share": ("#808080", "--", "+"),
     "queueing": ("#A6A6A6", "--", "+"),
 }
 _SPARE = (

@@ -7,7 +7,8 @@ import pandas as pd
 from hopcast.config.study import Study
 from hopcast.evaluation.evaluate import ALL_TARGETS, against
 from hopcast.report.main_scores import main_scores, scored_on
-from hopcast.tables.statistics import LATENCIES
+from hopcast.tables.statistics import LATENCIES, is_slowdown
+from hopcast.tables.transfer_statistics import TRANSFER_STATISTICS
 
 
 def _listed(words: list[str]) -> str:
@@ -20,13 +21,18 @@ def _question(study: Study) -> str:
         "latency": targets.intersection(LATENCIES),
         "jitter": targets & {"variance_s2"},
         "loss": targets & {"loss"},
+        "completion time": {
+            name for name in targets.intersection(TRANSFER_STATISTICS) if not is_slowdown(name)
+        },
+        "slowdown": set(filter(is_slowdown, targets)),
     }
     models = {model.name for experiment in study.experiments for model in experiment.models}
     who = f"{len(models)} models predict" if len(models) > 1 else "one model predicts"
     kind = "measured" if study.dataset.is_measured else "simulated"
     what = _listed([name for name, own in names.items() if own])
+    whose = "each flow's transfers" if study.dataset.has_transfers else "each flow"
     return (
-        f"This study asks how well {who} the {kind} {what} of each flow, "
+        f"This study asks how well {who} the {kind} {what} of {whose}, "
         "in networks that were kept out of all training and fitting."
     )
 

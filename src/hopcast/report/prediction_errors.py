@@ -14,7 +14,7 @@ from hopcast.base.files import StrPath
 from hopcast.evaluation.predictions import PREDICTIONS
 from hopcast.report.model_colours import SIM2HW_PAPER
 from hopcast.report.style import US_PER_S
-from hopcast.tables.statistics import LATENCIES, short_name
+from hopcast.tables.statistics import DURATIONS, LATENCIES, short_name
 
 RESAMPLES = 200
 # An error with the ends of its interval.
@@ -58,9 +58,9 @@ class Errors:
     def read(cls, paths: Sequence[StrPath], paper_paths: Sequence[StrPath] = ()) -> "Errors":
         """Read each model's predictions. Those of Sim2HW's paper join them if they have the same flows."""
         frames = [PREDICTIONS.read(path).dropna(subset="actual") for path in paths]
-        targets = set(frames[0]["target"].unique()).intersection(LATENCIES)
+        targets = set(frames[0]["target"].unique()).intersection(DURATIONS)
         if not targets:
-            raise HopcastError(f"no latency in {paths[0]} has a label, so there is no error to draw")
+            raise HopcastError(f"no time in {paths[0]} has a label, so there is no error to draw")
         frames += [rows for rows in map(_read_paper, paper_paths) if _flows(rows) == _flows(frames[0])]
         frames = [frame[frame["target"].isin(targets)].copy() for frame in frames]
         frames = [frame for frame in frames if len(frame)]

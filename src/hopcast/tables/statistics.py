@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from hopcast.tables.transfer_statistics import TransferStatistic
+from hopcast.tables.transfer_statistics import SLOWDOWN, TRANSFER_STATISTICS, TransferStatistic
 
 Latency = Literal[
     "mean_s",
@@ -19,8 +19,30 @@ Latency = Literal[
     "max_s",
 ]
 LATENCIES: tuple[Latency, ...] = get_args(Latency)
-Target = Literal[Latency, "variance_s2", "loss"]
-TARGETS: tuple[Target, ...] = get_args(Target)
+PacketTarget = Literal[Latency, "variance_s2", "loss"]
+# The same as `TRANSFER_STATISTICS`, spelt out for the type checker.
+TransferTarget = Literal[
+    "completion_mean_s",
+    "completion_p50_s",
+    "completion_p90_s",
+    "completion_p95_s",
+    "completion_p99_s",
+    "completion_p99_9_s",
+    "slowdown_mean",
+    "slowdown_p50",
+    "slowdown_p90",
+    "slowdown_p95",
+    "slowdown_p99",
+    "slowdown_p99_9",
+]
+# What a model can learn to predict.
+Target = Literal[PacketTarget, TransferTarget]
+ANY_TARGETS: tuple[Target, ...] = get_args(Target)
+# How long a packet or a transfer takes. The relative errors of these are scored together.
+Duration = Literal[Latency, TransferTarget]
+DURATIONS: tuple[str, ...] = (*LATENCIES, *TRANSFER_STATISTICS)
+# Those of a flow of packets.
+TARGETS: tuple[Target, ...] = get_args(PacketTarget)
 STATISTICS: tuple[str, ...] = (*TARGETS, "packets")
 
 # The ten that Sim2HW publishes, takes as input and predicts.
@@ -31,7 +53,9 @@ BNNET_TARGETS: tuple[Target, ...] = (*MHNET_TARGETS, "p50_s", "p90_s")
 
 
 def short_name(statistic: str) -> str:
-    """How people write a statistic: 'p99.9' for p99_9_s."""
+    """How people write a statistic: 'p99.9' for p99_9_s, and 'p99 slowdown' for slowdown_p99."""
+    if of_transfers := TransferStatistic.named(statistic):
+        return of_transfers.text
     return statistic.removesuffix("_s2").removesuffix("_s").removesuffix("_bps").replace("_", ".")
 
 
@@ -42,8 +66,6 @@ SLO_STATISTICS |= {"jitter": "variance_s2", "loss": "loss", "goodput": "goodput_
 
 
 def slo_name(statistic: str) -> str:
-    if of_transfers := TransferStatistic.named(statistic):
-        return of_transfers.text
     return "jitter" if statistic == "variance_s2" else short_name(statistic)
 
 
@@ -54,8 +76,18 @@ QUANTILES: dict[str, float] = {
 MIN_PACKETS_BEYOND = 10
 
 
-def is_supported(statistic: str, packets: float) -> bool:
-    """An unknown (NaN) number of packets is taken to be enough."""
-    return (
-        statistic not in QUANTILES or not round(packets * (1 - QUANTILES[statistic]), 6) < MIN_PACKETS_BEYOND
-    )
+def level_of(statistic: str) -> float | None:
+    """Return the level of a quantile of packets or of transfers, and None for any other statistic."""
+    of_transfers = TransferStatistic.named(statistic)
+    return QUANTILES.get(f"{of_transfers.summary}_s" if of_transfers else statistic)
+
+
+def is_slowdown(statistic: str) -> bool:
+    of_transfers = TransferStatistic.named(statistic)
+    return of_transfers is not None and of_transfers.measure == SLOWDOWN
+
+
+def is_supported(statistic: str, count: float) -> bool:
+    """Whether so many packets or transfers are enough for it. An unknown (NaN) count is taken to be."""
+    level = level_of(statistic)
+    return level is None or not round(count * (1 - level), 6) < MIN_PACKETS_BEYOND

@@ -1,14 +1,16 @@
 """The settings of a model in the user's own file."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, JsonValue
 
 from hopcast.base.own_code import source_files
 from hopcast.config.kinds.shared import LossKind, ScaledTargets, ScalingMethod
 from hopcast.config.search import DEFAULT_SPACE
-from hopcast.tables.statistics import TARGETS
+from hopcast.tables.statistics import ANY_TARGETS
+from hopcast.tables.transfer_statistics import TRANSFER_STATISTICS
 
 _OWN = "settings."
 
@@ -16,7 +18,7 @@ _OWN = "settings."
 class Plugin(ScaledTargets):
     """A torch module or an estimator in a file of your own; see docs/own-model.md."""
 
-    predicts = TARGETS
+    predicts = ANY_TARGETS
     can_be_exported = True
     default_space = {"learning_rate": DEFAULT_SPACE["learning_rate"]}  # noqa: RUF012 (a ClassVar)
     kind: Literal["plugin"]
@@ -29,7 +31,7 @@ class Plugin(ScaledTargets):
     simulation_input: bool = True
     """Whether the model sees the simulated statistics."""
     bounds_input: bool = True
-    """Whether it sees the TFA and SFA bounds."""
+    """Whether it sees the TFA and SFA bounds. Transfers have none."""
 
     @property
     def plugin_file(self) -> Path:
@@ -38,6 +40,15 @@ class Plugin(ScaledTargets):
     @property
     def own_files(self) -> list[Path]:
         return source_files(self.plugin_file) if self.plugin_file.is_file() else [self.plugin_file]
+
+    @property
+    def learns_transfers(self) -> bool:
+        """Whether its inputs are those of transfers, and not those of packets."""
+        return not set(self.targets or ()).isdisjoint(TRANSFER_STATISTICS)
+
+    def on_transfers(self, targets: Sequence[str]) -> Self:
+        """With its targets named, which tell it its inputs."""
+        return self.model_copy(update={"targets": self.targets or list(targets)})
 
     def _is_own(self, key: str) -> bool:
         return key in self.settings or key.startswith(_OWN)

@@ -6,13 +6,13 @@ from typing import Literal
 from pydantic import Field
 
 from hopcast.config.kinds.shared import ModelSettings
-from hopcast.tables.statistics import TARGETS
+from hopcast.tables.statistics import ANY_TARGETS
 
 
 class PredictionFile(ModelSettings):
     """A table that your own code made on the experiment's split; see docs/own-model.md."""
 
-    predicts = TARGETS
+    predicts = ANY_TARGETS
     detail = "description"
     is_baseline = False
     has_model_file = False

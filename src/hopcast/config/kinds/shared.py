@@ -11,6 +11,7 @@ from hopcast.config.recipe import Detail, Recipe
 from hopcast.config.search import DEFAULT_SPACE, Range, Search
 from hopcast.config.section import NAME_PATTERN, Name, Settings, Targets
 from hopcast.tables.statistics import LATENCIES, Target
+from hopcast.tables.transfer_statistics import TRANSFER_STATISTICS
 
 MAIN_SIMULATION = "main"
 # A model of a sweep has its values after its name: sim2hw+hidden_size=16+operator=sage.
@@ -94,6 +95,11 @@ class ModelSettings(Settings):
         return self.has_model_file and not self.is_baseline
 
     @property
+    def takes_transfers(self) -> bool:
+        """Whether it can run on a data set of transfers."""
+        return not set(self.predicts).isdisjoint(TRANSFER_STATISTICS)
+
+    @property
     def is_pretrained(self) -> bool:
         """Whether it first learns from simulated labels."""
         return False
@@ -151,6 +157,10 @@ class ModelSettings(Settings):
 
     def on_measured_labels(self) -> Self:
         """With the defaults that suit real equipment."""
+        return self
+
+    def on_transfers(self, targets: Sequence[str]) -> Self:
+        """As it runs on a data set of transfers, in an experiment with these targets."""
         return self
 
     def for_prediction(self, recipe: Recipe) -> Recipe:

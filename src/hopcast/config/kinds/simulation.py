@@ -3,12 +3,12 @@
 from typing import Literal
 
 from hopcast.config.kinds.shared import ModelSettings
-from hopcast.tables.statistics import TARGETS
+from hopcast.tables.statistics import ANY_TARGETS
 
 
 class PlainSimulation(ModelSettings):
     """Baseline: the simulation's own statistics."""
 
-    predicts = TARGETS
+    predicts = ANY_TARGETS
     detail = None
     kind: Literal["simulation"]

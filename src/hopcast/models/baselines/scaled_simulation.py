@@ -6,6 +6,7 @@ The factor is the training median of label over simulation, which minimises the 
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from hopcast.base.arrays import Floats
 from hopcast.base.errors import HopcastError
@@ -19,10 +20,14 @@ class ScaledModel(Formula):
     def columns(self, targets: Sequence[str]) -> list[str]:
         return [simulated(target) for target in targets]
 
+    def unscaled(self, flows: pd.DataFrame, targets: Sequence[str]) -> Floats:
+        """Return [flows, targets]: what the factors multiply."""
+        return flows[self.columns(targets)].to_numpy(np.float64)
+
     def fit(self, training: Shards, targets: Sequence[str]) -> Weights:
         flows = training.flows()
         require_labels(usable_labels(flows, targets), targets)
-        ratios = flows[list(targets)].to_numpy(np.float64) / flows[self.columns(targets)].to_numpy(np.float64)
+        ratios = flows[list(targets)].to_numpy(np.float64) / self.unscaled(flows, targets)
         if np.isnan(ratios).all(axis=0).any():
             raise HopcastError(
                 "scaled-simulation needs every target in the simulation too, and this one lacks some"
@@ -30,6 +35,4 @@ class ScaledModel(Formula):
         return {"factors": np.nanmedian(ratios, axis=0)}
 
     def predict(self, weights: Weights, features: Features, targets: Sequence[str]) -> Floats:
-        return features.flows[self.columns(targets)].to_numpy(np.float64) * weights["factors"].astype(
-            np.float64
-        )
+        return self.unscaled(features.flows, targets) * weights["factors"].astype(np.float64)

@@ -18,6 +18,7 @@ from hopcast.config.kinds.plugin import Plugin
 from hopcast.features.feature_tables import Features
 from hopcast.models.family import Estimator, Family, Loss, Weights
 from hopcast.models.graph import Graph, Input
+from hopcast.models.outside import transfer_inputs
 from hopcast.models.outside.plugin_inputs import flow_rows, graph_inputs, row_inputs
 from hopcast.models.outside.plugin_module import EDGE_CHANNELS, FlowOutputs
 from hopcast.models.path.path_family import PathFamily, ScaledFamily
@@ -57,7 +58,14 @@ class ModulePlugin(PathFamily):
     settings: Plugin
 
     def inputs(self) -> list[Input]:
+        if self.settings.learns_transfers:
+            return transfer_inputs.graph_inputs(self.settings.simulation_input)
         return graph_inputs(self.settings.simulation_input, self.settings.bounds_input)
+
+    def build_graph(self, network: Features, inputs: Sequence[Input]) -> Graph:
+        if self.settings.learns_transfers:
+            return transfer_inputs.spread_graph(network, inputs)
+        return super().build_graph(network, inputs)
 
     def build_module(self, inputs: Sequence[Input], targets: Sequence[str]) -> nn.Module:
         sizes = {"in_channels": len(inputs), "out_channels": len(targets)}
@@ -106,9 +114,13 @@ class EstimatorPlugin(ScaledFamily, Estimator):
     settings: Plugin
 
     def inputs(self) -> list[Input]:
+        if self.settings.learns_transfers:
+            return transfer_inputs.row_inputs(self.settings.simulation_input)
         return row_inputs(self.settings.simulation_input, self.settings.bounds_input)
 
     def build_graph(self, network: Features, inputs: Sequence[Input]) -> Graph:
+        if self.settings.learns_transfers:
+            return transfer_inputs.flow_rows(network, inputs)
         return flow_rows(network, inputs)
 
     def fit(self, x: Floats, labels: Floats, seed: int) -> Weights:

@@ -12,6 +12,7 @@ from torch.nn import functional
 from hopcast.base.errors import HopcastError, did_you_mean
 from hopcast.features.feature_tables import simulated
 from hopcast.models.graph import Input
+from hopcast.models.outside import transfer_inputs
 from hopcast.models.outside.plugin_inputs import LINK_UTILISATION
 from hopcast.models.path.path_graph import FLOW_RATE, LINK_RATE, POSITION
 from hopcast.models.scaling import Scaling
@@ -108,7 +109,14 @@ class FlowOutputs(nn.Module):
         self.file = file
         self.asked = _asked(model, file)
         columns = {each.name: column for column, each in enumerate(inputs)}
-        self.edge_columns = [columns[each.name] for each in _ON_EDGES]
+        has_transfers = transfer_inputs.SHARE in inputs
+        on_edges = transfer_inputs.ON_EDGES if has_transfers else _ON_EDGES
+        self.edge_columns = [columns[each.name] for each in on_edges]
+        if has_transfers and "paths" in self.asked:
+            raise HopcastError(
+                f"{file}: forward takes paths, and a flow of transfers has no one path. "
+                "edge_attr has the share of its transfers on each link"
+            )
         if "simulated" in self.asked:
             names = [f"flow.{simulated(target)}" for target in targets]
             if not columns.keys() >= set(names):

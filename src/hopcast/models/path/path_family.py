@@ -14,21 +14,28 @@ from hopcast.models.family import GraphFamily, Loss, Neural
 from hopcast.models.graph import Graph, Input
 from hopcast.models.path.path_graph import US, path_graph
 from hopcast.models.scaling import Scaling
-from hopcast.tables.statistics import QUANTILES
+from hopcast.tables.statistics import is_slowdown, level_of
+from hopcast.tables.transfer_statistics import TRANSFER_STATISTICS
 
 # The network-calculus paper's levels, which it gives for the minimum, mean, median, p90, p99 and maximum.
 LOWEST_LEVEL = 0.01
 HIGHEST_LEVEL = 0.999
 # A scaled output can stand for a latency below zero.
 MIN_LATENCY_S = 1e-9
-# Of the targets that are no latency. A loss is not scaled.
-_UNITS = {"variance_s2": US**2, "loss": None}
-_LEAST = {"variance_s2": MIN_LATENCY_S**2, "loss": 0.0}
+_SLOWDOWNS = list(filter(is_slowdown, TRANSFER_STATISTICS))
+# Of the targets that are no time. A loss is not scaled. A slowdown is in percent, to dwarf the 1 of log1p.
+_UNITS = {"variance_s2": US**2, "loss": None} | dict.fromkeys(_SLOWDOWNS, 0.01)
+_LEAST = {"variance_s2": MIN_LATENCY_S**2, "loss": 0.0} | dict.fromkeys(_SLOWDOWNS, 1.0)
+
+
+def unit_of(target: str) -> float | None:
+    """Return the unit in which a model sees a target, and its simulated value."""
+    return _UNITS.get(target, US)
 
 
 def quantile_level(target: str) -> float:
-    levels = QUANTILES | {"min_s": LOWEST_LEVEL, "max_s": 1.0}
-    return min(levels.get(target, 0.5), HIGHEST_LEVEL)
+    ends = {"min_s": LOWEST_LEVEL, "max_s": 1.0}
+    return min(level_of(target) or ends.get(target, 0.5), HIGHEST_LEVEL)
 
 
 class ScaledLoss:
@@ -63,7 +70,7 @@ class ScaledFamily(GraphFamily):
         return Scaling.fit(x, [each.unit for each in inputs], self.settings.scaling)
 
     def target_scaling(self, labels: Floats, targets: Sequence[str]) -> Scaling:
-        return Scaling.fit(labels, [_UNITS.get(target, US) for target in targets], self.settings.scaling)
+        return Scaling.fit(labels, list(map(unit_of, targets)), self.settings.scaling)
 
     def possible(self, values: Floats, targets: Sequence[str]) -> Floats:
         least = [_LEAST.get(target, MIN_LATENCY_S) for target in targets]

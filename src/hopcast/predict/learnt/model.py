@@ -43,6 +43,10 @@ class LearntModel:
         if not path.is_file():
             raise HopcastError(f"there is no model {path}: give simulation, hvnet, mhnet or a model file")
         trained = TrainedModel.load(path, plugin)
+        if trained.header.recipe and trained.header.recipe.has_transfers:
+            raise HopcastError(
+                f"{path} is a model of transfers, which only a study can score. Use --model simulation."
+            )
         if not (trained.header.card and trained.header.recipe):
             raise HopcastError(
                 f"{path} has no card. Take a file from the study's models/ folder (its key exports)."

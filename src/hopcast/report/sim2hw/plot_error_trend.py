@@ -12,7 +12,8 @@ from hopcast.report.model_colours import model_style
 from hopcast.report.prediction_errors import BAND, Errors, interval
 from hopcast.report.style import WIDE_RATIO, Paths, banded_line, fit_to_lines
 from hopcast.tables.latency_tables import FLOW_KEY
-from hopcast.tables.statistics import LATENCIES, short_name
+from hopcast.tables.statistics import LATENCIES, level_of, short_name
+from hopcast.tables.transfer_statistics import TRANSFER_STATISTICS
 
 # A column of the flow features: its axis label, and its factor from SI units.
 PROPERTIES = {
@@ -33,7 +34,13 @@ def binned(rows: pd.DataFrame, column: str, bins: int) -> pd.DataFrame:
 
 
 def usual_targets(targets: Sequence[str]) -> list[str]:
-    """The minimum, the median, p99 and the highest quantile, filled up to four from the tail down."""
+    """The minimum, the median, p99 and the highest quantile, filled up to four from the tail down.
+
+    Of transfers, the means and the p99s come first.
+    """
+    if of_transfers := [name for name in TRANSFER_STATISTICS if name in targets]:
+        usual_first = sorted(of_transfers, key=lambda name: level_of(name) not in (None, 0.99))
+        return sorted(usual_first[:4], key=of_transfers.index)
     rising: list[str] = [name for name in LATENCIES if name in targets and name != "max_s"] or list(targets)
     wanted = dict.fromkeys(("min_s", "p50_s", "p99_s", *reversed(rising)))
     return sorted([name for name in wanted if name in targets][:4], key=rising.index)

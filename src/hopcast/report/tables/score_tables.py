@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from hopcast.evaluation.coverage import REFERENCE
 from hopcast.evaluation.curves import SIZE, at_largest_size
 from hopcast.evaluation.evaluate import ALL_TARGETS, against
 from hopcast.report.main_scores import main_rows
@@ -225,10 +226,12 @@ def intervals(results: StudyResults, experiment: ExperimentResults) -> ReportTab
         *_for_each_target(
             [ALL_TARGETS, *experiment.targets], "{TARGET.coverage_percent:.1f}", "{TARGET.ratio:,.2f}"
         ),
-        Column("hop-count", f"{{{ALL_TARGETS}.hop_count_ratio:,.2f}}"),
     ]
     caption = (
         "The true values inside the 90% interval (%), and below that the median of its upper end over its "
-        "lower end. The last column has hop-count's ratio on all targets, at the row's coverage."
+        "lower end."
     )
+    if REFERENCE in experiment.settings.baselines:
+        columns.append(Column(REFERENCE, f"{{{ALL_TARGETS}.hop_count_ratio:,.2f}}"))
+        caption += f" The last column has {REFERENCE}'s ratio on all targets, at the row's coverage."
     return ReportTable("intervals", caption, columns, rows)

@@ -67,10 +67,9 @@ def _listed(section: Mapping[str, Any]) -> str:
 
 def settings(results: StudyResults) -> ReportTable:
     study = results.study
-    sections = {
-        "data set": study.dataset.model_dump(mode="json"),
-        "bounds": study.bound.model_dump(mode="json"),
-    }
+    sections = {"data set": study.dataset.model_dump(mode="json")}
+    if not study.dataset.has_transfers:
+        sections["bounds"] = study.bound.model_dump(mode="json")
     for name, simulation in study.simulations.items():
         sections[f"simulation {name}"] = simulation.model_dump(mode="json")
     for experiment, model in study.fitted_models:
