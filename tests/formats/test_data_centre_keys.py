@@ -57,16 +57,17 @@ def link_of(network, source, target):
 
 
 def test_each_key_of_transfers_is_read(read):
-    keys = "congestion_control: Reno, initial_window: 3 kB, max_window: 1 MB, min_rto: 5 ms"
+    keys = "congestion_control: Reno, initial_window: 3 segments, max_window: 1 MB, min_rto: 5 ms"
     traffic = f"traffic: {{model: transfers, sizes: [{{size: 1 MB}}, {{size: 2 kB, share: 3}}], {keys}}}"
-    slo = "slo: {completion: {p99.9: 5 ms}, slowdown: [{p99: 3, up_to: 10 kB}, {mean: 9, over: 10 kB}]}"
+    by_size = "[{p99: 3, over: 0 B, up_to: 10 kB}, {mean: 9, over: 10 kB}]"
+    slo = f"slo: {{completion: {{p99.9: 5 ms}}, slowdown: {by_size}}}"
     (flow,) = read(star(f"period: 10 ms, offset: 1 ms, clock: query, {traffic}, {slo}")).network.flows
     assert flow.transfers == Transfers(
         SizeDistribution((16e3, 16e3, 8e6, 8e6), (0, 0.75, 0.75, 1)),
         period_s=0.01,
         offset_s=0.001,
         congestion_control="reno",
-        initial_window_bits=24e3,
+        initial_window_bits=3 * 8 * 1448,
         max_window_bits=8e6,
         min_rto_s=0.005,
     )
@@ -286,6 +287,8 @@ def test_a_graph_with_a_flows_file_says_the_same(read, tmp_path):
         (star(link="ecn: {min: 3 packets, max: 9 kB, probability: 1}"), "both count packets"),
         (star(link="ecn: 9 kB, scheduler: fq-codel"), "fq-codel takes no ecn"),
         (star(node="buffer_alpha: 2"), "buffer_alpha needs a shared_buffer"),
+        (star(link="shared_buffer: 1 MB"), "but in the keys of nodes"),
+        (star(f"{AT_RATE}, congestion_control: dctcp"), "but inside traffic"),
         (star(link="pfc: true"), "PFC .* is not modelled"),
         (star(link="buffer: lossless"), "PFC .* is not modelled"),
         (star(node="pfc_headroom: 1 kB"), "PFC .* is not modelled"),

@@ -1,6 +1,7 @@
 """A link's `ecn`: one threshold, or RED's ramp."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -42,10 +43,9 @@ def _counts_packets(threshold: Queue | float) -> bool:
 
 def _threshold(text: object) -> Queue | float:
     check_modelled(text)
-    try:
+    with suppress(ValueError):
         return queue_length(text)
-    except ValueError as error:
-        raise ValueError(f"{error}. ecn takes a threshold like 65 kB, 20 packets or 20 us.") from None
+    raise ValueError(f"ecn takes a threshold above 0, like 65 kB, 20 packets or 20 us, and not {text!r}")
 
 
 def _ecn(given: object) -> Thresholds | None:

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -11,6 +11,8 @@ from hopcast.formats.network_file.not_modelled import check_modelled
 
 class Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    misplaced: ClassVar[Mapping[str, str]] = {}
+    """Keys that people look for here, each with where it goes."""
 
     @model_validator(mode="before")
     @classmethod
@@ -24,6 +26,8 @@ class Entry(BaseModel):
             if value == "" and key[:1].isdigit():
                 raise ValueError(f"a comma splits the value before {key!r}: write numbers without a comma")
             check_modelled(key)
+            if key in cls.misplaced:
+                raise ValueError(f"{key} does not go here, but {cls.misplaced[key]}")
             close = difflib.get_close_matches(key.lower(), known, n=1)
             hint = f"did you mean {close[0]}?" if close else f"known here: {', '.join(known)}"
             raise ValueError(f"unknown key {key!r} ({hint})")

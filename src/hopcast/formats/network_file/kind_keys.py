@@ -32,13 +32,18 @@ def _type_of(key: Key) -> Any:
     return Text
 
 
-def with_keys(keys_by_kind: Mapping[str, Iterable[Key]]) -> Callable[[type[Model]], type[Model]]:
-    """A decorator that gives an entry an optional field for each of these keys."""
+def with_keys(
+    keys_by_kind: Mapping[str, Iterable[Key]], **own_types: Any
+) -> Callable[[type[Model]], type[Model]]:
+    """A decorator that gives an entry an optional field for each of these keys.
+
+    `own_types` are for the keys that a file may write in more ways than their kind declares.
+    """
     types = {}
     kinds: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))  # by name and meaning
     for kind, keys in keys_by_kind.items():
         for key in keys:
-            types[key.name] = _type_of(key)
+            types[key.name] = own_types.get(key.name) or _type_of(key)
             kinds[key.name][key.meaning].append(kind)
     fields: dict[str, Any] = {}
     for name, meanings in kinds.items():

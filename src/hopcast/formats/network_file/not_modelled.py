@@ -1,6 +1,7 @@
 """What data centres use and hopcast does not model, under the words that a user would type for it."""
 
 import re
+from functools import lru_cache
 
 _REASONS = {
     r"pfc|pause|lossless|flow-?control": (
@@ -17,6 +18,7 @@ _REASONS = {
 }
 
 
+@lru_cache(maxsize=1024)
 def why_not_modelled(text: str) -> str | None:
     """`text` is a key or a word, such as `pfc_enabled` or `RoCEv2`."""
     words = re.sub(r"[\W_]+", "-", text.lower())

@@ -37,6 +37,7 @@ from hopcast.formats.network_file.values import (
     Size,
     VlanTags,
     Weight,
+    Window,
     as_list,
     as_mapping,
     as_word,
@@ -45,7 +46,7 @@ from hopcast.formats.network_file.values import (
 from hopcast.network.framing import Framing
 from hopcast.network.keys import REQUIRED
 from hopcast.network.schedulers import SCHEDULERS
-from hopcast.network.traffic import TRAFFIC_MODELS, Transfers
+from hopcast.network.traffic import TRAFFIC_KEYS, TRAFFIC_MODELS, Transfers
 
 FORMAT_VERSION = 1
 MAX_NODES = 10_000
@@ -63,8 +64,12 @@ _PLAIN_TRAFFIC = one_of(
 )
 
 
-@with_keys({kind: model.keys for kind, model in TRAFFIC_MODELS.items()})
+@with_keys(
+    {kind: model.keys for kind, model in TRAFFIC_MODELS.items()}, initial_window=Window, max_window=Window
+)
 class TrafficEntry(Entry):
+    misplaced = dict.fromkeys(("rate", "load", "period", "packet_size"), "in the flow itself, beside traffic")
+
     model: TrafficKind
 
     @model_validator(mode="after")
@@ -109,6 +114,8 @@ OneNode = Annotated[Name, BeforeValidator(_one_node)]
 
 
 class NodeDefaults(Entry):
+    misplaced = dict.fromkeys(("ecn", "buffer", "rate"), "in the keys of links")
+
     delay: Delay = 0.0
     """Added to each packet at each node of its path, the first and the last too."""
     equipment: Name | None = None
@@ -139,6 +146,8 @@ class PortKeys(Entry):
 
 @with_keys({name: each.keys for name, each in SCHEDULERS.items()})
 class LinkDefaults(PortKeys):
+    misplaced = dict.fromkeys(("shared_buffer", "buffer_alpha"), "in the keys of nodes")
+
     rate: Rate | None = None
     delay: Delay = 0.0
     """Propagation."""
@@ -175,6 +184,8 @@ class LinkEntry(LinkDefaults):
 
 
 class FlowDefaults(Entry):
+    misplaced = dict.fromkeys(TRAFFIC_KEYS, "inside traffic: {model: ...}") | {"ecn": "in the keys of links"}
+
     rate: Rate | None = None
     """The mean. It counts packet_size bits, without framing. For tcp, the most payload that is offered.
     For transfers, the payload of all senders together."""
@@ -240,6 +251,11 @@ Topology: Any = one_of(_FABRIC_SIZES)
 
 
 class FabricEntry(Entry):
+    misplaced = dict.fromkeys(
+        ("rate", "host_rate", "uplink_rate", "delay"), "inside host_links or switch_links"
+    )
+    misplaced |= dict.fromkeys(("ecn", "buffer", "shared_buffer", "buffer_alpha"), "inside switches")
+
     topology: Topology
     leaves: Count | None = None
     spines: Count | None = None

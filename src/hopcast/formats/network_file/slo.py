@@ -42,8 +42,12 @@ def _transfer_limit(measure: str, text: object) -> float:
     return factor
 
 
+def _over_bits(text: object) -> float:
+    return 0.0 if units.size_bits(text) == 0 else transfer_bits(text)
+
+
 def _size_range(given: dict[str, object]) -> SizeRange:
-    over_bits = transfer_bits(given["over"]) if "over" in given else 0
+    over_bits = _over_bits(given.get("over", "0 B"))
     up_to_bits = transfer_bits(given["up_to"]) if "up_to" in given else math.inf
     if over_bits >= up_to_bits:
         raise ValueError(f"no size is over {given['over']} and up to {given['up_to']}")

@@ -7,18 +7,16 @@ flow is ignored, and a key of its own that does not fit is refused.
 from hopcast.formats.network_file.kind_keys import settings_of
 from hopcast.formats.network_file.schema import FlowEntry
 from hopcast.formats.network_file.slo import why_unfit
-from hopcast.formats.network_file.to_transfers import transfers_of, unfit_transfer_keys
+from hopcast.formats.network_file.to_transfers import TransferFiles, transfers_of, unfit_transfer_keys
 from hopcast.network.flow import Flow, Shaper
 from hopcast.network.traffic import (
     TRAFFIC_MODELS,
     Cbr,
     Clocked,
     Recording,
-    SizeDistribution,
     Tcp,
     Trace,
     Traffic,
-    TransferList,
     Transfers,
 )
 
@@ -87,24 +85,22 @@ def flow_of(own: FlowEntry, entry: FlowEntry, has_choice: bool, recording: Recor
     )
 
 
-def segment_size_bits(entry: FlowEntry) -> int:
+def flow_of_transfers(own: FlowEntry, entry: FlowEntry, files: TransferFiles, headers_bits: int) -> Flow:
+    """It has no path yet, and its network works out its rate. Its packet_size counts `headers_bits`."""
     (size_bits, _), *others = _size_mix(entry)
     if others:
         raise ValueError(
             "transfers take one packet_size, that of a full segment. Their own sizes go under sizes."
         )
-    return size_bits
-
-
-def flow_of_transfers(own: FlowEntry, entry: FlowEntry, sizes: SizeDistribution | TransferList) -> Flow:
-    """It has no path yet, and its network works out its rate."""
-    transfers = transfers_of(own, entry, sizes)
+    if size_bits <= headers_bits:
+        raise ValueError("its packet_size counts the headers too, and leaves no room for payload")
+    transfers = transfers_of(own, entry, files, size_bits - headers_bits)
     own.refuse(unfit_flow_keys(own, transfers))
     return Flow(
         entry.name,
         (),
         0.0,
-        segment_size_bits(entry),
+        size_bits,
         transfers,
         traffic_class=entry.traffic_class,
         slo=_slo(own, entry, transfers),

@@ -15,7 +15,6 @@ from hopcast.formats.network_file.slo import why_unfit
 from hopcast.formats.network_file.to_flow import (
     flow_of,
     flow_of_transfers,
-    segment_size_bits,
     unfit_flow_keys,
 )
 from hopcast.formats.network_file.to_transfers import TransferFiles, pace_key
@@ -90,8 +89,8 @@ class _FlowReader:
         route = tuple(each[0] for each in choices)
         links = [self._router.links[link] for link in route]
         if entry.traffic.model == Transfers.kind:
-            segment_bits = segment_size_bits(entry) - max(link.frames.headers_inside for link in links)
-            flow = flow_of_transfers(own, entry, self._transfer_files.sizes_of(entry, segment_bits))
+            headers_bits = max(link.frames.headers_inside for link in links)
+            flow = flow_of_transfers(own, entry, self._transfer_files, headers_bits)
         else:
             recording = None
             if entry.traffic.model == Trace.kind and not own.period:

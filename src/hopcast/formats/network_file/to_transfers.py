@@ -10,6 +10,7 @@ from hopcast.formats.network_file.document import Document, trace_path
 from hopcast.formats.network_file.kind_keys import settings_of
 from hopcast.formats.network_file.schema import FlowEntry
 from hopcast.formats.network_file.transfer_sizes import CdfEntry
+from hopcast.formats.network_file.values import Segments
 from hopcast.formats.transfers.cdf_file import read_cdf
 from hopcast.formats.transfers.list_file import read_transfer_list
 from hopcast.network.model import Network
@@ -62,9 +63,14 @@ def pace_key(own: FlowEntry, entry: FlowEntry) -> str:
     return keys[0]
 
 
-def transfers_of(own: FlowEntry, entry: FlowEntry, sizes: SizeDistribution | TransferList) -> Transfers:
-    """It has no senders and receivers yet."""
-    transfers = Transfers(**settings_of(entry.traffic, Transfers.keys))
+def transfers_of(own: FlowEntry, entry: FlowEntry, files: TransferFiles, segment_bits: float) -> Transfers:
+    """It has no senders and receivers yet. `segment_bits` is the payload of a full segment."""
+    sizes = files.sizes_of(entry, segment_bits)
+    settings = settings_of(entry.traffic, Transfers.keys)
+    settings |= {
+        name: each.number * segment_bits for name, each in settings.items() if isinstance(each, Segments)
+    }
+    transfers = Transfers(**settings)
     first_bits, most_bits = transfers.initial_window_bits, transfers.max_window_bits
     if first_bits and most_bits and first_bits > most_bits:
         raise ValueError("its initial_window is larger than its max_window")

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field, PlainValidator, WithJsonSchema
 
@@ -67,6 +67,18 @@ def _fraction(text: object) -> float:
     return units.number(above) / (units.number(below) if slash else 1)
 
 
+class Segments(NamedTuple):
+    """A window that counts full segments. Only its flow can say how large those are."""
+
+    number: int
+
+
+def _window(text: object) -> Segments | float:
+    if count := units.packets(re.sub(r"(?i)segments?|mss", "packets", str(text))):
+        return Segments(count)
+    return units.between(units.size_bits, "1 B", "1 GB")(text)
+
+
 def transfer_bits(text: object) -> float:
     bits = units.size_bits(text)
     check_transfer_size(bits)
@@ -104,6 +116,7 @@ Share = Annotated[float, between(units.number, "1e-9", "1e9"), NUMBER]
 SharedBuffer = Annotated[
     float | None, PlainValidator(_shared_buffer), WithJsonSchema({"type": ["string", "boolean"]})
 ]
+Window = Annotated[Segments | float, PlainValidator(_window), WITH_UNIT]
 Alpha = Annotated[float, between(_fraction, "0.001", "1e6"), NUMBER]
 Weight = Annotated[float, between(units.number, "0.001", "1e6"), NUMBER]
 Buffer = Annotated[Queue | float, PlainValidator(_buffer), WithJsonSchema({"type": "string"})]
