@@ -10,6 +10,7 @@ from hopcast.base.logs import log
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.network.equal_paths import wholes
 from hopcast.network.model import Network
+from hopcast.simulate.completions import Completions
 from hopcast.simulate.engine.run import Outcome, Progress, packet_hops, run
 from hopcast.simulate.engine.transfer_run import TransferSink
 from hopcast.simulate.flow_statistics import answer
@@ -85,6 +86,14 @@ def simulate_network(
     sink: TransferSink | None = None,
 ) -> LatencyTables:
     return _simulate(network, settings, event_loop=False, progress=progress, sink=sink)[0]
+
+
+def simulate_transfers(
+    network: Network, settings: BuiltinSimulation, progress: Progress | None, sink: TransferSink | None
+) -> tuple[LatencyTables, Completions | None]:
+    """The tables, and the completions if there are transfers. Those have the statistics by size."""
+    tables, outcome = _simulate(network, settings, event_loop=False, progress=progress, sink=sink)
+    return tables, outcome.completions
 
 
 def simulate_hops(network: Network, settings: BuiltinSimulation) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,10 +1,11 @@
 """Parquet tables with a declared schema, a unique key, a format version and a note of their source."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,11 +56,14 @@ class Table:
         conformed.attrs = dict(frame.attrs)
         return conformed
 
+    def metadata(self, attrs: Mapping[Any, Any]) -> dict[bytes, str]:
+        """Return what a Parquet file of this kind says about itself."""
+        stamped = {**attrs, "table": self.name, "format_version": FORMAT_VERSION}
+        return {_ATTRS: json.dumps(stamped, sort_keys=True)}
+
     def write(self, frame: pd.DataFrame, path: StrPath, **sources: str) -> None:
         """Write a frame. `sources` say where its numbers came from, and come back as `attrs`."""
-        attrs = dict(frame.attrs)
-        attrs.update(sources, table=self.name, format_version=FORMAT_VERSION)
-        table = self._to_arrow(frame).replace_schema_metadata({_ATTRS: json.dumps(attrs, sort_keys=True)})
+        table = self._to_arrow(frame).replace_schema_metadata(self.metadata({**frame.attrs, **sources}))
         with atomic(path) as partial:
             pq.write_table(table, partial, compression="zstd")
 

@@ -74,4 +74,9 @@ def count_over(sizes: SizeRange) -> str:
     return TransferStatistic(SLOWDOWN, "count", sizes).name
 
 
+def unfinished_over(sizes: SizeRange) -> str:
+    """The name under which an answer says how many of those did not finish."""
+    return TransferStatistic(SLOWDOWN, "unfinished", sizes).name
+
+
 TRANSFER_STATISTICS = statistics_over(ALL_SIZES)

@@ -3,6 +3,7 @@
 import math
 
 from hopcast.base.units import format_rate, format_time
+from hopcast.tables.transfer_statistics import SLOWDOWN, TransferStatistic
 
 
 def value_text(name: str, value: float) -> str:
@@ -11,6 +12,11 @@ def value_text(name: str, value: float) -> str:
         return loss_text(value)
     if name == "goodput_bps":
         return format_rate(value)
+    if of_transfers := TransferStatistic.named(name):
+        if math.isinf(value):
+            return "∞"
+        if of_transfers.measure == SLOWDOWN:
+            return "-" if math.isnan(value) else f"{float(f'{value:.4g}'):,.12g}"
     return format_time(value**0.5 if name == "variance_s2" else value)
 
 
