@@ -9,6 +9,8 @@ from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
 from hopcast.tables.transfer_statistics import TRANSFER_STATISTICS
 
 BASE_CASE = "base"
+# The `model` of a simulation on measured equipment.
+CALIBRATED = "calibrated-simulation"
 # The values of the column `method`, which says where a row's likely values come from.
 SIMULATED = "simulation"
 ESTIMATED = "queueing estimate"

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from hopcast.api import calibrate_command, commands, plan_command
-from hopcast.api.commands import MEASURED_S, BoundOptions, SimulateOptions
+from hopcast.api import calibrate_command, commands, plan_command, simulate_command
+from hopcast.api.commands import MEASURED_S, BoundOptions
 from hopcast.api.inputs import NetworkSource
+from hopcast.api.simulate_command import SimulateOptions
 from hopcast.api.study_files import Results
 from hopcast.base.errors import HopcastError
 from hopcast.base.files import StrPath, expanded
@@ -108,10 +109,14 @@ def predict(
     effort: float = 1.0,
     seed: int = 0,
     report: StrPath | None = None,
+    by_size: bool = False,
     output: StrPath | None = None,
     progress: bool = False,
 ) -> pd.DataFrame:
-    """`hopcast predict`. With `scale` or `fail`, each flow has a second row, under another `case`."""
+    """`hopcast predict`. With `scale` or `fail`, each flow has a second row, under another `case`.
+
+    With `by_size`, a flow of transfers also has a row for each size class, under other `sizes`.
+    """
     source = NetworkSource(
         expanded(network),
         _path(flows),
@@ -133,7 +138,7 @@ def predict(
         effort=effort,
         seed=seed,
     )
-    table, _ = commands.predict(source, question, _path(output), _path(report), progress)
+    table, _ = commands.predict(source, question, by_size, _path(output), _path(report), progress)
     return table
 
 
@@ -202,10 +207,15 @@ def simulate(
     equipment: StrPath | None = None,
     gamma: StrPath | None = None,
     flows: StrPath | None = None,
+    by_size: bool = False,
+    transfers: StrPath | None = None,
     output: StrPath | None = None,
     progress: bool = False,
 ) -> pd.DataFrame:
-    """`hopcast simulate`."""
+    """`hopcast simulate`. `transfers` names a file, which gets a row for each transfer.
+
+    With `by_size`, a flow of transfers also has a row for each size class, under other `sizes`.
+    """
     source = NetworkSource(
         expanded(network),
         _path(flows),
@@ -217,9 +227,10 @@ def simulate(
         undirected,
     )
     options = SimulateOptions(
-        engine, duration_s, seed, buffer_packets, None if equipment is None else str(equipment)
+        engine, duration_s, seed, buffer_packets, None if equipment is None else str(equipment), by_size
     )
-    return commands.simulate(source, options, _path(output), progress).table
+    result = simulate_command.simulate(source, options, _path(output), _path(transfers), progress)
+    return result.by_size if by_size and result.by_size is not None else result.table
 
 
 def bound(

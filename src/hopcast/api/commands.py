@@ -1,54 +1,41 @@
-"""Each command, from its options to its files. The public functions and the command line both call these."""
+"""`predict`, `bound` and `measure`, from options to files. The API and the command line call these."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from tqdm import tqdm
 
 from hopcast.answers.forecast_table import FORECAST
 from hopcast.api.checks import (
-    MAX_BUFFER_PACKETS,
-    check_count,
     check_engine,
     check_quantity,
     check_run,
     file_errors,
 )
 from hopcast.api.inputs import NetworkSource, equipment_files, model_files, probe_files
-from hopcast.api.outputs import REPORT_ENDINGS, TABLE_ENDINGS, Outputs
+from hopcast.api.outputs import LONG_TABLE_ENDINGS, REPORT_ENDINGS, TABLE_ENDINGS, Outputs
 from hopcast.api.table_files import write_output
 from hopcast.base import units
-from hopcast.base.errors import HopcastError, some
-from hopcast.base.parallel import Report, in_parallel, usable_cores
-from hopcast.base.progress import progress_bar
+from hopcast.base.errors import HopcastError
 from hopcast.config.bounds import BuiltinBound, DncBound
-from hopcast.config.installations import Dnc, Omnet
-from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
-from hopcast.formats.equipment_file import equipment_path, read_equipment
+from hopcast.config.installations import Dnc
 from hopcast.formats.readers import Case
-from hopcast.network.equal_paths import in_parts, is_hashed
-from hopcast.network.equipment import equipped
+from hopcast.network.equal_paths import is_hashed
 from hopcast.network.flow import Flow
-from hopcast.network.model import Network
 from hopcast.network.routing import Router
 from hopcast.predict.assumptions import ONE_HASH, assumptions_of, joined, link_doubts, unused_kinds
 from hopcast.predict.question import Question, as_table, forecasts
-from hopcast.simulate.overload import Overload, overloaded_shapers
-from hopcast.tables.latency_tables import FLOW_STATISTICS, LatencyTables
+from hopcast.simulate.overload import overloaded_shapers
+from hopcast.tables.by_size import by_size
 
 # The engines are loaded after the input has been read, so that a mistake in it is reported at once.
 if TYPE_CHECKING:
     from hopcast.predict.forecast import Forecast
 
-SIMULATED_S = 60.0
 MEASURED_S = 10.0
-# A run shows the long run if it lasts this many times as long as its queues take to settle.
-SETTLINGS = 10
 
 
 @dataclass(frozen=True)
@@ -58,6 +45,9 @@ class Result:
     method: str
     queues: pd.DataFrame | None = None
     """The bounds of the queues, if the table holds bounds that no packet exceeds."""
+    by_size: pd.DataFrame | None = None
+    """The table with its rows by size, if it is of a simulation with transfers."""
+    transfer_flows: Sequence[Flow] = ()
 
 
 def _each_flow(cases: Sequence[Case]) -> Iterator[tuple[Flow, Case, Router]]:
@@ -66,7 +56,7 @@ def _each_flow(cases: Sequence[Case]) -> Iterator[tuple[Flow, Case, Router]]:
         yield from ((flow, case, router) for flow in case.network.flows)
 
 
-def _annotated(
+def annotated(
     table: pd.DataFrame, cases: Sequence[Case], notes: Sequence[str] = (), if_hashed: str = ONE_HASH
 ) -> pd.DataFrame:
     rows = [
@@ -78,9 +68,26 @@ def _annotated(
     return table
 
 
+def with_transfers(source: NetworkSource, cases: Iterator[Case], option: str) -> Iterator[Case]:
+    """Yield the cases for an option that needs transfers."""
+    if source.path.is_dir():
+        raise HopcastError(f"{option} takes one network with transfers, not a folder")
+    for case in cases:
+        if not case.network.transfer_flows:
+            raise HopcastError(
+                f"{option} needs a flow whose traffic has the model transfers, and {source.path} has none"
+            )
+        yield case
+
+
 @file_errors()
 def predict(
-    source: NetworkSource, question: Question, output: Path | None, report: Path | None, shows_progress: bool
+    source: NetworkSource,
+    question: Question,
+    with_sizes: bool,
+    output: Path | None,
+    report: Path | None,
+    shows_progress: bool,
 ) -> tuple[pd.DataFrame, list["Forecast"]]:
     check_run(question.duration_s, question.seed, "1us", "1e6s")
     check_quantity("scale", question.scale, units.number, "0.001", "1000")
@@ -94,110 +101,22 @@ def predict(
     outputs = Outputs(inputs, output=(output, TABLE_ENDINGS), report=(report, REPORT_ENDINGS))
     if source.path.is_dir() and (report or question.probes):
         raise HopcastError(f"{'a report draws' if report else 'probes belong to'} one network, not a folder")
-    results = list(forecasts(source.path, source.read(outputs), question, shows_progress))
-    table = as_table(results)
+    cases = source.read(outputs)
+    if with_sizes:
+        cases = with_transfers(source, cases, "--by-size")
+    results = list(forecasts(source.path, cases, question, shows_progress))
+    table = as_table([replace(each, flows=each.by_size) for each in results] if with_sizes else results)
 
     def write_report(path: Path) -> None:
         from hopcast.report.forecast_report import write_forecast_report
 
         write_forecast_report(results, path)
 
-    outputs.write(output=partial(write_output, FORECAST, table), report=write_report)
-    return table, results
-
-
-@dataclass(frozen=True)
-class SimulateOptions:
-    engine: str
-    duration_s: float | None
-    seed: int
-    buffer_packets: int | None
-    equipment: str | None = None
-
-
-def _simulator(options: SimulateOptions) -> Callable[[Network, float, Report], LatencyTables]:
-    """A function of a network and a duration. Only the built-in engine reports its progress."""
-    shared = {"engine": options.engine, "seed": options.seed}
-    if options.engine == "omnet":
-        from hopcast.simulate.omnet.omnet_runs import check_installation, simulate_with_omnet
-
-        with_omnet = partial(simulate_with_omnet, installation=check_installation(Omnet()))
-        return lambda network, duration_s, _: with_omnet(
-            network, OmnetSimulation.model_validate(shared | {"duration_s": duration_s})
-        )
-    from hopcast.simulate.builtin import simulate_network
-
-    return lambda network, duration_s, progress: simulate_network(
-        network, BuiltinSimulation.model_validate(shared | {"duration_s": duration_s}), progress
+    outputs.write(
+        output=partial(write_output, by_size(FORECAST) if with_sizes else FORECAST, table),
+        report=write_report,
     )
-
-
-def _unsettled(network: Network, duration_s: float) -> list[str]:
-    from hopcast.simulate.timescales import Timescales
-
-    overload = Overload.of(network)
-    slow = [
-        network.links[link].name
-        for (link, queue), times in Timescales.of(overload.contained(network)).queues.items()
-        if max(SETTLINGS * times.settling_s, times.lead_s, times.cycle_s) > duration_s
-        and (link, queue) not in overload.queues
-    ]
-    if not slow:
-        return []
-    return [
-        f"The run is short for the queue at {some(dict.fromkeys(slow))}. hopcast predict gives its long run."
-    ]
-
-
-@file_errors()
-def simulate(
-    source: NetworkSource, options: SimulateOptions, output: Path | None, shows_progress: bool
-) -> Result:
-    check_engine(options.engine, ("builtin", "omnet"))
-    check_run(options.duration_s, options.seed, "1ns", "1e6s")
-    if options.buffer_packets is not None:
-        check_count("buffer_packets", options.buffer_packets, 1, MAX_BUFFER_PACKETS)
-    equipment_file = equipment_path(options.equipment) if options.equipment else None
-    if equipment_file and options.engine == "omnet":
-        raise HopcastError("only the built-in engine simulates --equipment")
-    calibration = read_equipment(equipment_file) if equipment_file else None
-    outputs = Outputs([*source.files, equipment_file], output=(output, TABLE_ENDINGS))
-    cases = source.read(outputs)
-    if not (first := next(cases, None)):
-        raise HopcastError(f"{source.path} holds no sample")
-    simulator = _simulator(options)
-    durations_s = set()
-
-    def duration_of(case: Case) -> float:
-        return options.duration_s or case.duration_s or SIMULATED_S
-
-    def network_of(case: Case) -> Network:
-        network = in_parts(case.network.overridden(buffer_packets=options.buffer_packets))
-        return equipped(network, calibration.equipment) if calibration else network
-
-    def simulated(case: Case, progress: Report) -> LatencyTables:
-        durations_s.add(duration_of(case))
-        return simulator(network_of(case), duration_of(case), progress)
-
-    if source.path.is_dir():
-        each = in_parallel(simulated, chain([first], cases), usable_cores())
-        parts = list(tqdm(each, unit=" networks", disable=None, leave=False))
-        tables = LatencyTables.concat(parts, parts[0].source)
-        table = tables.statistics
-        table.attrs["notes"] = []
-    else:
-        from hopcast.simulate.engine.run import packet_hops
-
-        network = network_of(first)
-        with progress_bar(network.name, packet_hops(network, duration_of(first)), shows_progress) as progress:
-            tables = simulated(first, progress)
-        notes = _unsettled(network, duration_of(first)) + ([] if calibration else unused_kinds(network))
-        table = _annotated(tables.statistics, [first], notes)
-    if calibration:
-        table.attrs["source"] = f"{tables.source}, on the equipment of {calibration.source}"
-    outputs.write(output=partial(write_output, FLOW_STATISTICS, table))
-    length = f"{min(durations_s):g} s" if len(durations_s) == 1 else "each sample's own duration"
-    return Result(table, f"{table.attrs['source']}, {length}, seed {options.seed}")
+    return table, results
 
 
 @dataclass(frozen=True)
@@ -236,7 +155,7 @@ def bound(source: NetworkSource, options: BoundOptions, output: Path | None, que
     if any(case.is_hvnet for case in cases):
         if queues:
             raise HopcastError("HVNet's flows have no shapers, so its queues have no bounds for --queues")
-        table = _annotated(bound_networks(networks, settings, Dnc()), cases)
+        table = annotated(bound_networks(networks, settings, Dnc()), cases)
         outputs.write(output=partial(write_output, BOUNDS, table))
         return Result(table, table.attrs["source"])
     notes = [
@@ -247,7 +166,7 @@ def bound(source: NetworkSource, options: BoundOptions, output: Path | None, que
     ]
     notes += [note for network in networks for note in unused_kinds(network)]
     found = guarantees(networks, settings, [link_doubts(case, case.network) for case in cases])
-    table = _annotated(found.flows, cases, notes, "its bound holds on each of its equal paths")
+    table = annotated(found.flows, cases, notes, "its bound holds on each of its equal paths")
     outputs.write(
         output=partial(write_output, BOUNDS, table), queues=partial(write_output, QUEUE_BOUNDS, found.queues)
     )
@@ -262,12 +181,12 @@ def measure(
     from hopcast.measure.send import measure as send_packets
 
     check_run(duration_s, seed, "1ms", "1h")
-    outputs = Outputs(source.files, output=(output, TABLE_ENDINGS), packets=(packets, (".csv", ".parquet")))
+    outputs = Outputs(source.files, output=(output, TABLE_ENDINGS), packets=(packets, LONG_TABLE_ENDINGS))
     if source.path.is_dir():
         raise HopcastError(f"{source.path}: a measurement takes one network, not a folder of them")
     (case,) = source.read(outputs)
     records = send_packets(case.network, duration_s, seed)
-    table = _annotated(measured(case.network, reduced(case.network, records))[0], [case])
+    table = annotated(measured(case.network, reduced(case.network, records))[0], [case])
     outputs.write(
         output=partial(write_output, MEASUREMENT, table),
         packets=lambda path: write_output(PACKETS, packet_rows(case.network, records), path),

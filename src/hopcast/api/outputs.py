@@ -14,6 +14,7 @@ from hopcast.base.files import expanded, standard_stream
 
 # A pipe or a device whose name has none of these endings gets the format of the first.
 TABLE_ENDINGS = (".csv", ".json", ".parquet")
+LONG_TABLE_ENDINGS = (".csv", ".parquet")
 REPORT_ENDINGS = (".html",)
 
 Writer = Callable[[Path], object]
@@ -129,6 +130,7 @@ class Outputs:
     def __init__(self, inputs: Iterable[Path | None], **given: tuple[Path | None, tuple[str, ...]]) -> None:
         """Check them. Each option has its path, or None, and the endings that the path may have."""
         self._outputs = {name: _Output(path, endings) for name, (path, endings) in given.items() if path}
+        self._early_drafts: dict[_Output, Path] = {}
         self.protect(inputs)
         for output in self._outputs.values():
             output.check()
@@ -149,14 +151,28 @@ class Outputs:
                     known_as = "" if path == output.typed else f" ({path})"
                     raise HopcastError(f"{output.typed} is an input{known_as}, and would be overwritten")
 
+    @contextmanager
+    def early_draft(self, name: str) -> Iterator[Path | None]:
+        """Yield a path to write this option's output to during the work, or None if it was not given.
+
+        It needs no writer then: a `write` within the block publishes it along with the others.
+        """
+        if not (output := self._outputs.get(name)):
+            yield None
+            return
+        with ExitStack() as cleanup, output.errors():
+            self._early_drafts[output] = output.draft(cleanup)
+            yield self._early_drafts[output]
+
     def write(self, **writers: Writer) -> None:
         """Call the writer of each option that was given. No output changes until all have succeeded."""
         with ExitStack() as cleanup:
-            drafts = {}
+            drafts = dict(self._early_drafts)
             for name, output in self._outputs.items():
-                with output.errors():
-                    drafts[output] = output.draft(cleanup)
-                    writers[name](drafts[output])
+                if output not in drafts:
+                    with output.errors():
+                        drafts[output] = output.draft(cleanup)
+                        writers[name](drafts[output])
             _publish(drafts)
 
 

@@ -6,14 +6,20 @@ from pathlib import Path
 
 import pandas as pd
 
+from hopcast.answers.forecast_table import TRANSFER_FORECAST_FIELDS
+from hopcast.tables.latency_tables import TRANSFER_FIELDS
 from hopcast.tables.spreadsheet import without_formulas
 from hopcast.tables.table import Table
+
+_TRANSFER_COLUMNS = [field.name for field in (*TRANSFER_FIELDS, *TRANSFER_FORECAST_FIELDS)]
 
 
 def write_output(table: Table, frame: pd.DataFrame, path: Path) -> None:
     if path.suffix.lower() == ".parquet":
         table.write(frame, path)
         return
+    if "transfers" in frame and frame["transfers"].isna().all():  # dozens of columns would be empty
+        frame = frame.drop(columns=_TRANSFER_COLUMNS, errors="ignore")
     origin = "origin" if "source" in table.columns else "source"  # a link has a source of its own
     rows = frame.assign(**{origin: frame.attrs["source"]})
     if path.suffix.lower() == ".json":

@@ -12,6 +12,7 @@ from hopcast.base import units
 from hopcast.base.garbage import collect_garbage_rarely
 from hopcast.cli.exit_status import SloNotMet, drop_unwritten_text, status_of
 from hopcast.cli.options import (
+    BySize,
     Effort,
     EquipmentName,
     FlowsFile,
@@ -96,12 +97,14 @@ def predict(
     effort: Effort = None,
     seed: Seed = 0,
     report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Draw the topology and the latencies.")
+        Path | None, typer.Option(metavar="FILE.html", help="Draw the topology, latencies and slowdowns.")
     ] = None,
+    by_size: BySize = False,
     output: Output = None,
 ) -> None:
     """Predict each flow's latency with intervals, and check its SLO.
 
+    A flow of transfers gets their completion times and slowdowns.
     The exit status is 1 if an SLO is missed or cannot be confirmed.
     """
     from hopcast.answers.judge import Verdict
@@ -124,9 +127,9 @@ def predict(
         effort=1.0 if effort is None else effort,
         seed=seed,
     )
-    table, results = commands.predict(source, question, output, report, shows_progress=True)
+    table, results = commands.predict(source, question, by_size, output, report, shows_progress=True)
     with printing(output, report):
-        print_forecasts(results, output)
+        print_forecasts(results, by_size, output)
     if table["verdict"].isin([Verdict.MISSES.text, Verdict.CANNOT_TELL.text]).any():
         raise SloNotMet
 
@@ -229,7 +232,11 @@ def simulate(
     ] = Engine.builtin,
     duration: Annotated[
         float | None,
-        quantity(units.time_s, "TIME", "Simulated time: 60s, or a BNNetSimulator sample's own."),
+        quantity(
+            units.time_s,
+            "TIME",
+            "Simulated time: 60s, what the transfers need, or a BNNetSimulator sample's own.",
+        ),
     ] = None,
     seed: Seed = 0,
     link_rate: LinkRate = None,
@@ -243,17 +250,29 @@ def simulate(
     equipment: EquipmentName = None,
     gamma: GammaFile = None,
     flows: FlowsFile = None,
+    by_size: BySize = False,
+    transfers: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write a row for each transfer, as .csv or .parquet. An unfinished one takes inf seconds.",
+        ),
+    ] = None,
     output: Output = None,
 ) -> None:
-    """Simulate every packet, and print each flow's statistics."""
-    from hopcast.api import commands, inputs
-    from hopcast.cli.output import print_statistics, printing
+    """Simulate every packet, and print each flow's statistics.
+
+    A flow of transfers gets their completion times and slowdowns.
+    """
+    from hopcast.api import inputs, simulate_command
+    from hopcast.cli.output import printing
+    from hopcast.cli.simulate import print_simulation
 
     source = inputs.NetworkSource(network, flows, gamma, link_rate, packet_size, (), rate_unit, undirected)
-    options = commands.SimulateOptions(engine.value, duration, seed, buffer, equipment)
-    result = commands.simulate(source, options, output, shows_progress=True)
-    with printing(output):
-        print_statistics(result.table, result.method, output)
+    options = simulate_command.SimulateOptions(engine.value, duration, seed, buffer, equipment, by_size)
+    result = simulate_command.simulate(source, options, output, transfers, shows_progress=True)
+    with printing(output, transfers):
+        print_simulation(result, by_size, output)
 
 
 @app.command()

@@ -38,6 +38,10 @@ EquipmentName = Annotated[
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .json or .parquet.")
 ]
+BySize = Annotated[
+    bool,
+    typer.Option("--by-size", help="Give each size class of a flow's transfers a row of its own, in -o too."),
+]
 
 
 def quantity(parse: Callable[[object], float], metavar: str, help: str) -> Any:
@@ -69,7 +73,8 @@ PacketSize = Annotated[
 Slo = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="LIMIT", help="For the flows without an SLO, like p99=50ms. Give it again for more limits."
+        metavar="LIMIT",
+        help="For the flows without an SLO, like p99=50ms or slowdown.p99=4. Give it again for more limits.",
     ),
 ]
 RateUnit = Annotated[

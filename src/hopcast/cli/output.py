@@ -48,9 +48,13 @@ def _keys(frame: pd.DataFrame) -> list[str]:
     return ["flow"] if frame["network"].nunique() == 1 else ["network", "flow"]
 
 
+def column_widths(lines: list[list[str]]) -> list[int]:
+    return [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+
 def print_columns(lines: list[list[str]], left: Container[int]) -> None:
     """The columns that are not among `left` are aligned to the right."""
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    widths = column_widths(lines)
     for line in lines:
         padded = [(cell, " " * (width - cell_len(cell))) for cell, width in zip(line, widths, strict=True)]
         print(
@@ -99,7 +103,7 @@ def _statistics_cells(rates: Mapping[str, str], row: Row) -> list[str]:
     return [f"{row['packets']:,}", *times, format_time(row["variance_s2"] ** 0.5), loss, *rates_shown]
 
 
-def print_statistics(frame: pd.DataFrame, method: str, output: Path | None) -> None:
+def print_latencies(frame: pd.DataFrame, method: str, output: Path | None) -> None:
     rates = {
         column: heading
         for column, heading in RATES.items()
@@ -114,4 +118,8 @@ def print_statistics(frame: pd.DataFrame, method: str, output: Path | None) -> N
         print(f"few: under {MIN_PACKETS_BEYOND} packets lie beyond this quantile. Raise --duration.")
     print_notes(frame[frame["mean_s"].isna()], "no latency")
     print_notes(frame[frame["mean_s"].notna()], "only a part of the latency")
+
+
+def print_statistics(frame: pd.DataFrame, method: str, output: Path | None) -> None:
+    print_latencies(frame, method, output)
     print_remarks(frame)

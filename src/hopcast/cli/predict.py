@@ -7,6 +7,7 @@ from pathlib import Path
 from hopcast.answers.forecast_table import BASE_CASE
 from hopcast.base.units import format_time
 from hopcast.cli.output import MAX_PRINTED_FLOWS, Row, print_columns
+from hopcast.cli.transfers import print_transfers
 from hopcast.predict.forecast import Forecast
 from hopcast.predict.wording import (
     CONFIDENCE,
@@ -26,9 +27,9 @@ ALWAYS_SHOWN = ("variance_s2", "loss")
 HEADINGS = {"bound_s": "worst case", "goodput_bps": "goodput"}
 
 
-def print_forecasts(results: list[Forecast], output: Path | None) -> None:
+def print_forecasts(results: list[Forecast], by_size: bool, output: Path | None) -> None:
     for _, cases in groupby(results, lambda result: result.network.name):
-        _print(list(cases), output)
+        _print(list(cases), by_size, output)
     print(CONFIDENCE)
 
 
@@ -76,31 +77,44 @@ def _lines(result: Forecast, row: Row, columns: list[str], others: list[str]) ->
     return [[label, *line] for label, line in zip(labels, lines, strict=True)]
 
 
-def _print(results: list[Forecast], output: Path | None) -> None:
+def _print_latencies(results: list[Forecast], output: Path | None) -> list[str]:
+    """Print the table of the flows of packets, and return the lines that explain it."""
     base = results[0]
+    flows = base.packet_flows
     columns = _columns(results[0])
     others = _others(base)
     headings = [HEADINGS.get(name, slo_name(name)) for name in (*columns, *others)]
     lines = [["flow", *headings, "slowest hop", "SLO", "verdict"]]
-    most = MAX_PRINTED_FLOWS if output else len(base.flows)
-    for rows in zip(*(result.flows.head(most).to_dict("records") for result in results), strict=True):
+    most = MAX_PRINTED_FLOWS if output else len(flows)
+    for rows in zip(*(result.packet_flows.head(most).to_dict("records") for result in results), strict=True):
         lines += [
             line
             for result, row in zip(results, rows, strict=True)
             for line in _lines(result, row, columns, others)
         ]
-    if not any(base.slos.values()):
+    if not any(base.slos[name] for name in flows["flow"]):
         lines = [line[:-2] for line in lines]
-    print(f"{base.network.name}: {method(base)}\n")
     print_columns(lines, [0, *range(len(headings) + 1, len(lines[0]))])
-    if most < len(base.flows):
-        print(f"... and {len(base.flows) - most:,} more flows, in {output}")
+    if most < len(flows):
+        print(f"... and {len(flows) - most:,} more flows, in {output}")
     print()
+    return [FEW] if any("few" in line[1 : len(columns) + 1] for line in lines) else []
+
+
+def _print(results: list[Forecast], by_size: bool, output: Path | None) -> None:
+    base = results[0]
+    print(f"{base.network.name}: {method(base)}\n")
+    legend = []
+    if len(base.packet_flows):
+        legend += _print_latencies(results, output)
+    if base.transfer_flows:
+        cases = [result.by_size for result in results]
+        legend += print_transfers(cases, base.transfer_flows, by_size, output)
     said = set()
     for result in results:
         for remark in remarks(result):
             if remark not in said:
                 print(remark if result is base else f"With {result.case}: {remark}")
             said.add(remark)
-    if any("few" in line[1 : len(columns) + 1] for line in lines):
-        print(FEW)
+    for line in legend:
+        print(line)

@@ -1,16 +1,18 @@
 """One network in one case, as the rows of the forecast table."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from hopcast.answers.answer import Answer, Basis
-from hopcast.answers.forecast_table import ESTIMATED, FORECAST, lower, shown_columns, upper
+from hopcast.answers.forecast_table import CALIBRATED, ESTIMATED, FORECAST, lower, shown_columns, upper
 from hopcast.answers.judge import Verdict, Verdicts, goodput_of, judge
 from hopcast.answers.slos import GOODPUT, Slos
+from hopcast.base.arrays import Flags
 from hopcast.network.evidence import Calibration
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
@@ -21,13 +23,24 @@ from hopcast.predict.free_clocks import FIRING_TOGETHER, miss_if_firing_together
 from hopcast.predict.models import Model
 from hopcast.predict.prediction import Prediction
 from hopcast.queueing.floors import CUT_OFF, cut_off
+from hopcast.tables.by_size import with_size_rows
 from hopcast.tables.statistics import LATENCIES
+from hopcast.tables.transfer_statistics import (
+    ALL_SIZES,
+    TRANSFER_STATISTICS,
+    SizeRange,
+    TransferStatistic,
+    count_over,
+    statistics_over,
+    unfinished_over,
+)
 from hopcast.trained.shipped_models import SIMULATION
 
 if TYPE_CHECKING:
     from hopcast.predict.learnt.model import LearntModel
 
-CALIBRATED = "calibrated-simulation"
+# These describe one path, and a flow of transfers may take many.
+_PATH_COLUMNS = ("slowest_hop", "slowest_cause", "queueing_hop", "propagation_s", "queueing_s", "bound_s")
 
 
 @dataclass(frozen=True)
@@ -47,6 +60,18 @@ class Forecast:
     left_to_hash: frozenset[str] = frozenset()
     """The flows whose intervals were widened for the collisions of hashed flows."""
     map_places: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    transfer_flows: Sequence[Flow] = ()
+    """Of the base case."""
+    by_range: Mapping[SizeRange, pd.DataFrame] = field(default_factory=dict)
+    """The statistics of the transfers of each range of sizes, row by row as in `flows`."""
+
+    @property
+    def packet_flows(self) -> pd.DataFrame:
+        return self.flows[self.flows["transfers"].isna()]
+
+    @cached_property
+    def by_size(self) -> pd.DataFrame:
+        return with_size_rows(FORECAST, self.flows, self.by_range)
 
 
 def _verdict_columns(slos: Slos, verdicts: Verdicts) -> pd.DataFrame:
@@ -58,8 +83,11 @@ def _verdict_columns(slos: Slos, verdicts: Verdicts) -> pd.DataFrame:
     return pd.DataFrame(columns, dtype="str")[slos.has_slo].reindex(range(len(slos)))
 
 
-def _narrowed(table: pd.DataFrame, formulas: list[Answer]) -> pd.DataFrame:
-    """Return the table with its intervals cut to what the distance and the bounds allow."""
+def _narrowed(table: pd.DataFrame, formulas: list[Answer], has_transfers: Flags) -> pd.DataFrame:
+    """Return the table with its intervals cut to what the distance and the bounds allow.
+
+    The formulas know only one path of a flow of transfers, so its intervals stay.
+    """
     longest_s = np.min([answer.longest_s for answer in formulas], axis=0)
     is_estimated = (table["method"] == ESTIMATED).to_numpy()
     for name in (*LATENCIES, "variance_s2", "loss"):
@@ -69,6 +97,8 @@ def _narrowed(table: pd.DataFrame, formulas: list[Answer]) -> pd.DataFrame:
         high = np.min([answer.estimate(name).sure.high for answer in formulas], axis=0)
         if name in LATENCIES:
             high = np.minimum(high, longest_s)
+        low[has_transfers] = 0
+        high[has_transfers] = np.inf
         values = table[name].to_numpy()
         values = np.where(is_estimated & (values < low), low, values)
         most = np.maximum(high, low)
@@ -87,11 +117,44 @@ def _shown(assessment: Assessment) -> Prediction:
     return assessment.prediction.with_flows(flows, assessment.estimate, flows)
 
 
+def _transfer_columns(answer: Answer, sizes: SizeRange) -> pd.DataFrame:
+    """Return the statistics of the transfers of these sizes, under the names of those over all sizes."""
+    statistics = dict(zip(TRANSFER_STATISTICS, map(answer.estimate, statistics_over(sizes)), strict=True))
+    return shown_columns(replace(answer, statistics=statistics)).assign(
+        transfers=answer.estimate(count_over(sizes)).value,
+        transfers_unfinished=answer.estimate(unfinished_over(sizes)).value,
+    )
+
+
+def _by_range(answer: Answer, network: Network, base: Network) -> dict[SizeRange, pd.DataFrame]:
+    """The answer is for the flows of `network`, and the rows are for those of `base`."""
+    ranges = {statistic.sizes for statistic in map(TransferStatistic.named, answer.statistics) if statistic}
+    places = {flow.name: place for place, flow in enumerate(base.flows)}
+    rows = [places[flow.name] for flow in network.flows]
+    return {sizes: _transfer_columns(answer, sizes).set_axis(rows) for sizes in ranges - {ALL_SIZES}}
+
+
+def _detour(flow: Flow, before: Flow) -> str | None:
+    if flow.transfers:
+        return "its transfers leave their stated path" if flow.is_routed and not before.is_routed else None
+    if flow.path == before.path or flow.has_choice:
+        return None
+    return f"it takes the path {' > '.join(flow.path)}"
+
+
 def _rows(model: Model, network: Network, assessment: Assessment, shown: Prediction) -> pd.DataFrame:
-    table = shown_columns(shown.answer)
+    statistics = shown.answer.statistics
+    of_packets = {name: each for name, each in statistics.items() if not TransferStatistic.named(name)}
+    table = shown_columns(replace(shown.answer, statistics=of_packets))
     table[shown.details.columns] = shown.details
+    table["bound_s"] = assessment.worst_cases_s
+    has_transfers = np.array([bool(flow.transfers) for flow in network.flows])
     if model.is_plain:
-        table = _narrowed(table, assessment.formulas)
+        table = _narrowed(table, assessment.formulas, has_transfers)
+    if has_transfers.any():
+        table = table.join(_transfer_columns(shown.answer, ALL_SIZES))
+        for name in table.filter(_PATH_COLUMNS):
+            table[name] = table[name].mask(has_transfers)
     has_goodput = assessment.slos.is_tcp | [GOODPUT in dict(flow.slo) for flow in network.flows]
     goodput = goodput_of(shown.answer, assessment.slos)
     for column, values in zip(
@@ -104,17 +167,11 @@ def _rows(model: Model, network: Network, assessment: Assessment, shown: Predict
         joined([*assumptions_of(flow, model.case, router), *remarks])
         for flow, remarks in zip(network.flows, shown.remarks, strict=True)
     ]
-    paths = {flow.name: flow.path for flow in model.case.network.flows}
-    detours = [
-        None
-        if flow.path == paths[flow.name] or flow.has_choice
-        else f"it takes the path {' > '.join(flow.path)}"
-        for flow in network.flows
-    ]
+    before = {flow.name: flow for flow in model.case.network.flows}
+    detours = [_detour(flow, before[flow.name]) for flow in network.flows]
     notes = table.reindex(columns=["note"])["note"].astype("str").fillna(pd.Series(detours, dtype="str"))
     return table.join(_verdict_columns(assessment.slos, assessment.verdicts)).assign(
         flow=[flow.name for flow in network.flows],
-        bound_s=assessment.worst_cases_s,
         assumptions=pd.Series(assumptions, dtype="str"),
         note=notes,
     )
@@ -140,6 +197,9 @@ def forecast(case: str, network: Network, model: Model) -> Forecast:
     if cut := [flow for flow in base.flows if flow.name not in left]:
         parts.append(_cut_rows(cut))
     table = pd.concat(parts).set_index("flow").loc[[flow.name for flow in base.flows]].reset_index()
+    # The count tells a flow of transfers from a flow of packets, even if none was simulated.
+    counts = table.reindex(columns=["transfers"])["transfers"]
+    table["transfers"] = counts.fillna(0).where(table.index.isin(list(base.transfer_flows)))
     is_left_to_hash = table.reindex(columns=["is_left_to_hash"])["is_left_to_hash"].eq(True)
     name = model.learnt.card.name if model.learnt else CALIBRATED if model.calibration else SIMULATION
     return Forecast(
@@ -154,4 +214,6 @@ def forecast(case: str, network: Network, model: Model) -> Forecast:
         list(shown.notes),
         frozenset(table["flow"][is_left_to_hash]),
         model.case.map_places,
+        list(base.transfer_flows.values()),
+        _by_range(shown.answer, network, base),
     )

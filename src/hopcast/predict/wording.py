@@ -3,15 +3,17 @@
 import math
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hopcast.answers.forecast_table import ESTIMATED, lower, upper
+from hopcast.answers.forecast_table import CALIBRATED, ESTIMATED, lower, upper
 from hopcast.base.errors import some
 from hopcast.base.units import format_rate, format_time
 from hopcast.predict.assumptions import assumption_lines
-from hopcast.predict.forecast import CALIBRATED, Forecast
 from hopcast.tables.statistics import LATENCIES, QUANTILES, is_supported, slo_name
 from hopcast.tables.value_text import value_text
+
+if TYPE_CHECKING:
+    from hopcast.predict.forecast import Forecast
 
 MAX_NOTES = 20
 # As a share of the propagation.
@@ -20,7 +22,7 @@ CONFIDENCE = "Intervals are 90%, for each flow by itself: among many flows, expe
 FEW = "few: too few packets, or too few spells of congestion, lie beyond this quantile. Raise --duration."
 
 
-def method(forecast: Forecast) -> str:
+def method(forecast: "Forecast") -> str:
     if not forecast.model:
         runs = "no run"
         if forecast.runs:
@@ -70,7 +72,7 @@ def span_text(row: Mapping[Any, Any], name: str) -> str:
     return f"{number if text(high).endswith(f' {unit}') else text(low)}–{text(high)}"
 
 
-def shown_latencies(forecast: Forecast, row: Mapping[Any, Any]) -> list[str]:
+def shown_latencies(forecast: "Forecast", row: Mapping[Any, Any]) -> list[str]:
     """Those that the model predicts, and that enough packets and episodes stand behind."""
     if not forecast.model:
         is_widened = forecast.calibration or row["flow"] in forecast.left_to_hash
@@ -87,7 +89,7 @@ def shown_latencies(forecast: Forecast, row: Mapping[Any, Any]) -> list[str]:
     ]
 
 
-def remarks(forecast: Forecast) -> list[str]:
+def remarks(forecast: "Forecast") -> list[str]:
     flows = forecast.flows
     lines = []
     if forecast.model and not all(score.beats_baseline for score in forecast.model.card.scores[:1]):

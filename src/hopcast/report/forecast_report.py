@@ -1,4 +1,4 @@
-"""The page of `hopcast predict --report`: the topology by load, and each flow's latency curve, as SVG."""
+"""The page of `hopcast predict --report`: the topology by load, and each flow's latencies or slowdowns."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,8 +14,10 @@ from hopcast.network.equal_paths import in_parts
 from hopcast.network.model import Network
 from hopcast.predict import wording
 from hopcast.predict.forecast import Forecast
+from hopcast.predict.transfer_wording import ends_text, rows_by_flow, transfer_table
 from hopcast.report.network_map import LOAD_COLOURS, NetworkMap
 from hopcast.report.page import write_page
+from hopcast.report.slowdown_plot import slowdown_plot
 from hopcast.tables.statistics import QUANTILES, is_supported, short_name
 from hopcast.tables.value_text import loss_text, value_text
 
@@ -84,6 +86,21 @@ def _across(name: str) -> float:
     return round(PLOT_SIZE[0] * _DEPTHS[name] / _DEPTHS["max_s"], 1)
 
 
+def _transfers(forecast: Forecast, names: Sequence[str]) -> dict[str, Any] | None:
+    """Return the table and the plots of those named flows that have transfers."""
+    by_name = {flow.name: flow for flow in forecast.transfer_flows}
+    if not (flows := [by_name[name] for name in names if name in by_name]):
+        return None
+    rows = rows_by_flow(forecast.by_size)
+    return {
+        "table": transfer_table([forecast.by_size], flows, with_classes=True),
+        "figures": [
+            {"row": rows[flow.name][0], "ends": ends_text(flow), "plot": slowdown_plot(flow, rows[flow.name])}
+            for flow in flows
+        ],
+    }
+
+
 def write_forecast_report(results: Sequence[Forecast], path: StrPath) -> None:
     """`results` are the base case of one network, and perhaps another case."""
     base = results[0]
@@ -98,7 +115,8 @@ def write_forecast_report(results: Sequence[Forecast], path: StrPath) -> None:
                 "verdicts": result.flows["verdict"].value_counts().to_dict(),
                 "remarks": wording.remarks(result),
                 "lines": drawn.lines(result.network.links, _loads(result.network)),
-                "curves": [_curve(result, row) for row in rows],
+                "curves": [_curve(result, row) for row in rows if math.isnan(row["transfers"])],
+                "transfers": _transfers(result, [row["flow"] for row in rows]),
                 "undrawn": len(result.flows) - len(rows),
             }
         )
@@ -109,6 +127,7 @@ def write_forecast_report(results: Sequence[Forecast], path: StrPath) -> None:
         method=wording.method(base),
         confidence=wording.CONFIDENCE,
         is_learnt=bool(base.model),
+        has_list=any(flow.transfers and flow.transfers.listed for flow in base.transfer_flows),
         cases=cases,
         map=drawn,
         colours=LOAD_COLOURS,

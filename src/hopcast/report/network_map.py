@@ -9,8 +9,14 @@ import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.network.link import Link
+from hopcast.report.tiers import tiers_of
 
 MAX_DRAWN_NODES = 300
+MAX_NAMED_NODES = 80
+# A fabric is drawn in rows, which takes no search, so it may be larger.
+MAX_FABRIC_CABLES = 5000
+# Of a longer row, only the first and the last node are named.
+MAX_NAMED_IN_ROW = 18
 MAP_SIZE = np.array([820, 440])
 # Parallel links lie this far apart.
 _SPACING = 7
@@ -67,19 +73,47 @@ def _by_coordinates(graph: nx.Graph, known: Mapping[str, Place]) -> Floats:
     return MAP_SIZE / 2 + points / (np.ptp(points, axis=0) / MAP_SIZE).max()
 
 
+def _by_tiers(tiers: Sequence[Sequence[str]]) -> dict[str, list[float]]:
+    width, height = MAP_SIZE.tolist()
+    return {
+        node: [round(width * (place + 0.5) / len(tier), 1), round(height * (1 - level / (len(tiers) - 1)), 1)]
+        for level, tier in enumerate(tiers)
+        for place, node in enumerate(tier)
+    }
+
+
+def _of_busiest(
+    links: Sequence[Link], loads: Sequence[float], known: Mapping[str, Place]
+) -> dict[str, list[float]]:
+    """Return the places of the nodes of the busiest links."""
+    graph = nx.Graph()
+    for _, link in sorted(zip(loads, links, strict=True), key=lambda pair: -pair[0]):
+        ends = _cable(link)[:2]
+        if len(graph) + sum(end not in graph for end in ends) <= MAX_DRAWN_NODES:
+            graph.add_edge(*ends)
+    has_coordinates = len({known[node] for node in graph if node in known}) > 1
+    points = _by_coordinates(graph, known) if has_coordinates else _by_shape(graph)
+    return dict(zip(graph, points.round(1).tolist(), strict=True))
+
+
 class NetworkMap:
     def __init__(self, links: Sequence[Link], loads: Sequence[float], known: Mapping[str, Place]) -> None:
-        """Of a large network it has the nodes of the busiest links."""
+        """A fabric lies in rows. Of any other large network, it has the nodes of the busiest links."""
         self._links = links
-        graph = nx.Graph()
-        for _, link in sorted(zip(loads, links, strict=True), key=lambda pair: -pair[0]):
-            ends = _cable(link)[:2]
-            if len(graph) + sum(end not in graph for end in ends) <= MAX_DRAWN_NODES:
-                graph.add_edge(*ends)
-        has_coordinates = len({known[node] for node in graph if node in known}) > 1
-        points = _by_coordinates(graph, known) if has_coordinates else _by_shape(graph)
-        self.places: dict[str, list[float]] = dict(zip(graph, points.round(1).tolist(), strict=True))
-        self.nodes = len({end for link in links for end in _cable(link)[:2]})
+        graph = nx.Graph(link.key[:2] for link in links)
+        self.nodes = len(graph)
+        self.tiers = None if known or len(graph.edges) > MAX_FABRIC_CABLES else tiers_of(graph)
+        if self.tiers:
+            self.places = _by_tiers(self.tiers)
+            rows = (tier if len(tier) <= MAX_NAMED_IN_ROW else (tier[0], tier[-1]) for tier in self.tiers)
+            self.named = {node for row in rows for node in row}
+        else:
+            self.places = _of_busiest(links, loads, known)
+            self.named = set(self.places) if len(self.places) <= MAX_NAMED_NODES else set()
+
+    def name_offset(self, node: str) -> int:
+        """Return how far below its node a name stands. Those of a fabric's hosts keep clear of the links."""
+        return 20 if self.tiers and node in self.tiers[0] else -10
 
     def lines(self, working: Sequence[Link], loads: Sequence[float]) -> list[Line]:
         """Each has the load of its busier direction. The busiest come last, and so lie on top."""
