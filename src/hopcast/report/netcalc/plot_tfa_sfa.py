@@ -24,7 +24,7 @@ def _beside_diagonal(
         most = (points_us["up"] / points_us["across"]).max()
         above += f", up to {most:,.{2 if most < 10 else 0}f} times"
     for name, own, colour in ((below, points_us[~is_above], BLUE), (above, points_us[is_above], ORANGE)):
-        label = f"{name}: {len(own):,} of {len(points_us):,} flows"
+        label = f"{name}: {len(own):,} flows"
         axes.scatter(own["across"], own["up"], s=5, color=colour, alpha=0.6, linewidths=0, label=label)
     axes.set(xlim=limits, ylim=limits)
 

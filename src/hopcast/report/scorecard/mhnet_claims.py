@@ -71,7 +71,8 @@ def _unseen_topology(run: Run) -> Findings:
     for target in MHNET_TARGETS:
         ours = r_squared(run.of(target))
         baseline = _baseline_r_squared(run, target)
-        yield limited(f"R² of the {NAMES[target]}", ours, least=0.93, form=".3f", beside=baseline)
+        what = f"R² of the {NAMES[target]}"
+        yield limited(what, ours, least=0.93, form=".3f", beside=baseline, is_the_papers=True)
 
 
 def _third_digit(number: float) -> float:

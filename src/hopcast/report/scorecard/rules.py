@@ -184,13 +184,17 @@ def limited(
     most: float = math.inf,
     form: str = ".1f",
     beside: str = "",
+    is_the_papers: bool = False,
 ) -> Check:
+    """`is_the_papers` says that the paper states the limit. Else we have put its words into a number."""
     if most == math.inf:
         limit = f"at least {least:g}"
     elif least == -math.inf:
         limit = f"at most {most:g}"
     else:
         limit = f"{least:g} to {most:g}"
+    if not is_the_papers:
+        limit += " (our limit)"
     low, high = ours.ends
     if not least <= ours.value <= most:
         fault = "it is beyond the limit"
