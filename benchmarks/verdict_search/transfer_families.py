@@ -19,7 +19,7 @@ from verdict_search.building import (
     random_shares,
     stretches,
 )
-from verdict_search.drafts import Draft, FlowDraft, LinkDraft, TransfersDraft, seconds
+from verdict_search.drafts import Draft, FailureDraft, FlowDraft, LinkDraft, TransfersDraft, seconds
 from verdict_search.settings import log_uniform
 
 FULL_PACKET_BITS = 8 * 1500
@@ -208,6 +208,10 @@ def fabric(rng: Random, draft: Draft) -> None:
     for _ in range(rng.randint(0, 2)):
         probe = add_flow(draft, rng.choice(pairs), rate_bps * log_uniform(rng, 0.001, 0.1), {576: 1.0})
         probe.is_routed = True
-        probe.keys["split"] = rng.random() < 0.5
-    if rng.random() < 0.5:
-        settings.draw_failure(rng, draft, draft.links[rng.choice([0, 1, 1, 1]) :], draft.nodes)
+        probe.keys["split"] = rng.random() < 0.75
+    uplink = draft.links[-1].nodes
+    switches = draft.nodes[1:]  # `plan` rightly passes over the transfers of a host that has failed
+    if rng.random() < 0.35:
+        draft.failure = rng.choice([FailureDraft("link", "-".join(uplink)), FailureDraft("node", uplink[1])])
+    elif rng.random() < 0.2:  # as a rule, this cuts hosts off
+        settings.draw_failure(rng, draft, draft.links, switches)

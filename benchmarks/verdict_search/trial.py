@@ -173,8 +173,8 @@ class _Trial:
         return answers
 
     def _bounded_flows(self) -> set[str]:
-        """Ask `bound` with a deadline under each flow's largest latency. It takes no what-if."""
-        if self.draft.has_what_if:
+        """Ask `bound` with a deadline under each largest latency. It takes no what-if or transfers."""
+        if self.draft.has_what_if or self.draft.has_transfers:
             return set()
         questions = {
             flow: question_on("max", truth, has_bound=False)
