@@ -18,7 +18,7 @@ from hopcast.predict.simulation.intervals import LIKELY, SURE, SampleIntervals
 from hopcast.predict.simulation.runs import Runs
 from hopcast.simulate.engine.test_packets.validity import MOST_TOO_FAST, MOST_TOO_SLOW
 from hopcast.tables.statistics import LATENCIES, QUANTILES, slo_name
-from hopcast.tables.transfer_statistics import TransferStatistic, count_over, statistics_over
+from hopcast.tables.transfer_statistics import TransferStatistic, count_over, statistics_over, unfinished_over
 
 UNSETTLED = "its queues take longer to reach their long run than the runs could last"
 UNSEEN = "the runs are too short for any of its packets to arrive"
@@ -146,11 +146,10 @@ class _Statistics:
 
 def all_names(runs: Runs) -> list[str]:
     """Return the statistics of packets, and those of the transfers over each range of their sizes."""
-    ranges = runs.transfers.bands.ranges if runs.transfers else []
-    return [
-        *WITH_INTERVAL,
-        *(name for sizes in ranges for name in (*statistics_over(sizes), count_over(sizes))),
-    ]
+    names = list(WITH_INTERVAL)
+    for sizes in runs.transfers.bands.ranges if runs.transfers else ():
+        names += [*statistics_over(sizes), count_over(sizes), unfinished_over(sizes)]
+    return names
 
 
 def sample_answer(

@@ -22,7 +22,9 @@ from hopcast.tables.transfer_statistics import (
     COMPLETION,
     MEASURES,
     SIZE_CLASSES,
+    SUMMARIES,
     TransferStatistic,
+    count_over,
 )
 
 # The warm-up is too short if more of the load than this has not come in by its end.
@@ -195,8 +197,10 @@ class TransferIntervals:
 
     def estimate(self, statistic: TransferStatistic, low_student: float, is_stuck: Flags) -> Estimate:
         counts = self._by_flow(self._counts, statistic)
-        if statistic.summary == "count":
-            return replace(Estimate.unknown(len(counts)), value=counts)
+        unfinished = self._by_flow(self._unfinished, statistic)
+        if statistic.summary not in SUMMARIES:
+            value = counts if statistic.name == count_over(statistic.sizes) else unfinished
+            return replace(Estimate.unknown(len(counts)), value=value)
         key = statistic.summary, low_student
         if key not in self._ends:
             self._ends[key] = self._of_rows(*key)
@@ -211,8 +215,7 @@ class TransferIntervals:
         )
         is_unbounded = np.isinf(estimate.sure.high)
         reasons = text_where(is_unbounded, f"the runs are too short to confirm its limit on {statistic.text}")
-        allowed = self.allowed_late(statistic)
-        reasons[is_unbounded & (self._by_flow(self._unfinished, statistic) > allowed / 4)] = UNFINISHED
+        reasons[is_unbounded & (unfinished > self.allowed_late(statistic) / 4)] = UNFINISHED
         reasons[~self._settled] = UNSETTLED
         reasons[~(counts > 0)] = UNSEEN
         return replace(estimate, why_high=reasons)
