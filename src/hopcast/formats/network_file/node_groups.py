@@ -60,7 +60,7 @@ class NodeGroups:
             for number in range(int(first), int(last) + 1):
                 yield from self._nodes_of(f"{prefix}{number:0{len(first)}}")
         else:
-            close = difflib.get_close_matches(name, self._groups, n=1)
+            close = difflib.get_close_matches(name.lower(), self._groups, n=1)
             hint = f"did you mean {close[0]}?" if close else "write several as [h1, h2] or as h1..h8"
             raise ValueError(f"{name!r} is neither a node on a link nor a group ({hint})")
 

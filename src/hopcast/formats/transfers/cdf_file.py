@@ -28,6 +28,7 @@ _HOW_TO_SAY = (
     "Say what they count: sizes: {file: ..., unit: B}, or unit: packets, or unit: 1460 B. "
     "A first line such as bytes,cdf says it too."
 )
+_PARTED_BY_SPACE = re.compile(r"[\d.,e+-]*\d\.?( ?[a-z]+)?\s+[\d.]", re.I)
 _STARTS_WITH_NUMBER = re.compile(r"[\"']?[-+]?\.?\d")
 _UNIT_IN_HEADER = re.compile(
     r"(?<![a-z\d])(?<!\d )([kmg]i?b|[kmg]?bytes|b|bits|packets|pkts|segments)(?![a-z])", re.I
@@ -71,13 +72,17 @@ def unit_bits(unit: str, segment_bits: float | None) -> float:
 
 
 def _cells(line: str) -> list[str]:
+    """Return them up to the last number. Remarks may follow."""
     if ";" in line:
-        cells = line.split(";")
-    elif re.search(r"[\w%]\s+[\d.]", line):
-        cells = re.split(r"\s+(?=[-+\d.])", line)
+        parts = line.split(";")
+    elif _PARTED_BY_SPACE.match(line):
+        parts = re.split(r"\s+(?=[-+\d.])", line)
     else:
-        cells = line.split(",")
-    return [bare for cell in cells if (bare := cell.strip("\"', \t"))]
+        parts = re.findall(r'"[^"]*"|[^,"]+', line)
+    cells = [bare for part in parts if (bare := part.strip("\"', \t"))]
+    while len(cells) > 2 and not _STARTS_WITH_NUMBER.match(cells[-1]):
+        cells.pop()
+    return cells
 
 
 def _lines(text: str) -> _Lines:
@@ -127,6 +132,8 @@ def _distribution(lines: _Lines, stated_unit: str | None, segment_bits: float | 
         points.append(point)
     bits, shares = np.transpose(points)
     shares = _up_to_one(shares)
+    if columns == 3 and len(shares) > 1 and shares[0] == 1:
+        raise ValueError("of three columns the last must be the cumulative share, but it never rises")
     # The first point's share has that very size.
     sizes = SizeDistribution((points[0][0], *bits.tolist()), (0.0, *shares.tolist()))
     if first_line:
@@ -173,8 +180,8 @@ def _with_mean(linear: SizeDistribution, mean_bits: float) -> SizeDistribution:
     closest = min(listed, linear, key=lambda each: abs(each.mean_bits - mean_bits))
     if abs(closest.mean_bits - mean_bits) > _MEAN_TOLERANCE * closest.mean_bits:
         raise ValueError(
-            "its first line has one number, which is not the mean of its sizes. "
-            "If the rest is a whole CDF, delete that line."
+            "its first line has only one number, which is not the mean of its sizes. "
+            "Add what that line lacks, or delete it."
         )
     return closest
 

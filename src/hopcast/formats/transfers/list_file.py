@@ -68,7 +68,7 @@ def _check_rows(path: Path, header: Header, names: list[str | None]) -> None:
     first: dict[int, str] = {}
     for line, cells in cell_rows(path, header):
         for at in of_flow:
-            if at < len(cells) and first.setdefault(at, cells[at]) != cells[at]:
+            if at < len(cells) and cells[at] and first.setdefault(at, cells[at]) != cells[at]:
                 raise ValueError(
                     f"line {line}: the column {header.columns[at].typed} has both {first[at]!r} and "
                     f"{cells[at]!r}, but one flow plays the whole list between its two ends. Give each its "
