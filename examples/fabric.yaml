@@ -9,6 +9,7 @@ fabric:
   host_links: {rate: 25 Gbit/s}
   switch_links: {rate: 100 Gbit/s}
   switches: {shared_buffer: 12 MB, ecn: 65 kB}
+  hosts: {scheduler: fq-codel}  # as in Linux, a host serves its transfers in turn
 flows:
   - name: rpc
     senders: hosts

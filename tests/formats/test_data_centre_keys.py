@@ -153,6 +153,12 @@ def test_each_part_of_a_fabric_gets_its_own_settings(read):
     assert [network.node_delays_s[node] for node in ("h0", "leaf0", "leaf1", "gate")] == [0, 5e-6, 7e-6, 0]
 
 
+def test_hosts_may_have_their_own_scheduler_which_the_ecn_of_their_links_passes_over(read):
+    network = read(fabric(f"{LEAF_SPINE}, host_links: {{ecn: 1 kB}}, hosts: {{scheduler: fq-codel}}")).network
+    ports = [link_of(network, *hop) for hop in (("h0", "leaf0"), ("leaf0", "h0"))]
+    assert [(port.scheduler, port.ecn) for port in ports] == [("fq-codel", None), ("fifo", Marking(8e3, 8e3))]
+
+
 def test_a_fat_tree_has_k_ports_on_each_switch(read):
     keys = "topology: fat-tree, k: 4, switch_links: {delay: 2 us}, core_links: {rate: 40 Gbit/s}"
     network = read(fabric(keys, "senders: pod0, receivers: rack7, load: 50%")).network
@@ -301,6 +307,7 @@ def test_a_graph_with_a_flows_file_says_the_same(read, tmp_path):
         (fabric("topology: fat-tree, k: 1000"), "750,000,000 links, and the limit"),
         (fabric(f"{LEAF_SPINE}, switches: {{buffer_alpha: 2}}"), "fabric.switches: buffer_alpha needs"),
         (fabric(f"{LEAF_SPINE}, host_links: {{one_way: true}}"), "go both ways"),
+        (fabric(f"{LEAF_SPINE}, host_links: {{weights: [1]}}"), "host_links.weights: .* fits no link"),
         (fabric(flow="from: rack0, to: h7, load: 5%"), "write senders: rack0"),
         (fabric(flow="senders: h0..h8, to: h7, load: 5%"), "'h8' is neither a node"),
         (fabric(flow="matrix: {h0: {h1: 1 Gbit/s, h2: 2}}"), "but not both"),

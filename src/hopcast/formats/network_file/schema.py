@@ -130,6 +130,7 @@ class NodeEntry(NodeDefaults):
     name: Name
 
 
+@with_keys({name: each.keys for name, each in SCHEDULERS.items()})
 class PortKeys(Entry):
     buffer: (
         Annotated[
@@ -142,9 +143,15 @@ class PortKeys(Entry):
     """Of each queue, with the packet being sent: 64 packets, 100 kB, 20 ms or unlimited. Or one a class."""
     ecn: Ecn = None
     """A TCP segment that finds more in its queue is marked: 65 kB, 20 packets, 20 us, or RED's ramp."""
+    scheduler: SchedulerName = "fifo"
+    weights: Annotated[list[Weight], Field(min_length=1, max_length=MAX_QUEUES)] | None = None
+    """wfq, virtual-clock, drr: one for each class."""
+    quantum: Size | None = None
+    """drr: what one round shares out. 1500 B unless given. fq-codel: what each flow gets, 1538 B."""
+    idle_slopes: IdleSlopes | None = None
+    """sp: by class, the rate of its credit-based shaper."""
 
 
-@with_keys({name: each.keys for name, each in SCHEDULERS.items()})
 class LinkDefaults(PortKeys):
     misplaced = dict.fromkeys(("shared_buffer", "buffer_alpha"), "in the keys of nodes")
 
@@ -157,13 +164,6 @@ class LinkDefaults(PortKeys):
     """How many 802.1Q tags of 4 B each frame has. The framings ethernet and none count them already."""
     loss: LinkLoss = 0.0
     """The chance that a packet is lost on the way, such as 0.01%."""
-    scheduler: SchedulerName = "fifo"
-    weights: Annotated[list[Weight], Field(min_length=1, max_length=MAX_QUEUES)] | None = None
-    """wfq, virtual-clock, drr: one for each class."""
-    quantum: Size | None = None
-    """drr: what one round shares out. 1500 B unless given. fq-codel: what each flow gets, 1538 B."""
-    idle_slopes: IdleSlopes | None = None
-    """sp: by class, the rate of its credit-based shaper."""
     metric: Annotated[float, between(units.number, "0.001", "1e8"), NUMBER] = 1.0
     """A flow with from and to takes the paths with the least sum."""
     groups: (
@@ -237,11 +237,13 @@ class FlowEntry(FlowDefaults):
 
 
 class FabricNodes(NodeDefaults, PortKeys):
-    """`buffer` and `ecn` are for the ports on which these nodes send."""
+    """The keys of a buffer, of ecn and of a scheduler are for the ports on which these nodes send."""
+
+    misplaced = dict.fromkeys(("rate", "loss"), "inside host_links or switch_links")
 
     @cached_property
     def port(self) -> PortKeys:
-        """Those two alone. A node's `delay` is not that of its links."""
+        """Those keys alone. A node's `delay` is not that of its links."""
         stated = self.model_fields_set & PortKeys.model_fields.keys()
         return PortKeys.model_construct(**{key: getattr(self, key) for key in stated})
 

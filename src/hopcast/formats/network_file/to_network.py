@@ -34,6 +34,8 @@ _WITHOUT_POOL = {"buffer_alpha": "buffer_alpha needs a shared_buffer"}
 class _StatedLink(NamedTuple):
     place: Place
     own: LinkEntry
+    sections: tuple[str, ...] = ()
+    """The keys of the fabric that have defaults for it. The first counts most."""
 
 
 def build_network(document: Document, link_rate_bps: float | None = None) -> Network:
@@ -133,18 +135,16 @@ def _stated_links(document: Document, file: NetworkFile, layout: Layout) -> Iter
     used = set()
     for section, cables in layout.cables.items():
         assert file.fabric
-        of_links = [getattr(file.fabric, section)]
-        if section == "core_links":
-            of_links.append(file.fabric.switch_links)
+        sections = (section, "switch_links") if section == "core_links" else (section,)
         with document.blaming("fabric", section):
-            of_links[0].refuse({"one_way": "the links of a fabric go both ways"})
+            getattr(file.fabric, section).refuse({"one_way": "the links of a fabric go both ways"})
         for source, target in (ends for cable in cables for ends in (cable, cable[::-1])):
             own = LinkEntry.model_construct(nodes=[source, target], one_way=True)
             of_port = getattr(file.fabric, layout.roles[source]).port
             if change := changes.get((source, target)):
                 used.add(change)
                 own = with_defaults(own, added[change])
-            yield _StatedLink(change or ("fabric", section), with_defaults(own, of_port, *of_links))
+            yield _StatedLink(change or ("fabric", section), with_defaults(own, of_port), sections)
     yield from (_StatedLink(place, own) for place, own in added.items() if place not in used)
 
 
@@ -152,12 +152,22 @@ def _links(document: Document, file: NetworkFile, layout: Layout, link_rate_bps:
     """Full-duplex links are numbered first, so that both directions of one get the same number."""
     classes = 1 + max(with_defaults(flow, file.defaults.flow).traffic_class for flow in file.flows)
     stated = list(_stated_links(document, file, layout))
-    entries = [with_defaults(own, file.defaults.link) for _, own in stated]
+    entries = [
+        with_defaults(own, *(getattr(file.fabric, section) for section in sections), file.defaults.link)
+        for _, own, sections in stated
+    ]
     of_entries = []
-    for (place, own), entry in zip(stated, entries, strict=True):
+    for (place, own, _), entry in zip(stated, entries, strict=True):
         with document.blaming(*place):
             of_entries.append(links_of(own, entry, classes, link_rate_bps))
     check_defaults_fit(document, "link", file.defaults.link, map(unfit_link_keys, entries))
+    for section in layout.cables:
+        unfit = (
+            unfit_link_keys(entry)
+            for link, entry in zip(stated, entries, strict=True)
+            if section in link.sections
+        )
+        check_defaults_fit(document, "link", getattr(file.fabric, section), unfit, ("fabric", section))
     counts: Counter[tuple[str, str]] = Counter()
     order = list(range(len(of_entries)))
     if document.allows_parallel_links:

@@ -75,7 +75,7 @@ def _cells(line: str) -> list[str]:
     """Return them up to the last number. Remarks may follow."""
     if ";" in line:
         parts = line.split(";")
-    elif _PARTED_BY_SPACE.match(line):
+    elif "," not in line or _PARTED_BY_SPACE.match(line):
         parts = re.split(r"\s+(?=[-+\d.])", line)
     else:
         parts = re.findall(r'"[^"]*"|[^,"]+', line)
