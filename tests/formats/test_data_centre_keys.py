@@ -4,6 +4,7 @@ import networkx as nx
 import pytest
 from support import ROOT
 
+from hopcast import api
 from hopcast.base.errors import HopcastError
 from hopcast.formats.flow_files import Supplied
 from hopcast.formats.readers import read_cases
@@ -319,6 +320,21 @@ def test_a_graph_with_a_flows_file_says_the_same(read, tmp_path):
 def test_what_does_not_fit_is_refused_by_name(read, text, message):
     with pytest.raises(HopcastError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(("name", "is_met"), [("incast", False), ("incast-dctcp", True)])
+def test_dctcp_cures_the_incast_of_the_examples(name, is_met):
+    answers = api.simulate(ROOT / f"examples/{name}.yaml", duration_s=4).iloc[0]
+    assert (answers["completion_p99_s"] <= 1e-3) == is_met
+
+
+def test_a_graphs_attribute_for_pfc_is_named_as_not_modelled(tmp_path):
+    nx.write_graphml(
+        nx.Graph([("a", "b", {"PFC": "on"}), ("b", "c", {"secname": "x"})]), tmp_path / "n.graphml"
+    )
+    (tmp_path / "flows.csv").write_text("name,from,to,rate,packet size\nf,a,c,1Mbps,64B\n")
+    (case,) = read_cases(tmp_path / "n.graphml", 1e9, flows=tmp_path / "flows.csv")
+    assert case.unmodelled == {("a", "b"): "PFC", ("b", "a"): "PFC"}
 
 
 def test_the_incast_examples_differ_only_in_marking_and_congestion_control():

@@ -48,7 +48,7 @@ _IN_LABELS = {
     "rate": re.compile(r"\d\s*(?:[kmgt](?:bit|b/s|bps|b?e)|[mg]\b)|\b(?:oc|stm)-?\d", re.IGNORECASE),
     "delay": re.compile(r"\d\s*(?:[nuμµm]s|km)\b", re.IGNORECASE),
 }
-_BEARS_ON_LATENCY = re.compile(r"delay|latency|rtt|jitter|loss|drop|buffer|queue|schedul|ecn")
+_BEARS_ON_LATENCY = re.compile(r"delay|latency|rtt|jitter|loss|drop|buffer|queue|schedul|(?<![a-z])ecn")
 
 
 @dataclass(frozen=True)

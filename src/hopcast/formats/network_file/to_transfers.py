@@ -14,7 +14,6 @@ from hopcast.formats.network_file.values import Segments
 from hopcast.formats.transfers.cdf_file import read_cdf
 from hopcast.formats.transfers.list_file import read_transfer_list
 from hopcast.network.model import Network
-from hopcast.network.tcp_load import payload_bits
 from hopcast.network.traffic import SizeDistribution, TransferList, Transfers
 
 # Each of these keys says how often transfers start.
@@ -113,12 +112,8 @@ def at_loads(network: Network, loads: Mapping[range, float]) -> Network:
 
 
 def _busiest_share(network: Network, indices: Iterable[int]) -> float:
-    routes = network.transfer_routes
     shares = np.zeros(len(network.links))
     for index in indices:
-        spread = routes.spreads[index]
-        per_s = network.transfers_per_s(index) * spread.shares
-        there_s, back_s = routes.busy_s(index, payload_bits(network, index))
-        shares[spread.links] += per_s * there_s
-        shares[routes.reverses[spread.links]] += per_s * back_s
+        for links, _, loads in network.transfer_loads_of(index):
+            shares[links] += loads
     return float(shares.max())
