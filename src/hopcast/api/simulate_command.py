@@ -141,6 +141,8 @@ class _Simulator:
 def _unsettled(network: Network, duration_s: float) -> list[str]:
     from hopcast.simulate.timescales import Timescales
 
+    if all(flow.transfers and flow.transfers.listed for flow in network.flows):  # they have no long run
+        return []
     overload = Overload.of(network)
     slow = [
         network.links[link].name

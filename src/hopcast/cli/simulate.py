@@ -20,5 +20,5 @@ def print_simulation(result: Result, by_size: bool, output: Path | None) -> None
         print()
     for line in print_transfers([result.by_size], result.transfer_flows, by_size, output):
         print(line)
-    print_notes(table[has_transfers], "no long run")
+    print_notes(table[has_transfers], "no completion time")
     print_remarks(table)

@@ -124,7 +124,7 @@ def _limits_by_range(rows: Sequence[Row], limits: Limits) -> dict[SizeRange, dic
 
 
 def _cell(row: Row, column: str) -> tuple[str, str]:
-    """Return a value and its interval."""
+    """Return a value and its interval. A withheld value keeps its interval, since a verdict may rest on it."""
     statistic = TransferStatistic.named(column)
     if math.isnan(row[column]):
         return "-" if statistic or sizes_of(row) == ALL_SIZES else "", ""
@@ -132,9 +132,8 @@ def _cell(row: Row, column: str) -> tuple[str, str]:
         return f"{row[column]:,.0f}", ""
     if not statistic:
         return value_text(column, row[column]), ""
-    if not has_enough_transfers(row, statistic):
-        return "few", ""
-    value = "few" if lacks_episodes(row, statistic) else value_text(column, row[column])
+    is_withheld = lacks_episodes(row, statistic) or not has_enough_transfers(row, statistic)
+    value = "few" if is_withheld else value_text(column, row[column])
     return value, span_text(row, column) if upper(column) in row else ""
 
 

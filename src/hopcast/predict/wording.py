@@ -26,7 +26,9 @@ def method(forecast: "Forecast") -> str:
     if not forecast.model:
         runs = "no run"
         if forecast.runs:
-            runs = f"{float(f'{forecast.duration_s:.3g}'):,.10g} s in {forecast.runs} runs"
+            runs = f"{float(f'{forecast.duration_s:.3g}'):,.10g} s in {forecast.runs} run"
+            if forecast.runs > 1:
+                runs += "s"
         if forecast.calibration:
             return f"model {CALIBRATED} ({runs}, on the equipment of {forecast.calibration.source})"
         return f"model simulation ({runs}, with the file's delays only, on no measured equipment)"

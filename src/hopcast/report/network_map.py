@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -15,11 +16,13 @@ MAX_DRAWN_NODES = 300
 MAX_NAMED_NODES = 80
 # A fabric is drawn in rows, which takes no search, so it may be larger.
 MAX_FABRIC_CABLES = 5000
-# Of a longer row, only the first and the last node are named.
-MAX_NAMED_IN_ROW = 18
 MAP_SIZE = np.array([820, 440])
 # Parallel links lie this far apart.
 _SPACING = 7
+_LETTER_WIDTH = 7
+_NODE_RADIUS = 5
+_NAME_ABOVE = -10
+_NAME_BELOW = 20
 # From viridis, reversed, so that a busier link is darker in grey print too.
 LOAD_COLOURS = {
     0.0: "#d0d0d0",
@@ -30,6 +33,14 @@ LOAD_COLOURS = {
     0.9: "#d62728",
 }
 Place = tuple[float, float]
+
+
+class Dot(NamedTuple):
+    x: float
+    y: float
+    radius: float
+    name_y: float | None
+    """None if there is no room for its name."""
 
 
 @dataclass(frozen=True)
@@ -73,19 +84,24 @@ def _by_coordinates(graph: nx.Graph, known: Mapping[str, Place]) -> Floats:
     return MAP_SIZE / 2 + points / (np.ptp(points, axis=0) / MAP_SIZE).max()
 
 
-def _by_tiers(tiers: Sequence[Sequence[str]]) -> dict[str, list[float]]:
+def _by_tiers(tiers: Sequence[Sequence[str]]) -> dict[str, Dot]:
+    """A crowded row has smaller dots, and only as many names as fit. The hosts' names stand below them."""
     width, height = MAP_SIZE.tolist()
-    return {
-        node: [round(width * (place + 0.5) / len(tier), 1), round(height * (1 - level / (len(tiers) - 1)), 1)]
-        for level, tier in enumerate(tiers)
-        for place, node in enumerate(tier)
-    }
+    dots = {}
+    for level, tier in enumerate(tiers):
+        room = width / len(tier)
+        letters = max(map(len, tier)) + 1
+        named_step = 2 ** max(math.ceil(math.log2(letters * _LETTER_WIDTH / room)), 0)
+        radius = round(min(_NODE_RADIUS, room / 2.5), 1)
+        y = round(height * (1 - level / (len(tiers) - 1)), 1)
+        for place, node in enumerate(tier):
+            name_y = None if place % named_step else y + (_NAME_ABOVE if level else _NAME_BELOW)
+            dots[node] = Dot(round(room * (place + 0.5), 1), y, radius, name_y)
+    return dots
 
 
-def _of_busiest(
-    links: Sequence[Link], loads: Sequence[float], known: Mapping[str, Place]
-) -> dict[str, list[float]]:
-    """Return the places of the nodes of the busiest links."""
+def _of_busiest(links: Sequence[Link], loads: Sequence[float], known: Mapping[str, Place]) -> dict[str, Dot]:
+    """Return the dots of the nodes of the busiest links."""
     graph = nx.Graph()
     for _, link in sorted(zip(loads, links, strict=True), key=lambda pair: -pair[0]):
         ends = _cable(link)[:2]
@@ -93,7 +109,11 @@ def _of_busiest(
             graph.add_edge(*ends)
     has_coordinates = len({known[node] for node in graph if node in known}) > 1
     points = _by_coordinates(graph, known) if has_coordinates else _by_shape(graph)
-    return dict(zip(graph, points.round(1).tolist(), strict=True))
+    is_crowded = len(graph) > MAX_NAMED_NODES
+    return {
+        node: Dot(x, y, _NODE_RADIUS / 2, None) if is_crowded else Dot(x, y, _NODE_RADIUS, y + _NAME_ABOVE)
+        for node, (x, y) in zip(graph, points.round(1).tolist(), strict=True)
+    }
 
 
 class NetworkMap:
@@ -101,19 +121,10 @@ class NetworkMap:
         """A fabric lies in rows. Of any other large network, it has the nodes of the busiest links."""
         self._links = links
         graph = nx.Graph(link.key[:2] for link in links)
+        tiers = None if known or len(graph.edges) > MAX_FABRIC_CABLES else tiers_of(graph)
+        self.is_fabric = bool(tiers)
+        self.dots = _by_tiers(tiers) if tiers else _of_busiest(links, loads, known)
         self.nodes = len(graph)
-        self.tiers = None if known or len(graph.edges) > MAX_FABRIC_CABLES else tiers_of(graph)
-        if self.tiers:
-            self.places = _by_tiers(self.tiers)
-            rows = (tier if len(tier) <= MAX_NAMED_IN_ROW else (tier[0], tier[-1]) for tier in self.tiers)
-            self.named = {node for row in rows for node in row}
-        else:
-            self.places = _of_busiest(links, loads, known)
-            self.named = set(self.places) if len(self.places) <= MAX_NAMED_NODES else set()
-
-    def name_offset(self, node: str) -> int:
-        """Return how far below its node a name stands. Those of a fabric's hosts keep clear of the links."""
-        return 20 if self.tiers and node in self.tiers[0] else -10
 
     def lines(self, working: Sequence[Link], loads: Sequence[float]) -> list[Line]:
         """Each has the load of its busier direction. The busiest come last, and so lie on top."""
@@ -122,8 +133,8 @@ class NetworkMap:
             of_cables[_cable(link)] = max(load, of_cables.get(_cable(link), 0))
         lines = []
         for cable, link in {_cable(link): link for link in reversed(self._links)}.items():
-            if self.places.keys() >= set(cable[:2]):
-                ends = np.array([self.places[end] for end in cable[:2]])
+            if self.dots.keys() >= set(cable[:2]):
+                ends = np.array([self.dots[end][:2] for end in cable[:2]])
                 east, south = ends[1] - ends[0]
                 aside = (
                     np.array([-south, east]) / (math.hypot(east, south) or 1) * _SPACING * (link.number - 1)
