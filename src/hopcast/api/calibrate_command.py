@@ -10,6 +10,7 @@ from hopcast.api.inputs import NetworkSource, with_contents
 from hopcast.api.outputs import REPORT_ENDINGS, Outputs
 from hopcast.base.errors import HopcastError, some
 from hopcast.base.progress import progress_bar
+from hopcast.calibrate.limits import check_can_be_calibrated
 from hopcast.formats.equipment_file import equipment_text, read_equipment
 from hopcast.formats.measured_folder import measured_files
 from hopcast.formats.measurements.probe_files import ProbeFile, Probes, read_probes
@@ -81,6 +82,7 @@ def calibrate(
     read: list[tuple[Network, Probes]] = []
     for each in measured:
         (case,) = each.source.read(outputs)
+        check_can_be_calibrated(case.network)
         own = read_probes(each.probes, case.stated_network)
         read.append((replace(case.network, name=each.source.path.stem) if is_folder else case.network, own))
         notes += [*case.notes, *own.notes]

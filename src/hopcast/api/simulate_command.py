@@ -86,9 +86,9 @@ class _Simulator:
         if self._omnet:
             return self._omnet(network, OmnetSimulation.model_validate(settings)), None
         from hopcast.api.transfers_file import transfers_file
-        from hopcast.simulate.builtin import SOURCE, simulate_transfers
+        from hopcast.simulate.builtin import simulate_transfers
 
-        with transfers_file(network, transfers, self._source(SOURCE)) if transfers else nullcontext() as sink:
+        with transfers_file(network, transfers) if transfers else nullcontext() as sink:
             return simulate_transfers(network, BuiltinSimulation.model_validate(settings), progress, sink)
 
     def _source(self, engine: str) -> str:
@@ -125,9 +125,8 @@ class _Simulator:
         if not completions:
             return Result(table, self._method(table))
         _, places = wholes(network)
-        has_times = table["completion_mean_s"].notna()  # an overloaded flow has none
         by_range = {
-            sizes: completions.statistics(sizes).groupby(np.array(places)).first()[has_times]
+            sizes: completions.statistics(sizes).groupby(np.array(places)).first()
             for sizes in completions.bands.ranges
         }
         return Result(
@@ -144,11 +143,17 @@ def _unsettled(network: Network, duration_s: float) -> list[str]:
     if all(flow.transfers and flow.transfers.listed for flow in network.flows):  # they have no long run
         return []
     overload = Overload.of(network)
+    # These have no long run.
+    piling = overload.flows.keys() & network.transfer_flows.keys()
+    endless = {
+        *overload.queues,
+        *(place for flow in piling for place in network.transfer_routes.places_of(flow)),
+    }
     slow = [
         network.links[link].name
         for (link, queue), times in Timescales.of(overload.contained(network)).queues.items()
         if max(SETTLINGS * times.settling_s, times.lead_s, times.cycle_s) > duration_s
-        and (link, queue) not in overload.queues
+        and (link, queue) not in endless
     ]
     if not slow:
         return []

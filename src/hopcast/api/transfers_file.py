@@ -11,6 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from hopcast.network.model import Network
+from hopcast.simulate.builtin import SOURCE
 from hopcast.simulate.engine.layout import Records
 from hopcast.simulate.engine.transfer_run import TransferSink
 from hopcast.tables.histogram import PS_PER_S
@@ -77,9 +78,9 @@ class _Rows:
 
 
 @contextmanager
-def transfers_file(network: Network, path: Path, source: str) -> Iterator[TransferSink]:
+def transfers_file(network: Network, path: Path) -> Iterator[TransferSink]:
     """Yield the sink for a run of this network. A transfer that does not finish takes for ever."""
-    schema = pa.schema(TRANSFERS.fields, TRANSFERS.metadata({"source": source}))
+    schema = pa.schema(TRANSFERS.fields, TRANSFERS.metadata({"source": SOURCE}))
     is_spreadsheet = path.suffix == ".csv"
     with path.open("wb") as file:
         if is_spreadsheet:

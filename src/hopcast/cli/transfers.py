@@ -33,7 +33,8 @@ def _measures_line(table: TransferTable, widths: Sequence[int]) -> str:
     parts = []
     for measure, columns in [("", 1), *table.measures]:
         width = sum(islice(remaining, columns)) + 2 * (columns - 1)
-        parts.append(f" {measure} ".center(width, "-") if measure else " " * width)
+        has_rule = measure and width >= len(measure) + 4
+        parts.append(f" {measure} ".center(width, "-") if has_rule else measure.center(width))
     return "  ".join(parts).rstrip()
 
 

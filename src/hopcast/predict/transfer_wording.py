@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from hopcast.answers.forecast_table import BASE_CASE, upper
+from hopcast.answers.forecast_table import BASE_CASE, lower, upper
 from hopcast.base.errors import some
 from hopcast.network.flow import Flow
 from hopcast.predict.wording import slo_text, span_text
@@ -90,10 +90,11 @@ def has_enough_transfers(row: Row, statistic: TransferStatistic) -> bool:
 def lacks_episodes(row: Row, statistic: TransferStatistic) -> bool:
     """Whether it is a quantile of which the runs show only the lower end.
 
-    Unfinished transfers leave an interval open too, but that is a finding and no lack.
+    Unfinished transfers that reach it leave its interval open too, but that is a finding and no lack.
     """
     is_open = row.get(upper(statistic.name)) == math.inf
-    return is_open and f"{statistic.summary}_s" in QUANTILES and not row["transfers_unfinished"] > 0
+    is_reached = row["transfers_unfinished"] > (1 - statistic.level) * row["transfers"]
+    return is_open and f"{statistic.summary}_s" in QUANTILES and not is_reached
 
 
 def rows_by_flow(by_size: pd.DataFrame) -> dict[str, list[Row]]:
@@ -124,7 +125,7 @@ def _limits_by_range(rows: Sequence[Row], limits: Limits) -> dict[SizeRange, dic
 
 
 def _cell(row: Row, column: str) -> tuple[str, str]:
-    """Return a value and its interval. A withheld value keeps its interval, since a verdict may rest on it."""
+    """Return a value and its interval. A withheld value keeps that, since a verdict may rest on it."""
     statistic = TransferStatistic.named(column)
     if math.isnan(row[column]):
         return "-" if statistic or sizes_of(row) == ALL_SIZES else "", ""
@@ -134,7 +135,8 @@ def _cell(row: Row, column: str) -> tuple[str, str]:
         return value_text(column, row[column]), ""
     is_withheld = lacks_episodes(row, statistic) or not has_enough_transfers(row, statistic)
     value = "few" if is_withheld else value_text(column, row[column])
-    return value, span_text(row, column) if upper(column) in row else ""
+    has_span = upper(column) in row and (row[lower(column)] > 0 or row[upper(column)] < math.inf)
+    return value, span_text(row, column) if has_span else ""
 
 
 def _line(row: Row, columns: Sequence[str], limits: Mapping[str, float]) -> Line:

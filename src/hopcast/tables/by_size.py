@@ -30,14 +30,16 @@ def with_size_rows(
     """Return each row of `flows`, followed by those of its size classes and then of its other ranges.
 
     Each frame of `by_range` has the statistics of one range, row by row as in `flows`. Its `transfers` are
-    null where a flow has no such sizes.
+    null where a flow has no such sizes. A flow without any completion time, as under overload, keeps one row.
     """
     flows = flows.reset_index(drop=True)
-    naming = flows[[field.name for field in table.fields if not field.nullable]]
+    naming = flows.dropna(subset="completion_mean_s")[
+        [each.name for each in table.fields if not each.nullable]
+    ]
     parts = [_with_range(flows, ALL_SIZES)]
     for sizes in sorted(by_range.keys() - {ALL_SIZES}, key=lambda sizes: (sizes not in SIZE_CLASSES, sizes)):
         rows = by_range[sizes].dropna(subset="transfers")
-        parts.append(_with_range(rows.join(naming), sizes))
+        parts.append(_with_range(rows.join(naming, how="inner"), sizes))
     merged = pd.concat(parts).sort_index(kind="stable")
     merged.attrs = flows.attrs
     return by_size(table).conform(merged)
