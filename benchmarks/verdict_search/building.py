@@ -56,6 +56,13 @@ def add_flows(rng: Random, draft: Draft, paths: list[list[str]], count: int, tot
         add_flow(draft, path, load * _slowest_bps(draft, path), random_sizes(rng))
 
 
+def add_rare_bursts(rng: Random, draft: Draft, path: list[str], peak_bps: float, longest_gaps: float) -> None:
+    on_s = draft.gap_s * log_uniform(rng, longest_gaps / 10, longest_gaps)
+    off_s = on_s * log_uniform(rng, 30, 300)
+    flow = add_flow(draft, path, peak_bps * on_s / off_s, {1472: 1.0})
+    flow.traffic = {"model": rng.choice(["on-off", "bursts"]), "on": on_s, "off": off_s}
+
+
 def add_star(draft: Draft, hosts: int, rate_bps: float) -> list[str]:
     """Return the hosts, which are linked to the node `switch`."""
     names = [f"h{number}" for number in range(hosts)]

@@ -15,6 +15,7 @@ from verdict_search.building import (
     add_flow,
     add_flows,
     add_light_flows,
+    add_rare_bursts,
     add_star,
     random_shares,
     stretches,
@@ -190,10 +191,7 @@ def long_memory(rng: Random, draft: Draft) -> None:
         port.most_load = rng.uniform(0.99, 1.1)
         port.keys["buffer"] = f"{round(log_uniform(rng, 20, 2000))} packets"
     else:
-        on_s = draft.gap_s * log_uniform(rng, 30, 300)
-        off_s = on_s * log_uniform(rng, 30, 300)
-        flow = add_flow(draft, nodes, rate_bps * rng.uniform(0.7, 2) * on_s / off_s, {1472: 1.0})
-        flow.traffic = {"model": rng.choice(["on-off", "bursts"]), "on": on_s, "off": off_s}
+        add_rare_bursts(rng, draft, nodes, rate_bps * rng.uniform(0.7, 2), longest_gaps=300)
     add_light_flows(rng, draft, stretches(nodes), rng.randint(2, 4))
 
 
@@ -203,25 +201,25 @@ def shared_buffer(rng: Random, draft: Draft) -> None:
     sender, other_sender, quiet, *busy = add_star(draft, rng.randint(4, 6), rate_bps)
     for link in draft.links[:2]:
         link.rate_bps *= 20
-    has_tcp = rng.random() < 0.4
-    for host in busy:
-        path = [sender, "switch", host]
-        if has_tcp:
+    to_quiet = [other_sender, "switch", quiet]
+    add_flows(rng, draft, [to_quiet], rng.randint(2, 4), rng.uniform(0.4, 0.9))
+    if rng.random() < 0.5:  # its bursts may fit only while the other ports are idle
+        steady = draft.flows[0]
+        on_s = steady.gap_s * log_uniform(rng, 0.5, 3)
+        steady.traffic = {"model": "bursts", "on": on_s, "off": on_s * rng.uniform(10, 20)}
+    kind = rng.choice(["tcp", "bursts", "rare bursts", "rare bursts"])
+    for path in ([sender, "switch", host] for host in busy):
+        if kind == "tcp":
             add_bulk_tcp(rng, draft, path, rate_bps)
+        elif kind == "rare bursts":
+            add_rare_bursts(rng, draft, path, rate_bps * rng.uniform(1.5, 4), longest_gaps=10_000)
         else:
             flow = add_flow(draft, path, rate_bps * rng.uniform(0.05, 0.7), {1472: 1.0})
             on_s = flow.gap_s * log_uniform(rng, 2, 30)
-            flow.traffic = {
-                "model": rng.choice(["on-off", "bursts"]),
-                "on": on_s,
-                "off": on_s * rng.uniform(3, 20),
-            }
-    if has_tcp and rng.random() < 0.5:
+            flow.traffic = {"model": "on-off", "on": on_s, "off": on_s * rng.uniform(3, 20)}
+    if kind == "tcp" and rng.random() < 0.5:
         settings.draw_ecn(rng, draft, draft.links[-1])
-    add_flows(rng, draft, [[other_sender, "switch", quiet]], rng.randint(2, 4), rng.uniform(0.5, 0.9))
-    add_light_flows(
-        rng, draft, [[other_sender, "switch", host] for host in (quiet, *busy)], rng.randint(2, 4)
-    )
+    add_light_flows(rng, draft, [to_quiet, to_quiet, [other_sender, "switch", busy[0]]], rng.randint(2, 4))
     settings.draw_pool(rng, draft, "switch")
 
 

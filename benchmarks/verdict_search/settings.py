@@ -104,7 +104,7 @@ def draw_no_ecn(rng: Random, draft: Draft, link: LinkDraft) -> None:
 
 def random_pool(rng: Random) -> dict[str, object]:
     """A node's keys for a shared buffer."""
-    keys: dict[str, object] = {"shared_buffer": f"{LARGEST_PACKET_BYTES + log_uniform(rng, 3e4, 5e5):.0f} B"}
+    keys: dict[str, object] = {"shared_buffer": f"{LARGEST_PACKET_BYTES + log_uniform(rng, 1e4, 5e5):.0f} B"}
     if rng.random() < 0.7:
         keys["buffer_alpha"] = rng.choice([0.25, 0.5, 2, 8])
     return keys

@@ -15,6 +15,7 @@ from verdict_search.building import (
     add_flow,
     add_flows,
     add_light_flows,
+    add_rare_bursts,
     add_star,
     random_shares,
     stretches,
@@ -105,21 +106,36 @@ def transfers(rng: Random, draft: Draft) -> None:
 
 
 def elephants(rng: Random, draft: Draft) -> None:
-    """Rare large transfers, rare time-outs, or a port near or over 100%: a short run sees too little."""
+    """Rare large transfers, bursts or time-outs, or a port near or over 100%: a short run sees too little."""
     rate_bps = rng.choice(RATES_BPS)
-    nodes = add_chain(draft, [rate_bps * rng.choice([1, 4]), rate_bps])
+    nodes = add_chain(draft, [rate_bps * rng.choice([1, 4, 4]), rate_bps])
     _draw_ports(rng, draft, least_packets=40)
-    for load in random_shares(rng, 1, rng.randint(3, 5)):
+    kind = rng.choice(
+        ["own flow", "own flow", "in a flow", "bursts", "time-outs", "nearly full", "overloaded"]
+    )
+    is_full = kind in ("nearly full", "overloaded")
+    if not is_full and rng.random() < 0.5:  # one transfer or burst can then hold up all others for long
+        draft.links[1].keys = {"buffer": "unlimited"}
+    for load in random_shares(rng, 1.1 if is_full else rng.uniform(0.1, 0.5), rng.randint(3, 5)):
         _add_transfers(rng, draft, rng.choice([nodes, nodes[1:]]), load * rate_bps, _random_sizes(rng, 3e4))
-    match rng.choice(["own flow", "in a flow", "in a flow", "time-outs", "nearly full", "overloaded"]):
+    large_bytes = round(log_uniform(rng, 1e6, 2e7))
+    large_bps = rate_bps * log_uniform(rng, 0.002, 0.1)
+    match kind:
         case "own flow":
-            large = TransfersDraft({round(log_uniform(rng, 1e6, 3e7)): 1.0})
-            _add_transfers(rng, draft, nodes, rate_bps * log_uniform(rng, 0.005, 1), large)
+            _add_transfers(
+                rng,
+                draft,
+                rng.choice([nodes, nodes, nodes[::-1]]),
+                large_bps,
+                TransfersDraft({large_bytes: 1.0}),
+            )
         case "in a flow":
-            mixed = draft.flows[0].transfers
-            size = round(log_uniform(rng, 1e6, 3e7))
-            share = sum(mixed.sizes.values()) * mixed.mean_bits / (8 * size) * log_uniform(rng, 0.03, 3)
-            mixed.sizes[size] = float(f"{share:.3g}")
+            flow = draft.flows[0]
+            sizes = flow.transfers.sizes
+            per_transfer = large_bps / (8 * large_bytes) / (flow.rate_bps / flow.transfers.mean_bits)
+            sizes[large_bytes] = float(f"{per_transfer * sum(sizes.values()):.3g}")
+        case "bursts":
+            add_rare_bursts(rng, draft, nodes, rate_bps * rng.uniform(1, 2), longest_gaps=3000)
         case "time-outs":
             draft.links[1].keys["loss"] = f"{log_uniform(rng, 0.005, 0.5):g}%"
         case "nearly full":
@@ -155,6 +171,11 @@ def incast(rng: Random, draft: Draft) -> None:
         others = _random_sizes(rng, 3e5)
         others.ends = {"senders": "workers", "receivers": rng.choice(["clients", "workers", hosts])}
         _add_transfers(rng, draft, path, load * rate_bps, others)
+    if rng.random() < 0.3:  # at another port, which only a shared buffer ties to the first
+        large = TransfersDraft(
+            {round(log_uniform(rng, 1e6, 1e7)): 1.0}, ends={"senders": "workers", "receivers": "h1"}
+        )
+        _add_transfers(rng, draft, path, rate_bps * log_uniform(rng, 0.005, 0.1), large)
     if rng.random() < 0.15:
         _add_list(rng, draft, path, rate_bps)
     add_light_flows(rng, draft, [path, path[::-1], [hosts[-1], "switch", hosts[1]]], rng.randint(1, 3))
