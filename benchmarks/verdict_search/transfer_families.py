@@ -118,8 +118,8 @@ def elephants(rng: Random, draft: Draft) -> None:
         draft.links[1].keys = {"buffer": "unlimited"}
     for load in random_shares(rng, 1.1 if is_full else rng.uniform(0.1, 0.5), rng.randint(3, 5)):
         _add_transfers(rng, draft, rng.choice([nodes, nodes[1:]]), load * rate_bps, _random_sizes(rng, 3e4))
-    large_bytes = round(log_uniform(rng, 1e6, 2e7))
-    large_bps = rate_bps * log_uniform(rng, 0.002, 0.1)
+    large_bytes = round(log_uniform(rng, 3e5, 5e6))
+    large_bps = rate_bps * log_uniform(rng, 0.001, 0.05)
     match kind:
         case "own flow":
             _add_transfers(

@@ -22,6 +22,9 @@ Limit = Literal["tight", "loose"]
 RECHECK_FACTOR = 4
 # In this share of the networks only one flow has a tight limit. The others have none, or a generous one.
 SINGLE_SHARE = 0.2
+# With transfers, the tight limits get one of these shares of the effort. So the truth sees rare large
+# transfers that the commands' runs may not.
+EFFORT_SHARES = (1, 0.2, 0.05)
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,7 @@ class _Trial:
         self.result = Result(draft.name, draft.family, generation)
         self.rng = Random(draft.name)
         self.seed = self.rng.randrange(10**6)
+        self.tight_effort = options.effort * (self.rng.choice(EFFORT_SHARES) if draft.has_transfers else 1)
         _, self.network = files.read(draft, scratch)
 
     def _count_time(self, what: str, start_s: float) -> None:
@@ -143,7 +147,7 @@ class _Trial:
             flow: question.tight if is_tight else question.loose for flow, question in questions.items()
         }
         slos = {**other_slos, **{flow: questions[flow].slo(own) for flow, own in limits.items()}}
-        effort = self.options.effort if is_tight else self.options.loose_effort
+        effort = self.tight_effort if is_tight else self.options.loose_effort
         answers = self._answers(command, limit, slos, effort)
         remarks = []
         for flow, question in questions.items() if answers or not is_tight else ():

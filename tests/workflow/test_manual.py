@@ -76,7 +76,9 @@ def test_the_researchers_walk(tmp_path):
     assert all(line in text for line in shown)
 
 
-@pytest.mark.parametrize("page", ["docs/plan.md", "docs/predict.md", "docs/calibrate.md", "docs/data-centres.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/plan.md", "docs/predict.md", "docs/calibrate.md", "docs/data-centres.md"]
+)
 def test_a_pages_example(page, tmp_path):
     walk(text_of(page), tmp_path, rel=0.1)
 
