@@ -2,7 +2,8 @@
 is refused by name.
 
 A row of `ROWS` makes one edit to a small network, and says what each source does with it. A new key or kind
-fails the first test until it has a row.
+fails the first test until it has a row. A key that no source sees, since the reader turns it into others, has
+its row in `SHORTHANDS`.
 """
 
 from dataclasses import dataclass, field, fields, make_dataclass, replace
@@ -32,6 +33,7 @@ from hopcast.formats.readers import read_cases
 from hopcast.measure.plan import plan
 from hopcast.measure.send import packet_schedule
 from hopcast.models.family import Seen, family_of
+from hopcast.network.features import parts_in_use
 from hopcast.plan.checker import INTACT, Budget, Checker
 from hopcast.predict.assessment import assess
 from hopcast.predict.estimated import estimated
@@ -81,8 +83,9 @@ def network_file(*edits):
 
 @pytest.fixture(scope="module")
 def read(tmp_path_factory):
-    """Return a function that reads a file's content. Two captures lie beside the file."""
+    """Return a function that reads a file's content. Two captures and a CDF lie beside the file."""
     folder = tmp_path_factory.mktemp("keys")
+    (folder / "sizes.cdf").write_text("1 0\n5 1\n")
     for name, gap_s in (("one.pcap", 0.01), ("other.pcap", 0.004)):
         with (folder / name).open("wb") as file:
             writer = dpkt.pcap.Writer(file)
@@ -138,12 +141,11 @@ def by_formulas(case, finds_overloads=False):
 
 def by_port_bounds(case, basis):
     """These bounds give no reasons, so the coverage has to name why that of f is gone."""
-    *_, answer = (each for each in by_formulas(case).answers if each.basis == basis)
-    most_loss = answer.estimate("loss").sure.high
-    if phrase := envelopes.COVERAGE.lacks(*case.network.used_links, *case.network.flows):
-        assert most_loss[0] == 1
+    answers = [each for each in by_formulas(case).answers if each.basis == basis]
+    if phrase := envelopes.COVERAGE.lacks(*parts_in_use(case.network)):
+        assert all(each.estimate("loss").sure.high[0] >= 1 for each in answers)
         raise HopcastError(phrase)
-    return answer.longest_s.tolist(), most_loss.tolist()
+    return answers[-1].longest_s.tolist(), answers[-1].estimate("loss").sure.high.tolist()
 
 
 def by_floors(case):
@@ -244,6 +246,29 @@ def tcp(congestion_control):
     return {"f": traffic("tcp", congestion_control=congestion_control)["f"] | {"rate": None}}
 
 
+def transfers(**keys):
+    flow = traffic("transfers", **{"sizes": "3 kB"} | keys)["f"]
+    return {"f": flow | {"rate": "100 kbit/s", "slo": None}}
+
+
+def between(senders, receivers):
+    return {"f": transfers()["f"] | {"path": None, "senders": senders, "receivers": receivers}}
+
+
+def ramp(**keys):
+    return {"links": {"ecn": {"min": "1 packets", "max": "8 packets", "probability": "50%"} | keys}}
+
+
+def pool(size, **keys):
+    return {"top": {"nodes": [{"name": "a", "shared_buffer": size, **keys}]}}
+
+
+def fabric(topology="leaf-spine", **keys):
+    sizes = {"k": 2} if topology == "fat-tree" else {"leaves": 2, "spines": 1, "hosts_per_leaf": 1}
+    rates = {name: {"rate": "1 Mbit/s"} for name in ("host_links", "switch_links")}
+    return {"top": {"fabric": {"topology": topology} | sizes | rates | keys}}
+
+
 def two_sizes(small_percent):
     shares = {"100 B": small_percent, "300 B": 100 - small_percent}
     return {"f": {"packet_size": [{"size": size, "share": f"{share}%"} for size, share in shares.items()]}}
@@ -264,6 +289,11 @@ LOOSE_LIMITS = {"goodput": "1 kbit/s", "loss": "50%"} | dict.fromkeys(
     "2 s",
 )
 TIGHT_LIMITS = {"goodput": "1 Mbit/s", "loss": "0.1%"}
+OF_TRANSFERS = ["mean", "p50", "p90", "p95", "p99", "p99.9"]
+LOOSE_TRANSFER_LIMITS = {
+    "completion": dict.fromkeys(OF_TRANSFERS, "100 s") | {"over": "1 kB", "up_to": "9 kB"},
+    "slowdown": dict.fromkeys(OF_TRANSFERS, 1000) | {"over": "1 kB", "up_to": "9 kB"},
+}
 
 ALL = " ".join(SOURCES)
 FORMULAS = "stochastic worst-case calculus floors overloads estimate"
@@ -275,6 +305,7 @@ MEAN_LOADS = "an overload depends only on the mean rates that a port is offered"
 ANY_PHASE = "a bound holds for every phase"
 NO_WORST_CASE = "this traffic has no worst case, whatever its settings are"
 NO_DRAWS = "it only seeds the traffic, and this source draws none"
+NO_FLOOR = "transfers take many paths, so they get no floor"
 
 OF_QUEUEING = {NO_QUEUEING: "floors", DECIDES_NOTHING: "estimate"}
 OF_TIMING = OF_QUEUEING | {MEAN_LOADS: "overloads"}
@@ -290,6 +321,13 @@ TCP = {
     "flow f is TCP": "calculus",
     "the tcp traffic of flow f": "stochastic worst-case hvnet mhnet omnet measure",
 }
+ECN = {"the ecn of link a->b": "hvnet mhnet omnet measure"}
+ECN_AND_TCP = ECN | {"flow f is TCP": "calculus", "the tcp traffic of flow f": "stochastic worst-case"}
+POOL = {"the shared_buffer of node a": "equipment stochastic worst-case calculus hvnet mhnet omnet measure"}
+TRANSFERS = {
+    "the transfers of": "equipment stochastic worst-case calculus estimate hvnet mhnet omnet measure"
+}
+OF_TRANSFERS_TIMING = {NO_FLOOR: "floors", MEAN_LOADS: "overloads"}
 
 ROWS = [
     Row("version", {"top": {"version": 1}}, cannot_matter={"there is only one": ALL}),
@@ -315,6 +353,8 @@ ROWS = [
         {"top": {"nodes": [{"name": "b", "equipment": "switch"}]}},
         cannot_matter={"it only picks a kind from an equipment file": ALL.replace("equipment", "")},
     ),
+    Row("nodes.shared_buffer", pool("1 kB"), cannot_matter=OF_QUEUEING, refused=POOL),
+    Row("nodes.buffer_alpha", pool("1 kB", buffer_alpha=8), pool("1 kB"), OF_TIMING, POOL),
     # Links
     Row("links links.nodes", {"dc": {"nodes": ["a", "c"], "metric": 1}}, ROUTED),
     Row("links.rate", {"ab": {"rate": "3 Mbit/s"}}),
@@ -391,6 +431,16 @@ ROWS = [
         scheduler("sp", buffer="90 packets"),
         OF_QUEUEING,
         {"(idle_slopes) of link a->b": "stochastic worst-case hvnet mhnet omnet measure"},
+    ),
+    Row(
+        "links.ecn",
+        {"links": {"ecn": "1 packets"}},
+        cannot_matter={"only TCP reacts to a mark": f"simulation equipment {FORMULAS}"},
+        refused=ECN,
+    ),
+    *(
+        Row(f"links.ecn.{key}", ramp(**{key: value}), tcp("reno") | ramp(), OF_TIMING, ECN_AND_TCP)
+        for key, value in (("min", "5 packets"), ("max", "3 packets"), ("probability", "5%"))
     ),
     Row("links.metric", {"ab": {"metric": 5}}, ROUTED),
     Row(
@@ -553,15 +603,78 @@ ROWS = [
         OF_TIMING,
         TCP,
     ),
+    Row("flows.traffic.congestion_control=dctcp", tcp("dctcp"), tcp("reno") | ramp(), OF_TIMING, ECN_AND_TCP),
+    # Transfers
+    Row("flows.traffic.model=transfers", transfers(), refused=TRANSFERS),
+    *(
+        Row(f"flows.traffic.{key}", transfers(**{key: value}), transfers(), OF_TRANSFERS_TIMING, TRANSFERS)
+        for key, value in (("sizes", "5 kB"), ("initial_window", "1 kB"), ("max_window", "1 kB"))
+    ),
+    Row(
+        "flows.traffic.min_rto",
+        transfers(min_rto="10 ms"),
+        transfers() | {"links": {"buffer": "3 packets"}},
+        OF_TRANSFERS_TIMING,
+        TRANSFERS,
+    ),
+    Row("flows.senders", between(["c", "b"], "d"), between("c", "d"), {NO_FLOOR: "floors"}, TRANSFERS),
+    Row("flows.receivers", between("a", ["d", "b"]), between("a", "d"), {NO_FLOOR: "floors"}, TRANSFERS),
+    Row(
+        " ".join(
+            f"flows.slo.{measure}{key}"
+            for measure, limits in LOOSE_TRANSFER_LIMITS.items()
+            for key in ("", *(f".{name}" for name in limits))
+        ),
+        {"f": {"slo": LOOSE_TRANSFER_LIMITS}},
+        transfers(),
+        {"a limit is for the judge alone": "simulation floors overloads"},
+        TRANSFERS,
+    ),
+]
+
+MIXED_SIZES = [{"size": "1 kB", "share": 1}, {"size": "9 kB", "share": 1}]
+SHORTHANDS = [
+    Row("fabric fabric.topology fabric.topology=leaf-spine", fabric()),
+    Row("fabric.topology=fat-tree", fabric("fat-tree"), fabric()),
+    Row("fabric.k", fabric("fat-tree", k=4), fabric("fat-tree")),
+    Row("fabric.core_links", fabric("fat-tree", core_links={"rate": "2 Mbit/s"}), fabric("fat-tree")),
+    *(Row(f"fabric.{key}", fabric(**{key: 3}), fabric()) for key in ("leaves", "spines", "hosts_per_leaf")),
+    *(
+        Row(f"fabric.{key}", fabric(**{key: {"rate": "2 Mbit/s"}}), fabric())
+        for key in ("host_links", "switch_links")
+    ),
+    *(Row(f"fabric.{key}", fabric(**{key: {"delay": "1 us"}}), fabric()) for key in ("hosts", "switches")),
+    Row(
+        "groups",
+        {"top": {"groups": {"some": ["a", "b"]}}},
+        between("some", "c") | {"top": {"groups": {"some": ["a", "d"]}}},
+    ),
+    Row("flows.load", {"f": {"rate": None, "load": "20%"}}, transfers()),
+    Row("flows.matrix", {"f": {"path": None, "matrix": {"a": {"b": 1, "c": 2}}}}, transfers()),
+    Row("flows.traffic.sizes.size flows.traffic.sizes.share", transfers(sizes=MIXED_SIZES), transfers()),
+    Row("flows.traffic.sizes.file", transfers(sizes={"file": "sizes.cdf", "unit": "kB"}), transfers()),
+    Row(
+        "flows.traffic.sizes.unit",
+        transfers(sizes={"file": "sizes.cdf", "unit": "packets"}),
+        transfers(sizes={"file": "sizes.cdf", "unit": "kB"}),
+    ),
+    Row("links.ecn=False", {"ab": {"ecn": False}}, {"defaults": {"link": {"ecn": "1 packets"}}}),
 ]
 
 
 def test_every_key_and_kind_has_a_row():
-    assert {key for row in ROWS for key in row.keys.split()} == known_keys()
-    for row in ROWS:
+    assert {key for row in ROWS + SHORTHANDS for key in row.keys.split()} == known_keys()
+    for row in ROWS + SHORTHANDS:
         assert set(row.keys.split()) <= keys_of_file(network_file(row.given, row.edit))
         listed = " ".join([*row.cannot_matter.values(), *row.refused.values()]).split()
         assert len(listed) == len(set(listed)) and set(listed) <= SOURCES.keys(), row.keys
+
+
+def test_each_shorthand_changes_the_network_that_all_sources_get(read):
+    for row in SHORTHANDS:
+        assert read(network_file(row.given, row.edit)).network != read(network_file(row.given)).network, (
+            row.keys
+        )
 
 
 @dataclass(frozen=True)
@@ -618,6 +731,27 @@ def test_each_limit_decides_the_verdict(read, name):
 
     assert verdict(LOOSE_LIMITS[name]) == Verdict.MEETS_IN_SIMULATION
     assert verdict(TIGHT_LIMITS.get(name, "1 us")) == Verdict.MISSES
+
+
+def test_each_limit_on_transfers_decides_the_verdict(read):
+    """Only the large transfers take longer than the last limits."""
+    tight = {"completion": "1 ms", "slowdown": 1.01}
+    limits = [{measure: {name: tight[measure]}} for measure in tight for name in OF_TRANSFERS]
+    others = [{"completion": {"p50": "35 ms", end: "1 kB"}} for end in ("over", "up_to")]
+    flow = transfers(sizes=MIXED_SIZES)["f"] | {
+        "path": ["a", "b", "c"],
+        "packet_size": "1 kB",
+        "rate": "20 kbit/s",
+    }
+    content = network_file({"links": {"rate": "2 Mbit/s"}})
+    content["flows"] = [
+        {key: value for key, value in flow.items() if value} | {"name": f"t{number}", "slo": slo}
+        for number, slo in enumerate(limits + others)
+    ] + [{"name": "packets", "path": ["a", "b", "c"], "rate": "1 Mbit/s", "packet_size": "1 kB"}]
+    case = read(content)
+    verdicts = assess(plain_model(case, Simulator(0, 400)), case.network, everyone(case)).verdicts
+    assert verdicts.misses.tolist()[:-1] == [True] * len(limits) + [True, False]
+    assert verdicts.meets[-2]
 
 
 def test_a_learnt_model_counts_the_wait_in_a_shaper_or_refuses_it(read):

@@ -1,6 +1,5 @@
 """Where the transfers of one case go. They spread over too many paths to have steps in a route table."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,20 +8,8 @@ from scipy.sparse import csr_array
 
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.network.model import Network
-from hopcast.network.tcp_load import payload_bits
 from hopcast.queueing.network_arrays import LinkArrays
 from hopcast.queueing.variant import Variant, without_own_transfers
-
-
-def _loads_of(network: Network, index: int) -> Iterator[tuple[Ints, Ints, Floats]]:
-    routes = network.transfer_routes
-    flow = network.flows[index]
-    if flow.transfers and not flow.transfers.listed:
-        spread = routes.spreads[index]
-        both_ways = spread.links, routes.reverses[spread.links]
-        per_s = network.transfers_per_s(index) * spread.shares
-        for links, busy_s in zip(both_ways, routes.busy_s(index, payload_bits(network, index)), strict=True):
-            yield links, routes.queues(flow)[links], per_s * busy_s
 
 
 def _sparse(entries: list[tuple[int, Ints, Floats]], shape: tuple[int, int]) -> csr_array:
@@ -72,7 +59,7 @@ class TransferCase:
             taken = routes.links_of(own)
             places = left[taken] * links.queue_count + routes.queues(flow)[taken]
             takes.append((index, places, np.ones(len(places))))
-            for taken, queues, loads in _loads_of(case, own):
+            for taken, queues, loads in case.transfer_loads_of(own):
                 places = left[taken] * links.queue_count + queues
                 offered_bps.append((index, places, loads * links.rates_bps[left[taken]]))
         shape = count, len(network.links) * links.queue_count
