@@ -13,8 +13,8 @@ from hopcast.network.flow import Flow
 from hopcast.network.link import Queue
 from hopcast.network.model import Node
 from hopcast.network.what_if import failure_named, link_failures, node_failures
+from hopcast.plan import checker, tables, wording
 from hopcast.plan import plan as planning
-from hopcast.plan import tables, wording
 from hopcast.plan.checker import INTACT
 from hopcast.plan.options import PlanOptions
 from hopcast.plan.symmetry import Symmetry
@@ -63,7 +63,7 @@ def test_a_failed_host_takes_only_its_own_transfers_with_it():
     plan = planned(network, fails_nodes=True)
     assert causes(plan) == causes(plan, "h0") == causes(plan, "s0") == {}
     assert causes(plan, "h0-l0") == causes(plan, "l0") == {"all": Cause.CUT_OFF}
-    assert "33.3% of its transfers" in plan.cases[failure_named(network, "h0-l0")].reasons[0]
+    assert "for 33.3% of its transfers" in plan.cases[failure_named(network, "h0-l0")].reasons[0]
     left = Variant(failure_named(network, "h0").links, failed_node="h0").of(network)
     assert left.flows[0].transfers.offered_bps == pytest.approx(24 * GBIT * 20 / 30)
 
@@ -182,12 +182,25 @@ def test_nodes_that_only_look_alike_from_nearby_are_told_apart():
         assert len({failure.name in rings[0] for failure in copies}) == 1
 
 
-def test_a_completion_time_is_simulated_once_for_each_kind_of_failure():
+def test_a_completion_time_is_simulated_once_for_each_kind_of_failure(monkeypatch):
     """An incast of 2 x 100 kB needs 0.17 ms of its receiver's link, and twice that over the detour."""
     links = [*star(3), *cable("s", "d", 5 * GBIT), *cable("d", "h0", 5 * GBIT)]
     slo = [("completion_mean_s", 0.25e-3)]
     incast = between(links, "incast", hosts(1, 2), hosts(0), slo, sizes=sizes(100_000), period_s=2e-3)
+    monkeypatch.setattr(checker, "STEP_WORK", 0)
+    monkeypatch.setattr(planning, "WORK_PER_TRANSFER_CASE", 1e9)  # only the verdicts get enough
     plan = planned(network_of(links, incast), effort=0.003)
     assert causes(plan) == {} and causes(plan, "h0-s") == {"incast": Cause.QUEUEING}
     assert causes(plan, "h1-s") == causes(plan, "h2-s") == {"incast": Cause.CUT_OFF}
     assert any("the 5 failures are of 4 kinds" in remark for remark in wording.remarks(plan))
+    assert plan.headroom.confirmed >= 1 and "budget" in wording.headroom_text(plan, plan.headroom)
+
+
+def test_a_case_for_which_the_budget_did_not_last_is_not_called_simulated():
+    links = leaf_spine(2, 2, 1)
+    plan = planned(network_of(links, all_to_all(links, 2, GBIT, [("completion_mean_s", 1.0)])), effort=0.0007)
+    assert plan.cases[INTACT].simulated == {0}
+    rows = tables.break_table(plan).query("cause == 'not confirmed'")
+    assert (
+        len(rows) == 4 and set(rows["method"]) == {"formula"} and rows["reason"].str.contains("budget").all()
+    )

@@ -23,7 +23,9 @@ SIMULATION_WORK = 1e8
 STEP_WORK = 2e8
 WORK_PER_CASE = 5e6
 WORK_PER_VERDICT_CASE = 2e7  # in the step that gives the verdicts
-# Transfers tie a fabric into one cone, so each case is a large simulation. Only so many add to the budget.
+# Transfers tie a fabric into one cone, so each case is a large simulation. It gets more for its verdicts,
+# but only so many cases add to the budget.
+WORK_PER_TRANSFER_CASE = 5e7
 MOST_CASES_WITH_TRANSFERS = 10
 # What it costs for each flow to build a case's network, and to bound it by network calculus.
 BUILDING_WORK = 5e3
@@ -198,7 +200,8 @@ class Checker:
             assessment = assess(self._model, network, np.isin(np.arange(len(numbers)), rows[is_simulated]))
         except HopcastError as error:  # such as TCP into an unlimited buffer of a detour
             return breaks.left_open(is_asked, str(error).removeprefix(f"{self.network.name}: ").rstrip("."))
-        simulated = frozenset(breaks.flows[is_simulated & assessment.is_predicted[rows]].tolist())
+        has_run = assessment.prediction.details.reindex(columns=["method"])["method"].notna().to_numpy()
+        simulated = frozenset(breaks.flows[is_simulated & has_run[rows]].tolist())
         is_judged = is_simulated | (is_asked & (assessment.verdicts.meets[rows] | breaks.needs_proof))
         return replace(breaks, simulated=simulated).judged_anew(
             is_judged, assessment.verdicts, rows[is_judged]

@@ -18,6 +18,9 @@ MOST_GROWTH = 1000.0
 # The factors between which a search stops, by formula and by simulation.
 QUICK_RATIO = 1.002
 SIMULATED_RATIO = 1.03
+# A simulation of transfers takes longest at the edge of what it can confirm, and every failure needs one.
+# So the failures are tried this far below the intact network's headroom.
+EDGE_RATIO = 1.15
 _NOT_BY_LOAD = (Cause.NOT_CONFIRMED, Cause.SHAPER, Cause.LINK_LOSS)
 _SIMULATED_STARTS = (1, 0.5, 0.1, LEAST_GROWTH)
 
@@ -163,6 +166,9 @@ def headrooms(
         Headroom(MOST_GROWTH, math.inf, INTACT) if search.holds(MOST_GROWTH) else search.below(MOST_GROWTH)
     )
     worst = intact
+    is_simulated = any(flow.transfers and flow.slo for flow in checker.network.flows)
+    if is_simulated and intact.flow is not None and intact.confirmed > 1:
+        worst = replace(intact, confirmed=max(intact.confirmed / EDGE_RATIO, 1))
     checker.start_step()
     for failure in failures:
         search = _Search(checker, failure, scale, _without_misses(left_out, planned[failure]))

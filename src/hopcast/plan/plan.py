@@ -10,7 +10,15 @@ from hopcast.base.progress import progress_bar
 from hopcast.formats.readers import Case
 from hopcast.network.evidence import Calibration
 from hopcast.network.what_if import Failure, group_failures, link_failures, node_failures
-from hopcast.plan.checker import INTACT, SIMULATION_WORK, WORK_PER_VERDICT_CASE, Breaks, Budget, Checker
+from hopcast.plan.checker import (
+    INTACT,
+    SIMULATION_WORK,
+    WORK_PER_TRANSFER_CASE,
+    WORK_PER_VERDICT_CASE,
+    Breaks,
+    Budget,
+    Checker,
+)
 from hopcast.plan.headroom import Headroom, headrooms
 from hopcast.plan.options import PlanOptions
 from hopcast.plan.symmetry import Symmetry
@@ -105,7 +113,7 @@ def _sweep(
     )
     numbers = {failure: number for number, failure in enumerate(cases)}
     found = {}
-    checker.start_step(WORK_PER_VERDICT_CASE)
+    checker.start_step(WORK_PER_TRANSFER_CASE if checker.network.transfer_flows else WORK_PER_VERDICT_CASE)
     with progress_bar("failures", len(symmetry.copies), shows_progress, "cases") as progress:
         for failure in _in_order(checker, symmetry):
             load = checker.load(failure)

@@ -140,6 +140,10 @@ def headroom_text(plan: Plan, headroom: Headroom) -> str:
     if headroom.missed <= _CLOSE_RATIO * headroom.confirmed:
         return f"{factor}. First to break: {place}"
     ceiling = f", and under {headroom.missed:.3g}" if headroom.missed < math.inf else ""
+    if headroom.lacked_budget:
+        return (
+            f"at least {factor}{ceiling}. The budget for simulations is spent, so raise --effort to see more"
+        )
     return f"at least {factor}{ceiling}. First in doubt: {place}"
 
 

@@ -19,11 +19,15 @@ def cut_off(is_cut: Flags) -> Answer:
     return Answer.of(Basis.PROOF, len(is_cut), Cause.CUT_OFF, faults=text_where(is_cut, CUT_OFF))
 
 
+def partly_cut_off(share: float) -> str:
+    return f"no path is left for {100 * share:.3g}% of its transfers"
+
+
 def cut_transfers(cut_shares: Floats) -> Answer:
     """A transfer that never starts never ends, so one pair without a path breaks its flow."""
-    faults = text_where(cut_shares >= 1, CUT_OFF)
-    for flow in np.flatnonzero((cut_shares > 0) & (cut_shares < 1)):
-        faults[flow] = f"{100 * cut_shares[flow]:.3g}% of its transfers are cut off"
+    faults = texts(len(cut_shares))
+    for flow in np.flatnonzero(cut_shares):
+        faults[flow] = partly_cut_off(cut_shares[flow]) if cut_shares[flow] < 1 else CUT_OFF
     return Answer.of(Basis.PROOF, len(faults), Cause.CUT_OFF, faults=faults)
 
 
