@@ -108,6 +108,7 @@ def test_transfers_and_packets_overload_a_link_together():
         return causes(planned(network_of(links, replace(flow, traffic_class=transfer_class), packets)))
 
     assert found("fifo", 0) == {"t": Cause.OVERLOAD, "p": Cause.POSSIBLE_OVERLOAD}
+    assert found("fq-codel", 0) == {"t": Cause.POSSIBLE_OVERLOAD, "p": Cause.POSSIBLE_OVERLOAD}
     assert found("sp", 0) == {"p": Cause.OVERLOAD}
     assert found("sp", 1) == {"t": Cause.OVERLOAD}
 
@@ -198,7 +199,7 @@ def test_a_completion_time_is_simulated_once_for_each_kind_of_failure(monkeypatc
 
 def test_a_case_for_which_the_budget_did_not_last_is_not_called_simulated():
     links = leaf_spine(2, 2, 1)
-    plan = planned(network_of(links, all_to_all(links, 2, GBIT, [("completion_mean_s", 1.0)])), effort=0.0007)
+    plan = planned(network_of(links, all_to_all(links, 2, GBIT, [("completion_mean_s", 1.0)])), effort=0.001)
     assert plan.cases[INTACT].simulated == {0}
     rows = tables.break_table(plan).query("cause == 'not confirmed'")
     assert (

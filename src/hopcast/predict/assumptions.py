@@ -21,7 +21,9 @@ UNKNOWN_DELAY = "a link on its path has no delay, and an end without coordinates
 ONE_HASH = (
     "it has several equal paths, and the flows are spread evenly over them; hopcast predict covers collisions"
 )
-OWN_QUEUE = "fq-codel gives it a queue of its own, where a real port's hash pairs any two flows once in 1,024"
+_REAL_HASH = "where a real port's hash pairs any two flows once in 1,024"
+OWN_QUEUE = f"fq-codel gives it a queue of its own, {_REAL_HASH}"
+OWN_QUEUES = f"fq-codel gives each of its transfers a queue of its own, {_REAL_HASH}"
 
 
 def _hops(flow: Flow, router: Router) -> list[tuple[str, str]]:
@@ -47,7 +49,7 @@ def assumptions_of(flow: Flow, case: Case, router: Router) -> list[str]:
         )
     network = case.network
     if any(network.links[network.link_index[hop]].scheduler == "fq-codel" for hop in hops):
-        assumptions.append(OWN_QUEUE)
+        assumptions.append(OWN_QUEUES if flow.transfers else OWN_QUEUE)
     return assumptions
 
 

@@ -128,7 +128,8 @@ class Overloads:
         """Return the flows whose transfers start faster than they can end. The arguments are by step.
 
         Transfers that pile up at one queue bring less than their load to all others. So a flow counts against
-        another only if that one takes every queue at which it may pile up.
+        another only if that one takes every queue at which it may pile up. At a port that is fair to flows,
+        enough transfers take what they need from the packets.
         """
         assert self.transfers
         may = self.transfers.having(self._is_suspect)
@@ -138,10 +139,11 @@ class Overloads:
             places = self.transfers.places_of(flow)
             flows_by_suspects[tuple(places[self._is_suspect.ravel()[places]].tolist())].append(flow)
         surely = np.zeros(len(may), bool)
+        rival_loads = np.where(self.links.is_fair_to_flows[:, None], 0, packet_loads)
         for own, flows in flows_by_suspects.items():
             elsewhere = self._is_suspect.copy()
             elsewhere.ravel()[list(own)] = False
-            lost = self._lost(packet_loads + self._transfer_loads(avoiding=elsewhere))
+            lost = self._lost(rival_loads + self._transfer_loads(avoiding=elsewhere))
             surely[flows] = (self.transfers.offered_bps @ lost.ravel())[flows] > 0
         return PilingUp(surely, may, bool(self._lost(packet_loads + self._transfer_loads()).any()))
 
@@ -157,7 +159,7 @@ class Overloads:
         table = visits.table
         at_steps = np.where(step_loads > 0, visits.at_steps(lost), 0)
         for index in np.flatnonzero(lost.any(axis=1)):
-            if self.network.links[index].scheduling.is_fair_to_flows:  # it takes only from the largest flows
+            if self.links.is_fair_to_flows[index]:  # it takes only from the largest flows
                 steps = np.flatnonzero((table.links == index) & (step_loads > 0))
                 at_steps[steps] = (1 - fair_level(step_loads[steps].tolist()) / step_loads[steps]).clip(min=0)
         return at_steps

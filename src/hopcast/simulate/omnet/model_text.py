@@ -80,7 +80,7 @@ def _obstacles(network: Network) -> Iterator[str]:
     yield from beyond_single_paths(network)
     # INET may choose the routes itself, so the links without a flow count too.
     yield from (
-        gap.phrase for gap in COVERAGE.gaps([network, *network.links, *network.nodes, *network.flows])
+        gap.phrase for gap in COVERAGE.gaps([network, *network.nodes, *network.links, *network.flows])
     )
     if len(network.flows) > MAX_FLOWS:
         yield f"over {MAX_FLOWS:,} flows"
