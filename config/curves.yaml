@@ -1,4 +1,7 @@
 # How many measured networks a model needs: learning curves on the split of Sim2HW's paper. Downloads 2 MB.
+figures:
+  learning_curve: {models: [hopcast, hopcast-pretrained, sim2hw, hop-count]}  # the tables have the others too
+
 studies:
   - name: curves
     dataset: {kind: hvnet}
