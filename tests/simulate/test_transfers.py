@@ -211,3 +211,19 @@ def test_traffic_that_an_earlier_link_holds_back_piles_no_transfers_up():
     assert piling_up(network_of(links, own, held)).keys() == {1}
     assert not piling_up(network_of(links, own, Flow("held", tuple("asc"), 6e9, 8000)))
     assert piling_up(network_of(links, own, replace(held, path=own.path))).keys() == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("segments", "buffer_packets", "waited_s"),
+    [
+        pytest.param(12, 8, 0, id="only two segments follow the hole"),
+        pytest.param(14, 2, 0, id="retransmissions are lost at the end"),
+        pytest.param(10, 8, 0.2, id="nothing follows, and the one retransmission is acknowledged at once"),
+    ],
+)
+def test_only_a_loss_that_nothing_overtakes_waits_for_a_time_out(segments, buffer_packets, waited_s):
+    links = cable("a", "b", 1e10, 20e-6, queues=(Queue(1, buffer_packets),))
+    flow = transfers("t", "ab", listed=listed([0], [1448 * segments]))
+    outcome, (record,) = ended(network_of(links, flow), 1)
+    assert outcome.dropped[0] > 0
+    assert record["completion_ps"] / 1e12 == pytest.approx(waited_s, abs=1e-3)

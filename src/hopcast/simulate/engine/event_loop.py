@@ -88,6 +88,7 @@ def _arrive_at_port(extended: bool | None, engine: Engine, tcp: TcpState | None,
     now = engine.port_states[hop["port"]]
     packet["frame_bits"] = frame_bits_at(port, hop, packet["bits"])
     if not admission.admit(extended, engine, port, now, row, time):
+        now["last_full_ps"] = time
         drop(engine, row)
         return
     # Only a receiver reads a mark, so any packet may get one.

@@ -218,7 +218,7 @@ class Events:
                 "together, which is the limit. Give them a max_window, or give their links buffers."
             )
         if needed > len(tcp.scoreboard):
-            for ring in (tcp.scoreboard, tcp.arrived, tcp.sacks):
+            for ring in (tcp.scoreboard, tcp.sendings, tcp.arrived, tcp.sacks):
                 ring.resize(needed * 5 // 4 + _LEAST_ROOM, refcheck=False)
         if totals["free_slot"] == NO_SLOT:
             self._add_connections(tcp)

@@ -28,6 +28,7 @@ PORT_STATE = np.dtype(
         ("last_out_ps", "i8"),  # when the packet that it sent last gets to the next node
         ("pickup_ps", "i8"),  # when a core, or a link that holds packets, next picks them up
         ("pause_end_ps", "i8"),  # of the link's present or next pause
+        ("last_full_ps", "i8"),  # when it last had no room for a packet
         ("is_watched", "i8"),  # whether it logs what it sends
     ]
 )

@@ -34,8 +34,9 @@ CONNECTION = np.dtype(
         ("next_new", "i8"),
         ("next_lost", "i8"),  # none before it waits for its retransmission
         ("judged", "i8"),  # each before it has arrived, or has been taken for lost
-        ("after_resent", "i8"),  # the first new segment after the last retransmission, or NEVER
-        ("highest_sacked", "i8", 3),
+        ("sendings", "i8"),  # so far, with the retransmissions
+        ("arrived_sending", "i8"),  # the latest that it knows to have arrived
+        ("reorder_ps", "i8"),  # when a hole counts as a loss, or NEVER
         ("sacks_read", "i8"),
         ("pipe", "i8"),  # the segments that it believes to be in the network
         ("window", "f8"),
@@ -79,6 +80,7 @@ CONNECTION = np.dtype(
         ("sacks_written", "i8"),
         ("unacknowledged", "i8"),
         ("echo_ps", "i8"),
+        ("echoed_sending", "i8"),
         ("sees_marks", "i8"),  # whether the last segment was marked
         ("random", "u8"),
         ("jitter_ps", "f8"),
@@ -98,9 +100,10 @@ CONNECTION = np.dtype(
 # Of a segment: its `number`, a port's mark, and whether it is to be acknowledged at once.
 # Of an acknowledgement: the next segment that is expected, how many have been received out of order so far,
 # when the segment was sent that it answers, and whether that was marked.
+# `sending` counts a connection's segments as they leave. An acknowledgement has that of the latest to arrive.
 HEADER = np.dtype(
     [
-        *((name, "i8") for name in ("number", "sacks", "echo_ps")),
+        *((name, "i8") for name in ("number", "sending", "sacks", "echo_ps")),
         *((name, "?") for name in ("is_marked", "is_urgent", "echoes_mark")),
     ],
     align=True,
@@ -146,6 +149,8 @@ class TcpState(NamedTuple):
     """For each row of the engine's pool of packets."""
     scoreboard: NDArray[np.uint8]
     """A ring for each sender: what it knows of each segment."""
+    sendings: Ints
+    """Likewise: each segment's latest sending."""
     arrived: NDArray[np.bool_]
     """A ring for each receiver: the segments beyond a hole."""
     sacks: Ints

@@ -67,8 +67,7 @@ def _new_connections(network: Network, flows: list[int]) -> Records:
         own["headers_bits"] = flow.largest_bits - payload_bits(network, index)
         own["congestion_control"] = CONGESTION_CONTROLS.index(flow.traffic.congestion_control)
     connections["segments"] = NEVER
-    connections["highest_sacked"] = -1
-    connections["after_resent"] = NEVER
+    connections["reorder_ps"] = NEVER
     connections["window"] = INITIAL_WINDOW
     connections["threshold"] = np.inf
     connections["least_rtt_ps"] = np.inf
@@ -199,6 +198,7 @@ def new_tcp_state(
         connections=connections,
         headers=np.zeros(0, HEADER),
         scoreboard=np.zeros(slots, np.uint8),
+        sendings=np.zeros(slots, np.int64),
         arrived=np.zeros(slots, np.bool_),
         sacks=np.zeros(slots, np.int64),
         sent=np.zeros(len(network.flows), np.int64),

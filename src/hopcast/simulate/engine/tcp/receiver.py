@@ -17,21 +17,30 @@ ACKNOWLEDGEMENT_DELAY_PS = 40 * 10**9
 
 
 @inlined
+def _has_met_full_port(engine: Engine, own: np.void) -> bool:
+    last_full_ps = 0
+    for hop in range(own["data_hop"], own["data_hop"] + own["hops"]):
+        last_full_ps = max(last_full_ps, engine.port_states[engine.hops[hop]["port"]]["last_full_ps"])
+    return last_full_ps > own["start_ps"]
+
+
+@inlined
 def acknowledge(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
     """It leaves a little late, at random.
 
     Exact timing would lock a flow to one phase of a full buffer, and decide by luck which flow loses its
-    packets (Floyd and Jacobson, 1992). A finite transfer keeps exact time until it has lost one, so that
-    alone it has a slowdown of exactly 1.
+    packets (Floyd and Jacobson, 1992). A finite transfer keeps exact time until a port on its path is full,
+    so that alone it has a slowdown of exactly 1.
     """
     leaves_ps = time + own["receiver_delay_ps"]
-    if own["segments"] == NEVER or own["sacks_written"] > 0:
+    if own["segments"] == NEVER or _has_met_full_port(engine, own):
         u, own["random"] = uniform(own["random"])
         leaves_ps += int(u * own["jitter_ps"])
     own["last_acknowledgement_ps"] = max(own["last_acknowledgement_ps"], leaves_ps)
     row = new_row(engine, own["return_hop"], ACKNOWLEDGEMENT_BITS, time, own["last_acknowledgement_ps"])
     header = tcp.headers[row]
     header["number"] = own["expected"]
+    header["sending"] = own["echoed_sending"]
     header["sacks"] = own["sacks_written"]
     header["echo_ps"] = own["echo_ps"]
     header["echoes_mark"] = own["sees_marks"]
@@ -46,6 +55,7 @@ def acknowledge(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
 def take_segment(engine: Engine, tcp: TcpState, own: np.void, row: Row, time: int) -> None:
     header = tcp.headers[row]
     number = header["number"]
+    sending = header["sending"]
     is_marked = header["is_marked"]
     has_mark_changed = is_marked != own["sees_marks"]
     is_in_order = number == own["expected"] and own["received"] == own["expected"]
@@ -57,6 +67,7 @@ def take_segment(engine: Engine, tcp: TcpState, own: np.void, row: Row, time: in
     if has_mark_changed and own["unacknowledged"]:  # the segment before it keeps its own mark
         acknowledge(engine, tcp, own, time)
     own["sees_marks"] = is_marked
+    own["echoed_sending"] = sending
     if own["unacknowledged"] == 0:
         own["echo_ps"] = sent_ps
     start = own["ring_start"]

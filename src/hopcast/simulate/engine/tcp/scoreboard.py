@@ -1,9 +1,11 @@
-"""What a sender knows of each segment that it has sent (RFC 6675), and how many are in the network."""
+"""What a sender knows of each segment that it has sent (RFC 6675), and how many are in the network.
+
+As in RACK (RFC 8985), a segment is lost if one that was sent after it has arrived.
+"""
 
 import numpy as np
 
 from hopcast.base.inlined import inlined
-from hopcast.network.schedulers.engine_state import NEVER
 from hopcast.simulate.engine.tcp.connection import TcpState
 
 IN_FLIGHT = 0
@@ -29,49 +31,57 @@ def _settle(tcp: TcpState, own: np.void, number: int, new_state: int) -> int:
 
 
 @inlined
-def _rank_sack(own: np.void, number: int) -> None:
-    highest = own["highest_sacked"]
-    for place in range(len(highest)):
-        if number > highest[place]:
-            number, highest[place] = highest[place], number
-
-
-@inlined
-def _lose_resent(tcp: TcpState, own: np.void) -> None:
-    """A later segment has overtaken all retransmissions, so those that have not arrived are lost again."""
-    for number in range(own["oldest"], own["next_lost"]):
-        if tcp.scoreboard[_slot(own, number)] == RESENT:
-            tcp.scoreboard[_slot(own, number)] = LOST
-            own["pipe"] -= 1
-    own["next_lost"] = own["oldest"]
-    own["after_resent"] = NEVER
+def note_sending(tcp: TcpState, own: np.void, number: int) -> int:
+    own["sendings"] += 1
+    tcp.sendings[_slot(own, number)] = own["sendings"]
+    return own["sendings"]
 
 
 @inlined
 def update(tcp: TcpState, own: np.void, header: np.void) -> int:
-    """Take an acknowledgement in. Returns how many more segments it shows to have arrived.
-
-    A segment counts as lost once three later ones have arrived, and a retransmission once one has.
-    """
+    """Take an acknowledgement in. Returns how many more segments it shows to have arrived."""
     delivered = 0
     for position in range(own["sacks_read"], header["sacks"]):
         number = tcp.sacks[_slot(own, position)]
         delivered += _settle(tcp, own, number, SACKED)
-        _rank_sack(own, number)
     own["sacks_read"] = header["sacks"]
     for number in range(own["oldest"], header["number"]):
         delivered += _settle(tcp, own, number, IN_FLIGHT)  # which its slot's next segment will be
     own["oldest"] = header["number"]
     own["next_lost"] = max(own["next_lost"], own["oldest"])
     own["judged"] = max(own["judged"], own["oldest"])
-    while own["judged"] < own["highest_sacked"][2]:
-        if tcp.scoreboard[_slot(own, own["judged"])] == IN_FLIGHT:
-            tcp.scoreboard[_slot(own, own["judged"])] = LOST
-            own["pipe"] -= 1
-        own["judged"] += 1
-    if own["highest_sacked"][0] >= own["after_resent"]:
-        _lose_resent(tcp, own)
+    own["arrived_sending"] = header["sending"]
     return delivered
+
+
+@inlined
+def out_of_flight(own: np.void) -> int:
+    """Return how many segments have arrived beyond a hole, or wait for their retransmission."""
+    return own["next_new"] - own["oldest"] - own["pipe"]
+
+
+@inlined
+def _is_overtaken(tcp: TcpState, own: np.void, number: int) -> bool:
+    return tcp.sendings[_slot(own, number)] < own["arrived_sending"]
+
+
+@inlined
+def _lose_if_overtaken(tcp: TcpState, own: np.void, number: int) -> None:
+    if tcp.scoreboard[_slot(own, number)] in (IN_FLIGHT, RESENT) and _is_overtaken(tcp, own, number):
+        tcp.scoreboard[_slot(own, number)] = LOST
+        own["pipe"] -= 1
+
+
+@inlined
+def lose_overtaken(tcp: TcpState, own: np.void) -> None:
+    """The retransmissions are searched only once the oldest is lost, so about once in a round trip."""
+    if tcp.scoreboard[_slot(own, own["oldest"])] == RESENT and _is_overtaken(tcp, own, own["oldest"]):
+        for number in range(own["oldest"], own["judged"]):
+            _lose_if_overtaken(tcp, own, number)
+        own["next_lost"] = own["oldest"]
+    while own["judged"] < own["next_new"] and _is_overtaken(tcp, own, own["judged"]):
+        _lose_if_overtaken(tcp, own, own["judged"])
+        own["judged"] += 1
 
 
 @inlined
@@ -98,6 +108,5 @@ def take_lost(tcp: TcpState, own: np.void) -> int:
         own["next_lost"] += 1
         if tcp.scoreboard[_slot(own, number)] == LOST:
             tcp.scoreboard[_slot(own, number)] = RESENT
-            own["after_resent"] = own["next_new"]
             return number
     return NO_SEGMENT

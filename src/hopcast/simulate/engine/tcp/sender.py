@@ -22,6 +22,9 @@ MODULES: dict[str, ModuleType] = {"reno": reno, "cubic": cubic, "dctcp": dctcp}
 LEAST_WINDOW = 2.0
 DCTCP = CONGESTION_CONTROLS.index("dctcp")
 LONGEST_RTO_PS = 120 * 10**12
+# A hole is a loss once this many segments have passed it, or after this share of the least round trip.
+DUPLICATE_THRESHOLD = 3
+REORDERING_SHARE = 1 / 4
 _LONGEST_GAP_PS = 1e18
 # Its phases.
 OPEN = 0
@@ -70,6 +73,7 @@ def _send(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
         row = new_row(engine, own["data_hop"], segment_bits(own, number), time, time + own["sender_delay_ps"])
         header = tcp.headers[row]
         header["number"] = number
+        header["sending"] = scoreboard.note_sending(tcp, own, number)
         header["is_marked"] = False
         header["is_urgent"] = own["has_untold_cut"] or number == own["segments"] - 1
         own["has_untold_cut"] = False
@@ -81,7 +85,7 @@ def _send(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
         if own["time_out_ps"] == NEVER:
             own["time_out_ps"] = time + own["rto_ps"]
     own["is_window_full"] = own["pipe"] + 1 > own["window"]
-    now["free_ps"] = min(wake_ps, own["time_out_ps"])
+    now["free_ps"] = min(wake_ps, own["time_out_ps"], own["reorder_ps"])
 
 
 @inlined
@@ -127,7 +131,25 @@ def _start_cut(own: np.void, phase: int, window: float, end: int) -> None:
 
 
 @inlined
-def _react_to_loss(own: np.void) -> None:
+def _is_repairing(own: np.void) -> bool:
+    return own["phase"] == RECOVERING or own["phase"] == TIMED_OUT
+
+
+@inlined
+def _look_for_losses(tcp: TcpState, own: np.void, rtt_ps: float, time: int) -> None:
+    """During a repair it does not wait for a segment that may only be late (RFC 8985, 6.2)."""
+    beyond_holes = scoreboard.out_of_flight(own)
+    if _is_repairing(own) or beyond_holes >= DUPLICATE_THRESHOLD:
+        scoreboard.lose_overtaken(tcp, own)
+    elif beyond_holes:
+        waited_ps = time + int(REORDERING_SHARE * min(own["least_rtt_ps"], rtt_ps))
+        own["reorder_ps"] = min(own["reorder_ps"], waited_ps)
+
+
+@inlined
+def _react_to_loss(own: np.void, time: int) -> None:
+    own["reorder_ps"] = NEVER
+    own["time_out_ps"] = time + own["rto_ps"]
     if own["phase"] == MARKED:  # one cut for each window of data: this one takes the place of the mark's
         own["window"] = own["recovery_flight"]
     _start_cut(own, RECOVERING, _window_after_loss(own["congestion_control"], own, False), own["next_new"])
@@ -172,13 +194,13 @@ def take_acknowledgement(engine: Engine, tcp: TcpState, own: np.void, row: Row, 
     if acknowledged:
         time_round_trip(own, rtt_ps)
         own["time_out_ps"] = time + own["rto_ps"] if own["oldest"] < own["next_new"] else NEVER
+    _look_for_losses(tcp, own, rtt_ps, time)
     if own["phase"] != OPEN and own["oldest"] >= own["recovery_end"]:
         if _is_cutting(own):
             own["window"] = own["threshold"]
         own["phase"] = OPEN
-    if (own["phase"] == OPEN or own["phase"] == MARKED) and scoreboard.is_oldest_lost(own):
-        _react_to_loss(own)
-        own["time_out_ps"] = time + own["rto_ps"]
+    if not _is_repairing(own) and scoreboard.is_oldest_lost(own):
+        _react_to_loss(own, time)
     elif own["phase"] == OPEN and echoes_mark:
         _react_to_mark(own)
     if _is_cutting(own):
@@ -190,6 +212,12 @@ def take_acknowledgement(engine: Engine, tcp: TcpState, own: np.void, row: Row, 
 
 @inlined
 def wake(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
+    if time >= own["reorder_ps"]:
+        own["reorder_ps"] = NEVER
+        scoreboard.lose_overtaken(tcp, own)
+        if not _is_repairing(own) and scoreboard.is_oldest_lost(own):
+            _react_to_loss(own, time)
+            _reduce_rate(own, 0)
     if time >= own["time_out_ps"]:
         if _is_cutting(own):  # the window has been cut for these segments already
             own["window"] = own["threshold"]
@@ -199,6 +227,7 @@ def wake(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
         own["phase"] = TIMED_OUT
         own["recovery_end"] = own["next_new"]
         own["window"] = 1.0
+        own["has_untold_cut"] = True  # after so long a silence, Linux acknowledges at once
         own["rto_ps"] = max(min(2 * own["rto_ps"], LONGEST_RTO_PS), own["rto_ps"])
         own["time_out_ps"] = NEVER
         scoreboard.lose_all(tcp, own)
