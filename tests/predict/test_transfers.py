@@ -142,3 +142,28 @@ def test_a_cone_holds_the_transfers_on_any_of_their_paths(path, meets_transfers)
     cone = Cone.of(network, np.array([True, False])).network
     assert len(cone.flows) == 1 + meets_transfers
     assert not meets_transfers or cone.transfer_routes.spreads[1].cut_share == 0
+
+
+@pytest.mark.parametrize("is_own_flow", [True, False])
+def test_an_elephant_that_no_run_has_met_keeps_tight_limits_open(is_own_flow):
+    """It fills the link for 0.2% of the time, with waits of up to 18 ms. Without it, all limits hold."""
+    links = cable("a", "s", 4e10) + cable("s", "b")
+    mice = transfers("mice", "asb", [(MEAN, 20e-6)], sizes=sizes(2000), offered_bps=3e9)
+    tail = replace(mice, name="tail", slo=(("completion_p99_9_s", 100e-6),)).scaled(0.3)
+    probe = Flow("probe", tuple("asb"), 1e8, 800, slo=(("mean_s", 10e-6),))
+    assert judged(network_of(links, mice, tail, probe), 3e6)[0].meets.all()
+    if is_own_flow:
+        flows = [mice, transfers("backup", "asb", sizes=sizes(3e7), offered_bps=2e7)]
+    else:
+        flows = [replace(mice, traffic=replace(mice.traffic, sizes=sizes((2000, 1e6), (3e7, 0.45))))]
+    verdicts, prediction = judged(network_of(links, tail, probe, *flows), 3e6)
+    assert not prediction.answer.statistics["max_s"].value[1] > 1e-3
+    assert (verdicts.verdicts[:3] == Verdict.CANNOT_TELL).all()
+
+
+def test_periodic_transfers_take_a_clock_that_pauses():
+    flows = [
+        replace(transfers(clock, "ab", [(P99, 1e-4)], sizes=sizes(3000), period_s=1e-3), clock=clock)
+        for clock in ("first", "second")
+    ]
+    assert judged(network_of(cable("a", "b"), *flows))[0].meets.all()

@@ -325,6 +325,18 @@ class Network:
                 loads[node] += flow.shaped_packets_per_s * (1 + answers)
         return loads
 
+    def buffers_s(self) -> Floats:
+        """For each link, the time that it takes to send all that its queues can hold."""
+        packet_bits = max(flow.largest_bits for flow in self.flows)
+        held_s = []
+        for link in self.links:
+            held_bits = (
+                min((queue.buffer_packets or math.inf) * packet_bits, queue.buffer_bits or math.inf)
+                for queue in link.queues
+            )
+            held_s.append(sum(held_bits) / link.rate_bps)
+        return np.array(held_s)
+
     def stated_delays_s(self) -> list[float]:
         """For each flow, the delays of its nodes and links together."""
         nodes_s = self.node_delays_s

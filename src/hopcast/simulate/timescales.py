@@ -28,6 +28,7 @@ from hopcast.simulate.fluid import Fluid
 from hopcast.simulate.queue_times import QueueTimes
 from hopcast.simulate.shaper_times import behind_shaper, shaper_times, size_variance_bits2
 from hopcast.simulate.traffic.clocks import USUAL_LAG, Clocks
+from hopcast.simulate.traffic.transfer_starts import clocks_of
 from hopcast.simulate.transfer_times import TransferTimes
 
 # A flow's bursts are of no account at a port where they take less than this share of what is spare.
@@ -255,7 +256,7 @@ class Timescales:
     def of(cls, network: Network) -> "Timescales":
         fluid = Fluid.of(network)
         sources = [_Source.of(flow) for flow in network.flows]
-        traffic = _Traffic(fluid, fluid.visitors(), sources, Clocks.of(network), sawteeth(fluid))
+        traffic = _Traffic(fluid, fluid.visitors(), sources, clocks_of(network), sawteeth(fluid))
         queues = {place: _queue_times(traffic, place) for place in traffic.visitors}
         transfers = TransferTimes.of(network) if network.transfer_flows else None
         if transfers:

@@ -15,6 +15,7 @@ from hopcast.base.arrays import Floats
 from hopcast.network.model import Network
 from hopcast.network.scheduling import Place, spare_share
 from hopcast.network.tcp_load import payload_bits
+from hopcast.simulate.elephants import Elephants
 from hopcast.simulate.fluid import Fluid
 from hopcast.simulate.queue_times import QueueTimes
 from hopcast.simulate.traffic.clocks import USUAL_LAG
@@ -119,6 +120,7 @@ class TransferTimes:
     """What the transfers that cross it take to reach their long run."""
     cycles_s: Floats
     """A shorter run would miss a part of a list or of a period."""
+    elephants: Elephants
 
     @classmethod
     def of(cls, network: Network) -> "TransferTimes":
@@ -156,7 +158,9 @@ class TransferTimes:
         if _has_slipping_clocks(network):
             spells_s = spells_s + np.where(periods_s > 0, 2 * bursts_s / spares / USUAL_LAG, 0)
         cycles_s = np.maximum(periods_s, is_listed * list_span_s(network))
-        return cls(np.where(is_listed, WHOLE_RUN_S, spells_s), leads_s, cycles_s)
+        return cls(
+            np.where(is_listed, WHOLE_RUN_S, spells_s), leads_s, cycles_s, Elephants.of(network, spares)
+        )
 
     def added_to(self, network: Network, queues: dict[Place, QueueTimes]) -> dict[Place, QueueTimes]:
         """Return the queues' times with those of the transfers. A flow's links all get its slowest one's."""

@@ -13,6 +13,7 @@ from hopcast.answers.answer import Interval
 from hopcast.base.arrays import Flags, Floats
 from hopcast.predict.simulation.episodes import Episodes
 from hopcast.predict.simulation.sample import GROUPS, Sample
+from hopcast.simulate.elephants import Unmet
 from hopcast.simulate.timescales import Timescales
 from hopcast.tables.statistics import MIN_PACKETS_BEYOND, QUANTILES
 
@@ -41,7 +42,10 @@ class EpisodeSizes(Protocol):
 class SampleIntervals:
     """What a sample shows at one moment. It is void once the sample grows. Latencies lack `fixed_s`."""
 
-    def __init__(self, sample: Sample, episodes: EpisodeSizes, settled: Flags) -> None:
+    def __init__(
+        self, sample: Sample, episodes: EpisodeSizes, settled: Flags, unmet: Unmet | None = None
+    ) -> None:
+        """`unmet` is what rare, large transfers can add. Such an episode may outlast a run."""
         self._sample = sample
         self.settled = settled
         self._statistics = {
@@ -56,11 +60,21 @@ class SampleIntervals:
         self._most_packets = np.maximum(self.sent * sample.longest_run_s / sample.duration_s, 1)
         self.late_packets = np.minimum(episodes.late_packets, self._most_packets)
         self.lost_packets = np.minimum(episodes.lost_packets, self._most_packets)
+        self._unmet_s: Floats | float = 0.0
+        self._unmet_s2: Floats | float = 0.0
+        if unmet:
+            per_s = self.sent / sample.duration_s
+            self.late_packets = np.maximum(self.late_packets, per_s * unmet.late_s)
+            self.lost_packets = np.where(
+                self.lost_packets > 0, np.maximum(self.lost_packets, per_s * unmet.late_s), 0
+            )
+            self._unmet_s = per_s * unmet.delays_s2
+            self._unmet_s2 = per_s * unmet.squares_s3
 
     def with_episodes(self, late_packets: Floats, settled: Flags) -> "SampleIntervals":
         """Return the same sample's intervals if episodes can also be this large."""
         other = copy(self)
-        other.late_packets = np.clip(late_packets, self.late_packets, self._most_packets)
+        other.late_packets = np.maximum(np.minimum(late_packets, self._most_packets), self.late_packets)
         can_lose = self.lost_packets > 0
         other.lost_packets = np.where(can_lose, np.maximum(other.late_packets, self.lost_packets), 0)
         other.settled = self.settled & settled
@@ -153,7 +167,7 @@ class SampleIntervals:
         packets = np.maximum(self._delivered, 1)
         excess_s = np.maximum(self.statistic("mean_s") - least_s, 0) * packets
         variance = np.where(excess_s > 0, _variance(sample.sums_s, sample.delivered), 0)
-        episodes = Episodes(variance / np.maximum(excess_s, 1e-30), episode_s)
+        episodes = Episodes(variance / np.maximum(excess_s, 1e-30), np.maximum(episode_s, self._unmet_s))
         low_s, high_s = (
             least_s + end(excess_s, student) / packets for end in (episodes.lower, episodes.upper)
         )
@@ -177,7 +191,8 @@ class SampleIntervals:
             * timescales.burst_wait_s**2
         )
         episodes = Episodes(
-            spread / np.maximum(squares_s2, 1e-60), np.maximum(self.late_packets * worst_s**2, unmet_s2)
+            spread / np.maximum(squares_s2, 1e-60),
+            np.maximum(self.late_packets * worst_s**2, unmet_s2 + self._unmet_s2),
         )
         low_s2, high_s2 = (end(squares_s2, student) / packets for end in (episodes.lower, episodes.upper))
         return Interval(low_s2, np.where(self._has_mean, high_s2, np.inf))

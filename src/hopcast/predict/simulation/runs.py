@@ -21,7 +21,7 @@ from hopcast.predict.simulation.transfer_sample import (
     TransferSample,
     leaves_nothing_to_chance,
 )
-from hopcast.predict.simulation.upstream import Blockers, with_upstream
+from hopcast.predict.simulation.upstream import Blockers, unmet_in_cones, with_upstream
 from hopcast.simulate.builtin import hop_counts
 from hopcast.simulate.engine.run import (
     MAX_DURATION_S,
@@ -179,7 +179,8 @@ class Runs:
                 run_s = self._first_run_s
                 continue
             self.transfer_intervals = TransferIntervals(transfers, self.plan.settled) if transfers else None
-            yield SampleIntervals(self.sample, self.plan.timescales, self.plan.settled)
+            unmet = unmet_in_cones(self.plan.timescales, self.sample.duration_s)
+            yield SampleIntervals(self.sample, self.plan.timescales, self.plan.settled, unmet)
             so_far_s = self.sample.duration_s / GROUPS
             if transfers:  # waiting for the last of them, and playing a list again and again, cost too
                 left_s = run_s * (self.most_work - self.work) / (self.work - work_before)

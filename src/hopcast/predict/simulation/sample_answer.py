@@ -16,6 +16,7 @@ from hopcast.answers.slos import GOODPUT
 from hopcast.base.arrays import Floats, Texts
 from hopcast.predict.simulation.intervals import LIKELY, SURE, SampleIntervals
 from hopcast.predict.simulation.runs import Runs
+from hopcast.queueing.floors import partly_cut_off
 from hopcast.simulate.engine.test_packets.validity import MOST_TOO_FAST, MOST_TOO_SLOW
 from hopcast.tables.statistics import LATENCIES, QUANTILES, slo_name
 from hopcast.tables.transfer_statistics import TransferStatistic, count_over, statistics_over, unfinished_over
@@ -173,7 +174,7 @@ def sample_answer(
     causes[is_shaped | (runs.shaper_waits_s() > np.maximum(waits_s, 0) / 2)] = Cause.SHAPER
     for index in runs.network.transfer_flows:
         if cut_share := runs.network.transfer_routes.spreads[index].cut_share:
-            faults[index] = f"no path is left for {100 * cut_share:.3g}% of its transfers"
+            faults[index] = partly_cut_off(cut_share)
             causes[index] = Cause.CUT_OFF
     estimates = {name: statistics.estimate(name) for name in dict.fromkeys([*names, "loss"])}
     saw_no_loss = intervals.settled & (estimates["loss"].value == 0)

@@ -15,6 +15,7 @@ from hopcast.network.model import Network
 from hopcast.predict.simulation.intervals import HISTOGRAM_ERROR, LIKELY, SURE, SampleIntervals
 from hopcast.predict.simulation.sample import Sample
 from hopcast.simulate.completions import NO_BAND, SLOWDOWN_UNIT_S, Bands, Completions, unit_s
+from hopcast.simulate.elephants import Unmet
 from hopcast.simulate.timescales import Timescales
 from hopcast.tables.histogram import LatencyHistograms
 from hopcast.tables.transfer_statistics import (
@@ -67,8 +68,8 @@ def _late_transfers(timescales: Timescales, bands: Bands) -> Floats:
     return 1 + bands.shares * others[bands.flows]
 
 
-def _unmet_s(network: Network, bands: Bands) -> tuple[Floats, Floats]:
-    """For each band, return what its largest transfer takes alone, and what one burst's time-outs add."""
+def _worst_cases_s(network: Network, bands: Bands) -> tuple[Floats, Floats]:
+    """For each band, return what its largest transfer takes alone, and what a time-out can add."""
     can_lose = np.array(
         [link.loss > 0 or not all(each.unlimited for each in link.queues) for link in network.links]
     )
@@ -80,7 +81,7 @@ def _unmet_s(network: Network, bands: Bands) -> tuple[Floats, Floats]:
         largest_bits = np.minimum(8 * np.array(bands.ranges)[:, 1], flow.transfers.distribution.largest_bits)
         largest_s[own[own != NO_BAND]] = largest_bits[own != NO_BAND] / network.most_goodput_bps(index)
         if can_lose[network.transfer_routes.links_of(index)].any():
-            time_outs_s[own[own != NO_BAND]] = flow.transfers.min_rto_s * flow.transfers.at_once
+            time_outs_s[own[own != NO_BAND]] = flow.transfers.min_rto_s
     return largest_s, time_outs_s
 
 
@@ -96,7 +97,7 @@ def leaves_nothing_to_chance(network: Network) -> bool:
 
 class TransferSample:
     def __init__(self, timescales: Timescales, bands: Bands) -> None:
-        self.network = timescales.fluid.network
+        self.timescales = timescales
         self.bands = bands
         nothing_s = np.zeros(bands.row_count)
         self.at_least = Sample(nothing_s, nothing_s)
@@ -104,7 +105,7 @@ class TransferSample:
         self.finished = Sample(nothing_s, nothing_s)
         """It counts the unfinished ones as dropped."""
         self.late_transfers = _late_transfers(timescales, bands)
-        self.largest_s, self.time_outs_s = _unmet_s(self.network, bands)
+        self.largest_s, self.time_outs_s = _worst_cases_s(timescales.fluid.network, bands)
         self.is_certain = False
         """Whether one run shows all that can happen."""
         self.longest_s = 0.0
@@ -137,8 +138,11 @@ class TransferIntervals:
         self._settled = settled
         late = np.tile(sample.late_transfers, len(MEASURES))
         settled_rows = np.tile(settled[self._bands.flows], len(MEASURES))
-        self._at_least = SampleIntervals(sample.at_least, _Episodes(late, late), settled_rows)
-        self._finished = SampleIntervals(sample.finished, _Episodes(late, late), settled_rows)
+        fastest_s = sample.at_least.histograms.statistics_by_name()["min_s"][: len(self._bands.flows)]
+        self._slowdown_per_s = SLOWDOWN_UNIT_S / np.nan_to_num(fastest_s, nan=1.0)
+        unmet = self._unmet()
+        self._at_least = SampleIntervals(sample.at_least, _Episodes(late, late), settled_rows, unmet)
+        self._finished = SampleIntervals(sample.finished, _Episodes(late, late), settled_rows, unmet)
         self._counts = sample.at_least.delivered.sum(axis=0)
         self._unfinished = sample.finished.dropped.sum(axis=0)
         self._ends: dict[tuple[str, float], tuple[Floats, Interval, Interval]] = {}
@@ -146,10 +150,45 @@ class TransferIntervals:
     def _by_flow(self, of_rows: Floats, statistic: TransferStatistic, missing: float = np.nan) -> Floats:
         return self._bands.by_flow(of_rows, statistic.measure, statistic.sizes, missing)
 
+    def _for_both_measures(self, delays_s: Floats) -> Floats:
+        """Return by row what these delays of each band add. They slow its fastest transfer down the most."""
+        return np.concatenate([delays_s, delays_s * self._slowdown_per_s])
+
+    def _unmet(self) -> Unmet:
+        """Return by row what rare, large transfers can add, on the link where they add the most."""
+        timescales = self._sample.timescales
+        assert timescales.transfers
+        routes = timescales.fluid.network.transfer_routes
+        of_links = np.array(timescales.transfers.elephants.unmet(self._sample.at_least.duration_s))
+        of_flows = np.zeros((len(of_links), len(self._settled)))
+        for index, spread in routes.spreads.items():
+            both_ways = np.maximum(of_links[:, spread.links], of_links[:, routes.reverses[spread.links]])
+            of_flows[:, index] = (both_ways * spread.shares).max(axis=1)
+        own = Unmet(*of_flows[:, self._bands.flows])
+        late_s = np.tile(own.late_s, len(MEASURES))
+        delays_s2 = self._for_both_measures(own.delays_s2 + own.dropping_s * self._sample.time_outs_s)
+        return Unmet(late_s, delays_s2, squares_s3=np.zeros_like(late_s), dropping_s=np.zeros_like(late_s))
+
+    def _time_outs_and_bursts_s(self) -> Floats:
+        """Return by band what one start's time-outs add, with a burst of packets that no run may have met."""
+        sample = self._sample
+        timescales = sample.timescales
+        flows = self._bands.flows
+        at_once = np.array(
+            [flow.transfers.at_once if flow.transfers else 0 for flow in timescales.fluid.network.flows]
+        )
+        in_burst = np.minimum(
+            sample.late_transfers, timescales.overloaded_share[flows] * self._counts[: len(flows)]
+        )
+        added_s: Floats = (
+            at_once[flows] + in_burst
+        ) * sample.time_outs_s + in_burst * timescales.burst_wait_s[flows]
+        return added_s
+
     def _mean_episode_s(self) -> Floats:
         """Return what one more episode could add to each row's sum.
 
-        It makes each size class's late transfers as slow as the slowest of that class, and brings time-outs.
+        It makes each size class's late transfers as slow as the slowest of that class.
         """
         sample = self._sample
         bands = self._bands
@@ -167,9 +206,8 @@ class TransferIntervals:
                         in_classes_s[row, numbers[is_there]] += bands.by_flow(of_rows_s, measure, part, 0)[
                             is_there
                         ]
-        fastest_s = np.maximum(self._at_least.statistic("min_s")[: len(bands.flows)], 1e-12)
-        time_outs_s = np.concatenate([sample.time_outs_s, sample.time_outs_s / fastest_s * SLOWDOWN_UNIT_S])
-        episode_s: Floats = np.minimum(of_rows_s, in_classes_s.ravel()) + time_outs_s
+        episode_s: Floats = np.minimum(of_rows_s, in_classes_s.ravel())
+        episode_s += self._for_both_measures(self._time_outs_and_bursts_s())
         return episode_s
 
     def _of_rows(self, summary: str, low_student: float) -> tuple[Floats, Interval, Interval]:

@@ -13,6 +13,7 @@ from hopcast.base.arrays import Flags, Floats
 from hopcast.network.cones import Cones
 from hopcast.network.model import Network
 from hopcast.predict.simulation.run_plan import RunPlan
+from hopcast.simulate.elephants import Unmet
 from hopcast.simulate.timescales import Timescales
 
 
@@ -53,6 +54,14 @@ def with_upstream(timescales: Timescales, test_packets_per_s: Mapping[int, float
             for name in ("surplus_s", "burst_wait_s", "overloaded_share")
         },
     )
+
+
+def unmet_in_cones(timescales: Timescales, duration_s: float) -> Unmet | None:
+    """For each flow, return what the rare transfers of its cone can add to a sample of this length."""
+    if not timescales.transfers:
+        return None
+    cones = Cones(timescales.fluid.network)
+    return Unmet(*map(cones.largest_of_links, timescales.transfers.elephants.unmet(duration_s)))
 
 
 @dataclass(frozen=True)

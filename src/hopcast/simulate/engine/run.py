@@ -25,7 +25,7 @@ from hopcast.simulate.engine.transfer_run import PreparedTransfers, TransferRun,
 from hopcast.simulate.propagation import with_short_cables
 from hopcast.simulate.traffic.clocks import Clocks
 from hopcast.simulate.traffic.sources import Sources
-from hopcast.simulate.traffic.transfer_starts import TransferStarts, with_tokens
+from hopcast.simulate.traffic.transfer_starts import TransferStarts, clocks_of, with_tokens
 from hopcast.tables.histogram import PS_PER_S, LatencyHistograms
 
 MAX_DURATION_S = 1e6
@@ -114,15 +114,14 @@ class Prepared:
         if test_packets_per_s:
             sampling = Sampling.of(network, test_packets_per_s)
             work_per_s += packet_hops(sampling.network, 1)
-        of_sources = with_tokens(network)
         return cls(
             layout,
             port_order(layout),
-            Clocks.of(of_sources, all_meet=layout.has_transfers),
+            clocks_of(network),
             left_out_ps,
             sampling,
             work_per_s,
-            of_sources,
+            with_tokens(network),
             TransferTables.of(network, layout),
             PreparedTransfers.of(network, layout) if layout.has_transfers else None,
         )

@@ -16,6 +16,7 @@ from hopcast.network.model import Network
 from hopcast.network.traffic import Cbr, Poisson
 from hopcast.network.transfer_routes import NO_LINK, TransferRoutes
 from hopcast.simulate.engine.layout import Records
+from hopcast.simulate.traffic.clocks import Clocks
 from hopcast.tables.histogram import PS_PER_S
 
 _TOKEN_BITS = 1.0
@@ -45,6 +46,11 @@ def with_tokens(network: Network) -> Network:
     if not network.transfer_flows:
         return network
     return replace(network, flows=tuple(map(_token_flow, network.flows)))
+
+
+def clocks_of(network: Network) -> Clocks:
+    """Return the clocks of its sources. Transfers may meet anywhere, and not only on their flows' paths."""
+    return Clocks.of(with_tokens(network), all_meet=bool(network.transfer_flows))
 
 
 class _Groups(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopcast.base.arrays import Floats, Ints
+from hopcast.base.arrays import Ints
 from hopcast.base.errors import HopcastError
 from hopcast.base.seeds import stream
 from hopcast.network.model import Network
@@ -110,19 +110,6 @@ def _bulk_connections(network: Network, layout: Layout, seed: int, latest_start_
     return connections
 
 
-def _held_s(network: Network) -> Floats:
-    """For each link, return the longest that it can take a packet to get through."""
-    packet_bits = max(flow.largest_bits for flow in network.flows)
-    held_s = []
-    for link in network.links:
-        buffers_bits = (
-            min((queue.buffer_packets or math.inf) * packet_bits, queue.buffer_bits or math.inf)
-            for queue in link.queues
-        )
-        held_s.append(sum(buffers_bits) / link.rate_bps + link.delay_s + network.node_delays_s[link.target])
-    return np.array(held_s)
-
-
 @dataclass(frozen=True)
 class TransferTables:
     """What the transfers of all runs of a network are opened from. `ConnectionPool` explains the arrays."""
@@ -151,7 +138,9 @@ class TransferTables:
             )
             for link, reverse in zip(network.links, routes.reverses, strict=True)
         ]
-        held_s = _held_s(network)
+        held_s = network.buffers_s() + [
+            link.delay_s + network.node_delays_s[link.target] for link in network.links
+        ]
         rates_bps = np.array([link.rate_bps for link in network.links])
         templates = _new_connections(network, list(flows))
         templates["is_under_way"] = True
