@@ -104,6 +104,7 @@ def test_a_second_run_does_nothing_and_a_figures_key_reruns_that_figure_and_the_
     assert checkout.would_run("all", *tiny_budgets(), "figure.yaml") == {"plot_error_cdf", "write_scorecard"}
 
 
+@pytest.mark.release
 def test_another_model_in_a_role_is_judged_anew_and_trains_nothing(checkout):
     (checkout.folder / "role.yaml").write_text("scorecard: {runs: {gatv2: hvnet-variants/paper-split/ggnn}}")
     assert checkout.would_run("all", *tiny_budgets(), "role.yaml") == {"judge_papers", "write_scorecard"}

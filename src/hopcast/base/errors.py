@@ -26,7 +26,7 @@ def did_you_mean(typed: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else all of them."""
     names = list(known)
     close = difflib.get_close_matches(str(typed).lower(), names, n=1)
-    return f"did you mean {close[0]}?" if close else f"known here: {some(names, 20)}"
+    return f"did you mean {close[0]}?" if close else f"known here: {some(names, 20) or 'none'}"
 
 
 def named(name: str, known: Mapping[str, Entry], complaint: str) -> Entry:
