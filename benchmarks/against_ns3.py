@@ -1,9 +1,15 @@
-"""TCP in the built-in engine against ns-3: a probe flow's latency, the goodput, and the CPU time.
+"""TCP in the built-in engine against ns-3. The two programs take each case in turn.
 
     python benchmarks/against_ns3.py [--only cubic] [--record tests/fixtures/ns3.csv]
+    python benchmarks/against_ns3.py --transfers [--own-recovery] [--record tests/fixtures/ns3_transfers.csv]
 
-It compiles against_ns3.cc, and needs g++ and Debian's libns3-dev and libgsl-dev. The two programs take
-each case in turn. The built-in engine simulates ten times as long, so speeds are for one simulated second.
+The first compares bulk flows: a probe flow's latency, the goodput, and the CPU time. The built-in engine
+simulates ten times as long, so speeds are for one simulated second.
+
+The second gives both programs the same finite transfers, and compares their completion times. Its speeds
+count the simulation alone, and in brackets also the building and preparing of hopcast's network.
+
+It compiles C++, and needs g++ and Debian's libns3-dev and libgsl-dev.
 """
 
 import argparse
@@ -15,17 +21,23 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from listed_transfers import completions_s
 from tcp_cases import CASES, PROBE_PAYLOAD_BYTES, Case, Figures
+from transfer_cases import TRANSFER_CASES, Completion, TransferCase, without_headers
+
+from hopcast.network.model import Network
+from hopcast.simulate.engine.run import Prepared
 
 MODULES = ("applications", "core", "internet", "network", "point-to-point", "traffic-control")
 LONGER = 10
 
 
-def compiled(folder: Path) -> Path:
-    program = folder / "against_ns3"
-    source = Path(__file__).with_suffix(".cc")
+def compiled(name: str, folder: Path) -> Path:
+    program = folder / name
+    source = Path(__file__).with_name(f"{name}.cc")
     libraries = [f"-lns3-{module}" for module in MODULES]
-    subprocess.run(["g++", "-std=c++17", "-O2", source, "-o", program, *libraries], check=True)
+    flags = ["-std=c++17", "-O2", "-fno-access-control"]
+    subprocess.run(["g++", *flags, source, "-o", program, *libraries], check=True)
     return program
 
 
@@ -57,30 +69,94 @@ def built_in(case: Case) -> tuple[Figures, float]:
     return figures, (time.process_time() - start) / (case.warm_up_s + LONGER * case.duration_s)
 
 
+def compare_bulk(program: Path, cases: list[Case]) -> list[Figures]:
+    """Print a line for each case, and return ns-3's figures."""
+    cases[0].simulated(1)  # compiles, or loads the cache
+    figures = []
+    for case in cases:
+        theirs, their_cpu = in_ns3(program, case)
+        ours, our_cpu = built_in(case)
+        mean, p99, goodput = np.divide(ours, theirs) - 1
+        print(
+            f"{case.name:62} mean {1e3 * theirs.mean_s:6.2f} ms {mean:+6.1%}, "
+            f"p99 {1e3 * theirs.p99_s:6.2f} ms {p99:+6.1%}, "
+            f"goodput {theirs.goodput_bps / 1e6:6.2f} Mbit/s {goodput:+5.1%}, "
+            f"{their_cpu / our_cpu:.0f} times as fast",
+            flush=True,
+        )
+        figures.append(theirs)
+    return figures
+
+
+def described_transfers(case: TransferCase, network: Network, own_recovery: bool) -> str:
+    numbers = {node.name: number for number, node in enumerate(network.nodes)}
+    lines = [f"tcp {case.control} {case.min_rto_s} {int(own_recovery)}"]
+    for link in network.links[::2]:
+        port = f"{link.queues[0].buffer_packets} {link.ecn.high if link.ecn else 0}"
+        lines.append(
+            f"link {numbers[link.source]} {numbers[link.target]} {link.rate_bps} {link.delay_s} {port}"
+        )
+    for flow in network.flows:
+        path = " ".join(str(numbers[node]) for node in flow.path)
+        listed = flow.transfers.listed
+        for start_s, size in zip(listed.times_s, without_headers(listed.bits), strict=True):
+            lines.append(f"transfer {start_s} {size} {len(flow.path)} {path}")
+    return "\n".join(lines)
+
+
+def compare_transfers(program: Path, cases: list[TransferCase], own_recovery: bool) -> list[Completion]:
+    """Print a line for each case and a summary, and return ns-3's figures."""
+    completions_s(cases[0].network())  # compiles, or loads the cache
+    figures = []
+    errors = []
+    for case in cases:
+        start = time.process_time()
+        network = case.network()
+        prepared = Prepared.of(network)
+        ready = time.process_time()
+        ours = Completion.of(completions_s(network, prepared))
+        end = time.process_time()
+        lines = described_transfers(case, network, own_recovery)
+        output = subprocess.run([program], input=lines, stdout=subprocess.PIPE, text=True, check=True).stdout
+        their_cpu, *times_s = map(float, output.split())
+        theirs = Completion.of(np.array(times_s))
+        mean, p99 = np.divide(ours, theirs) - 1
+        print(
+            f"{case.name:68} mean {1e3 * theirs.mean_s:7.3f} ms {mean:+6.1%}, "
+            f"p99 {1e3 * theirs.p99_s:7.3f} ms {p99:+6.1%}, {their_cpu:4.1f} CPU s, "
+            f"{their_cpu / (end - ready):.0f} ({their_cpu / (end - start):.0f}) times as fast",
+            flush=True,
+        )
+        figures.append(theirs)
+        errors.append((mean, p99))
+    for name, each in zip(("mean", "p99"), np.abs(errors).T, strict=True):
+        print(f"the {name} is off by {np.median(each):.1%} in the median case, and {each.max():.1%} at worst")
+    return figures
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--transfers", action="store_true", help="finite transfers, and not bulk flows")
+    parser.add_argument(
+        "--own-recovery", action="store_true", help="with those, ns-3 keeps its loss recovery"
+    )
     parser.add_argument("--only", default="", help="the cases whose name has this text")
     parser.add_argument("--record", type=Path, help="write ns-3's figures there, for the tests")
     options = parser.parse_args()
-    CASES[0].simulated(1)  # compiles, or loads the cache
-    rows = []
+    if options.own_recovery and not options.transfers:
+        parser.error("--own-recovery needs --transfers")
+    cases = [case for case in (TRANSFER_CASES if options.transfers else CASES) if options.only in case.name]
+    if not cases:
+        parser.error(f"no case has {options.only!r} in its name")
     print("ns-3's figure, and how far the built-in engine's is from it")
     with tempfile.TemporaryDirectory() as folder:
-        program = compiled(Path(folder))
-        for case in (case for case in CASES if options.only in case.name):
-            theirs, their_cpu = in_ns3(program, case)
-            ours, our_cpu = built_in(case)
-            mean, p99, goodput = np.divide(ours, theirs) - 1
-            print(
-                f"{case.name:62} mean {1e3 * theirs.mean_s:6.2f} ms {mean:+6.1%}, "
-                f"p99 {1e3 * theirs.p99_s:6.2f} ms {p99:+6.1%}, "
-                f"goodput {theirs.goodput_bps / 1e6:6.2f} Mbit/s {goodput:+5.1%}, "
-                f"{their_cpu / our_cpu:.0f} times as fast",
-                flush=True,
-            )
-            rows.append({"case": case.name, **theirs._asdict()})
+        if options.transfers:
+            figures = compare_transfers(compiled("ns3_transfers", Path(folder)), cases, options.own_recovery)
+        else:
+            figures = compare_bulk(compiled("against_ns3", Path(folder)), cases)
     if options.record:
-        pd.DataFrame(rows).to_csv(options.record, index=False, float_format="%.6g")
+        table = pd.DataFrame(figures, index=[case.name for case in cases])
+        table.to_csv(options.record, index_label="case", float_format="%.6g")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from hopcast.simulate.engine.run import Prepared, run
 from hopcast.tables.histogram import PS_PER_S
 
 
-def completions_s(network: Network, seed: int = 0, prepared: Prepared | None = None) -> Floats:
+def completions_s(network: Network, prepared: Prepared | None = None) -> Floats:
     """Return the completion time of each listed transfer: by flow, and then in the order of their starts."""
     batches = []
 
@@ -17,6 +17,6 @@ def completions_s(network: Network, seed: int = 0, prepared: Prepared | None = N
         batches.append(ended)
 
     last_start_s = max(flow.transfers.listed.times_s[-1] for flow in network.flows)
-    run(network, last_start_s + 1e-9, seed, prepared=prepared, sink=keep)
+    run(network, last_start_s + 1e-9, 0, prepared=prepared, sink=keep)
     ended = np.concatenate(batches)
     return ended["completion_ps"][np.lexsort((ended["start_ps"], ended["flow"]))] / PS_PER_S
