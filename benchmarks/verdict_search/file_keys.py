@@ -15,7 +15,7 @@ from hopcast.formats.network_file.schema import json_schema
 _PLAIN_NAMES = {
     r"^defaults\.(\w+)\.": r"\1s.",
     r"^fabric\.\w+_links\.": "links.",
-    r"^fabric\.(?:switches|hosts)\.(?=(?:buffer|ecn)\b)": "links.",
+    r"^fabric\.(?:switches|hosts)\.(?!(?:delay|equipment|shared_buffer|buffer_alpha)\b)": "links.",
     r"^fabric\.(?:switches|hosts)\.": "nodes.",
     r"\.traffic=": ".traffic.model=",
 }

@@ -116,6 +116,8 @@ def elephants(rng: Random, draft: Draft) -> None:
     is_full = kind in ("nearly full", "overloaded")
     if not is_full and rng.random() < 0.5:  # one transfer or burst can then hold up all others for long
         draft.links[1].keys = {"buffer": "unlimited"}
+    elif rng.random() < 0.5:  # so it can with any buffer, if it has priority
+        draft.links[1].scheduling = {"scheduler": "sp"}
     for load in random_shares(rng, 1.1 if is_full else rng.uniform(0.1, 0.5), rng.randint(3, 5)):
         _add_transfers(rng, draft, rng.choice([nodes, nodes[1:]]), load * rate_bps, _random_sizes(rng, 3e4))
     large_bytes = round(log_uniform(rng, 3e5, 5e6))

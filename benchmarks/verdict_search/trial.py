@@ -25,6 +25,8 @@ SINGLE_SHARE = 0.2
 # With transfers, the tight limits get one of these shares of the effort. So the truth sees rare large
 # transfers that the commands' runs may not.
 EFFORT_SHARES = (1, 0.2, 0.05)
+# The commands take no less.
+LEAST_EFFORT = 0.001
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ class _Trial:
         self.result = Result(draft.name, draft.family, generation)
         self.rng = Random(draft.name)
         self.seed = self.rng.randrange(10**6)
-        self.tight_effort = options.effort * (self.rng.choice(EFFORT_SHARES) if draft.has_transfers else 1)
+        effort_share = self.rng.choice(EFFORT_SHARES) if draft.has_transfers else 1
+        self.tight_effort = max(effort_share * options.effort, LEAST_EFFORT)
         _, self.network = files.read(draft, scratch)
 
     def _count_time(self, what: str, start_s: float) -> None:

@@ -220,3 +220,10 @@ def test_a_small_search_finds_no_false_verdict(tmp_path):
     assert not [refusal for result in results for refusal in result.refusals]
     assert set(table["command"]) == {"predict", "plan", "bound"}
     assert table.query("limit == 'loose' and command == 'predict'")["is_confirmed"].mean() > 0.7
+
+
+def test_a_small_search_among_transfers_and_shared_buffers_finds_none(tmp_path):
+    options = Options(tmp_path, effort=0.001, loose_effort=0.004, truth_work=5e5, plan_share=0)
+    results = list(false_verdicts.search(range(21, 26), 0, options))
+    assert has_passed(results) and not [refusal for result in results for refusal in result.refusals]
+    assert verdict_table(results).query("limit == 'loose' and of == 'transfers'")["is_confirmed"].any()
