@@ -24,7 +24,8 @@ from hopcast.network.link import Link, Queue
 from hopcast.network.model import Network, Node
 from hopcast.network.scheduling import SCHEDULERS
 from hopcast.network.traffic import Bursts, Cbr
-from hopcast.simulate.engine.run import Prepared, run
+from hopcast.simulate.engine.prepared import Prepared
+from hopcast.simulate.engine.run import run
 from hopcast.simulate.timescales import idle_hops_s
 
 NODES = "abcde"

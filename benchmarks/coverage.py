@@ -34,7 +34,8 @@ from hopcast.network.traffic import Autocorrelated, Bursts, OnOff
 from hopcast.predict.simulation.runs import Runs
 from hopcast.predict.simulation.sample_answer import all_names, sample_answer
 from hopcast.predict.simulation.stopping import can_settle_more, lacks_episodes
-from hopcast.simulate.engine.run import MAX_DURATION_S, WarmUp, run
+from hopcast.simulate.engine.run import WarmUp, run
+from hopcast.simulate.engine.work import MAX_DURATION_S
 from hopcast.tables.statistics import QUANTILES, slo_name
 
 LOADS = (0.5, 0.8, 0.9, 0.95, 0.98)

@@ -26,7 +26,7 @@ from hopcast.queueing.formulas import Formulas
 from hopcast.queueing.mg1_estimates import MG1Estimates
 from hopcast.queueing.variant import Variant
 from hopcast.simulate.builtin import simulate_network
-from hopcast.simulate.engine.run import packet_hops
+from hopcast.simulate.engine.work import packet_hops
 
 WORK = 1e7
 # A quantile gets a bound of its own only if it has a limit. It is checked on flows with enough packets.

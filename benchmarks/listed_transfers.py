@@ -4,7 +4,8 @@ import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.network.model import Network
-from hopcast.simulate.engine.run import Prepared, run
+from hopcast.simulate.engine.prepared import Prepared
+from hopcast.simulate.engine.run import run
 from hopcast.tables.histogram import PS_PER_S
 
 

@@ -17,7 +17,7 @@ from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network, Node
 from hopcast.simulate.builtin import simulate_network
-from hopcast.simulate.engine.run import packet_hops
+from hopcast.simulate.engine.work import packet_hops
 from hopcast.simulate.omnet.execute import Installation
 from hopcast.simulate.omnet.omnet_runs import check_installation, write_model
 

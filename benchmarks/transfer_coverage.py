@@ -19,7 +19,8 @@ import yaml
 
 from hopcast import api
 from hopcast.formats.readers import read_cases
-from hopcast.simulate.engine.run import WarmUp, packet_hops, run
+from hopcast.simulate.engine.run import WarmUp, run
+from hopcast.simulate.engine.work import packet_hops
 from hopcast.tables.transfer_statistics import COMPLETION, TransferStatistic
 
 SHOWN = ("completion_p99_s", "completion_mean_s", "completion_p50_s", "slowdown_p99", "slowdown_mean")

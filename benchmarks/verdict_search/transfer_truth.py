@@ -12,8 +12,10 @@ from hopcast.base.arrays import Floats
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.simulate.engine.layout import Records
-from hopcast.simulate.engine.run import Prepared, WarmUp, packet_hops, run
+from hopcast.simulate.engine.prepared import Prepared
+from hopcast.simulate.engine.run import WarmUp, run
 from hopcast.simulate.engine.tcp.connection import ENDED
+from hopcast.simulate.engine.work import packet_hops
 from hopcast.tables.histogram import PS_PER_S
 from hopcast.tables.transfer_statistics import ALL_SIZES, COMPLETION, SLOWDOWN, SizeRange, TransferStatistic
 from verdict_search.true_values import LEAST_COUNT, RUNS, FlowTruth, TrueValue, quantile_ends, ratio_ends

@@ -18,8 +18,10 @@ from hopcast.network.model import Network
 from hopcast.network.routing import Router
 from hopcast.simulate.engine.feed_forward import port_order
 from hopcast.simulate.engine.layout import Layout
-from hopcast.simulate.engine.run import Prepared, WarmUp, packet_hops, run
+from hopcast.simulate.engine.prepared import Prepared
+from hopcast.simulate.engine.run import WarmUp, run
 from hopcast.simulate.engine.transfer_run import TransferSink
+from hopcast.simulate.engine.work import packet_hops
 from hopcast.simulate.overload import Overload
 from hopcast.tables.histogram import BINS_PER_FLOW, PS_PER_S, LatencyHistograms
 from hopcast.tables.statistics import QUANTILES, SLO_STATISTICS

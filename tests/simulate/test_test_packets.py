@@ -11,8 +11,10 @@ from hopcast.network.mechanics import Forwarding
 from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Bursts, Cbr, Gamma, OnOff, Tcp
 from hopcast.simulate.builtin import hop_counts
-from hopcast.simulate.engine.run import Prepared, WarmUp, packet_hops, run
+from hopcast.simulate.engine.prepared import Prepared
+from hopcast.simulate.engine.run import WarmUp, run
 from hopcast.simulate.engine.test_packets import can_take_test_packets
+from hopcast.simulate.engine.work import packet_hops
 
 MIX = ((512, 0.5), (4608, 0.1), (11776, 0.4))
 

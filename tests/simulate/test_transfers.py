@@ -23,7 +23,7 @@ from hopcast.network.model import Node
 from hopcast.network.traffic import Cbr, SizeDistribution
 from hopcast.network.what_if import with_failures
 from hopcast.simulate.builtin import simulate_network
-from hopcast.simulate.engine import events
+from hopcast.simulate.engine import transfer_events
 from hopcast.simulate.engine.run import WarmUp, run
 from hopcast.simulate.transfer_times import piling_up
 from hopcast.tables.transfer_statistics import SizeRange
@@ -122,8 +122,8 @@ def test_every_byte_arrives_through_losses_while_slots_are_reused(scheduler, con
 
 
 def test_memory_follows_the_transfers_under_way(monkeypatch):
-    monkeypatch.setattr(events, "MAX_CONNECTIONS", 64)
-    monkeypatch.setattr(events, "MAX_RING_SLOTS", 512)
+    monkeypatch.setattr(transfer_events, "MAX_CONNECTIONS", 64)
+    monkeypatch.setattr(transfer_events, "MAX_RING_SLOTS", 512)
     flow = transfers("t", "ab", sizes=sizes(3000), offered_bps=4e9)
     assert len(ended(network_of(cable("a", "b"), flow), 0.1)[1]) > 15_000
     with pytest.raises(HopcastError, match="transfers are under way at once"):

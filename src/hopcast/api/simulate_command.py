@@ -111,7 +111,7 @@ class _Simulator:
         return Result(table, self._method(table))
 
     def of_network(self, case: Case, transfers: Path | None, shows_progress: bool) -> Result:
-        from hopcast.simulate.engine.run import packet_hops
+        from hopcast.simulate.engine.work import packet_hops
 
         network = self._network(case)
         duration_s = self._duration_s(case, network)

@@ -22,7 +22,8 @@ from hopcast.network.mechanics import IDEAL, WEIGHTLESS_CORE
 from hopcast.network.model import Network
 from hopcast.network.traffic import Trace
 from hopcast.network.what_if import scaled
-from hopcast.simulate.engine.run import MAX_DURATION_S, WarmUp, packet_hops, run
+from hopcast.simulate.engine.run import WarmUp, run
+from hopcast.simulate.engine.work import MAX_DURATION_S, packet_hops
 from hopcast.simulate.late_start import starting_at
 from hopcast.simulate.overload import Overload
 from hopcast.simulate.timescales import Timescales, idle_hops_s

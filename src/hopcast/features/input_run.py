@@ -4,7 +4,7 @@ from hopcast.base.errors import HopcastError
 from hopcast.config.recipe import Recipe
 from hopcast.config.simulate import BuiltinSimulation
 from hopcast.network.model import Network
-from hopcast.simulate.engine.run import MAX_DURATION_S, packet_hops
+from hopcast.simulate.engine.work import MAX_DURATION_S, packet_hops
 
 # About a second's work.
 AFFORDABLE_PACKET_HOPS = 5e6

@@ -11,8 +11,9 @@ import numpy as np
 
 from hopcast.base.arrays import Floats, Ints
 from hopcast.base.errors import HopcastError, some
+from hopcast.network.admission import check_admission, within_shared_buffers
 from hopcast.network.flow import Flow, LinkKey
-from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, SEGMENTS_PER_ACKNOWLEDGEMENT
+from hopcast.network.framing import SEGMENTS_PER_ACKNOWLEDGEMENT
 from hopcast.network.link import Link, Queue
 from hopcast.network.scheduling import Place
 from hopcast.network.tcp_load import fair_segments_per_s, payload_bits, stops_of
@@ -33,6 +34,11 @@ class Node:
     """One pool for the packets that wait at all of its ports."""
     buffer_alpha: float = 1.0
     """A queue takes a packet from the pool while it holds less than this many times what is free."""
+
+    @property
+    def most_shared_bits(self) -> float:
+        """What one queue holds when it alone fills the shared buffer."""
+        return (self.shared_buffer_bits or 0.0) / (1 + 1 / self.buffer_alpha)
 
 
 @dataclass(frozen=True)
@@ -79,9 +85,10 @@ class Network:
                         f"{self.name}: flow {flow.name} has class {flow.traffic_class}, "
                         f"for which link {link.name} has no queue (classes count from 0)"
                     )
-        self._check_admission()
-        if any(node.shared_buffer_bits for node in self.nodes):
-            object.__setattr__(self, "links", self._links_within_pools())
+        most_bits = {node.name: node.most_shared_bits for node in self.nodes if node.shared_buffer_bits}
+        check_admission(self.name, self.links, most_bits)
+        if most_bits:
+            object.__setattr__(self, "links", within_shared_buffers(self.links, self.flows, most_bits))
         if self.transfer_flows:
             self._check_transfers()
             object.__setattr__(
@@ -93,38 +100,6 @@ class Network:
             for index, rate in fair_segments_per_s(self).items():
                 flows[index] = replace(flows[index], rate_bps=rate * flows[index].packet_size_bits)
             object.__setattr__(self, "flows", tuple(flows))
-
-    def _check_admission(self) -> None:
-        pooling = {node.name for node in self.nodes if node.shared_buffer_bits}
-        for link in self.links:
-            if (link.ecn or link.source in pooling) and link.scheduling.discipline.admits_itself:
-                raise HopcastError(
-                    f"{self.name}: scheduler {link.scheduler} of link {link.name} manages its own buffer, "
-                    f"so it takes no {'ecn' if link.ecn else f'shared_buffer of node {link.source}'}"
-                )
-
-    def _links_within_pools(self) -> tuple[Link, ...]:
-        """Give each unlimited queue of a shared buffer the most that it can get of it, as its own limit.
-
-        That limit never drops a packet. But all that estimates a queue then knows that it is finite.
-        """
-        packet_bits = max([ACKNOWLEDGEMENT_BITS, *(flow.largest_bits for flow in self.flows)])
-        most_bits = {
-            node.name: math.ceil(node.shared_buffer_bits / (1 + 1 / node.buffer_alpha)) + 2.0 * packet_bits
-            for node in self.nodes
-            if node.shared_buffer_bits
-        }
-
-        def within_pool(link: Link) -> Link:
-            if link.source not in most_bits or not any(queue.unlimited for queue in link.queues):
-                return link
-            queues = (
-                replace(queue, buffer_bits=most_bits[link.source]) if queue.unlimited else queue
-                for queue in link.queues
-            )
-            return replace(link, queues=tuple(queues))
-
-        return tuple(map(within_pool, self.links))
 
     def _check_segments(self, index: int, place: str) -> None:
         flow = self.flows[index]

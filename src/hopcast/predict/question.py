@@ -114,7 +114,7 @@ def _check(
         if network.transfer_flows:
             _ = network.transfer_routes  # it refuses a link without a way back, or without their queue
     if question.duration_s:
-        from hopcast.simulate.engine.run import check_limits
+        from hopcast.simulate.engine.work import check_limits
 
         for network in networks.values():
             check_limits(network, question.duration_s)

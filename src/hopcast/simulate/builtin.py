@@ -11,8 +11,9 @@ from hopcast.config.simulate import BuiltinSimulation
 from hopcast.network.equal_paths import wholes
 from hopcast.network.model import Network
 from hopcast.simulate.completions import Completions
-from hopcast.simulate.engine.run import Outcome, Progress, packet_hops, run
+from hopcast.simulate.engine.run import Outcome, Progress, run
 from hopcast.simulate.engine.transfer_run import TransferSink
+from hopcast.simulate.engine.work import packet_hops
 from hopcast.simulate.flow_statistics import answer
 from hopcast.simulate.late_start import starting_at
 from hopcast.simulate.overload import Overload

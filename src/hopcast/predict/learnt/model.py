@@ -20,7 +20,7 @@ from hopcast.network.model import Network
 from hopcast.predict.learnt.stated_delays import as_model_sees
 from hopcast.predict.probes.corrected import Loss
 from hopcast.predict.probes.probing import ModelInput
-from hopcast.simulate.engine.run import packet_hops
+from hopcast.simulate.engine.work import packet_hops
 from hopcast.simulate.timescales import idle_hops_s
 from hopcast.tables.statistics import LATENCIES
 from hopcast.trained.card import Card

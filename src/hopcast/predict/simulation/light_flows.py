@@ -4,8 +4,8 @@ import numpy as np
 
 from hopcast.base.arrays import Flags
 from hopcast.predict.simulation.upstream import episodes_s
-from hopcast.simulate.engine.run import packet_hops
 from hopcast.simulate.engine.test_packets import can_take_test_packets
+from hopcast.simulate.engine.work import packet_hops
 from hopcast.simulate.timescales import Timescales
 
 # Further test packets would mostly see the same episode again.

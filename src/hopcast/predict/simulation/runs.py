@@ -23,16 +23,9 @@ from hopcast.predict.simulation.transfer_sample import (
 )
 from hopcast.predict.simulation.upstream import Blockers, unmet_in_cones, with_upstream
 from hopcast.simulate.builtin import hop_counts
-from hopcast.simulate.engine.run import (
-    MAX_DURATION_S,
-    Outcome,
-    Prepared,
-    Progress,
-    WarmUp,
-    check_limits,
-    packet_hops,
-    run,
-)
+from hopcast.simulate.engine.prepared import Prepared
+from hopcast.simulate.engine.run import Outcome, Progress, WarmUp, run
+from hopcast.simulate.engine.work import MAX_DURATION_S, check_limits, packet_hops
 from hopcast.simulate.overload import Overload, overloaded_shapers
 from hopcast.simulate.timescales import Timescales, idle_hops_s
 from hopcast.simulate.transfer_times import list_span_s, piling_up

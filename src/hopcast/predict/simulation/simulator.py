@@ -26,7 +26,7 @@ from hopcast.predict.simulation.runs import FIRST_WORK, FIRST_WORK_TO_JUDGE, MOS
 from hopcast.predict.simulation.sample_answer import UNSEEN, UNSETTLED, all_names, sample_answer
 from hopcast.predict.simulation.stopping import can_settle_more, lacks_episodes
 from hopcast.predict.slowest_hop import hop_columns
-from hopcast.simulate.engine.run import packet_hops
+from hopcast.simulate.engine.work import packet_hops
 
 # A scheduler or a traffic model brings its own engine functions, so every kind is covered.
 COVERAGE = Coverage(

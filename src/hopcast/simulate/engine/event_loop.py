@@ -22,6 +22,7 @@ from hopcast.simulate.engine.state import (
     next_event,
     put_on_wire,
     schedule,
+    schedule_if_moved,
     sending_ps,
     take_off_wire,
 )
@@ -103,7 +104,11 @@ def _arrive_at_port(extended: bool | None, engine: Engine, tcp: TcpState | None,
     if row != NONE:
         start_ps = now["free_ps"] if extended is not None and fate == BOOKED else time
         _send(extended, engine, port, now, row, start_ps)
-    schedule(engine, hop["port"], disciplines.next_wake(extended, engine, port, now))
+    wake_ps = disciplines.next_wake(extended, engine, port, now)
+    if tcp is None:
+        schedule(engine, hop["port"], wake_ps)
+    else:
+        schedule_if_moved(engine, hop["port"], wake_ps)
 
 
 @inlined
@@ -138,7 +143,7 @@ def _arrive_at_end(engine: Engine, tcp: TcpState, row: Row, time: int) -> None:
         leaf = own["sender_leaf"]
         if own["oldest"] == own["segments"]:  # it wakes at once, and finishes
             engine.port_states[leaf]["free_ps"] = time
-    schedule(engine, leaf, engine.port_states[leaf]["free_ps"])
+    schedule_if_moved(engine, leaf, engine.port_states[leaf]["free_ps"])
 
 
 @inlined

@@ -10,27 +10,22 @@ from numpy.typing import NDArray
 from hopcast.base.arrays import Floats, Ints
 from hopcast.base.errors import HopcastError
 from hopcast.base.seeds import stream
-from hopcast.network.framing import SEGMENTS_PER_ACKNOWLEDGEMENT
 from hopcast.network.model import Network
 from hopcast.network.schedulers.engine_state import UNLIMITED
-from hopcast.network.tcp_load import check_tcp_buffers, payload_bits
-from hopcast.network.traffic import OnOff
 from hopcast.simulate.completions import Completions
 from hopcast.simulate.engine.events import Events
-from hopcast.simulate.engine.feed_forward import FeedForward, port_order
-from hopcast.simulate.engine.layout import Layout, Records
-from hopcast.simulate.engine.tcp.opening import TransferTables, new_tcp_state
-from hopcast.simulate.engine.test_packets import Sampler, Sampling
-from hopcast.simulate.engine.transfer_run import PreparedTransfers, TransferRun, TransferSink
-from hopcast.simulate.propagation import with_short_cables
-from hopcast.simulate.traffic.clocks import Clocks
+from hopcast.simulate.engine.feed_forward import FeedForward
+from hopcast.simulate.engine.layout import Records
+from hopcast.simulate.engine.prepared import Prepared
+from hopcast.simulate.engine.tcp.opening import new_tcp_state
+from hopcast.simulate.engine.test_packets import Sampler
+from hopcast.simulate.engine.transfer_events import TransferEvents
+from hopcast.simulate.engine.transfer_run import TransferRun, TransferSink
+from hopcast.simulate.engine.work import check_limits, packet_hops
 from hopcast.simulate.traffic.sources import Sources
-from hopcast.simulate.traffic.transfer_starts import TransferStarts, clocks_of, with_tokens
+from hopcast.simulate.traffic.transfer_starts import TransferStarts
 from hopcast.tables.histogram import PS_PER_S, LatencyHistograms
 
-MAX_DURATION_S = 1e6
-MAX_PACKET_HOPS = 1e11
-MAX_PERIODS = 1e9
 MAX_IN_FLIGHT = 1_500_000
 WINDOW_PACKETS = 8192
 # The fast way keeps a copy of a packet for each hop, and a few more. Beyond this, the event loop takes over.
@@ -81,91 +76,6 @@ class Outcome:
     """With the warm-up, and with the time for which transfers went on starting after the end."""
 
 
-@dataclass(frozen=True)
-class Prepared:
-    """What all runs of one network share. For a large one, it takes longer to work out than a short run."""
-
-    layout: Layout
-    order: Ints | None
-    clocks: Clocks
-    left_out_ps: Ints | None
-    """For each flow, the delays of long cables that the layout lacks."""
-    sampling: Sampling | None
-    """The test packets, if any flow has them."""
-    packet_hops_per_s: float
-    """The work of a simulated second, with the test packets."""
-    of_sources: Network
-    """With tokens in place of transfers."""
-    transfer_tables: TransferTables
-    transfers: PreparedTransfers | None
-
-    @classmethod
-    def of(cls, network: Network, test_packets_per_s: Mapping[int, float] | None = None) -> "Prepared":
-        """`test_packets_per_s` is by flow. `can_take_test_packets` says where they are a valid sample."""
-        check_tcp_buffers(network)
-        short = with_short_cables(network)
-        layout = Layout.of(short)
-        left_out_ps = None
-        if short is not network:
-            left_out_s = np.subtract(network.stated_delays_s(), short.stated_delays_s())
-            left_out_ps = np.rint(left_out_s * PS_PER_S).astype(np.int64)
-        work_per_s = packet_hops(network, 1)
-        sampling = None
-        if test_packets_per_s:
-            sampling = Sampling.of(network, test_packets_per_s)
-            work_per_s += packet_hops(sampling.network, 1)
-        return cls(
-            layout,
-            port_order(layout),
-            clocks_of(network),
-            left_out_ps,
-            sampling,
-            work_per_s,
-            with_tokens(network),
-            TransferTables.of(network, layout),
-            PreparedTransfers.of(network, layout) if layout.has_transfers else None,
-        )
-
-
-def _transfer_hops_per_s(network: Network) -> float:
-    work = 0.0
-    for index, flow in network.transfer_flows.items():
-        assert flow.transfers
-        answered_bits = SEGMENTS_PER_ACKNOWLEDGEMENT * payload_bits(network, index)
-        answers_per_s = network.transfers_per_s(index) * flow.transfers.distribution.mean_parts(answered_bits)
-        work += (flow.packets_per_s + answers_per_s) * network.transfer_routes.spreads[index].shares.sum()
-    return work
-
-
-def packet_hops(network: Network, duration_s: float) -> float:
-    """The expected amount of work, with TCP's acknowledgements."""
-    answered = sum(flow.packets_per_s * flow.hops for flow in network.flows if flow.is_tcp)
-    sent = sum(flow.shaped_packets_per_s * flow.hops for flow in network.flows if not flow.transfers)
-    return duration_s * (sent + answered / SEGMENTS_PER_ACKNOWLEDGEMENT + _transfer_hops_per_s(network))
-
-
-def check_limits(network: Network, duration_s: float) -> None:
-    if duration_s > MAX_DURATION_S:
-        raise HopcastError(f"the duration is limited to {MAX_DURATION_S:,.0f} s")
-    if (work := packet_hops(network, duration_s)) > MAX_PACKET_HOPS:
-        raise HopcastError(
-            f"{network.name}: {duration_s:g} s are {work:.1e} packet-hops, and the limit is "
-            f"{MAX_PACKET_HOPS:.0e}. Simulate at most {duration_s * MAX_PACKET_HOPS / work:.2g} s."
-        )
-    for flow, route in zip(network.flows, network.routes, strict=True):
-        if flow.largest_bits * max(network.links[link].busy_s_per_bit for link in route) > MAX_DURATION_S / 2:
-            raise HopcastError(f"{network.name}: one packet of flow {flow.name} would take days to send")
-        # The source steps through every period up to its next packet, which may lie beyond the run.
-        span_s = duration_s + 1 / flow.packets_per_s
-        if (
-            isinstance(flow.traffic, OnOff)
-            and span_s / (flow.traffic.on_s + flow.traffic.off_s) > MAX_PERIODS
-        ):
-            raise HopcastError(
-                f"{network.name}: flow {flow.name} has over {MAX_PERIODS:.0e} on-off periods, the limit"
-            )
-
-
 class _Counts(NamedTuple):
     """By flow."""
 
@@ -213,15 +123,16 @@ class _Run:
             watched = prepared.sampling.ports
         self.carrier: Events | FeedForward
         self.transfers: TransferRun | None = None
-        if event_loop or prepared.order is None:
-            # The event loop counts a packet as it enters its last link. After a warm-up, both ends cut there.
-            last_ps = UNLIMITED if warm_up or prepared.transfers else self.end_ps
+        if prepared.transfers:
             seeds = _port_seeds(network, seed)
-            self.carrier = Events(layout, last_ps, free_ps, seeds, self._tcp, watched)
-            if prepared.transfers:
-                starts = TransferStarts(prepared.transfers.starts, network.name, seed, self.warm_ps)
-                counted_ps = self.warm_ps, self.end_ps
-                self.transfers = TransferRun(prepared.transfers, self.carrier, starts, counted_ps, sink)
+            self.carrier = TransferEvents(layout, UNLIMITED, free_ps, seeds, self._tcp, watched)
+            starts = TransferStarts(prepared.transfers.starts, network.name, seed, self.warm_ps)
+            counted_ps = self.warm_ps, self.end_ps
+            self.transfers = TransferRun(prepared.transfers, self.carrier, starts, counted_ps, sink)
+        elif event_loop or prepared.order is None:
+            # The event loop counts a packet as it enters its last link. After a warm-up, both ends cut there.
+            last_ps = UNLIMITED if warm_up else self.end_ps
+            self.carrier = Events(layout, last_ps, free_ps, _port_seeds(network, seed), self._tcp, watched)
         else:
             self.carrier = FeedForward(layout, prepared.order, free_ps, watched)
 

@@ -130,22 +130,39 @@ def take_off_wire(engine: Engine, now: np.void, time: int) -> Row:
 
 
 @inlined
-def schedule(engine: Engine, leaf: int, wake_ps: int) -> None:
-    """Enter a leaf's next event in the tree: its wire delivers a packet, or it wakes."""
+def _key(engine: Engine, leaf: int, wake_ps: int) -> float:
     totals = engine.totals[0]
-    tree = engine.tree
-    one = np.uint64(1)
-    leaf_bits = totals["leaf_bits"]
     wire_ps = engine.pool[engine.port_states[np.uint64(leaf)]["wire_head"]]["time_ps"]
     offset_ps = min(wire_ps, wake_ps, totals["end_ps"]) - totals["start_ps"]
-    key = np.int64(KEY_BIT | offset_ps << leaf_bits | np.int64(leaf)).view(np.float64)
-    node = np.uint64(leaf) + (one << np.uint64(leaf_bits))
+    return np.int64(KEY_BIT | offset_ps << totals["leaf_bits"] | np.int64(leaf)).view(np.float64)
+
+
+@inlined
+def _node_of(engine: Engine, leaf: int) -> np.uint64:
+    return np.uint64(leaf) + (np.uint64(1) << np.uint64(engine.totals[0]["leaf_bits"]))
+
+
+@inlined
+def schedule(engine: Engine, leaf: int, wake_ps: int) -> None:
+    """Enter a leaf's next event in the tree: its wire delivers a packet, or it wakes."""
+    tree = engine.tree
+    one = np.uint64(1)
+    leaf_bits = engine.totals[0]["leaf_bits"]
+    key = _key(engine, leaf, wake_ps)
+    node = _node_of(engine, leaf)
     tree[node] = key
     for _ in range(leaf_bits):
         other = tree[node ^ one]
         key = key if key < other else other
         node >>= one
         tree[node] = key
+
+
+@inlined
+def schedule_if_moved(engine: Engine, leaf: int, wake_ps: int) -> None:
+    """Under TCP, most arrivals meet a busy port or only move a distant timer. The test then pays."""
+    if engine.tree[_node_of(engine, leaf)] != _key(engine, leaf, wake_ps):
+        schedule(engine, leaf, wake_ps)
 
 
 @inlined

@@ -8,8 +8,8 @@ import numpy as np
 from hopcast.base.arrays import Flags, Ints
 from hopcast.network.model import Network
 from hopcast.simulate.completions import Bands, Completions
-from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.layout import Layout, Records
+from hopcast.simulate.engine.transfer_events import TransferEvents
 from hopcast.simulate.traffic.transfer_starts import StartTables, TransferStarts
 
 TransferSink = Callable[[Records, bool], object]
@@ -37,7 +37,7 @@ class TransferRun:
     def __init__(
         self,
         prepared: PreparedTransfers,
-        events: Events,
+        events: TransferEvents,
         starts: TransferStarts,
         counted_ps: tuple[int, int],
         sink: TransferSink | None,
