@@ -19,7 +19,7 @@ MOST_GROWTH = 1000.0
 QUICK_RATIO = 1.002
 SIMULATED_RATIO = 1.03
 # A simulation of transfers takes longest at the edge of what it can confirm, and every failure needs one.
-# So the failures are tried this far below the intact network's headroom.
+# So the failures are tried this far below the intact network's headroom, and searched no more finely.
 EDGE_RATIO = 1.15
 _NOT_BY_LOAD = (Cause.NOT_CONFIRMED, Cause.SHAPER, Cause.LINK_LOSS)
 _SIMULATED_STARTS = (1, 0.5, 0.1, LEAST_GROWTH)
@@ -91,7 +91,7 @@ class _Search:
         self._is_fine(growth, self._checker.by_overload(self._failure, self._load, growth * self._scale))
         return growth < self._missed
 
-    def below(self, most: float) -> Headroom:
+    def below(self, most: float, ratio: float = SIMULATED_RATIO) -> Headroom:
         """Return the headroom, given that the case does not hold at `most`."""
         if not self._has_no_overload(MOST_GROWTH):
             _bisected(self._has_no_overload, LEAST_GROWTH / 100, MOST_GROWTH, QUICK_RATIO)
@@ -108,10 +108,10 @@ class _Search:
             most = min(most, self._missed)
         # Where collisions fill a port, one simulation can spend the whole budget. So look below that first.
         colliding = self._colliding_growth()
-        if low < colliding < most / SIMULATED_RATIO:
-            low, high = _bisected(self.holds, low, colliding, SIMULATED_RATIO)
+        if low < colliding < most / ratio:
+            low, high = _bisected(self.holds, low, colliding, ratio)
             most = most if high == colliding else high
-        return self._result(_bisected(self.holds, low, most, SIMULATED_RATIO)[0])
+        return self._result(_bisected(self.holds, low, most, ratio)[0])
 
     def _colliding_growth(self) -> float:
         """Return the factor at which a collision of hashes first fills a link."""
@@ -173,7 +173,7 @@ def headrooms(
     for failure in failures:
         search = _Search(checker, failure, scale, _without_misses(left_out, planned[failure]))
         if worst.confirmed and not search.holds(worst.confirmed):
-            found = search.below(worst.confirmed)
+            found = search.below(worst.confirmed, EDGE_RATIO if is_simulated else SIMULATED_RATIO)
             worst = replace(found, missed=min(found.missed, worst.missed))
         progress(1)
     return replace(intact, left_out=tuple(left_out.tolist())), worst
