@@ -71,6 +71,7 @@ def test_rare_large_transfers_make_the_warm_up_and_the_episodes_long():
     assert judged(even, 2e6)[0].meets[0]
     verdicts, _ = judged(heavy, 2e6)
     assert verdicts.verdicts[0] == Verdict.CANNOT_TELL
+    assert "raise --effort at least" in verdicts.reasons[0]
 
 
 def incast(**settings):

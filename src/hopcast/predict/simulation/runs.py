@@ -171,7 +171,7 @@ class Runs:
             if transfers and transfers.is_warm_up_short and self._warms_up_longer(transfers):
                 run_s = self._first_run_s
                 continue
-            self.transfer_intervals = TransferIntervals(transfers, self.plan.settled) if transfers else None
+            self.transfer_intervals = TransferIntervals(transfers, self.plan) if transfers else None
             unmet = unmet_in_cones(self.plan.timescales, self.sample.duration_s)
             yield SampleIntervals(self.sample, self.plan.timescales, self.plan.settled, unmet)
             so_far_s = self.sample.duration_s / GROUPS

@@ -4,6 +4,7 @@ A transfer that did not finish while the network was loaded is known only by a l
 that limit in the values and the lower ends, and as infinitely late in the upper ends.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from hopcast.base.arrays import Flags, Floats
 from hopcast.network.cones import Cones
 from hopcast.network.model import Network
 from hopcast.predict.simulation.intervals import HISTOGRAM_ERROR, LIKELY, SURE, SampleIntervals
+from hopcast.predict.simulation.run_plan import RunPlan
 from hopcast.predict.simulation.sample import Sample
 from hopcast.simulate.completions import NO_BAND, SLOWDOWN_UNIT_S, Bands, Completions, unit_s
 from hopcast.simulate.elephants import Unmet
@@ -30,7 +32,7 @@ from hopcast.tables.transfer_statistics import (
 
 # The warm-up is too short if more of the load than this has not come in by its end.
 MOST_MISSING_LOAD = 0.03
-UNSETTLED = "its transfers take longer to reach their long run than the runs could last: raise --effort"
+UNSETTLED = "its transfers take longer to reach their long run than the runs could last"
 UNFINISHED = "some of its transfers outlast the runs, and those count as late"
 UNSEEN = "the runs are too short for any such transfer to start"
 
@@ -129,10 +131,11 @@ class TransferSample:
 
 
 class TransferIntervals:
-    """What a sample shows at one moment. It is void once the sample grows."""
+    """What a sample shows at one moment. It is void once the sample grows. Its answers are by flow."""
 
-    def __init__(self, sample: TransferSample, settled: Flags) -> None:
-        """`settled` is by flow, as all answers here are."""
+    def __init__(self, sample: TransferSample, plan: RunPlan) -> None:
+        settled = plan.settled
+        self._warm_up_s = plan.warm_up_s
         self._sample = sample
         self._bands = sample.bands
         self._settled = settled
@@ -254,9 +257,15 @@ class TransferIntervals:
         is_unbounded = np.isinf(estimate.sure.high)
         reasons = text_where(is_unbounded, f"the runs are too short to confirm its limit on {statistic.text}")
         reasons[is_unbounded & (unfinished > self.allowed_late(statistic) / 4)] = UNFINISHED
-        reasons[~self._settled] = UNSETTLED
+        reasons[~self._settled] = self._why_unsettled()
         reasons[~(counts > 0)] = UNSEEN
         return replace(estimate, why_high=reasons)
+
+    def _why_unsettled(self) -> str:
+        """The warm-up grows with the budget, so the one that theory asks for says how much is lacking."""
+        assert self._sample.timescales.transfers
+        factor = self._sample.timescales.transfers.leads_s.max() / self._warm_up_s
+        return f"{UNSETTLED}: raise --effort" + (f" at least {math.ceil(factor)}-fold" if factor > 1 else "")
 
     def allowed_late(self, statistic: TransferStatistic) -> Floats:
         """Return how many of the sample's transfers may lie beyond a quantile. For a mean that is none."""
