@@ -24,8 +24,8 @@ SEGMENT_S = (1448 + 90) * 8 / 1e10
 ROUND_TRIP_S = 2e-6 + (1448 + 78 + 78) * 8 / 1e10
 
 
-def judged(network, most_work=2e7):
-    prediction = Simulator(0, most_work=most_work, only_judges=True)(
+def judged(network, most_work=2e7, only_judges=True):
+    prediction = Simulator(0, most_work=most_work, only_judges=only_judges)(
         network, np.ones(len(network.flows), bool)
     )
     return judge(Slos.of(network.flows), [prediction.answer]), prediction
@@ -69,7 +69,7 @@ def test_rare_large_transfers_make_the_warm_up_and_the_episodes_long():
     assert Timescales.of(even).transfers.spells_s.max() < 1e-5
     assert Timescales.of(heavy).transfers.spells_s.max() > 0.08
     assert judged(even, 2e6)[0].meets[0]
-    verdicts, _ = judged(heavy, 2e6)
+    verdicts, _ = judged(heavy, 2e6, only_judges=False)
     assert verdicts.verdicts[0] == Verdict.CANNOT_TELL
     assert "raise --effort at least" in verdicts.reasons[0]
 
