@@ -1,3 +1,3 @@
 """Per-flow latency quantiles by simulation, corrected by measurements."""
 
-__version__ = "0.8.0"
+__version__ = "0.9.0"

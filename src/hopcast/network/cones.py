@@ -56,11 +56,8 @@ class Cones:
         network = self._network
         for flow in network.transfer_flows:
             yield network.transfer_routes.places_of(flow)
-        pools: dict[str, list[Place]] = {node.name: [] for node in network.nodes if node.shared_buffer_bits}
-        for index, link in enumerate(network.links):
-            if link.source in pools:
-                pools[link.source] += [(index, queue) for queue in range(len(link.queues))]
-        yield from filter(None, pools.values())
+        for links in network.shared_buffer_links:
+            yield [(link, queue) for link in links for queue in range(len(network.links[link].queues))]
 
     def links_around(self, flows: Iterable[int]) -> Flags:
         """Return which links lie in the cone of any of these flows."""

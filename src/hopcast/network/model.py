@@ -300,6 +300,15 @@ class Network:
                 loads[node] += flow.shaped_packets_per_s * (1 + answers)
         return loads
 
+    @cached_property
+    def shared_buffer_links(self) -> list[list[int]]:
+        """For each shared buffer, the links whose ports use it."""
+        pools: dict[str, list[int]] = {node.name: [] for node in self.nodes if node.shared_buffer_bits}
+        for index, link in enumerate(self.links):
+            if link.source in pools:
+                pools[link.source].append(index)
+        return [links for links in pools.values() if links]
+
     def buffers_s(self) -> Floats:
         """For each link, the time that it takes to send all that its queues can hold."""
         packet_bits = max(flow.largest_bits for flow in self.flows)

@@ -10,9 +10,9 @@ from hopcast.answers.judge import Verdicts, judge
 from hopcast.base.arrays import Flags, Floats, Ints, Texts
 from hopcast.base.errors import HopcastError
 from hopcast.network.cones import carried, reached
+from hopcast.network.periods import transfer_schedule
 from hopcast.network.what_if import Failure
 from hopcast.predict.assessment import assess
-from hopcast.predict.clocks import transfer_schedule
 from hopcast.predict.models import Model
 from hopcast.predict.simulation.simulator import NO_BUDGET, WORK_PER_FLOW
 from hopcast.queueing.cases import CaseAnswers, CaseLoad

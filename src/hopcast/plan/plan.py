@@ -9,6 +9,7 @@ from hopcast.base.errors import some
 from hopcast.base.progress import progress_bar
 from hopcast.formats.readers import Case
 from hopcast.network.evidence import Calibration
+from hopcast.network.periods import free_period_s
 from hopcast.network.what_if import Failure, group_failures, link_failures, node_failures
 from hopcast.plan.checker import (
     INTACT,
@@ -25,7 +26,6 @@ from hopcast.plan.symmetry import Symmetry
 from hopcast.plan.upgrades import Upgrade, find_upgrades
 from hopcast.predict.assessment import assess
 from hopcast.predict.assumptions import link_doubts, unused_kinds
-from hopcast.predict.clocks import free_period_s
 from hopcast.predict.free_clocks import FIRING_TOGETHER, miss_if_firing_together
 from hopcast.predict.models import Model, equipped_model, plain_model
 from hopcast.predict.simulation.simulator import Simulator

@@ -14,8 +14,8 @@ from hopcast.answers.judge import Verdicts
 from hopcast.base.arrays import Flags
 from hopcast.network.cones import Cones
 from hopcast.network.model import Network
+from hopcast.network.periods import free_period_s
 from hopcast.predict.assessment import assess
-from hopcast.predict.clocks import free_period_s
 from hopcast.predict.models import Model
 from hopcast.predict.simulation.runs import USUAL_WORK
 
@@ -30,14 +30,13 @@ def _meeting_clocks(network: Network) -> dict[tuple[int, str], set[int]]:
 
     The ports of one shared buffer count as one link.
     """
-    pooling = {node.name for node in network.nodes if node.shared_buffer_bits}
-    of_pools = {link.source: index for index, link in enumerate(network.links) if link.source in pooling}
+    firsts_of_pools = {link: own[0] for own in network.shared_buffer_links for link in own}
     meeting = defaultdict(set)
     for index, (flow, route) in enumerate(zip(network.flows, network.routes, strict=True)):
         if period_s := free_period_s(flow):
             links = network.transfer_routes.spreads[index].links.tolist() if flow.transfers else route
             for link in links:
-                meeting[of_pools.get(network.links[link].source, link), f"{period_s:.6g}"].add(index)
+                meeting[firsts_of_pools.get(link, link), f"{period_s:.6g}"].add(index)
     return {key: flows for key, flows in meeting.items() if len(flows) > 1}
 
 

@@ -104,11 +104,7 @@ class LinkArrays:
                 self.buffer_packets[index, number] = queue.buffer_packets or np.inf
                 self.buffer_bits[index, number] = queue.buffer_bits or np.inf
         self.is_unlimited = np.isinf(self.buffer_packets) & np.isinf(self.buffer_bits)
-        pools: dict[str, list[int]] = {node.name: [] for node in network.nodes if node.shared_buffer_bits}
-        for index, link in enumerate(links):
-            if link.source in pools:
-                pools[link.source].append(index)
-        self.pools: list[Ints] = [np.array(own) for own in pools.values() if own]
+        self.pools: list[Ints] = [np.array(own) for own in network.shared_buffer_links]
         """The links of each shared buffer."""
         self.counts_bytes = np.isfinite(self.buffer_bits)
         for pool in self.pools:

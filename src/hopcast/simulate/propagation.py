@@ -37,7 +37,7 @@ MEMORIES_PER_CABLE = 30
 
 def with_short_cables(network: Network) -> Network:
     """Return the network with the delays that the engine carries: the same object if that is all of them."""
-    if network.transfer_flows or any(node.shared_buffer_bits for node in network.nodes):
+    if network.transfer_flows or network.shared_buffer_links:
         return network
     packets_per_s = np.zeros(len(network.links))
     for flow, route in zip(network.flows, network.routes, strict=True):

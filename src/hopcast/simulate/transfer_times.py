@@ -13,6 +13,7 @@ import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.network.model import Network
+from hopcast.network.periods import free_period_s, transfer_schedule
 from hopcast.network.scheduling import Place, spare_share
 from hopcast.network.tcp_load import payload_bits
 from hopcast.simulate.elephants import Elephants
@@ -100,13 +101,14 @@ def list_span_s(network: Network) -> float:
 
 def _has_slipping_clocks(network: Network) -> bool:
     """Return whether periodic traffic can collide for many periods in a row, and then not for a long time."""
-    clocks = set()
+    clocks: set[object] = set()
     for flow in network.flows:
-        if flow.transfers and flow.transfers.period_s:
-            runs_free = flow.transfers.offset_s is None and not flow.clock
-            clocks.add((flow.name if runs_free else None, flow.clock, flow.transfers.period_s))
-        elif flow.runs_free or flow.offset_s is not None:
-            clocks.add((flow.name if flow.runs_free else None, flow.clock, flow.cycle_s))
+        if free_period_s(flow) or flow.runs_free:
+            clocks.add(flow.name)
+        elif schedule := transfer_schedule(flow):
+            clocks.add(schedule[:2])
+        elif flow.offset_s is not None:
+            clocks.add((flow.clock, flow.cycle_s))
     return len(clocks) > 1
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from hopcast.base.arrays import Flags, Ints
 from hopcast.network.cones import reached
 from hopcast.network.model import Network
+from hopcast.network.periods import transfer_schedule
 from hopcast.network.routing import Route, Router, Ways
-from hopcast.predict.clocks import transfer_schedule
 from hopcast.queueing.formulas import Formulas
 
 # All placements around a flow are tried if there are no more than these.
