@@ -44,8 +44,8 @@ def _check_for_transfers(experiment: Experiment) -> None:
     for model in experiment.models:
         if not model.takes_transfers:
             raise ValueError(
-                f"{model.name} cannot represent transfers, ecn, dctcp or shared buffers. "
-                "Use a model of kind plugin or predictions"
+                f"a model of kind {model.kind} cannot represent transfers, ecn, dctcp or shared buffers. "
+                "Use the kind plugin or predictions"
             )
     if experiment.probes:
         raise ValueError("probes correct latencies only, so a data set of transfers takes none")

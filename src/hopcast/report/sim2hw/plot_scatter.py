@@ -57,11 +57,12 @@ def draw(
     for axes, (_, own) in zip(panels, quantities, strict=True):
         _scatter(axes, own, targets)
     others = {model: own[network] for model, own in mape.items() if model != errors.model and network in own}
-    title = f"{network}, the {which} network of {errors.model}: MAPE {mape[errors.model][network]:.1f}%"
+    lines = [f"{network}, the {which} network of {errors.model}: MAPE {mape[errors.model][network]:.1f}%"]
     if others:
         rival = min(others, key=others.__getitem__)
-        title += f"\n(best other model: {rival}, {others[rival]:.1f}%)"
-    panels[0].set_title(title)
+        lines.append(f"(best other model: {rival}, {others[rival]:.1f}%)")
+    for axes, title in zip(panels, lines if len(panels) > 1 else ["\n".join(lines)], strict=False):
+        axes.set_title(title)
     for axes in panels:
         canvas.add_key(axes)
     return rows[["model", "network", "flow", "target", "actual", "predicted"]]
