@@ -120,3 +120,18 @@ class DatasetSettings(Settings):
     def downloads(self) -> Mapping[str, Mapping[str, object]]:
         """By name, the address of each download and the checksums that it is held to."""
         return {}
+
+
+class DatasetInParts(DatasetSettings):
+    """A subclass has the key `parts`, and each of those has the key `shards`."""
+
+    has_parts = True
+    if TYPE_CHECKING:
+        parts: dict[str, Any]
+
+    def shards(self, parts: Sequence[str] | None = None) -> list[ShardName]:
+        names = self.parts if parts is None else parts
+        return [ShardName(name, number) for name in names for number in range(self.parts[name].shards)]
+
+    def only(self, shard: ShardName) -> Self:
+        return self.model_copy(update={"parts": {shard.part: self.parts[shard.part]}})

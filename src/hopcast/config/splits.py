@@ -15,7 +15,7 @@ class Split(Settings):
     test_networks: Annotated[Unique[str], Field(min_length=1)] | None = None
     """Hold out these networks."""
     test_parts: Unique[Name] = Field(default=[])
-    """Hold out these parts of a `bnnet` data set."""
+    """Hold out these parts of a `bnnet` or `fabrics` data set."""
     folds: int | None = Field(None, ge=2)
     """Cross-validate: hold out each network once, in one of this many folds."""
     test_share: float | None = Field(None, gt=0, le=1)
@@ -23,7 +23,9 @@ class Split(Settings):
     models of another study.
     """
     train_parts: Unique[Name] = Field(default=[])
-    """The parts of a `bnnet` data set to train on. Without `test_parts`, some of them are held out."""
+    """The parts of a `bnnet` or `fabrics` data set to train on. Without `test_parts`, some of them are
+    held out.
+    """
     seed: Seed = 0
     """Seeds `folds` and `test_share`."""
     leave_out: dict[str, Unique[str]] = Field(default={})

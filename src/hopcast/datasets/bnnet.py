@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from hopcast.config.dataset_settings import DatasetSettings, ShardName
+from hopcast.config.dataset_settings import DatasetInParts, ShardName
 from hopcast.config.section import Name
 from hopcast.datasets.bnnet_parts import GeneratedPart, LocalPart, Part
 from hopcast.datasets.downloads.public_files import BNNET_SOURCES
@@ -16,10 +16,9 @@ if TYPE_CHECKING:
     from hopcast.network.shard_data import ShardData
 
 
-class BnnetDataset(DatasetSettings):
+class BnnetDataset(DatasetInParts):
     """Networks with schedulers and finite buffers, with simulated labels."""
 
-    has_parts = True
     is_measured = False
     has_distributions = False
     usual_detail = "queues"
@@ -41,13 +40,6 @@ class BnnetDataset(DatasetSettings):
     def downloads(self) -> Mapping[str, Mapping[str, object]]:
         sources = (part.source for part in self.parts.values())
         return {name: BNNET_SOURCES[name].pin for name in sources if name in BNNET_SOURCES}
-
-    def shards(self, parts: Sequence[str] | None = None) -> list[ShardName]:
-        names = self.parts if parts is None else parts
-        return [ShardName(name, number) for name in names for number in range(self.parts[name].shards)]
-
-    def only(self, shard: ShardName) -> Self:
-        return self.model_copy(update={"parts": {shard.part: self.parts[shard.part]}})
 
     def is_generated(self, shard: ShardName) -> bool:
         return isinstance(self.parts[shard.part], GeneratedPart)

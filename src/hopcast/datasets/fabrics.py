@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from hopcast.config.dataset_settings import DatasetSettings, ShardName
+from hopcast.config.dataset_settings import DatasetInParts, ShardName
 from hopcast.config.section import Name
 from hopcast.datasets.fabric_parts import FabricPart
 from hopcast.tables.transfer_statistics import MEASURES, TRANSFER_STATISTICS, TransferStatistic
@@ -21,10 +21,9 @@ _USUAL_TARGETS = [
 _SPARE_MINUTES = 10
 
 
-class FabricsDataset(DatasetSettings):
+class FabricsDataset(DatasetInParts):
     """Generated leaf-spines and fat trees with flows of transfers, labelled by the built-in simulator."""
 
-    has_parts = True
     is_measured = False
     has_transfers = True
     has_distributions = False
@@ -44,13 +43,6 @@ class FabricsDataset(DatasetSettings):
     @property
     def simulation_defaults(self) -> dict[str, Any]:
         return {"duration_s": 0.005}
-
-    def shards(self, parts: Sequence[str] | None = None) -> list[ShardName]:
-        names = self.parts if parts is None else parts
-        return [ShardName(name, number) for name in names for number in range(self.parts[name].shards)]
-
-    def only(self, shard: ShardName) -> Self:
-        return self.model_copy(update={"parts": {shard.part: self.parts[shard.part]}})
 
     def is_generated(self, shard: ShardName) -> bool:
         return True
