@@ -39,6 +39,7 @@ class Excuse(Enum):
     OVERLOADED = "overloaded, or it loses more than the statistic allows"
     NO_QUEUEING = "no queueing in that statistic, or under 1% of it"
     HASHED = "another hash may be worse than the truth's"
+    MAY_STARVE = "TCP that may not get its rate"
     UNSETTLED = "transfers pile up or stay unfinished in the truth"
     BLURRED = "the truth's upper end is too uncertain"
     BESIDE_LIST = "the truth of its long run lacks the lists of transfers"
@@ -121,6 +122,8 @@ def question_on(statistic: str, flow: FlowTruth, has_bound: bool) -> Question:
         excuse = Excuse.HASHED
     if flow.is_beside_list and not excuse:
         excuse = Excuse.BESIDE_LIST
+    if flow.may_starve:
+        excuse = Excuse.MAY_STARVE
     if not flow.is_settled:
         excuse = Excuse.UNSETTLED
     return Question(

@@ -50,6 +50,8 @@ class FlowTruth:
     can_lose: bool
     depends_on_hash: bool = False
     """If so, another placement of the hashed flows may be worse than the one that was run."""
+    may_starve: bool = False
+    """Whether it is TCP that may get less than its application offers, and would then miss any limit."""
     has_transfers: bool = False
     is_settled: bool = True
     """If not, transfers were still piling up, so that only the lower ends hold."""

@@ -251,15 +251,17 @@ def _long_run_truths(network: Network, work: float, seed: int) -> dict[str, Flow
             continue
         statistics = true_statistics(runs, idle, flow.rate_bps)
         offered_bps = flow.traffic.limit_bps if flow.is_tcp else None
-        is_starved = bool(
-            offered_bps and statistics and statistics["goodput"].upper < SHARE_OF_RATE * offered_bps
-        )
+        is_starved = may_starve = False
+        if offered_bps and statistics:
+            is_starved = statistics["goodput"].upper < SHARE_OF_RATE * offered_bps
+            may_starve = statistics["goodput"].lower < SHARE_OF_RATE * offered_bps
         truths[flow.name] = FlowTruth(
             statistics,
             longest_s=max(runs.longest_s, float(idle.latencies_s.max())),
             is_overloaded=index in overloaded or flow.outruns_shaper or is_starved,
             can_lose=index in losing,
             is_settled=is_settled,
+            may_starve=may_starve,
         )
     return truths
 
