@@ -10,6 +10,7 @@ from hopcast.answers.answer import Cause
 from hopcast.answers.judge import Verdict, judge
 from hopcast.answers.slos import Slos
 from hopcast.network.flow import Flow
+from hopcast.network.link import Queue
 from hopcast.network.what_if import with_failures
 from hopcast.predict.simulation import transfer_sample
 from hopcast.predict.simulation.cone import Cone
@@ -168,3 +169,16 @@ def test_periodic_transfers_take_a_clock_that_pauses():
         for clock in ("first", "second")
     ]
     assert judged(network_of(cable("a", "b"), *flows))[0].meets.all()
+
+
+def test_an_unmet_elephant_of_a_higher_class_can_hold_a_mean_up():
+    """Marks keep its own queue short, but the lower class waits for all of it, and times out."""
+    queues = (Queue(buffer_packets=100),) * 2
+    links = cable("a", "b", scheduler="sp", queues=queues, ecn_packets=20)
+    mice = transfers("mice", "ab", [(MEAN, 12e-6)], sizes=sizes(2000), offered_bps=3e9, min_rto_s=1e-3)
+    mice = replace(mice, traffic_class=1)
+    backup = transfers("backup", "ab", sizes=sizes(3e7), offered_bps=1e7, congestion_control="dctcp")
+    assert judged(network_of(links, mice), 3e6)[0].meets[0]
+    verdicts, prediction = judged(network_of(links, mice, backup), 3e6)
+    assert prediction.answer.statistics[MEAN].value[0] < 10e-6
+    assert verdicts.verdicts[0] == Verdict.CANNOT_TELL

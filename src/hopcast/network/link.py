@@ -39,6 +39,9 @@ class Marking:
     counts_packets: bool = False
     """Whether the two count packets, and not bits."""
 
+    def high_bits(self, packet_bits: float) -> float:
+        return self.high * packet_bits if self.counts_packets else self.high
+
 
 @dataclass(frozen=True)
 class Link:

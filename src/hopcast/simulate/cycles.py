@@ -60,9 +60,7 @@ def sawteeth(fluid: Fluid) -> dict[int, Sawtooth]:
                 buffer.buffer_bits or 0
             ) / port.rate_bps
             if port.ecn:
-                marked_s = port.ecn.high * (
-                    segment_s[link, queue] if port.ecn.counts_packets else 1 / port.rate_bps
-                )
+                marked_s = port.ecn.high_bits(segment_s[link, queue] * port.rate_bps) / port.rate_bps
                 held_s = min(held_s or math.inf, marked_s)
             held_s /= max(fluid.offered[link][queue], 0.01)
             full_s += min(held_s, port.scheduling.usual_backlog_s)

@@ -35,6 +35,14 @@ class Unmet(NamedTuple):
     """To the count of those that find a full buffer."""
 
 
+def _marked_s(network: Network) -> Floats:
+    """For each link, return the backlog above which it marks every segment."""
+    packet_bits = max(flow.largest_bits for flow in network.flows)
+    return np.array(
+        [link.ecn.high_bits(packet_bits) / link.rate_bps if link.ecn else np.inf for link in network.links]
+    )
+
+
 @dataclass(frozen=True)
 class Elephants:
     """The arrays are [links, sizes]."""
@@ -45,7 +53,7 @@ class Elephants:
     waits_s: Floats
     """The longest that another packet waits behind one."""
     overflows: Flags
-    """By link: whether only a full buffer stops a window's growth."""
+    """By link: whether one can fill a buffer. Slow start overshoots the marks by up to a factor of two."""
 
     @classmethod
     def of(cls, network: Network, spares: Floats) -> "Elephants":
@@ -67,8 +75,11 @@ class Elephants:
                 )
         busy_s = np.outer([_WITH_FRAMING / link.rate_bps for link in network.links], steps_bits)
         buffers_s = network.buffers_s()
-        overflows = np.isfinite(buffers_s) & [link.ecn is None for link in network.links]
-        return cls(per_s, busy_s / spares[:, None], np.minimum(busy_s, buffers_s[:, None]), overflows)
+        # Behind another queue, a packet may wait for the whole transfer, and its own queue fills meanwhile.
+        is_one_queue = np.array([len(link.queues) == 1 for link in network.links])
+        waits_s = np.minimum(busy_s, np.where(is_one_queue, buffers_s, np.inf)[:, None])
+        is_kept_short = is_one_queue & (_marked_s(network) < buffers_s / 2)
+        return cls(per_s, busy_s / spares[:, None], waits_s, np.isfinite(buffers_s) & ~is_kept_short)
 
     def unmet(self, duration_s: float) -> Unmet:
         """Return it by link, for a sample of this length."""

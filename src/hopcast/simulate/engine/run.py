@@ -28,6 +28,8 @@ from hopcast.tables.histogram import PS_PER_S, LatencyHistograms
 
 MAX_IN_FLIGHT = 1_500_000
 WINDOW_PACKETS = 8192
+# Transfers are drawn and counted in Python, which keeps other threads waiting. So their windows are longer.
+WINDOW_PACKETS_WITH_TRANSFERS = 32_768
 # The fast way keeps a copy of a packet for each hop, and a few more. Beyond this, the event loop takes over.
 _MAX_FEED_FORWARD_COPIES = 4_000_000
 # Bulk TCP starts at random within this share of a warm-up, so that the runs differ in their phases.
@@ -140,7 +142,8 @@ class _Run:
         """Return a window's length. It has enough packets that the work for each flow, for each port and for
         each packet left over is a small part.
         """
-        least_packets = max(WINDOW_PACKETS, 8 * len(self._network.flows))
+        usual_packets = WINDOW_PACKETS_WITH_TRANSFERS if self.transfers else WINDOW_PACKETS
+        least_packets = max(usual_packets, 8 * len(self._network.flows))
         packets = max(least_packets, min(self.carrier.in_flight, MAX_IN_FLIGHT // 8))
         return min(int(packets * (PS_PER_S / packets_per_s)) + 1, self.carrier.longest_window_ps)
 
