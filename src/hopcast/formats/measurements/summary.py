@@ -15,10 +15,12 @@ from hopcast.formats.measurements.columns import (
     LATENCY_STATISTICS,
     MAX_LATENCY_S,
     PAYLOAD,
+    canonical,
     is_round_trip,
     payload_bytes,
     unused_note,
 )
+from hopcast.tables.latency_tables import TRANSFER_FIELDS
 from hopcast.tables.statistics import LATENCIES, short_name
 
 # The rest of what hopcast's own tables hold.
@@ -32,13 +34,15 @@ _COUNTS = {
 }
 # The first of these that a file has gives the variance.
 _SPREADS = ("variance", "stdev", "jitter")
+# The table of `hopcast simulate` has these too. A measurement is of packets.
+_OF_TRANSFERS = [canonical(Column.named(field.name)).key for field in TRANSFER_FIELDS]
 KEYS: dict[str, str | None] = {
     "flow": "flow",
     **LATENCY_STATISTICS,
     "latency": "mean_s",
     **{key: key for key in (*_SPREADS, "loss")},
     **_COUNTS,
-    **dict.fromkeys((*_DESCRIPTIVE, *REMARK_COLUMNS)),
+    **dict.fromkeys((*_DESCRIPTIVE, *_OF_TRANSFERS, *REMARK_COLUMNS)),
 }
 # A stated loss that is this close to its counts has only been rounded.
 LOSS_ROUNDING = 0.1
