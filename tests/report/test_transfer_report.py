@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 
 import networkx as nx
+import numpy as np
 import pytest
 from transfer_networks import cable, leaf_spine, sizes, transfers
 
@@ -67,3 +68,13 @@ def test_a_large_fabric_lies_in_rows_with_each_host_under_its_leaf():
 )
 def test_other_shapes_are_no_fabric(edges):
     assert tiers_of(nx.Graph(map(tuple, edges))) is None
+
+
+def test_the_loads_on_a_map_do_not_overprint_each_other():
+    links = leaf_spine(4, 2, 8)
+    drawn = NetworkMap(links, [0.4] * len(links), {})
+    working = links[2:]
+    labelled = drawn.labelled(drawn.lines(working, [0.4] * len(working)))
+    assert labelled[0].load is None
+    of_hosts = sorted(line.middle[0] for line in labelled if line.name.startswith("h"))
+    assert len(of_hosts) >= 4 and min(np.diff(of_hosts)) > 40

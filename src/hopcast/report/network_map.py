@@ -23,6 +23,8 @@ _LETTER_WIDTH = 7
 _NODE_RADIUS = 5
 _NAME_ABOVE = -10
 _NAME_BELOW = 20
+MAX_LABELLED_CABLES = 40
+_LABEL_SIZE = (6 * _LETTER_WIDTH, 14)
 # From viridis, reversed, so that a busier link is darker in grey print too.
 LOAD_COLOURS = {
     0.0: "#d0d0d0",
@@ -53,6 +55,11 @@ class Line:
     @property
     def colour(self) -> str:
         return [colour for least, colour in LOAD_COLOURS.items() if (self.load or 0) >= least][-1]
+
+    @property
+    def middle(self) -> Floats:
+        middle: Floats = np.mean(self.ends, axis=0)
+        return middle
 
 
 def _cable(link: Link) -> tuple[str, str, int]:
@@ -141,3 +148,14 @@ class NetworkMap:
                 )
                 lines.append(Line(link.cable_name, (ends + aside).round(1).tolist(), of_cables.get(cable)))
         return sorted(lines, key=lambda line: line.load or 0)
+
+    @staticmethod
+    def labelled(lines: Sequence[Line]) -> list[Line]:
+        """Return the lines that have room for their load as text. Failed and busy ones get it first."""
+        kept: list[Line] = []
+        if len(lines) <= MAX_LABELLED_CABLES:
+            for line in sorted(lines, key=lambda line: -math.inf if line.load is None else -line.load):
+                has_room = all((np.abs(line.middle - other.middle) >= _LABEL_SIZE).any() for other in kept)
+                if line.load != 0 and has_room:
+                    kept.append(line)
+        return kept
