@@ -182,3 +182,11 @@ def test_an_unmet_elephant_of_a_higher_class_can_hold_a_mean_up():
     verdicts, prediction = judged(network_of(links, mice, backup), 3e6)
     assert prediction.answer.statistics[MEAN].value[0] < 10e-6
     assert verdicts.verdicts[0] == Verdict.CANNOT_TELL
+
+
+def test_a_large_overload_of_small_transfers_is_a_miss_within_the_engines_limits(monkeypatch):
+    monkeypatch.setattr("hopcast.simulate.transfer_times.MOST_PILING_TRANSFERS", 200)
+    monkeypatch.setattr("hopcast.simulate.engine.transfer_events.MAX_CONNECTIONS", 1000)
+    flow = transfers("t", "ab", [(P99, 1)], sizes=sizes(100), offered_bps=1e11)
+    verdicts, _ = judged(network_of(cable("a", "b", packets=100), flow), only_judges=False)
+    assert (verdicts.verdicts[0], verdicts.causes[0]) == (Verdict.MISSES, Cause.OVERLOAD)

@@ -17,7 +17,7 @@ from hopcast.simulate.engine.work import packet_hops
 from hopcast.simulate.flow_statistics import answer
 from hopcast.simulate.late_start import starting_at
 from hopcast.simulate.overload import Overload
-from hopcast.simulate.transfer_times import list_span_s
+from hopcast.simulate.transfer_times import list_span_s, longest_piling_s
 from hopcast.tables.histogram import PS_PER_S
 from hopcast.tables.latency_tables import FLOW_STATISTICS, LatencyTables
 from hopcast.tables.transfer_statistics import MEASURES
@@ -30,7 +30,8 @@ LONGEST_USUAL_S = 60.0
 
 def usual_duration_s(network: Network) -> float:
     """Return how long to simulate a network with transfers. Its lists are played to their end."""
-    affordable_s = float(f"{min(USUAL_WORK / packet_hops(network, 1), LONGEST_USUAL_S):.2g}")
+    longest_s = min(USUAL_WORK / packet_hops(network, 1), LONGEST_USUAL_S, longest_piling_s(network))
+    affordable_s = float(f"{longest_s:.2g}")
     periods_s = (flow.transfers.period_s or 0.0 for flow in network.flows if flow.transfers)
     return list_span_s(network) or max(affordable_s, *periods_s)
 

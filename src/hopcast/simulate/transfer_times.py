@@ -25,6 +25,8 @@ from hopcast.simulate.traffic.clocks import USUAL_LAG
 SPELLS_TO_SETTLE = 2
 # Slow start takes about this many round trips.
 LEAST_ROUND_TRIPS = 10
+# A run of an overload only shows what it does to the other flows, so it starts no more transfers than these.
+MOST_PILING_TRANSFERS = 10_000
 # No run lasts longer.
 WHOLE_RUN_S = 1e6
 
@@ -89,6 +91,12 @@ def piling_up(network: Network) -> dict[int, str]:
         for links, queues, own in chain.from_iterable(map(network.transfer_loads_of, flows)):
             loads[links, queues] -= own
     return found
+
+
+def longest_piling_s(network: Network) -> float:
+    """Return how long a run may last before too many transfers have piled up. They all hold memory."""
+    per_s = sum(map(network.transfers_per_s, piling_up(network)))
+    return MOST_PILING_TRANSFERS / per_s if per_s else np.inf
 
 
 def list_span_s(network: Network) -> float:

@@ -28,7 +28,7 @@ from hopcast.simulate.engine.run import Outcome, Progress, WarmUp, run
 from hopcast.simulate.engine.work import MAX_DURATION_S, check_limits, packet_hops
 from hopcast.simulate.overload import Overload, overloaded_shapers
 from hopcast.simulate.timescales import Timescales, idle_hops_s
-from hopcast.simulate.transfer_times import list_span_s, piling_up
+from hopcast.simulate.transfer_times import list_span_s, longest_piling_s, piling_up
 from hopcast.tables.histogram import PS_PER_S
 
 # Budgets, in packet-hops of all runs together.
@@ -128,7 +128,9 @@ class Runs:
         """Return the plan of the runs, and how long each lasts in the first round."""
         flows = self.network.flows
         runs = 1 if self._may_be_certain else GROUPS
-        longest_s = min(self.most_work / self._work_per_s / runs, MAX_DURATION_S)
+        longest_s = min(
+            self.most_work / self._work_per_s / runs, MAX_DURATION_S, longest_piling_s(self.network)
+        )
         ratio = TCP_RUN_PER_WARM_UP if self._prepared.layout.has_tcp else RUN_PER_WARM_UP
         longest_warm_up_s = longest_s / (1 + ratio)
         plan = RunPlan.of(timescales, longest_warm_up_s, 0.999 * longest_s - longest_warm_up_s)
