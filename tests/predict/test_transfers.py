@@ -1,6 +1,7 @@
 """Completion times and slowdowns through the judge."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from hopcast.network.what_if import with_failures
 from hopcast.predict.simulation import transfer_sample
 from hopcast.predict.simulation.cone import Cone
 from hopcast.predict.simulation.runs import Runs
+from hopcast.predict.simulation.sample_answer import LIST_TOO_LONG
 from hopcast.predict.simulation.simulator import Simulator
 from hopcast.simulate.timescales import Timescales
 from hopcast.tables.transfer_statistics import SizeRange, TransferStatistic
@@ -190,3 +192,30 @@ def test_a_large_overload_of_small_transfers_is_a_miss_within_the_engines_limits
     flow = transfers("t", "ab", [(P99, 1)], sizes=sizes(100), offered_bps=1e11)
     verdicts, _ = judged(network_of(cable("a", "b", packets=100), flow), only_judges=False)
     assert (verdicts.verdicts[0], verdicts.causes[0]) == (Verdict.MISSES, Cause.OVERLOAD)
+
+
+def test_of_two_lists_that_start_together_either_may_be_first():
+    """The second waits for one segment, which is a slowdown of 1.19."""
+    flows = [transfers(host, (host, "s", "h2"), listed=listed([0], [1448])) for host in hosts(0, 1)]
+    assert verdict_for(star(3), flows[0], "slowdown_p90", 1.1, flows[1]) == Verdict.MISSES
+    assert verdict_for(star(3), flows[0], "slowdown_p90", 1.2, flows[1]) == Verdict.MEETS_IN_SIMULATION
+
+
+def test_the_start_of_a_list_shows_no_miss():
+    """Its first 30 transfers queue behind each other, and the 300 after them are alone."""
+    times_s = [0] * 30 + [100 + number / 1000 for number in range(300)]
+    flow = transfers("t", "ab", [("slowdown_p50", 3)], listed=listed(times_s, [1448] * 330))
+    network = network_of(cable("a", "b"), flow, Flow("other", ("a", "b"), 1e8, 8000))
+    verdicts, prediction = judged(network, 1e6, only_judges=False)
+    assert prediction.answer.statistics["slowdown_p50"].value[0] > 3
+    assert (verdicts.verdicts[0], verdicts.reasons[0]) == (Verdict.CANNOT_TELL, LIST_TOO_LONG)
+
+
+@pytest.mark.parametrize("duration_s", [None, 60])
+def test_a_list_far_shorter_than_its_round_trip_keeps_to_the_budget(duration_s):
+    flow = transfers("t", "ab", [("completion_p50_s", 0.2)], listed=listed([0], [1000]))
+    network = network_of(cable("a", "b", 1e11, 0.05, packets=100, loss=1e-5), flow)
+    runs = Runs(network, np.ones(1, bool), 0, duration_s)
+    counts = [runs.sample.runs for _ in islice(runs.rounds(), 3)]
+    assert counts == ([20] if duration_s else [20, 40, 80])
+    assert runs.plan.settled.all()

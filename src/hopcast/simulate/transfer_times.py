@@ -140,12 +140,14 @@ class TransferTimes:
         bursts_s = np.zeros(len(network.links))
         periods_s = np.zeros(len(network.links))
         is_listed = np.zeros(len(network.links), bool)
+        drawn = []
         for index, own_spares in _spares(network, _loads(network)).items():
             transfers = network.flows[index].transfers
             assert transfers
             if transfers.listed:
                 is_listed[routes.links_of(index)] = True
                 continue
+            drawn.append(index)
             spread = routes.spreads[index]
             links = spread.links
             sizes = transfers.distribution
@@ -161,7 +163,7 @@ class TransferTimes:
 
         leads_s = np.zeros(len(network.links))
         delays_s = network.stated_delays_s()
-        for index in routes.spreads:
+        for index in drawn:
             links = routes.links_of(index)
             lead_s = SPELLS_TO_SETTLE * spells_s[links].max() + LEAST_ROUND_TRIPS * 2 * delays_s[index]
             leads_s[links] = np.maximum(leads_s[links], lead_s)

@@ -79,6 +79,7 @@ class Runs:
         """The packet-hops so far."""
         self._contained = self.overload.contained(network)
         self._seed = seed
+        self._first_work = first_work
         self._is_fixed = duration_s is not None
         timescales = Timescales.of(self._contained)
         self.test_packets_per_s: dict[int, float] = {}
@@ -97,9 +98,10 @@ class Runs:
         self._prepared = replace(prepared, left_out_ps=added_ps)
         self._work_per_s = prepared.packet_hops_per_s
         self._list_s = list_span_s(network)
-        self._may_be_certain = leaves_nothing_to_chance(network)
-        if self._list_s:
-            self._work_per_s += (WORK_PER_REPLAY[0] + WORK_PER_REPLAY[1] * len(network.flows)) / self._list_s
+        self._may_be_certain = leaves_nothing_to_chance(network, prepared.transfers)
+        self._work_per_run = (
+            WORK_PER_REPLAY[0] + WORK_PER_REPLAY[1] * len(network.flows) if self._list_s else 0
+        )
         if duration_s:
             check_limits(network, duration_s)
             self._first_run_s = max(duration_s / GROUPS, self._list_s)
@@ -113,6 +115,11 @@ class Runs:
         self.transfer_intervals: TransferIntervals | None = None
         """They belong to the intervals that `rounds` has yielded last."""
         self._waits_s = np.empty(0)
+
+    @property
+    def cuts_list_short(self) -> bool:
+        """Whether a run plays only the start of a list of transfers."""
+        return self._first_run_s < self._list_s
 
     def _start_samples(self) -> None:
         self.sample = Sample(self._fixed_s, self._idle_s)
@@ -168,6 +175,7 @@ class Runs:
         run_s = self._first_run_s
         while True:
             work_before = self.work
+            duration_before_s = self.sample.duration_s
             self._run_round(run_s, progress)
             transfers = self.transfers
             if transfers and transfers.is_warm_up_short and self._warms_up_longer(transfers):
@@ -178,20 +186,23 @@ class Runs:
             yield SampleIntervals(self.sample, self.plan.timescales, self.plan.settled, unmet)
             so_far_s = self.sample.duration_s / GROUPS
             if transfers:  # waiting for the last of them, and playing a list again and again, cost too
-                left_s = run_s * (self.most_work - self.work) / (self.work - work_before)
+                added_s = (self.sample.duration_s - duration_before_s) / GROUPS
+                left_s = added_s * (self.most_work - self.work) / (self.work - work_before)
             else:
                 left_s = (self.most_work - self.work) / self._work_per_s / GROUPS - self.plan.warm_up_s
             run_s = min(so_far_s, left_s, 0.999 * MAX_DURATION_S - so_far_s - self.plan.warm_up_s)
             is_final = self._is_fixed or self._piling or (transfers and transfers.is_certain)
-            if is_final or run_s < max(so_far_s / 10, self._list_s):
+            if is_final or run_s < max(so_far_s / 10, self._list_s / 2):
                 return
 
     def _run_round(self, run_s: float, progress: Progress | None) -> None:
         """A list of transfers is played once in each run, so it gets more runs and not longer ones."""
         count = GROUPS
         if self._list_s:
-            whole_s = min(max(self._list_s, self.plan.cycle_s), run_s)
-            count *= round(run_s / whole_s)
+            whole_s = min(max(self._list_s, self.plan.cycle_s), self._first_run_s)
+            work = (self.plan.warm_up_s + whole_s) * self._work_per_s + self._work_per_run
+            affordable = max(self._first_work, self.work) / GROUPS / work  # so each round doubles it, at most
+            count *= max(round(min(run_s / whole_s, affordable)), 1)
             run_s = whole_s
 
         def one_run(task: tuple[int, WarmUp], report: Progress) -> Outcome:
@@ -226,7 +237,7 @@ class Runs:
         self.sample.add(outcome, run_s)
         if self.transfers and outcome.completions:
             self.transfers.add(outcome.completions, run_s)
-        self.work += outcome.simulated_s * self._work_per_s
+        self.work += outcome.simulated_s * self._work_per_s + self._work_per_run
 
     def hops_s(self) -> list[Floats]:
         """For each flow, return the mean time from reaching each node of its path to reaching the next."""

@@ -13,7 +13,7 @@ import numpy as np
 from hopcast.answers.answer import Answer, Basis, Cause, Estimate, Interval, text_where, texts, texts_of
 from hopcast.answers.forecast_table import WITH_INTERVAL
 from hopcast.answers.slos import GOODPUT
-from hopcast.base.arrays import Floats, Texts
+from hopcast.base.arrays import Flags, Floats, Texts
 from hopcast.predict.simulation.intervals import LIKELY, SURE, SampleIntervals
 from hopcast.predict.simulation.runs import Runs
 from hopcast.queueing.floors import partly_cut_off
@@ -23,6 +23,7 @@ from hopcast.tables.transfer_statistics import TransferStatistic, count_over, st
 
 UNSETTLED = "its queues take longer to reach their long run than the runs could last"
 UNSEEN = "the runs are too short for any of its packets to arrive"
+LIST_TOO_LONG = "the runs play only the start of a list of transfers: raise --effort"
 ALL_LOST = "no packet arrived"
 NO_SAMPLE_OF_MAXIMUM = "only a proof can confirm a maximum"
 
@@ -145,6 +146,14 @@ class _Statistics:
         return reasons
 
 
+def _unsure(estimate: Estimate, is_meant: Flags) -> Estimate:
+    """The start of a list may be worse than the whole, so it shows no miss either."""
+    sure = Interval(np.where(is_meant, 0, estimate.sure.low), np.where(is_meant, np.inf, estimate.sure.high))
+    return replace(
+        estimate, sure=sure, unwidened=sure, why_high=np.where(is_meant, LIST_TOO_LONG, estimate.why_high)
+    )
+
+
 def all_names(runs: Runs) -> list[str]:
     """Return the statistics of packets, and those of the transfers over each range of their sizes."""
     names = list(WITH_INTERVAL)
@@ -177,6 +186,8 @@ def sample_answer(
             faults[index] = partly_cut_off(cut_share)
             causes[index] = Cause.CUT_OFF
     estimates = {name: statistics.estimate(name) for name in dict.fromkeys([*names, "loss"])}
+    if runs.cuts_list_short:
+        estimates = {name: _unsure(own, ~intervals.settled) for name, own in estimates.items()}
     saw_no_loss = intervals.settled & (estimates["loss"].value == 0)
     return Answer.of(
         Basis.SIMULATION,

@@ -18,6 +18,7 @@ from hopcast.predict.simulation.run_plan import RunPlan
 from hopcast.predict.simulation.sample import Sample
 from hopcast.simulate.completions import NO_BAND, SLOWDOWN_UNIT_S, Bands, Completions, unit_s
 from hopcast.simulate.elephants import Unmet
+from hopcast.simulate.engine.transfer_run import PreparedTransfers
 from hopcast.simulate.timescales import Timescales
 from hopcast.tables.histogram import LatencyHistograms
 from hopcast.tables.transfer_statistics import (
@@ -87,9 +88,9 @@ def _worst_cases_s(network: Network, bands: Bands) -> tuple[Floats, Floats]:
     return largest_s, time_outs_s
 
 
-def leaves_nothing_to_chance(network: Network) -> bool:
+def leaves_nothing_to_chance(network: Network, prepared: PreparedTransfers | None) -> bool:
     """Return whether all runs are the same, as long as no packet is lost."""
-    if not all(flow.transfers and flow.transfers.listed for flow in network.flows):
+    if not (prepared and prepared.bands.is_listed.all()) or prepared.starts.has_tied_lists:
         return False
     has_one_path = all((spread.shares == 1).all() for spread in network.transfer_routes.spreads.values())
     return has_one_path and not any(
@@ -183,10 +184,8 @@ class TransferIntervals:
         in_burst = np.minimum(
             sample.late_transfers, timescales.overloaded_share[flows] * self._counts[: len(flows)]
         )
-        added_s: Floats = (
-            at_once[flows] + in_burst
-        ) * sample.time_outs_s + in_burst * timescales.burst_wait_s[flows]
-        return added_s
+        time_outs_s: Floats = (at_once[flows] + in_burst) * sample.time_outs_s
+        return time_outs_s + in_burst * timescales.burst_wait_s[flows]
 
     def _mean_episode_s(self) -> Floats:
         """Return what one more episode could add to each row's sum.
@@ -206,9 +205,8 @@ class TransferIntervals:
             for part in SIZE_CLASSES:
                 if part.over_bytes < sizes.up_to_bytes and sizes.over_bytes < part.up_to_bytes:
                     for row, measure in enumerate(MEASURES):
-                        in_classes_s[row, numbers[is_there]] += bands.by_flow(of_rows_s, measure, part, 0)[
-                            is_there
-                        ]
+                        of_flows_s = bands.by_flow(of_rows_s, measure, part, 0)
+                        in_classes_s[row, numbers[is_there]] += of_flows_s[is_there]
         episode_s: Floats = np.minimum(of_rows_s, in_classes_s.ravel())
         episode_s += self._for_both_measures(self._time_outs_and_bursts_s())
         return episode_s

@@ -128,7 +128,9 @@ class _Run:
         if prepared.transfers:
             seeds = _port_seeds(network, seed)
             self.carrier = TransferEvents(layout, UNLIMITED, free_ps, seeds, self._tcp, watched)
-            starts = TransferStarts(prepared.transfers.starts, network.name, seed, self.warm_ps)
+            starts = TransferStarts(
+                prepared.transfers.starts, network.name, seed, self.warm_ps, self.is_long_run
+            )
             counted_ps = self.warm_ps, self.end_ps
             self.transfers = TransferRun(prepared.transfers, self.carrier, starts, counted_ps, sink)
         elif event_loop or prepared.order is None:

@@ -22,6 +22,8 @@ from hopcast.tables.histogram import PS_PER_S
 _TOKEN_BITS = 1.0
 # A list needs no tokens.
 _NEVER_PER_S = 1e-30
+# Lists that start together lag by up to this in each run of a prediction, so that either may be first.
+TIE_SPAN_PS = 100
 _LISTED = np.dtype([("time_ps", "i8"), ("template", "i8"), ("size_bits", "i8")])
 
 
@@ -88,6 +90,11 @@ class StartTables:
     listed: Records
     """In the order of time."""
 
+    @property
+    def has_tied_lists(self) -> bool:
+        """Whether the lists of two flows start a transfer at the same instant."""
+        return bool(((np.diff(self.listed["time_ps"]) == 0) & (np.diff(self.listed["template"]) != 0)).any())
+
     @classmethod
     def of(cls, network: Network, first_hops: Ints, hop_count: int) -> "StartTables":
         routes = network.transfer_routes
@@ -132,12 +139,19 @@ class Starts(NamedTuple):
 
 
 class TransferStarts:
-    def __init__(self, tables: StartTables, name: str, seed: int, lists_begin_ps: int) -> None:
+    def __init__(
+        self, tables: StartTables, name: str, seed: int, lists_begin_ps: int, is_long_run: bool
+    ) -> None:
         self._tables = tables
         self._token_rng = stream(seed, "tokens", name)
         self._transfer_rng = stream(seed, "transfers", name)
-        self._lists_begin_ps = lists_begin_ps
-        self._list_times_ps = tables.listed["time_ps"] + lists_begin_ps
+        self._listed = tables.listed.copy()
+        self._listed["time_ps"] += lists_begin_ps
+        if is_long_run and tables.has_tied_lists:
+            lags_ps = stream(seed, "ties", name).integers(TIE_SPAN_PS, size=len(tables.is_periodic))
+            self._listed["time_ps"] += lags_ps[self._listed["template"]]
+            self._listed = self._listed[np.argsort(self._listed["time_ps"], kind="stable")]
+        self._list_times_ps = self._listed["time_ps"].copy()
         self._played = 0
 
     def end_lists(self) -> None:
@@ -151,10 +165,8 @@ class TransferStarts:
         tokens["time_ps"] = packets["sent_ps"][is_token]
         tokens["template"] = templates[is_token]
         until = max(int(self._list_times_ps.searchsorted(end_ps)), self._played)
-        listed = self._tables.listed[self._played : until].copy()
-        listed["time_ps"] += self._lists_begin_ps
+        tokens = np.concatenate([tokens, self._listed[self._played : until]])
         self._played = until
-        tokens = np.concatenate([tokens, listed])
         return packets[~is_token], self._drawn(tokens[np.argsort(tokens["time_ps"], kind="stable")])
 
     def _drawn(self, tokens: Records) -> Starts:
