@@ -1,6 +1,6 @@
 """Flows with several equal paths, as networks in which each flow has one."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from hopcast.base.errors import HopcastError
@@ -24,8 +24,12 @@ def has_independent_parts(flow: Flow) -> bool:
     return flow.shaper is None and flow.traffic.kind == "poisson"
 
 
-def spread_out(router: Router, flows: Sequence[Flow], kept: Container[str] = ()) -> tuple[Flow, ...]:
-    """Each hashed flow on the path that is least loaded, the largest first. Those named in `kept` stay."""
+def spread_out(router: Router, flows: Sequence[Flow], kept: Iterable[str] = ()) -> tuple[Flow, ...]:
+    """Each hashed flow on the path that is least loaded, the largest first.
+
+    Those named in `kept` stay, and so do multicast trees.
+    """
+    kept = {*kept, *(flow.name for flow in flows if flow.multicast)}
     free = [index for index, flow in enumerate(flows) if is_hashed(flow) and flow.name not in kept]
     if not free:
         return tuple(flows)

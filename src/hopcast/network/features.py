@@ -25,6 +25,9 @@ _PREFIXES = {Network: "network", Node: "node", Link: "link", Flow: "flow"}
 # What a message calls a feature, where its field's name will not do. Of a part's features that are not
 # covered, these are named first and in this order, since the others often only come with them.
 _WORDS = {
+    "link.gates": "gates",
+    "flow.multicast": "multicast",
+    "network.clock_error_s": "clock_error",
     "link.idle_slopes_bps": "credit-based shapers (idle_slopes)",
     "link.scheduler": "scheduler {kind}",
     "link.loss": "random loss",
@@ -65,6 +68,8 @@ LABELS = frozenset(
         "link.lacks_delay",
         "link.metric",
         "link.groups",
+        "link.max_gate_entries",
+        "link.max_queues",
         "flow.slo",
         "flow.stated_burst_bits",
         "flow.is_routed",
@@ -102,6 +107,9 @@ FORWARDING = frozenset({"link.forwarding"}) | {
 PROCESSING = frozenset({"link.processing", "flow.core"}) | {
     f"link.processing.{name}" for name in ("wait_s", "spread", "core", "cores")
 }
+GATES = frozenset({"link.gates"})
+CLOCK_ERROR = frozenset({"network.clock_error_s"})
+MULTICAST = frozenset({"flow.multicast"})
 TRANSFERS = "network.transfers"
 ADMISSION = frozenset({"link.ecn", "link.ecn.*", "node.shared_buffer_bits", "node.buffer_alpha"})
 HOLDING = frozenset({"link.forwarding.holding", "link.forwarding.holding.*"})

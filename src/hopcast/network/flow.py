@@ -59,6 +59,8 @@ class Flow:
     """The split flow of which it is the part on one path."""
     clock: str | None = None
     """Flows that name the same clock run free together, and their offsets count on it."""
+    multicast: str | None = None
+    """The name of the stream of which it is the way to one receiver. `multicast.py` deals with that."""
 
     @property
     def link_keys(self) -> list[LinkKey]:

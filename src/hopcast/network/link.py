@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from hopcast.network.flow import Flow, LinkKey
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, Frames, Framing, tagged_frames
+from hopcast.network.gates import USUAL_QUEUES, GateEntry
 from hopcast.network.mechanics import IDEAL, Forwarding, Processing
 from hopcast.network.schedulers import CREDIT_BASED, SCHEDULERS
 from hopcast.network.schedulers.drr import DEFAULT_QUANTUM_BITS
@@ -64,7 +65,7 @@ class Link:
     loss: float = 0.0
     """The chance that a packet is lost on the way, after it has been sent."""
     idle_slopes_bps: tuple[float, ...] = ()
-    """Under `sp`, for each queue the rate of its credit-based shaper, or 0 if it has none."""
+    """Under `sp`, for each queue the rate that its credit-based shaper reserves, or 0 if it has none."""
     states_buffer: bool = field(default=False, compare=False)
     """Whether its input gave a buffer, even an unlimited one."""
     lacks_delay: bool = field(default=False, compare=False)
@@ -82,6 +83,12 @@ class Link:
     vlan_tags: int = 0
     """How many IEEE 802.1Q tags each frame has."""
     ecn: Marking | None = None
+    gates: tuple[GateEntry, ...] = ()
+    """Under `sp`, its gate list. Without one, every gate is always open."""
+    max_gate_entries: int | None = None
+    """How long a gate list its device can hold."""
+    max_queues: int = USUAL_QUEUES
+    """How many queues its device has for a schedule to use."""
 
     @property
     def scheduling(self) -> Scheduler:

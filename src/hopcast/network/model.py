@@ -15,6 +15,7 @@ from hopcast.network.admission import check_admission, within_shared_buffers
 from hopcast.network.flow import Flow, LinkKey
 from hopcast.network.framing import SEGMENTS_PER_ACKNOWLEDGEMENT
 from hopcast.network.link import Link, Queue
+from hopcast.network.multicast import Branch, branches_of
 from hopcast.network.scheduling import Place
 from hopcast.network.tcp_load import fair_segments_per_s, payload_bits, stops_of
 from hopcast.network.transfer_routes import TransferRoutes
@@ -47,6 +48,8 @@ class Network:
     nodes: tuple[Node, ...]
     links: tuple[Link, ...]
     flows: tuple[Flow, ...]
+    clock_error_s: float = 0.0
+    """How far any two nodes' clocks may be apart. Each times its node's gates, and its flows' offsets."""
 
     def __post_init__(self) -> None:
         names = {
@@ -195,6 +198,19 @@ class Network:
         return tuple(self._route(flow, flow.link_keys) for flow in self.flows)
 
     @cached_property
+    def branches(self) -> dict[int, Branch]:
+        """By flow, where the receivers of multicast streams leave the paths of earlier ones."""
+        return branches_of(self.flows, self.routes)
+
+    @cached_property
+    def own_routes(self) -> tuple[tuple[int, ...], ...]:
+        """For each flow, the links that it adds load to: its route, less what a multicast shares."""
+        routes = list(self.routes)
+        for index, branch in self.branches.items():
+            routes[index] = routes[index][branch.shared_hops :]
+        return tuple(routes)
+
+    @cached_property
     def return_routes(self) -> dict[int, tuple[int, ...]]:
         """For each TCP flow, the links that its acknowledgements take: its own path, backwards."""
         return {
@@ -276,7 +292,7 @@ class Network:
     def link_loads_bps(self) -> list[float]:
         """The summed rate of each link's flows, without framing."""
         loads = [0.0] * len(self.links)
-        for flow, route in zip(self.flows, self.routes, strict=True):
+        for flow, route in zip(self.flows, self.own_routes, strict=True):
             for link in route:
                 loads[link] += flow.rate_bps
         return loads
@@ -284,7 +300,7 @@ class Network:
     def link_utilisations(self) -> list[float]:
         """The share of each link that its flows offer it, with framing."""
         shares = [0.0] * len(self.links)
-        for flow, route in zip(self.flows, self.routes, strict=True):
+        for flow, route in zip(self.flows, self.own_routes, strict=True):
             for index in route:
                 shares[index] += self.links[index].utilisation_by(flow)
         for (index, _), load in (*self.acknowledgement_loads().items(), *self.transfer_loads.items()):
@@ -294,9 +310,10 @@ class Network:
     def node_packets_per_s(self) -> dict[str, float]:
         """What each node is offered, with TCP's acknowledgements."""
         loads = dict.fromkeys(self.kinds, 0.0)
-        for flow in self.flows:
+        for index, flow in enumerate(self.flows):
             answers = 1 / SEGMENTS_PER_ACKNOWLEDGEMENT if flow.is_tcp else 0
-            for node in flow.path:
+            branch = self.branches.get(index)
+            for node in flow.path[branch.shared_hops + 1 if branch else 0 :]:
                 loads[node] += flow.shaped_packets_per_s * (1 + answers)
         return loads
 

@@ -9,6 +9,7 @@ from hopcast.base.errors import HopcastError
 from hopcast.network.equal_paths import spread_out
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
+from hopcast.network.multicast import on_tree
 from hopcast.network.routing import Router
 from hopcast.network.transfer_routes import standing_for
 
@@ -82,15 +83,32 @@ def with_failures(network: Network, names: Iterable[str]) -> Network:
     return without_links(network, {link for name in names for link in failure_named(network, name).links})
 
 
+def _on_new_trees(network: Network, failed: Set[int], router: Router) -> dict[str, Flow | None]:
+    """By name, the receivers of each multicast stream that lost a link. One that is cut off has None."""
+    streams = defaultdict(list)
+    broken = set()
+    for flow, route in zip(network.flows, network.routes, strict=True):
+        if flow.multicast:
+            streams[flow.multicast].append(flow)
+            if not failed.isdisjoint(route):
+                broken.add(flow.multicast)
+    placed: dict[str, Flow | None] = {flow.name: None for name in broken for flow in streams[name]}
+    return placed | {flow.name: flow for name in broken for flow in on_tree(router, streams[name])}
+
+
 def without_links(network: Network, failed: Set[int]) -> Network:
-    """A flow whose path is gone is routed anew, or else is left out."""
+    """A flow whose path is gone is routed anew, or else is left out. So is the whole tree of a multicast."""
     if not failed:
         return network
     links = tuple(link for index, link in enumerate(network.links) if index not in failed)
     router = Router(links)
     flows: list[Flow] = []
     kept = set()
+    on_new_trees = _on_new_trees(network, failed, router)
     for flow, route in zip(network.flows, network.routes, strict=True):
+        if flow.name in on_new_trees:
+            flows += filter(None, [on_new_trees[flow.name]])
+            continue
         if flow.transfers and flow.transfers.senders:  # the pairs that still have a path go on
             flows += filter(None, [standing_for(router, flow)])
             continue

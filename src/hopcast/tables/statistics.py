@@ -44,6 +44,8 @@ DURATIONS: tuple[str, ...] = (*LATENCIES, *TRANSFER_STATISTICS)
 # Those of a flow of packets.
 TARGETS: tuple[Target, ...] = get_args(PacketTarget)
 STATISTICS: tuple[str, ...] = (*TARGETS, "packets")
+# A flow's longest latency less its shortest, which TSN calls jitter.
+VARIATION = "variation_s"
 
 # The ten that Sim2HW publishes, takes as input and predicts.
 SIM2HW_LATENCIES: tuple[Latency, ...] = tuple(name for name in LATENCIES if name not in ("p90_s", "max_s"))
@@ -62,7 +64,7 @@ def short_name(statistic: str) -> str:
 # By their keys in an SLO. A limit on the jitter is kept as one on the variance.
 # The limit on the goodput is the least that must arrive. All others are upper limits.
 SLO_STATISTICS: dict[str, str] = {short_name(name): name for name in LATENCIES}
-SLO_STATISTICS |= {"jitter": "variance_s2", "loss": "loss", "goodput": "goodput_bps"}
+SLO_STATISTICS |= {"jitter": "variance_s2", "loss": "loss", "goodput": "goodput_bps", "variation": VARIATION}
 
 
 def slo_name(statistic: str) -> str:
