@@ -7,8 +7,8 @@ from support import ROOT
 
 from hopcast.pipeline.fingerprint import modules_behind
 
-LAYERS = """base tables config network answers formats simulate bounds measure calibrate datasets features
-models trained training evaluation queueing predict plan report pipeline api cli""".split()  # noqa: SIM905
+LAYERS = """base tables config network answers formats simulate bounds schedule measure calibrate datasets
+features models trained training evaluation queueing predict plan report pipeline api cli""".split()  # noqa: SIM905
 PACKAGE = ROOT / "src" / "hopcast"
 MODULES = [path for path in PACKAGE.rglob("*.py") if path.parent != PACKAGE]
 
