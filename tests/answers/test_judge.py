@@ -141,3 +141,23 @@ def test_a_limit_above_a_flows_own_rate_is_blamed_on_that_rate():
     slos = Slos.of([Flow("f", ("a", "b"), 1e6, 1000, slo=(("goodput_bps", 2e6),))])
     verdicts = judge(slos, [said(Basis.PROOF, cause=Cause.CUT_OFF)])
     assert verdicts.misses[0] and verdicts.causes[0] == Cause.OWN_RATE
+
+
+@pytest.mark.parametrize(
+    ("answers", "expected"),
+    [
+        ([said(Basis.PROOF, 5, min_s=between(4, np.inf), loss=NO_LOSS)], IN_SIMULATION),
+        ([said(Basis.PROOF, 9, variation_s=between(0, 1), loss=NO_LOSS)], IN_SIMULATION),
+        ([said(Basis.PROOF, 5, min_s=between(3.9, np.inf), loss=NO_LOSS)], "cannot tell"),
+        ([said(Basis.PROOF, 5, min_s=between(4, np.inf))], "cannot tell"),  # it may lose packets
+        ([said(Basis.STOCHASTIC_BOUND, 5, min_s=between(4, np.inf), loss=NO_LOSS)], "cannot tell"),
+        (
+            [said(Basis.SIMULATION, min_s=between(4, 4), max_s=between(4, np.inf), loss=NO_LOSS)],
+            "cannot tell",
+        ),
+        ([said(Basis.SIMULATION, min_s=between(3, 4), max_s=between(5, np.inf))], "cannot tell"),
+        ([said(Basis.SIMULATION, min_s=between(3, 4), max_s=between(5.1, np.inf))], "misses"),
+    ],
+)
+def test_only_a_proof_confirms_a_variation_and_a_sample_can_show_a_miss(answers, expected):
+    assert judged({"variation_s": 1}, *answers)[0] == expected

@@ -2,7 +2,7 @@
 
 - A flow misses if any answer shows a fault, or has a sure end beyond a limit.
 - Otherwise it meets if each limit is confirmed by some answer, and no answer has a doubt.
-- An estimate decides nothing. Only a proof confirms a maximum. A lost packet counts as late.
+- An estimate decides nothing. Only a proof confirms a maximum or a variation. A lost packet counts as late.
 """
 
 from collections.abc import Sequence
@@ -12,12 +12,15 @@ from enum import IntEnum
 import numpy as np
 
 from hopcast.answers.answer import Answer, Basis, Cause, Estimate, Interval, first_text, texts
-from hopcast.answers.slos import GOODPUT, Slos, no_limit
+from hopcast.answers.slos import GOODPUT, NEEDS_PROOF, Slos, no_limit
 from hopcast.base.arrays import Flags, Floats, Ints, Texts
-from hopcast.tables.statistics import LATENCIES, QUANTILES, slo_name
+from hopcast.tables.statistics import LATENCIES, QUANTILES, VARIATION, slo_name
 
 # An SLO that cannot count lost packets is confirmed by a bound only if no more than this share is lost.
 NEGLIGIBLE_LOSS = 1e-9
+# A sample's variation may be too large by this much, since the simulator moves simultaneous packets apart.
+_TIES_S = 2.1e-9
+ONLY_PROOF_OF_VARIATION = "only a proof can confirm a variation, and none holds for the traffic that it meets"
 LOSS_NOT_COUNTED = "it loses packets, which its SLO cannot count: give the SLO a loss"
 LOSS_NOT_RULED_OUT = "it may lose packets, which its SLO cannot count: give the SLO a loss"
 LACKS_RATE = "it cannot get its rate, so ever more of what its application offers never leaves"
@@ -59,6 +62,12 @@ class Verdicts:
     def misses(self) -> Flags:
         return self.verdicts == Verdict.MISSES
 
+    @property
+    def needs_proof(self) -> Flags:
+        """Whether a limit is open that no simulation can confirm."""
+        is_open = (own for name, own in self.open_limits.items() if name in NEEDS_PROOF)
+        return np.any([np.zeros(len(self.verdicts), bool), *is_open], axis=0)
+
 
 class _Findings:
     """For each flow, the finding with the highest cause. Of equal ones the first is kept."""
@@ -97,6 +106,22 @@ def goodput_of(answer: Answer, slos: Slos) -> Estimate:
     return replace(goodput, why_high=np.where(slos.is_tcp, of_tcp.why_high, loss.why_high))
 
 
+@np.errstate(invalid="ignore")
+def variation_of(answer: Answer) -> Estimate:
+    """Return the longest latency less the shortest: as the answer gives it, and as its two extremes imply."""
+    own = answer.estimate(VARIATION)
+    longest = answer.estimate("max_s")
+    shortest = answer.estimate("min_s")
+    seen_s = longest.value - shortest.value
+    # The lower end of a maximum is infinite if packets are lost, and those have no latency.
+    low_s = np.nan_to_num(longest.sure.low - shortest.sure.high - _TIES_S, posinf=0.0, neginf=0.0)
+    sure = Interval(
+        np.fmax(own.sure.low, low_s), np.fmin(own.sure.high, answer.longest_s - shortest.sure.low)
+    )
+    variation = Estimate.of(seen_s, Interval(seen_s, np.full(len(answer), np.nan)), sure)
+    return replace(variation, why_low=own.why_low, why_high=own.why_high)
+
+
 def _late_share(statistic: str) -> float | None:
     """Return the share of the packets that may be late or lost, or None if a lost packet does not count."""
     if statistic == "max_s":
@@ -132,7 +157,7 @@ def _misses(slos: Slos, limits: dict[str, Floats], answers: Sequence[Answer]) ->
                     found.add(
                         loses_too_many, answer.causes, answer.basis, why + ", and lost packets are late"
                     )
-            if own := answer.statistics.get(name):
+            if own := variation_of(answer) if name == VARIATION else answer.statistics.get(name):
                 is_above = own.sure.low > limit
                 found.add(
                     is_above, answer.causes, answer.basis, own.why_low, f"{slo_name(name)} is above its limit"
@@ -151,8 +176,10 @@ def _best(count: int, confirming: Sequence[tuple[Flags, Basis]]) -> Ints:
 def _confirmed_by(name: str, limit: Floats, slos: Slos, answers: Sequence[Answer]) -> Ints:
     """For each flow, return the highest basis on which its limit on this statistic holds."""
     count = len(slos)
-    if name == "max_s":
+    if name in NEEDS_PROOF:
         answers = [answer for answer in answers if answer.basis == Basis.PROOF]
+    if name == VARIATION:
+        return _best(count, [(variation_of(answer).sure.high <= limit, answer.basis) for answer in answers])
     if name == GOODPUT:
         least_bps = [goodput_of(answer, slos).sure.low for answer in answers]
         holds = [each >= limit * (1 - 1e-9) for each in least_bps]
@@ -171,7 +198,9 @@ def _confirmed_by(name: str, limit: Floats, slos: Slos, answers: Sequence[Answer
 def _why_open(name: str, limit: Floats, slos: Slos, answers: Sequence[Answer]) -> Texts:
     """Of the answers' own reasons, that of the last counts. So the sources that look closest come last."""
     reasons = texts(len(slos), f"the limit on {slo_name(name)} lies inside its interval, or too close to it")
-    if name == "max_s":
+    if name == VARIATION:
+        reasons = texts(len(slos), ONLY_PROOF_OF_VARIATION)
+    if name in NEEDS_PROOF:
         answers = sorted(answers, key=lambda answer: answer.basis == Basis.PROOF)
     for answer in answers:
         own = goodput_of(answer, slos) if name == GOODPUT else answer.estimate(name)
@@ -185,7 +214,7 @@ def _why_open(name: str, limit: Floats, slos: Slos, answers: Sequence[Answer]) -
 
 
 def _add_uncounted_losses(doubts: _Findings, slos: Slos, answers: Sequence[Answer]) -> None:
-    """A mean, a minimum and the jitter do not see lost packets, so an SLO of those alone must lose none."""
+    """The mean, minimum, jitter and variation see no lost packets, so an SLO of those alone must lose none."""
     is_blind = slos.has_slo & ~slos.counts_loss
     if not is_blind.any():
         return

@@ -8,12 +8,15 @@ import numpy as np
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.network.flow import Flow
 from hopcast.network.traffic import Tcp
+from hopcast.tables.statistics import VARIATION
 
 GOODPUT = "goodput_bps"
 # A TCP flow gets its rate if this share of it arrives.
 SHARE_OF_RATE = 0.98
 # A lost packet does not weigh against these.
-_BLIND_TO_LOSS = {"mean_s", "min_s", "variance_s2"}
+_BLIND_TO_LOSS = {"mean_s", "min_s", "variance_s2", VARIATION}
+# One packet can break a limit on these, so no sample confirms it.
+NEEDS_PROOF = ("max_s", VARIATION)
 
 
 def no_limit(statistic: str) -> float:

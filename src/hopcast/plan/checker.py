@@ -52,7 +52,7 @@ class Breaks:
     links: Ints
     """The one to blame for each, or -1."""
     needs_proof: Flags
-    """Whether a limit on its maximum is open, which no simulation can confirm."""
+    """Whether a limit on its maximum or its variation is open, which no simulation can confirm."""
     is_overloaded: Flags
     """Whether an overload breaks it, even if a higher cause is named."""
     has_overload: bool
@@ -156,7 +156,6 @@ class Checker:
             if has_link.any()
             else -np.ones_like(flows)
         )
-        needs_proof = verdicts.open_limits.get("max_s", np.zeros(len(flows), bool))
         found = Breaks(
             flows,
             verdicts.causes,
@@ -164,7 +163,7 @@ class Checker:
             verdicts.bases,
             verdicts.reasons,
             links,
-            needs_proof,
+            verdicts.needs_proof,
             is_overloaded,
             has_overload=quick.overloads is not None,
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from hopcast.answers.answer import Answer, Basis, Cause, text_where, texts_of
 from hopcast.answers.judge import NEGLIGIBLE_LOSS, judge
-from hopcast.answers.slos import Slos
+from hopcast.answers.slos import NEEDS_PROOF, Slos
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.network.equal_paths import in_parts
 from hopcast.network.model import Network
@@ -309,7 +309,8 @@ class Formulas:
         if not self.envelopes.is_poisson.any():
             return [Basis.PROOF]
         limits = self.slos.stated
-        needs_proof = "max_s" in limits or ("loss" in limits and (limits["loss"] < NEGLIGIBLE_LOSS).any())
+        needs_proof = not limits.keys().isdisjoint(NEEDS_PROOF)
+        needs_proof |= "loss" in limits and bool((limits["loss"] < NEGLIGIBLE_LOSS).any())
         return [Basis.STOCHASTIC_BOUND, Basis.PROOF] if needs_proof else [Basis.STOCHASTIC_BOUND]
 
     def _bound(

@@ -9,7 +9,7 @@ from hopcast.answers.judge import NEGLIGIBLE_LOSS
 from hopcast.base.arrays import Flags, Floats
 from hopcast.queueing.network_arrays import Visits
 from hopcast.queueing.port_bounds import LATE_SHARE, PortBounds
-from hopcast.tables.statistics import QUANTILES
+from hopcast.tables.statistics import QUANTILES, VARIATION
 
 NO_PROOF = "only a proof can confirm a maximum, and none holds for the traffic that it meets"
 NO_PROOF_BESIDE_TRANSFERS = "only a proof can confirm a maximum, and a network with transfers gets none"
@@ -45,6 +45,7 @@ def path_bounds(
         statistics[name] = Estimate.at_most(np.where(loses_few & is_unbiased, usual_s, np.inf))
     if basis == Basis.PROOF:
         statistics |= no_proof(len(longest_s), NO_PROOF).statistics
+        statistics[VARIATION] = Estimate.at_most(longest_s - nearest_s)
     return Answer.of(basis, len(longest_s), longest_s=longest_s, statistics=statistics)
 
 

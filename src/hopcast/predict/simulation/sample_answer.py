@@ -18,7 +18,7 @@ from hopcast.predict.simulation.intervals import LIKELY, SURE, SampleIntervals
 from hopcast.predict.simulation.runs import Runs
 from hopcast.queueing.floors import partly_cut_off
 from hopcast.simulate.engine.test_packets.validity import MOST_TOO_FAST, MOST_TOO_SLOW
-from hopcast.tables.statistics import LATENCIES, QUANTILES, slo_name
+from hopcast.tables.statistics import LATENCIES, QUANTILES, VARIATION, slo_name
 from hopcast.tables.transfer_statistics import TransferStatistic, count_over, statistics_over, unfinished_over
 
 UNSETTLED = "its queues take longer to reach their long run than the runs could last"
@@ -185,6 +185,7 @@ def sample_answer(
         if cut_share := runs.network.transfer_routes.spreads[index].cut_share:
             faults[index] = partly_cut_off(cut_share)
             causes[index] = Cause.CUT_OFF
+    names = [own for name in names for own in (("min_s", "max_s") if name == VARIATION else (name,))]
     estimates = {name: statistics.estimate(name) for name in dict.fromkeys([*names, "loss"])}
     if runs.cuts_list_short:
         estimates = {name: _unsure(own, ~intervals.settled) for name, own in estimates.items()}

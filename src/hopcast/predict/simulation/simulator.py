@@ -11,7 +11,7 @@ import pandas as pd
 from hopcast.answers.answer import Answer, Basis, Estimate, texts, texts_of
 from hopcast.answers.forecast_table import SIMULATED, WITH_INTERVAL
 from hopcast.answers.judge import LACKS_RATE, judge
-from hopcast.answers.slos import GOODPUT, Slos
+from hopcast.answers.slos import GOODPUT, NEEDS_PROOF, Slos
 from hopcast.base.arrays import Flags, Floats
 from hopcast.base.parallel import Report
 from hopcast.base.progress import progress_bar
@@ -132,7 +132,7 @@ class Simulator:
             work_per_s = packet_hops(cone.network, 1)
             prediction = prediction.with_flows(np.flatnonzero(is_wanted), self._of_cone(cone), cone.rows)
             verdicts = judge(Slos.of(network.flows), [prediction.answer])
-            is_open = [own for name, own in verdicts.open_limits.items() if name != "max_s"]
+            is_open = [own for name, own in verdicts.open_limits.items() if name not in NEEDS_PROOF]
             is_wanted = is_wanted & np.any(is_open, axis=0) & (self.duration_s is None)
         return prediction
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hopcast.answers.judge import judge
-from hopcast.answers.slos import GOODPUT, Slos
+from hopcast.answers.slos import GOODPUT, NEEDS_PROOF, Slos
 from hopcast.base.arrays import Floats
 from hopcast.predict.simulation.episodes import Episodes
 from hopcast.predict.simulation.intervals import SURE, SampleIntervals
@@ -28,7 +28,7 @@ def _growth_for(allowed: Floats, episode: Floats) -> Floats:
 
 def _least_growth(name: str, limits: Floats, runs: Runs, intervals: SampleIntervals) -> Floats:
     """Return by what factor the sample must grow, at the least, to confirm each flow's limit."""
-    if name == "max_s":
+    if name in NEEDS_PROOF:
         return np.full(len(limits), np.inf)
     growth = np.ones(len(limits))
     if name == "loss" or name in QUANTILES:
@@ -49,7 +49,7 @@ def can_settle_more(runs: Runs, intervals: SampleIntervals, slos: Slos) -> bool:
     for name, is_open in judge(slos, [answer]).open_limits.items():
         limits = slos.limits[name]
         growth = _least_growth(name, limits, runs, intervals)
-        if name not in ("min_s", "max_s", GOODPUT):
+        if name not in ("min_s", *NEEDS_PROOF, GOODPUT):
             looks_missed = (answer.statistics[name].value > limits) & (limits > 0)
             growth[looks_missed] = 1
         if (runs.work * growth[is_open] <= runs.most_work).any():
