@@ -12,7 +12,7 @@ from hopcast.formats.gamma_fits import read_gamma, with_gamma
 from hopcast.formats.graph_files import graph_document
 from hopcast.formats.graph_files.graph_links import DelayOrigin
 from hopcast.formats.hvnet_json import hvnet_network, is_hvnet
-from hopcast.formats.network_file.document import read_document, trace_paths
+from hopcast.formats.network_file.document import Document, read_document, trace_paths
 from hopcast.formats.network_file.to_network import build_network
 from hopcast.formats.network_file.with_flows import with_options
 from hopcast.formats.network_notes import marking_notes
@@ -42,6 +42,8 @@ class Case:
     """The files that its flows' packets and transfers come from."""
     map_places: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """By node, where it lies to the east and to the north."""
+    document: Document | None = field(default=None, compare=False, repr=False)
+    """What its files state, as the content of one network file. The papers' formats have none."""
 
     def with_measured(self, links: Set[tuple[str, str]]) -> "Case":
         """The case once these links have a measured delay, which replaces what was assumed of it."""
@@ -76,6 +78,7 @@ def _graph_case(document: graph_document.GraphDocument) -> Case:
         unmodelled=document.unmodelled,
         traces=tuple(trace_paths(document)),
         map_places=document.map_places,
+        document=document,
     )
 
 
@@ -110,7 +113,8 @@ def read_cases(
         document, notes = with_options(document, flows, supplied)
         network = build_network(document, link_rate_bps)
         model = document.content.get("model")
-        cases = [Case(network, model=model, notes=tuple(notes), traces=tuple(trace_paths(document)))]
+        traces = tuple(trace_paths(document))
+        cases = [Case(network, model=model, notes=tuple(notes), traces=traces, document=document)]
     elif flows or supplied.flow_defaults:
         raise HopcastError(f"{path} has its own flows, and takes no --flows, --packet-size or --slo")
     elif document:

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from hopcast.base.files import StrPath
 from hopcast.network.flow import Flow, Shaper
+from hopcast.network.gates import GateEntry
 from hopcast.network.keys import Number
 from hopcast.network.link import Link, Marking, Queue
 from hopcast.network.model import Network, Node
@@ -28,6 +29,7 @@ Rows = list[dict[str, Any]]
 _NETWORK = required("network", TEXT)
 _QUEUE = pa.struct({"weight": NUMBER, "buffer_packets": NUMBER, "buffer_bits": NUMBER})
 _MARKING = pa.struct({"low": NUMBER, "high": NUMBER, "probability": NUMBER, "counts_packets": pa.bool_()})
+_GATE_ENTRY = pa.struct({"duration_s": NUMBER, "open_queues": pa.list_(COUNT)})
 _PARALLEL_LINK = pa.struct({"source": TEXT, "target": TEXT, "number": COUNT})
 # The settings of traffic models that are no numbers. Each has a column of its own.
 _TRAFFIC_WORDS = [
@@ -43,6 +45,7 @@ NETWORKS = Table(
         _NETWORK,
         *(required(name, COUNT) for name in ("nodes", "links", "flows")),
         optional("labelled", pa.bool_()),
+        optional("clock_error_s", NUMBER),
     ),
 )
 NODES = Table(
@@ -82,6 +85,9 @@ LINKS = Table(
         optional("scheduler_settings", pa.map_(TEXT, NUMBER)),
         optional("vlan_tags", COUNT),
         optional("ecn", _MARKING),
+        optional("gates", pa.list_(_GATE_ENTRY)),
+        optional("max_gate_entries", COUNT),
+        optional("max_queues", COUNT),
     ),
 )
 FLOWS = Table(
@@ -116,13 +122,14 @@ FLOWS = Table(
         optional("size_cdf_shares", pa.list_(NUMBER)),
         optional("transfer_times_s", pa.list_(NUMBER)),
         optional("transfer_bits", pa.list_(COUNT)),
+        optional("multicast", TEXT),
     ),
 )
 # These columns hold the field of their name as it is.
 _NODE_FIELDS = ("delay_s", "equipment", "shared_buffer_bits", "buffer_alpha")
 _PLAIN_FLOW_COLUMNS = (
     *("rate_bps", "packet_size_bits", "traffic_class", "stated_burst_bits", "clock"),
-    *("is_routed", "has_choice", "is_split", "core"),
+    *("is_routed", "has_choice", "is_split", "core", "multicast"),
 )
 # Networks of the data set that are in no other table.
 LEFT_OUT = Table("left_out", ("network",), (_NETWORK, required("reason", TEXT)))
@@ -137,7 +144,7 @@ def to_frames(networks: Sequence[Network]) -> dict[Table, pd.DataFrame]:
     for network in networks:
         key = {"network": network.name}
         sizes = {"nodes": len(network.nodes), "links": len(network.links), "flows": len(network.flows)}
-        rows[NETWORKS].append(key | sizes)
+        rows[NETWORKS].append(key | sizes | {"clock_error_s": network.clock_error_s})
         rows[NODES] += [key | _node_row(node) for node in network.nodes]
         rows[LINKS] += [key | _link_row(link) for link in network.links]
         rows[FLOWS] += [key | _flow_row(flow) for flow in network.flows]
@@ -165,8 +172,11 @@ def network_names(folder: StrPath) -> list[str]:
 def read_networks(folder: StrPath, part: slice = slice(None)) -> list[Network]:
     """The networks in a folder of tables, or a part of their list."""
     names = network_names(folder)[part]
-    nodes, links, flows = (_rows(table, folder, names) for table in (NODES, LINKS, FLOWS))
-    return [_network(name, nodes[name], links[name], flows[name]) for name in names]
+    wholes, nodes, links, flows = (_rows(table, folder, names) for table in (NETWORKS, NODES, LINKS, FLOWS))
+    return [
+        _network(name, nodes[name], links[name], flows[name], **_given(wholes[name][0], ["clock_error_s"]))
+        for name in names
+    ]
 
 
 def as_json(network: Network) -> str:
@@ -176,6 +186,7 @@ def as_json(network: Network) -> str:
         "nodes": [_node_row(node) for node in network.nodes],
         "links": [_link_row(link) for link in network.links],
         "flows": [dict.fromkeys(FLOWS.columns) | _flow_row(flow) for flow in network.flows],
+        "clock_error_s": network.clock_error_s,
     }
     return json.dumps(rows, default=lambda values: values.tolist())
 
@@ -184,12 +195,13 @@ def from_json(text: str) -> Network:
     return _network(**json.loads(text))
 
 
-def _network(name: str, nodes: Rows, links: Rows, flows: Rows) -> Network:
+def _network(name: str, nodes: Rows, links: Rows, flows: Rows, clock_error_s: float = 0.0) -> Network:
     return Network(
         name,
         tuple(Node(row["node"], **_given(row, _NODE_FIELDS)) for row in nodes),
         tuple(map(_link, links)),
         tuple(map(_flow, flows)),
+        clock_error_s,
     )
 
 
@@ -212,6 +224,7 @@ def _link_row(link: Link) -> dict[str, Any]:
         "queues": [vars(queue) for queue in link.queues],
         "scheduler_settings": list(link.scheduler_settings),
         "ecn": link.ecn and vars(link.ecn),
+        "gates": [vars(entry) for entry in link.gates],
     }
 
 
@@ -290,4 +303,7 @@ def _link(row: dict[str, Any]) -> Link:
     )
     fields["scheduler_settings"] = tuple(map(tuple, row.get("scheduler_settings") or ()))
     fields["ecn"] = Marking(**row["ecn"]) if row.get("ecn") else None
+    fields["gates"] = tuple(
+        GateEntry(entry["duration_s"], tuple(entry["open_queues"])) for entry in row.get("gates") or ()
+    )
     return Link(**fields)

@@ -40,7 +40,7 @@ _DELAY_NOTES = {
     DelayOrigin.UNKNOWN: "and an end without coordinates, so their delay is unknown and none is counted",
 }
 # As defaults, these keys pass over the links whose scheduler does not take them.
-_SCHEDULER_KEYS = ("weights", "quantum", "idle_slopes", "ecn", *SCHEDULER_KEYS)
+_SCHEDULER_KEYS = ("weights", "quantum", "idle_slopes", "gates", "ecn", *SCHEDULER_KEYS)
 
 
 @dataclass(frozen=True)

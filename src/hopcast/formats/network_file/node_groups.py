@@ -67,20 +67,30 @@ class NodeGroups:
     def ends_of(self, flow: FlowEntry) -> list[Ends]:
         """It is empty for a flow between two nodes."""
         if flow.matrix:
-            flow.refuse(dict.fromkeys(("path", "source", "to", "senders", "receivers"), _MATRIX_HAS_ENDS))
+            flow.refuse(
+                dict.fromkeys(("path", "paths", "source", "to", "senders", "receivers"), _MATRIX_HAS_ENDS)
+            )
             total = flow.matrix.total
+            cells = zip(flow.names, flow.matrix.amounts.items(), strict=True)
             return [
-                Ends(
-                    f"{flow.name}: {row} to {column}", self.nodes([row]), self.nodes([column]), amount / total
-                )
-                for (row, column), amount in flow.matrix.amounts.items()
+                Ends(name, self.nodes([row]), self.nodes([column]), amount / total)
+                for name, ((row, column), amount) in cells
             ]
-        for key, name, plural in (("from", flow.source, "senders"), ("to", flow.to, "receivers")):
-            if name and name in self._groups:
-                raise ValueError(f"{key} takes one node, and {name} is a group: write {plural}: {name}")
+        if flow.source and flow.source in self._groups:
+            raise ValueError(
+                f"from takes one node, and {flow.source} is a group: write senders: {flow.source}"
+            )
+        if isinstance(flow.to, str) and flow.to in self._groups:
+            raise ValueError(
+                f"to takes one node, and {flow.to} is a group: write receivers: {flow.to} for transfers, "
+                f"or to: [{flow.to}] for multicast"
+            )
         if not (flow.senders or flow.receivers):
             return []
-        if flow.path or bool(flow.senders) == bool(flow.source) or bool(flow.receivers) == bool(flow.to):
+        has_one_of_each = bool(flow.senders) != bool(flow.source) and bool(flow.receivers) != bool(flow.to)
+        if not (flow.is_routed and has_one_of_each):
             raise ValueError("give either senders or from, either receivers or to, and no path")
+        if isinstance(flow.to, tuple):
+            raise ValueError("a list in to is for multicast, which has one sender. Transfers take receivers.")
         senders = self.nodes(flow.senders or [flow.source or ""])
         return [Ends(flow.name, senders, self.nodes(flow.receivers or [flow.to or ""]))]

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import (
     BeforeValidator,
     Field,
+    PlainValidator,
     model_validator,
 )
 from pydantic.json_schema import GenerateJsonSchema
@@ -16,6 +17,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from hopcast.base import units
 from hopcast.formats.network_file.ecn import Ecn
 from hopcast.formats.network_file.entry import Entry
+from hopcast.formats.network_file.gates import Gates
 from hopcast.formats.network_file.kind_keys import one_of, with_keys
 from hopcast.formats.network_file.matrix import Matrix
 from hopcast.formats.network_file.slo import Slo
@@ -42,8 +44,11 @@ from hopcast.formats.network_file.values import (
     as_mapping,
     as_word,
     between,
+    checked_name,
+    whole_number,
 )
 from hopcast.network.framing import Framing
+from hopcast.network.gates import USUAL_QUEUES
 from hopcast.network.keys import REQUIRED
 from hopcast.network.schedulers import SCHEDULERS
 from hopcast.network.traffic import TRAFFIC_KEYS, TRAFFIC_MODELS, Transfers
@@ -52,6 +57,7 @@ FORMAT_VERSION = 1
 MAX_NODES = 10_000
 MAX_LINKS = 20_000
 MAX_FLOWS = 100_000
+MAX_RECEIVERS = 1000
 
 
 TrafficKind: Any = one_of(TRAFFIC_MODELS)
@@ -110,11 +116,35 @@ def _one_node(given: object) -> object:
     return given
 
 
+def _one_or_several(given: object) -> str | tuple[str, ...]:
+    if not isinstance(given, list):
+        return checked_name(given)
+    if not 1 <= len(given) <= MAX_RECEIVERS:
+        raise ValueError(f"this takes from 1 to {MAX_RECEIVERS:,} receivers, and has {len(given):,}")
+    return tuple(map(checked_name, given))
+
+
+def _several_paths(given: object) -> object:
+    if isinstance(given, list) and not all(isinstance(path, list) for path in given):
+        raise ValueError("this takes a path for each receiver, as in [[a, b, c], [a, b, d]]")
+    return given
+
+
 OneNode = Annotated[Name, BeforeValidator(_one_node)]
+Receivers = Annotated[
+    str | tuple[str, ...], PlainValidator(_one_or_several, json_schema_input_type=Name | list[Name])
+]
+NodePath = Annotated[list[Name], Field(min_length=2, max_length=1000)]
+NodePaths = Annotated[
+    list[NodePath], Field(min_length=1, max_length=MAX_RECEIVERS), BeforeValidator(_several_paths)
+]
+_AT_TOP = {"clock_error": "at the top of the file, beside links and flows"}
 
 
 class NodeDefaults(Entry):
-    misplaced = dict.fromkeys(("ecn", "buffer", "rate"), "in the keys of links")
+    misplaced = _AT_TOP | dict.fromkeys(
+        ("ecn", "buffer", "rate", "gates", "max_gate_entries", "queues"), "in the keys of links"
+    )
 
     delay: Delay = 0.0
     """Added to each packet at each node of its path, the first and the last too."""
@@ -150,10 +180,16 @@ class PortKeys(Entry):
     """drr: what one round shares out. 1500 B unless given. fq-codel: what each flow gets, 1538 B."""
     idle_slopes: IdleSlopes | None = None
     """sp: by class, the rate of its credit-based shaper."""
+    gates: Gates | None = None
+    """sp: the gate list of IEEE 802.1Qbv. It repeats from time 0 of the clock that offsets share."""
+    max_gate_entries: Annotated[int, whole_number(1, 10**9), NUMBER] | None = None
+    """How long a gate list the port's device can hold."""
+    queues: Annotated[int, whole_number(1, MAX_QUEUES), NUMBER] = USUAL_QUEUES
+    """How many queues the port's device has, and so how many classes a schedule may use."""
 
 
 class LinkDefaults(PortKeys):
-    misplaced = dict.fromkeys(("shared_buffer", "buffer_alpha"), "in the keys of nodes")
+    misplaced = _AT_TOP | dict.fromkeys(("shared_buffer", "buffer_alpha"), "in the keys of nodes")
 
     rate: Rate | None = None
     delay: Delay = 0.0
@@ -176,7 +212,7 @@ class LinkDefaults(PortKeys):
     ) = None
     """The names of the groups of links with which it may fail, such as those in one duct."""
     one_way: bool = False
-    """Only from the first node to the second."""
+    """Only from the first node to the second. Beside a two-way link, it changes that one direction."""
 
 
 class LinkEntry(LinkDefaults):
@@ -184,7 +220,9 @@ class LinkEntry(LinkDefaults):
 
 
 class FlowDefaults(Entry):
-    misplaced = dict.fromkeys(TRAFFIC_KEYS, "inside traffic: {model: ...}") | {"ecn": "in the keys of links"}
+    misplaced = dict.fromkeys(TRAFFIC_KEYS, "inside traffic: {model: ...}")
+    misplaced |= _AT_TOP | dict.fromkeys(("ecn", "gates"), "in the keys of links")
+    misplaced |= {"deadline": "in slo: {max: ...}", "variation": "in slo: {variation: ...}"}
 
     rate: Rate | None = None
     """The mean. It counts packet_size bits, without framing. For tcp, the most payload that is offered.
@@ -224,16 +262,30 @@ class FlowDefaults(Entry):
 
 class FlowEntry(FlowDefaults):
     name: Name
-    path: Annotated[list[Name], Field(min_length=2, max_length=1000)] | None = None
+    path: NodePath | None = None
+    paths: NodePaths | None = None
+    """Multicast, in place of `path`: one for each receiver. Together they form a tree."""
     source: OneNode | None = Field(None, alias="from")
     """With `to`, in place of `path`: the paths with the least sum of metrics."""
-    to: OneNode | None = None
+    to: Receivers | None = None
+    """One node. For multicast, a list of nodes, ranges such as h0..h7, or groups."""
     senders: Members | None = None
     """Transfers, in place of `from`: nodes, ranges such as h0..h7, or groups."""
     receivers: Members | None = None
     """Transfers, in place of `to`. Each pair of a sender and another node that receives is as likely."""
     matrix: Matrix | None = None
     """Transfers: by sender and receiver, a rate, or a share of `rate` or `load`. Each cell is a flow."""
+
+    @property
+    def is_routed(self) -> bool:
+        return not (self.path or self.paths)
+
+    @property
+    def names(self) -> list[str]:
+        """Its own name, or else one for each cell of its matrix."""
+        if not self.matrix:
+            return [self.name]
+        return [f"{self.name}: {row} to {column}" for row, column in self.matrix.amounts]
 
 
 class FabricNodes(NodeDefaults, PortKeys):
@@ -313,11 +365,13 @@ class NetworkFile(Entry):
     """The file's name, unless given."""
     model: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
     """For `hopcast predict`: simulation, hvnet, mhnet, or a model file's path from this file."""
+    clock_error: Annotated[float, between(units.time_s, "0 s", "1 s"), WITH_UNIT] = 0.0
+    """How far any two devices' clocks may be apart. They time the gates and the offsets."""
     defaults: Defaults = Defaults()
     fabric: FabricEntry | None = None
     """A leaf-spine or a fat tree, in place of its links."""
     groups: dict[Name, Members] = Field(default={}, max_length=MAX_NODES)
-    """Names for sets of nodes, for the senders and receivers of transfers."""
+    """Names for sets of nodes, for the senders and receivers of transfers, and for multicast."""
     nodes: list[NodeEntry] = Field(default=[], max_length=MAX_NODES)
     """Only those that need a setting: links name the rest."""
     links: list[LinkEntry] = Field(default=[], min_length=1, max_length=MAX_LINKS)

@@ -23,7 +23,7 @@ from hopcast.network.traffic import (
 SizeMix = tuple[tuple[int, float], ...]
 
 
-def unfit_flow_keys(own: FlowEntry, traffic: Traffic) -> dict[str, str]:
+def unfit_flow_keys(own: FlowEntry, traffic: Traffic, is_multicast: bool = False) -> dict[str, str]:
     """The keys that a flow with this traffic cannot take, each with the reason.
 
     A flow's own rate overrides a default period, and its own period a default rate or traffic.
@@ -34,6 +34,7 @@ def unfit_flow_keys(own: FlowEntry, traffic: Traffic) -> dict[str, str]:
         key: f"{traffic.kind} traffic takes no {key}: that is for traffic: {{model: transfers, sizes: ...}}"
         for key in ("load", "senders", "receivers", "matrix")
     }
+    unfit["receivers"] += ". For multicast, write a list in to."
     if not isinstance(traffic, Clocked):
         for key in ("offset", "clock"):
             unfit[key] = (
@@ -43,18 +44,22 @@ def unfit_flow_keys(own: FlowEntry, traffic: Traffic) -> dict[str, str]:
         unfit["period"] = f"a flow with a period has cbr traffic, and not {traffic.kind}"
     if isinstance(traffic, Tcp):
         unfit["split"] = "a TCP transfer keeps to one path, so it cannot be split"
+    if is_multicast:
+        unfit["split"] = "a multicast stream keeps to one tree, so it cannot be split"
     if isinstance(traffic, Trace):
         for key in ("rate", "packet_size"):
             unfit[key] = f"a trace takes no {key}, since it has its own"
     return unfit
 
 
-def flow_of(own: FlowEntry, entry: FlowEntry, has_choice: bool, recording: Recording | None) -> Flow:
+def flow_of(own: FlowEntry, entry: FlowEntry, recording: Recording | None, is_multicast: bool) -> Flow:
     """It has no path yet. `recording` is that of its trace."""
     period_s = _period_s(own, entry)
     traffic = Cbr(is_periodic=True, offset_s=entry.offset) if period_s else _traffic(entry, recording)
     has_clock = isinstance(traffic, Clocked)
-    own.refuse(unfit_flow_keys(own, traffic))
+    if is_multicast and isinstance(traffic, Tcp):
+        raise ValueError("a TCP connection has one receiver: give each receiver a flow of its own")
+    own.refuse(unfit_flow_keys(own, traffic, is_multicast))
     if isinstance(traffic, Trace):
         mix = traffic.recording.size_mix
         period_s = 1 / traffic.recording.packets_per_s
@@ -78,15 +83,20 @@ def flow_of(own: FlowEntry, entry: FlowEntry, has_choice: bool, recording: Recor
         entry.traffic_class,
         shaper,
         _slo(own, entry, traffic),
-        has_choice=has_choice,
-        is_routed=not entry.path,
-        is_split=entry.split and not isinstance(traffic, Tcp),
+        is_routed=entry.is_routed,
+        is_split=entry.split and not isinstance(traffic, Tcp) and not is_multicast,
         clock=entry.clock if has_clock else None,
+        multicast=entry.name if is_multicast else None,
     )
 
 
 def flow_of_transfers(own: FlowEntry, entry: FlowEntry, files: TransferFiles, headers_bits: int) -> Flow:
     """It has no path yet, and its network works out its rate. Its packet_size counts `headers_bits`."""
+    if entry.paths or isinstance(entry.to, tuple):
+        raise ValueError(
+            "transfers have no multicast: to takes one node, and path one path. "
+            "For transfers between several, write senders and receivers."
+        )
     (size_bits, _), *others = _size_mix(entry)
     if others:
         raise ValueError(
@@ -104,7 +114,7 @@ def flow_of_transfers(own: FlowEntry, entry: FlowEntry, files: TransferFiles, he
         transfers,
         traffic_class=entry.traffic_class,
         slo=_slo(own, entry, transfers),
-        is_routed=not entry.path,
+        is_routed=entry.is_routed,
         clock=entry.clock if transfers.period_s else None,
     )
 

@@ -1,5 +1,6 @@
 """From a network file's entries to its flows, each on a path."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -10,6 +11,7 @@ from hopcast.formats.network_file.defaults import check_defaults_fit, with_defau
 from hopcast.formats.network_file.document import Document, trace_path
 from hopcast.formats.network_file.frame_size import check_frame_size
 from hopcast.formats.network_file.node_groups import Ends, NodeGroups
+from hopcast.formats.network_file.receivers import ways_of
 from hopcast.formats.network_file.schema import MAX_FLOWS, FlowEntry, NetworkFile
 from hopcast.formats.network_file.slo import why_unfit
 from hopcast.formats.network_file.to_flow import (
@@ -21,6 +23,8 @@ from hopcast.formats.network_file.to_transfers import TransferFiles, pace_key
 from hopcast.formats.traces.trace_file import read_trace
 from hopcast.network.equal_paths import spread_out
 from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.multicast import on_tree, receiver_name
 from hopcast.network.routing import Router
 from hopcast.network.traffic import Trace, Traffic, Transfers
 from hopcast.network.transfer_routes import MAX_STOPS, standing_for
@@ -37,22 +41,30 @@ def flows_of(
     flows: dict[str, Flow] = {}
     loads = {}
     traffic = []
+    unfit_keys = []
+    name_counts = Counter(own.name for own in file.flows)
     clocks: dict[str, str] = {}
     for index, own in enumerate(file.flows):
         entry = with_defaults(own, file.defaults.flow)
         first = len(flows)
         with document.blaming("flows", index):
             for flow in reader.flows(own, entry):
-                if flows.setdefault(flow.name, flow) is not flow:
-                    raise ValueError(f"there already is a flow named {flow.name}")
+                if flow.multicast and name_counts[own.name] > 1:
+                    raise ValueError(f"another flow is named {own.name} too")
+                if (other := flows.setdefault(flow.name, flow)) is not flow:
+                    raise ValueError(_name_clash(flow, other))
                 if len(flows) > MAX_FLOWS:
-                    raise ValueError(f"with its cells there are over {MAX_FLOWS:,} flows, which is the limit")
+                    parts = "receivers" if flow.multicast else "cells"
+                    raise ValueError(
+                        f"with its {parts} there are over {MAX_FLOWS:,} flows, which is the limit"
+                    )
             if flow.clock:
                 _check_spelling(flow.clock, clocks)
         if entry.load and flow.transfers and flow.transfers.sizes and pace_key(own, entry) == "load":
             loads[range(first, len(flows))] = entry.load
         traffic.append(flow.traffic)
-    check_defaults_fit(document, "flow", file.defaults.flow, map(unfit_flow_keys, file.flows, traffic))
+        unfit_keys.append(unfit_flow_keys(own, flow.traffic, bool(flow.multicast)))
+    check_defaults_fit(document, "flow", file.defaults.flow, unfit_keys)
     _check_limits_fit(document, file, traffic)
     return spread_out(router, list(flows.values())), loads
 
@@ -72,22 +84,32 @@ class _FlowReader:
         self._pairs = 0
 
     def flows(self, own: FlowEntry, entry: FlowEntry) -> Iterator[Flow]:
-        """Yield the entry's flow, or one for each cell of its matrix."""
-        all_ends = self._groups.ends_of(entry)
-        if not all_ends:
-            from_to = [end for end in (entry.source, entry.to) if end]
-            if len(from_to) != (0 if entry.path else 2):
-                raise ValueError("give either path, or from and to")
-            yield self._flow(own, entry, entry.path or from_to)
-            return
-        whole = self._flow(own, entry, all_ends[0].first_pair)
-        for ends in all_ends:
-            yield self._between(whole, ends)
+        """Yield the entry's flow, or one for each of its receivers or for each cell of its matrix."""
+        if all_ends := self._groups.ends_of(entry):
+            (whole,) = self._to_receivers(own, entry, [all_ends[0].first_pair])
+            yield from (self._between(whole, ends) for ends in all_ends)
+        else:
+            yield from self._to_receivers(own, entry, ways_of(entry, self._groups))
 
-    def _flow(self, own: FlowEntry, entry: FlowEntry, nodes: Sequence[str]) -> Flow:
-        choices = _choices(self._router, nodes, is_routed=not entry.path)
-        route = tuple(each[0] for each in choices)
-        links = [self._router.links[link] for link in route]
+    def _to_receivers(self, own: FlowEntry, entry: FlowEntry, ways: Sequence[Sequence[str]]) -> list[Flow]:
+        """Each way is a path, or only its ends if the flow is routed."""
+        all_choices = [_choices(self._router, nodes, entry.is_routed) for nodes in ways]
+        links = [self._router.links[first] for choices in all_choices for first, *_ in choices]
+        stream = self._without_path(own, entry, links, is_multicast=len(ways) > 1)
+        flows = []
+        for nodes, choices in zip(ways, all_choices, strict=True):
+            flow = self._router.on_route(stream, tuple(each[0] for each in choices))
+            if not stream.transfers and any(len(each) > 1 for each in choices):
+                flow = replace(flow, has_choice=True)
+            if stream.multicast:
+                flow = replace(flow, name=receiver_name(stream.name, nodes[-1]))
+            flows.append(flow)
+        return on_tree(self._router, flows) if stream.multicast and entry.is_routed else flows
+
+    def _without_path(
+        self, own: FlowEntry, entry: FlowEntry, links: Sequence[Link], is_multicast: bool
+    ) -> Flow:
+        """`links` are all that it crosses."""
         if entry.traffic.model == Transfers.kind:
             headers_bits = max(link.frames.headers_inside for link in links)
             flow = flow_of_transfers(own, entry, self._transfer_files, headers_bits)
@@ -100,10 +122,11 @@ class _FlowReader:
                 recording = self._read_trace(
                     path, given["filter"], slowest.framing, slowest.vlan_tags, is_abstract=not self._framed
                 )
-            flow = flow_of(own, entry, any(len(each) > 1 for each in choices), recording)
+            flow = flow_of(own, entry, recording, is_multicast)
         if self._framed:
             check_frame_size(flow, next((link for link in links if link.framing != "none"), self._framed[0]))
-        return self._router.on_route(flow, route)
+        _check_class(flow, links)
+        return flow
 
     def _between(self, whole: Flow, ends: Ends) -> Flow:
         """Return the share of a flow of transfers that runs between these groups."""
@@ -145,6 +168,23 @@ def _choices(router: Router, nodes: Sequence[str], is_routed: bool) -> list[list
         raise ValueError(f"no path leads from {nodes[0]} to {nodes[1]}")
     missing = next(hop for hop in pairwise(nodes) if not router.links_between(*hop))
     raise ValueError("there is no link from {} to {}".format(*missing))
+
+
+def _name_clash(flow: Flow, other: Flow) -> str:
+    clash = f"there already is a flow named {flow.name}"
+    if stream := flow.multicast or other.multicast:
+        return f"{clash}. Each receiver of the multicast stream {stream} is a flow with such a name."
+    return clash
+
+
+def _check_class(flow: Flow, links: Sequence[Link]) -> None:
+    """Refuse a class that a link's `queues` rule out. The network refuses any other that has no queue."""
+    for link in links:
+        if link.queue_of(flow.traffic_class) is None and len(link.queues) == link.max_queues:
+            raise ValueError(
+                f"it has class {flow.traffic_class}, but link {link.name} has queues: {link.max_queues}, "
+                "and classes count from 0"
+            )
 
 
 def _check_spelling(clock: str, known: dict[str, str]) -> None:

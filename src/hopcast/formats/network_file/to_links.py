@@ -1,12 +1,17 @@
 """From a network file's entry to its one or two links. A mistake raises a ValueError."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from typing import cast
 
+from hopcast.formats.network_file.gates import check_gates_fit, opened_classes
 from hopcast.formats.network_file.kind_keys import settings_of
 from hopcast.formats.network_file.schema import LinkEntry
+from hopcast.network.gates import GateEntry
 from hopcast.network.link import Link, Queue
 from hopcast.network.schedulers import SCHEDULER_KEYS
 from hopcast.network.schedulers.drr import DEFAULT_QUANTUM_BITS
+from hopcast.network.schedulers.strict_priority import StrictPriority
 from hopcast.network.scheduling import SCHEDULERS, TOLERANCE
 
 
@@ -20,9 +25,12 @@ def unfit_link_keys(entry: LinkEntry) -> dict[str, str]:
         "ecn": not scheduling.discipline.admits_itself,
     }
     takes |= {name: any(key.name == name for key in scheduling.keys) for name in SCHEDULER_KEYS}
-    return {
+    unfit = {
         key: f"scheduler {entry.scheduler} takes no {key}" for key, is_taken in takes.items() if not is_taken
     }
+    if entry.scheduler != StrictPriority.name and entry.gates != ():
+        unfit["gates"] = f"scheduler {entry.scheduler} takes no gates: they need scheduler: sp"
+    return unfit
 
 
 def links_of(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: float | None) -> list[Link]:
@@ -36,9 +44,19 @@ def links_of(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: floa
     unfit = unfit_link_keys(entry)
     own.refuse(unfit)
     slopes_bps = {} if "idle_slopes" in unfit else entry.idle_slopes or {}
-    queues = _queues(entry, max(classes, 1 + max(slopes_bps, default=0)), rate_bps)
-    if max(slopes_bps, default=0) >= len(queues):
-        raise ValueError(f"class {max(slopes_bps)} has an idle slope, but no buffer")
+    gates = () if "gates" in unfit else cast(tuple[GateEntry, ...], entry.gates or ())
+    gated = opened_classes(gates)
+    queues = _queues(entry, _queue_count(entry, classes, slopes_bps, gated), rate_bps)
+    if entry.states("queues") and len(queues) > entry.queues:
+        raise ValueError(
+            f"its buffers or weights are for {len(queues)} classes, but it has queues: {entry.queues}"
+        )
+    for what, named in (("an idle slope", slopes_bps), ("a gate", gated)):
+        if max(named, default=0) >= len(queues):
+            lack = "no buffer"
+            if max(named) >= entry.queues:
+                lack = f"the port has {entry.queues} queues, which count from 0. The key queues sets that."
+            raise ValueError(f"class {max(named)} has {what}, but {lack}")
     if sum(slopes_bps.values()) > rate_bps * (1 + TOLERANCE):
         raise ValueError("the idle slopes add up to more than the link's rate")
     quantum_bits = DEFAULT_QUANTUM_BITS
@@ -67,8 +85,19 @@ def links_of(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: floa
         scheduler_settings=tuple(settings_of(entry, scheduling.keys).items()),
         vlan_tags=entry.vlan_tags,
         ecn=entry.ecn.marking(rate_bps) if entry.ecn and "ecn" not in unfit else None,
+        gates=gates,
+        max_gate_entries=entry.max_gate_entries,
+        max_queues=entry.queues,
     )
+    if gates:
+        check_gates_fit(link)
     return [link] if entry.one_way else [link, replace(link, source=second, target=first)]
+
+
+def _queue_count(entry: LinkEntry, classes: int, shaped: Collection[int], gated: Collection[int]) -> int:
+    """Return how many queues a port needs for the flows' classes and for those that its own keys name."""
+    count = max(classes, 1 + max(shaped, default=0), min(1 + max(gated, default=0), entry.queues))
+    return min(count, entry.queues) if entry.states("queues") else count
 
 
 def _queues(entry: LinkEntry, classes: int, rate_bps: float) -> tuple[Queue, ...]:

@@ -24,6 +24,17 @@ def between(parse: Callable[[object], float], low: str, high: str) -> PlainValid
     return PlainValidator(units.between(parse, low, high))
 
 
+def whole_number(low: int, high: int) -> PlainValidator:
+    def checked(text: object) -> int:
+        """A graph's attribute may have a decimal point."""
+        match = re.fullmatch(r"([0-9]{1,10})(\.0{0,2})?", str(text).strip())
+        if not match or not low <= int(match[1]) <= high:
+            raise ValueError(f"{text!r} is not a whole number from {low} to {high:,}")
+        return int(match[1])
+
+    return PlainValidator(checked)
+
+
 def checked_name(text: object) -> str:
     if not isinstance(text, str) or not text.strip():
         raise ValueError("a name is needed here")
