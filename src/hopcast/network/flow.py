@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
+from hopcast.base.units import PS_PER_S
 from hopcast.network.framing import (
     FRAMES,
 )
@@ -137,6 +138,11 @@ class Flow:
     def cycle_s(self) -> float:
         """After how long its periodic traffic repeats."""
         return self.traffic.burstiness(self.packets_per_s).cycle_s or 1 / self.packets_per_s
+
+    @property
+    def cycle_ps(self) -> int:
+        """The same, as the simulator keeps it."""
+        return max(round(self.cycle_s * PS_PER_S), 1)
 
     @property
     def has_random_sizes(self) -> bool:

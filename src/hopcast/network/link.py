@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from hopcast.network.flow import Flow, LinkKey
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, Frames, Framing, tagged_frames
-from hopcast.network.gates import USUAL_QUEUES, GateEntry
+from hopcast.network.gates import USUAL_QUEUES, GateEntry, open_share
 from hopcast.network.mechanics import IDEAL, Forwarding, Processing
-from hopcast.network.schedulers import CREDIT_BASED, SCHEDULERS
+from hopcast.network.schedulers import CREDIT_BASED, GATED, SCHEDULERS
 from hopcast.network.schedulers.drr import DEFAULT_QUANTUM_BITS
 from hopcast.network.schedulers.scheduler import Scheduler
 
@@ -93,6 +93,8 @@ class Link:
     @property
     def scheduling(self) -> Scheduler:
         """Its scheduler, which answers how the port behaves."""
+        if self.gates:
+            return GATED
         return CREDIT_BASED if any(self.idle_slopes_bps) else SCHEDULERS[self.scheduler]
 
     @property
@@ -122,6 +124,14 @@ class Link:
             return 0
         queues = self.class_queues or range(len(self.queues))
         return queues[traffic_class] if traffic_class < len(queues) else None
+
+    def real_idle_slope_bps(self, queue: int) -> float:
+        """Return the rate at which a queue's credit rises while its gate is open, or 0 without a shaper."""
+        reserved_bps = self.idle_slopes_bps[queue] if self.idle_slopes_bps else 0.0
+        if not reserved_bps:
+            return 0.0
+        share = open_share(self.gates, queue)
+        return min(reserved_bps / share, self.rate_bps) if share else self.rate_bps
 
     def most_share(self, queue: int) -> float:
         """The share of the link that a queue may use when all others are empty."""

@@ -274,11 +274,15 @@ class Network:
         return dict(loads)
 
     @cached_property
+    def has_gates(self) -> bool:
+        return any(link.gates for link in self.links)
+
+    @cached_property
     def tie_span_ps(self) -> int:
         """Packets that one clock sends at the same instant are spread over this time, in any order.
 
         It is a power of two, with at least two picoseconds for each flow of the clock. Where packets still
-        coincide, the engine favours the earlier flow.
+        coincide, the engine favours the earlier flow. In a network with gates they leave early, never late.
         """
         flows = Counter(flow.clock for flow in self.flows if flow.offset_s is not None)
         span_ps = 1 << (2 * max(flows.values(), default=1) - 1).bit_length()

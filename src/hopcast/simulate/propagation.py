@@ -9,7 +9,7 @@ A cable's delay changes a wait only where it shifts traffic against other traffi
 - The other delays lie in a mesh, where traffic parts ways and meets again. They stay whole unless the
   mesh's wires would hold too many packets. Then they all shrink by one factor, so that ways of equal delay
   stay equal, and a typical cable stays far longer than the queues' memory if the limit on packets allows.
-- All delays stay whole in a network with transfers or a shared buffer, which tie far more links together.
+- All delays stay whole in a network with transfers, a shared buffer or gates, which tie many links together.
 
 Only the third is not exact. Where the difference between two ways shrinks to less than that memory, traffic
 that one port has bunched meets again more closely than it would.
@@ -37,7 +37,7 @@ MEMORIES_PER_CABLE = 30
 
 def with_short_cables(network: Network) -> Network:
     """Return the network with the delays that the engine carries: the same object if that is all of them."""
-    if network.transfer_flows or network.shared_buffer_links:
+    if network.transfer_flows or network.shared_buffer_links or network.has_gates:
         return network
     packets_per_s = np.zeros(len(network.links))
     for flow, route in zip(network.flows, network.routes, strict=True):

@@ -8,6 +8,7 @@ from hopcast.network.schedulers.credit_based import CreditBased
 from hopcast.network.schedulers.drr import Drr
 from hopcast.network.schedulers.fifo import Fifo
 from hopcast.network.schedulers.fq_codel import FqCodel
+from hopcast.network.schedulers.gated import Gated
 from hopcast.network.schedulers.scheduler import Scheduler
 from hopcast.network.schedulers.strict_priority import StrictPriority
 from hopcast.network.schedulers.virtual_clock import VirtualClock
@@ -24,3 +25,4 @@ _SCHEDULERS: tuple[Scheduler, ...] = (
 SCHEDULERS = {each.name: each for each in _SCHEDULERS}
 SCHEDULER_KEYS = by_name(key for each in _SCHEDULERS for key in each.keys)
 CREDIT_BASED = CreditBased()
+GATED = Gated()

@@ -26,13 +26,19 @@ def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) ->
 
 
 @inlined
+def cost_ps(engine: Engine, port: np.void, queue: int, row: Row) -> int:
+    """Return the time in which the idle slope earns the credit for a frame."""
+    bits = queues.wire_bits(engine, port, row)
+    return int(min(bits * engine.queues[queue]["ps_per_bit"] + 0.5, UNLIMITED // 2))
+
+
+@inlined
 def select(engine: Engine, port: np.void, now: np.void, time: int) -> Row:
     for queue in range(port["first_queue"], port["end_queue"]):
         state = engine.queue_states[queue]
         if state["packets"] > 0 and state["zero_credit_ps"] <= time:
             row = queues.pop(engine, now, state)
-            cost_ps = queues.wire_bits(engine, port, row) * engine.queues[queue]["ps_per_bit"]
-            state["zero_credit_ps"] += int(min(cost_ps + 0.5, UNLIMITED // 2))
+            state["zero_credit_ps"] += cost_ps(engine, port, queue, row)
             return row
     return NONE
 

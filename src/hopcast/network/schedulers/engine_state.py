@@ -17,6 +17,13 @@ NEVER = 2**63 - 1
 NONE = np.uint32(0)  # row 0 of the pool is no packet: it never arrives, and its tag is infinite
 
 
+class Gates(NamedTuple):
+    """`gate_times.py` lists their fields."""
+
+    of_queues: NDArray[np.void]
+    windows: NDArray[np.void]
+
+
 class Engine(NamedTuple):
     ports: NDArray[np.void]
     queues: NDArray[np.void]
@@ -37,6 +44,9 @@ class Engine(NamedTuple):
     arrived_ps: Ints
     sends: NDArray[np.void]
     """What the watched ports have sent in this window."""
+    gates: Gates | None
+    copy_hops: Ints | None
+    """By hop, where a multicast packet is copied to. Both are None in a network that needs neither."""
 
 
 @inlined

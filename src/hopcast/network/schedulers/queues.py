@@ -23,6 +23,11 @@ def wire_bits(engine: Engine, port: np.void, row: Row) -> int:
 
 
 @inlined
+def sending_ps(port: np.void, frame_bits: int) -> int:
+    return int(frame_bits * port["ps_per_bit"] + 0.5)
+
+
+@inlined
 def is_sending(now: np.void, queue: np.uint64, time: int) -> bool:
     return (now["sending_queue"] == queue) & (time < now["free_ps"])
 

@@ -1,17 +1,19 @@
 """The compiled event loop, for any topology, discipline and buffer.
 
-Each port has one next event: its wire delivers a packet, or it wakes to send the next. Where `extended` or
-`tcp` is None, numba compiles a version without the branches that need it.
+Each port has one next event: its wire delivers a packet, or it wakes to send the next. Where an argument
+such as `extended` or `tcp` is None, numba compiles a version without the branches that need it.
 """
 
 import numpy as np
 
+from hopcast.base.arrays import Ints
 from hopcast.base.inlined import inlined
 from hopcast.network.random_numbers import uniform
 from hopcast.network.schedulers.engine_state import NEVER, NONE, Engine, Row, drop
-from hopcast.network.schedulers.queues import BOOKED, DROPPED, QUEUED
+from hopcast.network.schedulers.queues import BOOKED, DROPPED, QUEUED, sending_ps
 from hopcast.simulate.compiled import kernel
 from hopcast.simulate.engine import admission, disciplines
+from hopcast.simulate.engine.copies import NO_COPY
 from hopcast.simulate.engine.layout import SINK, TCP_RECEIVER, TRANSFER_START, Records
 from hopcast.simulate.engine.pickups import release_ps
 from hopcast.simulate.engine.state import (
@@ -23,7 +25,6 @@ from hopcast.simulate.engine.state import (
     put_on_wire,
     schedule,
     schedule_if_moved,
-    sending_ps,
     take_off_wire,
 )
 from hopcast.simulate.engine.tcp import receiver, sender, transfers
@@ -31,7 +32,15 @@ from hopcast.simulate.engine.tcp.connection import TcpState
 
 
 @inlined
-def _send(extended: bool | None, engine: Engine, port: np.void, now: np.void, row: Row, time: int) -> None:
+def _send(
+    extended: bool | None,
+    copy_hops: Ints | None,
+    engine: Engine,
+    port: np.void,
+    now: np.void,
+    row: Row,
+    time: int,
+) -> None:
     """Start to send a packet. On its last link it needs no more events, and is delivered at once."""
     packet = engine.pool[row]
     tally = engine.waits[packet["hop"]]
@@ -61,6 +70,8 @@ def _send(extended: bool | None, engine: Engine, port: np.void, now: np.void, ro
         packet["time_ps"] = now["last_out_ps"]
     packet["hop"] += 1
     is_last = engine.hops[packet["hop"]]["port"] == len(engine.ports) + SINK
+    if copy_hops is not None and copy_hops[packet["hop"]] != NO_COPY:
+        is_last = False
     if is_last & (packet["time_ps"] < engine.totals[0]["last_ps"]):
         deliver(engine, row)
     else:
@@ -74,10 +85,10 @@ def _port_event(extended: bool | None, engine: Engine, index: int, time: int) ->
     now = engine.port_states[np.uint64(index)]
     row = take_off_wire(engine, now, time)
     if (now["waiting"] > 0) & (now["free_ps"] <= time):
-        chosen = disciplines.select(extended, engine, port, now, time)
+        chosen = disciplines.select(extended, engine.gates, engine, port, now, time)
         if chosen != NONE:
-            _send(extended, engine, port, now, chosen, time)
-    schedule(engine, index, disciplines.next_wake(extended, engine, port, now))
+            _send(extended, engine.copy_hops, engine, port, now, chosen, time)
+    schedule(engine, index, disciplines.next_wake(extended, engine.gates, engine, port, now))
     return row
 
 
@@ -95,16 +106,16 @@ def _arrive_at_port(extended: bool | None, engine: Engine, tcp: TcpState | None,
     # Only a receiver reads a mark, so any packet may get one.
     if tcp is not None and port["marks"] and admission.is_marked(engine, port, now, row, time):
         tcp.headers[row]["is_marked"] = True
-    fate = disciplines.enqueue(extended, engine, port, now, row, time)
+    fate = disciplines.enqueue(extended, engine.gates, engine, port, now, row, time)
     if fate == DROPPED:
         return
     if fate == QUEUED:
         is_ready = (now["free_ps"] <= time) & (now["waiting"] > 0)
-        row = disciplines.select(extended, engine, port, now, time) if is_ready else NONE
+        row = disciplines.select(extended, engine.gates, engine, port, now, time) if is_ready else NONE
     if row != NONE:
         start_ps = now["free_ps"] if extended is not None and fate == BOOKED else time
-        _send(extended, engine, port, now, row, start_ps)
-    wake_ps = disciplines.next_wake(extended, engine, port, now)
+        _send(extended, engine.copy_hops, engine, port, now, row, start_ps)
+    wake_ps = disciplines.next_wake(extended, engine.gates, engine, port, now)
     if tcp is None:
         schedule(engine, hop["port"], wake_ps)
     else:
@@ -153,11 +164,31 @@ def _lacks_connection(engine: Engine, tcp: TcpState, new: np.void) -> bool:
     return not transfers.has_room_for(tcp, tcp.pool.starts[new["sent_ps"]])
 
 
+@inlined
+def _lacks_room_for_copies(engine: Engine) -> bool:
+    totals = engine.totals[0]
+    rows = totals["most_copies"] + 2
+    return totals["pooled"] + rows > len(engine.pool) or totals["arrived"] + rows > len(engine.arrived_ps)
+
+
+@inlined
+def _copy(copy_hops: Ints, engine: Engine, row: Row) -> Row:
+    """Return the copy of a packet that arrives where a receiver's path parts from its own, or `NONE`."""
+    packet = engine.pool[row]
+    hop = copy_hops[packet["hop"]]
+    if hop == NO_COPY:
+        return NONE
+    return new_row(engine, hop, packet["bits"], packet["sent_ps"], packet["time_ps"])
+
+
 @kernel
-def carry(extended: bool | None, engine: Engine, tcp: TcpState | None, packets: Records) -> bool:
+def carry(
+    extended: bool | None, copy_hops: Ints | None, engine: Engine, tcp: TcpState | None, packets: Records
+) -> bool:
     """Run to the window's end, taking the sources' `packets` in their order.
 
     `extended` is None if all ports are of the usual disciplines, have plain wires and are not watched.
+    `copy_hops` are the engine's.
     Returns False if it stops early, because the packets, arrivals, sends or connections need more room.
     """
     totals = engine.totals[0]
@@ -165,7 +196,7 @@ def carry(extended: bool | None, engine: Engine, tcp: TcpState | None, packets: 
     for leaf in range(len(engine.port_states)):
         now = engine.port_states[leaf]
         wake_ps = (
-            disciplines.next_wake(extended, engine, engine.ports[leaf], now)
+            disciplines.next_wake(extended, engine.gates, engine, engine.ports[leaf], now)
             if leaf < ports
             else now["free_ps"]
         )
@@ -180,7 +211,9 @@ def carry(extended: bool | None, engine: Engine, tcp: TcpState | None, packets: 
             totals["unused_row"] == NONE or totals["arrived"] + 2 > len(engine.arrived_ps)
         ):
             return False
-        if extended is not None and totals["logged"] + 2 > len(engine.sends):
+        if extended is not None and totals["logged"] + 2 + totals["most_copies"] > len(engine.sends):
+            return False
+        if copy_hops is not None and _lacks_room_for_copies(engine):
             return False
 
         # A turn of the loop is a source's packet or a leaf's event, and then the arrival that it causes.
@@ -195,9 +228,14 @@ def carry(extended: bool | None, engine: Engine, tcp: TcpState | None, packets: 
             row = _end_event(engine, tcp, leaf, time)
         else:
             row = _port_event(extended, engine, leaf, time)
-        if row == NONE:
-            continue
-        if tcp is not None and engine.hops[engine.pool[row]["hop"]]["port"] > ports:
-            _arrive_at_end(engine, tcp, row, time)
-        else:
-            _arrive_at_port(extended, engine, tcp, row, time)
+        while row != NONE:
+            copy = NONE
+            if copy_hops is not None:
+                copy = _copy(copy_hops, engine, row)
+            if copy_hops is not None and engine.hops[engine.pool[row]["hop"]]["port"] == ports + SINK:
+                deliver(engine, row)
+            elif tcp is not None and engine.hops[engine.pool[row]["hop"]]["port"] > ports:
+                _arrive_at_end(engine, tcp, row, time)
+            else:
+                _arrive_at_port(extended, engine, tcp, row, time)
+            row = copy

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
-from hopcast.network.schedulers import fq_codel
+from hopcast.network.schedulers import fq_codel, gate_times
 from hopcast.network.schedulers.engine_state import NEVER, Engine
 from hopcast.simulate.engine.disciplines import CODES, USUAL
 from hopcast.simulate.engine.event_loop import carry
@@ -28,8 +28,12 @@ class Events:
         seeds: Ints,
         tcp: TcpState | None,
         watched_ports: Ints,
+        clock_ps: int = 0,
     ) -> None:
-        """A packet that arrives from `last_ps` on is not counted. `free_ps` and `seeds` are by port."""
+        """A packet that arrives from `last_ps` on is not counted. `free_ps` and `seeds` are by port.
+
+        `clock_ps` is what the shared clock shows at the start.
+        """
         ports = len(layout.ports)
         port_states = np.zeros(ports + 2 * len(layout.first_return_hops), PORT_STATE)
         port_states["turn"][:ports] = layout.ports["first_queue"]
@@ -43,6 +47,9 @@ class Events:
         totals = np.zeros(1, TOTALS)
         totals["last_ps"] = last_ps
         totals["leaf_bits"] = leaf_bits
+        self._copies = layout.copies
+        if layout.copies:
+            totals["most_copies"] = np.count_nonzero(layout.copies.next_hops)
         pool = np.zeros(1, ROW)
         pool["time_ps"] = NEVER
         pool["tag"] = math.inf
@@ -63,11 +70,13 @@ class Events:
             arrived_flows=np.empty(0, np.int32),
             arrived_ps=np.empty(0, np.int64),
             sends=np.empty(_LEAST_ROOM, SEND),
+            gates=layout.gates and gate_times.starting_at(layout.gates, clock_ps),
+            copy_hops=layout.copies.next_hops if layout.copies else None,
         )
         self._totals = totals[0]
         self.tcp = tcp
         is_usual = np.isin(layout.ports["discipline"], [CODES[name] for name in USUAL]).all()
-        has_extras = tcp or len(watched_ports) or len(layout.shared_buffers)
+        has_extras = tcp or len(watched_ports) or len(layout.shared_buffers) or layout.copies
         is_plain = is_usual and layout.has_plain_wires and not has_extras
         self._extended = None if is_plain else True
         self._waiting = np.empty(0, PACKET)  # still inside their source node
@@ -96,8 +105,13 @@ class Events:
         return int(self._totals["pooled"]) + len(self._waiting)
 
     def in_flight_hops(self) -> NDArray[np.uint32]:
-        pool = self._engine.pool
-        return np.concatenate([pool["hop"][pool["bits"] > 0], self._waiting["hop"]])
+        """A multicast packet on its way to a node also counts for each copy that it will get there."""
+        pool = self._engine.pool[self._engine.pool["bits"] > 0]
+        is_coming = pool["time_ps"] >= self._totals["end_ps"]
+        coming = np.concatenate([pool["hop"][is_coming], self._waiting["hop"]])
+        if self._copies:
+            coming = self._copies.with_coming_copies(coming).astype(np.uint32)
+        return np.concatenate([pool["hop"][~is_coming], coming])
 
     def sends(self) -> Records:
         """Return what the watched ports began to send in the last window."""
@@ -117,7 +131,7 @@ class Events:
         packets = self._in_order(packets)
         while totals["start_ps"] < end_ps:  # more connections make the longest window shorter
             totals["end_ps"] = min(end_ps, totals["start_ps"] + self.longest_window_ps)
-            if carry(self._extended, self._engine, self.tcp, packets):
+            if carry(self._extended, self._engine.copy_hops, self._engine, self.tcp, packets):
                 totals["start_ps"] = totals["end_ps"]
                 continue
             self._grow()
@@ -138,7 +152,8 @@ class Events:
 
     def _grow(self) -> None:
         """Make room for the loop to go on."""
-        self._make_room(int(self._totals["pooled"]) + _LEAST_ROOM, int(self._totals["arrived"]) + _LEAST_ROOM)
+        room = _LEAST_ROOM + int(self._totals["most_copies"])
+        self._make_room(int(self._totals["pooled"]) + room, int(self._totals["arrived"]) + room)
 
     def _make_room(self, pooled: int, arrivals: int) -> None:
         """The arrays grow in place, and keep their content."""
@@ -150,7 +165,7 @@ class Events:
             self._totals["unused_row"] = old
             if self.tcp:
                 self.tcp.headers.resize(new, refcheck=False)
-        if len(engine.sends) < self._totals["logged"] + _LEAST_ROOM:
+        while len(engine.sends) < self._totals["logged"] + self._totals["most_copies"] + _LEAST_ROOM:
             engine.sends.resize(2 * len(engine.sends), refcheck=False)
         if len(engine.arrived_ps) < arrivals:
             engine.arrived_flows.resize(arrivals * 5 // 4, refcheck=False)

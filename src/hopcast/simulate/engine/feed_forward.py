@@ -179,6 +179,7 @@ def port_order(layout: Layout) -> Ints | None:
     limits = layout.queues["max_packets"]
     if (
         layout.has_tcp
+        or layout.copies
         or len(layout.shared_buffers)
         or (layout.ports["discipline"] != CODES["fifo"]).any()
         or not layout.has_plain_wires

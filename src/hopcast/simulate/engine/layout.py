@@ -14,7 +14,9 @@ from hopcast.network.link import Link, Marking
 from hopcast.network.mechanics import NO_HOLDING, WEIGHTLESS_CORE
 from hopcast.network.model import Network
 from hopcast.network.schedulers import SCHEDULERS
-from hopcast.network.schedulers.engine_state import UNLIMITED
+from hopcast.network.schedulers.engine_state import UNLIMITED, Gates
+from hopcast.network.schedulers.gate_times import gate_tables
+from hopcast.simulate.engine.copies import Copies
 from hopcast.simulate.engine.disciplines import CODES, DISCIPLINES
 from hopcast.simulate.engine.disciplines.core import WEIGHTLESS
 from hopcast.tables.histogram import PS_PER_S
@@ -80,6 +82,8 @@ def discipline_of(link: Link) -> str:
     if link.processing:
         return "core"
     if link.forwarding.burst_s is not None:
+        if link.gates:
+            raise HopcastError(f"measured equipment with a token bucket has no gates, as at link {link.name}")
         return "token-bucket"
     return link.scheduling.name
 
@@ -153,9 +157,9 @@ def _queues(link: Link) -> list[tuple[float, ...]]:
     for number, queue in enumerate(link.queues):
         share = queue.weight / total
         ps_per_bit = PS_PER_S / link.rate_bps / share
-        if any(link.idle_slopes_bps):
-            is_shaped = link.idle_slopes_bps[number] > 0
-            ps_per_bit = PS_PER_S / link.rate_bps / link.most_share(number) if is_shaped else 0.0
+        if link.gates or any(link.idle_slopes_bps):
+            slope_bps = link.real_idle_slope_bps(number)
+            ps_per_bit = PS_PER_S / slope_bps if slope_bps else 0.0
         limits = (queue.buffer_packets or UNLIMITED, int(queue.buffer_bits or UNLIMITED))
         rows.append((ps_per_bit, share * link.quantum_bits, *limits, counted_bits))
     return rows
@@ -172,6 +176,9 @@ class Layout:
     """Of each TCP connection's acknowledgements."""
     shared_buffers: Records
     has_transfers: bool
+    gates: Gates | None
+    copies: Copies | None
+    """A network with gates or multicast has both, so that one version of the event loop serves for them."""
 
     @classmethod
     def of(cls, network: Network) -> "Layout":
@@ -213,6 +220,11 @@ class Layout:
                 hops.append((port, queue_at(port, index), number, links[port].frames.acknowledgement_header))
             hops.append((len(ports) + TCP_SENDER, connections[index], number, 0))
         first_hops, first_return_hops = np.split(np.array(firsts, np.int64), [len(flows)])
+        gates = None
+        copies = None
+        if network.has_gates or network.branches:
+            gates = gate_tables((link.gates, queue) for link in links for queue in range(len(link.queues)))
+            copies = Copies.of(network, first_hops, len(hops))
         return cls(
             np.array(ports, PORT),
             np.array(queues, QUEUE),
@@ -221,6 +233,8 @@ class Layout:
             first_return_hops,
             np.array([(node.shared_buffer_bits, node.buffer_alpha) for node in pooling], SHARED_BUFFER),
             bool(network.transfer_flows),
+            gates,
+            copies,
         )
 
     @property

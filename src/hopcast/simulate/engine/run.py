@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,6 +59,7 @@ class Outcome:
 
     After a warm-up, the packets that were then in flight are delivered or dropped too, but not `sent`.
     For a flow that has test packets, everything here counts those in place of its own.
+    What happens on a link that the receivers of a multicast share counts for each of them.
     """
 
     histograms: LatencyHistograms
@@ -104,12 +105,14 @@ class _Run:
         layout = prepared.layout
         self._network = network
         self._layout_hops = len(layout.hops)
+        self._copies = layout.copies
         self.now_ps = 0
         self.warm_ps = round(start.duration_s * PS_PER_S)
         self.end_ps = self.warm_ps + round(duration_s * PS_PER_S)
         self.is_long_run = warm_up is not None and not warm_up.keeps_clock
         lags = prepared.clocks.lags(duration_s)
         self.sources = Sources(prepared.of_sources, layout.first_hops, seed, lags, self.is_long_run)
+        clock_ps = self.sources.shared_clock_ps
         self._tcp = None
         if layout.has_tcp:
             latest_start_s = TCP_START_SHARE * start.duration_s
@@ -127,7 +130,7 @@ class _Run:
         self.transfers: TransferRun | None = None
         if prepared.transfers:
             seeds = _port_seeds(network, seed)
-            self.carrier = TransferEvents(layout, UNLIMITED, free_ps, seeds, self._tcp, watched)
+            self.carrier = TransferEvents(layout, UNLIMITED, free_ps, seeds, self._tcp, watched, clock_ps)
             starts = TransferStarts(
                 prepared.transfers.starts, network.name, seed, self.warm_ps, self.is_long_run
             )
@@ -136,7 +139,8 @@ class _Run:
         elif event_loop or prepared.order is None:
             # The event loop counts a packet as it enters its last link. After a warm-up, both ends cut there.
             last_ps = UNLIMITED if warm_up else self.end_ps
-            self.carrier = Events(layout, last_ps, free_ps, _port_seeds(network, seed), self._tcp, watched)
+            seeds = _port_seeds(network, seed)
+            self.carrier = Events(layout, last_ps, free_ps, seeds, self._tcp, watched, clock_ps)
         else:
             self.carrier = FeedForward(layout, prepared.order, free_ps, watched)
 
@@ -176,28 +180,38 @@ class _Run:
                 histograms.record(flows, latencies_ps)
         return len(arrived[0])
 
+    def _for_all_receivers(self, by_hop: NDArray[Any]) -> NDArray[Any]:
+        """Return a copy in which each receiver of a multicast has the figures of the hops that it shares."""
+        completed = by_hop.copy()
+        if self._copies:
+            completed[: self._layout_hops] = by_hop[self._copies.carrying_hops]
+        return completed
+
     def _hop_drops(self) -> Ints:
+        drops = self._for_all_receivers(self.carrier.dropped)
         if self._sampler:
-            return np.where(self._sampler.is_sampled_hop, self._sampler.dropped, self.carrier.dropped)
-        return self.carrier.dropped
+            return np.where(self._sampler.is_sampled_hop, self._sampler.dropped, drops)
+        return drops
 
     def _hop_waits(self) -> Records | None:
         if not isinstance(self.carrier, Events):
             return None
+        waits = self._for_all_receivers(self.carrier.waits[: self._layout_hops])
         if self._sampler:
-            return np.where(self._sampler.is_sampled_hop, self._sampler.waits, self.carrier.waits)
-        return self.carrier.waits[: self._layout_hops].copy()
+            return np.where(self._sampler.is_sampled_hop, self._sampler.waits, waits)
+        return waits
 
     def _in_flight(self) -> Ints:
         hops = self.carrier.in_flight_hops()
         if self._sampler:
             hops = np.concatenate([hops[~self._sampler.is_sampled_hop[hops]], self._sampler.in_flight_hops()])
-        return self._by_flow(hops.astype(np.int64))
+        by_hop = np.bincount(hops.astype(np.int64), minlength=len(self.carrier.hops))
+        return self._by_flow(self._for_all_receivers(by_hop))
 
-    def _by_flow(self, hops: Ints, weights: Ints | None = None) -> Ints:
+    def _by_flow(self, by_hop: Ints) -> Ints:
         """Without the acknowledgements."""
         flows = len(self._network.flows)
-        return np.bincount(self.carrier.hops["flow"][hops], weights, flows)[:flows].astype(np.int64)
+        return np.bincount(self.carrier.hops["flow"], by_hop, flows)[:flows].astype(np.int64)
 
     def counts(self) -> _Counts:
         sent = self.sources.sent.copy()
@@ -208,10 +222,7 @@ class _Run:
             goodput_bits[flows] = self._tcp.received_bits[flows]
         if self._sampler:
             sent[self._sampler.flows] = self._sampler.sent
-        hops = np.arange(len(self.carrier.hops))
-        return _Counts(
-            sent, self._by_flow(hops, self._hop_drops()), goodput_bits, self.sources.shaper_waits_s
-        )
+        return _Counts(sent, self._by_flow(self._hop_drops()), goodput_bits, self.sources.shaper_waits_s)
 
     def outcome(self, histograms: LatencyHistograms, before: _Counts) -> Outcome:
         counts = self.counts()
@@ -221,7 +232,7 @@ class _Run:
             dropped=counts.dropped - before.dropped,
             in_flight=self._in_flight(),
             goodput_bits=counts.goodput_bits - before.goodput_bits,
-            hop_drops=self._hop_drops()[: self._layout_hops].copy(),
+            hop_drops=self._hop_drops()[: self._layout_hops],
             hop_waits=self._hop_waits(),
             shaper_waits_s=counts.shaper_waits_s - before.shaper_waits_s,
             completions=self.transfers.completions if self.transfers else None,
@@ -288,7 +299,10 @@ def run(
     prepared: Prepared | None = None,
     sink: TransferSink | None = None,
 ) -> Outcome:
-    """Start from an empty network. `event_loop` forgoes the fast way."""
+    """Start from an empty network. `event_loop` forgoes the fast way.
+
+    All clocks are right, whatever the network's `clock_error_s`. `with_late_clocks` makes them late.
+    """
     check_limits(network, duration_s + (warm_up.duration_s if warm_up else 0))
     prepared = prepared or Prepared.of(network)
     parts = _Run(network, prepared, seed, duration_s, warm_up, event_loop, sink)

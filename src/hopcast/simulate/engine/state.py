@@ -54,6 +54,7 @@ TOTALS = np.dtype(
         ("arrived", "i8"),  # in this window
         ("logged", "i8"),  # likewise
         ("pooled", "i8"),
+        ("most_copies", "i8"),  # that one arrival can cause
         ("unused_row", "u4"),
     ],
     align=True,
@@ -81,11 +82,6 @@ def new_row(engine: Engine, hop: int, bits: int, sent_ps: int, time_ps: int) -> 
 def frame_bits_at(port: np.void, hop: np.void, bits: int) -> int:
     """What a port sends for a packet of this size, without the gap."""
     return max(np.int64(bits) + hop["header_bits"], port["least_bits"]) + port["overhead_bits"]
-
-
-@inlined
-def sending_ps(port: np.void, frame_bits: int) -> int:
-    return int(frame_bits * port["ps_per_bit"] + 0.5)
 
 
 @inlined

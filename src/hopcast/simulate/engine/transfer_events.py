@@ -108,4 +108,5 @@ class TransferEvents(Events):
             tree=np.full(2 << self._totals["leaf_bits"], math.inf),
             dropped=_extended(engine.dropped, hops),
             waits=_extended(engine.waits, hops),
+            copy_hops=None if engine.copy_hops is None else _extended(engine.copy_hops, hops),
         )

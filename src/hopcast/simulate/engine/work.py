@@ -24,7 +24,8 @@ def _transfer_hops_per_s(network: Network) -> float:
 def packet_hops(network: Network, duration_s: float) -> float:
     """The expected amount of work, with TCP's acknowledgements."""
     answered = sum(flow.packets_per_s * flow.hops for flow in network.flows if flow.is_tcp)
-    sent = sum(flow.shaped_packets_per_s * flow.hops for flow in network.flows if not flow.transfers)
+    routed = zip(network.flows, network.own_routes, strict=True)
+    sent = sum(flow.shaped_packets_per_s * len(route) for flow, route in routed if not flow.transfers)
     return duration_s * (sent + answered / SEGMENTS_PER_ACKNOWLEDGEMENT + _transfer_hops_per_s(network))
 
 

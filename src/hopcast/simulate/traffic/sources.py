@@ -1,7 +1,11 @@
-"""The packets that open-loop flows send. Each flow has a random stream of its own, seeded by its name."""
+"""The packets that open-loop flows send. Each flow has a random stream of its own, seeded by its name.
+
+Of the receivers of a multicast, the first one sends, under the name of the stream.
+"""
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -86,9 +90,17 @@ def _send(sources: Records, tables: Tables, end_ps: int, out: Records, sent: Int
     return filled
 
 
-def _start(source: np.void, flow: Flow, rng: np.random.Generator, clock_s: float | None) -> None:
-    start = Start(flow.packets_per_s, flow.sizes, flow.offset_s, rng, clock_s)
-    source["random"] = rng.integers(2**63)
+def _in_step_with_gates(start: Start, flow: Flow, clock_ps: int) -> Start:
+    """Return the start with its times within one cycle, where floats are exact to the picosecond."""
+    assert start.offset_s is not None
+    behind_ps = (clock_ps - round(start.offset_s * PS_PER_S)) % flow.cycle_ps
+    if flow.has_pattern:
+        return replace(start, offset_s=0.0, clock_s=behind_ps / PS_PER_S)
+    return replace(start, offset_s=-behind_ps % flow.cycle_ps / PS_PER_S, clock_s=None)
+
+
+def _start(source: np.void, flow: Flow, start: Start) -> None:
+    source["random"] = start.rng.integers(2**63)
     if flow.is_backlogged:
         source["model"] = _CODES[BACKLOGGED]
         backlogged.start(source, flow, start)
@@ -155,17 +167,29 @@ class Sources:
         )
         node_delay_s = network.node_delays_s
         shared_clock_s = stream(seed, "shared clock").uniform(0, _LATEST_CLOCK_S) if is_long_run else None
+        self.shared_clock_ps = round((shared_clock_s or 0.0) * PS_PER_S)
+        """What it shows at the start."""
         for source, flow in zip(self._sources, network.flows, strict=True):
             sender = flow.whole or flow
             clock_s = shared_clock_s
             if flow.clock:
                 clock_s = stream(seed, "clock", network.name, flow.clock).uniform(0, _LATEST_CLOCK_S)
-            _start(source, sender, stream(seed, "traffic", network.name, sender.name), clock_s)
+            rng = stream(seed, "traffic", network.name, sender.multicast or sender.name)
+            start = Start(sender.packets_per_s, sender.sizes, sender.offset_s, rng, clock_s)
             if clock_s is not None and flow.offset_s is not None:
                 source["tie_mask"] = network.tie_span_ps - 1
+                if network.has_gates:
+                    source["tie_ps"] = source["tie_mask"]  # so the stated time is the latest
+                    start = _in_step_with_gates(start, sender, round(clock_s * PS_PER_S))
+            _start(source, sender, start)
             source["node_delay_ps"] = round(node_delay_s[flow.path[0]] * PS_PER_S)
         if self._dealer:
             self._sources["next_ps"][self._dealer.is_silent] = LONGEST_GAP_PS
+        self._senders = np.arange(len(network.flows))
+        for index, branch in network.branches.items():
+            self._senders[index] = self._senders[branch.trunk]
+        self._branches = list(network.branches)
+        self.silence(self._branches)
         self._sources["pause_at_ps"] = LONGEST_GAP_PS
         for index, lag in lags.items():
             source = self._sources[index]
@@ -181,7 +205,7 @@ class Sources:
     @property
     def shaper_waits_s(self) -> Floats:
         """For each flow, the sum of the counted waits so far. A split flow has them on its first part."""
-        waits_s: Floats = self._sources["waited_ps"] / PS_PER_S
+        waits_s: Floats = self._sources["waited_ps"][self._senders] / PS_PER_S
         return waits_s
 
     def silence(self, flows: list[int]) -> None:
@@ -197,4 +221,6 @@ class Sources:
             self._out = np.concatenate([self._out, np.empty(filled // 2, PACKET)])
         if self._dealer:
             self._dealer.deal(self._out[:filled], self.sent)
+        if self._branches:
+            self.sent[:] = self.sent[self._senders]
         return self._out[:filled]

@@ -9,7 +9,8 @@ import numpy as np
 from hopcast.base.inlined import inlined
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, SEGMENTS_PER_ACKNOWLEDGEMENT
 from hopcast.network.schedulers.engine_state import Engine
-from hopcast.simulate.engine.state import frame_bits_at, sending_ps
+from hopcast.network.schedulers.queues import sending_ps
+from hopcast.simulate.engine.state import frame_bits_at
 from hopcast.simulate.engine.tcp.connection import TcpState, segment_bits
 
 
