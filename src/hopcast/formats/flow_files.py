@@ -1,4 +1,4 @@
-"""Whatever --flows names: a list of flows, a traffic matrix, or the demands of SNDlib or REPETITA."""
+"""Whatever --flows names: a list of flows, a traffic matrix, tsnkit's streams, or a planner's demands."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from hopcast.base.errors import HopcastError
 from hopcast.formats.network_file.flows_csv import read_flows
 from hopcast.formats.planner_files import repetita, sndlib, traffic_matrix
 from hopcast.formats.planner_files.demands import Demand, FlowEntries, are_undirected, as_flows
+from hopcast.formats.tsn_files import tsnkit
 from hopcast.network.framing import LARGEST_FRAME_BYTES
 
 # The largest usual size, which makes the longest queues.
@@ -64,6 +65,9 @@ def read_flow_file(
     try:
         find_header(path, ("name", "flow"))
     except HopcastError as error:
+        if tsnkit.is_streams(path):
+            check_no_direction(path, supplied)
+            return tsnkit.read_streams(path)
         if (demands := traffic_matrix.read_demands(path, nodes | groups, supplied.rate_unit)) is None:
             raise HopcastError(f"{error}, and is no traffic matrix with the nodes on both axes") from None
         return of_matrix(demands, f"{path.name} is read with the sources in its rows.")

@@ -17,6 +17,8 @@ from hopcast.formats.network_file.to_network import build_network
 from hopcast.formats.network_file.with_flows import with_options
 from hopcast.formats.network_notes import marking_notes
 from hopcast.formats.traces.trace_file import trace_notes
+from hopcast.formats.tsn_files import tsnkit
+from hopcast.formats.tsn_files.converted import ConvertedDocument
 from hopcast.network.model import Network
 
 
@@ -44,6 +46,8 @@ class Case:
     """By node, where it lies to the east and to the north."""
     document: Document | None = field(default=None, compare=False, repr=False)
     """What its files state, as the content of one network file. The papers' formats have none."""
+    files: tuple[Path, ...] = ()
+    """Those of its document. One of tsnkit's pair may have been found by its name."""
 
     def with_measured(self, links: Set[tuple[str, str]]) -> "Case":
         """The case once these links have a measured delay, which replaces what was assumed of it."""
@@ -79,6 +83,25 @@ def _graph_case(document: graph_document.GraphDocument) -> Case:
         traces=tuple(trace_paths(document)),
         map_places=document.map_places,
         document=document,
+        files=(document.path, document.flows_path),
+    )
+
+
+def _document(path: Path) -> Document:
+    if path.suffix.lower() == ".csv":
+        return tsnkit.read_topology(path)
+    return read_document(path)
+
+
+def _file_case(own: Document, flows: Path | None, link_rate_bps: float | None, supplied: Supplied) -> Case:
+    document, notes = with_options(own, flows, supplied)
+    return Case(
+        build_network(document, link_rate_bps),
+        model=document.content.get("model"),
+        notes=(*(own.notes if isinstance(own, ConvertedDocument) else ()), *notes),
+        traces=tuple(trace_paths(document)),
+        document=document,
+        files=(own.path, *([flows] if flows else [])),
     )
 
 
@@ -103,18 +126,16 @@ def read_cases(
             raise HopcastError(f"{given} is a pipe or a device: save it as a file first")
     supplied = supplied or Supplied()
     is_graph = graph_document.is_graph(path)
-    document = None if is_graph or path.is_dir() else read_document(path)
+    if path.suffix.lower() == ".csv" and path.is_file():
+        path, flows = tsnkit.pair_of(path, flows)
+    document = None if is_graph or path.is_dir() else _document(path)
     if not (is_graph or flows):
         check_no_direction(path, supplied)
     cases: Iterable[Case]
     if is_graph:
         cases = [_graph_case(graph_document.read_graph(path, flows, link_rate_bps, supplied))]
     elif document and not is_hvnet(document):
-        document, notes = with_options(document, flows, supplied)
-        network = build_network(document, link_rate_bps)
-        model = document.content.get("model")
-        traces = tuple(trace_paths(document))
-        cases = [Case(network, model=model, notes=tuple(notes), traces=traces, document=document)]
+        cases = [_file_case(document, flows, link_rate_bps, supplied)]
     elif flows or supplied.flow_defaults:
         raise HopcastError(f"{path} has its own flows, and takes no --flows, --packet-size or --slo")
     elif document:

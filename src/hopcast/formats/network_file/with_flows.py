@@ -21,6 +21,7 @@ from hopcast.network.traffic import Transfers
 class _WithFlows(Document):
     added: FlowEntries
     own_flows: int
+    original: Document
 
     def at(self, place: Iterable[str | int]) -> str:
         match steps := list(place):
@@ -28,7 +29,7 @@ class _WithFlows(Document):
                 line = self.added.lines[index - self.own_flows]
                 words = "".join(f": {key}" for key in keys[:1])
                 return f"{self.added.path}{f', line {line}' if line else ''}{words}"
-        return super().at(steps)
+        return self.original.at(steps)
 
 
 def _inside(section: Any, key: str, kind: type) -> Any:
@@ -83,5 +84,11 @@ def with_options(document: Document, flows: Path | None, supplied: Supplied) -> 
     of_flows, notes = with_demand_size(of_flows, added)
     whole = content | {"defaults": defaults | {"flow": of_flows}, "flows": own + added.entries}
     return _WithFlows(
-        document.path, whole, document.lines, added, len(own), supplied_defaults=frozenset(of_flows) - stated
+        document.path,
+        whole,
+        document.lines,
+        added,
+        len(own),
+        document,
+        supplied_defaults=frozenset(of_flows) - stated,
     ), notes

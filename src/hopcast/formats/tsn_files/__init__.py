@@ -1,0 +1,1 @@
+"""The files of time-sensitive networking and AFDX tools, each read as a network file."""
