@@ -72,7 +72,7 @@ def read_flow_file(
             raise HopcastError(f"{error}, and is no traffic matrix with the nodes on both axes") from None
         return of_matrix(demands, f"{path.name} is read with the sources in its rows.")
     check_no_direction(path, supplied)
-    return FlowEntries(path, *read_flows(path))
+    return FlowEntries(path, *read_flows(path, nodes))
 
 
 def check_no_direction(path: Path, supplied: Supplied) -> None:

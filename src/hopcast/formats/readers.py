@@ -15,9 +15,9 @@ from hopcast.formats.hvnet_json import hvnet_network, is_hvnet
 from hopcast.formats.network_file.document import Document, read_document, trace_paths
 from hopcast.formats.network_file.to_network import build_network
 from hopcast.formats.network_file.with_flows import with_options
-from hopcast.formats.network_notes import marking_notes
+from hopcast.formats.network_notes import network_notes
 from hopcast.formats.traces.trace_file import trace_notes
-from hopcast.formats.tsn_files import tsnkit
+from hopcast.formats.tsn_files import tsnkit, wopanet
 from hopcast.formats.tsn_files.converted import ConvertedDocument
 from hopcast.network.model import Network
 
@@ -87,7 +87,9 @@ def _graph_case(document: graph_document.GraphDocument) -> Case:
     )
 
 
-def _document(path: Path) -> Document:
+def _document(path: Path, link_rate_bps: float | None) -> Document:
+    if wopanet.is_wopanet(path):
+        return wopanet.read_wopanet(path, link_rate_bps)
     if path.suffix.lower() == ".csv":
         return tsnkit.read_topology(path)
     return read_document(path)
@@ -95,14 +97,18 @@ def _document(path: Path) -> Document:
 
 def _file_case(own: Document, flows: Path | None, link_rate_bps: float | None, supplied: Supplied) -> Case:
     document, notes = with_options(own, flows, supplied)
-    return Case(
+    case = Case(
         build_network(document, link_rate_bps),
         model=document.content.get("model"),
-        notes=(*(own.notes if isinstance(own, ConvertedDocument) else ()), *notes),
+        notes=tuple(notes),
         traces=tuple(trace_paths(document)),
         document=document,
         files=(own.path, *([flows] if flows else [])),
     )
+    if not isinstance(own, ConvertedDocument):
+        return case
+    unmodelled = dict.fromkeys(case.network.link_index, own.unmodelled) if own.unmodelled else {}
+    return replace(case, notes=own.notes + case.notes, unmodelled=unmodelled)
 
 
 def read_cases(
@@ -114,7 +120,7 @@ def read_cases(
 ) -> Iterator[Case]:
     """A file gives one network; a BNNetSimulator folder gives one for each sample.
 
-    `link_rate_bps` replaces every link's rate, except that a topology file keeps those that it has.
+    `link_rate_bps` replaces every link's rate, except that a topology or a WOPANet file keeps its own.
     """
     for given in (path, gamma, flows):
         if given and not given.exists():
@@ -125,17 +131,19 @@ def read_cases(
         if given and not (given.is_file() or given.is_dir()):  # their start is read twice, to tell the format
             raise HopcastError(f"{given} is a pipe or a device: save it as a file first")
     supplied = supplied or Supplied()
-    is_graph = graph_document.is_graph(path)
+    is_wopanet = path.is_file() and wopanet.is_wopanet(path)
+    is_graph = not is_wopanet and graph_document.is_graph(path)
+    replacing_rate_bps = None if is_graph or is_wopanet else link_rate_bps
     if path.suffix.lower() == ".csv" and path.is_file():
         path, flows = tsnkit.pair_of(path, flows)
-    document = None if is_graph or path.is_dir() else _document(path)
+    document = None if is_graph or path.is_dir() else _document(path, link_rate_bps)
     if not (is_graph or flows):
         check_no_direction(path, supplied)
     cases: Iterable[Case]
     if is_graph:
         cases = [_graph_case(graph_document.read_graph(path, flows, link_rate_bps, supplied))]
     elif document and not is_hvnet(document):
-        cases = [_file_case(document, flows, link_rate_bps, supplied)]
+        cases = [_file_case(document, flows, replacing_rate_bps, supplied)]
     elif flows or supplied.flow_defaults:
         raise HopcastError(f"{path} has its own flows, and takes no --flows, --packet-size or --slo")
     elif document:
@@ -144,6 +152,6 @@ def read_cases(
         cases = (Case(sample.network, sample.duration_s) for sample in read_samples(path))
     fits = read_gamma(gamma) if gamma else None
     for case in cases:
-        network = case.network.overridden(link_rate_bps) if link_rate_bps and not is_graph else case.network
+        network = case.network.overridden(replacing_rate_bps) if replacing_rate_bps else case.network
         network = network if fits is None else with_gamma(network, fits)
-        yield replace(case, network=network, notes=case.notes + trace_notes(network) + marking_notes(network))
+        yield replace(case, network=network, notes=case.notes + trace_notes(network) + network_notes(network))

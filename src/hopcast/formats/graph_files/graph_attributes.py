@@ -22,6 +22,7 @@ _LINK_NAMES = {key: key.replace("_", "") for key in LinkDefaults.model_fields} |
     "onewaydelay onewaylatency",
     "buffer": "buffer buffers buffersize queuesize queuelimit",
     "ecn": "ecn ecnthreshold",
+    "gates": "gates gatelist gatecontrollist gcl",
     "scheduler": "scheduler scheduling",
     "loss": "loss packetloss lossrate",
     "metric": "metric igpmetric igpcost igpweight ospfcost ospfmetric isismetric",
@@ -48,7 +49,10 @@ _IN_LABELS = {
     "rate": re.compile(r"\d\s*(?:[kmgt](?:bit|b/s|bps|b?e)|[mg]\b)|\b(?:oc|stm)-?\d", re.IGNORECASE),
     "delay": re.compile(r"\d\s*(?:[nuμµm]s|km)\b", re.IGNORECASE),
 }
-_BEARS_ON_LATENCY = re.compile(r"delay|latency|rtt|jitter|loss|drop|buffer|queue|schedul|(?<![a-z])ecn")
+_BEARS_ON_LATENCY = re.compile(
+    r"delay|latency|rtt|jitter|loss|drop|buffer|queue|schedul|clock.?error|taprio"
+    r"|(?<![a-z])(ecn|gcl|gate(?!way))"
+)
 
 
 @dataclass(frozen=True)
@@ -84,9 +88,19 @@ def bears_on_latency(name: str) -> bool:
     return bool(_BEARS_ON_LATENCY.search(name.lower()) or why_not_modelled(name))
 
 
-def unused_of_graph(attributes: Attributes) -> tuple[str, ...]:
-    """Those of the graph's own attributes that look like settings. The rest say where the file came from."""
-    return tuple(name for name in attributes if _meaning(name, is_link=True) or bears_on_latency(name))
+def graph_settings(attributes: Attributes) -> Settings:
+    """Of the graph's own attributes, only those that look like settings count as unused.
+
+    The rest say where the file came from.
+    """
+    values = {}
+    unused = []
+    for name, text in attributes.items():
+        if (unit := _unit_after("clockerror", name)) is not None and not values:
+            values["clock_error"] = with_unit(text, unit)
+        elif _meaning(name, is_link=True) or bears_on_latency(name):
+            unused.append(name)
+    return Settings(values, frozenset(), tuple(unused))
 
 
 @dataclass(frozen=True)
@@ -102,15 +116,22 @@ def _squashed(name: str) -> str:
     return re.sub(r"[\s._:-]", "", unicodedata.normalize("NFKC", name))
 
 
+def _unit_after(known: str, name: str) -> str | None:
+    """Return the unit that follows a known name, which may be empty, or None if the name is another."""
+    pattern = rf"{known}(?:[(\[](?:in)?(.+)[)\]]|(?:in)?({UNIT_PATTERN}|k?m|deg|degrees))?"
+    match = re.fullmatch(pattern, _squashed(name), re.IGNORECASE)
+    if (
+        not match or name.lower() == f"{known}s"
+    ):  # "delays" and "rates" are plurals, while "delay_s" has a unit
+        return None
+    return "bit/s" if known == "linkspeedraw" else match[1] or match[2] or ""
+
+
 @lru_cache(maxsize=1024)
 def _meaning(name: str, is_link: bool) -> _Meaning | None:
     for key, names in (_LINK_NAMES if is_link else _NODE_NAMES).items():
         for rank, known in enumerate(names.split()):
-            pattern = rf"{known}(?:[(\[](?:in)?(.+)[)\]]|(?:in)?({UNIT_PATTERN}|k?m|deg|degrees))?"
-            match = re.fullmatch(pattern, _squashed(name), re.IGNORECASE)
-            # "delays" and "rates" are plurals, while "delay_s" has a unit.
-            if match and name.lower() != f"{known}s":
-                unit = "bit/s" if known == "linkspeedraw" else match[1] or match[2] or ""
+            if (unit := _unit_after(known, name)) is not None:
                 unit = "%" if unit.lower() in ("percent", "pct") else unit
                 return _Meaning(key, rank, "" if key in ("latitude", "longitude") else unit)
     return None

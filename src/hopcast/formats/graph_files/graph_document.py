@@ -12,7 +12,7 @@ from hopcast.base.units import format_time
 from hopcast.formats.flow_files import Supplied, read_flow_file, start_of, with_demand_size
 from hopcast.formats.graph_files import distance
 from hopcast.formats.graph_files.gml import read_gml
-from hopcast.formats.graph_files.graph_attributes import bears_on_latency, unused_of_graph
+from hopcast.formats.graph_files.graph_attributes import bears_on_latency, graph_settings
 from hopcast.formats.graph_files.graph_links import DelayOrigin, Ends, GraphLink, graph_link
 from hopcast.formats.graph_files.graph_nodes import GraphNodes
 from hopcast.formats.graph_files.graphml import read_graphml
@@ -39,6 +39,7 @@ _DELAY_NOTES = {
     DelayOrigin.NONE: "so none is counted",
     DelayOrigin.UNKNOWN: "and an end without coordinates, so their delay is unknown and none is counted",
 }
+_NODE_KEYS = ("from", "to", "path", "paths", "senders", "receivers")
 # As defaults, these keys pass over the links whose scheduler does not take them.
 _SCHEDULER_KEYS = ("weights", "quantum", "idle_slopes", "gates", "ecn", *SCHEDULER_KEYS)
 
@@ -72,6 +73,8 @@ class GraphDocument(Document):
                 element = f"{self.path}: node {self.content['nodes'][index]['name']}"
             case ["defaults", _, *keys]:
                 element = f"{self.path}: default"
+            case ["clock_error"]:
+                return f"{self.path}: clock_error"
             case ["flows"]:
                 return str(self.flows_path)
             case _:
@@ -121,14 +124,15 @@ def read_graph(
 
     linked = {end for link in links for end in link.ends}
     link_entries, link_defaults = _link_entries(links)
-    content = {
+    of_graph = graph_settings(topology.attributes)
+    content = of_graph.values | {
         "defaults": {"link": link_defaults, "flow": flow_defaults},
         "nodes": [{"name": name} | nodes.keys(name) for name in nodes.settings if name in linked],
         "links": link_entries,
         "flows": flows.entries,
     }
 
-    graph_unused = unused_of_graph(topology.attributes)
+    graph_unused = of_graph.unused
     directions = [(ends, link) for link in links for ends in link.directions]
     assumptions: dict[Ends, tuple[str, ...]] = {}
     for ends, link in directions:
@@ -198,11 +202,12 @@ def _flows(path: Path, nodes: GraphNodes, supplied: Supplied) -> FlowEntries:
     def name_of(typed: str) -> str:
         return nodes.names[typed] if gives_ids and typed in nodes.names else nodes.resolved(typed)
 
+    def with_names(typed: Any) -> Any:
+        return [with_names(each) for each in typed] if isinstance(typed, list) else name_of(typed)
+
     for flow, line in zip(flows.entries, flows.lines, strict=True):
         try:
-            flow |= {end: name_of(flow[end]) for end in ("from", "to") if end in flow}
-            for key in {"path", "senders", "receivers"}.intersection(flow):
-                flow[key] = [name_of(node) for node in flow[key]]
+            flow |= {key: with_names(flow[key]) for key in _NODE_KEYS if key in flow}
         except ValueError as error:
             raise HopcastError(f"{_flow_place(path, flow, line)}: {error}") from None
     return flows

@@ -5,28 +5,19 @@ networkx's reader loses the links in a closed group and those that share an id, 
 
 from collections.abc import Iterator
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from hopcast.base.errors import HopcastError
 from hopcast.formats.graph_files.topology import Attributes, Edge, Topology, drawn_edge
 from hopcast.formats.network_file.schema import MAX_LINKS, MAX_NODES
-from hopcast.formats.size_limits import check_xml
+from hopcast.formats.xml_file import read_xml
 
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def read_graphml(path: Path) -> Topology:
     """The nodes and edges of nested graphs count as the top graph's."""
-    if not (data := path.read_bytes()).strip():
-        raise HopcastError(f"{path} is empty")
-    check_xml(path, data, node=(MAX_NODES, "nodes"), edge=(MAX_LINKS, "links"))
-    try:
-        root = ElementTree.fromstring(data)
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise HopcastError(
-            f"{path} is not valid XML, or is not in the encoding that it declares (else UTF-8): {error}"
-        ) from None
+    root = read_xml(path, node=(MAX_NODES, "nodes"), edge=(MAX_LINKS, "links"))
     try:
         return _topology(root)
     except ValueError as error:

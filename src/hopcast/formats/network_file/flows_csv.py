@@ -1,6 +1,7 @@
 """A CSV file of flows, as the entries of a network file."""
 
 import re
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +25,18 @@ from hopcast.network.traffic import TRAFFIC_KEYS
 
 # These are text, and no quantities.
 _NAMES = (
-    *("name", "from", "to", "path", "senders", "receivers", "clock"),
+    *("name", "from", "to", "path", "paths", "senders", "receivers", "clock"),
     *(f"traffic.{name}" for name, key in TRAFFIC_KEYS.items() if isinstance(key.value, Text)),
 )
-_SEPARATORS = {"path": r"\s*(?:->|>|→)\s*"} | dict.fromkeys(("senders", "receivers"), r"\s*[,;]\s*")
+_ARROW = r"\s*(?:->|>|→)\s*"
 _SLOS = {Column.named(f"slo {name}").key: f"slo.{name}" for name in FLAT_KEYS}
 _KEYS: dict[str, str | None] = {
     **dict.fromkeys(("name", "flow"), "name"),
     **dict.fromkeys(("from", "source", "src"), "from"),
     **dict.fromkeys(("to", "target", "destination", "dst"), "to"),
     **{key: key for key in ("path", "rate", "period", "offset", "clock", "packet_size", "class", "split")},
-    **{key: key for key in ("senders", "receivers", "load")},
+    **{key: key for key in ("paths", "senders", "receivers", "load")},
+    "deadline": "slo.max",
     "traffic": "traffic.model",
     **{key: f"traffic.{key}" for key in TRAFFIC_KEYS},
     "shaper_burst": "shaper.burst",
@@ -44,8 +46,29 @@ _KEYS: dict[str, str | None] = {
 }
 
 
-def read_flows(path: Path) -> tuple[list[dict[str, Any]], list[int]]:
-    """The entries, and the line of each."""
+def _receivers(cell: str, nodes: Container[str]) -> str | list[str]:
+    """A node's own name may hold a comma, so a cell that is one is never a list."""
+    if cell in nodes or not re.search(r"[,;\n]|^\[.*\]$|\d ?\.\.", cell):
+        return cell
+    items = re.split(r"[;\n]" if re.search(r"[;\n]", cell) else ",", cell.removeprefix("[").removesuffix("]"))
+    return [name for item in items if (name := item.strip().strip("'\""))]
+
+
+def _value(key: str, cell: str, nodes: Container[str]) -> object:
+    match key:
+        case "path":
+            return re.split(_ARROW, cell)
+        case "paths":
+            return [re.split(_ARROW, path.strip()) for path in re.split(r"[;\n]", cell) if path.strip()]
+        case "senders" | "receivers":
+            return re.split(r"\s*[,;]\s*", cell)
+        case "to":
+            return _receivers(cell, nodes)
+    return cell
+
+
+def read_flows(path: Path, nodes: Container[str]) -> tuple[list[dict[str, Any]], list[int]]:
+    """Return the entries, and the line of each. `nodes` has every name that a node answers to."""
     header = find_header(path, ("name", "flow"))
     for column in header.columns:
         if reason := why_not_modelled(column.key):
@@ -70,6 +93,6 @@ def read_flows(path: Path) -> tuple[list[dict[str, Any]], list[int]]:
             if inner:
                 entry.setdefault(section, {})[inner] = value
             else:
-                entry[key] = re.split(_SEPARATORS[key], value) if key in _SEPARATORS else value
+                entry[key] = _value(key, value, nodes)
         entries.append(entry)
     return entries, [line for line, _ in rows]

@@ -1,4 +1,4 @@
-"""What data centres use and hopcast does not model, under the words that a user would type for it."""
+"""What networks use and hopcast does not model, under the words that a user would type for it."""
 
 import re
 from functools import lru_cache
@@ -14,6 +14,10 @@ _REASONS = {
     ),
     r"(tcp)?bbr(v?\d)?": (
         "BBR is not modelled. congestion_control takes cubic, reno or dctcp, whose queues are unlike BBR's"
+    ),
+    r"pre-?empt(ion|[ai]ble)?|(802-?1)?qbu": (
+        "frame preemption (802.1Qbu) is not modelled: a frame that has started is sent to its end. "
+        "Leave it out to ask about the same network without it"
     ),
 }
 

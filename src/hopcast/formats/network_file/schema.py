@@ -130,6 +130,12 @@ def _several_paths(given: object) -> object:
     return given
 
 
+def _one_path(given: object) -> object:
+    if isinstance(given, list) and given and isinstance(given[0], list):
+        raise ValueError("this takes one path. For multicast, write paths.")
+    return given
+
+
 OneNode = Annotated[Name, BeforeValidator(_one_node)]
 Receivers = Annotated[
     str | tuple[str, ...], PlainValidator(_one_or_several, json_schema_input_type=Name | list[Name])
@@ -262,7 +268,7 @@ class FlowDefaults(Entry):
 
 class FlowEntry(FlowDefaults):
     name: Name
-    path: NodePath | None = None
+    path: Annotated[NodePath, BeforeValidator(_one_path)] | None = None
     paths: NodePaths | None = None
     """Multicast, in place of `path`: one for each receiver. Together they form a tree."""
     source: OneNode | None = Field(None, alias="from")

@@ -159,7 +159,9 @@ class _FlowReader:
 def _choices(router: Router, nodes: Sequence[str], is_routed: bool) -> list[list[int]]:
     """For each hop of one of its paths, the links that a flow may take. `nodes` are its path, or its ends."""
     if unknown := [node for node in nodes if node not in router.nodes]:
-        raise ValueError(f"node {unknown[0]!r} is on no link")
+        is_list = is_routed and unknown[0] == nodes[-1] and "," in nodes[-1]
+        hint = f" (for multicast, write to: [{nodes[-1]}])" if is_list else ""
+        raise ValueError(f"node {unknown[0]!r} is on no link{hint}")
     if is_routed and nodes[0] == nodes[1]:
         raise ValueError("from and to are the same node")
     if choices := router.first_choices(nodes, is_routed):

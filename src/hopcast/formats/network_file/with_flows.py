@@ -74,7 +74,8 @@ def with_options(document: Document, flows: Path | None, supplied: Supplied) -> 
         return document, []
     added = read_flow_file(flows, nodes, supplied, groups)
     model = (_inside(of_flows, "traffic", dict) or {}).get("model")
-    names_groups = any(entry.get(end) in groups for entry in added.entries for end in ("from", "to"))
+    demands = added.entries if added.are_demands else []
+    names_groups = any(demand[end] in groups for demand in demands for end in ("from", "to"))
     if added.are_demands and (names_groups or str(model).strip().lower() == Transfers.kind):
         added = replace(added, entries=list(map(_as_transfers, added.entries)), are_demands=False)
     for traffic in (entry.get("traffic", {}) for entry in added.entries):

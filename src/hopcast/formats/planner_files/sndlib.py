@@ -17,7 +17,8 @@ from hopcast.formats.graph_files.distance import could_be_degrees
 from hopcast.formats.graph_files.topology import Attributes, Edge, Topology
 from hopcast.formats.network_file.schema import MAX_FLOWS, MAX_LINKS, MAX_NODES
 from hopcast.formats.planner_files.demands import Demand, rate_text
-from hopcast.formats.size_limits import check_matches, check_xml
+from hopcast.formats.size_limits import check_matches
+from hopcast.formats.xml_file import read_xml
 
 _NATIVE = "?SNDlib native format"
 _UNITS = {f"{prefix.upper()}BITPERSEC": f"{prefix}bit/s" for prefix in ("", "k", "M", "G", "T")}
@@ -106,12 +107,7 @@ def _from_native(path: Path, text: str) -> _Content:
 
 
 def _from_xml(path: Path) -> _Content:
-    data = path.read_bytes()
-    check_xml(path, data, node=(MAX_NODES, "nodes"), link=(MAX_LINKS, "links"), demand=(MAX_FLOWS, "demands"))
-    try:
-        root = ElementTree.fromstring(data)
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise HopcastError(f"{path} is not valid XML: {error}") from None
+    root = read_xml(path, node=(MAX_NODES, "nodes"), link=(MAX_LINKS, "links"), demand=(MAX_FLOWS, "demands"))
 
     def text(element: ElementTree.Element, *tags: str) -> str:
         return (element.findtext("/".join(f"{{*}}{tag}" for tag in tags)) or "").strip()

@@ -24,7 +24,13 @@ from hopcast.formats.network_file.document import Place
 from hopcast.formats.network_file.schema import MAX_FLOWS, MAX_LINKS
 from hopcast.formats.planner_files.demands import FlowEntries
 from hopcast.formats.size_limits import check_matches
-from hopcast.formats.tsn_files.converted import ConvertedDocument, move_to_defaults, time_text
+from hopcast.formats.tsn_files.converted import (
+    ConvertedDocument,
+    Ends,
+    joined_directions,
+    move_to_defaults,
+    time_text,
+)
 
 _LINK_UNITS = {"link": "", "q_num": "", "rate": "Gbit/s", "t_proc": "ns", "t_prop": "ns"}
 _STREAM_UNITS = {"stream": "", "src": "", "dst": "", "size": "B"}
@@ -124,8 +130,8 @@ def _time_s(row: Mapping[str, str], key: str) -> Decimal:
     return time_s
 
 
-def _directions(path: Path) -> dict[tuple[str, ...], _Direction]:
-    directions: dict[tuple[str, ...], _Direction] = {}
+def _directions(path: Path) -> dict[Ends, _Direction]:
+    directions: dict[Ends, _Direction] = {}
     for line, row in _rows(path, _LINK_UNITS, ("link", "rate", "t_proc", "t_prop"), 2 * MAX_LINKS):
         with _blaming(path, line):
             if len(ends := tuple(_ids(row["link"]))) != 2:
@@ -137,7 +143,7 @@ def _directions(path: Path) -> dict[tuple[str, ...], _Direction]:
     return directions
 
 
-def _switch_delays_s(directions: Mapping[tuple[str, ...], _Direction]) -> dict[str, Decimal]:
+def _switch_delays_s(directions: Mapping[Ends, _Direction]) -> dict[str, Decimal]:
     """Return for each node with several neighbours the least `t_proc` of the links that lead to it."""
     neighbours: dict[str, set[str]] = {}
     least_s: dict[str, Decimal] = {}
@@ -149,21 +155,20 @@ def _switch_delays_s(directions: Mapping[tuple[str, ...], _Direction]) -> dict[s
 
 
 def read_topology(path: Path) -> ConvertedDocument:
-    """Return a network file without flows. Directions that agree become one link.
+    """Return a network file without flows.
 
     A link's `t_proc` is spent in the switch that it leads to. What exceeds that switch's delay is the link's.
     """
     directions = _directions(path)
     delays_s = _switch_delays_s(directions)
-    links: dict[tuple[str, ...], dict[str, Any]] = {}
+    keys = {}
     for ends, direction in directions.items():
         extra_s = direction.processing_s - delays_s.get(ends[1], direction.processing_s)
-        keys = direction.keys | {"delay": time_text(direction.propagation_s + extra_s), "framing": "none"}
-        if links.get(ends[::-1]) == keys | {"one_way": "true"}:
-            links[ends[::-1]] = keys
-        else:
-            links[ends] = keys | {"one_way": "true"}
-    entries = [{"nodes": list(ends)} | keys for ends, keys in links.items()]
+        keys[ends] = direction.keys | {
+            "delay": time_text(direction.propagation_s + extra_s),
+            "framing": "none",
+        }
+    entries = joined_directions(keys)
     content = {
         "name": re.sub(r"[_-]topo$", "", path.stem) or path.stem,
         "defaults": {"link": move_to_defaults(entries, ("rate", "delay", "framing", "queues"))},
@@ -171,7 +176,8 @@ def read_topology(path: Path) -> ConvertedDocument:
         "links": entries,
     }
     places: dict[Place, str] = {
-        ("links", index): f", line {directions[ends].line}" for index, ends in enumerate(links)
+        ("links", index): f", line {directions[tuple(entry['nodes'])].line}"
+        for index, entry in enumerate(entries)
     }
     note = (
         f"{path.name} is read as tsnkit's: sizes count all that is sent, t_proc is the switches' delay, "
