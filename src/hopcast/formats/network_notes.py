@@ -78,7 +78,7 @@ def _gate_notes(network: Network) -> Iterator[str]:
         gate_list = network.links[link].gates
         return gates.longest_window_ps(gate_list, queue), gates.cycle_ps(gate_list)
 
-    shut_out = {}
+    shut_out: dict[str, None] = {}
     too_long = []
     drifting = []
     for index, flow in enumerate(network.flows):

@@ -93,7 +93,7 @@ def graph_settings(attributes: Attributes) -> Settings:
 
     The rest say where the file came from.
     """
-    values = {}
+    values: dict[str, Any] = {}
     unused = []
     for name, text in attributes.items():
         if (unit := _unit_after("clockerror", name)) is not None and not values:

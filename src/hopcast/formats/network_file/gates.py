@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
+from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from hopcast.base import units
 from hopcast.formats.network_file.entry import Entry
@@ -72,7 +72,7 @@ def _as_entries(given: object) -> object:
     raise ValueError(f"gates are written like {_AS_LIST}, or as the text '{_AS_TEXT}'")
 
 
-def _gate_list(entries: Sequence[GateListEntry]) -> tuple[GateEntry, ...]:
+def gate_list(entries: Sequence[GateListEntry]) -> tuple[GateEntry, ...]:
     gates = tuple(GateEntry(entry.duration, entry.open) for entry in entries)
     if cycle_ps(gates) > units.time_s(MAX_CYCLE) * units.PS_PER_S:
         raise ValueError(f"the entries add up to a cycle of over {MAX_CYCLE}, which is the limit")
@@ -109,9 +109,4 @@ def _check_open_time(link: Link, queues: Collection[int]) -> None:
 
 
 _Entries = Annotated[list[GateListEntry], Field(max_length=MAX_GATE_ENTRIES)]
-# Its value is a tuple of `GateEntry`.
-Gates = Annotated[
-    _Entries,
-    BeforeValidator(_as_entries, json_schema_input_type=_Entries | str),
-    AfterValidator(_gate_list),
-]
+Gates = Annotated[_Entries, BeforeValidator(_as_entries, json_schema_input_type=_Entries | str)]

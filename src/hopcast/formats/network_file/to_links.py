@@ -2,12 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import cast
 
-from hopcast.formats.network_file.gates import check_gates_fit, opened_classes
+from hopcast.formats.network_file.gates import check_gates_fit, gate_list, opened_classes
 from hopcast.formats.network_file.kind_keys import settings_of
 from hopcast.formats.network_file.schema import LinkEntry
-from hopcast.network.gates import GateEntry
 from hopcast.network.link import Link, Queue
 from hopcast.network.schedulers import SCHEDULER_KEYS
 from hopcast.network.schedulers.drr import DEFAULT_QUANTUM_BITS
@@ -28,7 +26,7 @@ def unfit_link_keys(entry: LinkEntry) -> dict[str, str]:
     unfit = {
         key: f"scheduler {entry.scheduler} takes no {key}" for key, is_taken in takes.items() if not is_taken
     }
-    if entry.scheduler != StrictPriority.name and entry.gates != ():
+    if entry.scheduler != StrictPriority.name and entry.gates != []:  # gates: none suits any port
         unfit["gates"] = f"scheduler {entry.scheduler} takes no gates: they need scheduler: sp"
     return unfit
 
@@ -44,7 +42,7 @@ def links_of(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: floa
     unfit = unfit_link_keys(entry)
     own.refuse(unfit)
     slopes_bps = {} if "idle_slopes" in unfit else entry.idle_slopes or {}
-    gates = () if "gates" in unfit else cast(tuple[GateEntry, ...], entry.gates or ())
+    gates = () if "gates" in unfit else gate_list(entry.gates or ())
     gated = opened_classes(gates)
     queues = _queues(entry, _queue_count(entry, classes, slopes_bps, gated), rate_bps)
     if entry.states("queues") and len(queues) > entry.queues:
