@@ -80,6 +80,17 @@ def test_default_gates_pass_over_other_schedulers_and_can_be_switched_off(read):
     assert [link.gates for link in case.network.links[::2]] == [(), GATES, GATES, GATES, ()]
 
 
+def test_default_gates_without_an_sp_port_are_refused(read):
+    with pytest.raises(HopcastError, match="this default fits no link"):
+        read(link="gates: none", link_defaults=f"gates: {LIST}")
+
+
+def test_too_many_entries_are_refused_before_they_are_parsed(read):
+    links = [f"{{nodes: [a, n{number}], gates: *long}}" for number in range(100)]
+    with pytest.raises(HopcastError, match="over 1,000,000 gate entries"):
+        read(link=f"gates: &long '{'never: parsed;' * 10_000}'", more_links=links)
+
+
 def test_a_one_way_entry_changes_one_direction_of_a_link(read):
     plain = read(link="delay: 2 us, queues: 4").network.links
     case = read(link="delay: 2 us, queues: 4", more_links=[f"{{nodes: [b, a], one_way: true, {GATED}}}"])
@@ -151,6 +162,7 @@ def test_queues_limit_only_the_classes_that_cross_their_port(read):
         ("packet_size: 12501 B", "fit no window, so they block their queue for good: s at a->b"),
         ("packet_size: 12500 B", None),
         ("period: 300 us, offset: 0 s", "at changing times: s at a->b (300 µs and 1 ms)."),
+        ("slo: {jitter: 1 us}", "is slo.variation"),
         ("period: 300 us", None),
         ("period: 250 us, offset: 0 s", None),
         ("period: 3 ms, offset: 0 s", None),

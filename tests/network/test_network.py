@@ -57,19 +57,22 @@ EVERY_KEY = """
 version: 1
 name: every-key
 model: simulation
+clock_error: 1 us
 defaults: {link: {rate: 1 Gbit/s}, flow: {packet_size: 1000 B, rate: 1 Mbit/s}}
 nodes: [{name: a, delay: 1 us, equipment: router, shared_buffer: 1 MB, buffer_alpha: 2}]
 links:
   - {nodes: [a, b], delay: 1 ms, framing: ip, loss: 0.1%, buffer: 64 packets, metric: 2, groups: [duct, east],
      vlan_tags: 1, ecn: {min: 5 packets, max: 9 packets, probability: 10%}}
   - {nodes: [b, d], scheduler: drr, weights: [3, 1], quantum: 3 kB, buffer: [10 kB, 1 ms]}
-  - {nodes: [a, c], scheduler: sp, idle_slopes: {1: 100 Mbit/s}}
+  - {nodes: [a, c], scheduler: sp, idle_slopes: {1: 100 Mbit/s}, queues: 4, max_gate_entries: 16,
+     gates: [{for: 100 us, open: [0]}, {for: 900 us, open: [0, 1]}]}
   - {nodes: [c, d], scheduler: fq-codel, metric: 2}
   - {nodes: [d, e], scheduler: wfq, weights: [1, 2], one_way: true}
   - {nodes: [d, f], scheduler: virtual-clock, weights: [1, 2]}
 flows:
   - {name: split, from: a, to: d, split: true, class: 1, slo: {p99: 1 ms, jitter: 1 ms, loss: 1%}}
   - {name: hashed, from: a, to: e, packet_size: [64 B, {size: 1 kB, share: 3}], traffic: cbr}
+  - {name: stream, paths: [[a, b], [a, c]], slo: {variation: 1 ms}}
   - {name: periodic, path: [a, b], period: 1 ms, offset: 1 us, clock: query}
   - {name: gamma, path: [a, b], traffic: {model: gamma, shape: 2}, shaper: {burst: 2 kB, rate: 2 Mbit/s}}
   - {name: on-off, path: [a, b], traffic: {model: on-off, on: 1 ms, off: 2 ms}}

@@ -11,7 +11,7 @@ from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.network.traffic import Tcp, Transfers
-from hopcast.tables.statistics import LATENCIES
+from hopcast.tables.statistics import LATENCIES, SLO_STATISTICS
 
 
 def network_notes(network: Network) -> tuple[str, ...]:
@@ -98,6 +98,11 @@ def _gate_notes(network: Network) -> Iterator[str]:
         yield f"Warning: no gate entry opens for these, so their frames are never sent: {some(shut_out, 3)}."
     if too_long:
         yield f"Warning: these frames fit no window, so they block their queue for good: {some(too_long, 3)}."
+    if with_jitter := [flow.name for flow in network.flows if SLO_STATISTICS["jitter"] in dict(flow.slo)]:
+        yield (
+            f"The jitter of {some(with_jitter, 3)} limits a standard deviation. "
+            "What TSN calls jitter, the longest latency less the shortest, is slo.variation."
+        )
     if drifting:
         yield (
             "These flows have an offset, but neither their period nor the gates' cycle divides the other, "

@@ -34,9 +34,9 @@ class Entry(BaseModel):
         return given
 
     def states(self, key: str) -> bool:
-        """Whether it asks for something by this key. `split: false` asks for nothing."""
+        """Whether it asks for something by this key. `split: false` and `gates: none` ask for nothing."""
         value = getattr(self, key) if key in self.model_fields_set else None
-        return value is not None and value is not False
+        return value is not None and value is not False and value != []
 
     def refuse(self, reasons: Mapping[str, str]) -> None:
         """Raise the reason of the first of these keys that it states."""

@@ -1,6 +1,7 @@
 """A port's `gates` as they are typed, and whether they fit the port. A mistake raises a ValueError."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Annotated
 
@@ -14,6 +15,8 @@ from hopcast.network.link import Link
 from hopcast.network.scheduling import TOLERANCE
 
 MAX_GATE_ENTRIES = 10_000
+# Of all ports together. A default counts once for each port.
+MAX_ALL_GATE_ENTRIES = 1_000_000
 MAX_CYCLE = "1 h"
 _CLASSES = re.compile(r"(0|[1-9][0-9]?)(?:(?:\.\.|-)([1-9][0-9]?))?")
 _AS_TEXT = "100 us: 0; 900 us: 1, 2"
@@ -77,6 +80,18 @@ def gate_list(entries: Sequence[GateListEntry]) -> tuple[GateEntry, ...]:
     if cycle_ps(gates) > units.time_s(MAX_CYCLE) * units.PS_PER_S:
         raise ValueError(f"the entries add up to a cycle of over {MAX_CYCLE}, which is the limit")
     return gates
+
+
+def check_entry_count(count: int) -> None:
+    if count > MAX_ALL_GATE_ENTRIES:
+        raise ValueError(f"its ports have over {MAX_ALL_GATE_ENTRIES:,} gate entries, which is the limit")
+
+
+def entries_in_texts(links: object) -> int:
+    """Count the entries of the gate lists that are text, before any is parsed. An alias may repeat one."""
+    typed = (link.get("gates") for link in links if isinstance(link, dict)) if isinstance(links, list) else ()
+    texts = Counter(gates for gates in typed if isinstance(gates, str))
+    return sum(uses * (text.count("for") or text.count(":")) for text, uses in texts.items())
 
 
 def opened_classes(gates: Sequence[GateEntry]) -> set[int]:

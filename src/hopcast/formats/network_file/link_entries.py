@@ -5,16 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from hopcast.base.errors import HopcastError
 from hopcast.formats.network_file.defaults import check_defaults_fit, with_defaults
 from hopcast.formats.network_file.document import Document, Place
 from hopcast.formats.network_file.fabric import Layout
+from hopcast.formats.network_file.gates import check_entry_count
 from hopcast.formats.network_file.schema import LinkEntry, NetworkFile
 from hopcast.formats.network_file.to_links import links_of, unfit_link_keys
 from hopcast.network.link import Link
 
-# Of all ports together. A default counts once for each port.
-MAX_ALL_GATE_ENTRIES = 1_000_000
 _Ends = tuple[str, ...]
 
 
@@ -98,10 +96,8 @@ def all_links(
     classes = 1 + max(with_defaults(flow, file.defaults.flow).traffic_class for flow in file.flows)
     stated = list(stated_links(document, file, layout))
     entries = [link.with_defaults(file) for link in stated]
-    if sum(len(entry.gates or ()) * (1 if entry.one_way else 2) for entry in entries) > MAX_ALL_GATE_ENTRIES:
-        raise HopcastError(
-            f"{document.path}: its ports have over {MAX_ALL_GATE_ENTRIES:,} gate entries, which is the limit"
-        )
+    with document.blaming():
+        check_entry_count(sum(len(entry.gates or ()) * (1 if entry.one_way else 2) for entry in entries))
     of_entries = []
     for (place, own, _), entry in zip(stated, entries, strict=True):
         with document.blaming(*place):

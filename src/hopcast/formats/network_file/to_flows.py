@@ -182,7 +182,7 @@ def _name_clash(flow: Flow, other: Flow) -> str:
 def _check_class(flow: Flow, links: Sequence[Link]) -> None:
     """Refuse a class that a link's `queues` rule out. The network refuses any other that has no queue."""
     for link in links:
-        if link.queue_of(flow.traffic_class) is None and len(link.queues) == link.max_queues:
+        if flow.traffic_class >= link.max_queues == len(link.queues) and link.scheduling.has_classes:
             raise ValueError(
                 f"it has class {flow.traffic_class}, but link {link.name} has queues: {link.max_queues}, "
                 "and classes count from 0"

@@ -26,7 +26,7 @@ def unfit_link_keys(entry: LinkEntry) -> dict[str, str]:
     unfit = {
         key: f"scheduler {entry.scheduler} takes no {key}" for key, is_taken in takes.items() if not is_taken
     }
-    if entry.scheduler != StrictPriority.name and entry.gates != []:  # gates: none suits any port
+    if entry.scheduler != StrictPriority.name:
         unfit["gates"] = f"scheduler {entry.scheduler} takes no gates: they need scheduler: sp"
     return unfit
 

@@ -9,6 +9,7 @@ from hopcast.base.errors import HopcastError
 from hopcast.formats.network_file.defaults import check_defaults_fit, with_defaults
 from hopcast.formats.network_file.document import Document
 from hopcast.formats.network_file.fabric import Layout, layout_of
+from hopcast.formats.network_file.gates import check_entry_count, entries_in_texts
 from hopcast.formats.network_file.link_entries import all_links
 from hopcast.formats.network_file.node_groups import NodeGroups
 from hopcast.formats.network_file.schema import (
@@ -64,6 +65,8 @@ def validated(document: Document) -> NetworkFile:
         raise HopcastError(f"{document.path} is empty, or is not a network file with links: and flows:")
     if (version := str(content.get("version"))).isdecimal() and float(version) > FORMAT_VERSION:
         raise HopcastError(f"{document.path} has version {version}: it needs a newer hopcast")
+    with document.blaming():
+        check_entry_count(entries_in_texts(content.get("links")))
     try:
         return NetworkFile.model_validate(content)
     except ValidationError as error:

@@ -4,6 +4,7 @@ Times are in ns, rates in bit/ns, and sizes in bytes with no framing beside them
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
@@ -115,9 +116,14 @@ def _rows(
         yield line, cells
 
 
+def _id(text: str) -> str:
+    """A program may have written 12 as 12.0."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", text))
+
+
 def _ids(cell: str) -> list[str]:
-    """Return those of `(0, 1)` or `[12, 15]`. A program may have written 12 as 12.0."""
-    return [re.sub(r"^(\d+)\.0$", r"\1", word) for word in re.findall(r"[^\s,;()\[\]'\"]+", cell)]
+    """Return those of `(0, 1)` or `[12, 15]`."""
+    return [_id(word) for word in re.findall(r"[^\s,;()\[\]'\"]+", cell)]
 
 
 def _time_s(row: Mapping[str, str], key: str) -> Decimal:
@@ -196,7 +202,7 @@ def read_streams(path: Path) -> FlowEntries:
             if len(senders) != 1 or not receivers:
                 raise ValueError("a stream has one node in src, and a list such as [12] or [12, 15] in dst")
             entry: dict[str, Any] = {
-                "name": row["stream"],
+                "name": _id(row["stream"]),
                 "from": senders[0],
                 "to": receivers if len(receivers) > 1 else receivers[0],
                 "period": time_text(_time_s(row, "period")),
