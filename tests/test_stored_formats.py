@@ -39,6 +39,11 @@ def test_the_network_file_means_what_its_stored_tables_say():
     assert [replace(case.network, flows=(*others, as_stored))] == read_networks(STORED)
 
 
+def test_gates_and_multicast_mean_what_their_stored_tables_say():
+    (case,) = read_cases(STORED / "gated.yaml")
+    assert [case.network] == read_networks(STORED / "gated")
+
+
 def test_the_config_loads():
     (study,) = load_config(yaml.safe_load((STORED / "config.yaml").read_bytes())).studies
     assert study.experiment("paper-split").model("gatv2").operator == "gatv2"
