@@ -88,7 +88,7 @@ flows:
      traffic: {model: transfers, sizes: 1 kB, congestion_control: dctcp, initial_window: 3 kB}}
 """
 # Equipment and the division of a split flow set these on the way to the engine. No input states them.
-NEVER_STORED = {"forwarding", "processing", "whole"}
+NEVER_STORED = {"forwarding", "frame_sizes", "processing", "whole"}
 
 
 @pytest.fixture

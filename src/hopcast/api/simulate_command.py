@@ -25,6 +25,7 @@ from hopcast.config.installations import Omnet
 from hopcast.config.simulate import BuiltinSimulation, OmnetSimulation
 from hopcast.formats.equipment_file import equipment_path, read_equipment
 from hopcast.formats.readers import Case
+from hopcast.network.clock_error import clocks_matter
 from hopcast.network.equal_paths import in_parts, wholes
 from hopcast.network.equipment import equipped
 from hopcast.network.evidence import Calibration
@@ -33,6 +34,7 @@ from hopcast.predict.assumptions import unused_kinds
 from hopcast.simulate.overload import Overload
 from hopcast.tables.by_size import by_size, with_size_rows
 from hopcast.tables.latency_tables import FLOW_STATISTICS, LatencyTables
+from hopcast.tables.statistics import VARIATION
 
 # The engines are loaded after the input has been read, so that a mistake in it is reported at once.
 if TYPE_CHECKING:
@@ -118,10 +120,17 @@ class _Simulator:
         with progress_bar(network.name, packet_hops(network, duration_s), shows_progress) as progress:
             tables, completions = self._run(network, duration_s, progress, transfers)
         notes = [*_unsettled(network, duration_s), *_unplayed(network, duration_s)]
+        if clocks_matter(network) and not self._omnet:
+            notes.append(
+                f"Each node's clock is late by up to {format_time(network.clock_error_s)}, as the seed drew "
+                "it. Another --seed shows other clocks, and hopcast bound covers them all."
+            )
         if not self._calibration:
             notes += unused_kinds(network)
         table = annotated(tables.statistics, [case], notes)
         table.attrs["source"] = self._source(tables.source)
+        has_limit = any(statistic == VARIATION for flow in network.flows for statistic, _ in flow.slo)
+        table.attrs["shows_variation"] = has_limit or network.has_gates
         if not completions:
             return Result(table, self._method(table))
         _, places = wholes(network)

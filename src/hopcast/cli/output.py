@@ -96,8 +96,10 @@ def print_remarks(frame: pd.DataFrame) -> None:
         print(line)
 
 
-def _statistics_cells(rates: Mapping[str, str], row: Row) -> list[str]:
+def _statistics_cells(rates: Mapping[str, str], shows_variation: bool, row: Row) -> list[str]:
     times = ["few" if _withheld(name, row) else format_time(row[name]) for name in PRINTED]
+    if shows_variation:
+        times.append(format_time(round(row["max_s"] - row["min_s"], 12)))
     loss = "-" if math.isnan(row["loss"]) else f"{100 * row['loss']:.3g}%"
     rates_shown = [format_rate(row[column]) for column in rates]
     return [f"{row['packets']:,}", *times, format_time(row["variance_s2"] ** 0.5), loss, *rates_shown]
@@ -109,9 +111,13 @@ def print_latencies(frame: pd.DataFrame, method: str, output: Path | None) -> No
         for column, heading in RATES.items()
         if column in frame and frame[column].notna().any()
     }
-    header = ["packets", *map(short_name, PRINTED), "jitter", "loss", *rates.values()]
-    print_flows(frame, method, header, partial(_statistics_cells, rates), output)
+    shows_variation = frame.attrs.get("shows_variation", False)
+    variation = ["variation"] if shows_variation else []
+    header = ["packets", *map(short_name, PRINTED), *variation, "jitter", "loss", *rates.values()]
+    print_flows(frame, method, header, partial(_statistics_cells, rates, shows_variation), output)
     print("\njitter: the standard deviation of the latency.")
+    if shows_variation:
+        print("variation: the longest latency less the shortest.")
     if any(
         _withheld(name, row) for row in frame[["packets", *PRINTED]].to_dict("records") for name in PRINTED
     ):

@@ -16,7 +16,7 @@ def _starting_later(flow: Flow, late_s: float) -> Flow:
     offset_s = flow.transfers.offset_s if flow.transfers else flow.offset_s
     if offset_s is None or flow.clock:
         return flow
-    traffic = replace(flow.traffic, offset_s=offset_s + late_s)  # type: ignore[call-arg]
+    traffic = replace(flow.traffic, offset_s=offset_s + late_s)  # type: ignore[type-var]
     return replace(flow, traffic=traffic, whole=flow.whole and _starting_later(flow.whole, late_s))
 
 

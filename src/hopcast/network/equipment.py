@@ -185,11 +185,12 @@ def _core_numbers(network: Network, equipment: Equipment) -> dict[str, int]:
     cores = max(device.cores for device in equipment.devices.values())
     numbers = equipment.flow_cores
     loads = [0.0] * cores
-    for flow in sorted(
-        network.flows, key=lambda flow: (flow.name not in numbers, -flow.shaped_packets_per_s)
-    ):
+    sending = [flow for index, flow in enumerate(network.flows) if index not in network.branches]
+    for flow in sorted(sending, key=lambda flow: (flow.name not in numbers, -flow.shaped_packets_per_s)):
         core = numbers.setdefault(flow.name, loads.index(min(loads)))
         loads[core] += flow.shaped_packets_per_s
+    for index in network.branches:
+        numbers[network.flows[index].name] = numbers[network.flows[network.sending_flows[index]].name]
     return numbers
 
 
@@ -197,6 +198,9 @@ def _check_covered(network: Network) -> None:
     """Transfers would pass no node's cores, and a device's ports each have a buffer of their own."""
     lacking = [f"the transfers of flow {flow.name}" for flow in network.transfer_flows.values()]
     lacking += [f"the shared_buffer of node {node.name}" for node in network.nodes if node.shared_buffer_bits]
+    lacking += [f"the gates of link {link.name}" for link in network.links if link.gates]
+    if network.clock_error_s:
+        lacking.append("clock_error")
     if lacking:
         raise HopcastError(f"{network.name}: measured equipment does not cover {lacking[0]}")
 

@@ -70,6 +70,7 @@ LABELS = frozenset(
         "link.groups",
         "link.max_gate_entries",
         "link.max_queues",
+        "link.frame_sizes",
         "flow.slo",
         "flow.stated_burst_bits",
         "flow.is_routed",

@@ -1,7 +1,9 @@
 """One direction of a cable, with the queues of its port."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from hopcast.base.units import PS_PER_S
 from hopcast.network.flow import Flow, LinkKey
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, Frames, Framing, tagged_frames
 from hopcast.network.gates import USUAL_QUEUES, GateEntry, open_share
@@ -9,6 +11,7 @@ from hopcast.network.mechanics import IDEAL, Forwarding, Processing
 from hopcast.network.schedulers import CREDIT_BASED, GATED, SCHEDULERS
 from hopcast.network.schedulers.drr import DEFAULT_QUANTUM_BITS
 from hopcast.network.schedulers.scheduler import Scheduler
+from hopcast.network.window_shares import FrameTimes, WindowShares
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,8 @@ class Link:
     """How long a gate list its device can hold."""
     max_queues: int = USUAL_QUEUES
     """How many queues its device has for a schedule to use."""
+    frame_sizes: tuple[tuple[int, float, float], ...] = field(default=(), compare=False)
+    """Behind gates, each queue in use with the bits of its least and largest frame. `Network` sets them."""
 
     @property
     def scheduling(self) -> Scheduler:
@@ -124,6 +129,19 @@ class Link:
             return 0
         queues = self.class_queues or range(len(self.queues))
         return queues[traffic_class] if traffic_class < len(queues) else None
+
+    def sending_ps(self, bits: float) -> int:
+        """As the simulator rounds it."""
+        return int(bits * (PS_PER_S / self.rate_bps) + 0.5)
+
+    @cached_property
+    def window_shares(self) -> WindowShares:
+        """Of a link with gates."""
+        frames: list[FrameTimes | None] = [None] * len(self.queues)
+        for queue, least_bits, largest_bits in self.frame_sizes:
+            frames[queue] = FrameTimes(max(self.sending_ps(least_bits), 1), self.sending_ps(largest_bits))
+        slope_shares = [self.real_idle_slope_bps(queue) / self.rate_bps for queue in range(len(frames))]
+        return WindowShares(self.gates, self.sending_ps(self.gap_bits), frames, slope_shares)
 
     def real_idle_slope_bps(self, queue: int) -> float:
         """Return the rate at which a queue's credit rises while its gate is open, or 0 without a shaper."""

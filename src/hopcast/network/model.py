@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -14,6 +14,7 @@ from hopcast.base.errors import HopcastError, some
 from hopcast.network.admission import check_admission, within_shared_buffers
 from hopcast.network.flow import Flow, LinkKey
 from hopcast.network.framing import SEGMENTS_PER_ACKNOWLEDGEMENT
+from hopcast.network.gate_capacity import with_frame_sizes
 from hopcast.network.link import Link, Queue
 from hopcast.network.multicast import Branch, branches_of
 from hopcast.network.scheduling import Place
@@ -97,12 +98,37 @@ class Network:
             object.__setattr__(
                 self, "flows", tuple(map(self._with_rate_of_transfers, range(len(self.flows))))
             )
-        if any(flow.is_tcp for flow in self.flows):
+        has_tcp = any(flow.is_tcp for flow in self.flows)
+        if has_tcp:
             self._check_tcp()
+        if self.has_gates:
+            object.__setattr__(self, "links", self._links_with_frame_sizes())
+        if has_tcp:
             flows = list(self.flows)
             for index, rate in fair_segments_per_s(self).items():
                 flows[index] = replace(flows[index], rate_bps=rate * flows[index].packet_size_bits)
             object.__setattr__(self, "flows", tuple(flows))
+
+    def _links_with_frame_sizes(self) -> tuple[Link, ...]:
+        routes: dict[int, Iterable[int]] = dict(enumerate(self.own_routes))
+        return_routes: dict[int, Iterable[int]] = dict(self.return_routes)
+        for index in self.transfer_flows:
+            links = self.transfer_routes.spreads[index].links
+            routes[index] = links.tolist()
+            return_routes[index] = self.transfer_routes.reverses[links].tolist()
+        sent = self._flows_by_link(routes)
+        acknowledged = self._flows_by_link(return_routes)
+        return tuple(
+            with_frame_sizes(link, sent[index], acknowledged[index]) if link.gates else link
+            for index, link in enumerate(self.links)
+        )
+
+    def _flows_by_link(self, routes: Mapping[int, Iterable[int]]) -> dict[int, list[Flow]]:
+        flows = defaultdict(list)
+        for index, route in routes.items():
+            for link in route:
+                flows[link].append(self.flows[index])
+        return flows
 
     def _check_segments(self, index: int, place: str) -> None:
         flow = self.flows[index]
@@ -201,6 +227,18 @@ class Network:
     def branches(self) -> dict[int, Branch]:
         """By flow, where the receivers of multicast streams leave the paths of earlier ones."""
         return branches_of(self.flows, self.routes)
+
+    def shared_hops(self, flow: int) -> int:
+        """Return over how many of its first links an earlier receiver's packets are also this flow's."""
+        return self.branches[flow].shared_hops if flow in self.branches else 0
+
+    @cached_property
+    def sending_flows(self) -> list[int]:
+        """For each flow, the one whose source sends its packets: itself, or its stream's first receiver."""
+        sending = list(range(len(self.flows)))
+        for index, branch in self.branches.items():
+            sending[index] = sending[branch.trunk]
+        return sending
 
     @cached_property
     def own_routes(self) -> tuple[tuple[int, ...], ...]:

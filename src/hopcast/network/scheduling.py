@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from hopcast.network.link import Link
 from hopcast.network.schedulers import SCHEDULERS
 from hopcast.network.schedulers.fq_codel import CODEL_TARGET_S
+from hopcast.network.window_shares import ROUNDING
 
 __all__ = ["CODEL_TARGET_S", "SCHEDULERS", "TOLERANCE", "Place", "served_shares", "spare_share"]
 
@@ -24,4 +25,6 @@ def spare_share(link: Link, offered: Sequence[float], queue: int) -> float:
     greedy = list(offered)
     greedy[queue] = float("inf")
     spare = served_shares(link, greedy)[queue] - offered[queue]
+    if link.gates and -ROUNDING * offered[queue] < spare < 0:
+        return 0.0
     return spare if abs(spare) > TOLERANCE else 0.0

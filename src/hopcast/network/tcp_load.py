@@ -34,6 +34,8 @@ class Routed(Protocol):
     @property
     def routes(self) -> tuple[tuple[int, ...], ...]: ...
     @property
+    def own_routes(self) -> tuple[tuple[int, ...], ...]: ...
+    @property
     def return_routes(self) -> dict[int, tuple[int, ...]]: ...
     @property
     def node_delays_s(self) -> dict[str, float]: ...
@@ -106,7 +108,7 @@ def is_greedy(network: Routed, index: int) -> bool:
 
 def _open_loop_visits(network: Routed) -> Iterator[tuple[int, Place, float]]:
     """Each other flow at each of its queues, with the share of the link that it asks for."""
-    for index, (flow, route) in enumerate(zip(network.flows, network.routes, strict=True)):
+    for index, (flow, route) in enumerate(zip(network.flows, network.own_routes, strict=True)):
         for number in () if flow.is_tcp else route:
             link = network.links[number]
             yield index, (number, link.queue_of(flow.traffic_class) or 0), link.utilisation_by(flow)
@@ -206,7 +208,7 @@ def _fillable_queues(network: Routed) -> Iterator[tuple[float, int, Place]]:
         brake = _brake(network, index, stops)
         for position, stop in enumerate(stops):
             load = brake.most_segments_per_s * stop.busy_s
-            if brake.place:
+            if brake.place and load:
                 both = open_loop[brake.place].keys() & open_loop[stop.place].keys()
                 taken = sum(open_loop[brake.place][other] for other in both)
                 load *= max(1 - taken / network.links[brake.place[0]].most_share(brake.place[1]), 0)
@@ -221,7 +223,8 @@ def _fillable_queues(network: Routed) -> Iterator[tuple[float, int, Place]]:
     for link, queue in arriving:
         spare = spare_share(network.links[link], loads[link], queue)
         is_fillable = spare < 0 or (spare < TOLERANCE and (link, queue) in braked_later)
-        if is_fillable and not _can_slow_tcp(network.links[link], queue):
+        is_blocked = not network.links[link].most_share(queue)  # that is an overload, whatever its buffer
+        if is_fillable and not is_blocked and not _can_slow_tcp(network.links[link], queue):
             yield *slowest[link, queue], (link, queue)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from hopcast.base.logs import log
 from hopcast.config.simulate import BuiltinSimulation
+from hopcast.network.clock_error import clocks_matter, drawn_lateness, with_late_clocks
 from hopcast.network.equal_paths import wholes
 from hopcast.network.model import Network
 from hopcast.simulate.completions import Completions
@@ -15,6 +16,7 @@ from hopcast.simulate.engine.run import Outcome, Progress, run
 from hopcast.simulate.engine.transfer_run import TransferSink
 from hopcast.simulate.engine.work import packet_hops
 from hopcast.simulate.flow_statistics import answer
+from hopcast.simulate.full_windows import FullWindows
 from hopcast.simulate.late_start import starting_at
 from hopcast.simulate.overload import Overload
 from hopcast.simulate.transfer_times import list_span_s, longest_piling_s
@@ -44,8 +46,12 @@ def _simulate(
     sink: TransferSink | None = None,
 ) -> tuple[LatencyTables, Outcome]:
     network = network.overridden(settings.link_rate_bps, settings.buffer_packets)
+    if clocks_matter(network):
+        network = with_late_clocks(network, drawn_lateness(network, settings.seed))
     overload = Overload.of(network)
-    contained, warm_up = starting_at(overload.contained(network), settings.start_s, settings.duration_s)
+    full_windows = FullWindows.of(network, overload)
+    contained = full_windows.contained(overload.contained(network))
+    contained, warm_up = starting_at(contained, settings.start_s, settings.duration_s)
     outcome = run(
         contained,
         settings.duration_s,
@@ -55,6 +61,7 @@ def _simulate(
         progress=progress,
         sink=sink,
     )
+    overload = full_windows.added_to(overload, network, outcome)
     log.info("%s: %d packets. %s", network.name, outcome.sent.sum(), "; ".join(overload.queues.values()))
     return _tables(network, outcome, overload, settings.duration_s), outcome
 

@@ -172,6 +172,13 @@ def with_port_cycle(times: QueueTimes, cycle_s: float, flows: Sequence[Flow]) ->
     )
 
 
+def with_gates(times: QueueTimes, cycle_s: float) -> QueueTimes:
+    """With a gate list. It keeps exact time, and `Clocks` lets all other clocks slip against it."""
+    return replace(
+        times, cycle_s=max(times.cycle_s, cycle_s), lead_s=max(times.lead_s, MEMORIES_TO_SETTLE * cycle_s)
+    )
+
+
 def _width_s(times: QueueTimes, flows: Sequence[Flow]) -> float:
     """How close in time two of these flows must be to collide."""
     return 4 * times.service_s + 2 * max(

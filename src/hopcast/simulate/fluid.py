@@ -43,6 +43,7 @@ class Fluid:
             loads.append([links[link].utilisation_by(flow) for link in route])
         passed: dict[Place, float] = defaultdict(lambda: 1.0)
         levels = {index: 1.0 for index, link in enumerate(links) if link.scheduling.is_fair_to_flows}
+        shared = [network.shared_hops(flow) for flow in range(len(network.flows))]
         acknowledgements = network.acknowledgement_loads()
         for attempt in range(500):
             offered = [[0.0] * len(link.queues) for link in links]
@@ -50,13 +51,16 @@ class Fluid:
                 offered[index][queue] += load
             of_flows: dict[int, list[float]] = defaultdict(list)
             surviving: list[list[float]] = [[] for _ in network.flows]
-            for flow_places, flow_loads, shares in zip(places, loads, surviving, strict=True):
+            for flow_places, flow_loads, shares, first in zip(places, loads, surviving, shared, strict=True):
                 share = 1.0
                 for (index, queue), load in zip(flow_places, flow_loads, strict=True):
+                    is_own = len(shares) >= first
                     shares.append(share)
-                    offered[index][queue] += share * load
+                    if is_own:
+                        offered[index][queue] += share * load
                     if index in levels and load:
-                        of_flows[index].append(share * load)
+                        if is_own:
+                            of_flows[index].append(share * load)
                         share = min(share, levels[index] / load)
                     else:
                         share *= passed[index, queue]
@@ -92,9 +96,12 @@ class Fluid:
         }
 
     def visitors(self) -> dict[Place, list[tuple[int, int]]]:
-        """For each queue that is used: its flows, each with the number of that hop on its path."""
+        """For each queue that is used: its flows, each with the number of that hop on its path.
+
+        Of the receivers of a multicast that share a hop, only the first is listed.
+        """
         visitors = defaultdict(list)
         for flow, places in enumerate(self.places):
-            for hop, place in enumerate(places):
-                visitors[place].append((flow, hop))
+            for hop in range(self.network.shared_hops(flow), len(places)):
+                visitors[places[hop]].append((flow, hop))
         return dict(sorted(visitors.items()))

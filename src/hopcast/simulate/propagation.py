@@ -5,7 +5,7 @@ A cable's delay changes a wait only where it shifts traffic against other traffi
 - A delay is left out if no way leads around its link. Whatever upstream can affect a port downstream then
   crosses that link, so all of it shifts alike. No long-run statistic changes.
 - A delay stays whole on the path of TCP and of a flow with an offset, and where the parts of a split flow
-  with a clock meet again. Such traffic notices any shift, however long the cables are.
+  with a clock, or the copies of a multicast, may meet again. Such traffic notices any shift.
 - The other delays lie in a mesh, where traffic parts ways and meets again. They stay whole unless the
   mesh's wires would hold too many packets. Then they all shrink by one factor, so that ways of equal delay
   stay equal, and a typical cable stays far longer than the queues' memory if the limit on packets allows.
@@ -24,6 +24,7 @@ import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.network.equal_paths import has_independent_parts
+from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.simulate.timescales import Timescales
 
@@ -40,8 +41,8 @@ def with_short_cables(network: Network) -> Network:
     if network.transfer_flows or network.shared_buffer_links or network.has_gates:
         return network
     packets_per_s = np.zeros(len(network.links))
-    for flow, route in zip(network.flows, network.routes, strict=True):
-        np.add.at(packets_per_s, list(route), flow.shaped_packets_per_s)
+    for flow, route in zip(network.flows, network.own_routes, strict=True):
+        np.add.at(packets_per_s, np.array(route, np.int64), flow.shaped_packets_per_s)
     delays_s = np.array([link.delay_s for link in network.links])
     if packets_per_s @ delays_s < LEAST_PACKETS_ON_WIRES:
         return network
@@ -74,6 +75,8 @@ def _influence(network: Network) -> nx.DiGraph:
             graph.add_edge(shared_clock, route[0])
         if flow.whole and not has_independent_parts(flow.whole):
             graph.add_edge(shared_sources.setdefault(flow.whole.name, -2 - index), route[0])
+        if flow.multicast:
+            graph.add_edge(-2 - network.sending_flows[index], route[0])
     return graph
 
 
@@ -103,13 +106,17 @@ def _bypassed(influence: nx.DiGraph, links: list[int]) -> set[int]:
     return bypassed
 
 
+def _is_split_in_step(flow: Flow) -> bool:
+    return bool(flow.whole and (flow.whole.runs_free or flow.whole.shaper or flow.whole.is_constant))
+
+
 def _timed_links(network: Network, bypassed: set[int]) -> set[int]:
     """Return the links whose delays stay whole."""
     timed = {link for route in network.return_routes.values() for link in route}
     for flow, route in zip(network.flows, network.routes, strict=True):
         if flow.is_tcp or flow.offset_s is not None:
             timed.update(route)
-        elif flow.whole and (flow.whole.runs_free or flow.whole.shaper or flow.whole.is_constant):
+        elif flow.multicast or _is_split_in_step(flow):
             timed.update(bypassed.intersection(route))
     return timed
 

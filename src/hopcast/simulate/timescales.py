@@ -6,19 +6,22 @@ These figures size the runs and widen their intervals.
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.network.flow import Flow
+from hopcast.network.gate_capacity import surely_served_share
 from hopcast.network.link import Link
 from hopcast.network.model import Network
-from hopcast.network.scheduling import Place
+from hopcast.network.scheduling import TOLERANCE, Place
 from hopcast.simulate.cycles import (
     Pattern,
     Sawtooth,
     sawteeth,
+    with_gates,
     with_patterns,
     with_port_cycle,
     with_sawteeth,
@@ -94,11 +97,17 @@ class _Source:
         )
 
 
-def _rivals(fluid: Fluid, place: Place) -> tuple[range, float]:
+def _rivals(fluid: Fluid, place: Place) -> tuple[Sequence[int], float]:
     """The queues of its port whose traffic can make it grow, and what it has to spare against them."""
     link = fluid.network.links[place[0]]
     number = place[1]
     scheduling = link.scheduling
+    if link.gates:
+        sure_spare = (
+            surely_served_share(link, fluid.offered[place[0]], number) - fluid.offered[place[0]][number]
+        )
+        rivals = [*link.window_shares.overlapping[number], number]
+        return rivals, sure_spare if sure_spare > TOLERANCE else fluid.spare(place)
     if scheduling.has_priorities:
         return range(number + 1), fluid.spare(place)
     if not (scheduling.is_weighted and scheduling.never_idles):
@@ -206,7 +215,7 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
     burst_s = max(burst_s, holding.long_interval_s, holding.pause_s + holding.between_pauses_s)
 
     service_s = (max(link.largest_frame_bits(flow) for flow in flows) + link.gap_bits) / link.rate_bps
-    service_s /= link.most_share(place[1])
+    service_s /= link.most_share(place[1]) or 1.0  # a blocked queue has no share
     surplus_s = max(flow.largest_bits - flow.packet_size_bits for flow in flows) * link.busy_s_per_bit
     phase_s = max(_phase_s(flow, service_s, bool(traffic.clocks.own)) for flow in flows)
     variance_s = 0.0 if is_paced else variance_s
@@ -230,7 +239,8 @@ def _queue_times(traffic: _Traffic, place: Place) -> QueueTimes:
     ]
     is_random = any(each.dispersion or each.size_variance_bits2 for each in own)
     times = with_schedule(with_patterns(times, patterns, is_random), flows, traffic.clocks)
-    times = with_port_cycle(times, link.scheduling.cycle_s(link), flows)
+    cycle_s = link.scheduling.cycle_s(link)
+    times = with_gates(times, cycle_s) if link.gates else with_port_cycle(times, cycle_s, flows)
     return with_sawteeth(times, [traffic.sawteeth[index] for index, _ in visits if index in traffic.sawteeth])
 
 
@@ -265,7 +275,7 @@ class Timescales:
         for shaper, (first, *_) in zip(shapers, fluid.places, strict=True):
             if shaper:
                 queues[first] = behind_shaper(queues[first], shaper)
-        users = Counter(link for route in network.routes for link in route)
+        users = Counter(link for route in network.own_routes for link in route)
         longest_s: dict[int, float] = defaultdict(float)
         for (link, _), times in queues.items():
             longest_s[link] = max(longest_s[link], times.service_s if users[link] > 1 else 0)

@@ -40,7 +40,8 @@ def _loads(network: Network) -> Floats:
     if others := [index for index, flow in enumerate(network.flows) if not (flow.transfers or flow.is_tcp)]:
         fluid = Fluid.of(network)
         for index in others:
-            for place, share in zip(fluid.places[index], fluid.surviving[index], strict=True):
+            own = slice(network.shared_hops(index), None)
+            for place, share in zip(fluid.places[index][own], fluid.surviving[index][own], strict=True):
                 link = network.links[place[0]]
                 if not link.scheduling.is_fair_to_flows:
                     loads[place] += share * link.utilisation_by(network.flows[index])
@@ -109,10 +110,10 @@ def list_span_s(network: Network) -> float:
 
 def _has_slipping_clocks(network: Network) -> bool:
     """Return whether periodic traffic can collide for many periods in a row, and then not for a long time."""
-    clocks: set[object] = set()
+    clocks: set[object] = {(None, link.scheduling.cycle_s(link)) for link in network.links if link.gates}
     for flow in network.flows:
         if free_period_s(flow) or flow.runs_free:
-            clocks.add(flow.name)
+            clocks.add(flow.multicast or flow.name)
         elif schedule := transfer_schedule(flow):
             clocks.add(schedule[:2])
         elif flow.offset_s is not None:

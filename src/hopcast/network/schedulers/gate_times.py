@@ -25,6 +25,7 @@ GATE = np.dtype(
         # The queue's head may start from `ready_ps` until just before `stale_ps`, as `gated.py` last found.
         ("ready_ps", "i8"),
         ("stale_ps", "i8"),
+        ("emptied_ps", "i8"),  # when the queue last ran empty
     ]
 )
 WINDOW = np.dtype(
@@ -65,7 +66,7 @@ def gate_tables(queues: Iterable[tuple[Sequence[GateEntry], int]]) -> Gates:
             open_ps += window.length_ps
         cycle_ps = gates.cycle_ps(entries) if closes else 0
         longest_ps = max((window.length_ps for window in windows), default=-1)
-        gate_rows.append((cycle_ps, origin_ps, open_ps, longest_ps, first, len(window_rows), 0, 0))
+        gate_rows.append((cycle_ps, origin_ps, open_ps, longest_ps, first, len(window_rows), 0, 0, 0))
     return Gates(np.array(gate_rows, GATE), np.array(window_rows, WINDOW))
 
 

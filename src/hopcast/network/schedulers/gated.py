@@ -10,11 +10,11 @@ import numpy as np
 
 from hopcast.base.inlined import inlined
 from hopcast.base.units import PS_PER_S
-from hopcast.network import gates
 from hopcast.network.schedulers import credit_based, queues
 from hopcast.network.schedulers.engine_state import NEVER, NONE, Engine, Gates, Row
 from hopcast.network.schedulers.gate_times import next_fit_ps, open_until_ps, when_open_for_ps
-from hopcast.network.schedulers.scheduler import Discipline, Port, Scheduler, shares_in_order
+from hopcast.network.schedulers.scheduler import Discipline, Port, Scheduler
+from hopcast.network.window_shares import ROUNDING
 
 
 @inlined
@@ -44,6 +44,8 @@ def select(engine: Engine, port: np.void, now: np.void, time: int) -> Row:
         if gate["ready_ps"] <= time:
             row = queues.pop(engine, now, state)
             gate["stale_ps"] = time
+            if state["packets"] == 0:
+                gate["emptied_ps"] = time
             cost_ps = credit_based.cost_ps(engine, port, queue, row)
             if cost_ps > 0:
                 _charge(tables, gate, state, cost_ps, time, frame_ps + port["gap_ps"])
@@ -70,9 +72,12 @@ class Gated(Scheduler):
     has_classes = True
 
     def served_shares(self, port: Port, offered: Sequence[float]) -> list[float]:
-        return shares_in_order(
-            offered, [gates.open_share(port.gates, queue) for queue in range(len(offered))]
-        )
+        """These are upper limits, since what a window carries depends on the order of its frames."""
+        limits = (port.window_shares.most(offered, queue) for queue in range(len(offered)))
+        return [
+            asked if asked <= most * (1 + ROUNDING) else most
+            for asked, most in zip(offered, limits, strict=True)
+        ]
 
     def cycle_s(self, port: Port) -> float:
-        return gates.cycle_ps(port.gates) / PS_PER_S
+        return port.window_shares.cycle_ps / PS_PER_S

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
-from hopcast.network.gates import GateEntry
 from hopcast.network.keys import Key
 from hopcast.network.schedulers import queues
+from hopcast.network.window_shares import WindowShares
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Port(Protocol):
     @property
     def idle_slopes_bps(self) -> tuple[float, ...]: ...
     @property
-    def gates(self) -> tuple[GateEntry, ...]: ...
+    def window_shares(self) -> WindowShares: ...
     @property
     def scheduler_settings(self) -> tuple[tuple[str, float], ...]: ...
 

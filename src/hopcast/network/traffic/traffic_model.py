@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -94,9 +94,3 @@ class Clocked(Traffic):
     def keeps_phase(self) -> bool:
         """Whether without an offset it keeps one random phase for a whole run."""
         return False
-
-    def shifted(self, by_s: float) -> Self:
-        """Return the same traffic, this much later."""
-        if self.offset_s is None:
-            return self
-        return replace(self, offset_s=self.offset_s + by_s)  # type: ignore[type-var]

@@ -1,13 +1,16 @@
 """The general way to carry packets: the event loop, with the memory that it needs."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
+from hopcast.base.units import PS_PER_S
 from hopcast.network.schedulers import fq_codel, gate_times
 from hopcast.network.schedulers.engine_state import NEVER, Engine
+from hopcast.network.scheduling import Place
 from hopcast.simulate.engine.disciplines import CODES, USUAL
 from hopcast.simulate.engine.event_loop import carry
 from hopcast.simulate.engine.feed_forward import sort_by_time
@@ -17,6 +20,13 @@ from hopcast.simulate.engine.tcp.connection import TcpState
 
 # The room that TCP's packets and the log of sends get at first.
 _LEAST_ROOM = 1024
+
+
+class Backlog(NamedTuple):
+    wait_s: float
+    """Of its oldest packet so far."""
+    lasted_s: float
+    """Since its queue last ran empty."""
 
 
 class Events:
@@ -112,6 +122,22 @@ class Events:
         if self._copies:
             coming = self._copies.with_coming_copies(coming).astype(np.uint32)
         return np.concatenate([pool["hop"][~is_coming], coming])
+
+    def backlogs(self) -> dict[Place, Backlog]:
+        """Return those of the gated ports' queues that hold packets."""
+        engine = self._engine
+        found: dict[Place, Backlog] = {}
+        if engine.gates is None:
+            return found
+        now_ps = int(self._totals["end_ps"])
+        for link in np.flatnonzero(engine.ports["discipline"] == CODES["gated"]).tolist():
+            first, end = engine.ports[["first_queue", "end_queue"]][link].tolist()
+            for queue in range(first, end):
+                if head := engine.queue_states[queue]["head"]:
+                    wait_ps = now_ps - int(engine.pool[head]["time_ps"])
+                    lasted_ps = now_ps - int(engine.gates.of_queues[queue]["emptied_ps"])
+                    found[link, queue - first] = Backlog(wait_ps / PS_PER_S, lasted_ps / PS_PER_S)
+        return found
 
     def sends(self) -> Records:
         """Return what the watched ports began to send in the last window."""

@@ -82,8 +82,6 @@ def discipline_of(link: Link) -> str:
     if link.processing:
         return "core"
     if link.forwarding.burst_s is not None:
-        if link.gates:
-            raise HopcastError(f"measured equipment with a token bucket has no gates, as at link {link.name}")
         return "token-bucket"
     return link.scheduling.name
 

@@ -12,8 +12,9 @@ from hopcast.base.errors import HopcastError
 from hopcast.base.seeds import stream
 from hopcast.network.model import Network
 from hopcast.network.schedulers.engine_state import UNLIMITED
+from hopcast.network.scheduling import Place
 from hopcast.simulate.completions import Completions
-from hopcast.simulate.engine.events import Events
+from hopcast.simulate.engine.events import Backlog, Events
 from hopcast.simulate.engine.feed_forward import FeedForward
 from hopcast.simulate.engine.layout import Records
 from hopcast.simulate.engine.prepared import Prepared
@@ -21,7 +22,7 @@ from hopcast.simulate.engine.tcp.opening import new_tcp_state
 from hopcast.simulate.engine.test_packets import Sampler
 from hopcast.simulate.engine.transfer_events import TransferEvents
 from hopcast.simulate.engine.transfer_run import TransferRun, TransferSink
-from hopcast.simulate.engine.work import check_limits, packet_hops
+from hopcast.simulate.engine.work import check_limits, hops_per_s_without_transfers, packet_hops
 from hopcast.simulate.traffic.sources import Sources
 from hopcast.simulate.traffic.transfer_starts import TransferStarts
 from hopcast.tables.histogram import PS_PER_S, LatencyHistograms
@@ -77,6 +78,8 @@ class Outcome:
     completions: Completions | None
     simulated_s: float
     """With the warm-up, and with the time for which transfers went on starting after the end."""
+    backlogs: Mapping[Place, Backlog] = field(default_factory=dict)
+    """What waits behind gates at the end."""
 
 
 class _Counts(NamedTuple):
@@ -237,6 +240,7 @@ class _Run:
             shaper_waits_s=counts.shaper_waits_s - before.shaper_waits_s,
             completions=self.transfers.completions if self.transfers else None,
             simulated_s=self.now_ps / PS_PER_S,
+            backlogs=self.carrier.backlogs() if isinstance(self.carrier, Events) else {},
         )
 
 
@@ -275,7 +279,7 @@ def _wait_for_transfers(
 
     parts.sources.silence(prepared.transfers.flows)
     transfers.are_times_exact = not keeps_starting
-    others_per_s = sum(flow.shaped_packets_per_s * flow.hops for flow in network.flows if not flow.transfers)
+    others_per_s = hops_per_s_without_transfers(network)
     work = max(prepared.packet_hops_per_s * parts.end_ps / PS_PER_S, LEAST_WAITING_WORK)
     last_ps = parts.now_ps + int(PS_PER_S * work / max(others_per_s, work / LONGEST_WAIT_S))
     while transfers.under_way and parts.now_ps < last_ps:

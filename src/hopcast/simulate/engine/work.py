@@ -21,11 +21,16 @@ def _transfer_hops_per_s(network: Network) -> float:
     return work
 
 
+def hops_per_s_without_transfers(network: Network) -> float:
+    """Return the packet-hops of the other flows' own packets. A multicast counts once on a shared link."""
+    routed = zip(network.flows, network.own_routes, strict=True)
+    return sum(flow.shaped_packets_per_s * len(route) for flow, route in routed if not flow.transfers)
+
+
 def packet_hops(network: Network, duration_s: float) -> float:
     """The expected amount of work, with TCP's acknowledgements."""
     answered = sum(flow.packets_per_s * flow.hops for flow in network.flows if flow.is_tcp)
-    routed = zip(network.flows, network.own_routes, strict=True)
-    sent = sum(flow.shaped_packets_per_s * len(route) for flow, route in routed if not flow.transfers)
+    sent = hops_per_s_without_transfers(network)
     return duration_s * (sent + answered / SEGMENTS_PER_ACKNOWLEDGEMENT + _transfer_hops_per_s(network))
 
 

@@ -5,7 +5,7 @@ no flow exceeds its token bucket, and the bounds hold. The lag takes a little lo
 a queue is close to 100%.
 
 A flow of `bursts` has too few cycles for so small a lag. Its silences are longer and shorter by turns
-instead, which keeps its mean rate. The shared clock of the offsets keeps exact time.
+instead, which keeps its mean rate. The shared clock of the offsets and gates keeps exact time.
 
 A named clock keeps exact time too, unless it meets the shared clock or an earlier named one. Then it takes
 its lag in pauses: every few cycles, all its flows stand still for the same moment. Longer gaps would thin out
@@ -21,6 +21,7 @@ from itertools import chain
 from operator import or_
 
 from hopcast.network.flow import Flow
+from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE
 from hopcast.network.shaping import longest_shaper_wait_s
@@ -54,34 +55,58 @@ class Lag:
     """If given, the gaps stay as they are, and the clock loses that share in pauses about so far apart."""
 
 
+def _driven_links(network: Network) -> list[list[int]]:
+    """By flow, the links that its source's packets take. A multicast has all of them on its first flow."""
+    links: list[list[int]] = [[] for _ in network.flows]
+    for sender, route in zip(network.sending_flows, network.own_routes, strict=True):
+        links[sender] += route
+    return links
+
+
+def _gated_links(network: Network) -> list[int]:
+    return [index for index, link in enumerate(network.links) if link.gates]
+
+
+def _is_steady(flow: Flow, link: Link) -> bool:
+    """Windows are made for a periodic flow's largest packets."""
+    return flow.is_constant or (bool(link.gates) and flow.is_periodic)
+
+
 def _spares(network: Network) -> dict[int, float]:
     """By link, how far from 100% its closest queue is."""
     fluid = Fluid.of(network)
     visitors = fluid.visitors()
     # Constant flows alone build no backlog, even at 100%.
-    unsteady = {
-        link
-        for (link, _), flows in visitors.items()
-        if not all(network.flows[f].is_constant for f, _ in flows)
+    unsteady_queues = {
+        (link, queue)
+        for (link, queue), flows in visitors.items()
+        if not all(_is_steady(network.flows[f], network.links[link]) for f, _ in flows)
     }
+    unsteady = {link for link, _ in unsteady_queues}
     spares: dict[int, float] = defaultdict(lambda: 1.0)
     for link, queue in visitors:
         spare = fluid.spare((link, queue))
         if (link, queue) in fluid.filled_by_tcp:  # TCP takes up whatever a lag frees
             continue
-        if link in unsteady or sum(fluid.offered[link]) > 1 + TOLERANCE or spare < 0:
+        if network.links[link].gates:  # a window may be just full, whatever the others hold
+            rivals = (queue, *network.links[link].window_shares.overlapping[queue])
+            has_backlog = any((link, rival) in unsteady_queues for rival in rivals)
+        else:
+            has_backlog = link in unsteady or sum(fluid.offered[link]) > 1 + TOLERANCE
+        if has_backlog or spare < 0:
             spares[link] = min(spares[link], abs(spare))
     return spares
 
 
 def _harmless_lags(network: Network, clocked: list[int], spares: dict[int, float]) -> dict[int, float]:
     lags = dict.fromkeys(clocked, LARGEST_LAG)
+    driven = _driven_links(network)
     clocked_loads: dict[int, float] = defaultdict(float)
     for index in clocked:
-        for link in network.routes[index]:
+        for link in driven[index]:
             clocked_loads[link] += network.links[link].utilisation_by(network.flows[index])
     for index in clocked:
-        for link in network.routes[index]:
+        for link in driven[index]:
             lags[index] = min(lags[index], SHARE_OF_SPARE * spares[link] / clocked_loads[link])
         lags[index] = min(lags[index], SHARE_OF_SPARE * _shaper_spare(network.flows[index]))
     return lags
@@ -100,15 +125,17 @@ def _shaper_spare(flow: Flow) -> float:
 
 def _swings(network: Network, spares: dict[int, float], all_meet: bool) -> dict[int, float]:
     """Of the free-running flows of bursts. One that meets no other clock has none."""
+    driven = _driven_links(network)
     clocks = Counter(
         link
-        for flow, route in zip(network.flows, network.routes, strict=True)
+        for flow, route in zip(network.flows, driven, strict=True)
         if flow.runs_free or flow.offset_s is not None
         for link in set(route)
     )
+    clocks.update(_gated_links(network))
     swings = {}
-    for index, (flow, route) in enumerate(zip(network.flows, network.routes, strict=True)):
-        if isinstance(flow.traffic, Bursts) and flow.runs_free and not flow.shaper:
+    for index, (flow, route) in enumerate(zip(network.flows, driven, strict=True)):
+        if route and isinstance(flow.traffic, Bursts) and flow.runs_free and not flow.shaper:
             silence = flow.traffic.off_s / (flow.traffic.on_s + flow.traffic.off_s)
             spare = min(spares[link] for link in route)
             swing = min(SWING_OF_CYCLE, SWING_OF_SILENCE * silence, SWING_OF_SPARE * spare)
@@ -116,8 +143,8 @@ def _swings(network: Network, spares: dict[int, float], all_meet: bool) -> dict[
     return swings
 
 
-def _links_of(network: Network, flows: Iterable[int]) -> set[int]:
-    return {link for index in flows for link in network.routes[index]}
+def _links_of(driven: list[list[int]], flows: Iterable[int]) -> set[int]:
+    return {link for index in flows for link in driven[index]}
 
 
 class _Ranks:
@@ -170,22 +197,25 @@ class Clocks:
     def of(cls, network: Network, all_meet: bool = False) -> "Clocks":
         """With `all_meet`, any two clocks may meet, also where their paths do not."""
         flows = network.flows
-        free = [index for index, flow in enumerate(flows) if flow.runs_free]
-        shared = [index for index, flow in enumerate(flows) if flow.offset_s is not None and not flow.clock]
+        sending = [(index, flow) for index, flow in enumerate(flows) if index not in network.branches]
+        free = [index for index, flow in sending if flow.runs_free]
+        shared = [index for index, flow in sending if flow.offset_s is not None and not flow.clock]
         by_name = defaultdict(list)
-        for index, flow in enumerate(flows):
+        for index, flow in sending:
             if flow.clock and not flow.runs_free:
                 by_name[flow.clock].append(index)
-        if len(free) + len(by_name) + bool(shared) < 2:
+        has_shared = bool(shared) or network.has_gates
+        if len(free) + len(by_name) + has_shared < 2:
             return cls([], {}, {})
+        driven = _driven_links(network)
         spares = _spares(network)
         swings = _swings(network, spares, all_meet)
         lagging = [index for index in free if index not in swings]
 
         # Rank 0 has hardly any lag, so it belongs to the clocks that keep exact time.
         ranks = _Ranks(all_meet)
-        ranks.take(_links_of(network, shared))
-        named_ranks = {name: ranks.take(_links_of(network, own)) for name, own in by_name.items()}
+        ranks.take(_links_of(driven, shared).union(_gated_links(network)))
+        named_ranks = {name: ranks.take(_links_of(driven, own)) for name, own in by_name.items()}
         pausing = {name: own for name, own in by_name.items() if named_ranks[name]}
         harmless = _harmless_lags(network, [*lagging, *chain.from_iterable(pausing.values())], spares)
         named = {}
@@ -195,7 +225,7 @@ class Clocks:
             named[name] = _Lagging(members, 1 / cycle_s, lag, named_ranks[name], CYCLES_PER_PAUSE * cycle_s)
         own = []
         for index in lagging:
-            rank = ranks.take(network.routes[index], least=1 if shared else 0)
+            rank = ranks.take(driven[index], least=1 if has_shared else 0)
             own.append(_Lagging([index], flows[index].shaped_packets_per_s, harmless[index], rank))
         return cls(own, named, swings)
 

@@ -185,9 +185,7 @@ class Sources:
             source["node_delay_ps"] = round(node_delay_s[flow.path[0]] * PS_PER_S)
         if self._dealer:
             self._sources["next_ps"][self._dealer.is_silent] = LONGEST_GAP_PS
-        self._senders = np.arange(len(network.flows))
-        for index, branch in network.branches.items():
-            self._senders[index] = self._senders[branch.trunk]
+        self._senders = np.array(network.sending_flows)
         self._branches = list(network.branches)
         self.silence(self._branches)
         self._sources["pause_at_ps"] = LONGEST_GAP_PS
