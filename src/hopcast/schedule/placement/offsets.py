@@ -1,0 +1,141 @@
+"""The choice among all offsets at once, for a stream whose slots keep their distances from its offset."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopcast.base.arrays import Floats, Ints
+from hopcast.schedule.placement.intervals import folded, gaps, merged
+from hopcast.schedule.placement.ports import ENDS, ENTERS, OPENS, PERIOD, QUEUE, STARTS, STREAM, TICK_PS
+from hopcast.schedule.placement.timing import Fit
+
+_MOST_GAPS_TRIED = 48
+# Unless told otherwise, a closure lasts for so many of the other traffic's largest frames.
+_CLOSURE_FRAMES = 8
+
+
+def shifted(fit: Fit, offset_ps: int) -> Fit:
+    slots = fit.slots.copy()
+    slots[:, ENTERS:] += offset_ps - fit.offset_ps
+    return Fit(fit.tree, offset_ps, slots)
+
+
+@dataclass(frozen=True)
+class Clashes:
+    """The open intervals of shifts at which one of a stream's slots overlaps one that is taken."""
+
+    starts: Ints
+    ends: Ints
+    rows: Ints
+    """For each, the stream's slot."""
+    streams: Ints
+    """For each, the stream that it clashes with."""
+    period_ps: int
+
+
+def clashes_of(fit: Fit) -> Clashes:
+    """A held frame counts here as if it kept other queues from sending too."""
+    tables = [port.slots for port in fit.ports]
+    taken = np.concatenate(tables)
+    rows = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+    own = fit.slots[rows]
+    begins = np.where(taken[:, QUEUE] == own[:, QUEUE], taken[:, ENTERS], taken[:, STARTS])
+    period_ps = int(fit.slots[0, PERIOD])
+    starts, ends, origins = folded(
+        begins - own[:, ENDS], taken[:, ENDS] - own[:, ENTERS], taken[:, PERIOD], period_ps
+    )
+    return Clashes(starts, ends, rows[origins], taken[origins, STREAM], period_ps)
+
+
+def _lost_room(shifts: Ints, clashes: Clashes, fit: Fit, longest_closure_ps: int | None) -> Floats:
+    """Return for each shift an estimate of the time that the other traffic loses, over all ports.
+
+    Before each closure it loses up to its largest frame, so a window costs least next to another. What a
+    closure grows beyond the longest that is wanted counts as lost twice.
+    """
+    ports = [hop.port for hop in fit.tree.hops]
+    period_ps = clashes.period_ps
+    guards = np.array([port.others.largest_ps for port in ports])
+    lengths = fit.slots[:, ENDS] - fit.slots[:, OPENS]
+    # Each hop gets a stretch of its own on one axis, with a period before and one after.
+    bases = (np.arange(len(ports)) * 8 + 2) * period_ps
+    turns = np.array([[-period_ps], [0], [period_ps]]) + bases[clashes.rows]
+    starts, ends = merged(
+        (clashes.starts + turns).ravel(),
+        (clashes.ends + turns).ravel(),
+        np.tile(np.minimum(guards - lengths, period_ps)[clashes.rows], 3),
+    )
+    far = np.iinfo(np.int64).max // 4
+    starts = np.concatenate(([-far], starts, [far]))
+    ends = np.concatenate(([-far], ends, [far]))
+    places = shifts[:, None] + bases
+    after = np.searchsorted(starts, places)
+    left = np.clip(places - ends[after - 1], 0, guards)
+    right = np.minimum(starts[after] - places, guards)
+    is_inside = places < ends[after - 1]
+    lost = np.where(is_inside, 0, left + right + lengths - np.minimum(left + right + lengths, guards))
+    closures = ends - starts
+    joined = np.where(left < guards, closures[after - 1], 0) + np.where(right < guards, closures[after], 0)
+    longest = guards * _CLOSURE_FRAMES if longest_closure_ps is None else longest_closure_ps
+    too_long = np.where(is_inside, 0, np.maximum(joined - longest, 0))
+    return np.asarray((lost + 2.0 * too_long) @ (guards > 0))
+
+
+def free_offsets(fit: Fit, longest_closure_ps: int | None) -> list[int]:
+    """Return some offsets at which a fit for offset 0 overlaps no slot, the best for other traffic first."""
+    clashes = clashes_of(fit)
+    if not len(clashes.starts):
+        return [0]
+    period_ps = clashes.period_ps
+    firsts, lasts = gaps(clashes.starts, clashes.ends, period_ps, least_gap=0)
+    step = len(firsts) // _MOST_GAPS_TRIED + 1
+    firsts, lasts = firsts[::step], lasts[::step]
+    if not len(firsts) or not any(hop.port.others.queues for hop in fit.tree.hops):
+        return (np.concatenate((firsts, lasts)) % period_ps).tolist()
+    widest = np.argsort(firsts - lasts, kind="stable")
+    middles = (firsts + (lasts - firsts) // (2 * TICK_PS) * TICK_PS)[widest]
+    shifts = np.concatenate((firsts, middles, lasts)) % period_ps
+    return shifts[np.argsort(_lost_room(shifts, clashes, fit, longest_closure_ps), kind="stable")].tolist()
+
+
+def cheapest_offset(clashes: Clashes, weights: Floats) -> tuple[float, int]:
+    """Return the least sum of the weights of the streams in the way of any offset, and that offset."""
+    period_ps = clashes.period_ps
+    if not len(clashes.starts):
+        return 0.0, 0
+    # A stream counts once, at however many ports it is in the way.
+    bases = (clashes.streams * 4 + 1) * period_ps
+    ends = np.minimum(clashes.ends, clashes.starts + period_ps + 1)
+    starts, ends = merged(
+        np.concatenate((bases + clashes.starts, bases + clashes.starts - period_ps)),
+        np.concatenate((bases + ends, bases + ends - period_ps)),
+        least_gap=0,
+    )
+    streams = starts // (4 * period_ps)
+    times = np.concatenate((ends, starts)) - np.tile((streams * 4 + 1) * period_ps, 2)
+    order = np.argsort(times, kind="stable")
+    sums = np.cumsum(np.concatenate((-weights[streams], weights[streams]))[order])
+    times = times[order]
+    sums[(times < 0) | (times >= period_ps) | (order >= len(ends))] = np.inf
+    best = np.argmin(sums)
+    return float(sums[best]), int(times[best]) % period_ps
+
+
+def in_the_way(fit: Fit) -> Ints:
+    """Return the rows of the tables' slots that overlap the fit's."""
+    tables = [port.slots for port in fit.ports]
+    taken = np.concatenate(tables)
+    own = np.repeat(fit.slots, [len(table) for table in tables], axis=0)
+    return taken[overlaps(own, taken)]
+
+
+def overlaps(these: Ints, those: Ints) -> Ints:
+    """Return the numbers of the rows at which two tables' slots would overlap, at one port."""
+    is_same_queue = these[:, QUEUE] == those[:, QUEUE]
+    this_begins = np.where(is_same_queue, these[:, ENTERS], these[:, STARTS])
+    that_begins = np.where(is_same_queue, those[:, ENTERS], those[:, STARTS])
+    steps = np.gcd(these[:, PERIOD], those[:, PERIOD])
+    later = (that_begins - this_begins) % steps
+    return np.flatnonzero(
+        (later < these[:, ENDS] - this_begins) | (later + those[:, ENDS] - that_begins > steps)
+    )

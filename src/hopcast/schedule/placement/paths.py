@@ -1,0 +1,78 @@
+"""The paths that a stream may take."""
+
+import heapq
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from hopcast.network.flow import Flow
+from hopcast.network.link import Link
+from hopcast.network.model import Network
+from hopcast.network.routing import Route
+from hopcast.schedule.placement.ports import Port
+from hopcast.schedule.placement.streams import Stream
+
+_DETOURS = 3
+# A full link costs as much as so many empty ones.
+_FULL_LINK_COST = 8
+
+
+class Paths:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._leaving: dict[str, list[tuple[int, str]]] = defaultdict(list)
+        for index, link in enumerate(network.links):
+            self._leaving[link.source].append((index, link.target))
+        ends = {end for flow in network.flows for end in (flow.path[0], flow.path[-1])}
+        self._stations = ends - {node for flow in network.flows for node in flow.path[1:-1]}
+
+    def hop_s(self, link: Link, flow: Flow) -> float:
+        """Return what a link and its target add to the latency of the flow's largest frame, without waits."""
+        return link.passing_s(link.largest_frame_bits(flow)) + self._network.node_delays_s[link.target]
+
+    def cheapest(
+        self, flows: Sequence[Flow], cost: Callable[[int], float], dead_ends: Collection[str] = ()
+    ) -> tuple[Route, ...] | None:
+        """Return a tree with the cheapest route to each receiver of one stream, if all can be reached."""
+        sender = flows[0].path[0]
+        wanted = {flow.path[-1] for flow in flows}
+        reached: dict[str, Route] = {}
+        frontier: list[tuple[float, Route, str]] = [(0.0, (), sender)]
+        while frontier and wanted:
+            so_far, route, node = heapq.heappop(frontier)
+            if node in reached:
+                continue
+            reached[node] = route
+            wanted.discard(node)
+            if node in dead_ends and route:
+                continue
+            for index, target in self._leaving[node]:
+                if target not in reached and (step := cost(index)) < math.inf:
+                    heapq.heappush(frontier, (so_far + step, (*route, index), target))
+        return None if wanted else tuple(reached[flow.path[-1]] for flow in flows)
+
+    def choices(self, stream: Stream, ports: Sequence[Port]) -> Iterator[tuple[Route, ...]]:
+        """Yield the stream's own routes, then some around busy ports, and then the fastest. Some may repeat.
+
+        Only the fastest may lead through an end station: a node at which flows start or end, and none pass.
+        """
+        yield stream.routes
+        if not stream.is_routed:
+            return
+        flow = stream.flows[0]
+        tried = Counter({index for route in stream.routes for index in route})
+
+        def idle_s(index: int) -> float:
+            port = ports[index]
+            return math.inf if port.refusal(flow.traffic_class) else self.hop_s(port.link, flow)
+
+        def cost(index: int) -> float:
+            load = ports[index].load + ports[index].others.load
+            return idle_s(index) * (1 + _FULL_LINK_COST * load**2) * (1 + tried[index])
+
+        for _ in range(_DETOURS):
+            if routes := self.cheapest(stream.flows, cost, self._stations):
+                yield routes
+                tried.update({index for route in routes for index in route})
+        if routes := self.cheapest(stream.flows, idle_s):
+            yield routes

@@ -1,0 +1,122 @@
+"""Give the gated streams of a network their paths and offsets, and its ports their gate lists."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from hopcast.base.units import PS_PER_S
+from hopcast.network.flow import Flow
+from hopcast.network.gates import GateEntry
+from hopcast.network.model import Network
+from hopcast.network.routing import Router
+from hopcast.schedule.placement.gate_lists import gate_list, needs_gates, present_list
+from hopcast.schedule.placement.obstacles import obstacles
+from hopcast.schedule.placement.ports import Port, ports_of
+from hopcast.schedule.placement.search import Search
+from hopcast.schedule.placement.setbacks import setbacks_of
+from hopcast.schedule.placement.streams import Stream, can_be_placed, streams_of
+from hopcast.schedule.placement.timetable import Timetable
+from hopcast.schedule.placement.timing import Fit
+from hopcast.schedule.request import USUAL_TIME_LIMIT_S, Setback
+
+__all__ = ["Placement", "Task", "can_be_placed", "place"]
+
+
+@dataclass(frozen=True)
+class Task:
+    network: Network
+    """Its classes and queues stay, and so do the flows that are not gated. Only `sp` links can get gates."""
+    gated: frozenset[str]
+    """The names of the flows to place. They keep any offset, and their path unless they are routed."""
+    is_repair: bool = False
+    """Whether offsets and gate lists are an earlier schedule, of which as little as possible changes."""
+    displaced: frozenset[str] = frozenset()
+    """In a repair, the flows whose earlier place does not count."""
+    longest_closure_s: float | None = None
+    """How long the other traffic's gates should stay closed at most. It is an aim, and no limit."""
+    importance: Mapping[str, float] = field(default_factory=dict)
+    """By flow, above 0, and 1 unless given. If not all streams fit, the search wants the greatest sum."""
+    time_limit_s: float = USUAL_TIME_LIMIT_S
+    on_progress: Callable[[str], None] = lambda text: None
+
+
+@dataclass(frozen=True)
+class Placement:
+    network: Network
+    unplaced: tuple[str, ...]
+    """These flows are as they were, and have no windows."""
+    setbacks: tuple[Setback, ...]
+    """They name every unplaced flow, and also other flows for whose load the windows leave too little room."""
+    moved: tuple[str, ...]
+    """The flows that a repair has given another place, though they were not displaced."""
+
+
+def _gates_of(port: Port) -> tuple[tuple[GateEntry, ...], float]:
+    """Return the port's gate list, and the room that a new one leaves."""
+    if not port.takes_gates:
+        return port.link.gates, 1.0
+    if not needs_gates(port):
+        return (), 1.0
+    if port.link.gates:
+        present = present_list(port)
+        has_room = present.room > 0 and present.room >= port.others.load
+        if has_room and present.serves_slots and not present.has_empty_windows:
+            return port.link.gates, present.room
+    found = gate_list(port)
+    assert found
+    return found.entries, found.room
+
+
+def _placed_flows(router: Router, stream: Stream, fit: Fit) -> list[Flow]:
+    traffic = stream.flows[0].traffic
+    if fit.offset_ps != stream.offset_ps:
+        traffic = replace(traffic, offset_s=fit.offset_ps / PS_PER_S)  # type: ignore[call-arg]
+    flows = [replace(flow, traffic=traffic, is_routed=False, has_choice=False) for flow in stream.flows]
+    if fit.tree.routes == stream.routes:
+        return flows
+    return list(map(router.on_route, flows, fit.tree.routes))
+
+
+def place(task: Task) -> Placement:
+    network = task.network
+    gated = [index for index, flow in enumerate(network.flows) if flow.name in task.gated]
+    assert all(can_be_placed(network.flows[index]) for index in gated)
+    streams = streams_of(network, gated)
+    ports = ports_of(network, task.gated, keeps_gates=not task.is_repair)
+    longest_closure_ps = None if task.longest_closure_s is None else round(task.longest_closure_s * PS_PER_S)
+    timetable = Timetable(network, ports, longest_closure_ps)
+
+    with_offset = {stream: offset_ps for stream in streams if (offset_ps := stream.offset_ps) is not None}
+    staying = [stream for stream in with_offset if task.is_repair and task.displaced.isdisjoint(stream.names)]
+    kept = {stream: fit for stream in staying if (fit := timetable.present_fit(stream))}
+    importance = [sum(task.importance.get(name, 1.0) for name in stream.names) for stream in streams]
+    stated = {} if task.is_repair else with_offset
+    search = Search(timetable, streams, stated, kept, importance, task.time_limit_s, task.on_progress)
+
+    setbacks = obstacles(network, task.gated, keeps_gates=not task.is_repair)
+    search.run(streams, can_all_fit=not any(len(setback.streams) > 1 for setback in setbacks))
+    unplaced = [stream for stream in streams if stream not in timetable.fits]
+    explained = {name for setback in setbacks for name in setback.streams}
+    setbacks += setbacks_of(search, [stream for stream in unplaced if not explained.issuperset(stream.names)])
+
+    links = []
+    for port in ports:
+        gates, room = _gates_of(port)
+        links.append(port.link if gates == port.link.gates else replace(port.link, gates=gates))
+        if room < min(port.others.load, 1):
+            reason = (
+                f"they need {port.others.load:.0%} of it, and the windows are sure to leave only {room:.0%}"
+            )
+            setbacks.append(Setback(tuple(port.others.flows), port.link.name, reason, is_impossible=False))
+    router = Router(network.links)
+    placed = {
+        flow.name: flow
+        for stream, fit in timetable.fits.items()
+        for flow in _placed_flows(router, stream, fit)
+    }
+    moved = [s for s in staying if s in timetable.fits and timetable.fits[s] is not kept.get(s)]
+    return Placement(
+        replace(network, links=tuple(links), flows=tuple(placed.get(f.name, f) for f in network.flows)),
+        tuple(name for stream in unplaced for name in stream.names),
+        tuple(setbacks),
+        tuple(name for stream in moved for name in stream.names),
+    )

@@ -1,0 +1,167 @@
+"""The search: each stream takes the best free place, and those that find none push others out.
+
+A stream weighs more each time that it finds no place, so the easy ones end up giving way.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hopcast.schedule.placement.offsets import in_the_way
+from hopcast.schedule.placement.ports import STREAM, Port
+from hopcast.schedule.placement.streams import Stream
+from hopcast.schedule.placement.timetable import Timetable
+from hopcast.schedule.placement.timing import Fit
+
+# The search ends after so many pushes without a gain, for each second of its limit. A count, unlike a clock,
+# gives the same result on every machine.
+_PATIENCE_PER_S = 20
+_KEPT_WEIGHT = 30.0
+_STATED_WEIGHT = 1e6
+_PROGRESS_EVERY_S = 1.0
+
+
+@dataclass
+class Search:
+    timetable: Timetable
+    streams: Sequence[Stream]
+    """By number."""
+    offsets_ps: Mapping[Stream, int]
+    """Those that are stated."""
+    kept: Mapping[Stream, Fit]
+    """The places that streams have before a repair."""
+    importance: Sequence[float]
+    time_limit_s: float
+    on_progress: Callable[[str], None]
+    _started_s: float = field(default_factory=time.monotonic)
+    _told_s: float = field(default_factory=time.monotonic)
+
+    def __post_init__(self) -> None:
+        self._rng = np.random.default_rng(0)
+        self._failures = np.zeros(len(self.streams))
+        self._weights = np.array(self.importance, float) / min(self.importance, default=1)
+        self._weights[[stream.number for stream in self.kept]] *= _KEPT_WEIGHT
+        self._weights[[stream.number for stream in self.offsets_ps]] *= _STATED_WEIGHT
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return time.monotonic() - self._started_s > self.time_limit_s
+
+    def _tell(self) -> None:
+        if time.monotonic() - self._told_s >= _PROGRESS_EVERY_S:
+            self._told_s = time.monotonic()
+            self.on_progress(f"placed {len(self.timetable.fits)} of {len(self.streams)} streams")
+
+    def _order(self, stream: Stream) -> tuple[bool, bool, int, int]:
+        """Those with the least choice come first."""
+        work = stream.flows[0].largest_bits * len({index for route in stream.routes for index in route})
+        return stream not in self.kept, stream not in self.offsets_ps, stream.period_ps, -work
+
+    def _go_back(self, stream: Stream) -> bool:
+        fit = self.kept.get(stream)
+        return fit is not None and not len(in_the_way(fit)) and self.timetable.try_to_add(stream, fit)
+
+    def _take_free_place(self, stream: Stream, may_hold: bool) -> bool:
+        self._tell()
+        if self.is_out_of_time:
+            return False
+        fits = self.timetable.free_fits(stream, self.offsets_ps.get(stream), may_hold)
+        return self._go_back(stream) or any(self.timetable.try_to_add(stream, fit) for fit in fits)
+
+    def _clear(self, ports: Sequence[Port], spared: Stream | None = None) -> list[Stream]:
+        """Take the lightest streams off each port until its gate list will do, and return them."""
+        removed = []
+        for port in ports:
+            while not self.timetable.will_do(port):
+                self.timetable.watched.add(port.index)
+                weights = self._weights * (1 + self._failures)
+                streams = [self.streams[number] for number in port.slots[::-1, STREAM].tolist()]
+                removed.append(min(streams, key=lambda each: (each is spared, weights[each.number])))
+                self.timetable.remove(removed[-1])
+        return removed
+
+    def _clear_all(self) -> list[Stream]:
+        """A stream that leaves can make a cycle shorter, and so change the list of a port that was cleared."""
+        removed = []
+        while more := self._clear(self.timetable.ports):
+            removed += more
+        return removed
+
+    def _push_in(self, stream: Stream) -> list[Stream] | None:
+        """Return the streams that lose their place to this one, or None if it has none even alone."""
+        self._failures[stream.number] += 1
+        weights = self._weights * (1 + self._failures) * self._rng.uniform(1, 1.5, len(self.streams))
+        fit = self.timetable.cheapest_fit(stream, self.offsets_ps.get(stream), weights)
+        if fit is None:
+            return None
+        pushed = [self.streams[number] for number in np.unique(in_the_way(fit)[:, STREAM]).tolist()]
+        for other in pushed:
+            self.timetable.remove(other)
+        self.timetable.add(stream, fit)
+        return pushed + self._clear(
+            [port for port in fit.ports if port.index in self.timetable.watched], stream
+        )
+
+    def _score(self) -> tuple[int, float, int]:
+        fits = self.timetable.fits
+        importance = sum(self.importance[stream.number] for stream in self.streams if stream in fits)
+        unmoved = sum(fits.get(stream) is fit for stream, fit in self.kept.items())
+        return sum(stream in fits for stream in self.kept), importance, unmoved
+
+    def _push_until_placed(self, waiting: deque[Stream], patience: float) -> None:
+        """It ends with the best timetable that it has seen."""
+        best = dict(self.timetable.fits)
+        best_score = self._score()
+        pushes = 0
+        while waiting and pushes < patience and not self.is_out_of_time:
+            stream = waiting.popleft()
+            if not self._take_free_place(stream, may_hold=True):
+                pushes += 1
+                waiting += self._push_in(stream) or []
+            if not waiting:
+                waiting += self._clear_all()
+            if (score := self._score()) > best_score:
+                if score[:2] > best_score[:2]:
+                    pushes = 0
+                best, best_score = dict(self.timetable.fits), score
+        if waiting:
+            self._restore(best)
+
+    def _restore(self, fits: Mapping[Stream, Fit]) -> None:
+        for stream in list(self.timetable.fits):
+            self.timetable.remove(stream)
+        for stream, fit in fits.items():
+            self.timetable.add(stream, fit)
+
+    def _move_back(self) -> None:
+        for stream, fit in self.kept.items():
+            present = self.timetable.fits.get(stream)
+            if present is not None and present is not fit:
+                self.timetable.remove(stream)
+                if not self._go_back(stream):
+                    self.timetable.add(stream, present)
+
+    def run(self, streams: Sequence[Stream], can_all_fit: bool) -> None:
+        """Place as many of these as it can. If they cannot all fit, the most important come first."""
+        ordered = sorted(streams, key=self._order)
+        if not can_all_fit:
+            ordered.sort(key=lambda stream: (stream not in self.kept, -self.importance[stream.number]))
+        # Streams with a place keep it, before any other takes one.
+        ordered = [stream for stream in ordered if not self._go_back(stream)]
+        waiting = deque(s for s in ordered if not self._take_free_place(s, may_hold=s in self.offsets_ps))
+        waiting += self._clear_all()
+        if not waiting:
+            return
+        self._push_until_placed(waiting, _PATIENCE_PER_S * self.time_limit_s if can_all_fit else 0)
+        self._clear_all()
+        self._move_back()
+        # A stream's deadline counts for more than the load of the other traffic.
+        self.timetable.watched.update(range(len(self.timetable.ports)))
+        for self.timetable.minds_load in (True, False):
+            for stream in streams:
+                if stream not in self.timetable.fits:
+                    self._take_free_place(stream, may_hold=True)
+        self._clear_all()

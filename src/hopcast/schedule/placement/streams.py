@@ -1,0 +1,134 @@
+"""A stream with all its receivers, and the tree of hops that one choice of paths gives it."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from hopcast.base.units import PS_PER_S
+from hopcast.network.flow import Flow
+from hopcast.network.model import Network
+from hopcast.network.routing import Route
+from hopcast.schedule.placement.ports import Port, ticks_down, ticks_up
+from hopcast.tables.statistics import LATENCIES, VARIATION
+
+
+def can_be_placed(flow: Flow) -> bool:
+    return flow.is_periodic and not (flow.clock or flow.can_wait_at_shaper or flow.is_split or flow.whole)
+
+
+def limit_ps(flow: Flow, statistics: Collection[str]) -> float:
+    """Return its strictest limit on any of these."""
+    limits = [round(limit * PS_PER_S) for name, limit in flow.slo if name in statistics]
+    return min(limits, default=math.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    number: int
+    flows: tuple[Flow, ...]
+    """One for each receiver."""
+    routes: tuple[Route, ...]
+    """Those that the flows came with."""
+
+    @cached_property
+    def period_ps(self) -> int:
+        return round(PS_PER_S / self.flows[0].packets_per_s)
+
+    @property
+    def offset_ps(self) -> int | None:
+        offset_s = self.flows[0].offset_s
+        return None if offset_s is None else round(offset_s * PS_PER_S)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(flow.name for flow in self.flows)
+
+    @property
+    def is_routed(self) -> bool:
+        return all(flow.is_routed for flow in self.flows)
+
+
+def streams_of(network: Network, indices: Iterable[int]) -> list[Stream]:
+    groups: dict[tuple[bool, str], list[int]] = {}
+    for index in indices:
+        flow = network.flows[index]
+        groups.setdefault((flow.multicast is None, flow.multicast or flow.name), []).append(index)
+    return [
+        Stream(number, tuple(network.flows[i] for i in group), tuple(network.routes[i] for i in group))
+        for number, group in enumerate(groups.values())
+    ]
+
+
+class Hop(NamedTuple):
+    port: Port
+    queue: int
+    parent: int
+    """The number of the hop before, or -1 at the sender."""
+    least_delay_ps: int
+    """From the end of that hop's sending, or from the offset, until the frame is in the queue."""
+    most_delay_ps: int
+    least_frame_ps: int
+    most_frame_ps: int
+
+
+class Receiver(NamedTuple):
+    hop: int
+    delay_ps: int
+    """From the end of that hop's sending."""
+    least_idle_ps: int
+    """The latency of the smallest frame if it never waits."""
+    most_idle_ps: int
+    deadline_ps: float
+    variation_ps: float
+
+
+class Tree(NamedTuple):
+    routes: tuple[Route, ...]
+    hops: tuple[Hop, ...]
+    """Each follows its parent."""
+    receivers: tuple[Receiver, ...]
+
+    @property
+    def is_fast_enough(self) -> bool:
+        return all(receiver.most_idle_ps <= receiver.deadline_ps for receiver in self.receivers)
+
+    @property
+    def has_stated_ports(self) -> bool:
+        return any(hop.port.is_stated for hop in self.hops)
+
+
+def tree_of(
+    stream: Stream, routes: tuple[Route, ...], ports: Sequence[Port], node_delays_s: Mapping[str, float]
+) -> Tree:
+    first = stream.flows[0]
+    smallest_bits = min(first.sizes)[0]
+    hops: list[Hop] = []
+    numbers: dict[tuple[int, int], int] = {}
+    receivers = []
+    for flow, route in zip(stream.flows, routes, strict=True):
+        parent = -1
+        delay_s = node_delays_s[flow.path[0]]
+        least_s = most_s = delay_s
+        for index in route:
+            link = ports[index].link
+            least_frame_s = link.frame_bits(smallest_bits) / link.rate_bps
+            most_frame_s = link.frame_bits(first.largest_bits) / link.rate_bps
+            if (parent, index) not in numbers:
+                numbers[parent, index] = len(hops)
+                delays_ps = ticks_down(delay_s), ticks_up(delay_s)
+                frames_ps = ticks_down(least_frame_s), ticks_up(most_frame_s)
+                queue = link.queue_of(first.traffic_class) or 0
+                hops.append(Hop(ports[index], queue, parent, *delays_ps, *frames_ps))
+            parent = numbers[parent, index]
+            delay_s = link.delay_s + node_delays_s[link.target]
+            least_s += least_frame_s + delay_s
+            most_s += most_frame_s + delay_s
+        idle_ps = round(least_s * PS_PER_S), round(most_s * PS_PER_S)
+        # A limit on the mean or a quantile is kept by every frame, if the largest can.
+        deadline_ps = min(limit_ps(flow, ["max_s"]), max(limit_ps(flow, LATENCIES), idle_ps[1]))
+        receivers.append(
+            Receiver(parent, ticks_up(delay_s), *idle_ps, deadline_ps, limit_ps(flow, [VARIATION]))
+        )
+    return Tree(routes, tuple(hops), tuple(receivers))
