@@ -230,3 +230,8 @@ class Answer:
                 name: own.spanning(other.estimate(name), why) for name, own in self.statistics.items()
             },
         )
+
+    def spanning_for(self, is_meant: Flags, other: "Answer", why: str) -> "Answer":
+        """Return the same as `spanning` for some flows. The others keep their answers."""
+        flows = np.flatnonzero(is_meant)
+        return self.with_flows(flows, self.spanning(other, texts(len(self), why)), flows)

@@ -214,7 +214,7 @@ def _why_open(name: str, limit: Floats, slos: Slos, answers: Sequence[Answer]) -
 
 
 def _add_uncounted_losses(doubts: _Findings, slos: Slos, answers: Sequence[Answer]) -> None:
-    """The mean, minimum, jitter and variation see no lost packets, so an SLO of those alone must lose none."""
+    """The mean, minimum, jitter and variation see no loss, so an SLO of those alone must lose none."""
     is_blind = slos.has_slo & ~slos.counts_loss
     if not is_blind.any():
         return

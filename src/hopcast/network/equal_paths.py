@@ -36,8 +36,13 @@ def spread_out(router: Router, flows: Sequence[Flow], kept: Iterable[str] = ()) 
     links = router.links
     by_key = {link.key: index for index, link in enumerate(links)}
     loads = [0.0] * len(links)
+    carried = set()
     for flow in flows:
-        if not is_hashed(flow):
+        if flow.multicast:
+            for link in (by_key[key] for key in flow.link_keys if (flow.multicast, key) not in carried):
+                loads[link] += links[link].utilisation_by(flow)
+            carried |= {(flow.multicast, key) for key in flow.link_keys}
+        elif not is_hashed(flow):
             for step in router.ways(flow).steps:
                 loads[step.link] += step.share * links[step.link].utilisation_by(flow)
         elif flow.name in kept:

@@ -3,7 +3,8 @@
 They have the same traffic, and are the same packets for as long as their paths agree.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,6 +23,15 @@ class Branch(NamedTuple):
 
 def receiver_name(stream: str, receiver: str) -> str:
     return f"{stream}>{receiver}"
+
+
+def streams_of(flows: Sequence[Flow]) -> dict[str, list[int]]:
+    """Return the indices of each multicast stream's flows."""
+    streams = defaultdict(list)
+    for index, flow in enumerate(flows):
+        if flow.multicast:
+            streams[flow.multicast].append(index)
+    return dict(streams)
 
 
 def branches_of(flows: Sequence[Flow], routes: Sequence[Route]) -> dict[int, Branch]:
@@ -54,3 +64,37 @@ def on_tree(router: Router, receivers: Sequence[Flow]) -> list[Flow]:
         routed = replace(flow, is_routed=True, has_choice=any(len(each) > 1 for each in choices))
         placed.append(router.on_route(routed, route))
     return placed
+
+
+def equal_trees(router: Router, receivers: Sequence[Flow]) -> Iterator[list[Route]]:
+    """Yield every tree that one stream may take, as a route for each receiver.
+
+    A tree reaches each of its stops over one link. A stop is a node, or else the start of a stated path.
+    """
+    inlets: dict[Hashable, dict[int, Hashable]] = defaultdict(dict)
+    lasts = []
+    for flow in receivers:
+        for step in router.ways(flow).steps:
+            link = router.links[step.link]
+            stated = flow.path[: step.start + 1], flow.path[: step.end + 1]
+            before, stop = (link.source, link.target) if flow.is_routed else stated
+            inlets[stop][step.link] = before
+        lasts.append(stop)
+
+    def route_to(stop: Hashable, chosen: dict[Hashable, int]) -> Route:
+        backwards = []
+        while stop in chosen:
+            backwards.append(chosen[stop])
+            stop = inlets[stop][chosen[stop]]
+        return tuple(reversed(backwards))
+
+    unfinished: list[tuple[dict[Hashable, int], list[Hashable]]] = [({}, lasts)]
+    while unfinished:
+        chosen, wanted = unfinished.pop()
+        if wanted := [stop for stop in wanted if stop in inlets and stop not in chosen]:
+            *others, stop = wanted
+            unfinished += [
+                (chosen | {stop: link}, [*others, before]) for link, before in inlets[stop].items()
+            ]
+        else:
+            yield [route_to(stop, chosen) for stop in lasts]

@@ -9,7 +9,7 @@ from hopcast.base.errors import HopcastError
 from hopcast.network.equal_paths import spread_out
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
-from hopcast.network.multicast import on_tree
+from hopcast.network.multicast import on_tree, streams_of
 from hopcast.network.routing import Router
 from hopcast.network.transfer_routes import standing_for
 
@@ -84,16 +84,24 @@ def with_failures(network: Network, names: Iterable[str]) -> Network:
 
 
 def _on_new_trees(network: Network, failed: Set[int], router: Router) -> dict[str, Flow | None]:
-    """By name, the receivers of each multicast stream that lost a link. One that is cut off has None."""
-    streams = defaultdict(list)
-    broken = set()
-    for flow, route in zip(network.flows, network.routes, strict=True):
-        if flow.multicast:
-            streams[flow.multicast].append(flow)
-            if not failed.isdisjoint(route):
-                broken.add(flow.multicast)
-    placed: dict[str, Flow | None] = {flow.name: None for name in broken for flow in streams[name]}
-    return placed | {flow.name: flow for name in broken for flow in on_tree(router, streams[name])}
+    """By name, the receivers of each multicast stream that is routed anew. One that is cut off has None.
+
+    A stream with stated paths keeps them as long as they reach every receiver that any path could.
+    """
+
+    def needs_detour(index: int) -> bool:
+        flow = network.flows[index]
+        if failed.isdisjoint(network.routes[index]) or not router.first_choices(flow.path, is_routed=True):
+            return False
+        return flow.is_routed or not router.first_choices(flow.path, is_routed=False)
+
+    placed: dict[str, Flow | None] = {}
+    for indices in streams_of(network.flows).values():
+        if any(map(needs_detour, indices)):
+            receivers = [network.flows[index] for index in indices]
+            placed |= {flow.name: None for flow in receivers}
+            placed |= {flow.name: flow for flow in on_tree(router, receivers)}
+    return placed
 
 
 def without_links(network: Network, failed: Set[int]) -> Network:

@@ -1,6 +1,7 @@
 """One network through all of a model's sources, the cheapest first, and then to the judge."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from hopcast.predict.estimated import estimated
 from hopcast.predict.models import Model
 from hopcast.predict.paths.hashes import over_equal_paths
 from hopcast.predict.paths.splits import over_splits
+from hopcast.predict.paths.trees import over_trees
 from hopcast.predict.prediction import Prediction, with_open_limits
 from hopcast.predict.simulation.runs import light_flows
 from hopcast.queueing.path_bounds import widest_variance
@@ -86,7 +88,13 @@ def assess(model: Model, network: Network, is_asked: Flags | None = None) -> Ass
     # A measured model vouches for more than a bound does, so it is asked about every limit.
     asked = with_open_limits(network, first) if model.is_plain else network
     if is_predicted.any():
-        prediction = over_equal_paths(asked, is_predicted, model.predictor, is_bounded, not model.is_plain)
+        over_hashes = partial(
+            over_equal_paths,
+            predictor=model.predictor,
+            is_bounded=is_bounded,
+            shares_nodes=not model.is_plain,
+        )
+        prediction = over_trees(asked, is_predicted, over_hashes, is_bounded)
     else:
         prediction = Prediction.of(Answer.of(Basis.SIMULATION, len(slos)))
     if is_asked is None and not model.simulator.duration_s and "packets" in prediction.details:

@@ -14,6 +14,7 @@ from hopcast.answers.judge import Verdicts
 from hopcast.base.arrays import Flags
 from hopcast.network.cones import Cones
 from hopcast.network.model import Network
+from hopcast.network.multicast import streams_of
 from hopcast.network.periods import free_period_s
 from hopcast.predict.assessment import assess
 from hopcast.predict.models import Model
@@ -37,7 +38,11 @@ def _meeting_clocks(network: Network) -> dict[tuple[int, str], set[int]]:
             links = network.transfer_routes.spreads[index].links.tolist() if flow.transfers else route
             for link in links:
                 meeting[firsts_of_pools.get(link, link), f"{period_s:.6g}"].add(index)
-    return {key: flows for key, flows in meeting.items() if len(flows) > 1}
+
+    def senders(indices: set[int]) -> set[str]:
+        return {network.flows[index].multicast or network.flows[index].name for index in indices}
+
+    return {key: flows for key, flows in meeting.items() if len(senders(flows)) > 1}
 
 
 def miss_if_firing_together(model: Model, network: Network, verdicts: Verdicts) -> Flags:
@@ -50,8 +55,9 @@ def miss_if_firing_together(model: Model, network: Network, verdicts: Verdicts) 
     if not is_asked.any():
         return is_asked
     flows = list(network.flows)
+    streams = streams_of(flows)
     for (_, period), indices in meeting.items():
-        for index in indices:
+        for index in (own for each in indices for own in streams.get(flows[each].multicast or "", [each])):
             flows[index] = replace(flows[index], clock=f"every {period} s")
     brief = model.with_most_work(USUAL_WORK)
     return is_asked & assess(brief, replace(network, flows=tuple(flows)), is_asked).verdicts.misses

@@ -1,6 +1,7 @@
 """What each source never exceeds: a Poisson process, or a token bucket. Any other traffic has no limit."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from hopcast.network.features import Coverage
 from hopcast.network.flow import Flow
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS
 from hopcast.network.model import Network
+from hopcast.network.multicast import streams_of
 from hopcast.network.traffic import Bursts, Cbr, Gamma, OnOff, Poisson, Trace
 from hopcast.queueing.network_arrays import FlowArrays, Visits
 
@@ -22,6 +24,8 @@ COVERAGE = Coverage(
     | features.EQUAL_PATHS
     | features.SHAPERS
     | features.CLOCKS  # a token bucket holds for every phase
+    | features.CLOCK_ERROR
+    | features.MULTICAST
     | features.schedulers("fifo", "sp", "wfq", "virtual-clock", "drr")
     | features.traffic_kinds("poisson", "cbr", "gamma", "on-off", "bursts", "trace")
     | features.FORWARDING
@@ -43,6 +47,8 @@ class Envelope(NamedTuple):
 
 
 _NO_LIMIT = Envelope(1e-9, math.inf)
+# What a multicast's further receivers add to a shared link. With 0, an infinite delay would give NaN.
+_NEXT_TO_NOTHING = 1e-18
 
 
 def envelope_of(flow: Flow) -> Envelope:
@@ -69,11 +75,28 @@ def envelope_of(flow: Flow) -> Envelope:
     return _NO_LIMIT
 
 
+def _meeting_again(network: Network) -> set[str]:
+    """Return the multicast streams whose copies meet at a port, after their paths have parted."""
+    copies = Counter(
+        (network.flows[index].multicast, network.links[link].key[:2])
+        for flows in streams_of(network.flows).values()
+        for index in flows
+        for link in network.own_routes[index]
+    )
+    return {stream for (stream, _), count in copies.items() if stream and count > 1}
+
+
 class Envelopes:
     """Of all flows, with what the bounds do not cover of each link."""
 
     def __init__(self, network: Network) -> None:
-        columns = np.array([envelope_of(flow) for flow in network.flows], np.float64).T
+        # Two copies of a Poisson process are not independent.
+        doubled = _meeting_again(network)
+        envelopes = [
+            _NO_LIMIT if flow.multicast in doubled and not envelope.burst_packets else envelope
+            for flow, envelope in zip(network.flows, map(envelope_of, network.flows), strict=True)
+        ]
+        columns = np.array(envelopes, np.float64).T
         self.packets_per_s, self.burst_packets = columns[:2]
         self.counts_smallest, self.is_exact = columns[2:].astype(bool)
         self.is_poisson = self.burst_packets == 0
@@ -102,16 +125,18 @@ class Amounts(NamedTuple):
     @classmethod
     def of(cls, visits: Visits, envelopes: Envelopes) -> "Amounts":
         shares = visits.table.shares
-        whole_per_s = envelopes.packets_per_s[visits.flows]
+        whole_per_s = visits.once(envelopes.packets_per_s[visits.flows], _NEXT_TO_NOTHING)
         mean_per_s = shares * whole_per_s
         is_thinned = envelopes.is_poisson[visits.flows] & ~visits.is_left_to_hash
         return cls(
             flows=np.ones(len(shares)),
             mean_packets_per_s=mean_per_s,
             most_packets_per_s=np.where(is_thinned, mean_per_s, whole_per_s),
-            burst_packets=np.where(envelopes.has_no_limit, 0, envelopes.burst_packets)[visits.flows],
+            burst_packets=visits.once(
+                np.where(envelopes.has_no_limit, 0, envelopes.burst_packets)[visits.flows]
+            ),
             hash_variance_per_s2=mean_per_s * (whole_per_s - mean_per_s),
-            largest_packets_per_s=whole_per_s,
+            largest_packets_per_s=visits.in_step(whole_per_s),
         )
 
     def merged(self, places: Ints, count: int) -> "Amounts":

@@ -70,14 +70,14 @@ class MG1Estimates:
             )
         self._network = network
         loads = [[0.0] * len(link.queues) for link in network.links]
-        for flow, route in zip(network.flows, network.routes, strict=True):
+        for flow, route in zip(network.flows, network.own_routes, strict=True):
             for index in route:
                 link = network.links[index]
                 loads[index][link.queue_of(flow.traffic_class) or 0] += link.utilisation_by(flow)
         self._ranks = list(map(_ranks, network.links, loads))
         self._queues: dict[Place, _Queue] = defaultdict(_Queue)
-        for flow, route in zip(network.flows, network.routes, strict=True):
-            for feeder, index in zip((None, *route), route, strict=False):
+        for flow, route, own in zip(network.flows, network.routes, network.own_routes, strict=True):
+            for feeder, index in list(zip((None, *route), route, strict=False))[len(route) - len(own) :]:
                 link = network.links[index]
                 queue = self._queues[self._place(flow, index)]
                 queue.fed_loads[feeder] += link.utilisation_by(flow)

@@ -12,9 +12,12 @@ from hopcast.network.flow import Flow
 from hopcast.network.framing import FRAMES
 from hopcast.network.model import Network
 from hopcast.network.traffic import Tcp
-from hopcast.queueing.route_table import RouteTable
+from hopcast.queueing.route_table import RouteTable, stream_numbers
 
 _CERTAIN = 1 - 1e-9
+_ANY_NUMBER = 1e12
+# Sums of marks below this are exact as floats.
+_MARK_RANGE = 1 << 44
 
 
 def _packets_per_s(flow: Flow) -> float:
@@ -56,6 +59,8 @@ class FlowArrays:
             [flow.traffic.burstiness(flow.packets_per_s).memory_s > 0 for flow in flows]
         )
         self.classes: Ints = np.array([flow.traffic_class for flow in flows])
+        self.streams = stream_numbers(network)
+        self.has_multicast = bool((self.streams >= 0).any())
         self.first_node_s = first_nodes_s(network)
         examples = {(flow.sizes, flow.is_tcp): flow for flow in flows}
         numbers = {key: number for number, key in enumerate(examples)}
@@ -95,6 +100,11 @@ class LinkArrays:
             [cables.get((link.target, link.source, link.number), index) for index, link in enumerate(links)]
         )
 
+        firsts = np.array([network.link_index[link.source, link.target] for link in links])
+        self.marks = (
+            np.random.default_rng(0).integers(_MARK_RANGE, size=len(links))[firsts].astype(np.float64)
+        )
+        """Their sum tells a path from all others. Parallel links have the same."""
         self.shares = np.zeros(self.shape)
         self.buffer_packets = np.full(self.shape, np.inf)
         self.buffer_bits = np.full(self.shape, np.inf)
@@ -166,6 +176,40 @@ class Visits:
     @cached_property
     def is_left_to_hash(self) -> Flags:
         return ~self.of_flows.is_split[self.flows] & (self.table.shares < _CERTAIN)
+
+    @cached_property
+    def carriers(self) -> Ints:
+        """For each step, the one that counts its packets: itself, or that of another receiver of its multicast.
+
+        Receivers share a link if they get there in the same way. The likeliest of their steps counts.
+        """
+        table = self.table
+        carriers = np.arange(len(table.links))
+        steps = np.flatnonzero(self.of_flows.streams[self.flows] >= 0)
+        if not len(steps):
+            return carriers
+        ways = table.largest_before(self.of_links.marks[table.links]).astype(np.int64)
+        steps = steps[np.lexsort((self.flows[steps], -table.shares[steps]))]
+        keys = np.column_stack([self.of_flows.streams[self.flows[steps]], table.links[steps], ways[steps]])
+        _, firsts, groups = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        carriers[steps] = steps[firsts[groups.ravel()]]
+        return carriers
+
+    def once(self, of_steps: Floats, of_copies: float = 0.0) -> Floats:
+        """Return amounts of traffic in which a multicast counts only once on a shared link."""
+        if not self.of_flows.has_multicast:
+            return of_steps
+        return np.where(self.carriers == np.arange(len(of_steps)), of_steps, of_copies * of_steps)
+
+    def in_step(self, of_hashed: Floats) -> Floats:
+        """Return the largest amounts that one choice of path can move.
+
+        No hash picks a multicast's tree, so all trees may choose alike.
+        """
+        if not self.of_flows.has_multicast:
+            return of_hashed
+        is_tree = self.is_left_to_hash & (self.of_flows.streams[self.flows] >= 0)
+        return np.where(is_tree, _ANY_NUMBER * of_hashed, of_hashed)
 
     def summed(self, of_steps: Floats) -> Floats:
         """Return the sum at each queue."""

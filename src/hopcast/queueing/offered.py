@@ -29,6 +29,7 @@ class Offered:
     def of(cls, visits: Visits, rates_bps: Floats) -> "Offered":
         """`rates_bps` has the whole rate of each step's flow on that step's link."""
         shares = visits.table.shares
+        rates_bps = visits.once(rates_bps)
         hashed_bps = np.where(visits.is_left_to_hash, rates_bps, 0)
         mean_bps = visits.summed(shares * rates_bps)
         if not hashed_bps.any():
@@ -39,7 +40,7 @@ class Offered:
             certain_bps=visits.summed(shares * (rates_bps - hashed_bps)),
             absent_bps=visits.summed((1 - shares) * hashed_bps),
             hash_variance_bps2=visits.summed(shares * (1 - shares) * hashed_bps**2),
-            largest_hashed_bps=visits.largest(hashed_bps),
+            largest_hashed_bps=visits.largest(visits.in_step(hashed_bps)),
         )
 
     def with_moved(self, before: "Offered", after: "Offered") -> "Offered":

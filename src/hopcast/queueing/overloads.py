@@ -161,7 +161,8 @@ class Overloads:
         for index in np.flatnonzero(lost.any(axis=1)):
             if self.links.is_fair_to_flows[index]:  # it takes only from the largest flows
                 steps = np.flatnonzero((table.links == index) & (step_loads > 0))
-                at_steps[steps] = (1 - fair_level(step_loads[steps].tolist()) / step_loads[steps]).clip(min=0)
+                level = fair_level(visits.once(step_loads)[steps].tolist())
+                at_steps[steps] = (1 - level / step_loads[steps]).clip(min=0)
         return at_steps
 
     def _thinning(self, visits: Visits, lost: Floats) -> Floats:
@@ -174,7 +175,8 @@ class Overloads:
         return np.exp(-visits.table.largest_before(self._thinning(visits, most_lost)))
 
     def _least_arriving(self, visits: Visits, whole_loads: Floats, left: Floats) -> Floats:
-        return (self.least_loads - visits.summed(whole_loads * visits.table.shares * (1 - left))).clip(min=0)
+        lost_loads = visits.summed(visits.once(whole_loads) * visits.table.shares * (1 - left))
+        return (self.least_loads - lost_loads).clip(min=0)
 
     def _most_at_steps(self, visits: Visits, loads: Floats, step_loads: Floats) -> Floats:
         """Transfers that pile up send ever more at once, and may then take all of their queue."""
@@ -194,7 +196,7 @@ class Overloads:
         table = visits.table
         is_hashed = visits.is_left_to_hash
         step_loads = whole_loads * np.where(is_hashed, 1, table.shares)
-        certain_loads = np.where(is_hashed, 0, step_loads)
+        certain_loads = visits.once(np.where(is_hashed, 0, step_loads))
         # Transfers that nothing holds back take their whole load from the other queues of their ports.
         unhindered_loads = self._transfer_loads(avoiding=self._is_suspect)
 
@@ -206,7 +208,7 @@ class Overloads:
             # Whichever link a hash picks for a flow, the flow itself is there.
             with_itself = visits.at_steps(visits.summed(certain_loads * left)) + step_loads * left
             alone = np.where(is_hashed & self.links.is_fifo[table.links], 1 - 1 / with_itself.clip(min=1), 0)
-            least = np.maximum(least, alone)
+            least = np.maximum(least, alone[visits.carriers])
             left = np.exp(table.largest_before(-self._thinning(visits, least)))
             loads = self.most_loads - visits.summed(certain_loads * (1 - left))
             most = self._most_at_steps(visits, loads, step_loads * left)
@@ -223,7 +225,7 @@ def _shares_losses(visits: Visits) -> Flags:
     is_smaller = sizes_bits < visits.at_steps(visits.largest(visits.wire_bits(flows.largest_bits)))
     counts_bytes = visits.at_steps(visits.of_links.counts_bytes)
     is_bursty = flows.is_bursty[visits.flows].astype(np.float64)
-    meets_bursts = visits.at_steps(visits.summed(is_bursty)) > is_bursty
+    meets_bursts = visits.at_steps(visits.summed(visits.once(is_bursty))) > is_bursty
     return ~(is_smaller & counts_bytes) & ~meets_bursts
 
 

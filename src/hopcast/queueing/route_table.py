@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.network.model import Network
+from hopcast.network.multicast import streams_of
 from hopcast.network.routing import METRIC_TOLERANCE
 from hopcast.simulate.compiled import allocating_kernel
 
@@ -273,6 +274,14 @@ class RouteTable:
         return links
 
 
+def stream_numbers(network: Network) -> Ints:
+    """For each flow, return a number for its multicast stream, or -1."""
+    numbers = np.full(len(network.flows), -1)
+    for number, flows in enumerate(streams_of(network.flows).values()):
+        numbers[flows] = number
+    return numbers
+
+
 class Routes:
     def __init__(self, network: Network) -> None:
         nodes = {node.name: number for number, node in enumerate(network.nodes)}
@@ -283,13 +292,15 @@ class Routes:
         self._graph = _Graph(firsts, leaving, targets, np.array([link.metric for link in network.links]))
         path_nodes = np.array([nodes[node] for flow in network.flows for node in flow.path])
         path_starts = np.cumsum([0, *(len(flow.path) for flow in network.flows)])
-        self._paths = path_starts, path_nodes, np.array([flow.is_routed for flow in network.flows])
+        self._paths = path_starts, path_nodes
+        self._is_routed = np.array([flow.is_routed for flow in network.flows])
+        self._streams = stream_numbers(network)
         self.ends = path_nodes[path_starts[:-1]], path_nodes[path_starts[1:] - 1]
         """Each flow's first and last node, by index."""
         self.targets = targets
         """The node at the end of each link."""
         self._has_transfers = np.array([bool(flow.transfers) for flow in network.flows])
-        self.intact = self._traced(np.arange(len(network.flows)), self._graph)
+        self.intact = self._traced(np.arange(len(network.flows)), self._graph, self._is_routed)
         shape = len(network.flows), len(network.links)
         taken = csr_array(
             (np.ones(len(self.intact.links), bool), self.intact.links, self.intact.starts), shape
@@ -305,7 +316,7 @@ class Routes:
         ends = graph.targets[links].astype(np.int32), self._sources[links].astype(np.int32)
         return csr_array((graph.metrics[links], ends), shape=(size, size))
 
-    def _traced(self, flows: Ints, graph: _Graph) -> RouteTable:
+    def _traced(self, flows: Ints, graph: _Graph, is_routed: Flags) -> RouteTable:
         backwards = self._backwards(graph)
         of_transfers = flows[self._has_transfers[flows]]
         table = RouteTable(of_transfers, np.zeros_like(of_transfers), np.empty(0, STEP))
@@ -314,7 +325,7 @@ class Routes:
         for first in range(0, len(targets), _TARGETS_AT_ONCE):
             own = (first <= rows) & (rows < first + _TARGETS_AT_ONCE)
             distances = dijkstra(backwards, indices=targets[first : first + _TARGETS_AT_ONCE])
-            traced = _trace(graph, self._paths, flows[own], distances, rows[own] - first)
+            traced = _trace(graph, (*self._paths, is_routed), flows[own], distances, rows[own] - first)
             table = table.joined(RouteTable(flows[own], *traced))
         return table.only(np.argsort(table.flows))
 
@@ -332,8 +343,26 @@ class Routes:
         return np.flatnonzero(is_over)
 
     def rerouted(self, failed: Set[int]) -> RouteTable:
-        """Of the flows that may have taken one of these links. No other flow's paths change."""
+        """Of the flows that may have taken one of these links, with all receivers of their multicasts.
+
+        No other flow's paths change.
+        """
         links = np.array(list(failed), np.int64)
         metrics = self._graph.metrics.copy()
         metrics[links] = np.inf
-        return self._traced(self.flows_over(links), self._graph._replace(metrics=metrics))
+        graph = self._graph._replace(metrics=metrics)
+        flows = self.flows_over(links)
+        if (self._streams[flows] < 0).all():
+            return self._traced(flows, graph, self._is_routed)
+        flows = np.union1d(flows, np.flatnonzero(self._with_their_streams(flows)))
+        table = self._traced(flows, graph, self._is_routed)
+        # One detour from a stream's stated paths routes its whole tree anew.
+        hops = self._sources * len(graph.first_leaving) + self.targets
+        gone = links[~np.isin(hops[links], hops[np.isfinite(metrics)])]
+        detoured = np.intersect1d(self.flows_over(gone), table.flows[table.counts > 0])
+        is_routed = self._is_routed | self._with_their_streams(detoured)
+        return table if (is_routed == self._is_routed).all() else self._traced(flows, graph, is_routed)
+
+    def _with_their_streams(self, flows: Ints) -> Flags:
+        """Return all receivers of those of the flows that are multicast."""
+        return (self._streams >= 0) & np.isin(self._streams, self._streams[flows])

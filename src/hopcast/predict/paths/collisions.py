@@ -52,7 +52,7 @@ class Collisions:
         self.mean_loads = offered.mean_bps.sum(axis=1) / formulas.links.rates_bps
         visits = load.visits
         table = visits.table
-        is_open = visits.is_left_to_hash
+        is_open = visits.is_left_to_hash & (formulas.flows.streams[visits.flows] < 0)  # see `trees.py`
         self.candidates: dict[int, list[int]] = defaultdict(list)
         """By link, the hashed flows that may come or not."""
         for link, flow in zip(table.links[is_open].tolist(), table.rows[is_open].tolist(), strict=True):

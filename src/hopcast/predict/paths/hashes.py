@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hopcast.answers.answer import Answer, text_where, texts
+from hopcast.answers.answer import Answer, text_where
 from hopcast.answers.judge import judge
 from hopcast.answers.slos import Slos
 from hopcast.base.arrays import Flags
@@ -29,16 +29,11 @@ def _says_nothing(answer: Answer) -> bool:
     return not (has_values or answer.faults.astype(bool).any())
 
 
-def _spanning(answer: Answer, other: Answer, is_meant: Flags) -> Answer:
-    flows = np.flatnonzero(is_meant)
-    return answer.with_flows(flows, answer.spanning(other, texts(len(answer), BY_HASH)), flows)
-
-
 def _over(placements: Placements, answer: Answer, predictor: Predictor) -> tuple[Answer, Flags]:
     """Return the answer widened for the flows that the placements cover, and those flows."""
     is_covered = np.isin(np.arange(len(answer)), list(placements.covered))
     for placed in placements.networks if placements.covered else ():
-        answer = _spanning(answer, over_splits(placed, is_covered, predictor).answer, is_covered)
+        answer = answer.spanning_for(is_covered, over_splits(placed, is_covered, predictor).answer, BY_HASH)
     return answer, is_covered
 
 
@@ -80,7 +75,7 @@ def over_equal_paths(
     answer, is_covered = _over_collisions(
         network, collisions, is_affected & ~is_bounded, prediction.answer, predictor
     )
-    answer = _spanning(answer, Answer.of(answer.basis, len(answer)), is_affected & is_bounded)
+    answer = answer.spanning_for(is_affected & is_bounded, Answer.of(answer.basis, len(answer)), BY_HASH)
     is_uncovered = is_affected & ~is_bounded & ~is_covered
     answer = answer.doubting(text_where(is_uncovered, TOO_MANY))
     prediction = replace(

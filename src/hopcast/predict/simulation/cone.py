@@ -31,6 +31,13 @@ class Cone:
             if flow.whole and is_inside[route[0]]
         }
         flows: list[Flow] = []
+        # The ways that a multicast's packets take already. The wanted receivers come first.
+        carried = {
+            (network.flows[index].multicast, network.routes[index][: hop + 1])
+            for index in np.flatnonzero(is_wanted).tolist()
+            if network.flows[index].multicast
+            for hop in range(len(network.routes[index]))
+        }
         wanted = []
         links: set[int] = set()
         for index, (flow, route) in enumerate(zip(network.flows, network.routes, strict=True)):
@@ -45,7 +52,9 @@ class Cone:
             if is_wanted[index]:
                 wanted.append(len(flows))
                 flows.append(flow)
-            elif hops:
+            elif hops and (flow.multicast, route[:hops]) not in carried:
+                if flow.multicast:
+                    carried |= {(flow.multicast, route[: hop + 1]) for hop in range(hops)}
                 flows.append(replace(flow, path=flow.path[: hops + 1], slo=(), has_choice=False))
             links.update(route[:hops], network.return_routes.get(index, ()) if hops else ())
         return cls(

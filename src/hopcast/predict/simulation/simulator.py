@@ -41,6 +41,7 @@ COVERAGE = Coverage(
     | features.PROCESSING
     | features.HOLDING
     | features.ADMISSION
+    | features.MULTICAST
     | {features.TRANSFERS}
     | {"link.scheduler=*", "link.scheduler_settings", "link.idle_slopes_bps", "link.loss"}
 )
@@ -90,7 +91,7 @@ def _prediction(runs: Runs, intervals: SampleIntervals) -> Prediction:
 def _busiest_in_cones_per_s(network: Network) -> Floats:
     """For each flow, return the highest packet rate of any link in its cone."""
     packets_per_s = np.zeros(len(network.links))
-    for flow, route in zip(network.flows, network.routes, strict=True):
+    for flow, route in zip(network.flows, network.own_routes, strict=True):
         packets_per_s[list(route)] += flow.shaped_packets_per_s
     return Cones(network).largest_of_links(packets_per_s)
 
