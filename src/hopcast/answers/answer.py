@@ -123,14 +123,14 @@ class Estimate:
         ends = Interval(np.zeros(len(high)), high)
         return cls.of(np.full(len(high), np.nan), ends, ends)
 
-    def _widened(self, sure: Interval, why: Texts | str) -> "Estimate":
+    def widened(self, sure: Interval, why: Texts | str) -> "Estimate":
         is_widened = (sure.high > self.sure.high) | (sure.low < self.sure.low)
         reasons = np.where(is_widened, np.asarray(why, object), self.why_widened)
         return replace(self, sure=sure, why_widened=reasons)
 
     def raised_to(self, high: Floats, why: Texts | str) -> "Estimate":
         """Return it with a sure upper end of at least `high`."""
-        return self._widened(Interval(self.sure.low, np.maximum(self.sure.high, high)), why)
+        return self.widened(Interval(self.sure.low, np.maximum(self.sure.high, high)), why)
 
     def spanning(self, other: "Estimate", why: Texts | str) -> "Estimate":
         """Return it with intervals that hold the other's too, for when either may be the truth."""
@@ -142,7 +142,7 @@ class Estimate:
         sure = Interval(
             np.minimum(self.sure.low, other.sure.low), np.maximum(self.sure.high, other.sure.high)
         )
-        return replace(self._widened(sure, why), likely=likely)
+        return replace(self.widened(sure, why), likely=likely)
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,14 @@ Nothing outside its cone can change what happens to a flow. Every flow must have
 those of transfers.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from hopcast.base.arrays import Flags, Floats, Ints
+from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.network.scheduling import Place
 
@@ -27,6 +29,14 @@ def reached(links: Iterable[int], link_count: int, origins: Ints, targets: Ints)
     values = np.zeros(link_count)
     values[list(links)] = 1
     return carried(values, origins, targets) > 0
+
+
+def delayed_queues(link: Link, queue: int) -> Sequence[int]:
+    """Return the queues of a port that this one's traffic can delay by more than the packet being sent."""
+    if link.gates:
+        with_it = {other for entry in link.gates if queue in entry.open_queues for other in entry.open_queues}
+        return [other for other in range(queue, len(link.queues)) if other in with_it or other == queue]
+    return range(queue if link.scheduling.has_priorities else 0, len(link.queues))
 
 
 class Cones:
@@ -64,33 +74,64 @@ class Cones:
         own = (link for flow in flows for link in self._network.routes[flow])
         return reached(own, len(self._network.links), self._fed, self._feeders)
 
+    def behind(self, links: Iterable[int]) -> Flags:
+        """Return which links can be affected by any of these."""
+        return reached(links, len(self._network.links), self._feeders, self._fed)
+
     def hold_any(self, links: Iterable[int]) -> Flags:
         """For each flow, return whether its cone holds any of these links."""
-        is_behind = reached(links, len(self._network.links), self._feeders, self._fed)
-        return is_behind[[route[-1] for route in self._network.routes]]
+        return self.behind(links)[[route[-1] for route in self._network.routes]]
 
     def largest_of_links(self, values: Floats) -> Floats:
         """For each flow, return the largest value of any link in its cone."""
         largest = carried(values, self._feeders, self._fed)
         return largest[[route[-1] for route in self._network.routes]]
 
+    @cached_property
+    def _firsts(self) -> list[int]:
+        """For each link, the number of its first queue among those of all links."""
+        return [0, *accumulate(len(link.queues) for link in self._network.links)]
+
+    @cached_property
+    def _delays(self) -> Ints:
+        """[(feeding, delayed), pairs]: the queues whose traffic can delay that of a later one."""
+        links = self._network.links
+        firsts = self._firsts
+        delayed = {
+            place: delayed_queues(links[place[0]], place[1]) for place in {to for _, to in self._turns}
+        }
+        pairs = [
+            (firsts[feeder] + its_queue, firsts[place[0]] + other)
+            for (feeder, its_queue), place in self._turns
+            for other in delayed[place]
+        ]
+        return np.array(pairs, np.int64).reshape(-1, 2).T
+
+    @cached_property
+    def _lasts(self) -> list[int]:
+        """The last queue of each flow."""
+        lasts = [self._places(flow, route[-1:])[0] for flow, route in enumerate(self._network.routes)]
+        return [self._firsts[link] + queue for link, queue in lasts]
+
     def largest_of_queues(self, values: Mapping[Place, float]) -> Floats:
         """For each flow, return the largest value of its queues and of those whose traffic can delay it.
 
-        Under strict priority, a class is not delayed by what the lower classes met before.
+        Under strict priority, a class is not delayed by what the lower classes met before, nor by what the
+        classes met whose gates are never open with its own.
         """
-        links = self._network.links
-        firsts = [0, *accumulate(len(link.queues) for link in links)]
-        flat = np.zeros(firsts[-1])
+        flat = np.zeros(self._firsts[-1])
         for (link, queue), value in values.items():
-            flat[firsts[link] + queue] = value
-        pairs = [
-            (firsts[feeder] + its_queue, firsts[link] + delayed)
-            for (feeder, its_queue), (link, queue) in self._turns
-            for delayed in range(
-                queue if links[link].scheduling.has_priorities else 0, len(links[link].queues)
-            )
-        ]
-        largest = carried(flat, *np.array(pairs, np.int64).reshape(-1, 2).T)
-        lasts = [self._places(flow, route[-1:])[0] for flow, route in enumerate(self._network.routes)]
-        return largest[[firsts[link] + queue for link, queue in lasts]]
+            flat[self._firsts[link] + queue] = value
+        return carried(flat, *self._delays)[self._lasts]
+
+    def largest_of_rivals(self, values: Mapping[Place, float]) -> Floats:
+        """Return the same for values that also count for the queues that one delays at its own port."""
+        spread: dict[Place, float] = {}
+        for (link, queue), value in values.items():
+            for other in delayed_queues(self._network.links[link], queue):
+                spread[link, other] = max(spread.get((link, other), 0.0), value)
+        return self.largest_of_queues(spread)
+
+    def behind_gates(self) -> Flags:
+        """For each flow, return whether its cone holds a gated port."""
+        return self.hold_any(index for index, link in enumerate(self._network.links) if link.gates)

@@ -17,3 +17,8 @@ def free_period_s(flow: Flow) -> float | None:
     if flow.transfers:
         return None if transfer_schedule(flow) else flow.transfers.period_s
     return flow.cycle_s if flow.runs_free and isinstance(flow.traffic, Clocked) else None
+
+
+def is_on_shared_clock(flow: Flow) -> bool:
+    """Return whether its sender's copy of the clock that all offsets and gates share times it."""
+    return not flow.clock and (flow.offset_s is not None or transfer_schedule(flow) is not None)

@@ -11,6 +11,7 @@ from hopcast.answers.slos import Slos
 from hopcast.base.arrays import Flags, Floats
 from hopcast.base.errors import HopcastError
 from hopcast.bounds.guarantees import guarantees, worst_case_answer
+from hopcast.network.cones import Cones
 from hopcast.network.model import Network
 from hopcast.predict.estimated import estimated
 from hopcast.predict.models import Model
@@ -18,7 +19,8 @@ from hopcast.predict.paths.hashes import over_equal_paths
 from hopcast.predict.paths.splits import over_splits
 from hopcast.predict.paths.trees import over_trees
 from hopcast.predict.prediction import Prediction, with_open_limits
-from hopcast.predict.simulation.runs import light_flows
+from hopcast.predict.simulation.runs import MOST_WORK, USUAL_WORK, light_flows
+from hopcast.predict.simulation.simulator import MAY_FALL_BEHIND
 from hopcast.queueing.path_bounds import widest_variance
 from hopcast.queueing.variant import Variant
 
@@ -77,6 +79,8 @@ def assess(model: Model, network: Network, is_asked: Flags | None = None) -> Ass
     longest_s, is_bounded = _bounded(answers)
     is_bounded &= model.is_plain & ~is_open & (first.meets | first.misses)
 
+    # The estimate knows no gates.
+    has_estimate = ~Cones(network).behind_gates() if network.has_gates else np.ones(len(slos), bool)
     if is_asked is not None:
         is_predicted = is_asked & ~first.misses & ~first.meets
     elif model.simulator.duration_s or not light_flows(network).any():
@@ -84,7 +88,10 @@ def assess(model: Model, network: Network, is_asked: Flags | None = None) -> Ass
     else:
         is_close = longest_s <= (1 + CLOSE_ENOUGH) * quick.nearest_s
         is_close |= slos.has_slo & (len(slos) > MOST_FLOWS_FOR_VALUES)
-        is_predicted = ~(is_bounded & is_close)
+        is_predicted = ~(is_bounded & is_close & has_estimate)
+    if network.has_gates and slos.has_slo.any() and not is_open.any():  # only the values are left to find
+        simulator = replace(model.simulator, most_work=model.simulator.most_work * USUAL_WORK / MOST_WORK)
+        model = replace(model, simulator=simulator)
     # A measured model vouches for more than a bound does, so it is asked about every limit.
     asked = with_open_limits(network, first) if model.is_plain else network
     if is_predicted.any():
@@ -98,7 +105,10 @@ def assess(model: Model, network: Network, is_asked: Flags | None = None) -> Ass
     else:
         prediction = Prediction.of(Answer.of(Basis.SIMULATION, len(slos)))
     if is_asked is None and not model.simulator.duration_s and "packets" in prediction.details:
-        is_predicted &= ~(is_bounded & (prediction.details["packets"] < LEAST_PACKETS).to_numpy())
+        has_few = (prediction.details["packets"] < LEAST_PACKETS).to_numpy()
+        is_predicted &= ~(is_bounded & has_estimate & has_few)
+    if proved is not None:
+        prediction = prediction.without_remark(np.isfinite(proved.longest_s), MAY_FALL_BEHIND)
     estimate = None
     if is_asked is None and not is_predicted.all():
         estimate = over_splits(network, ~is_predicted, estimated)

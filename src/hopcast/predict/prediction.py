@@ -75,6 +75,12 @@ class Prediction:
             remarks[flow] = (*remarks[flow], remark)
         return replace(self, remarks=remarks)
 
+    def without_remark(self, is_meant: Flags, remark: str) -> "Prediction":
+        remarks = list(self.remarks)
+        for flow in np.flatnonzero(is_meant):
+            remarks[flow] = tuple(own for own in remarks[flow] if own != remark)
+        return replace(self, remarks=remarks)
+
 
 Predictor = Callable[[Network, Flags], Prediction]
 """A model, for a network whose flows each have one path. It may leave out the flows that are not wanted."""

@@ -179,7 +179,7 @@ class Visits:
 
     @cached_property
     def carriers(self) -> Ints:
-        """For each step, the one that counts its packets: itself, or that of another receiver of its multicast.
+        """For each step, the one that counts its packets: itself, or another receiver's of its multicast.
 
         Receivers share a link if they get there in the same way. The likeliest of their steps counts.
         """

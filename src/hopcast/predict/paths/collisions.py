@@ -76,6 +76,8 @@ class Collisions:
             table, reached(self.candidates, len(network.links), self.feeders, self.fed)
         )
         """Whether a hash decides on anything in each flow's cone."""
+        gated = (index for index, link in enumerate(network.links) if link.gates)
+        self._meets_gates = load.crossing(table, reached(gated, len(network.links), self.feeders, self.fed))
 
     def _pool_signature(self, pool: Ints) -> Hashable:
         """Return the size of a shared buffer, with all that its ports are offered."""
@@ -154,6 +156,8 @@ class Collisions:
     def can_cover(self, flow: int) -> bool:
         if flow not in self.transfer_links and self.ways_of(flow).count > MOST_PATHS:
             return False
+        if self._meets_gates[flow]:  # the fullest link need not fill its windows
+            return self.are_few(self.hashed_on(self.contested_around(flow)))
         hashed = self.hashed_on(self.contested_around(flow)) if self._timed else []
         return self._timed.isdisjoint(hashed) or self.are_few(hashed)
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from hopcast.base.arrays import Floats
 from hopcast.base.seeds import stream
 from hopcast.network.cones import Cones
+from hopcast.predict.simulation.gate_phases import sweeps_s
 from hopcast.simulate.engine.run import MAX_IN_FLIGHT, WarmUp
 from hopcast.simulate.propagation import with_short_cables
 from hopcast.simulate.queue_times import MEMORIES_TO_SETTLE, QueueTimes
@@ -79,6 +80,8 @@ class RunPlan:
     holds: dict[int, _Hold]
     cycle_s: float
     """Each run must last this long, to see all of each pattern and schedule."""
+    lacks_phases: NDArray[np.bool_]
+    """For each flow, whether it is not `settled` only for the sake of its phases against the gates."""
 
     @classmethod
     def of(cls, timescales: Timescales, longest_warm_up_s: float, longest_run_s: float) -> "RunPlan":
@@ -110,13 +113,16 @@ class RunPlan:
         cycles_s = cones.largest_of_queues(
             {place: times.cycle_s for place, times in timescales.queues.items()}
         )
+        has_settled = (needs_s <= longest_warm_up_s) & (cycles_s <= longest_run_s)
+        cycles_s = np.maximum(cycles_s, sweeps_s(fluid.network, cones))
         fits = cycles_s <= longest_run_s
         return cls(
             timescales,
             warm_up_s=min(float(needs_s.max()), longest_warm_up_s),
-            settled=(needs_s <= longest_warm_up_s) & fits,
+            settled=has_settled & fits,
             holds=holds,
             cycle_s=float(cycles_s[fits].max(initial=0)),
+            lacks_phases=has_settled & ~fits,
         )
 
     def warm_ups(self, runs: int, seed: int) -> list[WarmUp]:

@@ -12,6 +12,9 @@ from hopcast.base.seeds import stream
 from hopcast.network.cones import Cones
 from hopcast.network.equal_paths import wholes
 from hopcast.network.model import Network
+from hopcast.predict.simulation.allowance import Allowance
+from hopcast.predict.simulation.clock_draws import BY_CLOCKS, allowances_s, feels_clock_error
+from hopcast.predict.simulation.gated_queues import TIGHT, GatedQueues
 from hopcast.predict.simulation.intervals import SampleIntervals
 from hopcast.predict.simulation.light_flows import test_packet_rates
 from hopcast.predict.simulation.run_plan import RunPlan
@@ -70,6 +73,10 @@ class Runs:
         first_work: float = FIRST_WORK,
     ) -> None:
         """`duration_s` asks for one round of this length, with the flows' own packets alone."""
+        error_s = network.clock_error_s
+        self.feels_clock_error = feels_clock_error(network)
+        if error_s:
+            network = replace(network, clock_error_s=0.0)
         ports = Overload.of(network)
         self.network = network
         self.is_wanted = is_wanted
@@ -82,6 +89,13 @@ class Runs:
         self._first_work = first_work
         self._is_fixed = duration_s is not None
         timescales = Timescales.of(self._contained)
+        self._gated = GatedQueues(timescales, self.feels_clock_error)
+        timescales = self._gated.added_to(timescales)
+        self._for_clocks_s = np.zeros(len(network.flows))
+        if self.feels_clock_error.any():
+            self._for_clocks_s = np.where(
+                self.feels_clock_error, allowances_s(timescales, self._gated, error_s), 0
+            )
         self.test_packets_per_s: dict[int, float] = {}
         if not duration_s:
             is_light = is_wanted & light_flows(network, min(USUAL_WORK, most_work))
@@ -120,6 +134,16 @@ class Runs:
     def cuts_list_short(self) -> bool:
         """Whether a run plays only the start of a list of transfers."""
         return self._first_run_s < self._list_s
+
+    def may_fall_behind(self, intervals: SampleIntervals) -> Flags:
+        """Return the flows for which a tight queue may be worse in the long run than in the runs so far."""
+        return self._gated.may_fall_behind(intervals.statistic("max_s"), self.sample.longest_run_s)
+
+    def allowances(self, intervals: SampleIntervals) -> list[Allowance]:
+        """Return those that any flow needs. Where several leave a limit open, the last is named."""
+        for_windows_s = np.where(self.may_fall_behind(intervals), np.inf, 0)
+        allowances = Allowance(self._for_clocks_s, BY_CLOCKS), Allowance(for_windows_s, TIGHT)
+        return [allowance for allowance in allowances if allowance.delays_s.any()]
 
     def _start_samples(self) -> None:
         self.sample = Sample(self._fixed_s, self._idle_s)

@@ -14,6 +14,7 @@ from hopcast.answers.answer import Answer, Basis, Cause, Estimate, Interval, tex
 from hopcast.answers.forecast_table import WITH_INTERVAL
 from hopcast.answers.slos import GOODPUT
 from hopcast.base.arrays import Flags, Floats, Texts
+from hopcast.predict.simulation.gate_phases import FEW_PHASES
 from hopcast.predict.simulation.intervals import LIKELY, SURE, SampleIntervals
 from hopcast.predict.simulation.runs import Runs
 from hopcast.queueing.floors import partly_cut_off
@@ -142,6 +143,7 @@ class _Statistics:
             is_near = self.dropped > (1 - QUANTILES[name]) / 2 * self._intervals.sent
             reasons[is_near & is_unbounded] = "it may lose too many packets, and lost packets are late"
         reasons[~self._intervals.settled] = UNSETTLED
+        reasons[self._runs.plan.lacks_phases] = FEW_PHASES
         reasons[self.delivered == 0] = UNSEEN
         return reasons
 
@@ -185,12 +187,15 @@ def sample_answer(
         if cut_share := runs.network.transfer_routes.spreads[index].cut_share:
             faults[index] = partly_cut_off(cut_share)
             causes[index] = Cause.CUT_OFF
-    names = [own for name in names for own in (("min_s", "max_s") if name == VARIATION else (name,))]
+    allowances = runs.allowances(intervals)
+    names = list(names)
+    if VARIATION in names or allowances:
+        names = ["min_s", "max_s", *(name for name in names if name != VARIATION)]
     estimates = {name: statistics.estimate(name) for name in dict.fromkeys([*names, "loss"])}
     if runs.cuts_list_short:
         estimates = {name: _unsure(own, ~intervals.settled) for name, own in estimates.items()}
     saw_no_loss = intervals.settled & (estimates["loss"].value == 0)
-    return Answer.of(
+    answer = Answer.of(
         Basis.SIMULATION,
         len(flows),
         causes=causes,
@@ -198,3 +203,6 @@ def sample_answer(
         saw_no_loss=saw_no_loss,
         statistics=estimates,
     )
+    for allowance in allowances:
+        answer = allowance.added_to(answer, runs.plan.timescales)
+    return answer

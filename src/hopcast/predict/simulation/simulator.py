@@ -4,6 +4,7 @@ network file leaves out.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -16,13 +17,16 @@ from hopcast.base.arrays import Flags, Floats
 from hopcast.base.parallel import Report
 from hopcast.base.progress import progress_bar
 from hopcast.network import features
+from hopcast.network.clock_error import drawn_lateness, with_late_clocks
 from hopcast.network.cones import Cones
 from hopcast.network.features import Coverage
 from hopcast.network.model import Network
 from hopcast.predict.prediction import Prediction
+from hopcast.predict.simulation.clock_draws import AGREEING, CORNERS, draw_text, feels_clock_error
 from hopcast.predict.simulation.cone import Cone
+from hopcast.predict.simulation.gate_phases import FEW_PHASES
 from hopcast.predict.simulation.intervals import SampleIntervals
-from hopcast.predict.simulation.runs import FIRST_WORK, FIRST_WORK_TO_JUDGE, MOST_WORK, Runs
+from hopcast.predict.simulation.runs import FIRST_WORK, FIRST_WORK_TO_JUDGE, MOST_WORK, USUAL_WORK, Runs
 from hopcast.predict.simulation.sample_answer import UNSEEN, UNSETTLED, all_names, sample_answer
 from hopcast.predict.simulation.stopping import can_settle_more, lacks_episodes
 from hopcast.predict.slowest_hop import hop_columns
@@ -42,10 +46,13 @@ COVERAGE = Coverage(
     | features.HOLDING
     | features.ADMISSION
     | features.MULTICAST
+    | features.GATES
+    | features.CLOCK_ERROR
     | {features.TRANSFERS}
     | {"link.scheduler=*", "link.scheduler_settings", "link.idle_slopes_bps", "link.loss"}
 )
 NOT_SETTLED = "the runs are too short for its queues to reach their long run"
+MAY_FALL_BEHIND = "a gate's windows may have no room to spare, so its long run may be worse than its values"
 NO_BUDGET = "no bound confirms it, and the budget for simulations is spent"
 TESTED = "it has few packets of its own, so the simulation follows test packets that take no capacity"
 # What setting one flow's runs up costs, in packet-hops, however few packets it has.
@@ -83,7 +90,12 @@ def _prediction(runs: Runs, intervals: SampleIntervals) -> Prediction:
         texts_of(phrase and f"the simulation does not cover {phrase}" for phrase in lacking)
     )
     prediction = Prediction.of(answer, _details(runs, answer))
-    prediction = prediction.remarking(~runs.plan.settled & ~answer.faults.astype(bool), NOT_SETTLED)
+    plan = runs.plan
+    has_values = ~answer.faults.astype(bool)
+    prediction = prediction.remarking(has_values & ~plan.settled & ~plan.lacks_phases, NOT_SETTLED)
+    prediction = prediction.remarking(has_values & plan.lacks_phases, FEW_PHASES)
+    prediction = prediction.remarking(has_values & runs.may_fall_behind(intervals), MAY_FALL_BEHIND)
+    prediction = prediction.remarking(has_values & runs.feels_clock_error, AGREEING)
     prediction = prediction.remarking(np.isin(np.arange(len(answer)), list(runs.test_packets_per_s)), TESTED)
     return replace(prediction, runs=runs.sample.runs, duration_s=runs.sample.duration_s)
 
@@ -122,6 +134,42 @@ class Simulator:
 
     def __call__(self, network: Network, is_wanted: Flags) -> Prediction:
         """Simulate the cones of the wanted flows."""
+        prediction = self._with_agreeing_clocks(network, is_wanted)
+        feels_error = is_wanted & feels_clock_error(network)
+        return (
+            self._with_misses_at_corners(network, feels_error, prediction)
+            if feels_error.any()
+            else prediction
+        )
+
+    @cached_property
+    def _brief(self) -> "Simulator":
+        return replace(self, most_work=min(self.most_work, USUAL_WORK), only_judges=True)
+
+    def _with_misses_at_corners(
+        self, network: Network, is_wanted: Flags, prediction: Prediction
+    ) -> Prediction:
+        """A flow that is still open gets the prediction of the first draw of the clocks in which it misses."""
+        slos = Slos.of(network.flows)
+        is_open = is_wanted & np.any(list(judge(slos, [prediction.answer]).open_limits.values()), axis=0)
+        if not is_open.any():
+            return prediction
+        flows = np.flatnonzero(is_open)
+        cone = Cone.of(network, is_open)
+        for corner in CORNERS:
+            late_s = drawn_lateness(cone.network, self.seed, corner)
+            drawn = self._brief._of_cone(replace(cone, network=with_late_clocks(cone.network, late_s)))
+            drawn = drawn.remarking(
+                cone.is_wanted, f"its values and its verdict hold if {draw_text(cone.network, late_s)}"
+            )
+            misses = judge(Slos.of(cone.network.flows), [drawn.answer]).misses[cone.rows] & is_open[flows]
+            prediction = prediction.with_flows(flows[misses], drawn, cone.rows[misses])
+            is_open[flows[misses]] = False
+            if not is_open.any():
+                break
+        return prediction
+
+    def _with_agreeing_clocks(self, network: Network, is_wanted: Flags) -> Prediction:
         prediction = unanswered(network)
         work_per_s = np.inf
         while is_wanted.any():

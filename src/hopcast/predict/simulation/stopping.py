@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from hopcast.answers.answer import Estimate
 from hopcast.answers.judge import judge
 from hopcast.answers.slos import GOODPUT, NEEDS_PROOF, Slos
-from hopcast.base.arrays import Floats
+from hopcast.base.arrays import Flags, Floats
 from hopcast.predict.simulation.episodes import Episodes
 from hopcast.predict.simulation.intervals import SURE, SampleIntervals
 from hopcast.predict.simulation.runs import USUAL_WORK, Runs
@@ -43,12 +44,22 @@ def _least_growth(name: str, limits: Floats, runs: Runs, intervals: SampleInterv
     return np.where(intervals.settled & (name != "min_s"), growth, np.inf)
 
 
+@np.errstate(invalid="ignore")
+def _is_beyond_allowance(name: str, own: Estimate, limits: Floats) -> Flags:
+    """Return the flows whose allowance alone leaves their limit open, however long the runs."""
+    if name == GOODPUT:
+        return own.sure.low < own.unwidened.low
+    allowed = own.sure.high - own.unwidened.high
+    return (allowed > 0) & (own.value + allowed > limits)
+
+
 def can_settle_more(runs: Runs, intervals: SampleIntervals, slos: Slos) -> bool:
     """Return whether the budget could still make a verdict clear, with a confidence of 99.5% either way."""
     answer = sample_answer(runs, intervals, slos.limits, low_student=SURE)
     for name, is_open in judge(slos, [answer]).open_limits.items():
         limits = slos.limits[name]
         growth = _least_growth(name, limits, runs, intervals)
+        growth[_is_beyond_allowance(name, answer.estimate(name), limits)] = np.inf
         if name not in ("min_s", *NEEDS_PROOF, GOODPUT):
             looks_missed = (answer.statistics[name].value > limits) & (limits > 0)
             growth[looks_missed] = 1

@@ -102,11 +102,12 @@ class Blockers:
         spares = [min(timescales.queues[place].spare for place in own) for own in timescales.fluid.places]
         hops = np.array([flow.hops for flow in network.flows])
         blocking_s = hops * cones.largest_of_links(packet_s) / np.maximum(spares, 1e-9)
+        if network.has_gates:  # a packet in the way can cost a window at any later gate
+            blocking_s[cones.behind_gates() & (blocking_s > 0)] = np.inf
         spell_packets = _sampled_per_s(network, test_packets_per_s) * cones.largest_of_links(lengths_s)
         buffers_s = [
             min(timescales.queues[place].buffer_s for place in own) for own in timescales.fluid.places
         ]
-        is_clear = ~cones.hold_any(
-            link for flow in np.flatnonzero(~plan.settled) for link in network.routes[flow]
-        )
+        unsettled = np.flatnonzero(~plan.settled & ~plan.lacks_phases)
+        is_clear = ~cones.hold_any(link for flow in unsettled for link in network.routes[flow])
         return cls(1 + spell_packets, is_clear, blocking_s, np.array(buffers_s))
