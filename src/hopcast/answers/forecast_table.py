@@ -4,7 +4,7 @@ import pandas as pd
 
 from hopcast.answers.answer import Answer
 from hopcast.tables.latency_tables import FLOW_KEY, FLOW_KEY_FIELDS, STATISTIC_FIELDS
-from hopcast.tables.statistics import LATENCIES
+from hopcast.tables.statistics import LATENCIES, VARIATION
 from hopcast.tables.table import COUNT, NUMBER, TEXT, Table, optional, required
 from hopcast.tables.transfer_statistics import TRANSFER_STATISTICS
 
@@ -16,6 +16,7 @@ SIMULATED = "simulation"
 ESTIMATED = "queueing estimate"
 # The name of the hop at which a packet waits in its flow's own shaper.
 SHAPER_HOP = "shaper"
+VARIATION_BOUND = "variation_bound_s"
 WITH_INTERVAL = (*LATENCIES, "loss", "variance_s2", "goodput_bps")
 
 
@@ -49,6 +50,7 @@ FORECAST = Table(
         *(optional(name, TEXT) for name in ("method", "slowest_cause", "queueing_hop")),
         *(optional(name, NUMBER) for name in ("propagation_s", "queueing_s", "shaper_wait_s")),
         optional("basis", TEXT),
+        *(optional(name, NUMBER) for name in (VARIATION, VARIATION_BOUND)),
         *TRANSFER_FORECAST_FIELDS,
     ),
 )

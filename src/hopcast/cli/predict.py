@@ -4,7 +4,7 @@ import math
 from itertools import groupby
 from pathlib import Path
 
-from hopcast.answers.forecast_table import BASE_CASE
+from hopcast.answers.forecast_table import BASE_CASE, VARIATION_BOUND
 from hopcast.base.units import format_time
 from hopcast.cli.output import MAX_PRINTED_FLOWS, Row, print_columns
 from hopcast.cli.transfers import print_transfers
@@ -19,12 +19,12 @@ from hopcast.predict.wording import (
     slowest_text,
     span_text,
 )
-from hopcast.tables.statistics import LATENCIES, is_supported, slo_name
+from hopcast.tables.statistics import LATENCIES, VARIATION, is_supported, slo_name
 from hopcast.tables.value_text import value_text
 
 USUAL = ("mean_s", "p50_s", "p99_s", "p99_9_s")
 ALWAYS_SHOWN = ("variance_s2", "loss")
-HEADINGS = {"bound_s": "worst case", "goodput_bps": "goodput"}
+HEADINGS = {"bound_s": "worst case", "goodput_bps": "goodput", VARIATION_BOUND: "at most"}
 
 
 def print_forecasts(results: list[Forecast], by_size: bool, output: Path | None) -> None:
@@ -44,6 +44,8 @@ def _columns(result: Forecast) -> list[str]:
 def _others(result: Forecast) -> list[str]:
     """The columns after the latencies."""
     columns = ["bound_s", "variance_s2", "loss", "goodput_bps"]
+    if any(VARIATION in slo for slo in result.slos.values()):
+        columns[1:1] = VARIATION, VARIATION_BOUND
     return [name for name in columns if name in ALWAYS_SHOWN or result.flows[name].notna().any()]
 
 
@@ -62,7 +64,7 @@ def _lines(result: Forecast, row: Row, columns: list[str], others: list[str]) ->
     ]
     labels = [row["flow"] if result.case == BASE_CASE else f"  {result.case}"]
     spans = [span_text(row, name) if name in shown else "" for name in columns]
-    with_span = {"loss", "goodput_bps", *result.slos[row["flow"]]}
+    with_span = {"loss", "goodput_bps", *result.slos[row["flow"]]} - {VARIATION}
     spans += [span_text(row, name) if name in with_span else "" for name in others]
     if any(spans):
         lines.append([*spans, *blank])

@@ -102,7 +102,8 @@ class Checker:
         self.is_large = cases * len(self.formulas.routes.intact.steps) > MOST_KEPT_STEPS
         flows = self.network.flows
         schedules = set(filter(None, map(transfer_schedule, flows)))
-        self.has_schedule = sum(flow.is_scheduled for flow in flows) + len(schedules) > 1
+        senders = {flow.multicast or flow.name for flow in flows if flow.is_scheduled}
+        self.has_schedule = len(senders) + len(schedules) + self.network.has_gates > 1
         self._model = model
         self._budget = budget
         self._effort = effort

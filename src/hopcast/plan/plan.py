@@ -26,8 +26,14 @@ from hopcast.plan.symmetry import Symmetry
 from hopcast.plan.upgrades import Upgrade, find_upgrades
 from hopcast.predict.assessment import assess
 from hopcast.predict.assumptions import link_doubts, unused_kinds
-from hopcast.predict.free_clocks import FIRING_TOGETHER, miss_if_firing_together
+from hopcast.predict.free_clocks import (
+    AT_SOME_PHASES,
+    FIRING_TOGETHER,
+    late_at_some_phases,
+    miss_if_firing_together,
+)
 from hopcast.predict.models import Model, equipped_model, plain_model
+from hopcast.predict.schedule_notes import KEPT_GATES, REPAIR, SCALED_PERIODS, has_gated_streams
 from hopcast.predict.simulation.simulator import Simulator
 from hopcast.queueing.variant import Variant
 from hopcast.simulate.overload import Overload, overloaded_shapers
@@ -135,13 +141,19 @@ def _free_clock_notes(model: Model, intact: Breaks, scale: float) -> list[str]:
     """Only a simulation can rest on free clocks, and that of the intact network is known already."""
     confirmed = list(intact.simulated - set(intact.flows.tolist()))
     network = Variant(scale=scale).of(model.case.network)
-    if not confirmed or sum(bool(free_period_s(flow)) for flow in network.flows) < 2:
+    has_free_clocks = sum(bool(free_period_s(flow)) for flow in network.flows) > 1
+    if not confirmed or not (has_free_clocks or network.has_gates):
         return []
-    verdicts = assess(model, network, np.isin(np.arange(len(network.flows)), list(intact.simulated))).verdicts
-    names = [
-        network.flows[flow].name for flow in np.flatnonzero(miss_if_firing_together(model, network, verdicts))
+    assessment = assess(model, network, np.isin(np.arange(len(network.flows)), list(intact.simulated)))
+    remarks = {
+        FIRING_TOGETHER: miss_if_firing_together(model, network, assessment.verdicts),
+        AT_SOME_PHASES: late_at_some_phases(network, assessment),
+    }
+    return [
+        f"{some(network.flows[flow].name for flow in np.flatnonzero(is_meant))}: {remark}."
+        for remark, is_meant in remarks.items()
+        if is_meant.any()
     ]
-    return [f"{some(names)}: {FIRING_TOGETHER}."] if names else []
 
 
 def make_plan(
@@ -182,6 +194,8 @@ def make_plan(
     notes = [*case.notes, *([] if model.calibration else unused_kinds(network)), *model.notes]
     checker.start_step()
     notes += _free_clock_notes(model, cases[INTACT], options.scale)
+    if has_gated_streams(network):
+        notes += [f"{KEPT_GATES} {REPAIR}", f"{SCALED_PERIODS}. The headroom counts that too."]
     if groups and not options.fails_groups:
         notes.append("The file's groups of links fail together only with --groups.")
     if case.model and case.model.strip().lower() != SIMULATION:

@@ -9,8 +9,16 @@ import numpy as np
 import pandas as pd
 
 from hopcast.answers.answer import Answer, Basis
-from hopcast.answers.forecast_table import CALIBRATED, ESTIMATED, FORECAST, lower, shown_columns, upper
-from hopcast.answers.judge import Verdict, Verdicts, goodput_of, judge
+from hopcast.answers.forecast_table import (
+    CALIBRATED,
+    ESTIMATED,
+    FORECAST,
+    VARIATION_BOUND,
+    lower,
+    shown_columns,
+    upper,
+)
+from hopcast.answers.judge import Verdict, Verdicts, goodput_of, judge, variation_of
 from hopcast.answers.slos import GOODPUT, Slos
 from hopcast.base.arrays import Flags
 from hopcast.network.evidence import Calibration
@@ -19,12 +27,18 @@ from hopcast.network.model import Network
 from hopcast.network.routing import Router
 from hopcast.predict.assessment import Assessment, assess
 from hopcast.predict.assumptions import assumptions_of, joined
-from hopcast.predict.free_clocks import FIRING_TOGETHER, miss_if_firing_together
+from hopcast.predict.free_clocks import (
+    AT_SOME_PHASES,
+    FIRING_TOGETHER,
+    late_at_some_phases,
+    miss_if_firing_together,
+)
 from hopcast.predict.models import Model
 from hopcast.predict.prediction import Prediction
+from hopcast.predict.schedule_notes import schedule_notes
 from hopcast.queueing.floors import CUT_OFF, cut_off
 from hopcast.tables.by_size import with_size_rows
-from hopcast.tables.statistics import LATENCIES
+from hopcast.tables.statistics import LATENCIES, VARIATION
 from hopcast.tables.transfer_statistics import (
     ALL_SIZES,
     TRANSFER_STATISTICS,
@@ -148,6 +162,10 @@ def _rows(model: Model, network: Network, assessment: Assessment, shown: Predict
     table = shown_columns(replace(shown.answer, statistics=of_packets))
     table[shown.details.columns] = shown.details
     table["bound_s"] = assessment.worst_cases_s
+    table[VARIATION] = variation_of(shown.answer).value
+    proofs = (answer for answer in assessment.formulas if answer.basis == Basis.PROOF)
+    most_s = np.min([variation_of(answer).sure.high for answer in proofs], axis=0)
+    table[VARIATION_BOUND] = np.where(np.isfinite(most_s), most_s, np.nan)
     has_transfers = np.array([bool(flow.transfers) for flow in network.flows])
     if model.is_plain:
         table = _narrowed(table, assessment.formulas, has_transfers)
@@ -192,6 +210,8 @@ def forecast(case: str, network: Network, model: Model) -> Forecast:
         assessment = assess(model, network)
         would_miss = miss_if_firing_together(model, network, assessment.verdicts)
         shown = _shown(assessment).remarking(would_miss, FIRING_TOGETHER)
+        if network.has_gates:
+            shown = shown.remarking(late_at_some_phases(network, assessment), AT_SOME_PHASES)
         parts.append(_rows(model, network, assessment, shown))
     left = {flow.name for flow in network.flows}
     if cut := [flow for flow in base.flows if flow.name not in left]:
@@ -211,7 +231,7 @@ def forecast(case: str, network: Network, model: Model) -> Forecast:
         model.calibration,
         shown.runs,
         shown.duration_s,
-        list(shown.notes),
+        [*shown.notes, *schedule_notes(base, network)],
         frozenset(table["flow"][is_left_to_hash]),
         model.case.map_places,
         list(base.transfer_flows.values()),

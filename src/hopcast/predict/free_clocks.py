@@ -1,7 +1,7 @@
 """Flows with one period that meet their SLOs only because their clocks run free.
 
 The file says that they fire at any phase, and the verdicts follow the file. But senders that answer one
-request fire together, so the user is told where that would matter.
+request fire together, so the user is told where that would matter. The same goes for a free clock's phase against the gates.
 """
 
 from collections import defaultdict
@@ -16,14 +16,34 @@ from hopcast.network.cones import Cones
 from hopcast.network.model import Network
 from hopcast.network.multicast import streams_of
 from hopcast.network.periods import free_period_s
-from hopcast.predict.assessment import assess
+from hopcast.predict.assessment import Assessment, assess
 from hopcast.predict.models import Model
 from hopcast.predict.simulation.runs import USUAL_WORK
+from hopcast.tables.statistics import LATENCIES
 
 FIRING_TOGETHER = (
     "its verdict rests on free clocks, and it would miss if the flows with one period fired together. "
     "If they do, give them one clock"
 )
+
+
+AT_SOME_PHASES = (
+    "its verdict is over all phases of its free clock against the gates, and some packets are above a limit. "
+    "A real clock can stay at a bad phase for long, so give it an offset, or a limit on max"
+)
+
+
+def _rests_on_sample(verdicts: Verdicts) -> Flags:
+    return verdicts.meets & np.isin(verdicts.bases, (Basis.SIMULATION, Basis.MEASURED_MODEL))
+
+
+def late_at_some_phases(network: Network, assessment: Assessment) -> Flags:
+    """Return the free-running flows that meet their SLOs, and may miss them at one phase against the gates."""
+    limits_s = [own for name, own in assessment.slos.stated.items() if name in LATENCIES]
+    longest_s = assessment.prediction.answer.estimate("max_s").value
+    is_late = np.any([longest_s > own for own in limits_s], axis=0)
+    is_free = np.array([bool(free_period_s(flow) or flow.clock) for flow in network.flows])
+    return _rests_on_sample(assessment.verdicts) & is_free & is_late & Cones(network).behind_gates()
 
 
 def _meeting_clocks(network: Network) -> dict[tuple[int, str], set[int]]:
@@ -47,7 +67,7 @@ def _meeting_clocks(network: Network) -> dict[tuple[int, str], set[int]]:
 
 def miss_if_firing_together(model: Model, network: Network, verdicts: Verdicts) -> Flags:
     """Return which flows meet their SLOs, and would miss them then. A bound holds for any phase."""
-    rests_on_sample = verdicts.meets & np.isin(verdicts.bases, (Basis.SIMULATION, Basis.MEASURED_MODEL))
+    rests_on_sample = _rests_on_sample(verdicts)
     meeting = _meeting_clocks(network) if rests_on_sample.any() and not model.learnt else {}
     if not meeting:
         return np.zeros(len(network.flows), bool)

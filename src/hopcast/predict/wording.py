@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from hopcast.answers.forecast_table import CALIBRATED, ESTIMATED, lower, upper
+from hopcast.answers.forecast_table import CALIBRATED, ESTIMATED, VARIATION_BOUND, lower, upper
 from hopcast.base.errors import some
 from hopcast.base.units import format_rate, format_time
 from hopcast.predict.assumptions import assumption_lines
-from hopcast.tables.statistics import LATENCIES, QUANTILES, is_supported, slo_name
+from hopcast.tables.statistics import LATENCIES, QUANTILES, VARIATION, is_supported, slo_name
 from hopcast.tables.value_text import value_text
 
 if TYPE_CHECKING:
@@ -55,6 +55,12 @@ def slowest_text(row: Mapping[Any, Any]) -> str:
             return f"{row['slowest_hop']} (distance, queueing)"
         text += f", {row['queueing_hop']} (queueing)"
     return text
+
+
+def variation_text(row: Mapping[Any, Any]) -> str:
+    """What the runs saw, and what is proved."""
+    parts = ((VARIATION, "{} in the runs"), (VARIATION_BOUND, "at most {}"))
+    return ", ".join(text.format(format_time(row[name])) for name, text in parts if not math.isnan(row[name]))
 
 
 def span_text(row: Mapping[Any, Any], name: str) -> str:

@@ -10,6 +10,7 @@ from hopcast.answers.answer import Answer, Cause
 from hopcast.answers.slos import Slos
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.queueing.envelopes import Amounts, Streams
+from hopcast.queueing.gated_ports import GatedPort, gated_ports
 from hopcast.queueing.network_arrays import Visits
 from hopcast.queueing.offered import Offered
 from hopcast.queueing.route_table import RouteTable
@@ -47,6 +48,11 @@ class CaseLoad:
         if self.transfers is None:
             return self.without_transfers
         return self.without_transfers.plus(self.transfers.all_bps)
+
+    @cached_property
+    def gated_ports(self) -> dict[int, GatedPort]:
+        network = self.formulas.network
+        return gated_ports(network, self.visits, self.transfers) if network.has_gates else {}
 
     def crossing(self, table: RouteTable, is_chosen: Flags) -> Flags:
         """For each flow of the table, return whether it or its transfers may take one of these links."""

@@ -251,7 +251,8 @@ class Formulas:
         per_bps = variant.scale / rates_bps[:, None]
         offered = load.open_loop
         least, most = per_bps * offered.least_bps, per_bps * offered.crowded_bps
-        return Overloads(self.network, self.links, least, most, tcp, load.transfers, per_bps)
+        gated = {link: port.at_rate(float(rates_bps[link])) for link, port in load.gated_ports.items()}
+        return Overloads(self.network, self.links, least, most, tcp, load.transfers, per_bps, gated)
 
     def _whole_loads(self, visits: Visits, scale: float, rates_bps: Floats) -> Floats:
         """For each step of an open-loop flow, return the share of its link that the whole flow would take."""

@@ -93,6 +93,7 @@ class LinkArrays:
         self.losses = np.array([link.loss for link in links])
         self.is_fifo = np.array([link.scheduler == "fifo" for link in links])
         self.is_priority = np.array([link.scheduler == "sp" for link in links])
+        self.is_gated = np.array([bool(link.gates) for link in links])
         self.is_fair_to_flows = np.array([link.scheduling.is_fair_to_flows for link in links])
         self.round_bits = np.array([link.quantum_bits if link.scheduler == "drr" else 0.0 for link in links])
         cables = {link.key: index for index, link in enumerate(links)}

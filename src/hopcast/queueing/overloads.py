@@ -1,6 +1,7 @@
 """The flows that offer a port more than it can send."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,12 +14,14 @@ from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE, served_shares
 from hopcast.network.tcp_load import SURE_SHARE, is_greedy, loss_limit_per_s, most_segments_per_s
 from hopcast.network.traffic import Tcp
+from hopcast.queueing.gated_ports import GatedPort
 from hopcast.queueing.network_arrays import LinkArrays, Visits
 from hopcast.queueing.transfer_case import TransferCase
 from hopcast.simulate.fluid import Fluid, fair_level
 
 OVERLOADED = "a port on its path is offered more than it can send"
 MAY_BE_OVERLOADED = "a port on its path is overloaded if the hashes collide, or if enough gets that far"
+MAY_NOT_FIT = "a gate on its path may let too few of its frames through"
 STARVED = "it cannot get its rate"
 MAY_STARVE = "its links' random loss may keep it from getting its rate"
 _ROUNDS = 2
@@ -92,6 +95,7 @@ class Overloads:
     transfers: TransferCase | None
     loads_per_bps: Floats
     """[links, 1]: what a bit a second of the intact network's traffic is in this case."""
+    gated_ports: Mapping[int, GatedPort]
 
     def _transfer_loads(self, avoiding: Flags | None = None) -> Floats:
         """Return the loads of all flows of transfers, or of those that take none of these queues."""
@@ -101,23 +105,29 @@ class Overloads:
             return self.loads_per_bps * self.transfers.all_bps
         return self.loads_per_bps * self.transfers.summed_bps(~self.transfers.having(avoiding))
 
-    def _lost(self, loads: Floats) -> Floats:
+    def _lost(self, loads: Floats, at_worst: bool = False) -> Floats:
         """Return the share of these loads that each queue cannot send.
 
         TCP gives way to the other flows of its queue, but takes its part from the other queues.
+        What a gate lets through depends on the order of the frames, which is the best unless `at_worst`.
         """
         served = np.minimum(loads, 1)
         for index in np.flatnonzero(~self.links.is_fifo & loads.any(axis=1)):
             link = self.network.links[index]
             queues = len(link.queues)
             offered = loads[index, :queues] + (self.tcp.loads.get(link.key, 0) if self.tcp else 0)
-            served[index, :queues] = served_shares(link, offered.tolist())
+            if port := self.gated_ports.get(int(index)):
+                served[index, :queues] = (port.least_served if at_worst else port.most_served)(
+                    offered.tolist()
+                )
+            else:
+                served[index, :queues] = served_shares(link, offered.tolist())
         return np.where(loads > served + TOLERANCE, 1 - served / np.maximum(loads, 1e-300), 0)
 
     @cached_property
     def _is_suspect(self) -> Flags:
         """By queue, whether it may be overloaded."""
-        return self._lost(self.most_loads + self._transfer_loads()) > 0
+        return self._lost(self.most_loads + self._transfer_loads(), at_worst=True) > 0
 
     @cached_property
     def suspects(self) -> Ints:
@@ -154,8 +164,8 @@ class Overloads:
         names = [self.network.flows[flow].name for flow in flows]
         return np.isin(names, list(self.tcp.starved)), np.isin(names, list(self.tcp.may_starve))
 
-    def _at_steps(self, visits: Visits, loads: Floats, step_loads: Floats) -> Floats:
-        lost = self._lost(loads)
+    def _at_steps(self, visits: Visits, loads: Floats, step_loads: Floats, at_worst: bool = False) -> Floats:
+        lost = self._lost(loads, at_worst)
         table = visits.table
         at_steps = np.where(step_loads > 0, visits.at_steps(lost), 0)
         for index in np.flatnonzero(lost.any(axis=1)):
@@ -181,11 +191,12 @@ class Overloads:
     def _most_at_steps(self, visits: Visits, loads: Floats, step_loads: Floats) -> Floats:
         """Transfers that pile up send ever more at once, and may then take all of their queue."""
         if self.transfers is None:
-            return self._at_steps(visits, loads, step_loads)
+            return self._at_steps(visits, loads, step_loads, at_worst=True)
         transfer_loads = self._transfer_loads()
         loads = loads + transfer_loads
-        is_swamped = visits.at_steps((transfer_loads > 0) & (self._lost(loads) > 0)) & (step_loads > 0)
-        return np.where(is_swamped, 1, self._at_steps(visits, loads, step_loads))
+        is_full = self._lost(loads, at_worst=True) > 0
+        is_swamped = visits.at_steps((transfer_loads > 0) & is_full) & (step_loads > 0)
+        return np.where(is_swamped, 1, self._at_steps(visits, loads, step_loads, at_worst=True))
 
     def lost_at_steps(self, visits: Visits, whole_loads: Floats) -> tuple[Floats, Floats]:
         """Return the least and the most that each step loses. `whole_loads` has its whole flow's load.
@@ -261,5 +272,8 @@ def possible_overloads(
     """Return a doubt for the flows without an SLO. The others need a bound or a simulation anyway."""
     may_lose = visits.table.having(lost > 0) | may_pile_up
     doubts = text_where(may_lose & ~has_slo, MAY_BE_OVERLOADED)
+    if visits.of_links.is_gated.any():
+        at_gates = visits.table.having((lost > 0) & visits.of_links.is_gated[visits.table.links])
+        doubts[at_gates & ~has_slo] = MAY_NOT_FIT
     doubts[may_starve & ~has_slo] = MAY_STARVE
     return Answer.of(Basis.PROOF, len(doubts), Cause.POSSIBLE_OVERLOAD, doubts=doubts)

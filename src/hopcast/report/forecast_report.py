@@ -18,7 +18,7 @@ from hopcast.predict.transfer_wording import ends_text, rows_by_flow, transfer_t
 from hopcast.report.network_map import LOAD_COLOURS, NetworkMap
 from hopcast.report.page import write_page
 from hopcast.report.slowdown_plot import slowdown_plot
-from hopcast.tables.statistics import QUANTILES, is_supported, short_name
+from hopcast.tables.statistics import QUANTILES, VARIATION, is_supported, short_name
 from hopcast.tables.value_text import loss_text, value_text
 
 MAX_DRAWN_FLOWS = 1000
@@ -65,6 +65,7 @@ def _curve(forecast: Forecast, row: Mapping[Any, Any]) -> dict[str, Any]:
     drawn: dict[str, Any] = {"row": row, "slo": wording.slo_text(slo), "loss": _loss(row), "scale": []}
     drawn["goodput"] = "" if math.isnan(row["goodput_bps"]) else value_text("goodput_bps", row["goodput_bps"])
     drawn["jitter"] = value_text("variance_s2", row["variance_s2"]) if "variance_s2" in slo else ""
+    drawn["variation"] = wording.variation_text(row) if VARIATION in slo else ""
     drawn["withheld"] = [short_name(name) for name in given if name not in names]
     if values:
         low = min(values) / 1.1

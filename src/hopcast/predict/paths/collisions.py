@@ -76,7 +76,7 @@ class Collisions:
             table, reached(self.candidates, len(network.links), self.feeders, self.fed)
         )
         """Whether a hash decides on anything in each flow's cone."""
-        gated = (index for index, link in enumerate(network.links) if link.gates)
+        gated = np.flatnonzero(formulas.links.is_gated)
         self._meets_gates = load.crossing(table, reached(gated, len(network.links), self.feeders, self.fed))
 
     def _pool_signature(self, pool: Ints) -> Hashable:

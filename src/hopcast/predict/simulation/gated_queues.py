@@ -95,7 +95,6 @@ class GatedQueues:
             times = queues[place]
             queues[place] = replace(
                 times,
-                spare=min(times.spare, gated.spare or math.inf),
                 # No warm-up would settle a tight queue, so none is spent on it.
                 variance_s=0.0 if gated.is_tight else times.variance_s,
                 surplus_s=max(times.surplus_s, gated.setback_s),
@@ -105,7 +104,7 @@ class GatedQueues:
         return replace(timescales, queues=queues) if self.queues else timescales
 
     def _find_showing_factors(self, feels_clock_error: Flags) -> dict[Place, float]:
-        """Return how many times longer than its latencies a run must be, to show that a tight queue is steady.
+        """Return how many times its latencies a run must last, to show that a tight queue is steady.
 
         Without chance in its cone, it repeats itself in each hyperperiod, or else grows by a frame or more.
         """
@@ -134,7 +133,7 @@ class GatedQueues:
         }
 
     def may_fall_behind(self, longest_s: Floats, run_s: float) -> Flags:
-        """Return the flows whose long run may be worse than runs of this length, with these longest latencies.
+        """Return the flows whose long run may be worse than runs this long, with these longest latencies.
 
         Besides the flows of a tight queue, those are the scheduled flows that its frames could then meet.
         """

@@ -29,6 +29,7 @@ from hopcast.simulate.builtin import hop_counts
 from hopcast.simulate.engine.prepared import Prepared
 from hopcast.simulate.engine.run import Outcome, Progress, WarmUp, run
 from hopcast.simulate.engine.work import MAX_DURATION_S, check_limits, packet_hops
+from hopcast.simulate.full_windows import FullWindows
 from hopcast.simulate.overload import Overload, overloaded_shapers
 from hopcast.simulate.timescales import Timescales, idle_hops_s
 from hopcast.simulate.transfer_times import list_span_s, longest_piling_s, piling_up
@@ -103,6 +104,7 @@ class Runs:
             self.test_packets_per_s = test_packet_rates(timescales, is_light)
         timescales = with_upstream(timescales, self.test_packets_per_s)
 
+        self._contained = FullWindows.of(network, ports).contained(self._contained)
         prepared = Prepared.of(self._contained, self.test_packets_per_s)
         has_one_path = np.array([not flow.transfers for flow in network.flows])
         fixed_ps = np.rint(np.array(network.stated_delays_s()) * has_one_path * PS_PER_S).astype(np.int64)

@@ -149,7 +149,7 @@ class Simulator:
     def _with_misses_at_corners(
         self, network: Network, is_wanted: Flags, prediction: Prediction
     ) -> Prediction:
-        """A flow that is still open gets the prediction of the first draw of the clocks in which it misses."""
+        """A flow that is still open gets the prediction of the first draw in which it misses, if any."""
         slos = Slos.of(network.flows)
         is_open = is_wanted & np.any(list(judge(slos, [prediction.answer]).open_limits.values()), axis=0)
         if not is_open.any():
