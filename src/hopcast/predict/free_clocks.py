@@ -1,7 +1,8 @@
 """Flows with one period that meet their SLOs only because their clocks run free.
 
 The file says that they fire at any phase, and the verdicts follow the file. But senders that answer one
-request fire together, so the user is told where that would matter. The same goes for a free clock's phase against the gates.
+request fire together, so the user is told where that would matter. The same goes for a free clock's phase
+against the gates.
 """
 
 from collections import defaultdict
@@ -38,7 +39,7 @@ def _rests_on_sample(verdicts: Verdicts) -> Flags:
 
 
 def late_at_some_phases(network: Network, assessment: Assessment) -> Flags:
-    """Return the free-running flows that meet their SLOs, and may miss them at one phase against the gates."""
+    """Return the flows on free clocks that meet their SLOs, but may miss them at one phase of the gates."""
     limits_s = [own for name, own in assessment.slos.stated.items() if name in LATENCIES]
     longest_s = assessment.prediction.answer.estimate("max_s").value
     is_late = np.any([longest_s > own for own in limits_s], axis=0)

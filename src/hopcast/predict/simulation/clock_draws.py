@@ -19,7 +19,7 @@ from hopcast.predict.simulation.gated_queues import GatedQueues
 from hopcast.simulate.timescales import Timescales
 
 BY_CLOCKS = "the clock_error may cost it a window or a slot, and no proof rules that out"
-AGREEING = "its values are for clocks that agree, and its verdict allows for the clock_error"
+AGREEING = "its values are for clocks that agree, and only a verdict allows for the clock_error"
 # The corners among the draws of `drawn_lateness` in which a miss is looked for.
 CORNERS = (1, 2, 3, 5, 7, 9)
 
