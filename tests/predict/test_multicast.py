@@ -47,13 +47,6 @@ def test_each_receiver_has_the_bound_and_the_estimate_of_a_single_flow(tmp_path)
     assert answers(list("bcd")) == pytest.approx(answers(["d"])) and answers(["d"])[0] < 1e-2
 
 
-def test_copies_that_meet_again_count_twice_and_are_not_independent(tmp_path):
-    flows = {"v": {"paths": [list("axsb"), list("aysb") + ["e"]], "rate": "400 Mbit/s"}}
-    formulas = Formulas(case_of(written(tmp_path, TWO_SPINES | {"b-e": {}}, flows)).network)
-    assert formulas.intact.offered.mean_bps.max() == pytest.approx(800e6)
-    assert formulas.envelopes.has_no_limit.all()
-
-
 def test_a_cone_keeps_one_receiver_for_the_links_that_it_needs(tmp_path):
     flows = {"v": VIDEO | {"to": list("bcd")}, "w": VIDEO | {"to": "s"}}
     network = case_of(written(tmp_path, STAR, flows)).network

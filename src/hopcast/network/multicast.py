@@ -4,7 +4,7 @@ They have the same traffic, and are the same packets for as long as their paths 
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -67,34 +67,26 @@ def on_tree(router: Router, receivers: Sequence[Flow]) -> list[Flow]:
 
 
 def equal_trees(router: Router, receivers: Sequence[Flow]) -> Iterator[list[Route]]:
-    """Yield every tree that one stream may take, as a route for each receiver.
-
-    A tree reaches each of its stops over one link. A stop is a node, or else the start of a stated path.
-    """
-    inlets: dict[Hashable, dict[int, Hashable]] = defaultdict(dict)
-    lasts = []
+    """Yield every tree that one stream may take, as a route for each receiver."""
+    inlets: dict[str, set[int]] = defaultdict(set)
     for flow in receivers:
         for step in router.ways(flow).steps:
-            link = router.links[step.link]
-            stated = flow.path[: step.start + 1], flow.path[: step.end + 1]
-            before, stop = (link.source, link.target) if flow.is_routed else stated
-            inlets[stop][step.link] = before
-        lasts.append(stop)
+            inlets[router.links[step.link].target].add(step.link)
 
-    def route_to(stop: Hashable, chosen: dict[Hashable, int]) -> Route:
+    def route_to(node: str, chosen: dict[str, int]) -> Route:
         backwards = []
-        while stop in chosen:
-            backwards.append(chosen[stop])
-            stop = inlets[stop][chosen[stop]]
+        while node in chosen:
+            backwards.append(chosen[node])
+            node = router.links[chosen[node]].source
         return tuple(reversed(backwards))
 
-    unfinished: list[tuple[dict[Hashable, int], list[Hashable]]] = [({}, lasts)]
+    ends = [flow.path[-1] for flow in receivers]
+    unfinished: list[tuple[dict[str, int], list[str]]] = [({}, ends)]
     while unfinished:
         chosen, wanted = unfinished.pop()
-        if wanted := [stop for stop in wanted if stop in inlets and stop not in chosen]:
-            *others, stop = wanted
-            unfinished += [
-                (chosen | {stop: link}, [*others, before]) for link, before in inlets[stop].items()
-            ]
+        if wanted := [node for node in wanted if node in inlets and node not in chosen]:
+            *others, node = wanted
+            for link in sorted(inlets[node]):
+                unfinished.append((chosen | {node: link}, [*others, router.links[link].source]))
         else:
-            yield [route_to(stop, chosen) for stop in lasts]
+            yield [route_to(end, chosen) for end in ends]

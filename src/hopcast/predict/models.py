@@ -84,6 +84,11 @@ def equipped_model(
     case: Case, simulator: Simulator, calibration: Calibration | None, probe_files: Sequence[str]
 ) -> Model:
     """With probes and no equipment, that is fitted to them first."""
+    if stream := next((flow.multicast for flow in case.network.flows if flow.multicast), None):
+        raise HopcastError(
+            f"{case.network.name}: no measurement vouches for the multicast of flow {stream}, "
+            "so it takes no --equipment or --probes"
+        )
     if probe_files:
         check_can_be_calibrated(case.network)
     files = [ProbeFile.typed(text) for text in probe_files]

@@ -1,7 +1,6 @@
 """What each source never exceeds: a Poisson process, or a token bucket. Any other traffic has no limit."""
 
 import math
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ from hopcast.network.features import Coverage
 from hopcast.network.flow import Flow
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS
 from hopcast.network.model import Network
-from hopcast.network.multicast import streams_of
 from hopcast.network.traffic import Bursts, Cbr, Gamma, OnOff, Poisson, Trace
 from hopcast.queueing.network_arrays import FlowArrays, Visits
 
@@ -75,28 +73,11 @@ def envelope_of(flow: Flow) -> Envelope:
     return _NO_LIMIT
 
 
-def _meeting_again(network: Network) -> set[str]:
-    """Return the multicast streams whose copies meet at a port, after their paths have parted."""
-    copies = Counter(
-        (network.flows[index].multicast, network.links[link].key[:2])
-        for flows in streams_of(network.flows).values()
-        for index in flows
-        for link in network.own_routes[index]
-    )
-    return {stream for (stream, _), count in copies.items() if stream and count > 1}
-
-
 class Envelopes:
     """Of all flows, with what the bounds do not cover of each link."""
 
     def __init__(self, network: Network) -> None:
-        # Two copies of a Poisson process are not independent.
-        doubled = _meeting_again(network)
-        envelopes = [
-            _NO_LIMIT if flow.multicast in doubled and not envelope.burst_packets else envelope
-            for flow, envelope in zip(network.flows, map(envelope_of, network.flows), strict=True)
-        ]
-        columns = np.array(envelopes, np.float64).T
+        columns = np.array([envelope_of(flow) for flow in network.flows], np.float64).T
         self.packets_per_s, self.burst_packets = columns[:2]
         self.counts_smallest, self.is_exact = columns[2:].astype(bool)
         self.is_poisson = self.burst_packets == 0

@@ -16,8 +16,6 @@ from hopcast.queueing.route_table import RouteTable, stream_numbers
 
 _CERTAIN = 1 - 1e-9
 _ANY_NUMBER = 1e12
-# Sums of marks below this are exact as floats.
-_MARK_RANGE = 1 << 44
 
 
 def _packets_per_s(flow: Flow) -> float:
@@ -101,11 +99,6 @@ class LinkArrays:
             [cables.get((link.target, link.source, link.number), index) for index, link in enumerate(links)]
         )
 
-        firsts = np.array([network.link_index[link.source, link.target] for link in links])
-        self.marks = (
-            np.random.default_rng(0).integers(_MARK_RANGE, size=len(links))[firsts].astype(np.float64)
-        )
-        """Their sum tells a path from all others. Parallel links have the same."""
         self.shares = np.zeros(self.shape)
         self.buffer_packets = np.full(self.shape, np.inf)
         self.buffer_bits = np.full(self.shape, np.inf)
@@ -182,18 +175,17 @@ class Visits:
     def carriers(self) -> Ints:
         """For each step, the one that counts its packets: itself, or another receiver's of its multicast.
 
-        Receivers share a link if they get there in the same way. The likeliest of their steps counts.
+        A stream's paths form a tree. Of its steps on one link, the likeliest counts.
         """
         table = self.table
         carriers = np.arange(len(table.links))
         steps = np.flatnonzero(self.of_flows.streams[self.flows] >= 0)
         if not len(steps):
             return carriers
-        ways = table.largest_before(self.of_links.marks[table.links]).astype(np.int64)
         steps = steps[np.lexsort((self.flows[steps], -table.shares[steps]))]
-        keys = np.column_stack([self.of_flows.streams[self.flows[steps]], table.links[steps], ways[steps]])
-        _, firsts, groups = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        carriers[steps] = steps[firsts[groups.ravel()]]
+        keys = self.of_flows.streams[self.flows[steps]] * self.of_links.shape[0] + table.links[steps]
+        _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+        carriers[steps] = steps[firsts[groups]]
         return carriers
 
     def once(self, of_steps: Floats, of_copies: float = 0.0) -> Floats:

@@ -25,8 +25,8 @@ CORNERS = (1, 2, 3, 5, 7, 9)
 
 
 def _timed_links(network: Network) -> set[int]:
-    """Return the links whose sources' clocks time a gate, or traffic that starts there."""
-    links = {index for index, link in enumerate(network.links) if link.gates}
+    """Return the links whose sources' clocks time a gate that is in use, or traffic that starts there."""
+    links = {index for index, link in enumerate(network.links) if link.gates and link.frame_sizes}
     for index, flow in enumerate(network.flows):
         if is_on_shared_clock(flow) and flow.transfers:
             taken = network.transfer_routes.links_of(index).tolist()

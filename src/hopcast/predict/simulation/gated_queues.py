@@ -74,11 +74,11 @@ class GatedQueues:
 
     def __init__(self, timescales: Timescales, feels_clock_error: Flags) -> None:
         self._network = network = timescales.fluid.network
-        self._visitors = {
-            place: [flow for flow, _ in visits]
-            for place, visits in (timescales.fluid.visitors() if network.has_gates else {}).items()
-            if network.links[place[0]].gates
-        }
+        self._visitors: dict[Place, list[int]] = defaultdict(list)
+        for flow, places in enumerate(timescales.fluid.places if network.has_gates else ()):
+            for place in places:
+                if network.links[place[0]].gates:
+                    self._visitors[place].append(flow)
         self.queues = {
             place: GatedQueue.of(timescales, place, [network.flows[flow] for flow in flows])
             for place, flows in self._visitors.items()

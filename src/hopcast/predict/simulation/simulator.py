@@ -205,7 +205,7 @@ class Simulator:
             cone.wanted
         )
         if self.only_judges and not can_tell:
-            return unanswered(network, UNSETTLED)
+            return unanswered(network, FEW_PHASES if runs.plan.lacks_phases[cone.rows].any() else UNSETTLED)
         slos = Slos.of(network.flows)
         with progress_bar(network.name, None, self.shows_progress) as progress:
             for intervals in runs.rounds(self.on_work or progress):
