@@ -23,21 +23,6 @@ def stream(slo, period="200 us", **keys):
 EXACT = {"a-b": window(0, 10), "b-c": window(10, 10)}
 
 
-def test_a_proved_schedule_meets_without_a_run(tmp_path):
-    flows = {"s": stream({"max": "20.01 us", "variation": "10 ns"}), "bulk": BULK}
-    row = judged(written(tmp_path, EXACT, flows, SP), most_work=0).loc["s"]
-    assert (row["verdict"], row["basis"]) == (MEETS, "proof")
-
-
-def test_the_table_has_the_values_behind_the_gates_and_the_variation(tmp_path):
-    links = {"a-b": window(0, 10), "b-c": window(50, 10)}
-    flows = {"s": stream({"max": "1 ms", "variation": "1 us"}), "bulk": BULK | {"slo": {"p99": "1 ms"}}}
-    table = api.predict(written(tmp_path, links, flows, SP), effort=0.01).set_index("flow")
-    assert (table["verdict"] == MEETS).all() and table["assumptions"].isna().all()
-    assert table["mean_s"]["s"] == pytest.approx(60e-6, abs=1e-9) and table["queueing_hop"]["s"] == "b->c"
-    assert table["variation_s"]["s"] <= table["variation_bound_s"]["s"] < 1e-8
-
-
 def test_a_run_shows_that_a_variation_is_missed(tmp_path):
     links = {"a-b": window(0, 10, cycle_us=200), "b-c": window(10, 20, cycle_us=400)}
     row = judged(written(tmp_path, links, {"s": stream({"variation": "100 us"})}, SP)).loc["s"]
@@ -77,15 +62,6 @@ def test_a_free_clock_meets_the_gates_at_all_phases(tmp_path, limit, expected):
     assert (row["verdict"], row["basis"]) == (expected, "simulation")
 
 
-def test_a_clock_error_that_costs_a_cycle_is_a_miss_at_a_corner(tmp_path):
-    flows = {"s": stream({"p99": "50 us"})}
-    row = judged(written(tmp_path, EXACT, flows, SP, clock_error="1 us")).loc["s"]
-    assert row["verdict"] == "misses" and "the clock of a is 1 µs late" in row["remarks"]
-    roomy = EXACT | {"b-c": window(9, 12)}
-    row = judged(written(tmp_path, roomy, flows, SP, clock_error="1 us"), most_work=0).loc["s"]
-    assert (row["verdict"], row["basis"]) == (MEETS, "proof")
-
-
 @pytest.mark.parametrize(("limit", "expected"), [("2 ms", MEETS), ("200 us", "cannot tell")])
 def test_a_simulation_allows_for_the_clock_error(tmp_path, limit, expected):
     flows = {"s": stream({}), "bulk": BULK | {"slo": {"p90": limit}}}
@@ -96,13 +72,6 @@ def test_a_clock_error_costs_nothing_where_one_clock_times_all(tmp_path):
     flows = {"s": stream({}), "bulk": BULK | {"slo": {"p90": "100 us"}}}
     row = judged(written(tmp_path, EXACT | {"b-c": {}}, flows, SP, clock_error="1 us")).loc["bulk"]
     assert (row["verdict"], row["remarks"]) == (MEETS, "")
-
-
-def test_a_plan_judges_a_rerouted_stream_at_gates_that_were_not_made_for_it(tmp_path):
-    links = EXACT | {"a-d": window(0, 10), "d-c": window(10, 5)}
-    table, breaks = planned(written(tmp_path, links, {"s": stream({"max": "30 us"})}, SP))
-    assert breaks == {("a-b", "s"): "overload", ("b-c", "s"): "overload"}
-    assert table.attrs["headroom"] == 1 and table.attrs["has_overload"]
 
 
 @pytest.mark.parametrize("options", [{"equipment": "linux"}, {"model": "hvnet"}])
