@@ -15,7 +15,7 @@ from hopcast.network.clock_error import drawn_lateness, with_late_clocks
 from hopcast.network.flow import Flow
 from hopcast.network.gate_capacity import surely_served_share
 from hopcast.network.gates import GateEntry
-from hopcast.network.link import Queue
+from hopcast.network.link import Marking, Queue
 from hopcast.network.traffic import Bursts, Cbr, Poisson, SizeDistribution, Tcp, Transfers
 from hopcast.simulate.builtin import simulate_network
 from hopcast.simulate.engine.run import WarmUp, run
@@ -349,3 +349,10 @@ def test_blocked_acknowledgements_are_an_overload_of_their_flow():
         network, links=(network.links[0], replace(network.links[1], **gated([(5, "0"), (5, "")])))
     )
     assert "port b->a is overloaded" in simulated(network, 5).loc["f", "note"]
+
+
+def test_the_backlog_that_tcp_keeps_is_no_overload():
+    keys = gated([(490, "0"), (510, "")]) | {"ecn": Marking(60, 60, counts_packets=True)}
+    flows = [Flow("f", ("a", "b"), 1, FRAME_BITS, Tcp("dctcp")), Flow("small", ("a", "b"), 1e5, 512)]
+    table = simulated(duplex(flows, [1e8], **keys), 2)
+    assert table["note"].isna().all() and table.loc["f", "mean_s"] > 0.01

@@ -7,6 +7,7 @@ it ends by the time its gate closes. The gap after it may last longer.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from hopcast.base.units import PS_PER_S
@@ -21,7 +22,7 @@ class GateEntry:
     open_queues: tuple[int, ...]
     """In rising order. All other queues are closed."""
 
-    @property
+    @cached_property
     def duration_ps(self) -> int:
         return round(self.duration_s * PS_PER_S)
 

@@ -6,12 +6,13 @@ up to `sure` surely is. They are equal for frames of one size that no other fram
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from hopcast.base.arrays import Flags, Ints
-from hopcast.network.gates import GateEntry, cycle_ps, windows
+from hopcast.network.gates import GateEntry, windows
 
 # Frames and periods are rounded to picoseconds, and loads are not. So a load that exceeds `most` by less than
 # this share of itself may still fit exactly.
@@ -26,7 +27,7 @@ class FrameTimes(NamedTuple):
 
 
 def _edges_ps(gates: Sequence[GateEntry], queue: int) -> tuple[Ints, Ints]:
-    starts_ps, ends_ps = np.array(windows(gates, queue), np.int64).reshape(-1, 2).T
+    starts_ps, ends_ps = np.fromiter(chain.from_iterable(windows(gates, queue)), np.int64).reshape(-1, 2).T
     return starts_ps, ends_ps
 
 
@@ -42,10 +43,11 @@ class WindowShares:
         queues = range(len(frames))
         self._gap_ps = gap_ps
         self._frames = frames
-        self.cycle_ps = cycle_ps(gates)
         self._durations_ps = np.array([entry.duration_ps for entry in gates])
+        self.cycle_ps = int(self._durations_ps.sum())
         self._is_open: Flags = np.array([[queue in entry.open_queues for entry in gates] for queue in queues])
-        self._edges_ps = [_edges_ps(gates, queue) for queue in queues]
+        self.edges_ps = [_edges_ps(gates, queue) for queue in queues]
+        """By queue, the starts and the ends of its windows."""
         self.overlapping = [
             [higher for higher in range(queue) if (self._is_open[higher] & self._is_open[queue]).any()]
             for queue in queues
@@ -62,20 +64,23 @@ class WindowShares:
             {higher: self._overlap(higher, queue) for higher in self.overlapping[queue]} for queue in queues
         ]
 
+    def never_closes(self, queue: int) -> bool:
+        return bool(self._is_open[queue].all())
+
     def lengths_ps(self, queue: int) -> Ints:
-        starts_ps, ends_ps = self._edges_ps[queue]
+        starts_ps, ends_ps = self.edges_ps[queue]
         return ends_ps - starts_ps
 
     def is_blocked(self, queue: int) -> bool:
         """Return whether the queue has a frame that fits no window, and so blocks it for good."""
         frames = self._frames[queue]
-        if frames is None or self._is_open[queue].all():
+        if frames is None or self.never_closes(queue):
             return False
         return not (self.lengths_ps(queue) >= frames.largest_ps).any()
 
     def frames_per_cycle(self, queue: int, frame_ps: int) -> float:
         """Return how many frames of at least this length its windows can hold."""
-        if self._is_open[queue].all():
+        if self.never_closes(queue):
             return self.cycle_ps / (frame_ps + self._gap_ps)
         return float(self._fitting(self.lengths_ps(queue), frame_ps).sum())
 
@@ -100,7 +105,7 @@ class WindowShares:
         most = self._with_gaps(self._is_open[queue]) * (slope_share or 1.0)
         if self.is_blocked(queue):
             return 0.0
-        if frames is None or self._is_open[queue].all():
+        if frames is None or self.never_closes(queue):
             return most
         lengths_ps = self.lengths_ps(queue)
         in_frames_ps = self._fitting(lengths_ps, frames.least_ps) * float(frames.largest_ps + self._gap_ps)
@@ -117,16 +122,16 @@ class WindowShares:
 
     def _blocking_ps(self, queue: int, others: Iterable[int]) -> Ints:
         """Return for how long each window can find the link busy with a frame that started before it."""
-        starts_ps, _ = self._edges_ps[queue]
+        starts_ps, _ = self.edges_ps[queue]
         blocking_ps = np.zeros_like(starts_ps)
         for other in others:
             frames = self._frames[other]
-            own_starts_ps, own_ends_ps = self._edges_ps[other]
+            own_starts_ps, own_ends_ps = self.edges_ps[other]
             if frames is None or not len(own_starts_ps):
                 continue
             last = np.searchsorted(own_starts_ps, starts_ps) - 1
             left_ps = own_ends_ps[last] - np.where(last < 0, self.cycle_ps, 0) - starts_ps
-            if self._is_open[other].all():
+            if self.never_closes(other):
                 left_ps[:] = frames.largest_ps
             blocking_ps = np.maximum(blocking_ps, np.minimum(left_ps, frames.largest_ps) + self._gap_ps)
         return blocking_ps
@@ -137,7 +142,7 @@ class WindowShares:
         A window loses its start to an earlier frame, and its end is shorter than the largest of its own.
         """
         frames = self._frames[queue] or FrameTimes(1, 1)
-        if self._is_open[queue].all():
+        if self.never_closes(queue):
             return 1.0
         if self.is_blocked(queue):
             return 0.0

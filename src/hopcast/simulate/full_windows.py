@@ -10,12 +10,15 @@ from hopcast.base.units import format_time
 from hopcast.network.gate_capacity import surely_served_share
 from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE, Place
+from hopcast.network.traffic import Clocked
 from hopcast.simulate.engine.run import Outcome
 from hopcast.simulate.fluid import Fluid
 from hopcast.simulate.overload import MOST_STAND_IN_PACKETS, Overload, with_buffers
 
 # A backlog shows an overload if its oldest frame has waited for this many cycles of its gate and its flows.
 LEAST_CYCLES = 4
+# However many queues are doubtful, no burst is to fill their stand-in buffers.
+LEAST_BUFFER_PACKETS = 100_000
 
 
 @dataclass(frozen=True)
@@ -35,16 +38,18 @@ class FullWindows:
             link = network.links[index]
             if not link.gates or not link.queues[queue].unlimited or (index, queue) in overload.queues:
                 continue
+            flows = [network.flows[flow] for flow, _ in visits]
+            if any(flow.is_tcp or flow.transfers for flow in flows):  # they keep a backlog of their own
+                continue
             offered = fluid.offered[index]
             if offered[queue] > surely_served_share(link, offered, queue) + TOLERANCE:
-                flows = (network.flows[flow] for flow, _ in visits)
-                cycles_s = (flow.cycle_s for flow in flows if flow.has_pattern or flow.is_constant)
+                cycles_s = (flow.cycle_s for flow in flows if isinstance(flow.traffic, Clocked))
                 longest_waits_s[index, queue] = LEAST_CYCLES * max([link.scheduling.cycle_s(link), *cycles_s])
         return cls(fluid.places, longest_waits_s)
 
     def contained(self, network: Network) -> Network:
         """Return the network with buffers that only an overload fills, so that it cannot stop the run."""
-        packets = MOST_STAND_IN_PACKETS // max(len(self.longest_waits_s), 1)
+        packets = max(MOST_STAND_IN_PACKETS // max(len(self.longest_waits_s), 1), LEAST_BUFFER_PACKETS)
         return with_buffers(network, dict.fromkeys(self.longest_waits_s, packets))
 
     def added_to(self, overload: Overload, network: Network, outcome: Outcome) -> Overload:

@@ -134,7 +134,7 @@ def _is_paced(network: Network, link: Link, visits: list[Visit]) -> bool:
 
 def _overload_chance(peaks: Floats, duties: Floats, room: float) -> float:
     """Chernoff's bound on the chance that the on-off sources which are on need more than `room`."""
-    if peaks.sum() <= room:
+    if peaks.sum() <= max(room, 0):
         return 0.0
     slopes = np.geomspace(0.01, 100, 30) / peaks.max()
     exponents = np.log1p(duties * np.expm1(np.outer(slopes, peaks))).sum(axis=1) - slopes * room

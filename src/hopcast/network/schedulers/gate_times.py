@@ -4,15 +4,14 @@ Each queue counts its cycle from the start of one of its windows, so that none l
 A question takes one division and a binary search, however far its time is from the last one.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.inlined import inlined
-from hopcast.network import gates
-from hopcast.network.gates import GateEntry, Window
 from hopcast.network.schedulers.engine_state import NEVER, UNLIMITED, Gates
+from hopcast.network.schedulers.scheduler import Port
 
 GATE = np.dtype(
     [
@@ -38,36 +37,42 @@ WINDOW = np.dtype(
 )
 
 
-def _next_longer(windows: Sequence[Window]) -> list[int]:
+def _next_longer(lengths_ps: list[int]) -> list[int]:
     """Return the index of each window's next longer one. The longest have their own."""
-    longer = list(range(len(windows)))
+    longer = list(range(len(lengths_ps)))
     waiting: list[int] = []
     for index in 2 * longer:
-        while waiting and windows[waiting[-1]].length_ps < windows[index].length_ps:
+        while waiting and lengths_ps[waiting[-1]] < lengths_ps[index]:
             longer[waiting.pop()] = index
         waiting.append(index)
     return longer
 
 
-def gate_tables(queues: Iterable[tuple[Sequence[GateEntry], int]]) -> Gates:
-    """Return the tables of these queues, each given by its port's list and its number there."""
-    gate_rows = []
-    window_rows: list[tuple[int, int, int, int]] = []
-    for entries, queue in queues:
-        closes = not gates.never_closes(entries, queue)
-        windows = gates.windows(entries, queue) if closes else []
-        origin_ps = windows[0].start_ps if windows else 0
-        first = len(window_rows)
-        open_ps = 0
-        for window, longer in zip(windows, _next_longer(windows), strict=True):
-            window_rows.append(
-                (window.start_ps - origin_ps, window.end_ps - origin_ps, open_ps, first + longer)
-            )
-            open_ps += window.length_ps
-        cycle_ps = gates.cycle_ps(entries) if closes else 0
-        longest_ps = max((window.length_ps for window in windows), default=-1)
-        gate_rows.append((cycle_ps, origin_ps, open_ps, longest_ps, first, len(window_rows), 0, 0, 0))
-    return Gates(np.array(gate_rows, GATE), np.array(window_rows, WINDOW))
+def gate_tables(ports: Sequence[Port]) -> Gates:
+    """Return the tables of all queues of these ports, in their order."""
+    queues = [(port, queue) for port in ports for queue in range(len(port.weights))]
+    of_queues = np.zeros(len(queues), GATE)
+    windows = [np.zeros(0, WINDOW)]
+    first = 0
+    for gate, (port, queue) in zip(of_queues, queues, strict=True):
+        if not port.gates or port.window_shares.never_closes(queue):
+            continue
+        starts_ps, ends_ps = port.window_shares.edges_ps[queue]
+        lengths_ps = ends_ps - starts_ps
+        gate["cycle_ps"] = port.window_shares.cycle_ps
+        gate["origin_ps"] = starts_ps[0] if len(starts_ps) else 0
+        gate["open_ps"] = lengths_ps.sum()
+        gate["longest_ps"] = lengths_ps.max(initial=-1)
+        gate["first_window"] = first
+        gate["end_window"] = first + len(lengths_ps)
+        own = np.zeros(len(lengths_ps), WINDOW)
+        own["start_ps"] = starts_ps - gate["origin_ps"]
+        own["end_ps"] = ends_ps - gate["origin_ps"]
+        own["open_before_ps"] = lengths_ps.cumsum() - lengths_ps
+        own["longer"] = np.add(first, _next_longer(lengths_ps.tolist()))
+        windows.append(own)
+        first += len(own)
+    return Gates(of_queues, np.concatenate(windows))
 
 
 def starting_at(tables: Gates, clock_ps: int) -> Gates:

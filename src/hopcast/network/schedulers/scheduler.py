@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
+from hopcast.network.gates import GateEntry
 from hopcast.network.keys import Key
 from hopcast.network.schedulers import queues
 from hopcast.network.window_shares import WindowShares
@@ -45,6 +46,8 @@ class Port(Protocol):
     def weights(self) -> list[float]: ...
     @property
     def idle_slopes_bps(self) -> tuple[float, ...]: ...
+    @property
+    def gates(self) -> tuple[GateEntry, ...]: ...
     @property
     def window_shares(self) -> WindowShares: ...
     @property

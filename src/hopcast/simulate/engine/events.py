@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
 from hopcast.base.units import PS_PER_S
-from hopcast.network.schedulers import fq_codel, gate_times
+from hopcast.network.schedulers import GATED, fq_codel, gate_times
 from hopcast.network.schedulers.engine_state import NEVER, Engine
 from hopcast.network.scheduling import Place
 from hopcast.simulate.engine.disciplines import CODES, USUAL
@@ -130,7 +130,7 @@ class Events:
         if engine.gates is None:
             return found
         now_ps = int(self._totals["end_ps"])
-        for link in np.flatnonzero(engine.ports["discipline"] == CODES["gated"]).tolist():
+        for link in np.flatnonzero(engine.ports["discipline"] == CODES[GATED.name]).tolist():
             first, end = engine.ports[["first_queue", "end_queue"]][link].tolist()
             for queue in range(first, end):
                 if head := engine.queue_states[queue]["head"]:

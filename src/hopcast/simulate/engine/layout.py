@@ -221,7 +221,7 @@ class Layout:
         gates = None
         copies = None
         if network.has_gates or network.branches:
-            gates = gate_tables((link.gates, queue) for link in links for queue in range(len(link.queues)))
+            gates = gate_tables(links)
             copies = Copies.of(network, first_hops, len(hops))
         return cls(
             np.array(ports, PORT),
