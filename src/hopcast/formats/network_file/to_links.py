@@ -45,16 +45,7 @@ def links_of(own: LinkEntry, entry: LinkEntry, classes: int, link_rate_bps: floa
     gates = () if "gates" in unfit else gate_list(entry.gates or ())
     gated = opened_classes(gates)
     queues = _queues(entry, _queue_count(entry, classes, slopes_bps, gated), rate_bps)
-    if entry.states("queues") and len(queues) > entry.queues:
-        raise ValueError(
-            f"its buffers or weights are for {len(queues)} classes, but it has queues: {entry.queues}"
-        )
-    for what, named in (("an idle slope", slopes_bps), ("a gate", gated)):
-        if max(named, default=0) >= len(queues):
-            lack = "no buffer"
-            if max(named) >= entry.queues:
-                lack = f"the port has {entry.queues} queues, which count from 0. The key queues sets that."
-            raise ValueError(f"class {max(named)} has {what}, but {lack}")
+    _check_queues(entry, len(queues), slopes_bps, gated)
     if sum(slopes_bps.values()) > rate_bps * (1 + TOLERANCE):
         raise ValueError("the idle slopes add up to more than the link's rate")
     quantum_bits = DEFAULT_QUANTUM_BITS
@@ -96,6 +87,17 @@ def _queue_count(entry: LinkEntry, classes: int, shaped: Collection[int], gated:
     """Return how many queues a port needs for the flows' classes and for those that its own keys name."""
     count = max(classes, 1 + max(shaped, default=0), min(1 + max(gated, default=0), entry.queues))
     return min(count, entry.queues) if entry.states("queues") else count
+
+
+def _check_queues(entry: LinkEntry, count: int, shaped: Collection[int], gated: Collection[int]) -> None:
+    if entry.states("queues") and count > entry.queues:
+        raise ValueError(f"its buffers or weights are for {count} classes, but it has queues: {entry.queues}")
+    for what, named in (("an idle slope", shaped), ("a gate", gated)):
+        if max(named, default=0) >= count:
+            lack = "no buffer"
+            if max(named) >= entry.queues:
+                lack = f"the port has {entry.queues} queues, which count from 0. The key queues sets that."
+            raise ValueError(f"class {max(named)} has {what}, but {lack}")
 
 
 def _queues(entry: LinkEntry, classes: int, rate_bps: float) -> tuple[Queue, ...]:
