@@ -17,6 +17,8 @@ class Request:
     """The names of the flows whose class is kept."""
     stated_schedulers: frozenset[LinkKey] = frozenset()
     """The links whose scheduler is kept. Any other may become `sp`."""
+    stated_queues: frozenset[LinkKey] = frozenset()
+    """The links that list a buffer for each class, and so get no further queues."""
     gated_classes: frozenset[int] | None = None
     """The classes that get offsets and windows of their own. Unless given, the search chooses."""
     shaped_classes: frozenset[int] | None = None

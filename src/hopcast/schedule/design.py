@@ -1,0 +1,233 @@
+"""The best draft for one choice of gated streams."""
+
+import math
+from collections.abc import Collection
+
+from hopcast.network.model import Network
+from hopcast.network.scheduling import Place
+from hopcast.schedule.classes import Classes, demoted
+from hopcast.schedule.freedom import Freedom
+from hopcast.schedule.offsets import staggered
+from hopcast.schedule.paths import rerouted
+from hopcast.schedule.placement.place import Placement, Task, place
+from hopcast.schedule.proofs import Proof, Prover
+from hopcast.schedule.request import Setback
+from hopcast.schedule.slopes import Slopes
+from hopcast.schedule.streams import (
+    flow_names,
+    places_of,
+    stream_of,
+    with_flows,
+)
+
+_CLASS_ROUNDS = 8
+_PATH_ROUNDS = 2
+_OFFSET_ROUNDS = 2
+# One placement may take this share of the time that is left.
+_PLACING_SHARE = 0.4
+
+
+class Design:
+    """It starts from priorities alone. Each step keeps a change only if that brings the deadlines closer."""
+
+    def __init__(
+        self,
+        network: Network,
+        freedom: Freedom,
+        gated: Collection[str],
+        prover: Prover,
+        longest_closure_s: float | None = None,
+    ) -> None:
+        self._freedom = freedom
+        self._prover = prover
+        self._longest_closure_s = longest_closure_s
+        self._more_shaped: set[Place] = set()
+        """The queues that it has chosen to shape, beside those of the classes that were asked for."""
+        self.gated = frozenset(gated)
+        self._left_out: list[Setback] = []
+        while True:
+            self._classes = Classes(network, freedom, self.gated)
+            self._levels = self._classes.first_levels(network)
+            self._unplaced = self._classes.applied(network, self._levels)
+            """The network before the gated streams had their places."""
+            self.placement = self._placed(self._unplaced)
+            left_out = {stream_of(flow) for flow in network.flows if flow.name in self.placement.unplaced}
+            if not left_out & freedom.classes:
+                break
+            self._left_out += self.placement.setbacks
+            self.gated -= left_out & freedom.classes
+        self.proof = self._bounded(self.placement.network, "bounding a first draft")
+
+    @property
+    def setbacks(self) -> list[Setback]:
+        """Why streams have no windows. Some of those may be proved all the same, in another class."""
+        return [*self._left_out, *self.placement.setbacks]
+
+    def _placed(self, network: Network) -> Placement:
+        if not self.gated:
+            return Placement(network, (), (), ())
+        task = Task(
+            network,
+            flow_names(network, self.gated),
+            is_repair=self._freedom.is_repair,
+            displaced=flow_names(network, self.gated & (self._freedom.displaced or set())),
+            longest_closure_s=self._longest_closure_s,
+            time_limit_s=_PLACING_SHARE * self._prover.left_s,
+            on_progress=self._prover.report,
+        )
+        return place(task)
+
+    def _slopes(self, network: Network) -> Slopes:
+        shaped = set(self._more_shaped)
+        for index, flow in enumerate(network.flows):
+            if flow.traffic_class in (self._freedom.shaped_classes or ()):
+                shaped.update(places_of(network, index))
+        shaped = {(link, queue) for link, queue in shaped if network.links[link].scheduler == "sp"}
+        return Slopes(network, shaped - self._freedom.kept_slopes)
+
+    def _bounded(self, network: Network, doing: str) -> Proof:
+        return self._prover.prove(self._slopes(network).mended(), doing)
+
+    def _tuned(self, proof: Proof) -> Proof:
+        return self._slopes(proof.network).tuned(proof, self._prover)
+
+    def _keeps(self, proof: Proof) -> bool:
+        """Take a draft if it is closer than the best one, and return whether it was."""
+        self.proof = self._prover.closer(self.proof, proof)
+        return self.proof is proof
+
+    def improve(self) -> "Design":
+        self._choose_paths()
+        self._choose_classes()
+        self._keeps(self._tuned(self.proof))
+        self._add_shapers()
+        return self
+
+    def _choose_classes(self) -> None:
+        proof = self.proof
+        levels = self._levels
+        tried = [levels]
+        for _ in range(_CLASS_ROUNDS):
+            levels = self._classes.next_levels(proof, levels)
+            if levels in tried or not self._prover.goes_on(self.proof):
+                return
+            tried.append(levels)
+            proof = self._bounded(self._classes.applied(proof.network, levels), "choosing classes")
+            if self._keeps(proof):
+                self._levels = levels
+
+    def _choose_paths(self) -> None:
+        """Move the streams that are in trouble, and then those that cross the slowest ports of such."""
+        for moves_others in (False, True) * _PATH_ROUNDS:
+            network = self.proof.network
+            late = self._prover.open_flows(self.proof)
+            names = {network.flows[index].name for index in late}
+            names.update(name for each in self.proof.overloads for name in each.streams)
+            if moves_others:
+                slowest = {
+                    max(places_of(network, index), key=self.proof.delays_s.__getitem__)[0] for index in late
+                }
+                names.update(
+                    flow.name
+                    for flow, route in zip(network.flows, network.routes, strict=True)
+                    if slowest.intersection(route)
+                )
+            streams = {stream_of(flow) for flow in network.flows if flow.name in names}
+            streams = (streams & self._freedom.paths) - self.gated
+            if not streams or not self._prover.left_s:
+                continue
+            moved = rerouted(network, streams)
+            if moved is network:
+                continue
+            changed = {index: flow for index, flow in enumerate(moved.flows) if stream_of(flow) in streams}
+            unplaced = with_flows(self._unplaced, changed)
+            placement = self._placed(unplaced)
+            if len(placement.unplaced) <= len(self.placement.unplaced) and self._keeps(
+                self._bounded(placement.network, "choosing paths")
+            ):
+                self._unplaced = unplaced
+                self.placement = placement
+
+    def _add_shapers(self) -> None:
+        """Shape the bursty queues that hold up a late flow, or that fill a buffer in which it may be lost."""
+        if self._freedom.shaped_classes is not None or not self._prover.goes_on(self.proof):
+            return
+        network = self.proof.network
+        lowest_late: dict[int, int] = {}
+        overflowing = set()
+        for index in self._prover.open_flows(self.proof):
+            for link, queue in places_of(network, index):
+                lowest_late[link] = max(lowest_late.get(link, 0), queue)
+                if self.proof.may_lose[index]:
+                    overflowing.add((link, queue))
+        shaped = set()
+        for index, flow in enumerate(network.flows):
+            if flow.is_periodic:
+                continue
+            own = places_of(network, index)
+            shaped |= {(link, queue) for link, queue in own if queue < lowest_late.get(link, 0)}
+            if overflowing.intersection(own):
+                shaped.update(own)
+        before = self._more_shaped
+        self._more_shaped = before | shaped
+        if self._more_shaped == before:
+            return
+        proof = self._tuned(self._bounded(network, "choosing idle slopes"))
+        if self._prover.better(self.proof, proof) is proof:
+            self.proof = proof
+        else:
+            self._more_shaped = before
+
+    def stagger(self) -> None:
+        """Give offsets to ever more streams, as long as deadlines are open."""
+        network = self.proof.network
+        free = [flow for flow in network.flows if stream_of(flow) in self._freedom.offsets - self.gated]
+        late = {network.flows[index].traffic_class for index in self._prover.open_flows(self.proof)}
+        tried = [set()]
+        for chosen in (
+            [flow for flow in free if flow.offset_s is not None],
+            [flow for flow in free if flow.traffic_class in late],
+            [flow for flow in free if flow.traffic_class <= max(late, default=-1)],
+        ):
+            streams = set(map(stream_of, chosen))
+            if streams in tried:
+                continue
+            tried.append(streams)
+            proof = self.proof
+            for _ in range(_OFFSET_ROUNDS):
+                if not self._prover.goes_on(self.proof):
+                    return
+                proof = self._tuned(
+                    self._prover.prove(staggered(proof, streams, self.gated), "choosing offsets")
+                )
+                self.proof = self._prover.better(self.proof, proof)
+
+    def give_up(self, streams: Collection[str]) -> None:
+        """Put late ones of these streams below all others, if that saves deadlines. The lowest go first."""
+        prover = self._prover
+        proof = self.proof
+        given_up: set[str] = set()
+        while prover.left_s:
+            flows = proof.network.flows
+            late = [index for index in proof.late if stream_of(flows[index]) not in given_up]
+            late.sort(
+                key=lambda index: (
+                    flows[index].name in prover.hopeless,
+                    prover.ranks[flows[index].name],
+                    proof.excess[index],
+                ),
+                reverse=True,
+            )
+            names = list(dict.fromkeys(stream_of(flows[index]) for index in late))
+            next_ones = [name for name in names if name in streams and name not in self.gated]
+            if len(names) < 2 or not next_ones:
+                return
+            given_up.update(next_ones[: math.ceil(len(next_ones) / 3)])
+            network = demoted(proof.network, given_up)
+            if network is not proof.network:
+                proof = self._bounded(network, "giving up deadlines")
+                self.proof = prover.better(self.proof, proof)
+
+    def leave_room(self) -> None:
+        slopes = self._slopes(self.proof.network)
+        self.proof = slopes.widened(slopes.lowered(self.proof, self._prover), self._prover)
