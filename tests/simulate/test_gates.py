@@ -16,7 +16,7 @@ from hopcast.network.flow import Flow
 from hopcast.network.gate_capacity import surely_served_share
 from hopcast.network.gates import GateEntry
 from hopcast.network.link import Marking, Queue
-from hopcast.network.traffic import Bursts, Cbr, Poisson, SizeDistribution, Tcp, Transfers
+from hopcast.network.traffic import Bursts, Cbr, Poisson, Recording, SizeDistribution, Tcp, Trace, Transfers
 from hopcast.simulate.builtin import simulate_network
 from hopcast.simulate.engine.run import WarmUp, run
 from hopcast.simulate.overload import Overload
@@ -181,11 +181,15 @@ def extremes_us(outcome):
 
 
 @pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize("is_burst", [False, True])
-def test_offsets_keep_step_with_exact_windows_at_any_time_of_the_clock(seed, is_burst):
+@pytest.mark.parametrize("kind", ["period", "bursts", "trace"])
+def test_offsets_keep_step_with_exact_windows_at_any_time_of_the_clock(seed, kind):
     entries = [(123.456789, ""), (100, "0"), (777.777777, "")]
     flow = periodic(1001.234566, 123.456789)
-    if is_burst:
+    if kind == "trace":
+        recording = Recording(np.array([1, 2, 1]) * 1001.234566 * US, np.full(3, FRAME_BITS))
+        rate_bps = recording.packets_per_s * FRAME_BITS
+        flow = replace(flow, rate_bps=rate_bps, traffic=Trace(recording, 123.456789 * US))
+    if kind == "bursts":
         flow = replace(flow, traffic=Bursts(1e-4, 901.234566 * US, 123.456789 * US))
     network = line([flow], [1e8], **gated(entries))
     least_us, longest_us = extremes_us(run(network, 0.5, seed, warm_up=WarmUp(0.01)))
@@ -203,11 +207,14 @@ def test_they_do_so_for_days():
 
 @pytest.mark.parametrize("clock", [None, "own"])
 def test_a_free_clock_meets_the_gates_at_every_phase(clock):
-    """The window is exact, and other traffic fills the rest of the cycle."""
+    """Its window is exact, and so is that of a burst. Random traffic has the rest of the cycle."""
+    burst = Flow("burst", ("a", "b"), 2000 * FRAME_BITS, FRAME_BITS, Bursts(1e-4, 9e-4, 0.0), traffic_class=2)
     others = Flow("others", ("a", "b"), 1e6, 512, traffic_class=1)
-    entries = [(100, "0"), (899, "1"), (1, "")]
-    network = line([periodic(1000, None, clock=clock), others], [1e8], **gated(entries))
-    row = simulated(network, 20).loc["f"]
+    entries = [(100, "0"), (1, ""), (200.96, "2"), (697.04, "1"), (1, "")]
+    network = line([periodic(1000, None, clock=clock), others, burst], [1e8], **gated(entries))
+    table = simulated(network, 20)
+    assert table["note"].isna().all()
+    row = table.loc["f"]
     assert row["min_s"] < 120 * US and row["max_s"] > 1080 * US
     assert row["mean_s"] == pytest.approx(600 * US, rel=0.05)
 

@@ -83,6 +83,14 @@ def test_tcp_gets_what_one_copy_leaves():
     assert table.loc["s>c", "packets_dropped"] == table.loc["s>d", "packets_dropped"] > 0
 
 
+def test_tcp_cannot_fill_a_buffer_that_a_later_receiver_shares_with_it():
+    """What passes the first link's buffer, stream and TCP together, just fits the second link."""
+    flows = [*stream(["abc", "abd"], 4e8), Flow("tcp", tuple("abd"), 1, 11_584, Tcp())]
+    network = network_of(TREE, flows)
+    limited = replace(network.links[0], queues=(Queue(buffer_packets=100),))
+    assert simulated(replace(network, links=(limited, *network.links[1:])))["note"].isna().all()
+
+
 def test_thousands_of_copies_of_a_packet_find_room():
     names = [f"r{number}" for number in range(1500)]
     links = (Link("a", "b", 1e9), *(Link("b", name, 1e7, 1e-3) for name in names))

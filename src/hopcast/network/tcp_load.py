@@ -36,6 +36,8 @@ class Routed(Protocol):
     @property
     def own_routes(self) -> tuple[tuple[int, ...], ...]: ...
     @property
+    def sending_flows(self) -> list[int]: ...
+    @property
     def return_routes(self) -> dict[int, tuple[int, ...]]: ...
     @property
     def node_delays_s(self) -> dict[str, float]: ...
@@ -107,8 +109,11 @@ def is_greedy(network: Routed, index: int) -> bool:
 
 
 def _open_loop_visits(network: Routed) -> Iterator[tuple[int, Place, float]]:
-    """Each other flow at each of its queues, with the share of the link that it asks for."""
-    for index, (flow, route) in enumerate(zip(network.flows, network.own_routes, strict=True)):
+    """Each other flow at each of its queues, with the share of the link that it asks for.
+
+    A multicast is one flow here, under the index of its first receiver.
+    """
+    for index, flow, route in zip(network.sending_flows, network.flows, network.own_routes, strict=True):
         for number in () if flow.is_tcp else route:
             link = network.links[number]
             yield index, (number, link.queue_of(flow.traffic_class) or 0), link.utilisation_by(flow)

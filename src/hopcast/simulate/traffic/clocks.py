@@ -21,9 +21,8 @@ from itertools import chain
 from operator import or_
 
 from hopcast.network.flow import Flow
-from hopcast.network.link import Link
 from hopcast.network.model import Network
-from hopcast.network.scheduling import TOLERANCE
+from hopcast.network.scheduling import TOLERANCE, Place
 from hopcast.network.shaping import longest_shaper_wait_s
 from hopcast.network.traffic import Bursts
 from hopcast.simulate.fluid import Fluid
@@ -67,47 +66,50 @@ def _gated_links(network: Network) -> list[int]:
     return [index for index, link in enumerate(network.links) if link.gates]
 
 
-def _is_steady(flow: Flow, link: Link) -> bool:
-    """Windows are made for a periodic flow's largest packets."""
-    return flow.is_constant or (bool(link.gates) and flow.is_periodic)
+def _place(network: Network, link: int, flow: Flow) -> Place:
+    """Return where a flow's load counts: on its whole link, unless gates divide that among the queues."""
+    port = network.links[link]
+    return link, (port.queue_of(flow.traffic_class) or 0) if port.gates else 0
 
 
-def _spares(network: Network) -> dict[int, float]:
-    """By link, how far from 100% its closest queue is."""
+def _spares(network: Network) -> dict[Place, float]:
+    """By `_place`, how far from 100% the closest queue is that its load bears on."""
     fluid = Fluid.of(network)
     visitors = fluid.visitors()
     # Constant flows alone build no backlog, even at 100%.
-    unsteady_queues = {
-        (link, queue)
-        for (link, queue), flows in visitors.items()
-        if not all(_is_steady(network.flows[f], network.links[link]) for f, _ in flows)
+    unsteady = {
+        _place(network, link, network.flows[flow])
+        for (link, _), visits in visitors.items()
+        for flow, _ in visits
+        if not network.flows[flow].is_constant
     }
-    unsteady = {link for link, _ in unsteady_queues}
-    spares: dict[int, float] = defaultdict(lambda: 1.0)
+    spares: dict[Place, float] = defaultdict(lambda: 1.0)
     for link, queue in visitors:
         spare = fluid.spare((link, queue))
         if (link, queue) in fluid.filled_by_tcp:  # TCP takes up whatever a lag frees
             continue
-        if network.links[link].gates:  # a window may be just full, whatever the others hold
-            rivals = (queue, *network.links[link].window_shares.overlapping[queue])
-            has_backlog = any((link, rival) in unsteady_queues for rival in rivals)
-        else:
-            has_backlog = link in unsteady or sum(fluid.offered[link]) > 1 + TOLERANCE
-        if has_backlog or spare < 0:
-            spares[link] = min(spares[link], abs(spare))
+        port = network.links[link]
+        rivals = (queue, *port.window_shares.overlapping[queue]) if port.gates else (0,)
+        places = [(link, rival) for rival in rivals]
+        if unsteady.intersection(places) or sum(fluid.offered[link]) > 1 + TOLERANCE or spare < 0:
+            for place in places:
+                spares[place] = min(spares[place], abs(spare))
     return spares
 
 
-def _harmless_lags(network: Network, clocked: list[int], spares: dict[int, float]) -> dict[int, float]:
+def _harmless_lags(network: Network, clocked: list[int], spares: dict[Place, float]) -> dict[int, float]:
     lags = dict.fromkeys(clocked, LARGEST_LAG)
     driven = _driven_links(network)
-    clocked_loads: dict[int, float] = defaultdict(float)
+    places = {
+        index: [_place(network, link, network.flows[index]) for link in driven[index]] for index in clocked
+    }
+    clocked_loads: dict[Place, float] = defaultdict(float)
     for index in clocked:
-        for link in driven[index]:
-            clocked_loads[link] += network.links[link].utilisation_by(network.flows[index])
+        for place in places[index]:
+            clocked_loads[place] += network.links[place[0]].utilisation_by(network.flows[index])
     for index in clocked:
-        for link in driven[index]:
-            lags[index] = min(lags[index], SHARE_OF_SPARE * spares[link] / clocked_loads[link])
+        for place in places[index]:
+            lags[index] = min(lags[index], SHARE_OF_SPARE * spares[place] / clocked_loads[place])
         lags[index] = min(lags[index], SHARE_OF_SPARE * _shaper_spare(network.flows[index]))
     return lags
 
@@ -123,7 +125,7 @@ def _shaper_spare(flow: Flow) -> float:
     return max(spare, longest_s / flow.cycle_s)
 
 
-def _swings(network: Network, spares: dict[int, float], all_meet: bool) -> dict[int, float]:
+def _swings(network: Network, spares: dict[Place, float], all_meet: bool) -> dict[int, float]:
     """Of the free-running flows of bursts. One that meets no other clock has none."""
     driven = _driven_links(network)
     clocks = Counter(
@@ -137,7 +139,7 @@ def _swings(network: Network, spares: dict[int, float], all_meet: bool) -> dict[
     for index, (flow, route) in enumerate(zip(network.flows, driven, strict=True)):
         if route and isinstance(flow.traffic, Bursts) and flow.runs_free and not flow.shaper:
             silence = flow.traffic.off_s / (flow.traffic.on_s + flow.traffic.off_s)
-            spare = min(spares[link] for link in route)
+            spare = min(spares[_place(network, link, flow)] for link in route)
             swing = min(SWING_OF_CYCLE, SWING_OF_SILENCE * silence, SWING_OF_SPARE * spare)
             swings[index] = swing if all_meet or any(clocks[link] > 1 for link in route) else 0.0
     return swings
