@@ -16,7 +16,7 @@ from hopcast.base.arrays import Flags, Ints
 from hopcast.base.units import PS_PER_S
 from hopcast.network.gates import GateEntry
 from hopcast.schedule.placement.intervals import folded, gaps
-from hopcast.schedule.placement.ports import ENDS, ENTERS, OPENS, PERIOD, QUEUE, Port
+from hopcast.schedule.placement.ports import ENDS, ENTERS, OPENS, PERIOD, QUEUE, STREAM, Port
 
 
 @dataclass(frozen=True)
@@ -134,6 +134,13 @@ def _with_openings(port: Port, starts: Ints, ends: Ints, cycle: int) -> GateList
     return GateList(port, np.append(times[1:], cycle)[changes], masks[changes])
 
 
+def _off_the_cut(times: Ints, cycle: int, distance: int) -> Ints:
+    """Return each time, or the next that is at the list's start or at least this far from it."""
+    within = times % cycle
+    times = np.where(within > cycle - distance, times - within + cycle, times)
+    return np.where((within > 0) & (within < distance), times - within + distance, times)
+
+
 def _of_cycle(port: Port, cycle: int) -> tuple[GateList | None, bool]:
     """Return the list with the longest openings that the port can hold, and whether that is all of them."""
     slots = port.slots
@@ -141,8 +148,13 @@ def _of_cycle(port: Port, cycle: int) -> tuple[GateList | None, bool]:
     least_ps = port.others.largest_ps or round(
         link.frame_bits(link.frames.full_packet) / link.rate_bps * PS_PER_S
     )
-    windows = folded(slots[:, OPENS], slots[:, ENDS] - port.gap_ps, slots[:, PERIOD], cycle)
-    starts, ends = gaps(*windows[:2], cycle, least_ps)
+    shortest_ps = port.shortest_entry_ps
+    closes = np.maximum(slots[:, ENDS] - port.gap_ps, slots[:, OPENS] + shortest_ps)
+    starts, ends = gaps(*folded(slots[:, OPENS], closes, slots[:, PERIOD], cycle)[:2], cycle, least_ps)
+    starts = _off_the_cut(starts, cycle, shortest_ps)
+    ends = -_off_the_cut(-ends, cycle, shortest_ps)
+    is_long_enough = ends - starts >= max(least_ps, shortest_ps)
+    starts, ends = starts[is_long_enough], ends[is_long_enough]
     most = link.max_gate_entries or math.inf
     longest_first = np.argsort(starts - ends, kind="stable")
     count = int(min(len(starts), most / 2))
@@ -154,6 +166,24 @@ def _of_cycle(port: Port, cycle: int) -> tuple[GateList | None, bool]:
         if not count:
             return None, False
         count = max(count - math.ceil((len(found.ends) - most) / 2), 0)
+
+
+def streams_to_clear(port: Port) -> list[int]:
+    """Return streams whose leaving helps a port most if its gate list will not do.
+
+    Those are the held ones if entries are lacking, and else those beside the gap that is nearest to an opening.
+    """
+    slots = port.slots
+    if port.link.max_gate_entries and len(held := _held(slots)):
+        return held[:, STREAM].tolist()
+    cycle = math.lcm(*set(slots[:, PERIOD].tolist()))
+    opens, closes, rows = folded(slots[:, OPENS], slots[:, ENDS] - port.gap_ps, slots[:, PERIOD], cycle)
+    starts, ends = gaps(opens, closes, cycle)
+    lengths = np.where(ends - starts < port.others.largest_ps, ends - starts, 0)
+    if lengths.any():
+        best = np.argmax(lengths)
+        rows = rows[((closes - starts[best]) % cycle == 0) | ((opens - ends[best]) % cycle == 0)]
+    return slots[rows, STREAM].tolist()
 
 
 def _shorter_cycles(periods: list[int]) -> Iterator[int]:

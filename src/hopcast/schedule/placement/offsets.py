@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopcast.base.arrays import Floats, Ints
+from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.schedule.placement.intervals import folded, gaps, merged
 from hopcast.schedule.placement.ports import ENDS, ENTERS, OPENS, PERIOD, QUEUE, STARTS, STREAM, TICK_PS
 from hopcast.schedule.placement.timing import Fit
@@ -81,21 +81,37 @@ def _lost_room(shifts: Ints, clashes: Clashes, fit: Fit, longest_closure_ps: int
     return np.asarray((lost + 2.0 * too_long) @ (guards > 0))
 
 
-def free_offsets(fit: Fit, longest_closure_ps: int | None) -> list[int]:
-    """Return some offsets at which a fit for offset 0 overlaps no slot, the best for other traffic first."""
+def _cuts_a_hold_short(shifts: Ints, fit: Fit) -> Flags:
+    """Return for each shift whether the start of a gate list would leave an entry that is too short."""
+    held = fit.slots[:, OPENS] > fit.slots[:, ENTERS]
+    shortest = np.array([port.shortest_entry_ps for port in fit.ports])[held, None]
+    times = shifts[:, None, None] + fit.slots[held][:, [ENTERS, OPENS]]
+    return np.asarray(((times + shortest) % fit.slots[0, PERIOD] < 2 * shortest).any(axis=(1, 2)))
+
+
+def free_offsets(fit: Fit, longest_closure_ps: int | None, packs: bool) -> list[int]:
+    """Return some offsets at which a fit for offset 0 overlaps no slot.
+
+    The best for the other traffic comes first, or with `packs` the earliest.
+    """
     clashes = clashes_of(fit)
+    has_others = any(hop.port.others.queues for hop in fit.tree.hops)
     if not len(clashes.starts):
-        return [0]
+        return [max(-int(fit.slots[0, OPENS]), 0) if has_others else 0]
     period_ps = clashes.period_ps
     firsts, lasts = gaps(clashes.starts, clashes.ends, period_ps, least_gap=0)
-    step = len(firsts) // _MOST_GAPS_TRIED + 1
-    firsts, lasts = firsts[::step], lasts[::step]
-    if not len(firsts) or not any(hop.port.others.queues for hop in fit.tree.hops):
-        return (np.concatenate((firsts, lasts)) % period_ps).tolist()
-    widest = np.argsort(firsts - lasts, kind="stable")
-    middles = (firsts + (lasts - firsts) // (2 * TICK_PS) * TICK_PS)[widest]
-    shifts = np.concatenate((firsts, middles, lasts)) % period_ps
-    return shifts[np.argsort(_lost_room(shifts, clashes, fit, longest_closure_ps), kind="stable")].tolist()
+    if packs or not has_others or not len(firsts):
+        shifts = np.concatenate((firsts, lasts)) % period_ps
+    else:
+        step = len(firsts) // _MOST_GAPS_TRIED + 1
+        firsts, lasts = firsts[::step], lasts[::step]
+        widest = np.argsort(firsts - lasts, kind="stable")
+        middles = (firsts + (lasts - firsts) // (2 * TICK_PS) * TICK_PS)[widest]
+        shifts = np.concatenate((firsts, middles, lasts)) % period_ps
+        shifts = shifts[np.argsort(_lost_room(shifts, clashes, fit, longest_closure_ps), kind="stable")]
+    if (fit.slots[:, OPENS] > fit.slots[:, ENTERS]).any():
+        shifts = shifts[np.argsort(_cuts_a_hold_short(shifts, fit), kind="stable")]
+    return shifts.tolist()
 
 
 def cheapest_offset(clashes: Clashes, weights: Floats) -> tuple[float, int]:

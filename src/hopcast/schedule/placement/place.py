@@ -45,7 +45,7 @@ class Placement:
     unplaced: tuple[str, ...]
     """These flows are as they were, and have no windows."""
     setbacks: tuple[Setback, ...]
-    """They name every unplaced flow, and also other flows for whose load the windows leave too little room."""
+    """They name every unplaced flow, and other flows for whose load the windows leave too little room."""
     moved: tuple[str, ...]
     """The flows that a repair has given another place, though they were not displaced."""
 
@@ -93,7 +93,7 @@ def place(task: Task) -> Placement:
     search = Search(timetable, streams, stated, kept, importance, task.time_limit_s, task.on_progress)
 
     setbacks = obstacles(network, task.gated, keeps_gates=not task.is_repair)
-    search.run(streams, can_all_fit=not any(len(setback.streams) > 1 for setback in setbacks))
+    search.run(can_all_fit=not any(len(setback.streams) > 1 for setback in setbacks))
     unplaced = [stream for stream in streams if stream not in timetable.fits]
     explained = {name for setback in setbacks for name in setback.streams}
     setbacks += setbacks_of(search, [stream for stream in unplaced if not explained.issuperset(stream.names)])
@@ -104,7 +104,7 @@ def place(task: Task) -> Placement:
         links.append(port.link if gates == port.link.gates else replace(port.link, gates=gates))
         if room < min(port.others.load, 1):
             reason = (
-                f"they need {port.others.load:.0%} of it, and the windows are sure to leave only {room:.0%}"
+                f"they need {port.others.load:.1%} of it, and the windows are sure to leave only {room:.1%}"
             )
             setbacks.append(Setback(tuple(port.others.flows), port.link.name, reason, is_impossible=False))
     router = Router(network.links)

@@ -20,6 +20,8 @@ STREAM, PORT, QUEUE, PERIOD, ENTERS, OPENS, STARTS, ENDS = range(8)
 NO_SLOTS: Ints = np.empty((0, 8), np.int64)
 # A window and the time between two windows take an entry each, and the list's end may cut one in two.
 _LEAST_ENTRIES = 3
+# Linux refuses an entry that is shorter than this takes to send.
+_SHORTEST_ENTRY_BITS = 60 * 8
 
 
 def ticks_up(time_s: float) -> int:
@@ -57,6 +59,10 @@ class Port:
     @cached_property
     def gap_ps(self) -> int:
         return ticks_up(self.link.gap_bits / self.link.rate_bps)
+
+    @cached_property
+    def shortest_entry_ps(self) -> int:
+        return ticks_up(_SHORTEST_ENTRY_BITS / self.link.rate_bps)
 
     @cached_property
     def takes_gates(self) -> bool:

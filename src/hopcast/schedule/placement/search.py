@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from hopcast.schedule.placement.gate_lists import streams_to_clear
 from hopcast.schedule.placement.offsets import in_the_way
 from hopcast.schedule.placement.ports import STREAM, Port
 from hopcast.schedule.placement.streams import Stream
@@ -19,6 +20,8 @@ from hopcast.schedule.placement.timing import Fit
 # The search ends after so many pushes without a gain, for each second of its limit. A count, unlike a clock,
 # gives the same result on every machine.
 _PATIENCE_PER_S = 20
+# The first attempt minds the other traffic, and soon gives way to one that packs the frames.
+_FIRST_PATIENCE = 100
 _KEPT_WEIGHT = 30.0
 _STATED_WEIGHT = 1e6
 _PROGRESS_EVERY_S = 1.0
@@ -72,19 +75,19 @@ class Search:
         return self._go_back(stream) or any(self.timetable.try_to_add(stream, fit) for fit in fits)
 
     def _clear(self, ports: Sequence[Port], spared: Stream | None = None) -> list[Stream]:
-        """Take the lightest streams off each port until its gate list will do, and return them."""
+        """Take light streams off each port until its gate list will do, and return them."""
         removed = []
         for port in ports:
             while not self.timetable.will_do(port):
                 self.timetable.watched.add(port.index)
                 weights = self._weights * (1 + self._failures)
-                streams = [self.streams[number] for number in port.slots[::-1, STREAM].tolist()]
+                streams = [self.streams[number] for number in streams_to_clear(port)]
                 removed.append(min(streams, key=lambda each: (each is spared, weights[each.number])))
                 self.timetable.remove(removed[-1])
         return removed
 
     def _clear_all(self) -> list[Stream]:
-        """A stream that leaves can make a cycle shorter, and so change the list of a port that was cleared."""
+        """A stream that leaves can shorten a cycle, and so change the list of a port that was cleared."""
         removed = []
         while more := self._clear(self.timetable.ports):
             removed += more
@@ -144,20 +147,33 @@ class Search:
                 if not self._go_back(stream):
                     self.timetable.add(stream, present)
 
-    def run(self, streams: Sequence[Stream], can_all_fit: bool) -> None:
-        """Place as many of these as it can. If they cannot all fit, the most important come first."""
-        ordered = sorted(streams, key=self._order)
-        if not can_all_fit:
-            ordered.sort(key=lambda stream: (stream not in self.kept, -self.importance[stream.number]))
+    def _attempt(self, streams: Sequence[Stream], patience: float) -> None:
+        self._restore({})
+        self._failures[:] = 0
         # Streams with a place keep it, before any other takes one.
-        ordered = [stream for stream in ordered if not self._go_back(stream)]
-        waiting = deque(s for s in ordered if not self._take_free_place(s, may_hold=s in self.offsets_ps))
+        streams = [stream for stream in streams if not self._go_back(stream)]
+        waiting = deque(s for s in streams if not self._take_free_place(s, may_hold=s in self.offsets_ps))
         waiting += self._clear_all()
-        if not waiting:
+        if waiting:
+            self._push_until_placed(waiting, patience)
+            self._clear_all()
+            self._move_back()
+
+    def run(self, can_all_fit: bool) -> None:
+        """Place as many streams as it can. If they cannot all fit, the most important come first."""
+        streams = sorted(self.streams, key=self._order)
+        patience = _PATIENCE_PER_S * self.time_limit_s
+        if not can_all_fit:
+            streams.sort(key=lambda stream: (stream not in self.kept, -self.importance[stream.number]))
+            patience = 0
+        self._attempt(streams, min(patience, _FIRST_PATIENCE))
+        if len(self.timetable.fits) == len(streams):
             return
-        self._push_until_placed(waiting, _PATIENCE_PER_S * self.time_limit_s if can_all_fit else 0)
-        self._clear_all()
-        self._move_back()
+        first, first_score = dict(self.timetable.fits), self._score()
+        self.timetable.packs = True
+        self._attempt(streams, patience)
+        if self._score() <= first_score:
+            self._restore(first)
         # A stream's deadline counts for more than the load of the other traffic.
         self.timetable.watched.update(range(len(self.timetable.ports)))
         for self.timetable.minds_load in (True, False):

@@ -31,7 +31,7 @@ class StatedGates:
         return Busy(starts, ends + gap_ps, self.cycle_ps)
 
     def first_start(self, time_ps: int, frame_ps: int) -> int | None:
-        """Return the first time from this one at which the frame fits a window. Both are on the port's clock."""
+        """Return the first time from this one at which the frame fits a window, on the port's clock."""
         if self._never_closes:
             return time_ps
         turn_ps = (time_ps // self.cycle_ps - 1) * self.cycle_ps
@@ -42,7 +42,7 @@ class StatedGates:
         return None
 
     def last_start(self, time_ps: int, frame_ps: int) -> int | None:
-        """Return the same with the worst that other traffic can do, or None if it can keep the frame for good."""
+        """Return the same at the worst that other traffic can do, or None if that has no end."""
         start_ps = self.first_start(time_ps, frame_ps)
         while start_ps is not None and start_ps - time_ps <= 2 * self.cycle_ps + self._blocking_ps:
             busy_ps = self._any.overlap(start_ps, start_ps + 1)

@@ -39,6 +39,8 @@ class Timetable:
         """The ports at which each new stream is checked for leaving a gate list that will do."""
         self.minds_load = True
         """Whether the other traffic needs room for its load, or only for a frame."""
+        self.packs = False
+        """Whether streams take the earliest offset. That fits more in, and leaves longer closures."""
         self._node_delays_s = network.node_delays_s
         self._paths = Paths(network)
         self._longest_closure_ps = longest_closure_ps
@@ -87,22 +89,18 @@ class Timetable:
                 continue
             seen.add(routes)
             tree = self.tree(stream, routes)
-            if tree.is_fast_enough and not any(hop.port.refusal(traffic_class) for hop in tree.hops):
-                if self.too_long_cycle(stream, tree) is None:
-                    yield tree
+            is_refused = any(hop.port.refusal(traffic_class) for hop in tree.hops)
+            if tree.is_fast_enough and not is_refused and not self.too_long_cycle(stream, tree):
+                yield tree
 
     def too_long_cycle(self, stream: Stream, tree: Tree) -> Port | None:
         """Return a port whose pattern would be past the limits with this stream."""
         period_ps = stream.period_ps * frames_per_cycle(stream, tree)
         for hop in tree.hops:
-            periods_ps = hop.port.slots[:, PERIOD].tolist()
+            periods_ps = [*hop.port.slots[:, PERIOD].tolist(), stream.period_ps]
             cycle_ps = math.lcm(period_ps, *set(periods_ps))
-            if cycle_ps > LONGEST_CYCLE_PS:
+            if cycle_ps > LONGEST_CYCLE_PS or sum(map(cycle_ps.__floordiv__, periods_ps)) > MOST_FRAMES:
                 return hop.port
-            periods_ps.append(stream.period_ps)
-            if cycle_ps // min(periods_ps) * len(periods_ps) > MOST_FRAMES:
-                if sum(cycle_ps // each for each in periods_ps) > MOST_FRAMES:
-                    return hop.port
         return None
 
     def _alignments(self, tree: Tree) -> Iterator[Collection[int]]:
@@ -146,7 +144,7 @@ class Timetable:
                 yield from self._waiting(stream, tree, offset_ps, may_hold=False)
                 continue
             for pattern in self._patterns(stream, tree):
-                for free_ps in free_offsets(pattern, self._longest_closure_ps)[:_OFFSETS_TRIED]:
+                for free_ps in free_offsets(pattern, self._longest_closure_ps, self.packs)[:_OFFSETS_TRIED]:
                     yield shifted(pattern, free_ps)
         if may_hold:
             for tree in trees:

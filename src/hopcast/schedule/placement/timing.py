@@ -54,12 +54,14 @@ def fit_of(stream: Stream, tree: Tree, offset_ps: int, frames: Sequence[Sequence
 def _under_stated_gates(hop: Hop, early_ps: int, late_ps: int, error_ps: int) -> tuple[int, int] | None:
     """Return the earliest and the latest start of a frame that arrives between these times."""
     gates = hop.port.stated_gates(hop.queue)
-    first_ps = gates.first_start(early_ps - error_ps, hop.least_frame_ps)
-    lasts_ps = [gates.last_start(time_ps, hop.most_frame_ps) for time_ps in (late_ps, late_ps - error_ps)]
-    if first_ps is None or lasts_ps[0] is None or lasts_ps[1] is None:
+    # On a late clock the frame comes earlier, but not at its sender. If it waits, it leaves later by as much.
+    is_first = hop.parent < 0
+    first_ps = gates.first_start(early_ps if is_first else early_ps - error_ps, hop.least_frame_ps)
+    arrivals_ps = [late_ps - error_ps] if is_first else [late_ps - error_ps, late_ps]
+    lasts_ps = [gates.last_start(time_ps, hop.most_frame_ps) for time_ps in arrivals_ps]
+    if first_ps is None or None in lasts_ps:
         return None
-    # On a late clock the frame comes earlier. If it then waits, it leaves later by as much.
-    last_ps = late_ps if lasts_ps == [late_ps, late_ps - error_ps] else lasts_ps[0] + error_ps
+    last_ps = late_ps if lasts_ps == arrivals_ps else max(each or 0 for each in lasts_ps) + error_ps
     return max(early_ps, first_ps), last_ps
 
 
@@ -102,7 +104,10 @@ def walk(
                 first_ps, last_ps = opens_ps, max(late_ps, opens_ps + lead_ps)
         ends_ps = last_ps + hop.most_frame_ps + port.gap_ps
         if first_ps > early_ps:
-            slots.append(Slot(early_ps - error_ps, first_ps, first_ps, ends_ps, first_ps - early_ps, True))
+            enters_ps = early_ps - error_ps
+            if port.takes_gates:
+                enters_ps = min(enters_ps, first_ps - port.shortest_entry_ps)
+            slots.append(Slot(enters_ps, first_ps, first_ps, ends_ps, first_ps - early_ps, True))
         else:
             slots.append(
                 Slot(early_ps, early_ps - lead_ps, early_ps, ends_ps, 0, is_delayed or last_ps > late_ps)
@@ -115,7 +120,7 @@ _MARGIN_PS = 3000
 
 
 def excess_ps(tree: Tree, frames: Sequence[Sequence[Slot]], sent_ps: Sequence[int], error_ps: int) -> float:
-    """Return by how much these frames exceed a deadline or a variation at most, or 0 if they keep them all."""
+    """Return by how much these frames exceed a deadline or a variation, or 0 if they keep them all."""
     excess: float = 0
     for receiver in tree.receivers:
         hop = tree.hops[receiver.hop]

@@ -80,7 +80,9 @@ class Waiting:
         period_ps = self.stream.period_ps
         for number, slot in enumerate(slots):
             in_queue, on_link = self._taken(number, count * period_ps)
-            if (later_ps := in_queue.overlap(slot.enters_ps, slot.ends_ps)) or (later_ps := slot.ends_ps - slot.enters_ps - period_ps) > 0:
+            past_next_frame_ps = slot.ends_ps - slot.enters_ps - period_ps
+            later_ps = max(in_queue.overlap(slot.enters_ps, slot.ends_ps), past_next_frame_ps)
+            if later_ps:  # holding it here would not free the queue
                 number = self.tree.hops[number].parent
             elif not (later_ps := on_link.overlap(slot.starts_ps, slot.ends_ps)):
                 continue
