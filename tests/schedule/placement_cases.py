@@ -24,7 +24,9 @@ OTHER_CLASS = 2
 
 def stream(name, path, period_us=100, sizes=(1250,), offset_us=None, **keys):
     """Sizes are bytes; 1250 B take 10 us. `max_us` and `variation_us` are its SLO."""
-    slo = tuple((f"{key}_s", keys.pop(f"{key}_us") * US) for key in ("max", "variation") if f"{key}_us" in keys)
+    slo = tuple(
+        (f"{key}_s", keys.pop(f"{key}_us") * US) for key in ("max", "variation") if f"{key}_us" in keys
+    )
     mean_bits = 8 * sum(sizes) / len(sizes)
     mix = tuple((8 * size, 1 / len(sizes)) for size in sizes) if len(sizes) > 1 else ()
     traffic = Cbr(is_periodic=True, offset_s=None if offset_us is None else offset_us * US)
@@ -63,7 +65,9 @@ def latencies_s(network, duration_s=4e-3, draw=1):
 def assert_holds(placement, duration_s=4e-3):
     """The placed streams keep their SLOs in the simulator, also if every other one of them is lost."""
     flows = [flow for flow in placement.network.flows if flow.name not in placement.unplaced]
-    names = list(dict.fromkeys(flow.multicast or flow.name for flow in flows if flow.traffic_class < OTHER_CLASS))
+    names = list(
+        dict.fromkeys(flow.multicast or flow.name for flow in flows if flow.traffic_class < OTHER_CLASS)
+    )
     for link in placement.network.links:
         assert len(link.gates) <= (link.max_gate_entries or np.inf)
     for draw, lost in (1, ()), (2, ()), (3, names[1::2]):
@@ -79,12 +83,16 @@ def assert_holds(placement, duration_s=4e-3):
 def drawn_network(seed):
     """A small mesh with every kind of stream, port and delay."""
     rng = random.Random(seed)
-    graph = nx.relabel_nodes(nx.connected_watts_strogatz_graph(rng.randint(4, 7), rng.choice([2, 4]), 0.3, seed=seed), str)
+    graph = nx.relabel_nodes(
+        nx.connected_watts_strogatz_graph(rng.randint(4, 7), rng.choice([2, 4]), 0.3, seed=seed), str
+    )
     framing = rng.choice(["none", "ethernet", "udp-ethernet"])
     most_entries = rng.choice([None, None, 5, 16])
     links = []
     for source, target in graph.to_directed().edges:
-        link = Link(source, target, rng.choice([1e9, 1e9, 2.5e9, 7e8]), rng.choice([0, 1.2345e-7, 3e-6]), framing)
+        link = Link(
+            source, target, rng.choice([1e9, 1e9, 2.5e9, 7e8]), rng.choice([0, 1.2345e-7, 3e-6]), framing
+        )
         link = replace(link, scheduler="sp", queues=(Queue(),) * 3, max_gate_entries=most_entries)
         if rng.random() < 0.1:
             shared = rng.choice([(), (), (2,)])
@@ -106,9 +114,15 @@ def drawn_network(seed):
             keys["offset_us"] = rng.randrange(500)
         if len(receivers) > 1:
             keys["multicast"] = f"s{number}"
-        own = on_tree(router, [stream(f"s{number}>{to}", (sender, to), period_us, sizes, **keys) for to in receivers])
+        own = on_tree(
+            router, [stream(f"s{number}>{to}", (sender, to), period_us, sizes, **keys) for to in receivers]
+        )
         is_routed = rng.random() < 0.7
         flows += [replace(flow, is_routed=is_routed, has_choice=False) for flow in own]
-    flows += [other((link.source, link.target), size=rng.choice([200, 1500])) for link in links if rng.random() < 0.7]
+    flows += [
+        other((link.source, link.target), size=rng.choice([200, 1500]))
+        for link in links
+        if rng.random() < 0.7
+    ]
     nodes = tuple(Node(name, rng.choice([0, 2e-6])) for name in graph)
     return Network(f"drawn-{seed}", nodes, tuple(links), tuple(flows), rng.choice([0, 0, 1e-6]))

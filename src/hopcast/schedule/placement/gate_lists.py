@@ -171,7 +171,7 @@ def _of_cycle(port: Port, cycle: int) -> tuple[GateList | None, bool]:
 def streams_to_clear(port: Port) -> list[int]:
     """Return streams whose leaving helps a port most if its gate list will not do.
 
-    Those are the held ones if entries are lacking, and else those beside the gap that is nearest to an opening.
+    Those are the held ones if entries are limited, and else those beside the longest gap that is no opening.
     """
     slots = port.slots
     if port.link.max_gate_entries and len(held := _held(slots)):

@@ -3,15 +3,17 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 
-from hopcast.base.units import format_time
+from hopcast.base.units import PS_PER_S, format_time
 from hopcast.network.flow import Flow
 from hopcast.network.gates import longest_window_ps
+from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.network.routing import Route
 from hopcast.schedule.placement.paths import Paths
 from hopcast.schedule.placement.ports import ticks_down
-from hopcast.schedule.placement.streams import streams_of
+from hopcast.schedule.placement.streams import Stream, streams_of
 from hopcast.schedule.request import Setback
 from hopcast.tables.statistics import VARIATION
 
@@ -23,6 +25,9 @@ class _Proofs:
     def __init__(self, network: Network, keeps_gates: bool) -> None:
         self._network = network
         self._paths = Paths(network)
+        self._parallel: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for index, link in enumerate(network.links):
+            self._parallel[link.source, link.target].append(index)
         self._longest_window_ps = [
             max(longest_window_ps(link.gates, queue) for queue in range(len(link.queues)))
             if keeps_gates and link.gates
@@ -31,18 +36,17 @@ class _Proofs:
         ]
 
     def _hop_s(self, index: int, flow: Flow) -> float:
-        link = self._network.links[index]
-        longest_ps = self._longest_window_ps[index]
-        if longest_ps < math.inf and ticks_down(link.largest_frame_bits(flow) / link.rate_bps) > longest_ps:
-            return math.inf
-        return self._paths.hop_s(link, flow)
+        if (longest_ps := self._longest_window_ps[index]) < math.inf:
+            link = self._network.links[index]
+            if ticks_down(link.largest_frame_bits(flow) / link.rate_bps) > longest_ps:
+                return math.inf
+        return self._paths.hop_s(index, flow.largest_bits)
 
     def _idle_s(self, flow: Flow, route: Route) -> float:
         return self._network.node_delays_s[flow.path[0]] + sum(self._hop_s(index, flow) for index in route)
 
     def _fastest(self, flow: Flow, without: int | None = None) -> Route | None:
         """A stated path may still take any of parallel links."""
-        links = self._network.links
 
         def cost(index: int) -> float:
             return math.inf if index == without else self._hop_s(index, flow)
@@ -50,10 +54,7 @@ class _Proofs:
         if flow.is_routed:
             routes = self._paths.cheapest([flow], cost)
             return routes[0] if routes else None
-        route = tuple(
-            min((i for i, link in enumerate(links) if link.key[:2] == key[:2]), key=cost)
-            for key in flow.link_keys
-        )
+        route = tuple(min(self._parallel[hop], key=cost) for hop in pairwise(flow.path))
         return route if sum(map(cost, route)) < math.inf else None
 
     def of_flow(self, flow: Flow, route: Route) -> Iterator[Setback]:
@@ -76,7 +77,7 @@ class _Proofs:
         if VARIATION in slo and flow.has_random_sizes and flow.hops == 1 and not flow.is_routed:
             link = links[route[0]]
             spread_s = (link.largest_frame_bits(flow) - link.frame_bits(min(flow.sizes)[0])) / link.rate_bps
-            is_only_link = sum(each.key[:2] == link.key[:2] for each in links) == 1
+            is_only_link = len(self._parallel[link.source, link.target]) == 1
             if is_only_link and spread_s > slo[VARIATION] * _TOLERANCE:
                 reason = (
                     f"its sizes alone vary its latency by {format_time(spread_s)}, "
@@ -84,38 +85,38 @@ class _Proofs:
                 )
                 yield Setback((flow.name,), link.name, reason, True)
 
-    def _cannot_avoid(self, flow: Flow, index: int) -> bool:
-        route = self._fastest(flow, without=index)
-        return route is None or self._idle_s(flow, route) > dict(flow.slo)["max_s"] * _TOLERANCE
+    def _cannot_avoid(self, stream: Stream, index: int) -> bool:
+        for flow in stream.flows:
+            route = self._fastest(flow, without=index)
+            if route is None or self._idle_s(flow, route) > dict(flow.slo)["max_s"] * _TOLERANCE:
+                return True
+        return False
 
     def overloads(self, indices: list[int]) -> Iterator[Setback]:
-        """Random sizes count as the largest, which can follow each other for any length of time."""
-        crossing: dict[int, list[tuple[float, list[Flow]]]] = defaultdict(list)
+        crossing: dict[int, list[Stream]] = defaultdict(list)
         for stream in streams_of(self._network, indices):
-            first = stream.flows[0]
             for index in {index for route in stream.routes for index in route}:
-                link = self._network.links[index]
-                load = (
-                    first.shaped_packets_per_s
-                    * (link.largest_frame_bits(first) + link.gap_bits)
-                    / link.rate_bps
-                )
-                flows = [
-                    flow for flow, route in zip(stream.flows, stream.routes, strict=True) if index in route
-                ]
-                crossing[index].append((load, flows))
+                crossing[index].append(stream)
         for index, streams in sorted(crossing.items()):
-            if sum(load for load, _ in streams) <= _TOLERANCE:
+            link = self._network.links[index]
+            if _load(link, streams) <= _TOLERANCE:
                 continue
-            bound = [
-                (load, flows) for load, flows in streams if any(self._cannot_avoid(f, index) for f in flows)
-            ]
-            if (total := sum(load for load, _ in bound)) > _TOLERANCE:
-                names = tuple(flow.name for _, flows in bound for flow in flows)
-                reason = (
-                    f"their frames need {math.ceil(total * 1000) / 10:g}% of it, and they cannot avoid it"
-                )
-                yield Setback(names, self._network.links[index].name, reason, True)
+            bound = [stream for stream in streams if self._cannot_avoid(stream, index)]
+            if (load := _load(link, bound)) > _TOLERANCE:
+                names = tuple(name for stream in bound for name in stream.names)
+                percent = math.ceil(round(load * 1000, 6)) / 10
+                reason = f"their frames need {percent:g}% of it, and they cannot avoid it"
+                yield Setback(names, link.name, reason, True)
+
+
+def _load(link: Link, streams: list[Stream]) -> float:
+    """Random sizes count as the largest, which can follow each other for any length of time."""
+    per_s: dict[int, float] = defaultdict(float)
+    for stream in streams:
+        per_s[stream.flows[0].largest_bits] += PS_PER_S / stream.period_ps
+    return (
+        sum(count * (link.frame_bits(bits) + link.gap_bits) for bits, count in per_s.items()) / link.rate_bps
+    )
 
 
 def obstacles(

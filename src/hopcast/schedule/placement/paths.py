@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from hopcast.network.flow import Flow
-from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.network.routing import Route
 from hopcast.schedule.placement.ports import Port
@@ -20,15 +19,20 @@ _FULL_LINK_COST = 8
 class Paths:
     def __init__(self, network: Network) -> None:
         self._network = network
+        self._hops_s: dict[tuple[int, int], float] = {}
         self._leaving: dict[str, list[tuple[int, str]]] = defaultdict(list)
         for index, link in enumerate(network.links):
             self._leaving[link.source].append((index, link.target))
         ends = {end for flow in network.flows for end in (flow.path[0], flow.path[-1])}
         self._stations = ends - {node for flow in network.flows for node in flow.path[1:-1]}
 
-    def hop_s(self, link: Link, flow: Flow) -> float:
-        """Return what a link and its target add to the latency of the flow's largest frame, without waits."""
-        return link.passing_s(link.largest_frame_bits(flow)) + self._network.node_delays_s[link.target]
+    def hop_s(self, index: int, bits: int) -> float:
+        """Return what a link and its target add to the latency of a packet that does not wait."""
+        if (index, bits) not in self._hops_s:
+            link = self._network.links[index]
+            passing_s = link.passing_s(link.frame_bits(bits))
+            self._hops_s[index, bits] = passing_s + self._network.node_delays_s[link.target]
+        return self._hops_s[index, bits]
 
     def cheapest(
         self, flows: Sequence[Flow], cost: Callable[[int], float], dead_ends: Collection[str] = ()
@@ -63,12 +67,13 @@ class Paths:
         tried = Counter({index for route in stream.routes for index in route})
 
         def idle_s(index: int) -> float:
-            port = ports[index]
-            return math.inf if port.refusal(flow.traffic_class) else self.hop_s(port.link, flow)
+            return (
+                math.inf if ports[index].refusal(flow.traffic_class) else self.hop_s(index, flow.largest_bits)
+            )
 
         def cost(index: int) -> float:
             load = ports[index].load + ports[index].others.load
-            return idle_s(index) * (1 + _FULL_LINK_COST * load**2) * (1 + tried[index])
+            return idle_s(index) * (1 + _FULL_LINK_COST * load**2) * (1 + tried.get(index, 0))
 
         for _ in range(_DETOURS):
             if routes := self.cheapest(stream.flows, cost, self._stations):

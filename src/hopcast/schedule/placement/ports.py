@@ -54,7 +54,10 @@ class Port:
     slots: Ints = field(default_factory=NO_SLOTS.copy)
     load: float = 0.0
     """The share of the time that its slots take."""
+    wanted_room: float = 0.0
+    """The share of the time that its gate list must leave to the other traffic."""
     _stated: dict[int, StatedGates] = field(default_factory=dict)
+    _refusals: dict[int, str | None] = field(default_factory=dict)
 
     @cached_property
     def gap_ps(self) -> int:
@@ -87,6 +90,11 @@ class Port:
 
     def refusal(self, traffic_class: int) -> str | None:
         """Return why it cannot isolate frames of this class, as a clause."""
+        if traffic_class not in self._refusals:
+            self._refusals[traffic_class] = self._find_refusal(traffic_class)
+        return self._refusals[traffic_class]
+
+    def _find_refusal(self, traffic_class: int) -> str | None:
         link = self.link
         queue = link.queue_of(traffic_class)
         if queue is None:

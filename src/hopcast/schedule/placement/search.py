@@ -19,12 +19,16 @@ from hopcast.schedule.placement.timing import Fit
 
 # The search ends after so many pushes without a gain, for each second of its limit. A count, unlike a clock,
 # gives the same result on every machine.
-_PATIENCE_PER_S = 20
+_PATIENCE_PER_S = 30
 # The first attempt minds the other traffic, and soon gives way to one that packs the frames.
-_FIRST_PATIENCE = 100
+_BRIEF_PATIENCE = 100
 _KEPT_WEIGHT = 30.0
 _STATED_WEIGHT = 1e6
 _PROGRESS_EVERY_S = 1.0
+
+
+def _bits_on_links(stream: Stream) -> int:
+    return stream.flows[0].largest_bits * len({index for route in stream.routes for index in route})
 
 
 @dataclass
@@ -45,9 +49,12 @@ class Search:
     def __post_init__(self) -> None:
         self._rng = np.random.default_rng(0)
         self._failures = np.zeros(len(self.streams))
-        self._weights = np.array(self.importance, float) / min(self.importance, default=1)
-        self._weights[[stream.number for stream in self.kept]] *= _KEPT_WEIGHT
-        self._weights[[stream.number for stream in self.offsets_ps]] *= _STATED_WEIGHT
+        # The more of the links' time a stream takes, the harder it is to find it another place.
+        sizes = np.sqrt([_bits_on_links(stream) / stream.period_ps for stream in self.streams])
+        self._weights = sizes * self.importance
+        self._weights /= self._weights.max(initial=1e-300)
+        self._weights[[stream.number for stream in self.kept]] = _KEPT_WEIGHT
+        self._weights[[stream.number for stream in self.offsets_ps]] = _STATED_WEIGHT
 
     @property
     def is_out_of_time(self) -> bool:
@@ -60,8 +67,8 @@ class Search:
 
     def _order(self, stream: Stream) -> tuple[bool, bool, int, int]:
         """Those with the least choice come first."""
-        work = stream.flows[0].largest_bits * len({index for route in stream.routes for index in route})
-        return stream not in self.kept, stream not in self.offsets_ps, stream.period_ps, -work
+        is_free = stream not in self.offsets_ps
+        return stream not in self.kept, is_free, stream.period_ps, -_bits_on_links(stream)
 
     def _go_back(self, stream: Stream) -> bool:
         fit = self.kept.get(stream)
@@ -166,18 +173,33 @@ class Search:
         if not can_all_fit:
             streams.sort(key=lambda stream: (stream not in self.kept, -self.importance[stream.number]))
             patience = 0
-        self._attempt(streams, min(patience, _FIRST_PATIENCE))
-        if len(self.timetable.fits) == len(streams):
+        ports = self.timetable.ports
+        # Other traffic that would not fit beside the bare frames gets no room at their cost.
+        loads = np.zeros(len(ports))
+        for stream in streams if any(port.others.load for port in ports) else ():
+            for hop in self.timetable.tree(stream, stream.routes).hops:
+                loads[hop.port.index] += (hop.most_frame_ps + hop.port.gap_ps) / stream.period_ps
+        for port, load in zip(ports, loads, strict=True):
+            port.wanted_room = port.others.load if port.others.load < 1 - min(load, 0.5) else 0.0
+
+        self._attempt(streams, min(patience, _BRIEF_PATIENCE))
+        if self._is_done:
             return
-        first, first_score = dict(self.timetable.fits), self._score()
         self.timetable.packs = True
-        self._attempt(streams, patience)
-        if self._score() <= first_score:
-            self._restore(first)
+        self._keep_better(lambda: self._attempt(streams, patience))
+        if self._is_done or not self.timetable.watched:
+            return
         # A stream's deadline counts for more than the load of the other traffic.
-        self.timetable.watched.update(range(len(self.timetable.ports)))
-        for self.timetable.minds_load in (True, False):
-            for stream in streams:
-                if stream not in self.timetable.fits:
-                    self._take_free_place(stream, may_hold=True)
-        self._clear_all()
+        for port in ports:
+            port.wanted_room = 0.0
+        self._keep_better(lambda: self._attempt(streams, min(patience, _BRIEF_PATIENCE)))
+
+    @property
+    def _is_done(self) -> bool:
+        return len(self.timetable.fits) == len(self.streams) or self.is_out_of_time
+
+    def _keep_better(self, attempt: Callable[[], None]) -> None:
+        before, score = dict(self.timetable.fits), self._score()
+        attempt()
+        if self._score() <= score:
+            self._restore(before)

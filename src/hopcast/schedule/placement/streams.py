@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from hopcast.base.units import PS_PER_S
@@ -64,10 +64,8 @@ def streams_of(network: Network, indices: Iterable[int]) -> list[Stream]:
 class Hop(NamedTuple):
     port: Port
     queue: int
-    parent: int
-    """The number of the hop before, or -1 at the sender."""
     least_delay_ps: int
-    """From the end of that hop's sending, or from the offset, until the frame is in the queue."""
+    """From the end of the sending before, or from the offset, until the frame is in the queue."""
     most_delay_ps: int
     least_frame_ps: int
     most_frame_ps: int
@@ -87,7 +85,8 @@ class Receiver(NamedTuple):
 class Tree(NamedTuple):
     routes: tuple[Route, ...]
     hops: tuple[Hop, ...]
-    """Each follows its parent."""
+    parents: tuple[int, ...]
+    """For each hop the number of the one before, which is lower, or -1 at the sender."""
     receivers: tuple[Receiver, ...]
 
     @property
@@ -99,36 +98,46 @@ class Tree(NamedTuple):
         return any(hop.port.is_stated for hop in self.hops)
 
 
-def tree_of(
-    stream: Stream, routes: tuple[Route, ...], ports: Sequence[Port], node_delays_s: Mapping[str, float]
-) -> Tree:
-    first = stream.flows[0]
-    smallest_bits = min(first.sizes)[0]
-    hops: list[Hop] = []
-    numbers: dict[tuple[int, int], int] = {}
-    receivers = []
-    for flow, route in zip(stream.flows, routes, strict=True):
-        parent = -1
-        delay_s = node_delays_s[flow.path[0]]
-        least_s = most_s = delay_s
-        for index in route:
-            link = ports[index].link
-            least_frame_s = link.frame_bits(smallest_bits) / link.rate_bps
-            most_frame_s = link.frame_bits(first.largest_bits) / link.rate_bps
-            if (parent, index) not in numbers:
-                numbers[parent, index] = len(hops)
-                delays_ps = ticks_down(delay_s), ticks_up(delay_s)
-                frames_ps = ticks_down(least_frame_s), ticks_up(most_frame_s)
-                queue = link.queue_of(first.traffic_class) or 0
-                hops.append(Hop(ports[index], queue, parent, *delays_ps, *frames_ps))
-            parent = numbers[parent, index]
-            delay_s = link.delay_s + node_delays_s[link.target]
-            least_s += least_frame_s + delay_s
-            most_s += most_frame_s + delay_s
-        idle_ps = round(least_s * PS_PER_S), round(most_s * PS_PER_S)
-        # A limit on the mean or a quantile is kept by every frame, if the largest can.
-        deadline_ps = min(limit_ps(flow, ["max_s"]), max(limit_ps(flow, LATENCIES), idle_ps[1]))
-        receivers.append(
-            Receiver(parent, ticks_up(delay_s), *idle_ps, deadline_ps, limit_ps(flow, [VARIATION]))
-        )
-    return Tree(routes, tuple(hops), tuple(receivers))
+class Trees:
+    """It remembers the trees, and the steps that streams of the same class and sizes share."""
+
+    def __init__(self, ports: Sequence[Port], node_delays_s: Mapping[str, float]) -> None:
+        self._ports = ports
+        self._node_delays_s = node_delays_s
+        self._step = cache(self._find_step)
+        self.of = cache(self._find_tree)
+
+    def _find_step(
+        self, index: int, traffic_class: int, least_bits: int, most_bits: int, delay_s: float
+    ) -> tuple[Hop, float, float, float]:
+        """Return a hop after this delay, the times of its frames, and the delay that follows it."""
+        port = self._ports[index]
+        link = port.link
+        least_s = link.frame_bits(least_bits) / link.rate_bps
+        most_s = link.frame_bits(most_bits) / link.rate_bps
+        times_ps = ticks_down(delay_s), ticks_up(delay_s), ticks_down(least_s), ticks_up(most_s)
+        hop = Hop(port, link.queue_of(traffic_class) or 0, *times_ps)
+        return hop, least_s, most_s, link.delay_s + self._node_delays_s[link.target]
+
+    def _find_tree(self, stream: Stream, routes: tuple[Route, ...]) -> Tree:
+        first = stream.flows[0]
+        kind = first.traffic_class, min(first.sizes)[0], first.largest_bits
+        hops: dict[tuple[int, int], tuple[int, Hop]] = {}
+        receivers = []
+        for flow, route in zip(stream.flows, routes, strict=True):
+            number = -1
+            delay_s = self._node_delays_s[flow.path[0]]
+            least_s = most_s = delay_s
+            for index in route:
+                hop, least_frame_s, most_frame_s, delay_s = self._step(index, *kind, delay_s)
+                number, _ = hops.setdefault((number, index), (len(hops), hop))
+                least_s += least_frame_s + delay_s
+                most_s += most_frame_s + delay_s
+            idle_ps = round(least_s * PS_PER_S), round(most_s * PS_PER_S)
+            # A limit on the mean or a quantile is kept by every frame, if the largest can.
+            deadline_ps = min(limit_ps(flow, ["max_s"]), max(limit_ps(flow, LATENCIES), idle_ps[1]))
+            receivers.append(
+                Receiver(number, ticks_up(delay_s), *idle_ps, deadline_ps, limit_ps(flow, [VARIATION]))
+            )
+        parents = tuple(parent for parent, _ in hops)
+        return Tree(routes, tuple(hop for _, hop in hops.values()), parents, tuple(receivers))

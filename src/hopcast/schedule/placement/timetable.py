@@ -8,7 +8,6 @@ import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.network.model import Network
-from hopcast.network.routing import Route
 from hopcast.schedule.placement.gate_lists import gate_list, needs_gates
 from hopcast.schedule.placement.offsets import (
     cheapest_offset,
@@ -20,7 +19,7 @@ from hopcast.schedule.placement.offsets import (
 )
 from hopcast.schedule.placement.paths import Paths
 from hopcast.schedule.placement.ports import ENDS, ENTERS, PERIOD, PORT, STARTS, STREAM, Port, ticks_up
-from hopcast.schedule.placement.streams import Stream, Tree, tree_of
+from hopcast.schedule.placement.streams import Stream, Tree, Trees
 from hopcast.schedule.placement.timing import Fit, excess_ps, fit_of, walk
 from hopcast.schedule.placement.waiting import Waiting, frames_per_cycle
 
@@ -37,14 +36,11 @@ class Timetable:
         self.error_ps = ticks_up(network.clock_error_s)
         self.watched: set[int] = set()
         """The ports at which each new stream is checked for leaving a gate list that will do."""
-        self.minds_load = True
-        """Whether the other traffic needs room for its load, or only for a frame."""
         self.packs = False
         """Whether streams take the earliest offset. That fits more in, and leaves longer closures."""
-        self._node_delays_s = network.node_delays_s
         self._paths = Paths(network)
         self._longest_closure_ps = longest_closure_ps
-        self._trees: dict[tuple[Stream, tuple[Route, ...]], Tree] = {}
+        self.tree = Trees(ports, network.node_delays_s).of
 
     def add(self, stream: Stream, fit: Fit) -> None:
         self.fits[stream] = fit
@@ -63,10 +59,7 @@ class Timetable:
         if not needs_gates(port):
             return True
         found = gate_list(port)
-        return found is not None and found.room > 0 and found.room >= self.wanted_room(port)
-
-    def wanted_room(self, port: Port) -> float:
-        return port.others.load if self.minds_load else 0.0
+        return found is not None and found.room > 0 and found.room >= port.wanted_room
 
     def try_to_add(self, stream: Stream, fit: Fit) -> bool:
         self.add(stream, fit)
@@ -74,11 +67,6 @@ class Timetable:
             return True
         self.remove(stream)
         return False
-
-    def tree(self, stream: Stream, routes: tuple[Route, ...]) -> Tree:
-        if (stream, routes) not in self._trees:
-            self._trees[stream, routes] = tree_of(stream, routes, self.ports, self._node_delays_s)
-        return self._trees[stream, routes]
 
     def trees(self, stream: Stream) -> Iterator[Tree]:
         """Yield trees on which the stream could meet its deadlines, the preferred first."""
@@ -97,9 +85,10 @@ class Timetable:
         """Return a port whose pattern would be past the limits with this stream."""
         period_ps = stream.period_ps * frames_per_cycle(stream, tree)
         for hop in tree.hops:
-            periods_ps = [*hop.port.slots[:, PERIOD].tolist(), stream.period_ps]
+            periods_ps = hop.port.slots[:, PERIOD].tolist()
             cycle_ps = math.lcm(period_ps, *set(periods_ps))
-            if cycle_ps > LONGEST_CYCLE_PS or sum(map(cycle_ps.__floordiv__, periods_ps)) > MOST_FRAMES:
+            frames = sum(map(cycle_ps.__floordiv__, periods_ps)) + cycle_ps // stream.period_ps
+            if cycle_ps > LONGEST_CYCLE_PS or frames > MOST_FRAMES:
                 return hop.port
         return None
 
@@ -111,7 +100,11 @@ class Timetable:
         if all(hop.most_frame_ps - hop.least_frame_ps <= 2 * hop.port.gap_ps + 2000 for hop in tree.hops):
             yield ()
             return
-        able = {number for number, hop in enumerate(tree.hops) if hop.parent >= 0 and hop.port.takes_gates}
+        able = {
+            number
+            for number, hop in enumerate(tree.hops)
+            if tree.parents[number] >= 0 and hop.port.takes_gates
+        }
         ports = [hop.port for hop in tree.hops]
         cheap = {n for n in able if ports[n].others.queues and ports[n].link.max_gate_entries is None}
         last = able & {receiver.hop for receiver in tree.receivers}

@@ -51,11 +51,12 @@ def fit_of(stream: Stream, tree: Tree, offset_ps: int, frames: Sequence[Sequence
     return Fit(tree, offset_ps, np.array(rows, np.int64))
 
 
-def _under_stated_gates(hop: Hop, early_ps: int, late_ps: int, error_ps: int) -> tuple[int, int] | None:
+def _under_stated_gates(
+    hop: Hop, is_first: bool, early_ps: int, late_ps: int, error_ps: int
+) -> tuple[int, int] | None:
     """Return the earliest and the latest start of a frame that arrives between these times."""
     gates = hop.port.stated_gates(hop.queue)
     # On a late clock the frame comes earlier, but not at its sender. If it waits, it leaves later by as much.
-    is_first = hop.parent < 0
     first_ps = gates.first_start(early_ps if is_first else early_ps - error_ps, hop.least_frame_ps)
     arrivals_ps = [late_ps - error_ps] if is_first else [late_ps - error_ps, late_ps]
     lasts_ps = [gates.last_start(time_ps, hop.most_frame_ps) for time_ps in arrivals_ps]
@@ -80,21 +81,21 @@ def walk(
     counts as stated.
     """
     slots: list[Slot] = []
-    for number, hop in enumerate(tree.hops):
+    for number, (hop, before) in enumerate(zip(tree.hops, tree.parents, strict=True)):
         port = hop.port
         early_ps = sent_ps + hop.least_delay_ps
         late_ps = sent_ps + error_ps + hop.most_delay_ps
         is_delayed = False
-        if hop.parent >= 0:
-            before, parent = slots[hop.parent], tree.hops[hop.parent]
-            early_ps = before.starts_ps + parent.least_frame_ps + hop.least_delay_ps
-            late_ps = before.ends_ps - parent.port.gap_ps + hop.most_delay_ps
-            is_delayed = before.is_delayed
+        if before >= 0:
+            parent = tree.hops[before]
+            early_ps = slots[before].starts_ps + parent.least_frame_ps + hop.least_delay_ps
+            late_ps = slots[before].ends_ps - parent.port.gap_ps + hop.most_delay_ps
+            is_delayed = slots[before].is_delayed
         # A window opens this much before its frame: the clock may be late, and another frame's gap may last.
         lead_ps = error_ps + port.gap_ps
         first_ps, last_ps = early_ps, late_ps
         if port.is_stated or (follows_gates and port.link.gates):
-            starts_ps = _under_stated_gates(hop, early_ps, late_ps, error_ps)
+            starts_ps = _under_stated_gates(hop, before < 0, early_ps, late_ps, error_ps)
             if starts_ps is None:
                 return None
             first_ps, last_ps = starts_ps

@@ -83,16 +83,16 @@ class Waiting:
             past_next_frame_ps = slot.ends_ps - slot.enters_ps - period_ps
             later_ps = max(in_queue.overlap(slot.enters_ps, slot.ends_ps), past_next_frame_ps)
             if later_ps:  # holding it here would not free the queue
-                number = self.tree.hops[number].parent
+                number = self.tree.parents[number]
             elif not (later_ps := on_link.overlap(slot.starts_ps, slot.ends_ps)):
                 continue
             while number >= 0:
-                hop = self.tree.hops[number]
-                if self.may_hold and hop.port.takes_gates and (hop.parent >= 0 or is_fixed):
+                parent = self.tree.parents[number]
+                if self.may_hold and self.tree.hops[number].port.takes_gates and (parent >= 0 or is_fixed):
                     self._holds[number] = slots[number].starts_ps + later_ps - turn * period_ps
                     return 0
                 later_ps += slots[number].wait_ps
-                number = hop.parent
+                number = parent
             return later_ps
         return None
 
