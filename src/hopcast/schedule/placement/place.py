@@ -8,6 +8,7 @@ from hopcast.network.flow import Flow
 from hopcast.network.gates import GateEntry
 from hopcast.network.model import Network
 from hopcast.network.routing import Router
+from hopcast.network.traffic import Cbr
 from hopcast.schedule.placement.gate_lists import gate_list, needs_gates, present_list
 from hopcast.schedule.placement.obstacles import obstacles
 from hopcast.schedule.placement.ports import Port, ports_of
@@ -68,8 +69,9 @@ def _gates_of(port: Port) -> tuple[tuple[GateEntry, ...], float]:
 
 def _placed_flows(router: Router, stream: Stream, fit: Fit) -> list[Flow]:
     traffic = stream.flows[0].traffic
+    assert isinstance(traffic, Cbr)
     if fit.offset_ps != stream.offset_ps:
-        traffic = replace(traffic, offset_s=fit.offset_ps / PS_PER_S)  # type: ignore[call-arg]
+        traffic = replace(traffic, offset_s=fit.offset_ps / PS_PER_S)
     flows = [replace(flow, traffic=traffic, is_routed=False, has_choice=False) for flow in stream.flows]
     if fit.tree.routes == stream.routes:
         return flows

@@ -148,7 +148,7 @@ class Timetable:
 
         It is None if the stream has no place even alone.
         """
-        fits = []
+        fits: list[Fit] = []
         for tree in self.trees(stream):
             if tree.has_stated_ports or offset_ps is not None:
                 fits += self._waiting(stream, tree, offset_ps, may_hold=False, is_alone=True)
