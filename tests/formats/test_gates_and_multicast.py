@@ -100,6 +100,11 @@ def test_a_one_way_entry_changes_one_direction_of_a_link(read):
     assert stated_in(case.document, case.network).schedulers == {("b", "a", 1)}
 
 
+def test_a_list_of_buffers_states_a_port_s_queues(read):
+    case = read(link="scheduler: sp, buffer: [1 kB, 2 kB]", link_defaults="buffer: 1 kB")
+    assert stated_in(case.document, case.network).queues == {("a", "b", 1), ("b", "a", 1)}
+
+
 def test_a_direction_is_changed_only_once(read):
     with pytest.raises(HopcastError, match=r"line 7: links\[5\]: there already is a link from b to a"):
         read(more_links=["{nodes: [b, a], one_way: true}"] * 2)

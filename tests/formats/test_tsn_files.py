@@ -77,7 +77,7 @@ def test_t_proc_counts_once_at_each_switch(tmp_path):
 
 def test_tsnkit_states_no_class_scheduler_path_or_offset(tmp_path):
     case = tsnkit(tmp_path)
-    assert stated_in(case.document, case.network) == (set(), set())
+    assert stated_in(case.document, case.network) == (set(), set(), set())
     assert all(flow.is_routed and flow.is_periodic and flow.offset_s is None for flow in case.network.flows)
 
 

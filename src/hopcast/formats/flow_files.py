@@ -11,6 +11,7 @@ from hopcast.formats.network_file.flows_csv import read_flows
 from hopcast.formats.planner_files import repetita, sndlib, traffic_matrix
 from hopcast.formats.planner_files.demands import Demand, FlowEntries, are_undirected, as_flows
 from hopcast.formats.tsn_files import tsnkit
+from hopcast.formats.tsn_files.converted import size_text
 from hopcast.network.framing import LARGEST_FRAME_BYTES
 
 # The largest usual size, which makes the longest queues.
@@ -37,7 +38,7 @@ class Supplied:
 
     @property
     def flow_defaults(self) -> dict[str, Any]:
-        size = self.packet_size_bits and f"{self.packet_size_bits!r} bit"
+        size = self.packet_size_bits and size_text(self.packet_size_bits)
         return {key: value for key, value in {"packet_size": size, "slo": dict(self.slo)}.items() if value}
 
 

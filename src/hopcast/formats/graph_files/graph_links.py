@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import Enum, auto
 from typing import Any
 
@@ -12,6 +13,7 @@ from hopcast.formats.graph_files import distance
 from hopcast.formats.graph_files.distance import Position
 from hopcast.formats.graph_files.graph_attributes import Settings, link_settings
 from hopcast.formats.graph_files.topology import Attributes, Edge
+from hopcast.formats.tsn_files.converted import rate_text, time_text
 
 Ends = tuple[str, str]
 _BOOLEAN = TypeAdapter(bool)
@@ -56,8 +58,8 @@ class GraphLink:
         return keys | {
             "nodes": list(self.ends),
             "one_way": self.one_way,
-            "rate": f"{self.rate_bps!r} bit/s",
-            "delay": f"{self.delay_s!r} s",
+            "rate": rate_text(self.rate_bps),
+            "delay": time_text(Decimal(repr(self.delay_s))),
         }
 
 

@@ -16,17 +16,16 @@ class Stated(NamedTuple):
     """The names of the network's flows that state their class."""
     schedulers: frozenset[LinkKey]
     """The links that state their scheduler."""
+    queues: frozenset[LinkKey]
+    """The links that list a buffer for each of several queues, and so state how many they have."""
 
 
 def stated_in(document: Document, network: Network) -> Stated:
     """`network` is the one that the document gives."""
     file = validated(document)
-    link_entries = (link.with_defaults(file) for link in stated_links(document, file, layout_of(file.fabric)))
-    has_scheduler = [
-        "scheduler" in entry.model_fields_set
-        for entry in link_entries
-        for _ in range(1 if entry.one_way else 2)
-    ]
+    entries = (link.with_defaults(file) for link in stated_links(document, file, layout_of(file.fabric)))
+    of_directions = (entry for entry in entries for _ in range(1 if entry.one_way else 2))
+    links = {link.key: entry for link, entry in zip(network.links, of_directions, strict=True)}
     with_class = {
         name
         for own in file.flows
@@ -35,5 +34,6 @@ def stated_in(document: Document, network: Network) -> Stated:
     }
     return Stated(
         frozenset(flow.name for flow in network.flows if (flow.multicast or flow.name) in with_class),
-        frozenset(link.key for link, states in zip(network.links, has_scheduler, strict=True) if states),
+        frozenset(key for key, entry in links.items() if "scheduler" in entry.model_fields_set),
+        frozenset(key for key, entry in links.items() if len(entry.buffer or ()) > 1),
     )
