@@ -97,7 +97,8 @@ def free_offsets(fit: Fit, longest_closure_ps: int | None, packs: bool) -> list[
     clashes = clashes_of(fit)
     has_others = any(hop.port.others.queues for hop in fit.tree.hops)
     if not len(clashes.starts):
-        return [max(-int(fit.slots[0, OPENS]), 0) if has_others else 0]
+        # A window that starts with the list takes an entry less.
+        return [max(-int(fit.slots[0, OPENS]), 0) if fit.ports[0].others.queues else 0]
     period_ps = clashes.period_ps
     firsts, lasts = gaps(clashes.starts, clashes.ends, period_ps, least_gap=0)
     if packs or not has_others or not len(firsts):

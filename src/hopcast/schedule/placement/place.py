@@ -36,6 +36,8 @@ class Task:
     """How long the other traffic's gates should stay closed at most. It is an aim, and no limit."""
     importance: Mapping[str, float] = field(default_factory=dict)
     """By flow, above 0, and 1 unless given. If not all streams fit, the search wants the greatest sum."""
+    patience: int = 1000
+    """The search ends after so many pushes without a gain. Unlike the time limit, that repeats exactly."""
     time_limit_s: float = USUAL_TIME_LIMIT_S
     on_progress: Callable[[str], None] = lambda text: None
 
@@ -92,7 +94,9 @@ def place(task: Task) -> Placement:
     kept = {stream: fit for stream in staying if (fit := timetable.present_fit(stream))}
     importance = [sum(task.importance.get(name, 1.0) for name in stream.names) for stream in streams]
     stated = {} if task.is_repair else with_offset
-    search = Search(timetable, streams, stated, kept, importance, task.time_limit_s, task.on_progress)
+    search = Search(
+        timetable, streams, stated, kept, importance, task.patience, task.time_limit_s, task.on_progress
+    )
 
     setbacks = obstacles(network, task.gated, keeps_gates=not task.is_repair)
     search.run(can_all_fit=not any(len(setback.streams) > 1 for setback in setbacks))

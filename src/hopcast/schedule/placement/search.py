@@ -17,9 +17,6 @@ from hopcast.schedule.placement.streams import Stream
 from hopcast.schedule.placement.timetable import Timetable
 from hopcast.schedule.placement.timing import Fit
 
-# The search ends after so many pushes without a gain, for each second of its limit. A count, unlike a clock,
-# gives the same result on every machine.
-_PATIENCE_PER_S = 30
 # The first attempt minds the other traffic, and soon gives way to one that packs the frames.
 _BRIEF_PATIENCE = 100
 _KEPT_WEIGHT = 30.0
@@ -41,6 +38,7 @@ class Search:
     kept: Mapping[Stream, Fit]
     """The places that streams have before a repair."""
     importance: Sequence[float]
+    patience: int
     time_limit_s: float
     on_progress: Callable[[str], None]
     _started_s: float = field(default_factory=time.monotonic)
@@ -121,7 +119,7 @@ class Search:
         unmoved = sum(fits.get(stream) is fit for stream, fit in self.kept.items())
         return sum(stream in fits for stream in self.kept), importance, unmoved
 
-    def _push_until_placed(self, waiting: deque[Stream], patience: float) -> None:
+    def _push_until_placed(self, waiting: deque[Stream], patience: int) -> None:
         """It ends with the best timetable that it has seen."""
         best = dict(self.timetable.fits)
         best_score = self._score()
@@ -154,7 +152,7 @@ class Search:
                 if not self._go_back(stream):
                     self.timetable.add(stream, present)
 
-    def _attempt(self, streams: Sequence[Stream], patience: float) -> None:
+    def _attempt(self, streams: Sequence[Stream], patience: int) -> None:
         self._restore({})
         self._failures[:] = 0
         # Streams with a place keep it, before any other takes one.
@@ -169,7 +167,7 @@ class Search:
     def run(self, can_all_fit: bool) -> None:
         """Place as many streams as it can. If they cannot all fit, the most important come first."""
         streams = sorted(self.streams, key=self._order)
-        patience = _PATIENCE_PER_S * self.time_limit_s
+        patience = self.patience
         if not can_all_fit:
             streams.sort(key=lambda stream: (stream not in self.kept, -self.importance[stream.number]))
             patience = 0

@@ -52,7 +52,7 @@ def network_of(flows, spare=(), ports=None, clock_error_s=0.0, **keys):
 
 def task_of(network, **keys):
     gated = frozenset(flow.name for flow in network.flows if flow.traffic_class < OTHER_CLASS)
-    return Task(network, gated, **{"time_limit_s": 5} | keys)
+    return Task(network, gated, **{"patience": 100} | keys)
 
 
 def latencies_s(network, duration_s=4e-3, draw=1):
