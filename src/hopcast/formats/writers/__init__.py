@@ -1,0 +1,1 @@
+"""Writing a scheduled network: as a network file, and as the commands of Linux's `tc`."""

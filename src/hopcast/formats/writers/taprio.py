@@ -1,0 +1,228 @@
+"""A schedule as commands of Linux's `tc`: a shell file for each node.
+
+Linux counts its traffic classes up from the lowest, and hopcast down from the highest. No name of the user's
+stands in a command: a file's and a variable's name keep only its letters and digits, and the rest is comment.
+"""
+
+import math
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, count, pairwise
+
+from hopcast.base.errors import some
+from hopcast.formats.tsn_files.converted import rate_text
+from hopcast.formats.writers.clock_time import clock_time
+from hopcast.formats.writers.yaml_text import comment
+from hopcast.network.gates import USUAL_QUEUES, GateEntry, cycle_ps, never_closes, windows
+from hopcast.network.link import Link
+from hopcast.network.model import Network
+from hopcast.network.schedulers.strict_priority import StrictPriority
+
+LINUX_PRIORITIES = 16
+# The kernel refuses an entry in which so short a frame cannot be sent, and a longer cycle than this.
+SHORTEST_ENTRY_BITS = 8 * 60
+LONGEST_CYCLE_NS = 2**31 - 1
+# The `tc` of iproute2 6.1 has no room for more entries in its message. It complains, but sends it anyway.
+MOST_TC_ENTRIES = 31
+_LONGEST_NAME = 60
+# Only taprio gives strict priority in software too, so a port without gates gets one entry of this length.
+_OPEN_CYCLE_S = 1e-3
+_PS_PER_NS = 1000
+
+
+def harmless_names(names: Iterable[str]) -> dict[str, str]:
+    """Return a name of letters, digits and underscores for each. No two differ by case alone."""
+    harmless = {}
+    taken = set()
+    for name in names:
+        unaccented = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+        stem = re.sub(r"[^A-Za-z0-9]", "_", unaccented)[:_LONGEST_NAME]
+        numbered = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+        harmless[name] = next(each for each in numbered if each.lower() not in taken)
+        taken.add(harmless[name].lower())
+    return harmless
+
+
+def script_names(network: Network) -> dict[str, str]:
+    """By node, the name of its file."""
+    return {node: f"{name}.sh" for node, name in harmless_names(node.name for node in network.nodes).items()}
+
+
+@dataclass(frozen=True)
+class _Port:
+    link: Link
+    variable: str
+    """The one in which the user names its interface."""
+    frame_bits: Mapping[int, float]
+    """By queue, its largest frame with the gap after it."""
+    top_priority: int
+    """Linux's priority of class 0."""
+
+    @property
+    def classes(self) -> int:
+        return len(self.link.queues)
+
+    @property
+    def gates(self) -> Sequence[GateEntry]:
+        return self.link.gates or [GateEntry(_OPEN_CYCLE_S, tuple(range(self.classes)))]
+
+    @property
+    def durations_ns(self) -> list[int]:
+        ends_ps = accumulate((entry.duration_ps for entry in self.gates), initial=0)
+        return [end - start for start, end in pairwise(round(end_ps / _PS_PER_NS) for end_ps in ends_ps)]
+
+    def traffic_class(self, queue: int) -> int:
+        return self.classes - 1 - queue
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why Linux cannot do what is proved."""
+        shortest_ns = math.floor(1e9 * SHORTEST_ENTRY_BITS / self.link.rate_bps)
+        if self.top_priority >= LINUX_PRIORITIES:
+            return f"Linux has at most {LINUX_PRIORITIES} classes"
+        if any(entry.duration_ps % _PS_PER_NS for entry in self.gates):
+            return "Linux takes only whole nanoseconds"
+        if self.link.gates and min(self.durations_ns) < shortest_ns:
+            return "Linux takes no gate entry that is too short to send 60 B"
+        if cycle_ps(self.gates) > LONGEST_CYCLE_NS * _PS_PER_NS:
+            return "Linux takes no cycle of over 2.1 s"
+        return None
+
+    def commands(self) -> Iterator[str]:
+        device = f'dev "${self.variable}"'
+        queues = (self.top_priority - priority for priority in range(LINUX_PRIORITIES))
+        classes = (self.traffic_class(queue) if 0 <= queue < self.classes else 0 for queue in queues)
+        yield f"tc qdisc del {device} root 2>/dev/null || true"
+        yield f"tc qdisc replace {device} parent root handle 100: taprio num_tc {self.classes} \\"
+        yield f"  map {' '.join(map(str, classes))} \\"
+        yield f"  queues {' '.join(f'1@{queue}' for queue in range(self.classes))} \\"
+        yield "  base-time 0 \\"
+        for entry, duration_ns in zip(self.gates, self.durations_ns, strict=True):
+            mask = sum(1 << self.traffic_class(queue) for queue in entry.open_queues)
+            yield f"  sched-entry S {mask:02x} {duration_ns} \\"
+        yield "  $TAPRIO_MODE"
+        for queue, reserved_bps in enumerate(self.link.idle_slopes_bps):
+            if reserved_bps:
+                yield comment(f"Class {queue} reserves {rate_text(reserved_bps)} of the whole cycle.")
+                yield f"tc qdisc replace {device} parent 100:{self.traffic_class(queue) + 1:x} cbs \\"
+                yield f'  {self._shaper(queue)} offload "$CBS_OFFLOAD"'
+
+    def _shaper(self, queue: int) -> str:
+        """Slopes are in kbit/s, and credits in bytes."""
+        rate_bps = self.link.rate_bps
+        slope_bps = self.link.real_idle_slope_bps(queue)
+        idle_kbps = math.ceil(round(slope_bps / 1000, 6))
+        lowest_bits = self.frame_bits.get(queue, self.link.frames.full_packet) * (slope_bps / rate_bps - 1)
+        return (
+            f"idleslope {idle_kbps} sendslope {idle_kbps - math.ceil(rate_bps / 1000)} "
+            f"hicredit {math.ceil(slope_bps * self._longest_block_s(queue) / 8)} "
+            f"locredit {math.floor(lowest_bits / 8)}"
+        )
+
+    def _longest_block_s(self, queue: int) -> float:
+        """Return for how long a queue with credit may wait at an open gate.
+
+        That is a lower frame, a frame of each higher queue, and the end of each window that is too short for
+        its own. Meanwhile the higher shapers earn more credit.
+        """
+        link = self.link
+        closings = 0 if never_closes(link.gates, queue) else len(windows(link.gates, queue))
+        lower_bits = max(link.frame_bits(link.frames.full_packet) + link.gap_bits, *self.frame_bits.values())
+        bits = lower_bits + closings * self.frame_bits.get(queue, lower_bits)
+        bits += sum(self.frame_bits.get(higher, 0.0) for higher in range(queue))
+        left_bps = link.rate_bps - sum(map(link.real_idle_slope_bps, range(queue)))
+        return bits / max(left_bps, link.real_idle_slope_bps(queue))
+
+
+class Scripts:
+    """The shell files of one network. `status` says what is proved of it."""
+
+    def __init__(self, network: Network, status: str, is_proved: bool) -> None:
+        self._network = network
+        self._status = status
+        self._is_proved = is_proved
+        classes = max(USUAL_QUEUES, *(len(link.queues) for link in network.links))
+        self._top_priority = classes - 1
+        frame_bits: dict[int, dict[int, float]] = defaultdict(dict)
+        self._sent = defaultdict(list)
+        for flow, route in zip(network.flows, network.routes, strict=True):
+            self._sent[flow.path[0]].append(flow)
+            for index in route:
+                link = network.links[index]
+                known_bits = frame_bits[index].get(flow.traffic_class, 0.0)
+                frame_bits[index][flow.traffic_class] = max(
+                    known_bits, link.largest_frame_bits(flow) + link.gap_bits
+                )
+        variables = harmless_names(node.name for node in network.nodes)
+        self._ports: dict[str, list[_Port]] = defaultdict(list)
+        self._other_links: dict[str, list[Link]] = defaultdict(list)
+        for index, link in enumerate(network.links):
+            if link.scheduler == StrictPriority.name:
+                port = _Port(link, f"DEV_TO_{variables[link.target]}", frame_bits[index], self._top_priority)
+                self._ports[link.source].append(port)
+            else:
+                self._other_links[link.source].append(link)
+
+    @property
+    def notes(self) -> list[str]:
+        ports = [port for own in self._ports.values() for port in own]
+        notes = [] if self._is_proved else ["The tc files refuse to run, since the schedule is not proved."]
+        by_obstacle = defaultdict(list)
+        for port in ports:
+            if port.obstacle:
+                by_obstacle[port.obstacle].append(port.link.name)
+        notes += [
+            f"Warning: the tc files for {some(names)} refuse to run: {why}."
+            for why, names in by_obstacle.items()
+        ]
+        if too_long := [port.link.name for port in ports if len(port.gates) > MOST_TC_ENTRIES]:
+            notes.append(
+                f"Warning: the gate lists of {some(too_long)} have over {MOST_TC_ENTRIES} entries, "
+                "which tc 6.1 cuts short. max_gate_entries limits them."
+            )
+        return notes
+
+    def text(self, node: str) -> str:
+        ports = self._ports[node]
+        lines = ["#!/bin/sh", comment(f"Node {node} of {self._network.name}. {self._status}")]
+        lines += map(comment, self._remarks(node))
+        refusals = [] if self._is_proved else ["the schedule is not proved"]
+        refusals += dict.fromkeys(port.obstacle for port in ports if port.obstacle)
+        commands = list(self._commands(ports))
+        if refusals:
+            lines += [f"echo 'Not for deployment: {'; '.join(refusals)}.' >&2", "exit 1"]
+            commands = [line if line.startswith("#") or not line else comment(line) for line in commands]
+        return "\n".join([*lines, *commands, ""])
+
+    def _remarks(self, node: str) -> Iterator[str]:
+        if not self._ports[node]:
+            yield "It has no port to set up."
+        for link in self._other_links[node]:
+            yield f"Port {link.name} keeps its scheduler, {link.scheduler}."
+        if self._sent[node]:
+            yield "It sends these flows. A priority is SO_PRIORITY and PCP. Offsets count from 0 of TAI."
+        for flow in {flow.multicast or flow.name: flow for flow in self._sent[node]}.values():
+            timing = ""
+            if flow.offset_s is not None and not flow.clock:
+                timing = f", offset {clock_time(flow.offset_s)}, every {clock_time(flow.cycle_s)}"
+            priority = self._top_priority - flow.traffic_class
+            yield f"  {flow.multicast or flow.name}: priority {priority}{timing}"
+
+    def _commands(self, ports: Sequence[_Port]) -> Iterator[str]:
+        if not ports:
+            return
+        yield "set -eu"
+        yield comment(f"Name its interfaces when you run this, as in: {ports[0].variable}=eth0 sh FILE")
+        for port in ports:
+            yield f': "${{{port.variable}:?set it to the name of that interface}}"  {comment(port.link.name)}'
+        if any(len(port.gates) > MOST_TC_ENTRIES for port in ports):
+            yield f': "${{LONG_LISTS:?set it to 1 if your tc takes over {MOST_TC_ENTRIES} gate entries}}"'
+        yield comment("For hardware offload, set TAPRIO_MODE='flags 0x2' and CBS_OFFLOAD=1.")
+        yield ': "${TAPRIO_MODE:=clockid CLOCK_TAI}" "${CBS_OFFLOAD:=0}"'
+        for port in ports:
+            yield ""
+            yield comment(f"{port.link.name}: class 0 is traffic class {port.classes - 1} here.")
+            yield from port.commands()
