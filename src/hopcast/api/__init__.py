@@ -5,7 +5,7 @@ remarks that the command would print, and `output` writes it as `-o` does. Bad i
 with the command's message. docs/predict.md and docs/own-model.md have examples.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from hopcast.api import calibrate_command, commands, plan_command, simulate_command
+from hopcast.api import calibrate_command, commands, plan_command, schedule_command, simulate_command
 from hopcast.api.commands import MEASURED_S, BoundOptions
 from hopcast.api.inputs import NetworkSource
 from hopcast.api.simulate_command import SimulateOptions
@@ -23,6 +23,7 @@ from hopcast.base.files import StrPath, expanded
 from hopcast.formats.equipment_file import equipment_text
 from hopcast.plan.options import PlanOptions
 from hopcast.predict.question import Question
+from hopcast.schedule.request import USUAL_TIME_LIMIT_S
 
 if TYPE_CHECKING:
     from hopcast.api.graph_dataset import StudyGraphs
@@ -36,6 +37,7 @@ __all__ = [
     "plan",
     "predict",
     "results",
+    "schedule",
     "simulate",
 ]
 
@@ -252,6 +254,47 @@ def bound(
     return commands.bound(
         source, BoundOptions(engine, node_latency_s, ulp_s), _path(output), _path(queues)
     ).table
+
+
+def schedule(
+    network: StrPath,
+    *,
+    fail: str | Sequence[str] = (),
+    gate: str | int | Iterable[int] | None = None,
+    shape: str | int | Iterable[int] | None = None,
+    time_limit_s: float = USUAL_TIME_LIMIT_S,
+    flows: StrPath | None = None,
+    link_rate_bps: float | None = None,
+    packet_size_bits: float | None = None,
+    slo: str | Sequence[str] = (),
+    rate_unit: str | None = None,
+    undirected: bool | None = None,
+    taprio: StrPath | None = None,
+    report: StrPath | None = None,
+    output: StrPath | None = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """`hopcast schedule`. `output` is the scheduled network file.
+
+    The table's `attrs` have that file's text as `network_file`, whether it `is_proved`, and the `setbacks`.
+    """
+    source = NetworkSource(
+        expanded(network),
+        _path(flows),
+        None,
+        link_rate_bps,
+        packet_size_bits,
+        _texts(slo),
+        rate_unit,
+        undirected,
+    )
+    options = schedule_command.ScheduleOptions(_texts(fail), gate, shape, time_limit_s)
+    files = schedule_command.ScheduleFiles(_path(output), _path(taprio), _path(report))
+    outcome, text = schedule_command.schedule(source, options, files, progress)
+    outcome.table.attrs.update(
+        network_file=text, is_proved=outcome.is_proved, setbacks=list(map(asdict, outcome.setbacks))
+    )
+    return outcome.table
 
 
 def measure(

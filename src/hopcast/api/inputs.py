@@ -54,8 +54,11 @@ class NetworkSource:
                 raise HopcastError(
                     f"{self.path} has over {most_flows:,} flows, which only hopcast plan takes"
                 )
-            outputs.protect([*case.traces, *model_files(case.model, folder=self.path.parent)])
+            outputs.protect(self.files_behind(case))
             yield case
+
+    def files_behind(self, case: Case) -> list[Path]:
+        return [*case.files, *case.traces, *model_files(case.model, folder=self.path.parent)]
 
 
 def with_contents(path: Path) -> list[Path]:

@@ -5,7 +5,6 @@ import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -16,6 +15,8 @@ from hopcast.base.files import expanded, standard_stream
 TABLE_ENDINGS = (".csv", ".json", ".parquet")
 LONG_TABLE_ENDINGS = (".csv", ".parquet")
 REPORT_ENDINGS = (".html",)
+NETWORK_ENDINGS = (".yaml", ".yml")
+SCRIPT_ENDINGS = (".sh",)
 
 Writer = Callable[[Path], object]
 
@@ -61,6 +62,11 @@ class _Output:
 
     def _nearest_folder(self) -> Path:
         return next(parent for parent in self.target.parents if parent.exists())
+
+    @property
+    def identity(self) -> object:
+        """It is the same under any name of one file."""
+        return (self.existing.st_dev, self.existing.st_ino) if self.existing else self.target
 
     def is_file(self, path: Path) -> bool:
         """Whether `path` is this output under any name."""
@@ -134,12 +140,18 @@ class Outputs:
         self.protect(inputs)
         for output in self._outputs.values():
             output.check()
-        kept = [(name, each) for name, each in self._outputs.items() if not each.is_file(Path(os.devnull))]
-        for (name, one), (other_name, other) in permutations(kept, 2):
-            if one.target == other.target or one.is_file(other.target):
-                raise HopcastError(f"--{name} and --{other_name} name the same file")
-            if one.target in other.target.parents:
-                raise HopcastError(f"--{name} names a file, which --{other_name} needs as its folder")
+        self._check_apart()
+
+    def _check_apart(self) -> None:
+        kept = {name: each for name, each in self._outputs.items() if not each.is_file(Path(os.devnull))}
+        by_file: dict[object, str] = {}
+        for name, output in kept.items():
+            if (first := by_file.setdefault(output.identity, name)) != name:
+                raise HopcastError(f"--{first} and --{name} name the same file")
+        by_target = {output.target: name for name, output in kept.items()}
+        for name, output in kept.items():
+            if folder := next((each for each in output.target.parents if each in by_target), None):
+                raise HopcastError(f"--{by_target[folder]} names a file, which --{name} needs as its folder")
 
     def protect(self, inputs: Iterable[Path | None]) -> None:
         """Refuse an output that is one of the `inputs`. They are looked at only if an output exists."""
@@ -150,6 +162,9 @@ class Outputs:
                 if output.is_file(path):
                     known_as = "" if path == output.typed else f" ({path})"
                     raise HopcastError(f"{output.typed} is an input{known_as}, and would be overwritten")
+
+    def is_stream(self, name: str) -> bool:
+        return name in self._outputs and self._outputs[name].is_stream
 
     @contextmanager
     def early_draft(self, name: str) -> Iterator[Path | None]:

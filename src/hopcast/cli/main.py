@@ -316,6 +316,73 @@ def bound(
 
 
 @app.command()
+def schedule(
+    network: NetworkPath,
+    fail: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="A-B",
+            help="Repair the file's schedule without this link, node or group. Give it again for more.",
+        ),
+    ] = None,
+    gate: Annotated[
+        str | None,
+        typer.Option(metavar="CLASSES", help="Give these classes offsets and windows, like 0 or none."),
+    ] = None,
+    shape: Annotated[
+        str | None,
+        typer.Option(metavar="CLASSES", help="Give these classes credit-based shapers, like 1-5 or 1,2."),
+    ] = None,
+    time_limit: Annotated[
+        float | None, quantity(units.time_s, "TIME", "For the search; 60s unless given.")
+    ] = None,
+    flows: FlowsFile = None,
+    link_rate: LinkRate = None,
+    packet_size: PacketSize = None,
+    slo: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LIMIT", help="For the flows without an SLO, like max=500us. Give it again for more."
+        ),
+    ] = None,
+    rate_unit: RateUnit = None,
+    undirected: Undirected = None,
+    taprio: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write each node's tc commands as a shell file.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Draw each port's gates and frames over a cycle.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE.yaml", help="Write the network with its schedule."),
+    ] = None,
+) -> None:
+    """Choose paths, classes, offsets, gates and idle slopes, and prove each flow's deadline.
+
+    What the file states is kept. Without --gate and --shape, the search chooses those classes.
+    The exit status is 1 if an SLO's max or variation is not proved.
+    """
+    from hopcast.api import inputs, schedule_command
+    from hopcast.cli.output import printing
+    from hopcast.cli.schedule import print_schedule
+    from hopcast.schedule.request import USUAL_TIME_LIMIT_S
+
+    source = inputs.NetworkSource(
+        network, flows, None, link_rate, packet_size, slo or (), rate_unit, undirected
+    )
+    options = schedule_command.ScheduleOptions(
+        fail or (), gate, shape, USUAL_TIME_LIMIT_S if time_limit is None else time_limit
+    )
+    files = schedule_command.ScheduleFiles(output, taprio, report)
+    outcome, _ = schedule_command.schedule(source, options, files, shows_progress=True)
+    with printing(output, report):
+        print_schedule(outcome)
+    if not outcome.is_proved:
+        raise SloNotMet
+
+
+@app.command()
 def measure(
     network: NetworkPath,
     duration: Annotated[float | None, quantity(units.time_s, "TIME", "10s unless given.")] = None,

@@ -12,7 +12,8 @@ NetworkPath = Annotated[
     Path,
     typer.Argument(
         metavar="NETWORK",
-        help="A network file, GraphML, GML, SNDlib, REPETITA, HVNet JSON or BNNetSimulator folder.",
+        help="A network file, GraphML, GML, SNDlib, REPETITA, tsnkit's CSV, WOPANet XML, HVNet JSON "
+        "or BNNetSimulator folder.",
     ),
 ]
 Seed = Annotated[int, typer.Option(help="Seeds the traffic.")]

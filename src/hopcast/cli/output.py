@@ -82,12 +82,12 @@ def print_flows(
         print(f"... and {len(frame) - len(shown):,} more flows, in {output}")
 
 
-def print_notes(frame: pd.DataFrame, lacking: str) -> None:
+def print_notes(frame: pd.DataFrame, lacking: str, elsewhere: str = "-o writes as the column note") -> None:
     notes = list(frame.groupby("note", sort=False))
     for note, flows in notes[:MAX_PRINTED_NOTES]:
         print(f"{lacking} for {some(flows[_keys(frame)].agg('/'.join, axis=1))}: {note}.")
     if len(notes) > MAX_PRINTED_NOTES:
-        print(f"... and {len(notes) - MAX_PRINTED_NOTES:,} more reasons, which -o writes as the column note.")
+        print(f"... and {len(notes) - MAX_PRINTED_NOTES:,} more reasons, which {elsewhere}.")
 
 
 def print_remarks(frame: pd.DataFrame) -> None:
