@@ -11,6 +11,7 @@ from hopcast.base.arrays import Ints
 from hopcast.base.parallel import Report
 from hopcast.network.what_if import Failure
 from hopcast.plan.checker import BY_TRAFFIC, INTACT, Breaks, Checker
+from hopcast.predict.schedule_notes import has_gated_streams
 from hopcast.predict.simulation.simulator import NO_BUDGET
 
 LEAST_GROWTH = 0.01
@@ -62,6 +63,7 @@ class _Search:
         self._scale = scale
         self._missed = math.inf
         self._first: tuple[float, Breaks] | None = None
+        self._first_missing: Breaks | None = None
 
     def _holds(self, growth: float, simulates: bool) -> bool:
         scale = growth * self._scale
@@ -75,8 +77,9 @@ class _Search:
 
     def _is_fine(self, growth: float, breaks: Breaks) -> bool:
         """Keep what these breaks show, and return whether there are none."""
-        if breaks.misses.any():
-            self._missed = min(self._missed, growth)
+        if breaks.misses.any() and growth < self._missed:
+            self._missed = growth
+            self._first_missing = breaks
         if len(breaks.flows):
             self._first = growth, breaks
         return not len(breaks.flows)
@@ -123,6 +126,8 @@ class _Search:
     def _result(self, confirmed: float) -> Headroom:
         assert self._first
         _, breaks = self._first
+        if self._first_missing and confirmed and has_gated_streams(self._checker.network):
+            breaks = self._first_missing  # the others are open only because no formula covers gates
         row = int(breaks.causes.argmax())
         return Headroom(
             confirmed,

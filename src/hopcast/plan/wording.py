@@ -15,6 +15,7 @@ from hopcast.plan.checker import BY_TRAFFIC, INTACT, Breaks
 from hopcast.plan.headroom import LEAST_GROWTH, MOST_GROWTH, Headroom
 from hopcast.plan.plan import Plan
 from hopcast.plan.tables import failure_name, new_breaks
+from hopcast.predict.schedule_notes import has_gated_streams
 
 # A headroom is one figure if its two ends are this close.
 _CLOSE_RATIO = 1.06
@@ -134,6 +135,8 @@ def headroom_text(plan: Plan, headroom: Headroom) -> str:
     place = f"{under}flow {network.flows[headroom.flow].name} at link {network.links[headroom.link].name}"
     if not headroom.confirmed and headroom.lacked_budget:
         return "not known, since the budget for simulations is spent. Raise --effort"
+    if not headroom.confirmed and has_gated_streams(network):
+        return f"none. At the planned traffic, {place} is not confirmed"
     if not headroom.confirmed:
         return f"none. Even at {LEAST_GROWTH:g} times the traffic, {place} is not confirmed"
     factor = f"{_factor(headroom.confirmed)} times the traffic"

@@ -95,11 +95,13 @@ def forecasts(
 
 
 def _check_stable(path: Path, network: Network) -> None:
-    if overloaded := Overload.of(network).queues:
-        raise HopcastError(
-            f"{path}: {next(iter(overloaded.values()))}, so its queue would grow for ever. "
-            "Give it a buffer or a higher rate."
-        )
+    for (index, queue), what in Overload.of(network).queues.items():
+        link = network.links[index]
+        if link.queues[queue].unlimited:
+            remedy = "longer windows" if link.gates else "a buffer"
+            raise HopcastError(
+                f"{path}: {what}, so its queue would grow for ever. Give it {remedy} or a higher rate."
+            )
 
 
 def _check(

@@ -19,13 +19,15 @@ from hopcast.network.cones import Cones
 from hopcast.network.flow import Flow
 from hopcast.network.gate_capacity import surely_served_share
 from hopcast.network.link import Link
-from hopcast.network.scheduling import TOLERANCE, Place
+from hopcast.network.scheduling import Place
 from hopcast.simulate.timescales import Timescales
 
 TIGHT = (
     "a gate's windows may have no room to spare, so one late frame could leave a queue behind for good: "
     "widen them, or give its traffic a period or a shaper for a proof"
 )
+# A queue that surely has less than this share of its load to spare is tight too, since it hardly catches up.
+_LEAST_SPARE = 0.01
 # A queue without chance counts as steady if it would have grown by this many times its longest latency.
 _GROWTH_TO_SHOW = 10
 
@@ -35,13 +37,9 @@ def _closed_s(link: Link, queue: int, frame_s: float) -> float:
     if gates.never_closes(link.gates, queue):
         return 0.0
     cycle_ps = gates.cycle_ps(link.gates)
-    starts_ps = [
-        own.start_ps for own in gates.windows(link.gates, queue) if own.length_ps >= frame_s * PS_PER_S
-    ]
-    apart_ps = [
-        later - start for start, later in pairwise([*starts_ps, *(cycle_ps + each for each in starts_ps)])
-    ]
-    return max(apart_ps, default=cycle_ps) / PS_PER_S
+    usable = [own for own in gates.windows(link.gates, queue) if own.length_ps >= frame_s * PS_PER_S]
+    apart_ps = ((later.start_ps - own.end_ps) % cycle_ps for own, later in pairwise([*usable, *usable[:1]]))
+    return frame_s + max(apart_ps, default=cycle_ps) / PS_PER_S
 
 
 def _leaves_to_chance(flow: Flow) -> bool:
@@ -63,7 +61,7 @@ class GatedQueue:
         offered = fluid.offered[place[0]]
         spare = surely_served_share(link, offered, place[1]) - offered[place[1]]
         closed_s = _closed_s(link, place[1], max(map(link.largest_frame_bits, flows)) / link.rate_bps)
-        if spare > TOLERANCE:
+        if spare > _LEAST_SPARE * offered[place[1]]:
             return cls(spare, False, closed_s * (1 + offered[place[1]] / spare))
         is_full = place in fluid.filled_by_tcp or fluid.spare(place) < 0
         return cls(0.0, not is_full, closed_s)

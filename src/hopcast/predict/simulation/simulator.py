@@ -28,7 +28,7 @@ from hopcast.predict.simulation.gate_phases import FEW_PHASES
 from hopcast.predict.simulation.intervals import SampleIntervals
 from hopcast.predict.simulation.runs import FIRST_WORK, FIRST_WORK_TO_JUDGE, MOST_WORK, USUAL_WORK, Runs
 from hopcast.predict.simulation.sample_answer import UNSEEN, UNSETTLED, all_names, sample_answer
-from hopcast.predict.simulation.stopping import can_settle_more, lacks_episodes
+from hopcast.predict.simulation.stopping import can_settle_more, lacks_episodes, looks_missed
 from hopcast.predict.slowest_hop import hop_columns
 from hopcast.simulate.engine.work import packet_hops
 
@@ -130,6 +130,8 @@ class Simulator:
     """It is told of the packet-hops, in place of a progress bar."""
     is_spent: Callable[[], bool] = lambda: False
     """While this holds, only the cones that are known already get an answer."""
+    only_seeks_misses: bool = False
+    """Whether the runs end as soon as no value is beyond its limit."""
     _known: dict[Cone, Prediction] = field(default_factory=dict, init=False)
 
     def __call__(self, network: Network, is_wanted: Flags) -> Prediction:
@@ -144,7 +146,9 @@ class Simulator:
 
     @cached_property
     def _brief(self) -> "Simulator":
-        return replace(self, most_work=min(self.most_work, USUAL_WORK), only_judges=True)
+        return replace(
+            self, most_work=min(self.most_work, USUAL_WORK), only_judges=True, only_seeks_misses=True
+        )
 
     def _with_misses_at_corners(
         self, network: Network, is_wanted: Flags, prediction: Prediction
@@ -163,7 +167,8 @@ class Simulator:
                 cone.is_wanted, f"its values and its verdict hold if {draw_text(cone.network, late_s)}"
             )
             misses = judge(Slos.of(cone.network.flows), [drawn.answer]).misses[cone.rows] & is_open[flows]
-            prediction = prediction.with_flows(flows[misses], drawn, cone.rows[misses])
+            if misses.any():
+                prediction = prediction.with_flows(flows[misses], drawn, cone.rows[misses])
             is_open[flows[misses]] = False
             if not is_open.any():
                 break
@@ -209,7 +214,7 @@ class Simulator:
         slos = Slos.of(network.flows)
         with progress_bar(network.name, None, self.shows_progress) as progress:
             for intervals in runs.rounds(self.on_work or progress):
-                if can_settle_more(runs, intervals, slos):
+                if (looks_missed if self.only_seeks_misses else can_settle_more)(runs, intervals, slos):
                     continue
                 if self.only_judges or not lacks_episodes(runs, intervals, bool(slos.has_slo.any())):
                     break

@@ -44,6 +44,11 @@ def _least_growth(name: str, limits: Floats, runs: Runs, intervals: SampleInterv
     return np.where(intervals.settled & (name != "min_s"), growth, np.inf)
 
 
+def _is_beyond(name: str, own: Estimate, limits: Floats) -> Flags:
+    """Return the flows for which more runs may show a miss."""
+    return (own.value > limits) & (limits > 0) & (name not in ("min_s", *NEEDS_PROOF, GOODPUT))
+
+
 @np.errstate(invalid="ignore")
 def _is_beyond_allowance(name: str, own: Estimate, limits: Floats) -> Flags:
     """Return the flows whose allowance alone leaves their limit open, however long the runs."""
@@ -60,12 +65,19 @@ def can_settle_more(runs: Runs, intervals: SampleIntervals, slos: Slos) -> bool:
         limits = slos.limits[name]
         growth = _least_growth(name, limits, runs, intervals)
         growth[_is_beyond_allowance(name, answer.estimate(name), limits)] = np.inf
-        if name not in ("min_s", *NEEDS_PROOF, GOODPUT):
-            looks_missed = (answer.statistics[name].value > limits) & (limits > 0)
-            growth[looks_missed] = 1
+        growth[_is_beyond(name, answer.estimate(name), limits)] = 1
         if (runs.work * growth[is_open] <= runs.most_work).any():
             return True
     return False
+
+
+def looks_missed(runs: Runs, intervals: SampleIntervals, slos: Slos) -> bool:
+    """Return whether a value is beyond its limit, but not yet clearly."""
+    answer = sample_answer(runs, intervals, slos.limits, low_student=SURE)
+    return any(
+        (is_open & _is_beyond(name, answer.estimate(name), slos.limits[name])).any()
+        for name, is_open in judge(slos, [answer]).open_limits.items()
+    )
 
 
 def lacks_episodes(runs: Runs, intervals: SampleIntervals, has_slos: bool) -> bool:
