@@ -10,6 +10,7 @@ import numpy as np
 
 from hopcast.answers.answer import Answer, Basis, Cause, Estimate, text_where, texts
 from hopcast.base.arrays import Flags, Floats, Ints
+from hopcast.network.gate_capacity import unfit_frame
 from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE, served_shares
 from hopcast.network.tcp_load import SURE_SHARE, is_greedy, loss_limit_per_s, most_segments_per_s
@@ -57,6 +58,9 @@ class TcpLoads:
                 offered = fluid.offered[number]
                 if served_shares(link, offered)[queue] < _STARVED_SHARE * offered[queue]:
                     starved.add(flow.name)
+            ways_back = (network.links[link] for link in network.return_routes[index])
+            if any(unfit_frame(link, link.queue_of(flow.traffic_class) or 0) for link in ways_back):
+                starved.add(flow.name)
             if flow.traffic.limit_bps and is_greedy(network, index):
                 starved.add(flow.name)
             if most_segments_per_s(network, index) > SURE_SHARE * loss_limit_per_s(network, index) / 2:

@@ -12,7 +12,7 @@ import numpy as np
 from hopcast.base.arrays import Flags, Floats
 from hopcast.base.errors import some
 from hopcast.base.units import format_time
-from hopcast.network.cones import Cones
+from hopcast.network.cones import Cones, delayed_queues
 from hopcast.network.model import Network
 from hopcast.network.periods import is_on_shared_clock
 from hopcast.predict.simulation.gated_queues import GatedQueues
@@ -55,30 +55,47 @@ def draw_text(network: Network, late_s: dict[str, float]) -> str:
     return f"{clocks} {format_time(network.clock_error_s)} late"
 
 
+def _scheduled_work_s(network: Network) -> dict[int, float]:
+    """By link, return the time that a frame or a burst of each scheduled stream takes."""
+    work_s: dict[int, float] = defaultdict(float)
+    for flow, route in zip(network.flows, network.own_routes, strict=True):
+        if is_on_shared_clock(flow):
+            backlog_s = flow.traffic.burstiness(flow.packets_per_s).backlog_s
+            for index in route:
+                link = network.links[index]
+                frame_s = (link.largest_frame_bits(flow) + link.gap_bits) / link.rate_bps
+                work_s[index] += frame_s + backlog_s * link.utilisation_by(flow)
+    return work_s
+
+
 def allowances_s(timescales: Timescales, gated: GatedQueues, error_s: float) -> Floats:
     """For each flow, return what another draw can add to its latency, if it feels the error at all.
 
-    At each hop that is the most that any queue of its cone takes to get over a missed window, and over a
-    frame of each scheduled stream.
+    The most that any queue of its cone can be set back is the time that it takes to get over a missed window,
+    the error, and the scheduled streams. At each hop the flow may lose that time, and wait while the port
+    clears all that arrives in it.
     """
     fluid = timescales.fluid
     network = fluid.network
-    frames_s: dict[int, float] = defaultdict(float)
-    for flow, route in zip(network.flows, network.own_routes, strict=True):
-        if is_on_shared_clock(flow):
-            for index in route:
-                link = network.links[index]
-                frames_s[index] += (link.largest_frame_bits(flow) + link.gap_bits) / link.rate_bps
-    steps_s = {}
+    work_s = _scheduled_work_s(network)
+    of_transfers = (network.transfer_routes.places_of(flow) for flow in network.transfer_flows)
+    has_tcp = fluid.filled_by_tcp.union(*of_transfers)
+    setbacks_s = dict.fromkeys(has_tcp, math.inf)
+    stretches = {}
     for place, times in timescales.queues.items():
+        index, queue = place
         gate = gated.queues.get(place)
         spare = gate.spare if gate else times.spare
-        if gate and gate.is_tight:  # its own flows are not confirmed, and the others feel a window's worth
-            steps_s[place] = error_s + gate.setback_s
-        elif spare <= 0 or place in fluid.filled_by_tcp:
-            steps_s[place] = math.inf
-        else:
-            steps_s[place] = (error_s + frames_s[place[0]]) / spare + (gate.setback_s if gate else 0.0)
-    found_s = Cones(network).largest_of_rivals(steps_s) * [flow.hops for flow in network.flows]
+        stretches[place] = math.inf
+        if place in has_tcp or spare <= 0:
+            # The other flows feel no more of a tight queue than a window's worth.
+            setbacks_s[place] = error_s + gate.setback_s if gate and gate.is_tight else math.inf
+            continue
+        setbacks_s[place] = (error_s + work_s[index]) / spare + (gate.setback_s if gate else 0.0)
+        rivals = enumerate(fluid.offered[index])
+        load = sum(own for rival, own in rivals if queue in delayed_queues(network.links[index], rival))
+        stretches[place] = 1 + load / spare
+    stretched = [sum(stretches[place] for place in places) for places in fluid.places]
+    found_s = Cones(network).largest_of_rivals(setbacks_s) * stretched
     found_s[[flow.is_tcp or bool(flow.transfers) for flow in network.flows]] = np.inf
     return found_s

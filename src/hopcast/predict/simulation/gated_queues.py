@@ -22,10 +22,7 @@ from hopcast.network.link import Link
 from hopcast.network.scheduling import Place
 from hopcast.simulate.timescales import Timescales
 
-TIGHT = (
-    "a gate's windows may have no room to spare, so one late frame could leave a queue behind for good: "
-    "widen them, or give its traffic a period or a shaper for a proof"
-)
+TIGHT = "a gate's windows may have no room to spare, so one late frame could leave a queue behind for good"
 # A queue that surely has less than this share of its load to spare is tight too, since it hardly catches up.
 _LEAST_SPARE = 0.01
 # A queue without chance counts as steady if it would have grown by this many times its longest latency.
