@@ -188,9 +188,8 @@ def _content(source: NetworkSource, case: Case, document: Document, folder: Path
 
 def _remarks(source: NetworkSource, case: Case, outcome: "Outcome") -> list[str]:
     """Return what the scheduled file itself no longer shows."""
-    remarks = [
-        f"From {source.path.name}: {note}" for note in case.notes if case.link_assumptions or source.flows
-    ]
+    is_converted = source.flows or source.path.suffix.lower() not in NETWORK_ENDINGS
+    remarks = list(case.notes) if is_converted else []
     if outcome.failures:
         remarks.append(f"Failed, and left out: {', '.join(outcome.failures)}.")
         remarks.append(f"Cut off by that, and left out: {', '.join(outcome.cut_off) or 'no flow'}.")

@@ -61,6 +61,12 @@ def test_masks_map_and_shaper_follow_linuxs_order(network, tmp_path):
     assert "control touch z: priority 7, offset 12.5 us, every 1 ms\n" in script
 
 
+def test_a_shaper_on_an_idle_port_counts_with_full_frames(network):
+    link = replace(network.links[0], source="A", gates=())
+    script = Scripts(replace(network, links=(*network.links, link)), "", is_proved=True).text("A")
+    assert "sched-entry S 07 1000000" in script and "hicredit 308 locredit -1231" in script
+
+
 def test_nothing_runs_before_the_interfaces_are_named(network, tmp_path):
     done = run(Scripts(network, "", is_proved=True).text("a"), tmp_path)
     assert done.returncode and not done.stdout and next(iter(DEVICE)) in done.stderr

@@ -74,6 +74,11 @@ class _Port:
         ends_ps = accumulate((entry.duration_ps for entry in self.gates), initial=0)
         return [end - start for start, end in pairwise(round(end_ps / _PS_PER_NS) for end_ps in ends_ps)]
 
+    @property
+    def _usual_bits(self) -> float:
+        """A full frame with its gap. Traffic that the file does not list may have those."""
+        return self.link.frame_bits(self.link.frames.full_packet) + self.link.gap_bits
+
     def traffic_class(self, queue: int) -> int:
         return self.classes - 1 - queue
 
@@ -115,7 +120,7 @@ class _Port:
         rate_bps = self.link.rate_bps
         slope_bps = self.link.real_idle_slope_bps(queue)
         idle_kbps = math.ceil(round(slope_bps / 1000, 6))
-        lowest_bits = self.frame_bits.get(queue, self.link.frames.full_packet) * (slope_bps / rate_bps - 1)
+        lowest_bits = self.frame_bits.get(queue, self._usual_bits) * (slope_bps / rate_bps - 1)
         return (
             f"idleslope {idle_kbps} sendslope {idle_kbps - math.ceil(rate_bps / 1000)} "
             f"hicredit {math.ceil(slope_bps * self._longest_block_s(queue) / 8)} "
@@ -130,7 +135,7 @@ class _Port:
         """
         link = self.link
         closings = 0 if never_closes(link.gates, queue) else len(windows(link.gates, queue))
-        lower_bits = max(link.frame_bits(link.frames.full_packet) + link.gap_bits, *self.frame_bits.values())
+        lower_bits = max([self._usual_bits, *self.frame_bits.values()])
         bits = lower_bits + closings * self.frame_bits.get(queue, lower_bits)
         bits += sum(self.frame_bits.get(higher, 0.0) for higher in range(queue))
         left_bps = link.rate_bps - sum(map(link.real_idle_slope_bps, range(queue)))
