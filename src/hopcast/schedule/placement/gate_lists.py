@@ -156,10 +156,10 @@ def _of_cycle(port: Port, cycle: int) -> tuple[GateList | None, bool]:
     is_long_enough = ends - starts >= max(least_ps, shortest_ps)
     starts, ends = starts[is_long_enough], ends[is_long_enough]
     most = link.max_gate_entries or math.inf
-    longest_first = np.argsort(starts - ends, kind="stable")
+    best_first = np.argsort(starts - ends, kind="stable")
     count = int(min(len(starts), most / 2))
     while True:
-        kept = longest_first[:count]
+        kept = best_first[:count]
         found = _with_openings(port, starts[kept], ends[kept], cycle)
         if len(found.ends) <= most:
             return found, count == len(starts)

@@ -9,6 +9,8 @@ from hopcast.schedule.placement.intervals import folded, gaps, merged
 from hopcast.schedule.placement.ports import ENDS, ENTERS, OPENS, PERIOD, QUEUE, STARTS, STREAM, TICK_PS
 from hopcast.schedule.placement.timing import Fit
 
+# A rough figure for a list of several periods.
+_ENTRIES_PER_SLOT = 4
 _MOST_GAPS_TRIED = 48
 # Unless told otherwise, a closure lasts for so many of the other traffic's largest frames.
 _CLOSURE_FRAMES = 8
@@ -33,7 +35,22 @@ class Clashes:
     period_ps: int
 
 
-def clashes_of(fit: Fit) -> Clashes:
+def _periods_on_short_lists(fit: Fit, own: Ints, taken: Ints, rows: Ints) -> Ints:
+    """Return the periods with which taken slots count, so that a short list can have the shortest period.
+
+    In such a list, a gate that holds one frame is closed in every cycle.
+    """
+    is_held = (own[:, OPENS] > own[:, ENTERS]) | (taken[:, OPENS] > taken[:, ENTERS])
+    if not is_held.any():
+        return taken[:, PERIOD]
+    cycles = [
+        port.slots[:, PERIOD].min() if port.link.max_gate_entries and len(port.slots) else 0
+        for port in fit.ports
+    ]
+    return np.gcd(taken[:, PERIOD], np.where(is_held, np.array(cycles)[rows], 0))
+
+
+def clashes_of(fit: Fit, minds_lists: bool = False) -> Clashes:
     """A held frame counts here as if it kept other queues from sending too."""
     tables = [port.slots for port in fit.ports]
     taken = np.concatenate(tables)
@@ -41,9 +58,8 @@ def clashes_of(fit: Fit) -> Clashes:
     own = fit.slots[rows]
     begins = np.where(taken[:, QUEUE] == own[:, QUEUE], taken[:, ENTERS], taken[:, STARTS])
     period_ps = int(fit.slots[0, PERIOD])
-    starts, ends, origins = folded(
-        begins - own[:, ENDS], taken[:, ENDS] - own[:, ENTERS], taken[:, PERIOD], period_ps
-    )
+    periods = _periods_on_short_lists(fit, own, taken, rows) if minds_lists else taken[:, PERIOD]
+    starts, ends, origins = folded(begins - own[:, ENDS], taken[:, ENDS] - own[:, ENTERS], periods, period_ps)
     return Clashes(starts, ends, rows[origins], taken[origins, STREAM], period_ps)
 
 
@@ -56,6 +72,12 @@ def _lost_room(shifts: Ints, clashes: Clashes, fit: Fit, longest_closure_ps: int
     ports = [hop.port for hop in fit.tree.hops]
     period_ps = clashes.period_ps
     guards = np.array([port.others.largest_ps for port in ports])
+    longest = guards * _CLOSURE_FRAMES if longest_closure_ps is None else longest_closure_ps
+    # A list that is running out of entries cannot keep its closures short.
+    is_short = [
+        len(port.slots) * _ENTRIES_PER_SLOT >= (port.link.max_gate_entries or np.inf) for port in ports
+    ]
+    longest = np.where(is_short, 8 * period_ps, longest)
     lengths = fit.slots[:, ENDS] - fit.slots[:, OPENS]
     # Each hop gets a stretch of its own on one axis, with a period before and one after.
     bases = (np.arange(len(ports)) * 8 + 2) * period_ps
@@ -76,7 +98,6 @@ def _lost_room(shifts: Ints, clashes: Clashes, fit: Fit, longest_closure_ps: int
     lost = np.where(is_inside, 0, left + right + lengths - np.minimum(left + right + lengths, guards))
     closures = ends - starts
     joined = np.where(left < guards, closures[after - 1], 0) + np.where(right < guards, closures[after], 0)
-    longest = guards * _CLOSURE_FRAMES if longest_closure_ps is None else longest_closure_ps
     too_long = np.where(is_inside, 0, np.maximum(joined - longest, 0))
     return np.asarray((lost + 2.0 * too_long) @ (guards > 0))
 
@@ -94,7 +115,7 @@ def free_offsets(fit: Fit, longest_closure_ps: int | None, packs: bool) -> list[
 
     The best for the other traffic comes first, or with `packs` the earliest.
     """
-    clashes = clashes_of(fit)
+    clashes = clashes_of(fit, minds_lists=not packs)
     has_others = any(hop.port.others.queues for hop in fit.tree.hops)
     if not len(clashes.starts):
         # A window that starts with the list takes an entry less.

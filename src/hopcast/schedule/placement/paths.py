@@ -11,7 +11,8 @@ from hopcast.network.routing import Route
 from hopcast.schedule.placement.ports import Port
 from hopcast.schedule.placement.streams import Stream
 
-_DETOURS = 3
+_DETOURS = 4
+_BUSY_LOAD = 0.3
 # A full link costs as much as so many empty ones.
 _FULL_LINK_COST = 8
 
@@ -58,13 +59,16 @@ class Paths:
     def choices(self, stream: Stream, ports: Sequence[Port]) -> Iterator[tuple[Route, ...]]:
         """Yield the stream's own routes, then some around busy ports, and then the fastest. Some may repeat.
 
-        Only the fastest may lead through an end station: a node at which flows start or end, and none pass.
+        If its own are busy, a way round comes before them. Only the fastest may lead through an end station:
+        a node at which flows start or end, and none pass.
         """
-        yield stream.routes
+        own = {index for route in stream.routes for index in route}
+        if not stream.is_routed or max(ports[index].total_load for index in own) < _BUSY_LOAD:
+            yield stream.routes
         if not stream.is_routed:
             return
         flow = stream.flows[0]
-        tried = Counter({index for route in stream.routes for index in route})
+        tried: Counter[int] = Counter()
 
         def idle_s(index: int) -> float:
             return (
@@ -72,12 +76,13 @@ class Paths:
             )
 
         def cost(index: int) -> float:
-            load = ports[index].load + ports[index].others.load
-            return idle_s(index) * (1 + _FULL_LINK_COST * load**2) * (1 + tried.get(index, 0))
+            crowding = 1 + _FULL_LINK_COST * ports[index].total_load ** 2
+            return idle_s(index) * crowding * (1 + tried.get(index, 0))
 
         for _ in range(_DETOURS):
             if routes := self.cheapest(stream.flows, cost, self._stations):
                 yield routes
                 tried.update({index for route in routes for index in route})
+            yield stream.routes
         if routes := self.cheapest(stream.flows, idle_s):
             yield routes

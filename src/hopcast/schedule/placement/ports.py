@@ -59,6 +59,10 @@ class Port:
     _stated: dict[int, StatedGates] = field(default_factory=dict)
     _refusals: dict[int, str | None] = field(default_factory=dict)
 
+    @property
+    def total_load(self) -> float:
+        return self.load + self.others.load
+
     @cached_property
     def gap_ps(self) -> int:
         return ticks_up(self.link.gap_bits / self.link.rate_bps)
