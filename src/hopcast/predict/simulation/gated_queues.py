@@ -8,6 +8,7 @@ may get. One late frame can then leave it a window behind for good, and a run ne
 import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -48,6 +49,7 @@ class GatedQueue:
     spare: float
     """The share of the link that it surely has to spare."""
     is_tight: bool
+    closed_s: float
     setback_s: float
     """For how long one missed window delays its traffic."""
 
@@ -59,9 +61,9 @@ class GatedQueue:
         spare = surely_served_share(link, offered, place[1]) - offered[place[1]]
         closed_s = _closed_s(link, place[1], max(map(link.largest_frame_bits, flows)) / link.rate_bps)
         if spare > _LEAST_SPARE * offered[place[1]]:
-            return cls(spare, False, closed_s * (1 + offered[place[1]] / spare))
+            return cls(spare, False, closed_s, closed_s * (1 + offered[place[1]] / spare))
         is_full = place in fluid.filled_by_tcp or fluid.spare(place) < 0
-        return cls(0.0, not is_full, closed_s)
+        return cls(0.0, not is_full, closed_s, closed_s)
 
 
 class GatedQueues:
@@ -79,13 +81,32 @@ class GatedQueues:
             for place, flows in self._visitors.items()
         }
         self._tight = [place for place, queue in self.queues.items() if queue.is_tight]
-        if self._tight:
-            self._cones = Cones(network)
-            self._showing_factors = self._find_showing_factors(feels_clock_error)
+        self._showing_factors = self._find_showing_factors(feels_clock_error) if self._tight else {}
+
+    @cached_property
+    def _cones(self) -> Cones:
+        return Cones(self._network)
+
+    def _held_s(self, timescales: Timescales) -> dict[Place, float]:
+        """For each queue with periodic traffic, return the longest that a gate holds any of that back."""
+        closed_s = self._cones.largest_of_rivals({place: own.closed_s for place, own in self.queues.items()})
+        held_s: dict[Place, float] = defaultdict(float)
+        for flow, places, own_s in zip(self._network.flows, timescales.fluid.places, closed_s, strict=True):
+            for place in places if flow.runs_free or flow.offset_s is not None else ():
+                held_s[place] = max(held_s[place], own_s)
+        return held_s
 
     def added_to(self, timescales: Timescales) -> Timescales:
-        """A closed gate makes a batch of packets late together, which is an episode."""
+        """A closed gate makes a batch of packets late together, which is an episode.
+
+        It also lets periodic flows collide that are that far apart, so they keep colliding for longer.
+        """
+        if not self.queues:
+            return timescales
         queues = dict(timescales.queues)
+        for place, held_s in self._held_s(timescales).items():
+            times = queues[place]
+            queues[place] = replace(times, phase_s=times.phase_s * (1 + held_s / (4 * times.service_s)))
         for place, gated in self.queues.items():
             times = queues[place]
             queues[place] = replace(
@@ -96,7 +117,7 @@ class GatedQueues:
                 phase_s=times.phase_s + gated.setback_s,
                 lead_s=max(times.lead_s, 2 * gated.setback_s),
             )
-        return replace(timescales, queues=queues) if self.queues else timescales
+        return replace(timescales, queues=queues)
 
     def _find_showing_factors(self, feels_clock_error: Flags) -> dict[Place, float]:
         """Return how many times its latencies a run must last, to show that a tight queue is steady.
