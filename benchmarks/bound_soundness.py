@@ -83,7 +83,7 @@ def random_network(seed: int) -> Network:
         kind = pick(["period"] * 6 + ["shaper"] * 3 + ["none"])
         if kind == "period":
             period_s = min(round(max(sizes_bits) / rate_bps, 5) + 1e-5, LONGEST_PERIOD_S)
-            flow = replace(flow, rate_bps=mean_bits / period_s, traffic=Cbr(is_periodic=True, offset_s=0.0))
+            flow = replace(flow, rate_bps=mean_bits / period_s, traffic=Cbr(is_periodic=True))
         else:  # it sends all that it may for a while, and then rests so that a bucket fills
             flow = replace(flow, rate_bps=0.45 * rate_bps, traffic=Bursts(1e-6, 2 * LONGEST_PERIOD_S, 0.0))
         if kind == "shaper":

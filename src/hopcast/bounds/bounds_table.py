@@ -20,7 +20,7 @@ BOUNDS = Table(
         optional("note", TEXT),
         optional("assumptions", TEXT),
         # Only where the bounds hold for packets.
-        *(optional(name, NUMBER) for name in ("bound_s", "deadline_s")),
+        *(optional(name, NUMBER) for name in ("bound_s", "least_s", "deadline_s", "max_variation_s")),
         *(optional(name, TEXT) for name in ("verdict", "reason", "slowest_hop", "may_lose")),
     ),
 )

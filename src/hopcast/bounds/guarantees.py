@@ -1,7 +1,7 @@
 """Bounds that hold for packets, as the least of all analyses, and whether they prove each flow's deadline."""
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,14 +11,12 @@ import pandas as pd
 from hopcast.answers.answer import Answer, Basis, Estimate, text_where, texts_of
 from hopcast.answers.forecast_table import SHAPER_HOP
 from hopcast.answers.judge import judge
-from hopcast.answers.slos import Slos
+from hopcast.answers.slos import NEEDS_PROOF, Slos
 from hopcast.base.units import format_time
 from hopcast.bounds.bound_engines import bound_networks
 from hopcast.bounds.bounds_table import BOUND_COLUMNS, BOUNDS, GUARANTEED, NOT_PROVED, QUEUE_BOUNDS
-from hopcast.bounds.worst_case.fixed_point import Analysis
-from hopcast.bounds.worst_case.ports import Port
+from hopcast.bounds.worst_case.latencies import WorstCase
 from hopcast.bounds.worst_case.service import SERVICES
-from hopcast.bounds.worst_case.streams import PS_PER_S
 from hopcast.config.bounds import Bound, BuiltinBound
 from hopcast.config.installations import Dnc
 from hopcast.network import features
@@ -26,11 +24,9 @@ from hopcast.network.equal_paths import on_all_paths
 from hopcast.network.features import Coverage
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
-from hopcast.network.scheduling import CODEL_TARGET_S, Place
 from hopcast.network.shaping import longest_shaper_wait_s
+from hopcast.tables.statistics import VARIATION
 
-# The simulators round each delay of a link or a node to a picosecond.
-_ROUNDING_S = 1e-12
 _ALL_BOUNDS = [*BOUND_COLUMNS, "bound_s"]
 # Traffic without a period or a shaper counts as having no limit, which holds for every kind.
 COVERAGE = Coverage(
@@ -40,6 +36,9 @@ COVERAGE = Coverage(
     | features.EQUAL_PATHS
     | features.SHAPERS
     | features.CLOCKS
+    | features.GATES
+    | features.CLOCK_ERROR
+    | features.MULTICAST
     | features.schedulers(*SERVICES)
     | features.ANY_TRAFFIC
     | {"link.ecn", "link.ecn.*"}
@@ -75,10 +74,12 @@ def guarantees(
         flow=[flow.name for flow in flows]
     )
 
-    deadlines = [replace(flow, slo=tuple(pair for pair in flow.slo if pair[0] == "max_s")) for flow in flows]
+    deadlines = [
+        replace(flow, slo=tuple(pair for pair in flow.slo if pair[0] in NEEDS_PROOF)) for flow in flows
+    ]
     answer = worst_case_answer(flows, table).doubting(texts_of(table["doubt"].fillna("")))
     verdicts = judge(Slos.of(deadlines), [answer])
-    has_deadline = table["deadline_s"].notna()
+    has_deadline = table["deadline_s"].notna() | table["max_variation_s"].notna()
     table["verdict"] = pd.Series(np.where(verdicts.meets, GUARANTEED, NOT_PROVED)).where(has_deadline)
     table["reason"] = pd.Series(verdicts.reasons, dtype="str").where(has_deadline & ~verdicts.meets)
     table = BOUNDS.conform(table.drop(columns="doubt"))
@@ -94,9 +95,17 @@ def worst_case_answer(flows: Sequence[Flow], table: pd.DataFrame) -> Answer:
         f"its bound is {format_time(bound_s)}, and hop {hop} costs most" if bound_s < math.inf else note
         for bound_s, hop, note in zip(bounds_s, table["slowest_hop"], table["note"].fillna(""), strict=True)
     )
+    least_s = table["least_s"].fillna(0.0).to_numpy(np.float64)
+    why_varied = texts_of(
+        f"its latency may be anything from {format_time(low_s)} to {format_time(high_s)}"
+        if high_s < math.inf
+        else why
+        for low_s, high_s, why in zip(least_s, bounds_s, why_high, strict=True)
+    )
     most_loss = np.where(is_bounded & table["may_lose"].isna(), 0.0, 1.0)
     statistics = {
         "max_s": replace(Estimate.unknown(len(flows)), why_high=why_high),
+        VARIATION: replace(Estimate.at_most(bounds_s - least_s), why_high=why_varied),
         "loss": replace(Estimate.at_most(most_loss), why_high=texts_of(table["may_lose"].fillna(""))),
     }
     outruns = np.array([flow.outruns_shaper for flow in flows], bool)
@@ -112,25 +121,18 @@ def _worst_copies(copies: pd.DataFrame, owners: list[tuple[int, int]]) -> pd.Dat
     slowest = copies["bound_s"].fillna(math.inf).groupby(groups).idxmax()
     table = copies.loc[slowest].reset_index(drop=True)
     table[["may_lose", "doubt"]] = copies[["may_lose", "doubt"]].groupby(groups).first()
+    table["least_s"] = copies["least_s"].groupby(groups).min(skipna=False)
     return table
 
 
 def _on_single_paths(networks: Sequence[Network], settings: Bound) -> Guarantees:
     by_buckets = bound_networks(networks, settings, Dnc(), guarantee=True)
-    flows = []
+    flows: list[dict[str, Any]] = []
     queues: list[dict[str, Any]] = []
     for network in networks:
-        analysis = Analysis(network, settings.node_latency_s)
-        pooling = {node.name for node in network.nodes if node.shared_buffer_bits}
-        of_queues = {
-            (link, queue): _queue_row(network, port, queue, pooling)
-            for link, port in sorted(analysis.ports.items())
-            for queue in sorted(port.queues)
-        }
-        flows += [
-            _flow_row(network, index, analysis, of_queues, settings) for index in range(len(network.flows))
-        ]
-        queues += of_queues.values()
+        found = WorstCase(network, settings.node_latency_s)
+        flows += _flow_rows(network, found)
+        queues += _queue_rows(network, found)
     table = pd.concat([by_buckets.drop(columns=list(flows[0]), errors="ignore"), pd.DataFrame(flows)], axis=1)
     table["bound_s"] = table[list(BOUND_COLUMNS)].astype(float).min(axis=1)
     table.loc[np.isinf(table["bound_s"]) & ~table["overloaded"], "bound_s"] = np.nan
@@ -139,6 +141,7 @@ def _on_single_paths(networks: Sequence[Network], settings: Bound) -> Guarantees
     table.loc[is_bounded, "overloaded"] = False
     _add_shaper_waits(table, [flow for network in networks for flow in network.flows])
     lacking = [phrase for network in networks for phrase in COVERAGE.lacks_in_cones(network)]
+    table.loc[[bool(phrase) for phrase in lacking], "least_s"] = np.nan
     _withhold(table, [phrase and f"no analysis covers {phrase}" for phrase in lacking])
     result = Guarantees(table, QUEUE_BOUNDS.conform(pd.DataFrame(queues)))
     result.queues.attrs["source"] = by_buckets.attrs["source"]
@@ -165,68 +168,35 @@ def _withhold(table: pd.DataFrame, reasons: Sequence[str | None]) -> None:
     table["note"] = table["note"].astype(object).mask(is_withheld, pd.Series(texts_of(reasons)))
 
 
-def _queue_row(network: Network, port: Port, queue: int, pooling: Container[str]) -> dict[str, Any]:
-    """At the nodes that are `pooling` their buffers, the other ports may leave a queue no room."""
-    packets, bits = port.backlog(queue)
-    buffer = port.link.queues[queue]
-    overflows = packets > (buffer.buffer_packets or math.inf) or bits > (buffer.buffer_bits or math.inf)
-    return {
-        "network": network.name,
-        "source": port.link.source,
-        "target": port.link.target,
-        "link": port.link.number,
-        "queue": queue,
-        "delay_s": port.queues[queue].delay_ps / PS_PER_S,
-        "backlog_packets": packets,
-        "backlog_bits": bits,
-        "may_overflow": overflows or port.link.source in pooling,
-    }
+def _queue_rows(network: Network, found: WorstCase) -> Iterator[dict[str, Any]]:
+    for place, delay_s in found.queue_delays_s.items():
+        link = network.links[place[0]]
+        packets, bits = found.backlog(place)
+        yield {
+            "network": network.name,
+            "source": link.source,
+            "target": link.target,
+            "link": link.number,
+            "queue": place[1],
+            "delay_s": delay_s,
+            "backlog_packets": packets,
+            "backlog_bits": bits,
+            "may_overflow": found.may_overflow(place),
+        }
 
 
-def _may_lose(network: Network, place: Place, queue: dict[str, Any]) -> str | None:
-    link = network.links[place[0]]
-    if link.loss:
-        return f"link {link.name} loses packets at random"
-    if queue["may_overflow"] and queue["backlog_packets"] == math.inf:
-        return f"the buffer of link {link.name} may overflow"
-    if queue["may_overflow"]:
-        in_packets = link.queues[place[1]].buffer_packets
-        needed = (
-            f"{queue['backlog_packets']:,.0f} packets"
-            if in_packets
-            else f"{math.ceil(queue['backlog_bits'] / 8):,} B"
-        )
-        return f"the buffer of link {link.name} may overflow, and {needed} would not"
-    if link.scheduler == "fq-codel" and queue["delay_s"] >= CODEL_TARGET_S:
-        return f"the wait at link {link.name} may be long enough for CoDel to drop a packet"
-    return None
-
-
-def _flow_row(
-    network: Network, index: int, analysis: Analysis, of_queues: dict[Place, dict[str, Any]], settings: Bound
-) -> dict[str, Any]:
-    flow = network.flows[index]
-    places = [visit.place for visit in analysis.streams[index].visits]
-    links = [network.links[link] for link, _ in places]
-    hops_s = [
-        network.node_delays_s[link.source]
-        + settings.node_latency_s
-        + of_queues[place]["delay_s"]
-        + link.delay_s
-        for link, place in zip(links, places, strict=True)
-    ]
-    bound_s = sum(hops_s) + network.node_delays_s[flow.path[-1]] + _ROUNDING_S * len(flow.path)
-    obstacle = next(
-        filter(None, (analysis.ports[link].queues[queue].obstacle for link, queue in places)), None
-    )
-    return {
-        "curves_s": math.nan if obstacle and not obstacle.overloaded else bound_s,
-        "overloaded": bool(obstacle and obstacle.overloaded),
-        "note": obstacle and obstacle.reason,
-        "deadline_s": dict(flow.slo).get("max_s", math.nan),
-        "slowest_hop": links[int(np.argmax(hops_s))].name,
-        "slowest_hop_s": max(hops_s),
-        "may_lose": next(
-            filter(None, (_may_lose(network, place, of_queues[place]) for place in places)), None
-        ),
-    }
+def _flow_rows(network: Network, found: WorstCase) -> Iterator[dict[str, Any]]:
+    for index, (flow, route) in enumerate(zip(network.flows, network.routes, strict=True)):
+        hops_s = found.hops_s(index)
+        obstacle = found.obstacle(index)
+        yield {
+            "curves_s": math.nan if obstacle and not obstacle.overloaded else found.longest_s[index],
+            "least_s": found.shortest_s[index],
+            "overloaded": bool(obstacle and obstacle.overloaded),
+            "note": obstacle and obstacle.reason,
+            "deadline_s": dict(flow.slo).get("max_s", math.nan),
+            "max_variation_s": dict(flow.slo).get(VARIATION, math.nan),
+            "slowest_hop": network.links[route[int(np.argmax(hops_s))]].name,
+            "slowest_hop_s": max(hops_s),
+            "may_lose": found.may_lose(index),
+        }

@@ -21,6 +21,8 @@ def port_graph(graph: ServerGraph) -> nx.DiGraph:
 
 def _idling(link: Link) -> Obstacle | None:
     """These analyses hold only for a port that sends whenever a packet waits."""
+    if link.gates:
+        return Obstacle(f"the gates of link {link.name} are not analysed")
     if link.scheduling.never_idles:
         return None
     if link.idle_slopes_bps:
@@ -29,7 +31,7 @@ def _idling(link: Link) -> Obstacle | None:
 
 
 def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) -> dict[int, Obstacle]:
-    """Return by server the first of: TCP, a scheduler, an overload, a cycle, a flow without a shaper.
+    """Return by server the first of: TCP, multicast, a scheduler, an overload, a cycle, an unlimited flow.
 
     Bounds that hold for packets are those that `needs_shapers`. They also stop at all that is not covered.
     """
@@ -49,6 +51,9 @@ def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) ->
         spread(network.routes[index][0], Obstacle(f"flow {name} is TCP, so its bursts have no limit"))
         for server in set(back).intersection(ports):
             spread(server, Obstacle(f"the acknowledgements of the TCP flow {name} have no limit"))
+    for index in network.branches:
+        stream = network.flows[index].multicast
+        spread(network.routes[index][0], Obstacle(f"the multicast stream {stream} is not analysed"))
     for server in ports:
         if obstacle := without_service_curve(links[server]) or _idling(links[server]):
             spread(server, obstacle)

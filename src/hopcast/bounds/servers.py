@@ -18,6 +18,7 @@ PACKET_GRAPH_COVERAGE = Coverage(
     | features.EQUAL_PATHS
     | features.SHAPERS
     | features.CLOCKS
+    | features.CLOCK_ERROR
     | features.ANY_TRAFFIC
     | {"link.ecn", "link.ecn.*"}
     | {"link.scheduler=*", "link.loss"}

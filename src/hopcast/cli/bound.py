@@ -37,18 +37,31 @@ def _print_fluid_model(result: Result, output: Path | None) -> None:
 def _print_guarantees(result: Result, queues: pd.DataFrame, output: Path | None) -> None:
     table = result.table
     judged = table[table["verdict"].notna()]
-    header = ["bound", "slowest hop", *(["deadline", "verdict"] if len(judged) else [])]
+    header = ["bound", "slowest hop"]
+    if table["deadline_s"].notna().any():
+        header.append("deadline")
+    if has_variation := table["max_variation_s"].notna().any():
+        header += ["variation", "its limit"]
+    if len(judged):
+        header.append("verdict")
 
     def cells(row: Row) -> list[str]:
-        verdict: str = row["verdict"] if pd.notna(row["verdict"]) else ""
-        hop = row["slowest_hop"] if math.isfinite(row["bound_s"]) else ""
-        return [_time(row["bound_s"]), hop, format_time(row["deadline_s"]), verdict][: len(header)]
+        texts = {
+            "bound": _time(row["bound_s"]),
+            "slowest hop": row["slowest_hop"] if math.isfinite(row["bound_s"]) else "",
+            "deadline": format_time(row["deadline_s"]),
+            "variation": _time(row["bound_s"] - row["least_s"]),
+            "its limit": format_time(row["max_variation_s"]),
+            "verdict": row["verdict"] if pd.notna(row["verdict"]) else "",
+        }
+        return [texts[name] for name in header]
 
     print_flows(table, result.method, header, cells, output)
     print()
     _print_queues(queues[queues["delay_s"] < math.inf])
     if len(judged):
-        print(f"Guaranteed: {(judged['verdict'] == GUARANTEED).sum():,} of {len(judged):,} deadlines.")
+        limits = "flows with a deadline or a limit on their variation" if has_variation else "deadlines"
+        print(f"Guaranteed: {(judged['verdict'] == GUARANTEED).sum():,} of {len(judged):,} {limits}.")
     unjudged = table[table["verdict"].isna()]
     print_notes(judged.assign(note=judged["reason"]), "not proved")
     print_notes(unjudged, "no guarantee")

@@ -84,15 +84,45 @@ class Shaped(Arrivals):
         return self._traffic.curve(horizon_ps).below(self._limit)
 
 
-def longest_wait_ps(own: Arrivals, first: Arrivals, packet_ps: float) -> float:
-    """Until a packet of this length starts, in a FIFO queue of a port that sends other traffic `first`."""
+class Least(Arrivals):
+    """Traffic that keeps to two limits."""
+
+    def __init__(self, one: Arrivals, other: Arrivals) -> None:
+        self._limits = one, other
+        self.line = min(one.line, other.line, key=lambda line: (round(line.rate, 9), line.burst_ps))
+
+    def curve(self, horizon_ps: float) -> Curve:
+        one, other = self._limits
+        return one.curve(horizon_ps).least(other.curve(horizon_ps))
+
+
+class Kept(Arrivals):
+    """It keeps its curve, for traffic that several queues ask about."""
+
+    def __init__(self, traffic: Arrivals) -> None:
+        self._traffic = traffic
+        self._curve: Curve | None = None
+        self.line = traffic.line
+
+    def curve(self, horizon_ps: float) -> Curve:
+        if self._curve is None or self._curve.horizon_ps < horizon_ps:
+            self._curve = self._traffic.curve(4 * horizon_ps)
+        return self._curve.until(horizon_ps)
+
+
+def longest_wait_ps(own: Arrivals, first: Arrivals, packet_ps: float, repeat_ps: float = math.inf) -> float:
+    """Until a packet of this length starts, in a FIFO queue of a port that sends other traffic `first`.
+
+    If both curves rise by the same in each `repeat_ps`, the worst case lies within the first.
+    """
     spare = 1 - own.line.rate - first.line.rate
     if spare < -TOLERANCE or first.line.rate >= 1:
         return math.inf
     bursts_ps = own.line.burst_ps + first.line.burst_ps
     by_lines_ps = max(bursts_ps - packet_ps, 0) / (1 - first.line.rate)
-    if spare < TOLERANCE:
+    busy_ps = (bursts_ps + 1) / spare if spare >= TOLERANCE else math.inf  # no busy period is longer
+    horizon_ps = min(busy_ps, repeat_ps + by_lines_ps + 1)
+    if horizon_ps == math.inf:
         return by_lines_ps
-    horizon_ps = (bursts_ps + 1) / spare  # no busy period is longer
     left_over = first.curve(horizon_ps).left_over()
     return min(horizontal_distance_ps(own.curve(horizon_ps), left_over, packet_ps), by_lines_ps)

@@ -94,6 +94,49 @@ class Curve:
             self.horizon_ps,
         )
 
+    def least(self, other: "Curve") -> "Curve":
+        """Return the least of two curves."""
+        excess = Curve.total([self, other.plus(-1.0)])
+        return Curve.total([other, excess.below(Line(0.0, 0.0))])
+
+    def plus(self, factor: float, rate: float = 0.0) -> "Curve":
+        """Return this many times the curve, plus a line through 0."""
+        values_ps = factor * self.values_ps + rate * self.starts_ps
+        return Curve(self.starts_ps, values_ps, factor * self.slopes + rate, self.horizon_ps)
+
+    def until(self, horizon_ps: float) -> "Curve":
+        """Return it up to an earlier horizon."""
+        end = self.starts_ps.searchsorted(horizon_ps, "right")
+        return Curve(self.starts_ps[:end], self.values_ps[:end], self.slopes[:end], horizon_ps)
+
+    def mirrored(self) -> "Curve":
+        """Return it as seen from the horizon back to 0."""
+        starts_ps = self.horizon_ps - np.append(self.starts_ps[1:], self.horizon_ps)
+        return Curve(starts_ps[::-1], self.end_values_ps[::-1], -self.slopes[::-1], self.horizon_ps)
+
+    def highest(self, least_ps: float) -> "Curve":
+        """Return the highest value that it has had up to each time, or `least_ps` if that is more."""
+        end_values_ps = self.end_values_ps
+        flats_ps = np.maximum.accumulate(np.maximum(self.values_ps, np.append(least_ps, end_values_ps[:-1])))
+        rises = np.flatnonzero(end_values_ps > flats_ps)
+        rises_ps = self.starts_ps[rises] + (flats_ps[rises] - self.values_ps[rises]) / self.slopes[rises]
+        order = np.concatenate([2 * np.arange(len(flats_ps)), 2 * rises + 1]).argsort()
+        starts_ps = np.maximum.accumulate(np.concatenate([self.starts_ps, rises_ps])[order])
+        values_ps = np.concatenate([flats_ps, flats_ps[rises]])[order]
+        slopes = np.concatenate([np.zeros(len(flats_ps)), self.slopes[rises]])[order]
+        goes_on = (slopes[1:] == 0) & (slopes[:-1] == 0) & (values_ps[1:] == values_ps[:-1])
+        is_new = np.append(True, ~goes_on)
+        return Curve(starts_ps[is_new], values_ps[is_new], slopes[is_new], self.horizon_ps)
+
+    def of(self, inner: "Curve") -> "Curve":
+        """Return its value at that of another curve, which never falls."""
+        starts_ps = np.unique(np.concatenate([inner.starts_ps, inner.first_above(self.starts_ps[1:])]))
+        half_ps = (np.append(starts_ps[1:], inner.horizon_ps) - starts_ps) / 2
+        inner_ps, inner_slopes = inner.at(starts_ps + half_ps)
+        values_ps, slopes = self.at(np.maximum(inner_ps, 0))
+        slopes = slopes * inner_slopes
+        return Curve(starts_ps, values_ps - slopes * half_ps, slopes, inner.horizon_ps)
+
     def left_over(self) -> "Curve":
         """The time that a port has for others, when it sends this first. It jumps down."""
         return Curve(self.starts_ps, self.starts_ps - self.values_ps, 1 - self.slopes, self.horizon_ps)

@@ -2,23 +2,37 @@
 
 Where ports feed each other in a cycle, the delays are raised from 0 until none implies a larger one. Any such
 set holds: the first packet to exceed its delay would have met only traffic that had kept to theirs.
+The same goes for the latest times of the frames that a timetable follows.
 """
 
 import math
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
 
 import networkx as nx
+import numpy as np
 
 from hopcast.base.errors import some
-from hopcast.bounds.worst_case.ports import Port, QueueBound
-from hopcast.bounds.worst_case.service import SERVICES, Service, without_service_curve
+from hopcast.bounds.worst_case.gated_service import NO_SERVICE, under_gates
+from hopcast.bounds.worst_case.overloads import blocked_for_good, overload, rivals
+from hopcast.bounds.worst_case.ports import Port, QueueBound, Service
+from hopcast.bounds.worst_case.service import SERVICES, without_service_curve
 from hopcast.bounds.worst_case.streams import PS_PER_S, Obstacle, Visit, streams_of
+from hopcast.bounds.worst_case.timed_service import timed_ends
+from hopcast.bounds.worst_case.timetable import QueueFrames, Timetable, hyperperiods_ps
 from hopcast.network.model import Network
+from hopcast.network.scheduling import Place
 
 # In a cycle, a delay that has to rise is raised by this much more, from each of these rounds on.
 _OVERSHOOTS = {0: 1e-5, 30: 1e-3, 60: 0.02, 100: 0.2}
 # A delay that still rises after so many rounds, or beyond this, is taken to diverge.
 MOST_ROUNDS = 150
 LONGEST_DELAY_PS = 1e6 * PS_PER_S
+# A queue whose frames' times still rise after so many rounds is left to the analysis for any phase.
+MOST_TIMED_ROUNDS = 30
+# The queues of some ports, by link.
+Group = dict[int, list[int]]
 
 
 class Analysis:
@@ -28,104 +42,184 @@ class Analysis:
         """By link, those that carry traffic."""
         self._latency_ps = node_latency_s * PS_PER_S
         self._feeds = nx.DiGraph()
-        for visit in (visit for stream in self.streams for visit in stream.visits):
+        turns: dict[tuple[Place, Place], None] = {}
+        for visit in (visit for stream in self.streams for visit in stream.own_visits):
             link, queue = visit.place
             if link not in self.ports:
                 self.ports[link] = Port(network.links[link], self.ports, self._latency_ps)
                 self._feeds.add_node(link)
-            self.ports[link].queues.setdefault(queue, QueueBound()).visits.append(visit)
+            if queue not in self.ports[link].queues:
+                self.ports[link].queues[queue] = QueueBound()
+            self.ports[link].queues[queue].visits.append(visit)
             visit.lead_ps += self._latency_ps
             if visit.before:
-                self._feeds.add_edge(visit.before.place[0], link)
-        # By link, its first queue whose traffic has changed since it was worked out.
-        self._stale = dict.fromkeys(self.ports, 0)
+                turns[visit.before.place, visit.place] = None
+        self._feeds.add_edges_from((before[0], after[0]) for before, after in turns)
+        timed = hyperperiods_ps(network)
+        if timed:
+            Timetable(network, self.streams, self.ports, timed, self._latency_ps)
+        self._has_schedule = network.has_gates or bool(timed)
+        # The queues whose traffic has changed since they were worked out.
+        self._stale = {(link, queue) for link, port in self.ports.items() for queue in port.queues}
+        for group in self._groups_of_queues(list(turns)) if self._has_schedule else self._groups_of_ports():
+            self._settle(group)
+
+    def _groups_of_ports(self) -> Iterator[Group]:
         groups = nx.condensation(self._feeds)
         for group in nx.topological_sort(groups):
-            self._settle(sorted(groups.nodes[group]["members"]))
+            yield {link: sorted(self.ports[link].queues) for link in sorted(groups.nodes[group]["members"])}
 
-    def _settle(self, links: list[int]) -> None:
-        """Of one port, or of ports that all feed each other."""
+    def _groups_of_queues(self, turns: list[tuple[Place, Place]]) -> Iterator[Group]:
+        """Yield smaller groups, since a class seldom depends on a lower one. Feeders come first."""
+        needs = nx.DiGraph()
+        needs.add_nodes_from(sorted(self._stale))
+        needs.add_edges_from(turns)
+        for link, port in self.ports.items():
+            needs.add_edges_from(((link, one), (link, other)) for one, other in pairwise(sorted(port.queues)))
+            for queue in port.queues:
+                if earlier := self._earlier_dependants(port, queue):
+                    needs.add_edge((link, queue), (link, min(earlier)))
+        ranks = {place: -rank for rank, place in enumerate(nx.dfs_postorder_nodes(needs))}
+        groups = nx.condensation(needs)
+        for number in nx.topological_sort(groups):
+            group = defaultdict(list)
+            for link, queue in sorted(groups.nodes[number]["members"], key=ranks.__getitem__):
+                group[link].append(queue)
+            yield {link: sorted(queues) for link, queues in group.items()}
+
+    @staticmethod
+    def _earlier_dependants(port: Port, queue: int) -> list[int]:
+        """Under priorities a lower class only blocks, which depends on its times if both are timed."""
+        earlier = [number for number in port.queues if number < queue]
+        if not port.link.scheduling.has_priorities:
+            return earlier
+        frames = port.queues[queue].frames
+        if not (frames and frames.is_whole_queue):
+            return []
+        return [number for number in earlier if (other := port.queues[number].frames) and other.is_followed]
+
+    def _settle(self, group: Group) -> None:
+        """Of queues that all depend on each other."""
         overshoot = 0.0
         rounds = 0
-        while stale := [link for link in links if link in self._stale]:
-            if len(links) > 1:
+        while stale := [
+            link for link, queues in group.items() if any((link, queue) in self._stale for queue in queues)
+        ]:
+            if len(group) > 1:
                 overshoot = _OVERSHOOTS.get(rounds, overshoot)
             for link in stale:
-                port = self.ports[link]
-                first = self._stale.pop(link)
-                for queue in sorted(port.queues):
-                    if queue < first and port.link.scheduling.has_priorities:  # a lower class only blocks it
-                        continue
-                    if not (service := self._risen(port, queue, overshoot)):
-                        continue
-                    if rounds > MOST_ROUNDS or (rounds and LONGEST_DELAY_PS < service.delay_ps < math.inf):
-                        own = port.queues[queue]
-                        own.obstacle = own.obstacle or self._divergence(links, link)
-                        service = Service(math.inf, math.inf)
-                    self._pass_on(port, queue, service)
+                for queue in group[link]:
+                    if (link, queue) in self._stale:
+                        self._stale.remove((link, queue))
+                        self._work_out((link, queue), group, rounds, overshoot)
             rounds += 1
+
+    def _work_out(self, place: Place, group: Group, rounds: int, overshoot: float) -> None:
+        link, queue = place
+        port = self.ports[link]
+        own = port.queues[queue]
+        frames = own.frames
+        local = true = None
+        if frames and frames.is_followed:
+            if rounds <= MOST_TIMED_ROUNDS:
+                local, true = timed_ends(frames)
+            frames.is_followed = bool(local or true)
+        needs_curves = not any(ends and ends.are_alone for ends in (local, true))
+        service = self._risen(port, queue, overshoot) if needs_curves else None
+        if service and (rounds > MOST_ROUNDS or (rounds and LONGEST_DELAY_PS < service.delay_ps < math.inf)):
+            own.obstacle = own.obstacle or self._divergence(list(group), link)
+            service = NO_SERVICE
+        if service:
+            own.at_any_phase = service
+            self._pass_on(port, queue)
+        if frames:
+            delays_ps = [own.delay_of(visit) if needs_curves else math.inf for visit in frames.visits]
+            if frames.record(local, true, np.array(delays_ps)):
+                self._pass_on_times(link, frames)
+        if not (service or frames):
+            return
+        delay_ps = max(visit.delay_ps for visit in own.visits)
+        if service or delay_ps > own.delay_ps:
+            own.kept.clear()
+            if self._has_schedule:
+                self._stale.update((link, number) for number in port.queues if number > queue)
+        own.delay_ps = delay_ps
+        if delay_ps < math.inf:
+            own.obstacle = None
+        elif not own.obstacle:
+            own.obstacle = without_service_curve(port.link) or self._obstacle(port, queue)
 
     def _risen(self, port: Port, queue: int, overshoot: float) -> Service | None:
         """Its new delay and credit, if either is higher than before."""
-        known = port.queues[queue]
+        known = port.queues[queue].at_any_phase
         if known.delay_ps == math.inf and (known.credit_ps == math.inf or not port.slope(queue)):
             return None
         if without_service_curve(port.link):
-            return Service(math.inf, math.inf)
-        service = SERVICES[port.link.scheduler](port, queue)
+            return NO_SERVICE
+        if port.link.gates or (self._has_schedule and any(port.link.idle_slopes_bps)):
+            service = under_gates(port, queue)
+        else:
+            service = SERVICES[port.link.scheduler](port, queue)
         if service.delay_ps <= known.delay_ps and service.credit_ps <= known.credit_ps:
             return None
         return Service(
             max(service.delay_ps * (1 + overshoot), known.delay_ps),
             max(service.credit_ps * (1 + overshoot), known.credit_ps),
+            service.gain,
         )
 
-    def _pass_on(self, port: Port, queue: int, service: Service) -> None:
+    def _pass_on(self, port: Port, queue: int) -> None:
         own = port.queues[queue]
-        own.delay_ps, own.credit_ps = service
-        if own.delay_ps == math.inf and not own.obstacle:
-            own.obstacle = without_service_curve(port.link) or self._obstacle(port, queue)
         for visit in own.visits:
-            self._delay_onward(visit)
+            if visit.is_timed:
+                for after in visit.afters if port.slope(queue) else ():  # they depend on its credit
+                    self._changed(after.place)
+            else:
+                visit.delay_ps = max(visit.delay_ps, own.delay_of(visit))
+                self._delay_onward(visit)
 
-    def _delay_onward(self, visit: Visit) -> None:
+    def _pass_on_times(self, link: int, frames: QueueFrames) -> None:
+        port = frames.port
+        for place in {after.place for visit in frames.visits for after in visit.afters}:
+            self._changed(place)
+        others = (number for number in port.queues if number > frames.queue)
+        self._stale.update(
+            (link, number) for number in (*others, *self._earlier_dependants(port, frames.queue))
+        )
+
+    def _delay_onward(self, first: Visit) -> None:
         """A stream's jitter grows at each port by its longest delay there, less its shortest."""
-        while after := visit.after:
-            port = self.ports[visit.place[0]]
-            jitter_ps = port.queues[visit.place[1]].delay_ps - (visit.shortest_ps - port.gap_ps)
-            after.lead_ps = visit.lead_ps + max(jitter_ps, 0) + self._latency_ps
-            link, queue = after.place
-            self._stale[link] = min(self._stale.get(link, queue), queue)
-            visit = after
+        visits = [first]
+        for visit in visits:
+            jitter_ps = visit.delay_ps - (visit.shortest_ps - self.ports[visit.place[0]].gap_ps)
+            for after in visit.afters:
+                after.lead_ps = visit.lead_ps + max(jitter_ps, 0) + self._latency_ps
+                self._changed(after.place)
+            visits += visit.afters
+
+    def _changed(self, place: Place) -> None:
+        """Note that a queue's traffic has changed."""
+        link, queue = place
+        port = self.ports[link]
+        port.queues[queue].kept.clear()
+        first = queue if port.link.scheduling.has_priorities else 0
+        for number in port.queues:
+            if number >= first:
+                self._stale.add((link, number))
 
     def _obstacle(self, port: Port, queue: int) -> Obstacle:
         """Traffic without a limit, in the queue itself or in one that can delay it; or else an overload."""
-        is_weighted = port.link.scheduling.is_weighted
-        others = [
-            n
-            for n in sorted(port.queues)
-            if n != queue and (is_weighted or (n < queue and not port.slope(n)))
-        ]
-        for visit in (visit for number in (queue, *others) for visit in port.queues[number].visits):
+        if blocked := blocked_for_good(port, queue):
+            return blocked
+        for visit in (
+            visit for number in (queue, *rivals(port, queue)) for visit in port.queues[number].visits
+        ):
             if visit.lead_ps == math.inf:
                 upstream = (self.ports[each.place[0]].queues[each.place[1]] for each in visit.stream.visits)
                 found = visit.stream.obstacle or next(each.obstacle for each in upstream if each.obstacle)
                 assert found
                 return found
-        loads = {number: port.arrivals([number]).line.rate for number in port.queues}
-        if port.slope(queue) and loads[queue] > port.slope(queue):
-            load = f"{loads[queue] / port.slope(queue):.1%} of the idle slope of class {queue}"
-        else:
-            shaped = [
-                min(loads[number], port.slope(number))
-                for number in port.queues
-                if number < queue and port.slope(number)
-            ]
-            load = f"{loads[queue] + sum(loads[number] for number in others) + sum(shaped):.1%}"
-        return Obstacle(
-            f"link {port.link.name} is overloaded ({load}, with framing, if each flow sends all it may)",
-            overloaded=True,
-        )
+        return overload(port, queue)
 
     def _divergence(self, links: list[int], link: int) -> Obstacle:
         cycle = [self.ports[each].link.name for each, _ in nx.find_cycle(self._feeds.subgraph(links), link)]

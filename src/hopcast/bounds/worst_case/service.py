@@ -2,19 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 from hopcast.bounds.worst_case.arrivals import Arrivals, Bucket, Shaped, Total, longest_wait_ps
 from hopcast.bounds.worst_case.curves import Line
-from hopcast.bounds.worst_case.ports import Port
+from hopcast.bounds.worst_case.ports import Port, Service
 from hopcast.bounds.worst_case.streams import PS_PER_S, Obstacle
 from hopcast.network.link import Link
 from hopcast.network.scheduling import TOLERANCE
-
-
-class Service(NamedTuple):
-    delay_ps: float
-    credit_ps: float = 0.0
 
 
 def _behind(port: Port, queue: int, first: Arrivals) -> float:
@@ -31,7 +25,7 @@ def _all_but(rate: float, latency_ps: float) -> Arrivals:
     return Bucket(Line(rate * latency_ps, 1 - rate))
 
 
-def _rounded_up(port: Port, delay_ps: float) -> float:
+def rounded_up(port: Port, delay_ps: float) -> float:
     """A share counts exact bits, while the simulator rounds each frame and each gap to a picosecond."""
     return delay_ps * (1 + 2 / min(each.shortest_ps for each in port.queues.values()))
 
@@ -59,7 +53,7 @@ def _strict_priority(port: Port, queue: int) -> Service:
         ]
         return Service(min(each.delay_ps for each in services), min(each.credit_ps for each in services))
     delay_ps = _behind(port, queue, first)
-    return Service(_rounded_up(port, delay_ps) if by_slopes else delay_ps)
+    return Service(rounded_up(port, delay_ps) if by_slopes else delay_ps)
 
 
 def _credit_based(port: Port, queue: int, first: Line) -> Service:
@@ -70,7 +64,7 @@ def _credit_based(port: Port, queue: int, first: Line) -> Service:
     latency_ps = first.burst_ps / left
     delay_ps = _behind(port, queue, _all_but(min(slope, left), latency_ps))
     credit_ps = slope * latency_ps if slope <= left + TOLERANCE else math.inf
-    return Service(_rounded_up(port, delay_ps), _rounded_up(port, credit_ps))
+    return Service(rounded_up(port, delay_ps), rounded_up(port, credit_ps))
 
 
 def _in_any_order(port: Port, queue: int) -> float:
@@ -91,13 +85,13 @@ def _deficit_round_robin(port: Port, queue: int) -> Service:
     latency_ps = others_ps + sum(port.queues[number].longest_ps for number in quanta_ps)
     latency_ps += port.queues[queue].longest_ps * others_ps / own_ps
     by_share_ps = _behind(port, queue, _all_but(own_ps / (own_ps + others_ps), latency_ps))
-    return Service(min(_rounded_up(port, by_share_ps), _in_any_order(port, queue)))
+    return Service(min(rounded_up(port, by_share_ps), _in_any_order(port, queue)))
 
 
 def _guaranteed_rate(port: Port, queue: int, share: float, lateness_ps: float) -> Service:
     """A packet leaves at most `lateness_ps` after it would have at its share of the link."""
     by_share_ps = longest_wait_ps(port.arrivals([queue]), _all_but(share, 0), 0) + lateness_ps
-    return Service(min(_rounded_up(port, by_share_ps), _in_any_order(port, queue)))
+    return Service(min(rounded_up(port, by_share_ps), _in_any_order(port, queue)))
 
 
 def _fair_queueing(port: Port, queue: int) -> Service:

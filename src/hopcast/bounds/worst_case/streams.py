@@ -33,6 +33,12 @@ class Stream:
     lead_ps: float = math.inf
     obstacle: Obstacle | None = None
     visits: list["Visit"] = field(default_factory=list)
+    shared_hops: int = 0
+    """So many of its visits are those of an earlier receiver of the same multicast."""
+
+    @property
+    def own_visits(self) -> list["Visit"]:
+        return self.visits[self.shared_hops :]
 
 
 @dataclass(eq=False)
@@ -53,7 +59,12 @@ class Visit:
     """How many times as long as at the port before a packet can take here."""
     lead_ps: float
     """That of its stream, plus the jitter that it has gathered on the way. The analysis raises it."""
-    after: "Visit | None" = None
+    afters: list["Visit"] = field(default_factory=list)
+    """At the next port, or at several if it is multicast."""
+    delay_ps: float = 0.0
+    """From the arrival of one of its packets to the end of the frame. The analysis raises it."""
+    is_timed: bool = False
+    """Whether a timetable follows its frames."""
 
     def most_packets(self, time_ps: float) -> float:
         span_ps = time_ps + self.lead_ps
@@ -133,14 +144,17 @@ def _add_visit(stream: Stream, place: Place, packets_ps: tuple[int, ...]) -> Non
     )
     stream.visits.append(visit)
     if before:
-        before.after = visit
+        before.afters.append(visit)
 
 
 def streams_of(network: Network) -> list[Stream]:
     """One for each flow, and then one for each TCP flow's acknowledgements."""
-    streams = []
-    for flow, route in zip(network.flows, network.routes, strict=True):
+    streams: list[Stream] = []
+    for number, (flow, route) in enumerate(zip(network.flows, network.own_routes, strict=True)):
         streams.append(_stream(flow, 2.0 * network.tie_span_ps))
+        if branch := network.branches.get(number):
+            streams[-1].visits = streams[branch.trunk].visits[: branch.shared_hops]
+            streams[-1].shared_hops = branch.shared_hops
         for index in route:
             link = network.links[index]
             header_bits = link.frames.segment_header if flow.is_tcp else 0
