@@ -34,6 +34,31 @@ class Clashes:
     """For each, the stream that it clashes with."""
     period_ps: int
 
+    def by_stream(self) -> tuple[Ints, Ints, Ints]:
+        """Return streams, starts and ends, with each stream's intervals at all ports merged."""
+        stretch = 4 * self.period_ps
+        bases = self.streams * stretch
+        ends = np.minimum(self.ends, self.starts + self.period_ps + 1)
+        starts, ends = merged(bases + self.starts, bases + ends, least_gap=0)
+        streams = starts // stretch
+        return streams, starts - streams * stretch, ends - streams * stretch
+
+
+def least_covered(starts: Ints, lengths: Ints, weights: Floats, period: int, draw: float) -> int:
+    """Return a time within the period at which the open intervals that cover it weigh least.
+
+    It is an end of a best stretch, which leaves the rest in one piece. `draw`, from 0 to 1, picks it.
+    """
+    if not len(starts):
+        return 0
+    weights = weights * (lengths <= period)
+    times = np.concatenate((starts + lengths, starts)) % period
+    order = np.argsort(times, kind="stable")
+    sums = np.cumsum(np.concatenate((-weights, weights))[order])
+    best = np.flatnonzero(sums <= sums.min() + 1e-6)
+    stretch, end = divmod(int(draw * 2 * len(best)), 2)
+    return int(times[order[(best[stretch] + end) % len(order)]])
+
 
 def _periods_on_short_lists(fit: Fit, own: Ints, taken: Ints, rows: Ints) -> Ints:
     """Return the periods with which taken slots count, so that a short list can have the shortest period.
@@ -136,27 +161,11 @@ def free_offsets(fit: Fit, longest_closure_ps: int | None, packs: bool) -> list[
     return shifts.tolist()
 
 
-def cheapest_offset(clashes: Clashes, weights: Floats) -> tuple[float, int]:
-    """Return the least sum of the weights of the streams in the way of any offset, and that offset."""
-    period_ps = clashes.period_ps
-    if not len(clashes.starts):
-        return 0.0, 0
-    # A stream counts once, at however many ports it is in the way.
-    bases = (clashes.streams * 4 + 1) * period_ps
-    ends = np.minimum(clashes.ends, clashes.starts + period_ps + 1)
-    starts, ends = merged(
-        np.concatenate((bases + clashes.starts, bases + clashes.starts - period_ps)),
-        np.concatenate((bases + ends, bases + ends - period_ps)),
-        least_gap=0,
-    )
-    streams = starts // (4 * period_ps)
-    times = np.concatenate((ends, starts)) - np.tile((streams * 4 + 1) * period_ps, 2)
-    order = np.argsort(times, kind="stable")
-    sums = np.cumsum(np.concatenate((-weights[streams], weights[streams]))[order])
-    times = times[order]
-    sums[(times < 0) | (times >= period_ps) | (order >= len(ends))] = np.inf
-    best = np.argmin(sums)
-    return float(sums[best]), int(times[best]) % period_ps
+def cheapest_offset(fit: Fit, weights: Floats) -> int:
+    """Return where a fit for offset 0 has the least sum of the weights of the streams in its way."""
+    clashes = clashes_of(fit)
+    streams, starts, ends = clashes.by_stream()
+    return least_covered(starts, ends - starts, weights[streams], clashes.period_ps, draw=0)
 
 
 def in_the_way(fit: Fit) -> Ints:

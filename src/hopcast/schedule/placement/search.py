@@ -16,9 +16,12 @@ from hopcast.schedule.placement.ports import STREAM, Port
 from hopcast.schedule.placement.streams import Stream
 from hopcast.schedule.placement.timetable import Timetable
 from hopcast.schedule.placement.timing import Fit
+from hopcast.schedule.placement.untangling import untangled
 
-# The first attempt minds the other traffic, and soon gives way to one that packs the frames.
-_BRIEF_PATIENCE = 100
+# A few pushes often do, and leave the other traffic more room than untangling does.
+_BRIEF_PATIENCE = 10
+_ROUNDS = 2
+_STEPS_PER_PUSH = 100
 _KEPT_WEIGHT = 30.0
 _STATED_WEIGHT = 1e6
 _PROGRESS_EVERY_S = 1.0
@@ -44,7 +47,10 @@ class Search:
     _started_s: float = field(default_factory=time.monotonic)
     _told_s: float = field(default_factory=time.monotonic)
 
+    _most_placed: int = 0
+
     def __post_init__(self) -> None:
+        self._ordered = sorted(self.streams, key=self._order)
         self._rng = np.random.default_rng(0)
         self._failures = np.zeros(len(self.streams))
         # The more of the links' time a stream takes, the harder it is to find it another place.
@@ -58,10 +64,14 @@ class Search:
     def is_out_of_time(self) -> bool:
         return time.monotonic() - self._started_s > self.time_limit_s
 
-    def _tell(self) -> None:
+    def _goes_on(self) -> bool:
+        """Tell of the progress now and then, and return whether time is left."""
         if time.monotonic() - self._told_s >= _PROGRESS_EVERY_S:
             self._told_s = time.monotonic()
-            self.on_progress(f"placed {len(self.timetable.fits)} of {len(self.streams)} streams")
+            self.on_progress(
+                f"placing {len(self.streams):,} streams; at best {self._most_placed:,} have a place"
+            )
+        return not self.is_out_of_time
 
     def _order(self, stream: Stream) -> tuple[bool, bool, int, int]:
         """Those with the least choice come first."""
@@ -73,8 +83,8 @@ class Search:
         return fit is not None and not len(in_the_way(fit)) and self.timetable.try_to_add(stream, fit)
 
     def _take_free_place(self, stream: Stream, may_hold: bool) -> bool:
-        self._tell()
-        if self.is_out_of_time:
+        self._most_placed = max(self._most_placed, len(self.timetable.fits))
+        if not self._goes_on():
             return False
         fits = self.timetable.free_fits(stream, self.offsets_ps.get(stream), may_hold)
         return self._go_back(stream) or any(self.timetable.try_to_add(stream, fit) for fit in fits)
@@ -119,12 +129,13 @@ class Search:
         unmoved = sum(fits.get(stream) is fit for stream, fit in self.kept.items())
         return sum(stream in fits for stream in self.kept), importance, unmoved
 
-    def _push_until_placed(self, waiting: deque[Stream], patience: int) -> None:
+    def _push(self, patience: int) -> None:
         """It ends with the best timetable that it has seen."""
+        waiting = deque(stream for stream in self._ordered if stream not in self.timetable.fits)
         best = dict(self.timetable.fits)
         best_score = self._score()
         pushes = 0
-        while waiting and pushes < patience and not self.is_out_of_time:
+        while waiting and pushes <= patience and not self.is_out_of_time:
             stream = waiting.popleft()
             if not self._take_free_place(stream, may_hold=True):
                 pushes += 1
@@ -137,6 +148,7 @@ class Search:
                 best, best_score = dict(self.timetable.fits), score
         if waiting:
             self._restore(best)
+            self._clear_all()
 
     def _restore(self, fits: Mapping[Stream, Fit]) -> None:
         for stream in list(self.timetable.fits):
@@ -152,21 +164,34 @@ class Search:
                 if not self._go_back(stream):
                     self.timetable.add(stream, present)
 
-    def _attempt(self, streams: Sequence[Stream], patience: int) -> None:
+    def _start(self, streams: Sequence[Stream]) -> None:
         self._restore({})
-        self._failures[:] = 0
         # Streams with a place keep it, before any other takes one.
-        streams = [stream for stream in streams if not self._go_back(stream)]
-        waiting = deque(s for s in streams if not self._take_free_place(s, may_hold=s in self.offsets_ps))
-        waiting += self._clear_all()
-        if waiting:
-            self._push_until_placed(waiting, patience)
+        for stream in [stream for stream in streams if not self._go_back(stream)]:
+            self._take_free_place(stream, may_hold=stream in self.offsets_ps)
+        self._clear_all()
+
+    def _untangle(self, patience: int) -> None:
+        timetable = self.timetable
+        fixed = set(timetable.fits)
+        for stream in self.streams:
+            if (
+                stream not in self.offsets_ps
+                and stream not in self.kept
+                and (fit := timetable.plain_fit(stream))
+            ):
+                if stream in timetable.fits:
+                    timetable.remove(stream)
+                timetable.add(stream, fit)
+                fixed.discard(stream)
+        if len(fixed) < len(timetable.fits):
+            steps = _STEPS_PER_PUSH * patience
+            self._restore(untangled(timetable.fits, fixed, timetable.error_ps, steps, self._goes_on))
             self._clear_all()
-            self._move_back()
 
     def run(self, can_all_fit: bool) -> None:
         """Place as many streams as it can. If they cannot all fit, the most important come first."""
-        streams = sorted(self.streams, key=self._order)
+        streams = self._ordered
         patience = self.patience
         if not can_all_fit:
             streams.sort(key=lambda stream: (stream not in self.kept, -self.importance[stream.number]))
@@ -180,24 +205,25 @@ class Search:
         for port, load in zip(ports, loads, strict=True):
             port.wanted_room = port.others.load if port.others.load < 1 - min(load, 0.5) else 0.0
 
-        self._attempt(streams, min(patience, _BRIEF_PATIENCE))
-        if self._is_done:
-            return
+        brief = min(patience, _BRIEF_PATIENCE)
+        self._start(streams)
+        self._improve(self._push, brief)
         self.timetable.packs = True
-        self._keep_better(lambda: self._attempt(streams, patience))
-        if self._is_done or not self.timetable.watched:
-            return
-        # A stream's deadline counts for more than the load of the other traffic.
-        for port in ports:
-            port.wanted_room = 0.0
-        self._keep_better(lambda: self._attempt(streams, min(patience, _BRIEF_PATIENCE)))
+        # Pushes change paths and let frames wait, which gives the untangling a new start.
+        for _ in range(_ROUNDS):
+            self._improve(self._untangle, patience // _ROUNDS)
+            self._improve(self._push, patience // _ROUNDS)
+        if self.timetable.watched and len(self.timetable.fits) < len(streams):
+            # A stream's deadline counts for more than the load of the other traffic.
+            for port in ports:
+                port.wanted_room = 0.0
+            self._improve(self._push, brief)
+        self._move_back()
 
-    @property
-    def _is_done(self) -> bool:
-        return len(self.timetable.fits) == len(self.streams) or self.is_out_of_time
-
-    def _keep_better(self, attempt: Callable[[], None]) -> None:
-        before, score = dict(self.timetable.fits), self._score()
-        attempt()
-        if self._score() <= score:
-            self._restore(before)
+    def _improve(self, method: Callable[[int], None], patience: int) -> None:
+        """Try a method if streams lack a place, and keep its result if that is better."""
+        if len(self.timetable.fits) < len(self.streams) and not self.is_out_of_time:
+            before, score = dict(self.timetable.fits), self._score()
+            method(patience)
+            if self._score() <= score:
+                self._restore(before)

@@ -11,7 +11,6 @@ from hopcast.network.model import Network
 from hopcast.schedule.placement.gate_lists import gate_list, needs_gates
 from hopcast.schedule.placement.offsets import (
     cheapest_offset,
-    clashes_of,
     free_offsets,
     in_the_way,
     overlaps,
@@ -154,8 +153,16 @@ class Timetable:
                 fits += self._waiting(stream, tree, offset_ps, may_hold=False, is_alone=True)
                 continue
             for pattern in self._patterns(stream, tree):
-                fits.append(shifted(pattern, cheapest_offset(clashes_of(pattern), weights)[1]))
+                fits.append(shifted(pattern, cheapest_offset(pattern, weights)))
         return min(fits, key=lambda fit: weights[np.unique(in_the_way(fit)[:, STREAM])].sum(), default=None)
+
+    def plain_fit(self, stream: Stream) -> Fit | None:
+        """Return a fit in which no frame gives way, though it may overlap others. A placed tree stays."""
+        present = self.fits.get(stream)
+        for tree in [present.tree] if present else self.trees(stream):
+            for pattern in () if tree.has_stated_ports else self._patterns(stream, tree):
+                return shifted(pattern, present.offset_ps if present else 0)
+        return None
 
     def present_fit(self, stream: Stream) -> Fit | None:
         """Return the place that the stream's offset and the links' gate lists give it, if it will do."""
