@@ -63,6 +63,10 @@ class Verdicts:
         return self.verdicts == Verdict.MISSES
 
     @property
+    def has_open_limit(self) -> Flags:
+        return np.any([np.zeros(len(self.verdicts), bool), *self.open_limits.values()], axis=0)
+
+    @property
     def needs_proof(self) -> Flags:
         """Whether a limit is open that no simulation can confirm."""
         is_open = (own for name, own in self.open_limits.items() if name in NEEDS_PROOF)

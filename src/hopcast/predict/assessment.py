@@ -65,6 +65,12 @@ def _bounded(answers: list[Answer]) -> tuple[Floats, Flags]:
     return longest_s, np.isfinite(longest_s) & (most_loss < 1)
 
 
+def _only_for_values(model: Model) -> Model:
+    """Return it with a smaller budget, so that a long hyperperiod does not hold up a proved schedule."""
+    most_work = model.simulator.most_work * USUAL_WORK / MOST_WORK
+    return replace(model, simulator=replace(model.simulator, most_work=most_work))
+
+
 def assess(model: Model, network: Network, is_asked: Flags | None = None) -> Assessment:
     """With `is_asked`, only those flows' verdicts matter. Otherwise every flow gets its likely values too."""
     formulas = model.formulas(network)
@@ -75,7 +81,7 @@ def assess(model: Model, network: Network, is_asked: Flags | None = None) -> Ass
     if proved is not None:
         answers.append(proved)
     first = judge(slos, answers)
-    is_open = np.any([np.zeros(len(slos), bool), *first.open_limits.values()], axis=0)
+    is_open = first.has_open_limit
     longest_s, is_bounded = _bounded(answers)
     is_bounded &= model.is_plain & ~is_open & (first.meets | first.misses)
 
@@ -89,9 +95,8 @@ def assess(model: Model, network: Network, is_asked: Flags | None = None) -> Ass
         is_close = longest_s <= (1 + CLOSE_ENOUGH) * quick.nearest_s
         is_close |= slos.has_slo & (len(slos) > MOST_FLOWS_FOR_VALUES)
         is_predicted = ~(is_bounded & is_close & has_estimate)
-    if network.has_gates and slos.has_slo.any() and not is_open.any():  # only the values are left to find
-        simulator = replace(model.simulator, most_work=model.simulator.most_work * USUAL_WORK / MOST_WORK)
-        model = replace(model, simulator=simulator)
+    if is_asked is None and network.has_gates and slos.has_slo.any() and not is_open.any():
+        model = _only_for_values(model)
     # A measured model vouches for more than a bound does, so it is asked about every limit.
     asked = with_open_limits(network, first) if model.is_plain else network
     if is_predicted.any():

@@ -48,11 +48,11 @@ def feels_clock_error(network: Network) -> Flags:
     return cones.largest_of_links(clocks[0]) > -cones.largest_of_links(clocks[1])
 
 
-def draw_text(network: Network, late_s: dict[str, float]) -> str:
+def draw_remark(network: Network, late_s: dict[str, float]) -> str:
     timing = {network.links[link].source for link in _timed_links(network)}
     late = [node for node, own_s in late_s.items() if own_s and node in timing]
     clocks = f"the clock of {late[0]} is" if len(late) == 1 else f"the clocks of {some(late)} are"
-    return f"{clocks} {format_time(network.clock_error_s)} late"
+    return f"its values are for a draw at which it misses: {clocks} {format_time(network.clock_error_s)} late"
 
 
 def _scheduled_work_s(network: Network) -> dict[int, float]:

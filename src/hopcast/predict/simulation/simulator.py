@@ -22,7 +22,7 @@ from hopcast.network.cones import Cones
 from hopcast.network.features import Coverage
 from hopcast.network.model import Network
 from hopcast.predict.prediction import Prediction
-from hopcast.predict.simulation.clock_draws import AGREEING, CORNERS, draw_text, feels_clock_error
+from hopcast.predict.simulation.clock_draws import AGREEING, CORNERS, draw_remark, feels_clock_error
 from hopcast.predict.simulation.cone import Cone
 from hopcast.predict.simulation.gate_phases import FEW_PHASES
 from hopcast.predict.simulation.intervals import SampleIntervals
@@ -137,12 +137,9 @@ class Simulator:
     def __call__(self, network: Network, is_wanted: Flags) -> Prediction:
         """Simulate the cones of the wanted flows."""
         prediction = self._with_agreeing_clocks(network, is_wanted)
-        feels_error = is_wanted & feels_clock_error(network)
-        return (
-            self._with_misses_at_corners(network, feels_error, prediction)
-            if feels_error.any()
-            else prediction
-        )
+        if network.clock_error_s:
+            return self._with_misses_at_corners(network, is_wanted & feels_clock_error(network), prediction)
+        return prediction
 
     @cached_property
     def _brief(self) -> "Simulator":
@@ -154,8 +151,7 @@ class Simulator:
         self, network: Network, is_wanted: Flags, prediction: Prediction
     ) -> Prediction:
         """A flow that is still open gets the prediction of the first draw in which it misses, if any."""
-        slos = Slos.of(network.flows)
-        is_open = is_wanted & np.any(list(judge(slos, [prediction.answer]).open_limits.values()), axis=0)
+        is_open = is_wanted & judge(Slos.of(network.flows), [prediction.answer]).has_open_limit
         if not is_open.any():
             return prediction
         flows = np.flatnonzero(is_open)
@@ -163,11 +159,9 @@ class Simulator:
         for corner in CORNERS:
             late_s = drawn_lateness(cone.network, self.seed, corner)
             drawn = self._brief._of_cone(replace(cone, network=with_late_clocks(cone.network, late_s)))
-            drawn = drawn.remarking(
-                cone.is_wanted, f"its values and its verdict hold if {draw_text(cone.network, late_s)}"
-            )
             misses = judge(Slos.of(cone.network.flows), [drawn.answer]).misses[cone.rows] & is_open[flows]
             if misses.any():
+                drawn = drawn.remarking(cone.is_wanted, draw_remark(cone.network, late_s))
                 prediction = prediction.with_flows(flows[misses], drawn, cone.rows[misses])
             is_open[flows[misses]] = False
             if not is_open.any():
@@ -206,11 +200,9 @@ class Simulator:
             self.on_work(WORK_PER_FLOW * len(network.flows))
         first_work = FIRST_WORK_TO_JUDGE if self.only_judges else FIRST_WORK
         runs = Runs(network, cone.is_wanted, self.seed, self.duration_s, self.most_work, first_work)
-        can_tell = runs.plan.settled[cone.rows].any() or not runs.overload.flows.keys().isdisjoint(
-            cone.wanted
-        )
-        if self.only_judges and not can_tell:
-            return unanswered(network, FEW_PHASES if runs.plan.lacks_phases[cone.rows].any() else UNSETTLED)
+        can_tell = (runs.plan.settled | runs.plan.lacks_phases)[cone.rows].any()  # the latter can still miss
+        if self.only_judges and not can_tell and runs.overload.flows.keys().isdisjoint(cone.wanted):
+            return unanswered(network, UNSETTLED)
         slos = Slos.of(network.flows)
         with progress_bar(network.name, None, self.shows_progress) as progress:
             for intervals in runs.rounds(self.on_work or progress):
