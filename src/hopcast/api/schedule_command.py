@@ -110,7 +110,7 @@ def schedule(
         "report": partial(_write_report, outcome),
     }
     if scripts:
-        commands = Scripts(network, outcome.status, outcome.is_proved)
+        commands = Scripts(network, outcome.credits_bits, outcome.status, outcome.is_proved)
         notes += commands.notes
         writers |= {
             _script_option(path): partial(_write_text, commands.text(node)) for node, path in scripts.items()

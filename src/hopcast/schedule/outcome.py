@@ -12,6 +12,7 @@ from hopcast.answers.slos import NEEDS_PROOF
 from hopcast.base.errors import some
 from hopcast.base.units import PS_PER_S, format_time
 from hopcast.bounds.bounds_table import GUARANTEED, NOT_PROVED
+from hopcast.bounds.worst_case.latencies import WorstCase
 from hopcast.network.flow import Flow
 from hopcast.network.gates import cycle_ps
 from hopcast.network.model import Network
@@ -39,6 +40,20 @@ class Outcome:
     @cached_property
     def ports(self) -> list[PortShares]:
         return port_shares(self.network)
+
+    @cached_property
+    def worst_case(self) -> WorstCase:
+        return WorstCase(self.network)
+
+    @property
+    def credits_bits(self) -> dict[int, dict[int, float]]:
+        """By link and queue, the highest credit of its shaper."""
+        if not any(any(link.idle_slopes_bps) for link in self.network.links):
+            return {}
+        return {
+            link: {queue: own.credit_ps / PS_PER_S * port.link.rate_bps for queue, own in port.queues.items()}
+            for link, port in self.worst_case.ports.items()
+        }
 
     @property
     def cut_off(self) -> list[str]:
@@ -93,7 +108,7 @@ def flow_table(given: Network, found: Schedule, written: Network, proof: pd.Data
         _row(written, flow) | {"moved": meant.name in moved}
         for flow, meant in zip(written.flows, found.network.flows, strict=True)
     )
-    table = placed.join(proof.reindex(columns=_PROOF_COLUMNS))
+    table = placed.join(proof[_PROOF_COLUMNS])
     left = {flow.name for flow in found.network.flows}
     if cut_off := [_cut_off_row(written, flow) for flow in given.flows if flow.name not in left]:
         table = pd.DataFrame([*table.to_dict("records"), *cut_off]).astype(table.dtypes)
@@ -160,7 +175,7 @@ def shown_cells(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
     has_limit = table["max_variation_s"].notna()
     if has_limit.any():
         columns["variation"] = times((table["bound_s"] - table["least_s"]).clip(lower=0).where(has_limit))
-        columns["limit"] = times(table["max_variation_s"])
+        columns["its limit"] = times(table["max_variation_s"])
     columns["verdict"] = list(table["verdict"].fillna(""))
     columns["path"] = list(table["path"].fillna("cut off"))
     return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]

@@ -21,6 +21,7 @@ flows:
   - {name: video, path: *ends, period: 1 ms, packet_size: 980 B, class: 1}
   - {name: rest, path: *ends, period: 1 ms, packet_size: 980 B, class: 2}
 """
+CREDITS_BITS = {0: {1: 7075.0}}
 DEVICE = {"DEV_TO___touch_x____touch_y_": "eth 0"}
 
 
@@ -47,11 +48,10 @@ def run(script, folder, **variables):
 
 
 def test_masks_map_and_shaper_follow_linuxs_order(network, tmp_path):
-    script = Scripts(network, "Guaranteed.", is_proved=True).text("a")
+    script = Scripts(network, CREDITS_BITS, "Guaranteed.", is_proved=True).text("a")
     printed = run(script, tmp_path, **DEVICE).stdout
     assert printed.count("|dev|eth 0|") == 3
-    # 20 Mbit/s over 80% of the time. A frame of 1,000 B costs 3/4 of its size. The credit grows during
-    # a full frame of 1,538 B, one of class 0, and a window's end.
+    # 20 Mbit/s over 80% of the time. A frame of 1,000 B costs 3/4 of its size.
     assert printed.replace("|", " ").splitlines()[1:] == [
         "qdisc replace dev eth 0 parent root handle 100: taprio num_tc 3 map 0 0 0 0 0 0 1 2 0 0 0 0 0 0 0 0 "
         "queues 1@0 1@1 1@2 base-time 0 sched-entry S 04 200000 sched-entry S 03 800000 clockid CLOCK_TAI ",
@@ -63,12 +63,14 @@ def test_masks_map_and_shaper_follow_linuxs_order(network, tmp_path):
 
 def test_a_shaper_on_an_idle_port_counts_with_full_frames(network):
     link = replace(network.links[0], source="A", gates=())
-    script = Scripts(replace(network, links=(*network.links, link)), "", is_proved=True).text("A")
+    script = Scripts(replace(network, links=(*network.links, link)), CREDITS_BITS, "", is_proved=True).text(
+        "A"
+    )
     assert "sched-entry S 07 1000000" in script and "hicredit 308 locredit -1231" in script
 
 
 def test_nothing_runs_before_the_interfaces_are_named(network, tmp_path):
-    done = run(Scripts(network, "", is_proved=True).text("a"), tmp_path)
+    done = run(Scripts(network, CREDITS_BITS, "", is_proved=True).text("a"), tmp_path)
     assert done.returncode and not done.stdout and next(iter(DEVICE)) in done.stderr
 
 
@@ -83,7 +85,7 @@ def test_nothing_runs_before_the_interfaces_are_named(network, tmp_path):
 )
 def test_what_is_not_proved_or_not_possible_refuses_to_run(network, tmp_path, first_s, is_proved, reason):
     link = replace(network.links[0], gates=(GateEntry(first_s, (0,)), network.links[0].gates[1]))
-    scripts = Scripts(replace(network, links=(link, *network.links[1:])), "", is_proved)
+    scripts = Scripts(replace(network, links=(link, *network.links[1:])), CREDITS_BITS, "", is_proved)
     done = run(scripts.text("a"), tmp_path, **DEVICE)
     assert done.returncode == 1 and not done.stdout and reason in done.stderr and reason in scripts.notes[0]
     assert "\ntc " not in scripts.text("a")
@@ -91,7 +93,9 @@ def test_what_is_not_proved_or_not_possible_refuses_to_run(network, tmp_path, fi
 
 def test_a_list_that_tc_would_cut_short_needs_consent(network, tmp_path):
     link = replace(network.links[0], gates=network.links[0].gates * 16)
-    script = Scripts(replace(network, links=(link, *network.links[1:])), "", is_proved=True).text("a")
+    script = Scripts(
+        replace(network, links=(link, *network.links[1:])), CREDITS_BITS, "", is_proved=True
+    ).text("a")
     assert not run(script, tmp_path, **DEVICE).stdout
     assert run(script, tmp_path, **DEVICE, LONG_LISTS="1").stdout.count("sched-entry") == 32
 
@@ -107,6 +111,8 @@ def test_the_real_tc_parses_the_commands(network):
     shell = ["unshare", "--map-root-user", "--net", "sh", "-c"]
     if not shutil.which("unshare") or subprocess.run([*shell, "tc -V"], env=variables).returncode:
         pytest.skip("needs iproute2 and user namespaces")
-    script = 'tc() { command tc "$@" || true; }\n' + Scripts(network, "", is_proved=True).text("a")
+    script = 'tc() { command tc "$@" || true; }\n' + Scripts(network, CREDITS_BITS, "", is_proved=True).text(
+        "a"
+    )
     done = subprocess.run([*shell, script], env=variables, capture_output=True, text=True)
     assert done.stderr == 'Cannot find device "absent"\n' * 2

@@ -16,7 +16,7 @@ from hopcast.base.errors import some
 from hopcast.formats.tsn_files.converted import rate_text
 from hopcast.formats.writers.clock_time import clock_time
 from hopcast.formats.writers.yaml_text import comment
-from hopcast.network.gates import USUAL_QUEUES, GateEntry, cycle_ps, never_closes, windows
+from hopcast.network.gates import USUAL_QUEUES, GateEntry, cycle_ps
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.network.schedulers.strict_priority import StrictPriority
@@ -27,6 +27,7 @@ SHORTEST_ENTRY_BITS = 8 * 60
 LONGEST_CYCLE_NS = 2**31 - 1
 # The `tc` of iproute2 6.1 has no room for more entries in its message. It complains, but sends it anyway.
 MOST_TC_ENTRIES = 31
+_MOST_CREDIT_BYTES = 2**31 - 1
 _LONGEST_NAME = 60
 # Only taprio gives strict priority in software too, so a port without gates gets one entry of this length.
 _OPEN_CYCLE_S = 1e-3
@@ -58,6 +59,7 @@ class _Port:
     """The one in which the user names its interface."""
     frame_bits: Mapping[int, float]
     """By queue, its largest frame with the gap after it."""
+    credits_bits: Mapping[int, float]
     top_priority: int
     """Linux's priority of class 0."""
 
@@ -73,11 +75,6 @@ class _Port:
     def durations_ns(self) -> list[int]:
         ends_ps = accumulate((entry.duration_ps for entry in self.gates), initial=0)
         return [end - start for start, end in pairwise(round(end_ps / _PS_PER_NS) for end_ps in ends_ps)]
-
-    @property
-    def _usual_bits(self) -> float:
-        """A full frame with its gap. Traffic that the file does not list may have those."""
-        return self.link.frame_bits(self.link.frames.full_packet) + self.link.gap_bits
 
     def traffic_class(self, queue: int) -> int:
         return self.classes - 1 - queue
@@ -116,36 +113,30 @@ class _Port:
                 yield f'  {self._shaper(queue)} offload "$CBS_OFFLOAD"'
 
     def _shaper(self, queue: int) -> str:
-        """Slopes are in kbit/s, and credits in bytes."""
+        """Slopes are in kbit/s, and credits in bytes. The proof knows no limit on credit, so none may bind."""
         rate_bps = self.link.rate_bps
         slope_bps = self.link.real_idle_slope_bps(queue)
         idle_kbps = math.ceil(round(slope_bps / 1000, 6))
-        lowest_bits = self.frame_bits.get(queue, self._usual_bits) * (slope_bps / rate_bps - 1)
+        # Traffic that the file does not list may have full frames.
+        full_bits = self.link.frame_bits(self.link.frames.full_packet) + self.link.gap_bits
+        highest_bits = max(self.credits_bits.get(queue, 0.0), full_bits * slope_bps / rate_bps)
+        lowest_bits = self.frame_bits.get(queue, full_bits) * (slope_bps / rate_bps - 1)
         return (
             f"idleslope {idle_kbps} sendslope {idle_kbps - math.ceil(rate_bps / 1000)} "
-            f"hicredit {math.ceil(slope_bps * self._longest_block_s(queue) / 8)} "
+            f"hicredit {math.ceil(min(highest_bits / 8, _MOST_CREDIT_BYTES))} "
             f"locredit {math.floor(lowest_bits / 8)}"
         )
 
-    def _longest_block_s(self, queue: int) -> float:
-        """Return for how long a queue with credit may wait at an open gate.
-
-        That is a lower frame, a frame of each higher queue, and the end of each window that is too short for
-        its own. Meanwhile the higher shapers earn more credit.
-        """
-        link = self.link
-        closings = 0 if never_closes(link.gates, queue) else len(windows(link.gates, queue))
-        lower_bits = max([self._usual_bits, *self.frame_bits.values()])
-        bits = lower_bits + closings * self.frame_bits.get(queue, lower_bits)
-        bits += sum(self.frame_bits.get(higher, 0.0) for higher in range(queue))
-        left_bps = link.rate_bps - sum(map(link.real_idle_slope_bps, range(queue)))
-        return bits / max(left_bps, link.real_idle_slope_bps(queue))
-
 
 class Scripts:
-    """The shell files of one network. `status` says what is proved of it."""
+    """The shell files of one network. `status` says what is proved of it.
 
-    def __init__(self, network: Network, status: str, is_proved: bool) -> None:
+    `credits_bits` has, by link and queue, the highest credit that a shaper can reach.
+    """
+
+    def __init__(
+        self, network: Network, credits_bits: Mapping[int, Mapping[int, float]], status: str, is_proved: bool
+    ) -> None:
         self._network = network
         self._status = status
         self._is_proved = is_proved
@@ -166,8 +157,10 @@ class Scripts:
         self._other_links: dict[str, list[Link]] = defaultdict(list)
         for index, link in enumerate(network.links):
             if link.scheduler == StrictPriority.name:
-                port = _Port(link, f"DEV_TO_{variables[link.target]}", frame_bits[index], self._top_priority)
-                self._ports[link.source].append(port)
+                variable = f"DEV_TO_{variables[link.target]}"
+                self._ports[link.source].append(
+                    _Port(link, variable, frame_bits[index], credits_bits.get(index, {}), self._top_priority)
+                )
             else:
                 self._other_links[link.source].append(link)
 
