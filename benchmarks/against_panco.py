@@ -1,65 +1,26 @@
 """`hopcast bound` against panco on Thales's 241 TSN streams, and its time for ten times as many.
 
-The streams are those of the ECRTS 2025 industrial challenge, in `tsn-2025/` of the mirror.
 panco_bounds_us.csv has the best bounds that Anne Bouillard's panco (commit b37082c) gave for them: total flow
 analysis under non-preemptive strict priority with line shaping, with 20 B on each frame and no other delay.
 """
 
-import re
 import time
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 from public_data import mirrored
+from thales_streams import STREAMS, network_of, read_streams
 
 from hopcast.bounds.bounds_table import GUARANTEED
 from hopcast.bounds.guarantees import guarantees
-from hopcast.network.flow import Flow
-from hopcast.network.link import Link, Queue
-from hopcast.network.model import Network, Node
-from hopcast.network.traffic import Cbr
+from hopcast.network.model import Network
 
 PANCO = Path(__file__).with_name("panco_bounds_us.csv")
-# By the challenge's traffic class, of which 7 is the highest: the deadline in periods.
-DEADLINES = {7: 0.5, 6: 1, 5: 1, 4: 2, 3: 2, 2: 2}
 COPIES = 10
 EVERY_FAR_STREAM = 10
-
-
-def network_of(name: str, flows: list[Flow]) -> Network:
-    hops = dict.fromkeys(hop for flow in flows for hop in pairwise(flow.path))
-    links = tuple(Link(*hop, 1e9, framing="ethernet", scheduler="sp", queues=(Queue(),) * 8) for hop in hops)
-    nodes = dict.fromkeys(node for hop in hops for node in hop)
-    return Network(name, tuple(map(Node, nodes)), links, tuple(flows))
-
-
-def read_streams(path: Path) -> Network:
-    streams: dict[str, dict[str, str]] = {}
-    for name, key, value in re.findall(r"(?m)^(\w+)\.(\w+) = (.+?)\s*$", path.read_text(encoding="utf-8")):
-        streams.setdefault(name, {})[key] = value
-    flows = []
-    for name, keys in streams.items():
-        period_s = int(keys["period"]) / 1e9
-        sizes_bits = sorted({8 * int(keys["minFrameSize"]), 8 * int(keys["maxFrameSize"])})
-        group = int(keys["trafficClass"].removeprefix("TC"))
-        mean_bits = float(np.mean(sizes_bits))
-        flows.append(
-            Flow(
-                name,
-                tuple(keys["path"].split()),
-                mean_bits / period_s,
-                mean_bits,
-                Cbr(is_periodic=True),
-                tuple((bits, 1 / len(sizes_bits)) for bits in sizes_bits),
-                traffic_class=7 - group,
-                slo=(("max_s", DEADLINES[group] * period_s),) if group in DEADLINES else (),
-            )
-        )
-    return network_of("thales", flows)
 
 
 def ring_of_copies(network: Network) -> Network:
@@ -88,7 +49,7 @@ def timed(network: Network) -> tuple[pd.DataFrame, str]:
 
 
 def main() -> None:
-    network = read_streams(mirrored("tsn-2025/TSN_Streams.txt"))
+    network = read_streams(mirrored(STREAMS))
     table, summary = timed(network)
     panco_s = pd.read_csv(PANCO, index_col="stream")["bound_us"] / 1e6
     ratios = table["bound_s"] / panco_s
