@@ -66,11 +66,13 @@ def windows(gates: Sequence[GateEntry], queue: int) -> list[Window]:
     return found
 
 
-def open_share(gates: Sequence[GateEntry], queue: int) -> float:
-    """Return the share of the time for which the queue's gate is open."""
-    if never_closes(gates, queue):
+def open_share(gates: Sequence[GateEntry], *queues: int) -> float:
+    """Return the share of the time for which the gate of any of these queues is open."""
+    if not gates:
         return 1.0
-    return sum(window.length_ps for window in windows(gates, queue)) / cycle_ps(gates)
+    return cycle_ps(
+        [entry for entry in gates if any(queue in entry.open_queues for queue in queues)]
+    ) / cycle_ps(gates)
 
 
 def longest_window_ps(gates: Sequence[GateEntry], queue: int) -> float:

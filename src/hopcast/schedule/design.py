@@ -12,7 +12,8 @@ from hopcast.schedule.paths import rerouted
 from hopcast.schedule.placement.place import Placement, Task, place
 from hopcast.schedule.proofs import Proof, Prover
 from hopcast.schedule.request import Setback
-from hopcast.schedule.slopes import Slopes
+from hopcast.schedule.reservations import Reservations
+from hopcast.schedule.slopes import lowered, tuned, widened
 from hopcast.schedule.streams import (
     flow_names,
     places_of,
@@ -77,19 +78,19 @@ class Design:
         )
         return place(task)
 
-    def _slopes(self, network: Network) -> Slopes:
+    def _reservations(self, network: Network) -> Reservations:
         shaped = set(self._more_shaped)
         for index, flow in enumerate(network.flows):
             if flow.traffic_class in (self._freedom.shaped_classes or ()):
                 shaped.update(places_of(network, index))
         shaped = {(link, queue) for link, queue in shaped if network.links[link].scheduler == "sp"}
-        return Slopes(network, shaped - self._freedom.kept_slopes)
+        return Reservations(network, shaped - self._freedom.kept_slopes)
 
     def _bounded(self, network: Network, doing: str) -> Proof:
-        return self._prover.prove(self._slopes(network).mended(), doing)
+        return self._prover.prove(self._reservations(network).mended(), doing)
 
     def _tuned(self, proof: Proof) -> Proof:
-        return self._slopes(proof.network).tuned(proof, self._prover)
+        return tuned(proof, self._reservations(proof.network), self._prover)
 
     def _keeps(self, proof: Proof) -> bool:
         """Take a draft if it is closer than the best one, and return whether it was."""
@@ -229,5 +230,5 @@ class Design:
                 self.proof = prover.better(self.proof, proof)
 
     def leave_room(self) -> None:
-        slopes = self._slopes(self.proof.network)
-        self.proof = slopes.widened(slopes.lowered(self.proof, self._prover), self._prover)
+        reservations = self._reservations(self.proof.network)
+        self.proof = widened(lowered(self.proof, reservations, self._prover), reservations, self._prover)

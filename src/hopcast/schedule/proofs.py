@@ -75,7 +75,7 @@ class Prover:
         self._end_s = time.monotonic() + request.time_limit_s
         self._status = ""
         self.ranks = {flow.name: flow.traffic_class for flow in request.network.flows}
-        """By flow, the class that the request gave it. A deadline outweighs all those of lower classes."""
+        """By flow, the class that the request gave it."""
         self.hopeless: set[str] = set()
         """The flows whose deadline no schedule can prove."""
 
@@ -104,12 +104,15 @@ class Prover:
         """Return whether deadlines are open, and time is left for them."""
         return bool(self.open_flows(proof) and self.left_s)
 
-    def shortfall(self, proof: Proof) -> tuple[int, ...]:
-        """Return the numbers of unproved deadlines by rank, and then that of overloaded flows."""
-        late = [0] * (1 + max(self.ranks.values()))
-        for index in proof.late:
-            late[self.ranks[proof.network.flows[index].name]] += 1
-        return (*late, len({name for each in proof.overloads for name in each.streams}))
+    def importance(self, proof: Proof) -> Floats:
+        """Return what each flow's deadline is worth. In a repair, that doubles from each class to the next."""
+        ranks = np.array([self.ranks[flow.name] for flow in proof.network.flows])
+        return (0.5 if self._request.failed_links else 0.999) ** ranks
+
+    def shortfall(self, proof: Proof) -> tuple[float, int]:
+        """Return the worth of the unproved deadlines, and then the number of overloaded flows."""
+        overloaded = {name for each in proof.overloads for name in each.streams}
+        return math.fsum(self.importance(proof)[proof.late]), len(overloaded)
 
     def better(self, known: Proof, *others: Proof) -> Proof:
         """Return the draft that falls least short; ties go to the first."""

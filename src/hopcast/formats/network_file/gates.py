@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 from hopcast.base import units
 from hopcast.formats.network_file.entry import Entry
 from hopcast.formats.network_file.values import MAX_QUEUES, WITH_UNIT, is_off
-from hopcast.network.gates import GateEntry, cycle_ps
+from hopcast.network.gates import GateEntry, cycle_ps, open_share
 from hopcast.network.link import Link
 from hopcast.network.scheduling import TOLERANCE
 
@@ -111,8 +111,7 @@ def check_gates_fit(link: Link) -> None:
 
 def _check_open_time(link: Link, queues: Collection[int]) -> None:
     """Refuse idle slopes that reserve more than the link sends while one of their gates is open."""
-    open_entries = [entry for entry in link.gates if any(queue in entry.open_queues for queue in queues)]
-    share = cycle_ps(open_entries) / cycle_ps(link.gates)
+    share = open_share(link.gates, *queues)
     reserved_bps = sum(link.idle_slopes_bps[queue] for queue in queues)
     if reserved_bps > share * link.rate_bps * (1 + TOLERANCE):
         classes = " and ".join(map(str, queues))
