@@ -77,9 +77,9 @@ class Classes:
         self._stated_classes = {flow.traffic_class for flow in stated.values()}
 
         self._for_gates = {flow.traffic_class for stream, flow in stated.items() if stream in gated}
-        self._for_gates |= freedom.gated_classes or set()
+        self._for_gates |= freedom.gated_classes
         if not self._for_gates and any(stream in gated for stream in free):
-            taken = self._stated_classes | (freedom.shaped_classes or set())
+            taken = self._stated_classes | freedom.shaped_classes
             self._for_gates = {min(set(range(self._count)) - taken, default=0)}
         self._ungated = [number for number in range(self._count) if number not in self._for_gates]
 
@@ -108,7 +108,7 @@ class Classes:
         }
         if not self._urgent:
             return {}
-        shaped = self._freedom.shaped_classes or ()
+        shaped = self._freedom.shaped_classes
         levels = [level for level, number in enumerate(self.ladder) if number in shaped]
         levels = levels or list(range(len(self.ladder)))
         least_s = min(waits_s.values())
@@ -125,7 +125,7 @@ class Classes:
                 *wanted.values(),
                 *self._stated_classes,
                 *self._for_gates,
-                *(self._freedom.shaped_classes or ()),
+                *(self._freedom.shaped_classes),
             ],
             default=-1,
         )

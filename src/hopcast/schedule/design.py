@@ -3,13 +3,15 @@
 import math
 from collections.abc import Collection
 
+from hopcast.network.gates import open_share
 from hopcast.network.model import Network
-from hopcast.network.scheduling import Place
+from hopcast.network.scheduling import TOLERANCE
 from hopcast.schedule.classes import Classes, demoted
 from hopcast.schedule.freedom import Freedom
 from hopcast.schedule.offsets import staggered
 from hopcast.schedule.paths import rerouted
 from hopcast.schedule.placement.place import Placement, Task, place
+from hopcast.schedule.present import shaped_places
 from hopcast.schedule.proofs import Proof, Prover
 from hopcast.schedule.request import Setback
 from hopcast.schedule.reservations import Reservations
@@ -17,6 +19,7 @@ from hopcast.schedule.slopes import lowered, tuned, widened
 from hopcast.schedule.streams import (
     flow_names,
     places_of,
+    slope_bps,
     stream_of,
     with_flows,
 )
@@ -42,8 +45,8 @@ class Design:
         self._freedom = freedom
         self._prover = prover
         self._longest_closure_s = longest_closure_s
-        self._more_shaped: set[Place] = set()
-        """The queues that it has chosen to shape, beside those of the classes that were asked for."""
+        self._more_shaped = set(shaped_places(network))
+        """The queues that have shapers, beside those of the shaped classes."""
         self.gated = frozenset(gated)
         self._left_out: list[Setback] = []
         while True:
@@ -52,11 +55,16 @@ class Design:
             self._unplaced = self._classes.applied(network, self._levels)
             """The network before the gated streams had their places."""
             self.placement = self._placed(self._unplaced)
+            refused = self._against_slopes(self.placement.network)
             left_out = {stream_of(flow) for flow in network.flows if flow.name in self.placement.unplaced}
-            if not left_out & freedom.classes:
+            left_out &= freedom.classes
+            left_out.update(
+                stream_of(flow) for flow in network.flows for each in refused if flow.name in each.streams
+            )
+            if not left_out:
                 break
-            self._left_out += self.placement.setbacks
-            self.gated -= left_out & freedom.classes
+            self._left_out += (*refused, *self.placement.setbacks)
+            self.gated -= left_out
         self.proof = self._bounded(self.placement.network, "bounding a first draft")
 
     @property
@@ -78,10 +86,25 @@ class Design:
         )
         return place(task)
 
+    def _against_slopes(self, network: Network) -> list[Setback]:
+        """Return the gated streams at each port whose open time does not carry its stated idle slopes."""
+        found = []
+        for index in sorted({link for link, _ in self._freedom.kept_slopes}):
+            link = network.links[index]
+            queues = [queue for queue in range(len(link.queues)) if slope_bps(link, queue)]
+            if sum(link.idle_slopes_bps) > open_share(link.gates, *queues) * link.rate_bps * (1 + TOLERANCE):
+                crossing = (
+                    flow for flow, route in zip(network.flows, network.routes, strict=True) if index in route
+                )
+                names = tuple(flow.name for flow in crossing if stream_of(flow) in self.gated)
+                reason = "their windows would take time that its stated idle slopes reserve"
+                found.append(Setback(names, link.name, reason, is_impossible=False))
+        return found
+
     def _reservations(self, network: Network) -> Reservations:
         shaped = set(self._more_shaped)
         for index, flow in enumerate(network.flows):
-            if flow.traffic_class in (self._freedom.shaped_classes or ()):
+            if flow.traffic_class in self._freedom.shaped_classes:
                 shaped.update(places_of(network, index))
         shaped = {(link, queue) for link, queue in shaped if network.links[link].scheduler == "sp"}
         return Reservations(network, shaped - self._freedom.kept_slopes)
@@ -97,12 +120,11 @@ class Design:
         self.proof = self._prover.closer(self.proof, proof)
         return self.proof is proof
 
-    def improve(self) -> "Design":
+    def improve(self) -> None:
         self._choose_paths()
         self._choose_classes()
         self._keeps(self._tuned(self.proof))
         self._add_shapers()
-        return self
 
     def _choose_classes(self) -> None:
         proof = self.proof
@@ -143,15 +165,17 @@ class Design:
             changed = {index: flow for index, flow in enumerate(moved.flows) if stream_of(flow) in streams}
             unplaced = with_flows(self._unplaced, changed)
             placement = self._placed(unplaced)
-            if len(placement.unplaced) <= len(self.placement.unplaced) and self._keeps(
-                self._bounded(placement.network, "choosing paths")
+            if len(placement.unplaced) > len(self.placement.unplaced) or self._against_slopes(
+                placement.network
             ):
+                continue
+            if self._keeps(self._bounded(placement.network, "choosing paths")):
                 self._unplaced = unplaced
                 self.placement = placement
 
     def _add_shapers(self) -> None:
         """Shape the bursty queues that hold up a late flow, or that fill a buffer in which it may be lost."""
-        if self._freedom.shaped_classes is not None or not self._prover.goes_on(self.proof):
+        if not self._freedom.may_shape_more or not self._prover.goes_on(self.proof):
             return
         network = self.proof.network
         lowest_late: dict[int, int] = {}
@@ -178,6 +202,9 @@ class Design:
             self.proof = proof
         else:
             self._more_shaped = before
+
+    def stagger_displaced(self) -> None:
+        pass
 
     def stagger(self) -> None:
         """Give offsets to ever more streams, as long as deadlines are open."""

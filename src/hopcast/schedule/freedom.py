@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from hopcast.network.model import Network
 from hopcast.network.scheduling import Place
+from hopcast.schedule import present
 from hopcast.schedule.placement.place import can_be_placed
 from hopcast.schedule.request import Request
-from hopcast.schedule.streams import stream_of
+from hopcast.schedule.streams import has_deadline, stream_of
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,11 @@ class Freedom:
     paths: frozenset[str]
     offsets: frozenset[str]
     kept_slopes: frozenset[Place]
-    gated_classes: frozenset[int] | None
-    """As the request has them, and so are the shaped ones."""
-    shaped_classes: frozenset[int] | None
+    gated_classes: frozenset[int]
+    """The classes that are for gated streams alone, as the request or the network has them."""
+    may_gate_more: bool
+    shaped_classes: frozenset[int]
+    may_shape_more: bool
     displaced: frozenset[str] | None = None
     """In a repair, the streams whose path has failed."""
 
@@ -27,22 +30,41 @@ class Freedom:
         return self.displaced is not None
 
     @classmethod
-    def of(cls, network: Network, request: Request) -> "Freedom":
+    def of(cls, request: Request) -> "Freedom":
         """Return all that the request leaves open."""
-        flows = network.flows
-        stated = {stream_of(flow) for flow in flows if flow.name in request.stated_classes}
+        flows = request.network.flows
+        stated = [flow for flow in flows if flow.name in request.stated_classes]
+        in_use = present.gated_classes(request.network) & {flow.traffic_class for flow in stated}
         return cls(
-            classes=frozenset(map(stream_of, flows)) - stated,
+            classes=frozenset(map(stream_of, flows)) - set(map(stream_of, stated)),
             paths=frozenset(stream_of(flow) for flow in flows if flow.is_routed and not flow.is_split),
             offsets=frozenset(
                 stream_of(flow) for flow in flows if can_be_placed(flow) and flow.offset_s is None
             ),
-            kept_slopes=frozenset(
-                (index, queue)
-                for index, link in enumerate(network.links)
-                for queue, slope_bps in enumerate(link.idle_slopes_bps)
-                if slope_bps
+            kept_slopes=present.shaped_places(request.network),
+            gated_classes=in_use if request.gated_classes is None else request.gated_classes,
+            may_gate_more=request.gated_classes is None,
+            shaped_classes=request.shaped_classes or frozenset(),
+            may_shape_more=request.shaped_classes is None,
+        )
+
+    @classmethod
+    def of_repair(cls, request: Request, surviving: Network, displaced: frozenset[str]) -> "Freedom":
+        """Return the freedom to move the displaced streams, and to change any offset or idle slope."""
+        gated = present.gated_classes(request.network) | (request.gated_classes or set())
+        flows = [flow for flow in surviving.flows if stream_of(flow) in displaced]
+        return cls(
+            classes=frozenset(
+                stream_of(flow)
+                for flow in flows
+                if (has_deadline(flow) and flow.bucket) or flow.traffic_class in gated
             ),
-            gated_classes=request.gated_classes,
-            shaped_classes=request.shaped_classes,
+            paths=frozenset(stream_of(flow) for flow in flows if not flow.is_split),
+            offsets=frozenset(map(stream_of, filter(can_be_placed, surviving.flows))),
+            kept_slopes=frozenset(),
+            gated_classes=gated,
+            may_gate_more=request.gated_classes is None,
+            shaped_classes=present.shaped_classes(request.network) | (request.shaped_classes or set()),
+            may_shape_more=request.shaped_classes is None,
+            displaced=displaced,
         )

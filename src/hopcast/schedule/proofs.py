@@ -9,6 +9,7 @@ import numpy as np
 
 from hopcast.base.arrays import Flags, Floats
 from hopcast.bounds.guarantees import guarantees
+from hopcast.network.equal_paths import in_parts
 from hopcast.network.model import Network
 from hopcast.network.scheduling import Place
 from hopcast.schedule.request import Request, Setback
@@ -64,7 +65,9 @@ class Proof:
 
     @cached_property
     def overloads(self) -> list[Setback]:
-        return overloads(self.network)
+        return overloads(
+            in_parts(self.network), {place for place, delay_s in self.delays_s.items() if delay_s < math.inf}
+        )
 
 
 class Prover:
@@ -105,7 +108,7 @@ class Prover:
         return bool(self.open_flows(proof) and self.left_s)
 
     def importance(self, proof: Proof) -> Floats:
-        """Return what each flow's deadline is worth. In a repair, that doubles from each class to the next."""
+        """Return what each flow's deadline is worth. In a repair, that halves with each class."""
         ranks = np.array([self.ranks[flow.name] for flow in proof.network.flows])
         return (0.5 if self._request.failed_links else 0.999) ** ranks
 

@@ -1,15 +1,17 @@
 """The room that flows without a deadline need, and the queues that do not leave it."""
 
 from collections import defaultdict
+from collections.abc import Container
 
 from hopcast.answers.slos import GOODPUT
 from hopcast.network.flow import Flow
+from hopcast.network.gate_capacity import surely_served_share, unfit_frame
 from hopcast.network.link import Link
 from hopcast.network.model import Network
-from hopcast.network.scheduling import TOLERANCE, served_shares
+from hopcast.network.scheduling import TOLERANCE, Place, served_shares
 from hopcast.network.traffic import Tcp
 from hopcast.schedule.request import Setback
-from hopcast.schedule.streams import flows_by_place, has_deadline, place_of
+from hopcast.schedule.streams import flows_by_place, has_deadline, places_of
 
 # What a TCP flow that asks for no rate must get of a link, so as not to count as starved.
 _LEAST_TCP_SHARE = 1e-3
@@ -22,30 +24,38 @@ def mean_share(link: Link, flow: Flow) -> float:
         payload_bits = flow.largest_bits - link.frames.headers_inside
         sent_bits = link.largest_frame_bits(flow) + link.gap_bits
         return max(asked_bps / payload_bits * sent_bits / link.rate_bps, _LEAST_TCP_SHARE)
-    return link.utilisation_by(flow.whole or flow)
+    return link.utilisation_by(flow)
 
 
-def overloads(network: Network) -> list[Setback]:
-    """Return a setback for each port that cannot carry some of its flows without a deadline."""
-    if all(map(has_deadline, network.flows)):
+def _shortage(link: Link, offered: list[float], queue: int) -> str | None:
+    """Describe how a queue gets less than it is offered. Beside gates, that may be so only at the worst."""
+    if frame := unfit_frame(link, queue):
+        return frame
+    needed = f"their queue needs {offered[queue]:.1%} of it"
+    if (served := served_shares(link, offered)[queue]) < offered[queue] - TOLERANCE:
+        return f"{needed}, and gets at most {served:.1%}"
+    if link.gates and (sure := surely_served_share(link, offered, queue)) < offered[queue] - TOLERANCE:
+        return f"{needed}, and its windows are sure to carry only {sure:.1%}"
+    return None
+
+
+def overloads(network: Network, bounded: Container[Place]) -> list[Setback]:
+    """Return a setback for each queue that may not carry its flows without a deadline.
+
+    The queues that are `bounded` are proved to carry theirs.
+    """
+    waiting: dict[Place, list[str]] = defaultdict(list)
+    for index, flow in enumerate(network.flows):
+        for place in places_of(network, index) if not has_deadline(flow) else ():
+            if place not in bounded:
+                waiting[place].append((flow.whole or flow).name)
+    if not waiting:
         return []
-    offered: dict[int, list[float]] = {}
+    offered = {index: [0.0] * len(link.queues) for index, link in enumerate(network.links)}
     for (index, queue), flows in flows_by_place(network).items():
-        link = network.links[index]
-        loads = offered.setdefault(index, [0.0] * len(link.queues))
-        loads[queue] = sum(mean_share(link, flow) for flow in flows if not flow.is_split)
-    served = {index: served_shares(network.links[index], loads) for index, loads in offered.items()}
-    starved: dict[tuple[int, int], list[str]] = defaultdict(list)
-    for flow, route in zip(network.flows, network.routes, strict=True):
-        for index, queue in (place_of(network, link, flow) for link in route):
-            if not has_deadline(flow) and served[index][queue] < offered[index][queue] - TOLERANCE:
-                starved[index, queue].append(flow.name)
+        offered[index][queue] = sum(mean_share(network.links[index], flow) for flow in flows)
     return [
-        Setback(
-            tuple(names),
-            network.links[index].name,
-            f"their queue needs {offered[index][queue]:.1%} of it, and gets {served[index][queue]:.1%}",
-            is_impossible=False,
-        )
-        for (index, queue), names in starved.items()
+        Setback(tuple(names), network.links[index].name, reason, is_impossible=False)
+        for (index, queue), names in waiting.items()
+        if (reason := _shortage(network.links[index], offered[index], queue))
     ]

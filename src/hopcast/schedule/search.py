@@ -4,125 +4,120 @@ Priorities come first, then paths and shapers, then gates for ever more streams,
 without gates.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from hopcast.network.model import Network
-from hopcast.schedule import repair
+from hopcast.schedule import present, repair
 from hopcast.schedule.design import Design
 from hopcast.schedule.freedom import Freedom
 from hopcast.schedule.paths import on_one_path, rerouted
 from hopcast.schedule.placement.place import can_be_placed
 from hopcast.schedule.ports import with_all_queues, with_needed_queues
-from hopcast.schedule.proofs import Prover
-from hopcast.schedule.request import Request, Schedule
+from hopcast.schedule.proofs import Proof, Prover
+from hopcast.schedule.request import Request, Schedule, Setback
 from hopcast.schedule.setbacks import explained, ruled_out
-from hopcast.schedule.streams import has_deadline, places_of, slope_bps, stream_of
+from hopcast.schedule.streams import has_deadline, stream_of
 
 _GATING_ROUNDS = 3
 
 
-def _can_have_gates(network: Network, freedom: Freedom) -> dict[str, int | None]:
+def _can_have_gates(network: Network, freedom: Freedom, prover: Prover) -> dict[str, int | None]:
     """Return the streams that may be gated, each with its class if that is fixed."""
     found: dict[str, int | None] = {}
     for flow in filter(can_be_placed, network.flows):
         if stream_of(flow) in freedom.classes:
-            if has_deadline(flow):
+            if has_deadline(flow) and flow.name not in prover.hopeless:
                 found[stream_of(flow)] = None
-        elif flow.traffic_class not in (freedom.shaped_classes or ()):
+        elif flow.traffic_class in freedom.gated_classes or not (
+            freedom.is_repair or flow.traffic_class in freedom.shaped_classes
+        ):
             found[stream_of(flow)] = flow.traffic_class
     return found
 
 
-def _first_gated(network: Network, freedom: Freedom, classes: Collection[int]) -> frozenset[str]:
-    """Return the streams that these classes have. Where gates are asked for, the free ones join them."""
-    candidates = _can_have_gates(network, freedom)
-    present = {stream_of(flow): flow.traffic_class for flow in network.flows}
-    takes_free = bool(freedom.gated_classes) and not freedom.is_repair
-    return frozenset(
-        stream
-        for stream, number in candidates.items()
-        if number in classes
-        or (number is None and (takes_free or (freedom.is_repair and present[stream] in classes)))
-    )
-
-
-def _designs(network: Network, freedom: Freedom, gated: frozenset[str], prover: Prover) -> Iterator[Design]:
+def _designs(network: Network, freedom: Freedom, prover: Prover) -> Iterator[Design]:
     """Yield designs with ever more gated streams: those that were late, and at last all."""
-    design = Design(network, freedom, gated, prover).improve()
+    candidates = _can_have_gates(network, freedom, prover)
+    gated: set[str] = set()
+    if freedom.displaced is not None:
+        in_gated_class = (flow for flow in network.flows if flow.traffic_class in freedom.gated_classes)
+        gated = set(map(stream_of, filter(can_be_placed, in_gated_class)))
+        network = rerouted(network, freedom.paths - gated)
+    elif freedom.gated_classes and not freedom.may_gate_more:
+        gated = {stream for stream, own in candidates.items() if own is None or own in freedom.gated_classes}
+    design = Design(network, freedom, gated, prover)
     yield design
-    if freedom.gated_classes is not None:
-        return
-    candidates = _can_have_gates(network, freedom)
-    if freedom.is_repair:
-        candidates = {stream: None for stream in candidates if stream in freedom.classes}
-    for number in range(_GATING_ROUNDS + 1):
-        late = prover.open_streams(design.proof) & candidates.keys() - gated
-        stated = sorted({each for stream in late if (each := candidates[stream]) is not None})
+    for number in range(_GATING_ROUNDS + 1 if freedom.may_gate_more else 0):
+        late = (prover.open_streams(design.proof) & candidates.keys()) - gated
+        highest = sorted({own for stream in late if (own := candidates[stream]) is not None})[:1]
         more = {
             stream
             for stream, own in candidates.items()
-            if own in stated[:1] or (own is None and stream in late)
+            if own in (*highest, *freedom.gated_classes) or (own is None and stream in late)
         }
-        if number == _GATING_ROUNDS or not more:
+        if number == _GATING_ROUNDS or gated >= more:
             more = set(candidates)
         if gated >= more:
             return
         gated |= more
-        design = Design(network, freedom, gated, prover).improve()
+        design = Design(network, freedom, gated, prover)
         yield design
 
 
-def _best_design(network: Network, freedom: Freedom, gated: frozenset[str], prover: Prover) -> Design:
+def _best_design(network: Network, freedom: Freedom, prover: Prover) -> Design:
     designs = []
-    for design in _designs(network, freedom, gated, prover):
+    for design in _designs(network, freedom, prover):
         designs.append(design)
+        if freedom.is_repair:
+            design.stagger_displaced()
+        design.improve()
         if not prover.goes_on(design.proof):
             break
     best = min(designs, key=lambda each: prover.shortfall(each.proof))
     best.stagger()
+    best.give_up(set(map(stream_of, network.flows)) if freedom.is_repair else freedom.classes)
+    if not freedom.is_repair:
+        best.leave_room()
     return best
 
 
 def _has_design(network: Network, request: Request) -> bool:
-    """Return whether the network has the offsets and the idle slopes that the request asks for."""
-    for index, flow in enumerate(network.flows):
-        number = flow.traffic_class
-        if number in (request.gated_classes or ()) and can_be_placed(flow) and flow.offset_s is None:
-            return False
-        if number in (request.shaped_classes or ()) and not all(
-            slope_bps(network.links[link], queue) for link, queue in places_of(network, index)
-        ):
-            return False
-    return True
+    """Return whether the network has the gated and the shaped classes that the request asks for."""
+    classes = {flow.traffic_class for flow in network.flows}
+    if len(request.stated_classes) < len(network.flows):  # a class that is still empty may be filled
+        classes |= request.shaped_classes or set()
+    gated = classes & (request.gated_classes or set())
+    shaped = classes & (request.shaped_classes or set())
+    return gated <= present.gated_classes(network) and shaped <= present.shaped_classes(network)
+
+
+def _searched(
+    given: Network, request: Request, freedom: Freedom, prover: Prover
+) -> tuple[Proof, list[Setback]]:
+    """Return the best draft, and why its streams have no windows. The network stays unless it is beaten."""
+    as_given = None
+    if _has_design(given, request) and not freedom.displaced:
+        as_given = prover.prove(given, "bounding the network as it is")
+        if not as_given.late:
+            return as_given, []
+    design = _best_design(with_all_queues(on_one_path(given), request), freedom, prover)
+    if as_given and prover.better(as_given, design.proof) is as_given:
+        return as_given, design.setbacks
+    return replace(design.proof, network=with_needed_queues(design.proof.network, given)), design.setbacks
 
 
 def find_schedule(request: Request) -> Schedule:
     prover = Prover(request)
-    is_repair = bool(request.failed_links)
-    given = repair.surviving(request) if is_repair else request.network
-    lost = repair.cut_off(request, given)
-    impossible = ruled_out(given, is_repair)
-    prover.hopeless = {setback.streams[0] for setback in impossible if len(setback.streams) == 1}
-    if not is_repair and _has_design(given, request):
-        proof = prover.prove(given, "bounding the network as it is")
-        if not proof.late and not proof.overloads:
-            return Schedule(given)
-    network = with_all_queues(on_one_path(given), request)
-    if is_repair:
-        freedom = repair.freedom_of(request, network)
-        classes = request.gated_classes or repair.gated_classes(request.network)
+    given = request.network
+    if request.failed_links:
+        given, displaced = repair.surviving(request)
+        freedom = Freedom.of_repair(request, given, displaced)
     else:
-        freedom = Freedom.of(network, request)
-        classes = request.gated_classes or frozenset()
-    gated = _first_gated(network, freedom, classes)
-    if is_repair:
-        network = rerouted(network, freedom.paths - gated)
-    design = _best_design(network, freedom, gated, prover)
-    design.give_up(set(map(stream_of, network.flows)) if is_repair else freedom.classes)
-    if not is_repair:
-        design.leave_room()
-    proof = replace(design.proof, network=with_needed_queues(design.proof.network, given))
-    setbacks = explained(proof, impossible, design.setbacks, ran_out=not prover.left_s)
-    moved = repair.moved(request.network, proof.network) if is_repair else ()
-    return Schedule(proof.network, (*lost, *setbacks), moved)
+        freedom = Freedom.of(request)
+    impossible = ruled_out(given, freedom.is_repair)
+    prover.hopeless = {setback.streams[0] for setback in impossible if len(setback.streams) == 1}
+    proof, unplaced = _searched(given, request, freedom, prover)
+    setbacks = explained(proof, impossible, unplaced, ran_out=not prover.left_s)
+    moved = repair.moved(request.network, proof.network) if freedom.is_repair else ()
+    return Schedule(proof.network, (*repair.cut_off(request, given), *setbacks), moved)

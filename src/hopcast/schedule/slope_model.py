@@ -1,7 +1,7 @@
 """A quick model of how the bounds change with the idle slopes, near those of a draft.
 
-A shaped queue's delay is a constant, plus the time that its slope needs for a burst. A part of each delay comes
-back as a larger burst in the queues after it.
+A shaped queue's delay is a constant, plus the time that its slope needs for a burst. A part of each delay
+comes back as a larger burst in the queues after it.
 """
 
 import math
@@ -22,7 +22,7 @@ _BURST_SHARE = float(os.environ.get("BS", 0.8))
 _JITTER_SHARE = float(os.environ.get("JS", 0.5))
 # A flow that is later than its aim by this share counts half.
 _PATIENCE = float(os.environ.get("PA", 0.15))
-_LEAST_WEIGHT = float(os.environ.get("LW", 0.003))
+_LEAST_WEIGHT = float(os.environ.get("LW", 0.03))
 
 
 def _sensitivities(proof: Proof, reservations: Reservations, shares: Floats) -> csr_array:
@@ -60,7 +60,7 @@ def modelled_shares(
     shares = reservations.shares_in(proof.network)
     delays_s = np.array([proof.delays_s[place] for place in reservations.places])
     bursts_s = np.minimum(
-        float(os.environ.get("BM", 1)) * reservations.bursts_s, _BURST_SHARE * delays_s * shares
+        float(os.environ.get("BM", 2)) * reservations.bursts_s, _BURST_SHARE * delays_s * shares
     )
     sensitivities = _sensitivities(proof, reservations, shares)
     by_queue = sensitivities.T.tocsr()
