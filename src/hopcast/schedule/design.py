@@ -203,9 +203,6 @@ class Design:
         else:
             self._more_shaped = before
 
-    def stagger_displaced(self) -> None:
-        pass
-
     def stagger(self) -> None:
         """Give offsets to ever more streams, as long as deadlines are open."""
         network = self.proof.network

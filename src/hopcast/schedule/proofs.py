@@ -2,16 +2,19 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from hopcast.base.arrays import Flags, Floats
+from hopcast.base.arrays import Flags, Floats, Ints
+from hopcast.bounds.bounds_table import GUARANTEED
 from hopcast.bounds.guarantees import guarantees
-from hopcast.network.equal_paths import in_parts
+from hopcast.bounds.worst_case.latencies import WorstCase
+from hopcast.network.equal_paths import in_parts, on_all_paths
 from hopcast.network.model import Network
 from hopcast.network.scheduling import Place
+from hopcast.network.shaping import longest_shaper_wait_s
 from hopcast.schedule.request import Request, Setback
 from hopcast.schedule.room import overloads
 from hopcast.schedule.streams import has_deadline, stream_of
@@ -19,6 +22,8 @@ from hopcast.tables.statistics import VARIATION
 
 # The excess of a flow that is in time, but may lose a packet.
 _LOSING = 1.2
+# No other analysis is taken to gain more than this factor.
+_NEAR = 2.0
 
 
 @dataclass(frozen=True)
@@ -31,27 +36,44 @@ class Proof:
     may_lose: Flags
     """Whether a flow has a deadline, and may lose a packet."""
     delays_s: dict[Place, float]
+    worst_case: WorstCase
+    """Of the network with a copy of each flow on each of its paths."""
+    slowest_copies: Ints
 
     @classmethod
     def of(cls, network: Network) -> "Proof":
-        found = guarantees([network])
-        bounds_s = found.flows["bound_s"].fillna(math.inf).to_numpy()
-        least_s = found.flows["least_s"].fillna(0).to_numpy() if "least_s" in found.flows else 0
+        copied, owners = network, list(range(len(network.flows)))
+        if any(flow.has_choice for flow in network.flows):
+            copied, owners = on_all_paths(network)
+        found = WorstCase(copied)
+        longest_s = np.zeros(len(network.flows))
+        shortest_s = np.full(len(network.flows), math.inf)
+        np.maximum.at(longest_s, owners, found.longest_s)
+        np.minimum.at(shortest_s, owners, found.shortest_s)
+        slowest_copies = np.zeros(len(network.flows), np.int64)
+        may_lose = np.zeros(len(network.flows), bool)
+        for copy, index in enumerate(owners):
+            may_lose[index] |= has_deadline(network.flows[index]) and bool(found.may_lose(copy))
+            if found.longest_s[copy] == longest_s[index]:
+                slowest_copies[index] = copy
+        longest_s += [longest_shaper_wait_s(flow) for flow in network.flows]
+
         slos = [dict(flow.slo) for flow in network.flows]
         limits_s = np.array([[slo.get(name, math.inf) for slo in slos] for name in ("max_s", VARIATION)])
-        proved_s = np.array([bounds_s, bounds_s - least_s])
+        proved_s = np.array([longest_s, longest_s - shortest_s])
         ratios = np.divide(proved_s, limits_s, out=np.zeros_like(limits_s), where=np.isfinite(limits_s))
-        delays_s = {
-            (network.link_index[row.source, row.target], row.queue): row.delay_s
-            for row in found.queues.itertuples()
-        }
+        binding_s = np.where(ratios[0] >= ratios[1], limits_s[0], limits_s[1])
         return cls(
-            network,
-            ratios.max(axis=0),
-            np.where(ratios[0] >= ratios[1], *limits_s),
-            found.flows["may_lose"].notna().to_numpy() & np.isfinite(limits_s).any(axis=0),
-            delays_s,
+            network, ratios.max(axis=0), binding_s, may_lose, found.queue_delays_s, found, slowest_copies
         )
+
+    def with_all_analyses(self) -> "Proof":
+        """Return it with the deadlines that only token buckets prove. Gates and shapers rule those out."""
+        is_near = (self.lateness > 1) & (self.lateness < _NEAR)
+        if not is_near.any() or any(link.gates or link.idle_slopes_bps for link in self.network.links):
+            return self
+        is_proved = (guarantees([self.network]).flows["verdict"] == GUARANTEED).to_numpy(bool, na_value=False)
+        return replace(self, lateness=np.where(is_proved, np.minimum(self.lateness, 1), self.lateness))
 
     @cached_property
     def excess(self) -> Floats:

@@ -5,7 +5,6 @@ without gates.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from hopcast.network.model import Network
 from hopcast.schedule import present, repair
@@ -69,8 +68,6 @@ def _best_design(network: Network, freedom: Freedom, prover: Prover) -> Design:
     designs = []
     for design in _designs(network, freedom, prover):
         designs.append(design)
-        if freedom.is_repair:
-            design.stagger_displaced()
         design.improve()
         if not prover.goes_on(design.proof):
             break
@@ -98,13 +95,12 @@ def _searched(
     """Return the best draft, and why its streams have no windows. The network stays unless it is beaten."""
     as_given = None
     if _has_design(given, request) and not freedom.displaced:
-        as_given = prover.prove(given, "bounding the network as it is")
+        as_given = prover.prove(given, "bounding the network as it is").with_all_analyses()
         if not as_given.late:
             return as_given, []
     design = _best_design(with_all_queues(on_one_path(given), request), freedom, prover)
-    if as_given and prover.better(as_given, design.proof) is as_given:
-        return as_given, design.setbacks
-    return replace(design.proof, network=with_needed_queues(design.proof.network, given)), design.setbacks
+    proof = design.proof.with_all_analyses()
+    return prover.better(as_given or proof, proof), design.setbacks
 
 
 def find_schedule(request: Request) -> Schedule:
@@ -119,5 +115,6 @@ def find_schedule(request: Request) -> Schedule:
     prover.hopeless = {setback.streams[0] for setback in impossible if len(setback.streams) == 1}
     proof, unplaced = _searched(given, request, freedom, prover)
     setbacks = explained(proof, impossible, unplaced, ran_out=not prover.left_s)
-    moved = repair.moved(request.network, proof.network) if freedom.is_repair else ()
-    return Schedule(proof.network, (*repair.cut_off(request, given), *setbacks), moved)
+    network = given if proof.network is given else with_needed_queues(proof.network, given)
+    moved = repair.moved(request.network, network) if freedom.is_repair else ()
+    return Schedule(network, (*repair.cut_off(request, given), *setbacks), moved)

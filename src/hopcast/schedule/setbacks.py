@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import networkx as nx
 
-from hopcast.bounds.bounds_table import GUARANTEED
-from hopcast.bounds.guarantees import guarantees
+from hopcast.base.units import format_time
+from hopcast.bounds.guarantees import COVERAGE
 from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network
@@ -73,28 +73,44 @@ def ruled_out(network: Network, is_repair: bool) -> list[Setback]:
     )
 
 
+def _unproved(proof: Proof, index: int, draft: str) -> Setback:
+    """Name the port that costs a late flow most, or the first at which it has no bound or may be lost."""
+    network = proof.network
+    flow = network.flows[index]
+    found = proof.worst_case
+    copy = int(proof.slowest_copies[index])
+    places = places_of(network, index)
+    link, _ = max(places, key=proof.delays_s.__getitem__)
+    if obstacle := found.obstacle(copy):
+        reason = obstacle.reason
+    elif proof.lateness[index] > 1:
+        limit_s = proof.limits_s[index]
+        what = "latency" if limit_s == dict(flow.slo).get("max_s") else "variation"
+        proved = format_time(proof.lateness[index] * limit_s)
+        reason = (
+            f"its {what} may reach {proved} for a limit of {format_time(limit_s)}, and that port costs most"
+        )
+    else:
+        link = next((place[0] for place in places if found.may_overflow(place)), link)
+        reason = found.may_lose(copy) or "it may lose a packet on another of its paths"
+    return Setback((flow.name,), network.links[link].name, f"in {draft}, {reason}", is_impossible=False)
+
+
 def explained(
     proof: Proof, impossible: list[Setback], unplaced: list[Setback], ran_out: bool
 ) -> list[Setback]:
     """Return setbacks that name each flow whose deadline is not proved, and each that is overloaded."""
     network = proof.network
-    table = guarantees([network]).flows if proof.late else None
-    late = {
-        network.flows[index].name: index
-        for index in proof.late
-        if table is not None and table["verdict"][index] != GUARANTEED
-    }
     found = list(impossible)
-    named = {name for setback in found for name in setback.streams}
+    for flow, phrase in zip(network.flows, COVERAGE.lacks_in_cones(network), strict=True):
+        if phrase and has_deadline(flow):
+            found.append(Setback((flow.name,), None, f"no analysis covers {phrase}", is_impossible=False))
+    late = {network.flows[index].name: index for index in proof.late}
+    unnamed = late.keys() - {name for setback in found for name in setback.streams}
     for setback in unplaced:
-        if not (late.keys() - named).isdisjoint(setback.streams):
-            found.append(replace(setback, is_impossible=False))
-    named = {name for setback in found for name in setback.streams}
-    draft = "the best schedule found within the time limit" if ran_out else "the best schedule found"
-    for name, index in late.items():
-        if name not in named:
-            assert table is not None
-            slowest, _ = max(places_of(network, index), key=proof.delays_s.__getitem__)
-            reason = f"in {draft}, {table['reason'][index]}"
-            found.append(Setback((name,), network.links[slowest].name, reason, is_impossible=False))
+        if streams := tuple(name for name in setback.streams if name in unnamed):
+            found.append(replace(setback, streams=streams, is_impossible=False))
+            unnamed -= set(streams)
+    draft = "the best attempt within the time limit" if ran_out else "the best attempt"
+    found += [_unproved(proof, index, draft) for name, index in late.items() if name in unnamed]
     return _merged([*found, *proof.overloads])

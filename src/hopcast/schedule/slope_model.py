@@ -5,7 +5,6 @@ comes back as a larger burst in the queues after it.
 """
 
 import math
-import os
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,13 +15,15 @@ from hopcast.schedule.reservations import Reservations, needed_share
 from hopcast.schedule.streams import places_of
 
 _STEPS = 200
+# A burst has grown to about this many times its streams' own by the time it reaches a queue.
+_GATHERED = 2.0
 # A burst accounts for at most this share of a queue's delay.
-_BURST_SHARE = float(os.environ.get("BS", 0.8))
+_BURST_SHARE = 0.8
 # The share of a stream's gathered jitter that counts, since the link before limits its bursts.
-_JITTER_SHARE = float(os.environ.get("JS", 0.5))
+_JITTER_SHARE = 0.5
 # A flow that is later than its aim by this share counts half.
-_PATIENCE = float(os.environ.get("PA", 0.15))
-_LEAST_WEIGHT = float(os.environ.get("LW", 0.03))
+_PATIENCE = 0.15
+_LEAST_WEIGHT = 0.03
 
 
 def _sensitivities(proof: Proof, reservations: Reservations, shares: Floats) -> csr_array:
@@ -59,9 +60,7 @@ def modelled_shares(
     """
     shares = reservations.shares_in(proof.network)
     delays_s = np.array([proof.delays_s[place] for place in reservations.places])
-    bursts_s = np.minimum(
-        float(os.environ.get("BM", 2)) * reservations.bursts_s, _BURST_SHARE * delays_s * shares
-    )
+    bursts_s = np.minimum(_GATHERED * reservations.bursts_s, _BURST_SHARE * delays_s * shares)
     sensitivities = _sensitivities(proof, reservations, shares)
     by_queue = sensitivities.T.tocsr()
     counts = np.isfinite(proof.lateness) & np.isfinite(aims)
