@@ -56,7 +56,7 @@ def _under_stated_gates(
 ) -> tuple[int, int] | None:
     """Return the earliest and the latest start of a frame that arrives between these times."""
     gates = hop.port.stated_gates(hop.queue)
-    # On a late clock the frame comes earlier, but not at its sender. If it waits, it leaves later by as much.
+    # A frame that waits for a late clock leaves later by as much.
     first_ps = gates.first_start(early_ps if is_first else early_ps - error_ps, hop.least_frame_ps)
     arrivals_ps = [late_ps - error_ps] if is_first else [late_ps - error_ps, late_ps]
     lasts_ps = [gates.last_start(time_ps, hop.most_frame_ps) for time_ps in arrivals_ps]
@@ -91,7 +91,7 @@ def walk(
             early_ps = slots[before].starts_ps + parent.least_frame_ps + hop.least_delay_ps
             late_ps = slots[before].ends_ps - parent.port.gap_ps + hop.most_delay_ps
             is_delayed = slots[before].is_delayed
-        # A window opens this much before its frame: the clock may be late, and another frame's gap may last.
+        # A held frame starts up to this much after its window: by a late clock, and by another frame's gap.
         lead_ps = error_ps + port.gap_ps
         first_ps, last_ps = early_ps, late_ps
         if port.is_stated or (follows_gates and port.link.gates):
@@ -104,15 +104,16 @@ def walk(
             if opens_ps > early_ps:
                 first_ps, last_ps = opens_ps, max(late_ps, opens_ps + lead_ps)
         ends_ps = last_ps + hop.most_frame_ps + port.gap_ps
-        if first_ps > early_ps:
-            enters_ps = early_ps - error_ps
-            if port.takes_gates:
-                enters_ps = min(enters_ps, first_ps - port.shortest_entry_ps)
-            slots.append(Slot(enters_ps, first_ps, first_ps, ends_ps, first_ps - early_ps, True))
+        # On a late clock the frame comes earlier, but not at its sender.
+        local_ps = early_ps - error_ps if before >= 0 else early_ps
+        if first_ps == early_ps:
+            enters_ps, opens_ps = early_ps, local_ps - port.gap_ps
+        elif port.takes_gates:
+            enters_ps, opens_ps = min(early_ps - error_ps, first_ps - port.shortest_entry_ps), first_ps
         else:
-            slots.append(
-                Slot(early_ps, early_ps - lead_ps, early_ps, ends_ps, 0, is_delayed or last_ps > late_ps)
-            )
+            enters_ps, opens_ps = early_ps - error_ps, first_ps
+        is_delayed = is_delayed or first_ps > early_ps or last_ps > late_ps
+        slots.append(Slot(enters_ps, opens_ps, first_ps, ends_ps, first_ps - early_ps, is_delayed))
     return slots
 
 
