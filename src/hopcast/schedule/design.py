@@ -1,6 +1,7 @@
 """The best draft for one choice of gated streams."""
 
 import math
+from collections import Counter
 from collections.abc import Collection
 
 from hopcast.network.gates import open_share
@@ -26,7 +27,8 @@ from hopcast.schedule.streams import (
 
 _CLASS_ROUNDS = 8
 _PATH_ROUNDS = 2
-_OFFSET_ROUNDS = 2
+# The streams that meet a late one get offsets before their whole class only if they are at most this share.
+_NEAR_SHARE = 0.7
 # One placement may take this share of the time that is left.
 _PLACING_SHARE = 0.4
 
@@ -120,8 +122,18 @@ class Design:
         self.proof = self._prover.closer(self.proof, proof)
         return self.proof is proof
 
+    @property
+    def _restaggered(self) -> set[str]:
+        """The streams without gates whose offsets were chosen for a path that has failed."""
+        timed = {stream_of(flow) for flow in self._unplaced.flows if flow.offset_s is not None}
+        return (timed & self._freedom.offsets & (self._freedom.displaced or set())) - self.gated
+
     def improve(self) -> None:
         self._choose_paths()
+        if self._restaggered and self._prover.goes_on(self.proof):
+            self._keeps(
+                self._prover.prove(staggered(self.proof, self._restaggered, self.gated), "choosing offsets")
+            )
         self._choose_classes()
         self._keeps(self._tuned(self.proof))
         self._add_shapers()
@@ -141,7 +153,7 @@ class Design:
 
     def _choose_paths(self) -> None:
         """Move the streams that are in trouble, and then those that cross the slowest ports of such."""
-        for moves_others in (False, True) * _PATH_ROUNDS:
+        for moves_others in (False, True) * (1 if self._freedom.is_repair else _PATH_ROUNDS):
             network = self.proof.network
             late = self._prover.open_flows(self.proof)
             names = {network.flows[index].name for index in late}
@@ -203,29 +215,46 @@ class Design:
         else:
             self._more_shaped = before
 
+    def _with_offsets(self, proof: Proof, streams: Collection[str]) -> Proof:
+        network = staggered(proof, streams, self.gated)
+        return self._tuned(self._prover.prove(network, "choosing offsets"))
+
     def stagger(self) -> None:
-        """Give offsets to ever more streams, as long as deadlines are open."""
-        network = self.proof.network
-        free = [flow for flow in network.flows if stream_of(flow) in self._freedom.offsets - self.gated]
-        late = {network.flows[index].traffic_class for index in self._prover.open_flows(self.proof)}
-        tried = [set()]
-        for chosen in (
-            [flow for flow in free if flow.offset_s is not None],
-            [flow for flow in free if flow.traffic_class in late],
-            [flow for flow in free if flow.traffic_class <= max(late, default=-1)],
-        ):
-            streams = set(map(stream_of, chosen))
-            if streams in tried:
-                continue
-            tried.append(streams)
-            proof = self.proof
-            for _ in range(_OFFSET_ROUNDS):
-                if not self._prover.goes_on(self.proof):
-                    return
-                proof = self._tuned(
-                    self._prover.prove(staggered(proof, streams, self.gated), "choosing offsets")
-                )
-                self.proof = self._prover.better(self.proof, proof)
+        """Give offsets to ever more streams while deadlines are open, a class at a time.
+
+        The next class has most late flows, or else is above those. Its streams that meet one come first.
+        """
+        proof = self.proof
+        flows = proof.network.flows
+        free = {stream_of(flow): flow.traffic_class for flow in flows}
+        free = {stream: free[stream] for stream in self._freedom.offsets - self.gated}
+        chosen = set(self._restaggered)
+        while self._prover.goes_on(self.proof):
+            late = self._prover.open_flows(proof)
+            counts = Counter(flows[index].traffic_class for index in late)
+            left = {
+                number for stream, number in free.items() if stream not in chosen and number <= max(counts)
+            }
+            if not left:
+                break
+            number = max(left, key=lambda each: (counts[each], -each))
+            more = {stream for stream, own in free.items() if own == number} - chosen
+            links = {
+                link
+                for index in late
+                if flows[index].traffic_class == number
+                for link in proof.network.routes[index]
+            }
+            near = more & {
+                stream_of(flow)
+                for flow, route in zip(flows, proof.network.routes, strict=True)
+                if links.intersection(route)
+            }
+            chosen |= near if 0 < len(near) <= _NEAR_SHARE * len(more) else more
+            proof = self._with_offsets(proof, chosen)
+            self.proof = self._prover.better(self.proof, proof)
+        if chosen and self._prover.goes_on(self.proof):
+            self.proof = self._prover.better(self.proof, self._with_offsets(proof, chosen))
 
     def give_up(self, streams: Collection[str]) -> None:
         """Put late ones of these streams below all others, if that saves deadlines. The lowest go first."""

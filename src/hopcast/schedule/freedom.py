@@ -52,19 +52,19 @@ class Freedom:
     def of_repair(cls, request: Request, surviving: Network, displaced: frozenset[str]) -> "Freedom":
         """Return the freedom to move the displaced streams, and to change any offset or idle slope."""
         gated = present.gated_classes(request.network) | (request.gated_classes or set())
+        shaped = present.shaped_classes(request.network) | (request.shaped_classes or set())
         flows = [flow for flow in surviving.flows if stream_of(flow) in displaced]
+        with_proof = (
+            flow for flow in flows if (has_deadline(flow) and flow.bucket) or flow.traffic_class in gated
+        )
         return cls(
-            classes=frozenset(
-                stream_of(flow)
-                for flow in flows
-                if (has_deadline(flow) and flow.bucket) or flow.traffic_class in gated
-            ),
+            classes=frozenset(stream_of(flow) for flow in with_proof if flow.traffic_class not in shaped),
             paths=frozenset(stream_of(flow) for flow in flows if not flow.is_split),
             offsets=frozenset(map(stream_of, filter(can_be_placed, surviving.flows))),
             kept_slopes=frozenset(),
             gated_classes=gated,
             may_gate_more=request.gated_classes is None,
-            shaped_classes=present.shaped_classes(request.network) | (request.shaped_classes or set()),
+            shaped_classes=shaped,
             may_shape_more=request.shaped_classes is None,
             displaced=displaced,
         )

@@ -143,10 +143,10 @@ class Prover:
         """Return the draft that falls least short; ties go to the first."""
         return min(known, *others, key=self.shortfall)
 
+    def distance(self, proof: Proof) -> float:
+        """Return how far the open deadlines are from a proof, all together."""
+        return float(np.log(np.minimum(proof.excess[self.open_flows(proof)], 1e3)).sum())
+
     def closer(self, known: Proof, *others: Proof) -> Proof:
         """Like `better`, but ties go to the draft whose open deadlines are nearer to a proof."""
-
-        def distance(proof: Proof) -> float:
-            return float(np.log(np.minimum(proof.excess[self.open_flows(proof)], 1e3)).sum())
-
-        return min(known, *others, key=lambda proof: (self.shortfall(proof), distance(proof)))
+        return min(known, *others, key=lambda proof: (self.shortfall(proof), self.distance(proof)))

@@ -24,6 +24,8 @@ _JITTER_SHARE = 0.5
 # A flow that is later than its aim by this share counts half.
 _PATIENCE = 0.15
 _LEAST_WEIGHT = 0.03
+# No flow is let go if the model brings all to within this many times their aims.
+_WITHIN_REACH = 1.3
 
 
 def _sensitivities(proof: Proof, reservations: Reservations, shares: Floats) -> csr_array:
@@ -64,15 +66,23 @@ def modelled_shares(
     sensitivities = _sensitivities(proof, reservations, shares)
     by_queue = sensitivities.T.tocsr()
     counts = np.isfinite(proof.lateness) & np.isfinite(aims)
-    weights = np.full(len(aims), 0.1)
-    modelled = shares
-    for _ in range(_STEPS):
-        claims = np.sqrt(by_queue @ weights * bursts_s)
-        modelled = 0.7 * modelled + 0.3 * reservations.divided(claims, 1.0 if is_sparing else math.inf)
-        lateness = proof.lateness + sensitivities @ (bursts_s * (1 / modelled - 1 / shares))
-        over = np.divide(lateness, aims, out=np.zeros(len(aims)), where=counts)
-        weights *= np.clip(over, 0.8, 1.25)
-        if not is_sparing:
-            most = importance / (1 + (np.maximum(over - 1, 0) / _PATIENCE) ** 2)
-            weights = np.clip(weights, _LEAST_WEIGHT * importance, most)
-    return modelled
+
+    def solved(patience: float) -> tuple[Floats, float]:
+        """Return the shares, and the highest lateness over its aim."""
+        weights = np.full(len(aims), 0.1)
+        modelled = shares
+        for _ in range(_STEPS):
+            claims = np.sqrt(by_queue @ weights * bursts_s)
+            modelled = 0.7 * modelled + 0.3 * reservations.divided(claims, 1.0 if is_sparing else math.inf)
+            lateness = proof.lateness + sensitivities @ (bursts_s * (1 / modelled - 1 / shares))
+            over = np.divide(lateness, aims, out=np.zeros(len(aims)), where=counts)
+            weights *= np.clip(over, 0.8, 1.25)
+            if patience < math.inf:
+                most = importance / (1 + (np.maximum(over - 1, 0) / patience) ** 2)
+                weights = np.clip(weights, _LEAST_WEIGHT * importance, most)
+            elif not is_sparing:
+                weights = np.maximum(weights / weights.max(), 0.1 * _LEAST_WEIGHT)
+        return modelled, float(over.max())
+
+    for_all, highest = solved(math.inf)
+    return for_all if is_sparing or highest < _WITHIN_REACH else solved(_PATIENCE)[0]

@@ -7,7 +7,9 @@ from hopcast.schedule.reservations import Reservations
 from hopcast.schedule.slope_model import modelled_shares
 from hopcast.schedule.streams import places_of
 
-_TUNING_ROUNDS = 4
+_TUNING_ROUNDS = 8
+# Tuning ends after so many rounds that prove no more.
+_TUNING_MISSES = 2
 _LOWERING_ROUNDS = 3
 _WIDENING_ROUNDS = 10
 # The model aims at bounds of these shares of the deadlines.
@@ -15,12 +17,13 @@ _TUNING_AIM = 0.95
 _LOWERING_AIM = 0.9
 
 
-def tuned(proof: Proof, reservations: Reservations, prover: Prover, rounds: int = _TUNING_ROUNDS) -> Proof:
+def tuned(proof: Proof, reservations: Reservations, prover: Prover) -> Proof:
     """Return the draft that proves most, with the ports divided among their shaped queues."""
     places = set(reservations.places)
     aims = np.full(len(proof.lateness), _TUNING_AIM)
     reach = 0.7
-    for _ in range(rounds):
+    misses = 0
+    for _ in range(_TUNING_ROUNDS):
         helped = [
             index
             for index in prover.open_flows(proof)
@@ -32,10 +35,14 @@ def tuned(proof: Proof, reservations: Reservations, prover: Prover, rounds: int 
         shares = modelled_shares(proof, reservations, aims, prover.importance(proof), only_buffers_lack)
         shares = reach * shares + (1 - reach) * reservations.shares_in(proof.network)
         draft = prover.prove(reservations.applied(shares), "choosing idle slopes")
-        if prover.closer(proof, draft) is proof:
+        is_nearer = prover.distance(draft) < 0.8 * prover.distance(proof)
+        gains = prover.better(proof, draft) is draft or is_nearer
+        proof = prover.closer(proof, draft)
+        if proof is not draft:
             reach /= 2
-        else:
-            proof = draft
+        misses += not gains
+        if misses == _TUNING_MISSES:
+            break
     return proof
 
 
