@@ -35,22 +35,18 @@ def _wait_s(network: Network, index: int) -> float:
     return max(total_s / flow.hops, 1e-9)
 
 
-def usable_classes(network: Network, receivers: Sequence[int]) -> list[int]:
+def usable_classes(network: Network, receivers: Sequence[int], keeps_gates: bool) -> list[int]:
     """Return the classes that have a queue at each port of a stream, with a window for its frames."""
     flow = network.flows[receivers[0]]
     crossed = {link for index in receivers for link in network.routes[index]}
     links = [network.links[link] for link in crossed.union(network.return_routes.get(receivers[0], ()))]
     links = [link for link in links if SCHEDULERS[link.scheduler].has_classes]
     count = min((len(link.class_queues or link.queues) for link in links), default=1)
-    gated = [link for link in links if link.gates]
+    frames_ps = [(link, link.sending_ps(link.largest_frame_bits(flow))) for link in links if link.gates]
     with_windows = [
         number
-        for number in range(count)
-        if all(
-            longest_window_ps(link.gates, link.queue_of(number) or 0)
-            >= 1e12 * link.largest_frame_bits(flow) / link.rate_bps - 1
-            for link in gated
-        )
+        for number in range(count if keeps_gates else 0)
+        if all(longest_window_ps(link.gates, link.queue_of(number) or 0) >= each for link, each in frames_ps)
     ]
     return with_windows or list(range(count))
 
@@ -66,7 +62,8 @@ class Classes:
         free = [stream for stream in flows if stream in freedom.classes]
         stated = {stream: flow for stream, flow in flows.items() if stream not in freedom.classes}
         self._count = max(
-            (1 + usable_classes(network, self._receivers[each])[-1] for each in free), default=1
+            (1 + usable_classes(network, self._receivers[each], keeps_gates=False)[-1] for each in free),
+            default=1,
         )
         self._urgent = [
             stream
@@ -139,7 +136,7 @@ class Classes:
         changed = {}
         for stream, number in wanted.items():
             own = self._receivers[stream]
-            usable = usable_classes(network, own)
+            usable = usable_classes(network, own, keeps_gates=not self._freedom.is_repair)
             if stream not in self._gated:
                 usable = [each for each in usable if each not in self._for_gates] or usable
             nearest = min(usable, key=lambda each: (abs(each - number), -each))
@@ -179,7 +176,7 @@ def demoted(network: Network, streams: Collection[str]) -> Network:
     changed = {}
     for stream, own in receivers_by_stream(network).items():
         if stream in streams:
-            lowest = min(usable_classes(network, own), key=lambda each: abs(each - below))
+            lowest = min(usable_classes(network, own, keeps_gates=True), key=lambda each: abs(each - below))
             if lowest > network.flows[own[0]].traffic_class:
                 changed |= {index: replace(network.flows[index], traffic_class=lowest) for index in own}
     return with_flows(network, changed)

@@ -19,6 +19,7 @@ from hopcast.schedule.reservations import Reservations
 from hopcast.schedule.slopes import lowered, tuned, widened
 from hopcast.schedule.streams import (
     flow_names,
+    frame_s,
     places_of,
     slope_bps,
     stream_of,
@@ -29,6 +30,7 @@ _CLASS_ROUNDS = 8
 _PATH_ROUNDS = 2
 # The streams that meet a late one get offsets before their whole class only if they are at most this share.
 _NEAR_SHARE = 0.7
+_LONG_CLOSURE_S = 1.0
 # One placement may take this share of the time that is left.
 _PLACING_SHARE = 0.4
 
@@ -50,7 +52,8 @@ class Design:
         self._more_shaped = set(shaped_places(network))
         """The queues that have shapers, beside those of the shaped classes."""
         self.gated = frozenset(gated)
-        self._left_out: list[Setback] = []
+        self.setbacks: list[Setback] = []
+        """Why streams have no windows. Some of those may be proved all the same, in another class."""
         while True:
             self._classes = Classes(network, freedom, self.gated)
             self._levels = self._classes.first_levels(network)
@@ -63,16 +66,30 @@ class Design:
             left_out.update(
                 stream_of(flow) for flow in network.flows for each in refused if flow.name in each.streams
             )
+            self.setbacks += (*refused, *self.placement.setbacks)
             if not left_out:
                 break
-            self._left_out += (*refused, *self.placement.setbacks)
             self.gated -= left_out
         self.proof = self._bounded(self.placement.network, "bounding a first draft")
 
-    @property
-    def setbacks(self) -> list[Setback]:
-        """Why streams have no windows. Some of those may be proved all the same, in another class."""
-        return [*self._left_out, *self.placement.setbacks]
+    def other_closures_s(self) -> list[float]:
+        """Return other aims for how long the gates close at a stretch, if those could help the other traffic.
+
+        Short closures shorten its waits. Long ones need fewer windows, whose ends it cannot use.
+        """
+        network = self.proof.network
+        gated = flow_names(network, self.gated)
+        if not gated or self._freedom.is_repair:
+            return []
+        waiting = [
+            index for index in self._prover.open_flows(self.proof) if network.flows[index].name not in gated
+        ]
+        links = [
+            (network.links[link], network.flows[index]) for index in waiting for link in network.routes[index]
+        ]
+        frames_s = [frame_s(link, flow) for link, flow in links if link.gates]
+        shorter_s = [2 * max(frames_s), 0.0] if frames_s else []
+        return [*shorter_s, _LONG_CLOSURE_S] if self.proof.overloads else shorter_s
 
     def _placed(self, network: Network) -> Placement:
         if not self.gated:

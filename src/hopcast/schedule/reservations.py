@@ -157,10 +157,13 @@ class Reservations:
             links[index] = replace(link, idle_slopes_bps=tuple(slopes_bps))
         return replace(self._network, links=tuple(links))
 
+    def filling(self) -> Floats:
+        """Return shares that fill the ports, by the bursts and the loads of their queues."""
+        return self.divided(np.sqrt(self.bursts_s * self._least))
+
     def mended(self) -> Network:
         """Return the network with its own slopes, but for the ports where those do not fit the traffic."""
         shares = self.shares_in(self._network)
-        lacks = self._by_port(shares < self._least / _OVER_PEAK) > 0
+        lacks = self._by_port(shares < 0.99 * self._least) > 0
         exceeds = self._by_port(shares * self._is_shaped) > self._budgets / _RESERVABLE
-        fresh = self.divided(np.sqrt(self.bursts_s * self._least))
-        return self.applied(np.where(lacks | exceeds, fresh, shares))
+        return self.applied(np.where(lacks | exceeds, self.filling(), shares))

@@ -72,6 +72,14 @@ def _best_design(network: Network, freedom: Freedom, prover: Prover) -> Design:
         if not prover.goes_on(design.proof):
             break
     best = min(designs, key=lambda each: prover.shortfall(each.proof))
+    for closure_s in best.other_closures_s():
+        if not (prover.goes_on(best.proof) or (best.proof.overloads and prover.left_s)):
+            break
+        design = Design(network, freedom, best.gated, prover, closure_s)
+        design.improve()
+        if prover.better(best.proof, design.proof) is design.proof:
+            design.setbacks += best.setbacks
+            best = design
     best.stagger()
     best.give_up(set(map(stream_of, network.flows)) if freedom.is_repair else freedom.classes)
     if not freedom.is_repair:

@@ -7,7 +7,7 @@ from hopcast.schedule.reservations import Reservations
 from hopcast.schedule.slope_model import modelled_shares
 from hopcast.schedule.streams import places_of
 
-_TUNING_ROUNDS = 8
+_TUNING_ROUNDS = 12
 # Tuning ends after so many rounds that prove no more.
 _TUNING_MISSES = 2
 _LOWERING_ROUNDS = 3
@@ -20,6 +20,10 @@ _LOWERING_AIM = 0.9
 def tuned(proof: Proof, reservations: Reservations, prover: Prover) -> Proof:
     """Return the draft that proves most, with the ports divided among their shaped queues."""
     places = set(reservations.places)
+    if places and prover.left_s and np.isinf(proof.lateness[prover.open_flows(proof)]).any():
+        filled = reservations.applied(reservations.filling())  # the model knows nothing of a missing bound
+        if filled.links != proof.network.links:
+            proof = prover.closer(proof, prover.prove(filled, "choosing idle slopes"))
     aims = np.full(len(proof.lateness), _TUNING_AIM)
     reach = 0.7
     misses = 0
