@@ -99,14 +99,16 @@ class Least(Arrivals):
 class Kept(Arrivals):
     """It keeps its curve, for traffic that several queues ask about."""
 
-    def __init__(self, traffic: Arrivals) -> None:
+    def __init__(self, traffic: Arrivals, reach: float = 4.0) -> None:
+        """It works the curve out for `reach` times the horizon that is asked for."""
         self._traffic = traffic
+        self._reach = reach
         self._curve: Curve | None = None
         self.line = traffic.line
 
     def curve(self, horizon_ps: float) -> Curve:
         if self._curve is None or self._curve.horizon_ps < horizon_ps:
-            self._curve = self._traffic.curve(4 * horizon_ps)
+            self._curve = self._traffic.curve(self._reach * horizon_ps)
         return self._curve.until(horizon_ps)
 
 

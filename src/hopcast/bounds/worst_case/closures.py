@@ -7,10 +7,7 @@ import numpy as np
 from hopcast.base.arrays import Floats
 from hopcast.bounds.worst_case.arrivals import Arrivals
 from hopcast.bounds.worst_case.curves import Curve, Line
-from hopcast.bounds.worst_case.repeating import Repeating, Spans
-
-# No more pairs of two slots are tried. Beyond what they cover, the line counts.
-MOST_PAIRS = 100_000
+from hopcast.bounds.worst_case.repeating import MOST_PAIRS, Repeating, Spans, rising_steps
 
 
 class Closures(Arrivals):
@@ -54,11 +51,8 @@ class Closures(Arrivals):
         levels_ps = self._reaches[slots - 1] - sent_ps[:, None]
         levels_ps[:, 0] = 0
         covered_ps = float((self._reaches[slots[:, -1]] - sent_ps).min())
-        order = levels_ps.argsort(axis=None)
-        levels_ps = levels_ps.ravel()[order]
-        lost_ps = np.maximum.accumulate(lost_ps.ravel()[order])
-        is_step = np.append(True, lost_ps[1:] > lost_ps[:-1]) & (levels_ps < covered_ps)
-        self._steps = np.append(levels_ps[is_step], covered_ps), lost_ps[is_step]
+        levels_ps, lost_ps = rising_steps(levels_ps, lost_ps, covered_ps)
+        self._steps = np.append(levels_ps, covered_ps), lost_ps
         self._known_ps = covered_ps if count == needed else math.inf
         return self._steps
 

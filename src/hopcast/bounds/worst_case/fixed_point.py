@@ -15,12 +15,14 @@ import numpy as np
 
 from hopcast.base.errors import some
 from hopcast.bounds.worst_case.gated_service import NO_SERVICE, under_gates
+from hopcast.bounds.worst_case.hyperperiods import hyperperiods_ps
 from hopcast.bounds.worst_case.overloads import blocked_for_good, overload, rivals
 from hopcast.bounds.worst_case.ports import Port, QueueBound, Service
+from hopcast.bounds.worst_case.queue_frames import QueueFrames
 from hopcast.bounds.worst_case.service import SERVICES, without_service_curve
 from hopcast.bounds.worst_case.streams import PS_PER_S, Obstacle, Visit, streams_of
 from hopcast.bounds.worst_case.timed_service import timed_ends
-from hopcast.bounds.worst_case.timetable import QueueFrames, Timetable, hyperperiods_ps
+from hopcast.bounds.worst_case.timetable import Timetable
 from hopcast.network.model import Network
 from hopcast.network.scheduling import Place
 
@@ -93,10 +95,11 @@ class Analysis:
         earlier = [number for number in port.queues if number < queue]
         if not port.link.scheduling.has_priorities:
             return earlier
-        frames = port.queues[queue].frames
-        if not (frames and frames.is_whole_queue):
-            return []
-        return [number for number in earlier if (other := port.queues[number].frames) and other.is_followed]
+        return [
+            number
+            for number in earlier
+            if port.queues[number].is_timed and port.blocks_by_times(queue, number)
+        ]
 
     def _settle(self, group: Group) -> None:
         """Of queues that all depend on each other."""
@@ -119,34 +122,41 @@ class Analysis:
         port = self.ports[link]
         own = port.queues[queue]
         frames = own.frames
-        local = true = None
-        if frames and frames.is_followed:
-            if rounds <= MOST_TIMED_ROUNDS:
-                local, true = timed_ends(frames)
-            frames.is_followed = bool(local or true)
-        needs_curves = not any(ends and ends.are_alone for ends in (local, true))
+        if frames and rounds > MOST_TIMED_ROUNDS:
+            frames.is_followed = False
+        ends = timed_ends(frames) if frames and own.is_timed else ()
+        needs_curves = not any(each.are_alone for each in ends)
         service = self._risen(port, queue, overshoot) if needs_curves else None
-        if service and (rounds > MOST_ROUNDS or (rounds and LONGEST_DELAY_PS < service.delay_ps < math.inf)):
-            own.obstacle = own.obstacle or self._divergence(list(group), link)
-            service = NO_SERVICE
         if service:
+            if rounds > MOST_ROUNDS or (rounds and LONGEST_DELAY_PS < service.delay_ps < math.inf):
+                own.obstacle = own.obstacle or self._divergence(list(group), link)
+                service = NO_SERVICE
             own.at_any_phase = service
             self._pass_on(port, queue)
         if frames:
-            delays_ps = [own.delay_of(visit) if needs_curves else math.inf for visit in frames.visits]
-            if frames.record(local, true, np.array(delays_ps)):
+            if not own.is_timed:  # its other streams count with their delay
+                ends = timed_ends(frames)
+            delays_ps = [
+                delay_ps if needs_curves else math.inf
+                for visit, delay_ps in zip(own.visits, own.delays_at_any_phase_ps, strict=True)
+                if visit.is_timed
+            ]
+            if frames.record(ends, np.array(delays_ps)):
                 self._pass_on_times(link, frames)
-        if not (service or frames):
-            return
+        if service or frames:
+            self._sum_up(place, has_risen=bool(service))
+
+    def _sum_up(self, place: Place, has_risen: bool) -> None:
+        """Give the queue the longest delay of its streams, or the reason why that is infinite."""
+        link, queue = place
+        port = self.ports[link]
+        own = port.queues[queue]
         delay_ps = max(visit.delay_ps for visit in own.visits)
-        if service or delay_ps > own.delay_ps:
+        if self._has_schedule and (has_risen or delay_ps > own.delay_ps):
             own.kept.clear()
-            if self._has_schedule:
-                self._stale.update((link, number) for number in port.queues if number > queue)
+            self._stale.update((link, number) for number in port.queues if number > queue)
         own.delay_ps = delay_ps
-        if delay_ps < math.inf:
-            own.obstacle = None
-        elif not own.obstacle:
+        if delay_ps == math.inf and not own.obstacle:
             own.obstacle = without_service_curve(port.link) or self._obstacle(port, queue)
 
     def _risen(self, port: Port, queue: int, overshoot: float) -> Service | None:
@@ -160,22 +170,24 @@ class Analysis:
             service = under_gates(port, queue)
         else:
             service = SERVICES[port.link.scheduler](port, queue)
-        if service.delay_ps <= known.delay_ps and service.credit_ps <= known.credit_ps:
+        both_ps = list(zip(service.of_visits_ps, port.queues[queue].delays_at_any_phase_ps, strict=False))
+        has_risen = any(new_ps > known_ps for new_ps, known_ps in both_ps)
+        if service.delay_ps <= known.delay_ps and service.credit_ps <= known.credit_ps and not has_risen:
             return None
         return Service(
             max(service.delay_ps * (1 + overshoot), known.delay_ps),
             max(service.credit_ps * (1 + overshoot), known.credit_ps),
-            service.gain,
+            tuple(max(new_ps * (1 + overshoot), known_ps) for new_ps, known_ps in both_ps),
         )
 
     def _pass_on(self, port: Port, queue: int) -> None:
         own = port.queues[queue]
-        for visit in own.visits:
+        for visit, delay_ps in zip(own.visits, own.delays_at_any_phase_ps, strict=True):
             if visit.is_timed:
                 for after in visit.afters if port.slope(queue) else ():  # they depend on its credit
                     self._changed(after.place)
             else:
-                visit.delay_ps = max(visit.delay_ps, own.delay_of(visit))
+                visit.delay_ps = delay_ps
                 self._delay_onward(visit)
 
     def _pass_on_times(self, link: int, frames: QueueFrames) -> None:
@@ -216,9 +228,9 @@ class Analysis:
         ):
             if visit.lead_ps == math.inf:
                 upstream = (self.ports[each.place[0]].queues[each.place[1]] for each in visit.stream.visits)
-                found = visit.stream.obstacle or next(each.obstacle for each in upstream if each.obstacle)
-                assert found
-                return found
+                obstacles = (visit.stream.obstacle, *(each.obstacle for each in upstream))
+                if found := next(filter(None, obstacles), None):
+                    return found
         return overload(port, queue)
 
     def _divergence(self, links: list[int], link: int) -> Obstacle:

@@ -152,7 +152,7 @@ def _closures(port: Port, queue: int, counted: Sequence[int], sizes: Sizes, in_o
     windows = port.windows(queue)
     if in_open_time and windows is not None:
         starts_ps = windows.within_ps(starts_ps)
-        sent_ps = np.minimum(sent_ps, np.append(starts_ps[1:], starts_ps[0] + windows.total_ps) - starts_ps)
+        sent_ps = np.minimum(sent_ps, windows.within_ps(slots.ends[numbers[is_sure]]) - starts_ps)
         missed_ps = windows.within_ps(lasts_ps + 1) - blocking_ps
         return Closures(starts_ps, sent_ps, sent_ps, missed_ps, windows.total_ps)
     reaches_ps = np.maximum(sent_ps, slots.last_start_ps(numbers[is_sure], sizes.own_ps) - starts_ps + 1)
@@ -240,9 +240,35 @@ class _Analysis:
             return NO_SERVICE
         slope = port.slope(self._queue) or 1.0
         held_back = HeldBack(first, slope, gate)
-        delay_ps = self._delay_ps(port.arrivals([self._queue]), held_back, self._own.shortest_ps)
-        credit_ps = held_back.credit_ps() if port.slope(self._queue) else 0.0
-        return Service(delay_ps, credit_ps, 1 / slope - 1)
+        if not port.slope(self._queue):
+            return Service(self._delay_ps(_ready(port, self._queue), held_back, self._own.shortest_ps))
+        delays_ps = self._shaped_delays_ps(Kept(held_back, 1.0), slope)
+        return Service(max(delays_ps), held_back.credit_ps(), delays_ps)
+
+    def _shaped_delays_ps(self, held_back: Arrivals, slope: float) -> tuple[float, ...]:
+        """A frame waits for the credit of those ahead, but not for its own. So a longer one is faster.
+
+        Where the periods limit the arrivals, and not the links, a frame counts as its stream's longest.
+        """
+        port = self._port
+        visits = self._own.visits
+        is_followed = self._own.is_timed and self._own.frames and self._own.frames.is_followed
+        limits = [
+            (
+                port.arrivals_at_any_phase(visits) if is_followed else port.arrivals([self._queue]),
+                np.array([visit.shortest_ps for visit in visits]),
+            )
+        ]
+        if any(visit.step_ps > visit.shortest_ps for visit in visits):
+            limits.append(
+                (Streams(visits, 0.0), np.array([visit.step_ps or visit.shortest_ps for visit in visits]))
+            )
+        delays_ps = [
+            self._delay_ps(arrivals, held_back, frames_ps.min())
+            - (frames_ps - frames_ps.min()) * (1 / slope - 1)
+            for arrivals, frames_ps in reversed(limits)
+        ]
+        return tuple(np.min(delays_ps, axis=0).tolist())
 
     def methods(self) -> Iterator[Callable[[], Service]]:
         port = self._port
@@ -273,8 +299,9 @@ def under_gates(port: Port, queue: int) -> Service:
     ]
     if not services:
         return NO_SERVICE
-    best = min(services)
-    credit_ps = min(service.credit_ps for service in services)
     if not any(map(port.slope, (queue, *higher))):
-        return best
-    return Service(rounded_up(port, best.delay_ps), rounded_up(port, credit_ps), best.gain)
+        return min(services)
+    factor = rounded_up(port, 1.0)
+    delay_ps, _, of_visits_ps = min(services)
+    credit_ps = min(service.credit_ps for service in services)
+    return Service(factor * delay_ps, factor * credit_ps, tuple(factor * each for each in of_visits_ps))

@@ -6,9 +6,10 @@ import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.bounds.worst_case.fixed_point import Analysis
+from hopcast.bounds.worst_case.hyperperiods import keeps_time
 from hopcast.bounds.worst_case.ports import QueueBound
+from hopcast.bounds.worst_case.queue_frames import FrameTimes
 from hopcast.bounds.worst_case.streams import PS_PER_S, Obstacle, Visit
-from hopcast.bounds.worst_case.timetable import FrameTimes, keeps_time
 from hopcast.network.model import Network
 from hopcast.network.scheduling import CODEL_TARGET_S, Place
 
@@ -66,7 +67,9 @@ class WorstCase:
         return hops_s
 
     def obstacle(self, flow: int) -> Obstacle | None:
-        return next(filter(None, (self._queue(visit).obstacle for visit in self._visits[flow])), None)
+        if self.longest_s[flow] < math.inf:
+            return None
+        return next(filter(None, (self._queue(visit).obstacle for visit in self._visits[flow])))
 
     @property
     def queue_delays_s(self) -> dict[Place, float]:

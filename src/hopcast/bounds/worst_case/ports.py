@@ -2,27 +2,31 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hopcast.bounds.worst_case.arrivals import Arrivals, Shaped, Streams, Total
+import numpy as np
+
+from hopcast.bounds.worst_case.arrivals import UNLIMITED, Arrivals, Least, Shaped, Streams, Total
 from hopcast.bounds.worst_case.curves import Line
 from hopcast.bounds.worst_case.repeating import Spans
+from hopcast.bounds.worst_case.slots import widened
 from hopcast.bounds.worst_case.streams import Obstacle, Visit, gap_ps
+from hopcast.bounds.worst_case.timed_arrivals import TimedArrivals
 from hopcast.network.link import Link
 from hopcast.network.scheduling import Place
 
 if TYPE_CHECKING:
-    from hopcast.bounds.worst_case.timetable import QueueFrames
+    from hopcast.bounds.worst_case.queue_frames import QueueFrames
 
 
 class Service(NamedTuple):
     delay_ps: float
     credit_ps: float = 0.0
-    gain: float = 0.0
-    """A packet's delay is so much less for each picosecond that it is longer than the queue's shortest."""
+    of_visits_ps: tuple[float, ...] = ()
+    """The delay of each of the queue's streams, unless all have the same."""
 
 
 @dataclass
@@ -40,13 +44,19 @@ class QueueBound:
     """What lower classes have asked of its traffic since that last changed."""
 
     @property
+    def is_timed(self) -> bool:
+        """Whether a timetable follows all of its frames."""
+        return self.frames is not None and self.frames.is_whole_queue
+
+    @property
     def credit_ps(self) -> float:
         """The highest of its credit-based shaper."""
         return self.at_any_phase.credit_ps
 
-    def delay_of(self, visit: Visit) -> float:
-        """Return the delay of one of its streams at any phase."""
-        return self.at_any_phase.delay_ps - self.at_any_phase.gain * (visit.shortest_ps - self.shortest_ps)
+    @property
+    def delays_at_any_phase_ps(self) -> Sequence[float]:
+        """By visit."""
+        return self.at_any_phase.of_visits_ps or [self.at_any_phase.delay_ps] * len(self.visits)
 
     @cached_property
     def longest_ps(self) -> int:
@@ -55,6 +65,13 @@ class QueueBound:
     @cached_property
     def shortest_ps(self) -> int:
         return min(visit.shortest_ps for visit in self.visits)
+
+
+def _most_open(windows: Spans) -> Line:
+    """Return a line above the part of any time that lies in the windows."""
+    share = windows.total_ps / windows.period_ps
+    ahead_ps = windows.lengths_ps.cumsum() - share * windows.ends.values_ps
+    return Line(float(ahead_ps.max() - (ahead_ps - (1 - share) * windows.lengths_ps).min()), share)
 
 
 class Port:
@@ -110,15 +127,45 @@ class Port:
         own = self.windows(queue)
         if theirs is None or theirs is own:
             return True
-        return own is not None and bool(
-            (theirs.last_end_ps(own.starts.values_ps) >= own.ends.values_ps).all()
+        return (
+            own is not None
+            and len(theirs) > 0
+            and bool((theirs.last_end_ps(own.starts.values_ps) >= own.ends.values_ps).all())
+        )
+
+    def blocks_by_times(self, lower: int, queue: int) -> bool:
+        """Return whether a timed class can be in a queue's way when no untimed one can, or for longer."""
+        own = self.queues[lower]
+        return own.is_timed and not any(
+            number > queue
+            and not other.is_timed
+            and other.longest_ps >= own.longest_ps
+            and self.is_open_throughout(number, lower)
+            for number, other in self.queues.items()
         )
 
     def arrivals(self, queues: Iterable[int], later_ps: float = 0.0) -> Arrivals:
         """Of these queues together, or what leaves them if none holds a packet for longer than `later_ps`."""
+        owns = [self.queues[queue] for queue in queues]
+        visits = [visit for own in owns for visit in own.visits]
+        at_any_phase = self.arrivals_at_any_phase(visits, later_ps)
+        timed = [own.frames for own in owns if own.frames]
+        if sum(len(frames.visits) for frames in timed) < 2 or at_any_phase.line == UNLIMITED:
+            return at_any_phase
+        is_local = all(visit.before is None for frames in timed for visit in frames.visits)
+        firsts_ps, lasts_ps = np.concatenate([frames.arrivals_ps(is_local) for frames in timed], axis=1)
+        if lasts_ps.max() == math.inf:
+            return at_any_phase
+        lengths_ps = np.concatenate([frames.longest_ps for frames in timed])
+        traffic: Arrivals = TimedArrivals(firsts_ps, lasts_ps + later_ps, lengths_ps, timed[0].hyperperiod_ps)
+        if others := [visit for visit in visits if not visit.is_timed]:
+            traffic = Total([traffic, self.arrivals_at_any_phase(others, later_ps)])
+        return Least(at_any_phase, traffic)
+
+    def arrivals_at_any_phase(self, visits: list[Visit], later_ps: float = 0.0) -> Arrivals:
         starting = []
         by_link: dict[int, list[Visit]] = defaultdict(list)
-        for visit in (visit for queue in queues for visit in self.queues[queue].visits):
+        for visit in visits:
             if visit.before:
                 by_link[visit.before.place[0]].append(visit)
             else:
@@ -129,11 +176,11 @@ class Port:
         return Total(parts)
 
     def _over_link(self, link: int, visits: list[Visit], later_ps: float) -> Arrivals:
-        """After a first packet, no more can arrive than the link before sends, or its shapers let through."""
+        """After a first packet, no more can arrive than the link before sends, or its queues let through."""
         feeder = self._everyone[link]
         spread_ps = later_ps + self._latency_ps
         traffic: Arrivals = Streams(visits, later_ps)
-        if any(feeder.link.idle_slopes_bps):
+        if feeder.link.gates or any(feeder.link.idle_slopes_bps):
             by_queue: dict[Place, list[Visit]] = defaultdict(list)
             for visit in visits:
                 assert visit.before
@@ -141,15 +188,31 @@ class Port:
             parts: list[Arrivals] = []
             for (_, queue), own in by_queue.items():
                 parts.append(Streams(own, later_ps))
-                shaper = feeder.queues[queue]
-                if feeder.slope(queue) and shaper.credit_ps < math.inf:
-                    output = Line(shaper.credit_ps + shaper.longest_ps, feeder.slope(queue))
-                    stretch = max(visit.stretch for visit in own)
+                stretch = max(visit.stretch for visit in own)
+                for output in feeder.output_limits(queue):
                     parts[-1] = Shaped(parts[-1], Line(stretch * output.at(spread_ps), stretch * output.rate))
             traffic = Total(parts)
         stretch = max(visit.stretch for visit in visits)
         first_ps = max(visit.longest_ps for visit in visits)
         return Shaped(traffic, Line(first_ps + stretch * spread_ps, stretch))
+
+    def output_limits(self, queue: int) -> Iterator[Line]:
+        """Yield what its shaper and its gate let a queue send, of frames that end within any time."""
+        own = self.queues[queue]
+        slope = self.slope(queue) if own.credit_ps < math.inf else 0.0
+        if slope:
+            yield Line(own.credit_ps + own.longest_ps, slope)
+        if windows := self.windows(queue):
+            if ("open", windows) not in self.kept:
+                self.kept["open", windows] = _most_open(widened(windows, self.gap_ps))
+            most_open = self.kept["open", windows]
+            if slope:
+                yield Line(
+                    own.credit_ps + own.longest_ps + slope * most_open.at(own.longest_ps),
+                    slope * most_open.rate,
+                )
+            else:
+                yield Line(most_open.at(own.longest_ps), most_open.rate)
 
     def backlog(self, queue: int) -> tuple[float, float]:
         """The most packets and bits that a queue holds, with the packet being sent.
@@ -175,7 +238,7 @@ class Port:
         bits = min(
             sum(visit.most_bits(held_ps) for visit in own.visits), waiting_ps * bits_per_ps + largest_bits
         )
-        if own.frames and own.frames.is_whole_queue:
+        if own.frames and own.is_timed:
             most_packets, most_bits = own.frames.backlog()
             packets = min(packets, most_packets)
             bits = min(bits, most_bits)

@@ -6,6 +6,18 @@ import numpy as np
 
 from hopcast.base.arrays import Floats, Ints
 
+# For a curve, no more pairs of a start and a step are tried. Beyond what they cover, a line counts.
+MOST_PAIRS = 100_000
+
+
+def rising_steps(places_ps: Floats, values_ps: Floats, end_ps: float) -> tuple[Floats, Floats]:
+    """Return the places before an end at which the highest of all values so far rises, and to what."""
+    order = np.lexsort((-values_ps.ravel(), places_ps.ravel()))
+    places_ps = places_ps.ravel()[order]
+    values_ps = np.maximum.accumulate(values_ps.ravel()[order])
+    is_step = np.append(True, values_ps[1:] > values_ps[:-1]) & (places_ps < end_ps)
+    return places_ps[is_step], values_ps[is_step]
+
 
 def ranges(firsts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     """Return all numbers from each first up to its end, and before them the range that each is of."""

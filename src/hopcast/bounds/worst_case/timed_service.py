@@ -1,366 +1,18 @@
-"""The latest end of each frame of a queue whose arrival times are all known to within an interval.
-
-The frames are numbered by their latest arrivals, and a position is the sum of the frames before a number.
-A frame leaves in a busy period, and one frame of that has the least latest arrival. From that time on, the
-queue has to send no more than all frames from there up to those that may arrive before the frame in question.
-So the frame's latest end is the worst over the frames that may begin its busy period.
-"""
+"""What the frames of a timed queue have to wait for at their port, on its own clock and in true time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 
-from hopcast.base.arrays import Floats, Ints
-from hopcast.bounds.worst_case.arrivals import Arrivals, Total
+from hopcast.base.arrays import Floats
+from hopcast.bounds.worst_case.busy_periods import HigherTraffic, NoEndError, TimedQueue
 from hopcast.bounds.worst_case.gated_service import output_of, slots_of, ways_to_count, window_blockers
-from hopcast.bounds.worst_case.repeating import Repeating, Spans, Tally, ranges, running_max
-from hopcast.bounds.worst_case.slots import Blocker, Slots, longest_blocking_ps, narrowed, unblocked_ps
-from hopcast.bounds.worst_case.timetable import Ends, QueueFrames
+from hopcast.bounds.worst_case.queue_frames import Ends, QueueFrames
+from hopcast.bounds.worst_case.repeating import Spans
+from hopcast.bounds.worst_case.slots import Blocker, Slots, narrowed
 from hopcast.network.scheduling import TOLERANCE
-
-# The analysis of a queue is given up after so many steps, or so many steps of single frames.
-MOST_STEPS = 1500
-MOST_FRAME_STEPS = 3_000_000
-
-
-class _NoEndError(Exception):
-    """A busy period is too long to follow."""
-
-
-class _Higher:
-    """The traffic of higher classes that counts: frames with their times on the link, and a curve."""
-
-    def __init__(
-        self, frames: tuple[Floats, Floats, Floats] | None, period_ps: float, rest: Sequence[Arrivals]
-    ) -> None:
-        """`frames` has their earliest starts, their latest ends and how much of each can be in the way."""
-        self.has_frames = frames is not None
-        self.has_curve = bool(rest)
-        self.rate = 0.0
-        if frames:
-            starts_ps, ends_ps, amounts_ps = frames
-            self._started = Tally(starts_ps, amounts_ps, period_ps)
-            self._ended = Tally(ends_ps, amounts_ps, period_ps)
-            self.rate += self._ended.before.period_ps / period_ps
-        if rest:
-            self._rest = Total(rest)
-            self.rate += self._rest.line.rate
-            self._curve = self._rest.curve(8 * self._rest.line.burst_ps / max(1 - self.rate, 0.01))
-
-    def __bool__(self) -> bool:
-        return self.has_frames or self.has_curve
-
-    def done_ps(self, times_ps: Floats) -> Floats | float:
-        """Return how much of the frames is surely over."""
-        if not self.has_frames:
-            return 0.0
-        ended = self._ended
-        coming = ended.times.first_above(times_ps)
-        return np.maximum(ended.before[coming], ended.before[coming + 1] - (ended.times[coming] - times_ps))
-
-    def due_ps(self, since_ps: Floats, times_ps: Floats) -> tuple[Floats | float, Floats | float]:
-        """Return how much can have started, of the curve only `since_ps`, and how fast that rises."""
-        due_ps = self._started.up_to(times_ps) if self.has_frames else 0.0
-        if not self.has_curve:
-            return due_ps, 0.0
-        spans_ps = np.maximum(times_ps - since_ps, 0)
-        values_ps, slopes = self._curve.at(spans_ps)
-        is_far = spans_ps > self._curve.horizon_ps
-        line = self._rest.line
-        values_ps = np.where(is_far, line.burst_ps + line.rate * spans_ps, values_ps)
-        return due_ps + np.floor(values_ps + 1e-3), np.where(is_far, line.rate, slopes)
-
-
-class _Queue:
-    """One queue on one clock, with what it has to wait for."""
-
-    def __init__(
-        self,
-        arrivals_ps: tuple[Floats, Floats],
-        lengths_ps: Floats,
-        period_ps: float,
-        slots: Slots | None,
-        blockers: Sequence[Blocker],
-        higher: _Higher,
-    ) -> None:
-        first_ps, last_ps = arrivals_ps
-        latest = Tally(last_ps, lengths_ps, period_ps)
-        self.order = latest.order
-        self.moved_ps = latest.repeats * period_ps
-        self._first_ps = first_ps[self.order] - self.moved_ps
-        self._lengths_ps = lengths_ps[self.order]
-        self._last = latest.times
-        self._positions = latest.before
-        self._period_ps = period_ps
-        self._slots = slots
-        self._blockers = blockers
-        self._higher = higher
-        self._numbers = np.arange(len(lengths_ps))
-        self._steps = 0
-        self._frame_steps = 0
-        self.spans_slots = False
-        """Whether a frame has had to wait for a later slot than the first of its busy period."""
-        arrived_ps = Tally(first_ps, lengths_ps, period_ps).up_to(self._last.values_ps)
-        self._targets = Repeating(arrived_ps, self._positions.period_ps)
-        """For each frame, the position of all that may arrive before it, and itself."""
-        self._find_clusters()
-
-    def _find_clusters(self) -> None:
-        """Frames whose arrivals overlap form a cluster. Only the order of the clusters is certain."""
-        positions = self._positions
-        self._ends_ps = positions.values_ps + self._lengths_ps
-        is_last = self._targets.values_ps == self._ends_ps
-        if is_last.all():
-            self._least_ps = self._longest_ps = self._lengths_ps
-            self._floors = positions
-            self._is_single = is_last
-            return
-        lasts = np.flatnonzero(is_last)
-        clusters = (is_last.cumsum() - is_last) % max(len(lasts), 1)
-        least_ps = np.full(max(len(lasts), 1), np.inf)
-        longest_ps = np.zeros(len(least_ps))
-        np.minimum.at(least_ps, clusters, self._lengths_ps)
-        np.maximum.at(longest_ps, clusters, self._lengths_ps)
-        self._least_ps = least_ps[clusters]
-        self._longest_ps = longest_ps[clusters]
-        self._is_single = is_last & np.roll(is_last, 1)
-        if len(lasts):
-            borders = Repeating(self._ends_ps[lasts], positions.period_ps)
-            coming = borders.first_above(positions.values_ps)
-            starts_ps, self._ends_ps = borders[coming - 1], borders[coming]
-        else:
-            starts_ps = np.full(len(is_last), -np.inf)
-            self._ends_ps = -starts_ps
-        # A position at which some frame surely ends: of frames of one size, that is each one's own.
-        floors_ps = np.where(self._least_ps == self._longest_ps, positions.values_ps, starts_ps)
-        self._floors = Repeating(floors_ps, positions.period_ps)
-
-    def as_longest_ps(self) -> Floats | None:
-        """Return the lengths if each frame were the longest of its cluster, unless that changes none."""
-        if (self._longest_ps == self._lengths_ps).all():
-            return None
-        return self.unsorted(self._longest_ps)
-
-    def unsorted(self, values_ps: Floats) -> Floats:
-        found_ps = np.empty(len(values_ps))
-        found_ps[self.order] = values_ps
-        return found_ps
-
-    def _step(self, frames: int) -> None:
-        self._steps += 1
-        self._frame_steps += frames
-        if self._steps > MOST_STEPS or self._frame_steps > MOST_FRAME_STEPS:
-            raise _NoEndError
-
-    def _chances_ps(self, times_ps: Floats, lengths_ps: Floats) -> Floats:
-        """Return when the gates and the lower classes first let a frame start, from each time on."""
-        times_ps = unblocked_ps(self._blockers, times_ps).copy()
-        if (slots := self._slots) is None:
-            return times_ps
-        rows = np.arange(len(times_ps))
-        numbers = slots.ends.first_above(times_ps)
-        for _ in range(len(slots) + 2):
-            self._step(len(rows))
-            starts_ps = np.maximum(times_ps[rows], slots.ready_ps(numbers, self._blockers))
-            fits = starts_ps <= slots.last_start_ps(numbers, lengths_ps[rows])
-            times_ps[rows[fits]] = starts_ps[fits]
-            rows = rows[~fits]
-            numbers = numbers[~fits] + 1
-            if not len(rows):
-                return times_ps
-        raise _NoEndError
-
-    def _last_starts_ps(
-        self, since_ps: Floats, from_ps: Floats, ahead_ps: Floats, limits_ps: Floats
-    ) -> Floats:
-        """Return when what is ahead and the higher frames that are due are sent, or a time too late."""
-        if not self._higher:
-            return from_ps + np.maximum(ahead_ps, 0)
-        times_ps = from_ps.copy()
-        rows = np.arange(len(times_ps))
-        while len(rows):
-            self._step(len(rows))
-            due_ps, slopes = self._higher.due_ps(since_ps[rows], times_ps[rows])
-            short_ps = np.maximum(from_ps[rows] + ahead_ps[rows] + due_ps - times_ps[rows], 0)
-            # A curve that rises slowly is caught up with at once, and not by ever smaller steps.
-            times_ps[rows] += np.ceil(short_ps / np.where(slopes <= 0.5, 1 - slopes, 1.0))
-            rows = rows[(short_ps > 0) & (times_ps[rows] <= limits_ps[rows])]
-        return times_ps
-
-    def _free_ps(self, since_ps: Floats, own_ps: Floats, targets_ps: Floats, last_ps: Floats) -> Floats:
-        """Return when a queue that stays busy from a chance and a position on has reached a target.
-
-        Its last frame is no shorter than `last_ps`.
-        """
-        higher = self._higher
-        both_ps = own_ps + higher.done_ps(since_ps)  # the sum of its own position and the higher classes'
-        if (slots := self._slots) is None:
-            self._step(len(since_ps))
-            never_ps = np.full(len(since_ps), np.inf)
-            return (
-                self._last_starts_ps(since_ps, since_ps, targets_ps - last_ps - both_ps, never_ps) + last_ps
-            )
-        free_ps = np.empty(len(since_ps))
-        rows = np.arange(len(since_ps))
-        numbers = slots.ends.first_above(since_ps)
-        from_ps = since_ps
-        while True:
-            self._step(len(rows))
-            limits_ps = slots.last_start_ps(numbers, last_ps)
-            starts_ps = self._last_starts_ps(since_ps, from_ps, targets_ps - last_ps - both_ps, limits_ps)
-            free_ps[rows] = starts_ps + last_ps
-            left = np.flatnonzero(starts_ps > limits_ps)
-            if not len(left):
-                return free_ps
-            self.spans_slots = True
-            rows, numbers, since_ps, from_ps = rows[left], numbers[left], since_ps[left], from_ps[left]
-            targets_ps, last_ps = targets_ps[left], last_ps[left]
-            own_ps, both_ps = self._after_slot(numbers, since_ps, from_ps, own_ps[left], both_ps[left])
-            from_ps = np.maximum(slots.ends[numbers], slots.ready_ps(numbers + 1, self._blockers))
-            numbers = numbers + 1
-            both_ps = np.maximum(both_ps, own_ps + higher.done_ps(from_ps))
-
-    def _after_slot(
-        self, numbers: Ints, since_ps: Floats, from_ps: Floats, own_ps: Floats, both_ps: Floats
-    ) -> tuple[Floats, Floats]:
-        """Return the least positions after a slot that does not reach the target."""
-        assert self._slots is not None
-        least_ps, longest_ps = self._lengths_ps.min(), self._lengths_ps.max()
-        until_ps = np.minimum(self._slots.ends[numbers], self._slots.last_starts[numbers] + 1)
-        room_ps = np.maximum(until_ps - from_ps, 0)
-        due_ps, _ = self._higher.due_ps(since_ps, until_ps - 1)
-        reached_ps = both_ps + room_ps - due_ps
-        frames = self._positions.first_above(reached_ps) - 1
-        in_cluster_ps = reached_ps - self._longest_ps[frames % len(self._numbers)] + 1
-        own_room_ps = np.maximum(room_ps - (due_ps - self._higher.done_ps(from_ps)), 0)
-        both_ps = both_ps + np.maximum(self._slots.last_start_ps(numbers, longest_ps) - from_ps + 1, 0)
-        by_frames_ps = own_ps + own_room_ps // longest_ps * least_ps
-        return np.maximum.reduce(
-            [by_frames_ps, self._floors[frames], in_cluster_ps, both_ps - due_ps]
-        ), both_ps
-
-    def _busy_periods(self, chances_ps: Floats, restarts_ps: Floats) -> tuple[Floats, Ints]:
-        """Return each frame's latest end, and for each how many frames a busy period that it begins can have.
-
-        One need not be followed past a frame that leaves by the restart of the next: that one's is no better.
-        """
-        count = len(self._numbers)
-        free_ps = self._free_ps(
-            chances_ps, self._positions.values_ps, self._targets.values_ps, self._least_ps
-        )
-        restarts = Repeating(restarts_ps, self._period_ps)
-        firsts = np.flatnonzero(free_ps > restarts[self._numbers + 1])
-        lengths = np.ones(count, np.int64)
-        followed = 1
-        while len(firsts):
-            more = 2 * followed + 2
-            self._step(len(firsts) * more)
-            frames = (firsts[:, None] + np.arange(followed, followed + more)).ravel()
-            begins = firsts.repeat(more)
-            repeats, places = np.divmod(frames, count)
-            ends_ps = self._free_ps(
-                chances_ps[begins],
-                self._positions.values_ps[begins],
-                self._targets[frames],
-                self._least_ps[places],
-            )
-            goes_on = np.logical_and.accumulate((ends_ps > restarts[frames + 1]).reshape(-1, more), axis=1)
-            counts = np.column_stack([np.ones(len(firsts), bool), goes_on[:, :-1]])
-            is_kept = counts.ravel()
-            np.maximum.at(free_ps, places[is_kept], (ends_ps - repeats * self._period_ps)[is_kept])
-            lengths[firsts] += counts.sum(axis=1)
-            firsts = firsts[goes_on[:, -1]]
-            followed += more
-            if len(firsts) and followed > self._longest_busy_period:
-                raise _NoEndError
-        return free_ps, lengths
-
-    @property
-    def _longest_busy_period(self) -> float:
-        """In frames: those of some hyperperiods, and of the time by which arrivals can bunch."""
-        spread_ps = (self._last.values_ps - self._first_ps).max()
-        return float(len(self._numbers) * (4 + 8 * spread_ps / self._period_ps) + 32)
-
-    def ends(self, tie_ps: float) -> Ends:
-        """Of a queue without a shaper."""
-        last_ps = self._last.values_ps
-        chances_ps = self._chances_ps(last_ps, self._least_ps)
-        free_ps, _ = self._busy_periods(chances_ps, chances_ps)
-
-        # A frame of a cluster of its own, with no higher one near, starts as soon as it can in its last slot.
-        before_ps = Repeating(free_ps, self._period_ps)[self._numbers - 1]
-        opens_ps = np.full(len(free_ps), -np.inf)
-        is_plain = self._is_single & (not self._higher.has_curve)
-        if (slots := self._slots) is not None:
-            numbers = slots.ends.first_above(free_ps - 1)
-            opens_ps = slots.ready_ps(numbers, self._blockers)
-            starts_ps = np.maximum(np.maximum(before_ps, opens_ps), chances_ps)
-            is_plain &= starts_ps <= slots.last_start_ps(numbers, self._lengths_ps)
-        ready_ps = np.maximum(before_ps, opens_ps)
-        if self._higher.has_frames:
-            # A higher frame that goes just before it may overlap by a tie.
-            from_ps = np.maximum(ready_ps, self._first_ps)
-            follows = self._higher.due_ps(from_ps, from_ps)[0] > self._higher.done_ps(from_ps)
-            from_ps = np.maximum(from_ps, self._first_ps + np.where(follows, tie_ps, 0.0))
-            until_ps = np.maximum(np.maximum(free_ps - self._lengths_ps, chances_ps), from_ps)
-            is_plain &= self._higher.due_ps(from_ps, until_ps)[0] <= self._higher.done_ps(from_ps)
-            ready_ps = from_ps
-        are_alone = is_plain.all() and (before_ps <= np.maximum(self._first_ps + tie_ps, opens_ps)).all()
-        return Ends(
-            self.unsorted(free_ps + self.moved_ps),
-            self.unsorted(np.where(is_plain, ready_ps + self.moved_ps, np.inf)),
-            self.unsorted(longest_blocking_ps(self._blockers, self._first_ps, last_ps)),
-            bool(are_alone),
-        )
-
-    def shaped_ends(self, slope: float, windows: Spans | None) -> Ends:
-        """Of a queue with a shaper. It is like any other, if a frame is ready once it has its credit."""
-        positions = self._positions
-        open_ps = self._period_ps * (1.0 if windows is None else windows.total_ps / windows.period_ps)
-        most_cost = open_ps / positions.period_ps
-        if slope * most_cost < 1 - TOLERANCE:
-            raise _NoEndError
-        cost = min((1 + 2 / self._lengths_ps.min()) / slope, most_cost)  # the simulator rounds each frame's
-        last_ps = self._last.values_ps
-        base_ps = positions.values_ps[0]
-        shown_ps = last_ps if windows is None else windows.within_ps(last_ps)
-        drift_ps = open_ps - cost * positions.period_ps
-        origins = Repeating(
-            running_max(shown_ps - cost * (positions.values_ps - base_ps), drift_ps), drift_ps
-        )
-
-        def chances_ps(begins: Ints, arrived: Ints, at_ps: Floats) -> Floats:
-            """Of the frame at a position, if the credit was last reset by a frame up to number `arrived`."""
-            paid_ps = np.ceil(origins[arrived] + cost * (at_ps - base_ps) - 1e-2)
-            ready_ps = np.maximum(
-                self._last[arrived], paid_ps if windows is None else windows.when_ps(paid_ps)
-            )
-            return self._chances_ps(ready_ps, self._least_ps[begins % len(last_ps)])
-
-        # In a cluster, a frame may start at any position that leaves room for it.
-        numbers = self._numbers
-        tops = Repeating(
-            np.minimum(positions[numbers + 1], self._ends_ps - self._least_ps), positions.period_ps
-        )
-        restarts_ps = chances_ps(numbers, numbers, positions.values_ps)
-        if self._is_single.all():
-            free_ps, _ = self._busy_periods(restarts_ps, restarts_ps)
-        else:
-            _, lengths = self._busy_periods(chances_ps(numbers, numbers, tops.values_ps), restarts_ps)
-            begins, frames = ranges(self._targets.first_above(positions.values_ps), numbers + lengths)
-            highest_ps = self._targets[frames] - self._lengths_ps[frames % len(numbers)]
-            is_ahead = positions.values_ps[begins] <= highest_ps
-            begins, frames, highest_ps = begins[is_ahead], frames[is_ahead], highest_ps[is_ahead]
-            repeats, places = np.divmod(frames, len(numbers))
-            since_ps = chances_ps(begins, np.minimum(begins, frames), np.minimum(tops[begins], highest_ps))
-            ends_ps = self._free_ps(
-                since_ps, positions[begins], self._targets[frames], self._lengths_ps[places]
-            )
-            free_ps = np.full(len(numbers), -np.inf)
-            np.maximum.at(free_ps, places, ends_ps - repeats * self._period_ps)
-        never_ps = np.full(len(numbers), np.inf)
-        return Ends(self.unsorted(free_ps + self.moved_ps), never_ps, never_ps, are_alone=False)
 
 
 def _timed_frames(
@@ -377,73 +29,79 @@ def _timed_frames(
     return (starts_ps[matters], ends_ps[matters], amounts_ps[matters]) if matters.any() else None
 
 
-def _better(one: Ends | None, other: Ends) -> Ends:
-    if one is None:
-        return other
-    ready_ps = np.minimum(one.ready_ps, other.ready_ps)
-    return Ends(
-        np.minimum(one.free_ps, other.free_ps), ready_ps, one.blocking_ps, one.are_alone or other.are_alone
-    )
+def _blockers(frames: QueueFrames, timed: Mapping[int, QueueFrames], is_local: bool) -> list[Blocker]:
+    port = frames.port
+    error_ps = 0.0 if is_local else frames.error_ps
+    lower = [number for number in port.queues if number > frames.queue]
+    blockers = window_blockers(port, [number for number in lower if number not in timed], error_ps)
+    for number in lower:
+        if number in timed and port.blocks_by_times(number, frames.queue):
+            on_link = Spans.of_any(*timed[number].on_link_ps(is_local), frames.hyperperiod_ps)
+            for blocker in window_blockers(port, [number], error_ps):
+                blockers.append(Blocker(blocker.longest_ps, (*blocker.times, on_link)))
+    return blockers
 
 
-def _on_one_clock(frames: QueueFrames, is_local: bool) -> Ends | None:
-    """In true time a gate is surely open only where it is on every clock, and others wherever on any."""
+def _may_carry(slots: Slots | None, load: float) -> bool:
+    if slots is None:
+        return load <= 1 + TOLERANCE
+    room_ps = (slots.ends.values_ps - slots.starts.values_ps).sum()
+    return bool(load <= min(room_ps / slots.cycle_ps, 1.0) + TOLERANCE)
+
+
+def _on_one_clock(frames: QueueFrames, is_local: bool) -> Iterator[Ends]:
+    """Yield what each way to count finds. In true time a gate counts only when open on every clock."""
     port = frames.port
     queue = frames.queue
     error_ps = 0.0 if is_local else frames.error_ps
     windows = port.windows(queue)
     if windows is not None and not (windows := narrowed(windows, error_ps)):
-        return None
+        return
     timed = {
         number: other.frames
         for number, other in port.queues.items()
         if number != queue and other.frames and other.frames.are_known
     }
-    lower = [number for number in port.queues if number > queue]
-    blockers = window_blockers(port, [number for number in lower if number not in timed], error_ps)
-    for number in (number for number in lower if number in timed):
-        on_link = Spans.of_any(*timed[number].on_link_ps(is_local), frames.hyperperiod_ps)
-        for blocker in window_blockers(port, [number], error_ps):
-            blockers.append(Blocker(blocker.longest_ps, (*blocker.times, on_link)))
+    blockers = _blockers(frames, timed, is_local)
     ahead = _timed_frames([each for number, each in timed.items() if number < queue], windows, is_local)
     untimed = [number for number in port.queues if number < queue and number not in timed]
     rivals = [number for number in port.open_with(queue) if number not in timed]
     limited = [number for number in rivals if output_of(port, number).line.rate < 1]
-    arrivals_ps = frames.arrivals_ps(is_local)
-    best = None
+    # The queue's streams that are not timed count as if they had a higher class.
+    own = port.queues[queue]
+    others = [visit for visit in own.visits if not visit.is_timed]
+    beside = [port.arrivals_at_any_phase(others, own.at_any_phase.delay_ps + port.gap_ps)] if others else []
     for counted in ways_to_count(port, queue, limited, rivals):
         slots = slots_of(port, queue, [number for number in untimed if number not in counted], error_ps)
-        higher = _Higher(ahead, frames.hyperperiod_ps, [output_of(port, number) for number in counted])
+        higher = HigherTraffic(
+            ahead, frames.hyperperiod_ps, [*beside, *(output_of(port, each) for each in counted)]
+        )
         lengths_ps: Floats | None = frames.longest_ps
-        while lengths_ps is not None and _may_carry(slots, lengths_ps.sum() / frames.hyperperiod_ps, higher):
-            own = _Queue(arrivals_ps, lengths_ps, frames.hyperperiod_ps, slots, blockers, higher)
-            try:
-                found = (
-                    own.shaped_ends(port.slope(queue), windows)
-                    if port.slope(queue)
-                    else own.ends(frames.tie_ps)
+        while lengths_ps is not None and _may_carry(
+            slots, lengths_ps.sum() / frames.hyperperiod_ps + higher.rate
+        ):
+            analysis = TimedQueue(frames, is_local, lengths_ps, slots, blockers, higher)
+            with suppress(NoEndError):
+                yield (
+                    analysis.shaped_ends(port.slope(queue), windows) if port.slope(queue) else analysis.ends()
                 )
-                best = _better(best, found)
-            except _NoEndError:
-                pass
-            lengths_ps = own.as_longest_ps() if own.spans_slots else None
-    return best
+            lengths_ps = analysis.as_longest_ps() if analysis.spans_slots else None
 
 
-def _may_carry(slots: Slots | None, load: float, higher: _Higher) -> bool:
-    if slots is None:
-        return load + higher.rate <= 1 + TOLERANCE
-    room_ps = (slots.ends.values_ps - slots.starts.values_ps).sum()
-    return bool(load + higher.rate <= min(room_ps / slots.cycle_ps, 1.0) + TOLERANCE)
-
-
-def timed_ends(frames: QueueFrames) -> tuple[Ends | None, Ends | None]:
-    """Return what follows from the frames' times on the port's own clock, and in true time."""
-    if frames.arrivals_ps(is_local=False)[1].max() == math.inf or frames.port.is_blocked(frames.queue):
-        return None, None
-    local = None
-    if frames.port.link.gates or frames.is_at_sender or not frames.error_ps:
-        local = _on_one_clock(frames, is_local=True)
-    if not frames.error_ps or (local and local.are_alone):
-        return local, None
-    return local, _on_one_clock(frames, is_local=False)
+def timed_ends(frames: QueueFrames) -> Sequence[Ends]:
+    """Return all that follows from the frames' times. A queue of which nothing does is not tried again."""
+    port = frames.port
+    own = port.queues[frames.queue]
+    found: list[Ends] = []
+    if (
+        frames.is_followed
+        and (own.is_timed or own.at_any_phase.delay_ps < math.inf)
+        and frames.arrivals_ps(is_local=False)[1].max() < math.inf
+        and not port.is_blocked(frames.queue)
+    ):
+        if port.link.gates or frames.is_at_sender or not frames.error_ps:
+            found += _on_one_clock(frames, is_local=True)
+        if frames.error_ps and not any(ends.are_alone for ends in found):
+            found += _on_one_clock(frames, is_local=False)
+    frames.is_followed = bool(found)
+    return found

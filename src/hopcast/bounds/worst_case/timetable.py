@@ -6,97 +6,25 @@ Frames repeat for ever both ways here. What holds of them also holds if some are
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
-import networkx as nx
 import numpy as np
 
-from hopcast.base.arrays import Floats, Ints
+from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.bounds.worst_case.ports import Port
-from hopcast.bounds.worst_case.repeating import Tally, ranges
+from hopcast.bounds.worst_case.queue_frames import QueueFrames
+from hopcast.bounds.worst_case.repeating import ranges
 from hopcast.bounds.worst_case.streams import PS_PER_S, Stream, Visit
-from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 
-# Streams that share ports have at most so many frames in their hyperperiod, counted at each hop.
-MOST_FRAMES = 500_000
-LONGEST_HYPERPERIOD_PS = 100 * 10**12
 # Without gates the simulator may place an offset this far off, as it reckons in floats of seconds.
 _OFFSET_ERROR_PS = 64
-
-
-class FrameTimes(NamedTuple):
-    """Of one stream's frames at one port, on its clock. They start within the first hyperperiod or later."""
-
-    hyperperiod_ps: float
-    first_arrival_ps: Floats
-    last_arrival_ps: Floats
-    first_start_ps: Floats
-    last_end_ps: Floats
-
-
-class Ends(NamedTuple):
-    """What an analysis finds of a queue's frames on one clock. Each has left the link by `free_ps`."""
-
-    free_ps: Floats
-    ready_ps: Floats
-    """A frame waits for nothing but this time and a lower frame. It is infinite where there may be more."""
-    blocking_ps: Floats
-    are_alone: bool
-    """Whether no frame of the queue waits for another, of its own class or a higher one."""
-
-
-def keeps_time(flow: Flow) -> bool:
-    """Return whether the flow sends at known times of the shared clock."""
-    return flow.is_periodic and flow.offset_s is not None and not (flow.clock or flow.shaper or flow.whole)
-
-
-def _sharing_ports(network: Network, flows: Sequence[int]) -> Iterator[list[int]]:
-    groups = nx.utils.UnionFind()
-    for flow in flows:
-        sender = network.branches[flow].trunk if flow in network.branches else flow
-        groups.union(network.routes[sender][0], *network.routes[flow])
-    members = defaultdict(list)
-    for flow in flows:
-        members[groups[network.routes[flow][0]]].append(flow)
-    yield from members.values()
-
-
-def hyperperiods_ps(network: Network) -> dict[int, int]:
-    """Return by flow the time after which it, the flows that it may meet and their gates repeat.
-
-    Where that has too many frames, flows are left out: those of the lower classes first.
-    """
-    found: dict[int, int] = {}
-    timed = [index for index, flow in enumerate(network.flows) if keeps_time(flow)]
-    for group in _sharing_ports(network, timed):
-        streams = defaultdict(list)
-        for index in sorted(group, key=lambda index: network.flows[index].traffic_class):
-            streams[network.flows[index].multicast or index].append(index)
-        hyperperiod_ps = 1
-        frames = 0
-        taken = []
-        for indices in streams.values():
-            period_ps = network.flows[indices[0]].cycle_ps
-            links = [network.links[link] for index in indices for link in network.own_routes[index]]
-            cycles_ps = {link.window_shares.cycle_ps for link in links if link.gates}
-            longer_ps = math.lcm(hyperperiod_ps, period_ps, *cycles_ps)
-            more = frames * (longer_ps // hyperperiod_ps) + len(links) * (longer_ps // period_ps)
-            if more <= MOST_FRAMES and longer_ps <= LONGEST_HYPERPERIOD_PS:
-                hyperperiod_ps = longer_ps
-                frames = more
-                taken += indices
-        found |= dict.fromkeys(taken, hyperperiod_ps)
-    return found
 
 
 class _AllWindows:
     """The windows of many queues in one array, to find a window for each of their frames at once."""
 
-    def __init__(self, queues: Sequence["QueueFrames"]) -> None:
+    def __init__(self, queues: Sequence[QueueFrames]) -> None:
         opens = []
         closes = []
         cycles_ps = []
@@ -134,128 +62,13 @@ class _AllWindows:
         return found_ps
 
 
-class QueueFrames:
-    """The frames of one queue's timed streams: a run of the timetable's rows."""
-
-    def __init__(self, table: "Timetable", port: Port, queue: int, first_row: int) -> None:
-        self.port = port
-        self.queue = queue
-        self.visits = [visit for visit in port.queues[queue].visits if visit.is_timed]
-        self.is_whole_queue = len(self.visits) == len(port.queues[queue].visits)
-        self.hyperperiod_ps = float(table.hyperperiods_ps[self.visits[0]])
-        self.counts = np.array([round(self.hyperperiod_ps / each.stream.period_ps) for each in self.visits])
-        self.firsts = self.counts.cumsum() - self.counts
-        self.rows = slice(first_row, first_row + int(self.counts.sum()))
-        self.is_followed = self.is_whole_queue and port.link.scheduler in ("fifo", "sp")
-        """Whether the timed analysis is still tried."""
-        self._table = table
-
-    @property
-    def error_ps(self) -> float:
-        return self._table.error_ps
-
-    @property
-    def tie_ps(self) -> float:
-        return self._table.tie_ps
-
-    @property
-    def longest_ps(self) -> Floats:
-        return self._table.longest_ps[self.rows]
-
-    @cached_property
-    def is_at_sender(self) -> bool:
-        return any(visit.before is None for visit in self.visits)
-
-    def arrivals_ps(self, is_local: bool) -> tuple[Floats, Floats]:
-        """Return the earliest and the latest."""
-        return self._table.arrivals_ps(self.rows, is_local)
-
-    def on_link_ps(self, is_local: bool) -> tuple[Floats, Floats]:
-        """Return from when and until when each may hold the link."""
-        table = self._table
-        starts_ps = table.first_local_start_ps[self.rows]
-        if is_local:
-            return starts_ps, table.local_free_ps[self.rows]
-        return np.maximum(starts_ps, table.first_arrival_ps[self.rows]), table.free_ps[self.rows]
-
-    @property
-    def are_known(self) -> bool:
-        """Whether it has all frames of the queue, and each has a latest time."""
-        return self.is_whole_queue and bool(self._table.free_ps[self.rows].max() < math.inf)
-
-    def record(self, local: Ends | None, true: Ends | None, delays_ps: Floats) -> bool:
-        """Raise the latest times to the least that these allow, and return whether any has risen.
-
-        `delays_ps` has a bound for each visit.
-        """
-        table = self._table
-        rows = self.rows
-        lengths_ps = self.longest_ps
-        first_ps, last_ps = self.arrivals_ps(is_local=False)
-        first_local_ps, last_local_ps = self.arrivals_ps(is_local=True)
-        # Each frame ends on a whole picosecond.
-        stays_ps = np.floor(delays_ps + 1e-3).repeat(self.counts) + self.port.gap_ps
-        free_ps = np.full(len(stays_ps), np.inf)
-        for ends, arrival_ps, late_ps in ((local, first_local_ps, table.error_ps), (true, first_ps, 0.0)):
-            if ends:
-                waits_ps = np.maximum(ends.ready_ps - arrival_ps, ends.blocking_ps)
-                stays_ps = np.minimum(stays_ps, np.minimum(ends.free_ps - arrival_ps, waits_ps + lengths_ps))
-                starts_ps = np.maximum(last_ps + ends.blocking_ps, ends.ready_ps + late_ps)
-                free_ps = np.minimum(free_ps, np.minimum(ends.free_ps + late_ps, starts_ps + lengths_ps))
-        free_ps = np.minimum(free_ps, last_ps + stays_ps)
-        local_free_ps = np.minimum(free_ps, last_local_ps + stays_ps)
-        if local:
-            local_free_ps = np.minimum(local_free_ps, local.free_ps)
-        for visit, stay_ps in zip(
-            self.visits, np.maximum.reduceat(stays_ps, self.firsts).tolist(), strict=True
-        ):
-            visit.delay_ps = max(visit.delay_ps, stay_ps - self.port.gap_ps)
-        found = free_ps, local_free_ps, table.ages_ps(rows, free_ps, stays_ps)
-        has_risen = False
-        for known_ps, new_ps in zip(
-            (table.free_ps, table.local_free_ps, table.oldest_ps), found, strict=True
-        ):
-            if (new_ps > known_ps[rows]).any():
-                np.maximum(known_ps[rows], new_ps, out=known_ps[rows])
-                has_risen = True
-        if has_risen:
-            self.pass_on_jitter()
-        return has_risen
-
-    def ages_ps(self) -> tuple[list[float], list[float]]:
-        """Return by visit the least and the most time from a frame's release until it has left the link."""
-        youngest_ps = np.minimum.reduceat(self._table.youngest_ps[self.rows], self.firsts)
-        return youngest_ps.tolist(), np.maximum.reduceat(
-            self._table.oldest_ps[self.rows], self.firsts
-        ).tolist()
-
-    def pass_on_jitter(self) -> None:
-        for visit, youngest_ps, oldest_ps in zip(self.visits, *self.ages_ps(), strict=True):
-            for after in visit.afters:
-                after.lead_ps = visit.stream.lead_ps + oldest_ps - youngest_ps + self._table.latency_ps
-
-    def times_of(self, visit: Visit) -> FrameTimes:
-        number = self.visits.index(visit)
-        own = slice(self.firsts[number], self.firsts[number] + self.counts[number])
-        first_ps, last_ps = self.arrivals_ps(is_local=True)
-        starts_ps, free_ps = self.on_link_ps(is_local=True)
-        ends_ps = free_ps[own] - self.port.gap_ps
-        return FrameTimes(self.hyperperiod_ps, first_ps[own], last_ps[own], starts_ps[own], ends_ps)
-
-    def backlog(self) -> tuple[float, float]:
-        """Return the most packets and bits that can be there together."""
-        most = [math.inf, math.inf]
-        sizes_bits = np.array([float(visit.stream.sizes_bits[-1]) for visit in self.visits]).repeat(
-            self.counts
-        )
-        for is_local in {False, self.error_ps > 0} if self.are_known else ():
-            arrivals_ps = self.arrivals_ps(is_local)[0]
-            free_ps = self.on_link_ps(is_local)[1]
-            for number, amounts in enumerate((np.ones(len(sizes_bits)), sizes_bits)):
-                arrived = Tally(arrivals_ps, amounts, self.hyperperiod_ps).up_to(arrivals_ps)
-                gone = Tally(free_ps, amounts, self.hyperperiod_ps).up_to(arrivals_ps)
-                most[number] = min(most[number], float((arrived - gone).max()))
-        return most[0], most[1]
+def _transit_ps(network: Network, ports: Mapping[int, Port], visit: Visit) -> int:
+    """Return the time to this port from a frame's release, or from the end of its gap at the one before."""
+    node_s = network.node_delays_s[ports[visit.place[0]].link.source]
+    if visit.before is None:
+        return round(node_s * PS_PER_S)
+    feeder = ports[visit.before.place[0]]
+    return round((feeder.link.delay_s + node_s) * PS_PER_S) - feeder.gap_ps
 
 
 class Timetable:
@@ -275,12 +88,9 @@ class Timetable:
         """`of_flows_ps` are the hyperperiods. A frame may take up to `latency_ps` more to reach each port."""
         self.error_ps = float(round(network.clock_error_s * PS_PER_S))
         self.latency_ps = float(math.ceil(latency_ps))
-        # How much earlier and later than stated the simulator may send a frame.
-        span_ps = network.tie_span_ps - 1
-        early_ps, late_ps = (
-            (span_ps, 0) if network.has_gates else (_OFFSET_ERROR_PS, span_ps + _OFFSET_ERROR_PS)
-        )
-        self.tie_ps = float(early_ps + late_ps)
+        self.tie_ps = network.tie_span_ps - 1 + (0 if network.has_gates else 2 * _OFFSET_ERROR_PS)
+        """The simulator releases a frame within so long a time. With gates, that ends at the stated one."""
+        early_ps = self.tie_ps if network.has_gates else _OFFSET_ERROR_PS
         self.hyperperiods_ps: dict[Visit, int] = {}
         hops: dict[Visit, int] = {}
         offsets_ps: dict[Visit, int] = {}
@@ -288,7 +98,7 @@ class Timetable:
             flow = network.flows[index]
             stream = streams[index]
             stream.period_ps = flow.cycle_ps
-            offset_ps = round((flow.offset_s or 0.0) * PS_PER_S) % flow.cycle_ps
+            offset_ps = round((flow.offset_s or 0.0) * PS_PER_S) % flow.cycle_ps - early_ps
             for hop, visit in enumerate(stream.own_visits, stream.shared_hops):
                 visit.is_timed = True
                 self.hyperperiods_ps[visit] = hyperperiod_ps
@@ -304,59 +114,49 @@ class Timetable:
         visits = [visit for frames in queues for visit in frames.visits]
         counts = np.concatenate([frames.counts for frames in queues])
         of_visits, numbers = ranges(np.zeros_like(counts), counts)
-        count = len(numbers)
 
-        def by_row(values: Sequence[float] | Floats) -> Floats:
-            return np.asarray(values, float)[of_visits]
+        def by_row(values: Sequence[float]) -> Floats:
+            return np.array(values, float)[of_visits]
 
-        first_rows = dict(zip(visits, (counts.cumsum() - counts).tolist(), strict=True))
         hop_of_rows = by_row([hops[visit] for visit in visits])
         self._is_at_sender = hop_of_rows == 0
-        self._parents = (
-            by_row([first_rows[visit.before or visit] for visit in visits]).astype(np.int64) + numbers
-        )
-        self._parents[self._is_at_sender] = count + np.arange(self._is_at_sender.sum())
-        onward_ps = {
-            link: round(onward_s * PS_PER_S) - ports[link].gap_ps
-            for link, onward_s in _onward_s(network, ports)
-        }
-        senders_ps = {
-            link: round(network.node_delays_s[port.link.source] * PS_PER_S) for link, port in ports.items()
-        }
-        self._transit_ps = by_row(
-            [
-                onward_ps[visit.before.place[0]] if visit.before else senders_ps[visit.place[0]]
-                for visit in visits
-            ]
-        )
-        """From when a frame has left the link before, with its gap, until it is here."""
+        first_rows = dict(zip(visits, (counts.cumsum() - counts).tolist(), strict=True))
+        self._parents = np.array([first_rows[visit.before or visit] for visit in visits])[of_visits] + numbers
+        """The row of the same frame one step before."""
+        self._parents[self._is_at_sender] = len(numbers) + np.arange(self._is_at_sender.sum())
+        self._queues = np.arange(len(queues)).repeat([frames.counts.sum() for frames in queues])
+        self._keeps_order = np.array([frames.port.link.scheduler != "fq-codel" for frames in queues])
+        self._transit_ps = by_row([_transit_ps(network, ports, visit) for visit in visits])
         self.longest_ps = by_row([visit.longest_ps for visit in visits])
         periods_ps = by_row([visit.stream.period_ps for visit in visits])
-        self._releases_ps = by_row([offsets_ps[visit] for visit in visits]) + numbers * periods_ps - early_ps
+        self._releases_ps = by_row([offsets_ps[visit] for visit in visits]) + numbers * periods_ps
         """The earliest."""
 
+        self.first_arrival_ps = np.zeros(len(numbers))
+        self.first_local_start_ps = np.zeros(len(numbers))
+        unknown_ps = np.full(len(numbers), -np.inf)
         releases_ps = self._releases_ps[self._is_at_sender]
-        self.first_arrival_ps = np.zeros(count)
-        self.first_local_start_ps = np.zeros(count)
-        self.local_free_ps = np.zeros(count)
-        self.free_ps = np.append(np.zeros(count), releases_ps + self.tie_ps + self.error_ps)
+        self.local_free_ps = unknown_ps.copy()
+        self.free_ps = np.append(unknown_ps, releases_ps + self.tie_ps + self.error_ps)
         """The latest time at which a frame leaves the link, after its gap."""
         self.youngest_ps = np.zeros(len(self.free_ps))
         self.oldest_ps = np.zeros(len(self.free_ps))
         """The most time from a frame's release until it leaves the link."""
+        self._delays_ps = np.append(unknown_ps, np.zeros(len(releases_ps)))
+        """A sum over all of a frame's ports so far, which rises if any of its latest arrivals does."""
+        self._send_alone(queues, hop_of_rows, by_row([visit.shortest_ps for visit in visits]))
 
+    def _send_alone(self, queues: Sequence[QueueFrames], hops: Floats, shortest_ps: Floats) -> None:
+        """Set the times of frames that wait for their gates only. The earliest of those are final."""
         windows = _AllWindows(queues)
-        sizes = [frames.rows.stop - frames.rows.start for frames in queues]
-        of_queues = np.arange(len(queues)).repeat(sizes)
-        gaps_ps = np.array([frames.port.gap_ps for frames in queues])[of_queues]
-        shortest_ps = by_row([visit.shortest_ps for visit in visits])
-        first_free_ps = np.append(np.zeros(count), releases_ps)
-        for hop in range(max(hops.values()) + 1):
-            rows = np.flatnonzero(hop_of_rows == hop)
+        gaps_ps = np.array([frames.port.gap_ps for frames in queues])[self._queues]
+        first_free_ps = np.append(np.zeros(len(hops)), self._releases_ps[self._is_at_sender])
+        for hop in range(int(hops.max()) + 1):
+            rows = np.flatnonzero(hops == hop)
             parents = self._parents[rows]
             self.first_arrival_ps[rows] = first_free_ps[parents] + self._transit_ps[rows]
             first_ps, last_ps = self.arrivals_ps(rows, is_local=True)
-            opens_ps = windows.first_open_ps(of_queues[rows], first_ps, shortest_ps[rows] - gaps_ps[rows])
+            opens_ps = windows.first_open_ps(self._queues[rows], first_ps, shortest_ps[rows] - gaps_ps[rows])
             self.first_local_start_ps[rows] = np.maximum(first_ps, opens_ps)
             starts_ps = np.maximum(self.first_arrival_ps[rows], opens_ps)
             first_free_ps[rows] = starts_ps + shortest_ps[rows]
@@ -365,16 +165,16 @@ class Timetable:
             self.youngest_ps[rows] = np.maximum(arrived_ps, waited_ps) + shortest_ps[rows]
 
             lengths_ps = self.longest_ps[rows]
-            opens_ps = windows.first_open_ps(of_queues[rows], last_ps, lengths_ps - gaps_ps[rows])
-            self.local_free_ps[rows] = np.maximum(last_ps, opens_ps) + lengths_ps
-            last_true_ps = self.arrivals_ps(rows, is_local=False)[1]
-            self.free_ps[rows] = np.maximum(last_true_ps, opens_ps + self.error_ps) + lengths_ps
-            stays_ps = np.maximum(opens_ps - first_ps, 0) + lengths_ps
-            self.oldest_ps[rows] = self.ages_ps(rows, self.free_ps[rows], stays_ps)
+            opens_ps = windows.first_open_ps(self._queues[rows], last_ps, lengths_ps - gaps_ps[rows])
+            starts_ps = np.maximum(self.arrivals_ps(rows, is_local=False)[1], opens_ps + self.error_ps)
+            waits_ps = np.maximum(opens_ps - first_ps, 0)
+            local_free_ps = np.maximum(last_ps, opens_ps) + lengths_ps
+            self.raise_to(rows, starts_ps + lengths_ps, local_free_ps, waits_ps + lengths_ps)
         for frames in queues:
             frames.pass_on_jitter()
 
     def arrivals_ps(self, rows: slice | Ints, is_local: bool) -> tuple[Floats, Floats]:
+        """Return the earliest and the latest."""
         first_ps = self.first_arrival_ps[rows]
         last_ps = self.free_ps[self._parents[rows]] + self._transit_ps[rows] + self.latency_ps
         if not (is_local and self.error_ps):
@@ -383,12 +183,40 @@ class Timetable:
         sender_ps = np.where(self._is_at_sender[rows], self.error_ps, 0.0)
         return first_ps - self.error_ps + sender_ps, last_ps - sender_ps
 
-    def ages_ps(self, rows: slice | Ints, free_ps: Floats, stays_ps: Floats) -> Floats:
-        """Return how old frames can be that leave by these times, and stay for at most so long."""
-        arrived_ps = self.oldest_ps[self._parents[rows]] + self._transit_ps[rows] + self.latency_ps
-        return np.minimum(arrived_ps + stays_ps, free_ps - self._releases_ps[rows])
+    def raise_to(self, rows: slice | Ints, free_ps: Floats, local_free_ps: Floats, stays_ps: Floats) -> bool:
+        """Note by when frames leave the link and how long they stay. Return whether anything has risen."""
+        parents = self._parents[rows]
+        arrived_ps = self.oldest_ps[parents] + self._transit_ps[rows] + self.latency_ps
+        oldest_ps = np.minimum(arrived_ps + stays_ps, free_ps - self._releases_ps[rows])
+        delays_ps = self._delays_ps[parents] + (self.free_ps[parents] - self._releases_ps[rows])
+        has_risen = False
+        for known_ps, new_ps in (
+            (self.free_ps, free_ps),
+            (self.local_free_ps, local_free_ps),
+            (self.oldest_ps, oldest_ps),
+            (self._delays_ps, delays_ps),
+        ):
+            if (new_ps > known_ps[rows]).any():
+                known_ps[rows] = np.maximum(known_ps[rows], new_ps)
+                has_risen = True
+        return has_risen
 
-
-def _onward_s(network: Network, ports: Mapping[int, Port]) -> Iterator[tuple[int, float]]:
-    for link, port in ports.items():
-        yield link, port.link.delay_s + network.node_delays_s[port.link.target]
+    def comes_after(self, rows: Ints, others: Ints, later_ps: Floats) -> Flags:
+        """Return whether frames surely arrive after `others` moved by `later_ps`, for an earlier order."""
+        is_after = np.zeros(len(rows), bool)
+        pairs = np.arange(0 if self.latency_ps else len(rows))
+        while len(pairs):
+            go_back = ~(self._is_at_sender[rows] | self._is_at_sender[others])
+            pairs, rows, others = pairs[go_back], self._parents[rows[go_back]], self._parents[others[go_back]]
+            are_together = (self._queues[rows] == self._queues[others]) & self._keeps_order[
+                self._queues[rows]
+            ]
+            pairs, rows, others = pairs[are_together], rows[are_together], others[are_together]
+            on_one_clock = self._is_at_sender[rows] & self._is_at_sender[others]
+            last_ps = (
+                self.arrivals_ps(others, is_local=False)[1] + later_ps[pairs] - self.error_ps * on_one_clock
+            )
+            is_after[pairs] = self.first_arrival_ps[rows] > last_ps
+            is_open = ~is_after[pairs]
+            pairs, rows, others = pairs[is_open], rows[is_open], others[is_open]
+        return is_after
