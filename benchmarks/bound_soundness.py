@@ -1,98 +1,82 @@
-"""No simulated packet may exceed its bound, and no queue its backlog: a search for the worst case.
+"""No simulated packet may break its bounds, and no queue its backlog: a search for the worst case.
 
-    python benchmarks/bound_soundness.py [--networks 2000] [--tries 40]
+    python benchmarks/bound_soundness.py [--families plain gated] [--networks 2000] [--tries 40]
 
-Each random network has cycles, schedulers, mixed sizes and node delays. The search starts with offsets that
-make the other flows meet one flow on its way, then moves them at random for as long as that delays it more.
+Plain networks have any schedulers. Gated ones have gates, offsets, shapers, multicast and clock errors.
 Every buffer is cut to its queue's bound, so a larger backlog would show as a lost packet.
+`--forget` hides something from the analysis, to show that the search then fails.
 """
 
 import argparse
+import os
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise, permutations
+from itertools import pairwise, starmap
 from multiprocessing import Pool
-from typing import Any, NamedTuple
+from random import Random
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
+import pandas as pd
+from worst_case_search.adversary import hunt
+from worst_case_search.gate_lists import gate_list, needs_of
+from worst_case_search.networks import BEST_EFFORT, FAMILIES
 
-from hopcast.base.arrays import Floats
 from hopcast.bounds.guarantees import Guarantees, guarantees
-from hopcast.network.flow import Flow, Shaper
-from hopcast.network.framing import FRAMES
-from hopcast.network.link import Link, Queue
-from hopcast.network.model import Network, Node
-from hopcast.network.scheduling import SCHEDULERS
-from hopcast.network.traffic import Bursts, Cbr
-from hopcast.simulate.engine.prepared import Prepared
-from hopcast.simulate.engine.run import run
-from hopcast.simulate.timescales import idle_hops_s
+from hopcast.network import gates
+from hopcast.network.link import Queue
+from hopcast.network.model import Network
 
-NODES = "abcde"
-CLASSES = 3
-LONGEST_PERIOD_S = 4e-3
-# Offsets lie about this time, and a run lasts this long.
-MEETING_S = 4e-3
-DURATION_S = 24e-3
-JUST_BEFORE_S = 1e-9
+# The engine spreads simultaneous packets over some picoseconds.
+ROUNDING_S = 1e-13
 
 
 class Findings(NamedTuple):
+    late_flows: int
+    early_flows: int
+    """Those with a packet that was faster than their `least_s`."""
+    lost_packets: int
     ratio: float
     """The bound of the flow that was searched for, over its longest latency. NaN if no flow has a bound."""
-    late_flows: int
-    lost_packets: int
+    kind: str
+    """Of that flow."""
+    limited_flows: int
+    """Those with a period or a shaper."""
+    overloaded_flows: int
+    """Of those, by the analysis."""
+    unbounded_flows: int
+    """Of the rest."""
     has_cycle: bool
 
+    @property
+    def is_sound(self) -> bool:
+        return not (self.late_flows or self.early_flows or self.lost_packets)
 
-def random_network(seed: int) -> Network:
-    rng = np.random.default_rng(seed)
 
-    def pick(options: Any) -> Any:
-        return options[rng.integers(len(options))]
+def _without_unusable_ends(network: Network) -> Network:
+    """A frame may start until its gate closes."""
+    links = list(network.links)
+    for index, needs in needs_of(network).items():
+        if own := links[index].gates:
+            spans = {
+                queue: [(start_ps, end_ps + need.frame_ps) for start_ps, end_ps in gates.windows(own, queue)]
+                for queue, need in needs.items()
+            }
+            links[index] = replace(links[index], gates=gate_list(gates.cycle_ps(own), spans))
+    return replace(network, links=tuple(links))
 
-    schedulers = pick([[pick([*SCHEDULERS, "shapers"])], [*SCHEDULERS, "shapers"]])
-    framings = pick([[pick(list(FRAMES))], list(FRAMES)])
-    links = []
-    for ends in permutations(NODES, 2):
-        rate_bps = pick([1e8, 1e8, 1e9, rng.uniform(6e7, 2e8)])
-        link = Link(
-            *ends, rate_bps, pick([0, 3e-6]), pick(framings), quantum_bits=pick([3000, 12_000, 40_000])
-        )
-        scheduler = pick(schedulers)
-        if scheduler == "shapers":
-            slopes = pick([(0.3, 0.4, 0), (0, 0.5, 0), (0.45, 0, 0), (0.3, 0.3, 0.3), (0, 0, 0.9)])
-            link = replace(link, idle_slopes_bps=tuple(rate_bps * slope for slope in slopes))
-            scheduler = "sp"
-        weights = rng.integers(1, 5, CLASSES if SCHEDULERS[scheduler].has_classes else 1)
-        links.append(replace(link, scheduler=scheduler, queues=tuple(Queue(float(each)) for each in weights)))
-    count = rng.integers(2, 11)
-    goes_round = rng.random() < 0.5
-    load_bps = rng.uniform(2e7, 1.1e8) / count
-    flows = []
-    for number in range(count):
-        nodes = np.roll(list(NODES), rng.integers(5)) if goes_round else rng.permutation(list(NODES))
-        path = tuple(nodes[: rng.integers(2, 6)].tolist())
-        sizes_bits = pick([[12_000], [4000], [800], [2000, 12_000], [300, 3000, 9000]])
-        mix = tuple((bits, 1 / len(sizes_bits)) for bits in sizes_bits)
-        mean_bits = float(np.mean(sizes_bits))
-        rate_bps = load_bps * rng.uniform(0.3, 1.5)
-        flow = Flow(
-            f"f{number}", path, rate_bps, mean_bits, size_mix=mix, traffic_class=int(rng.integers(CLASSES))
-        )
-        kind = pick(["period"] * 6 + ["shaper"] * 3 + ["none"])
-        if kind == "period":
-            period_s = min(round(max(sizes_bits) / rate_bps, 5) + 1e-5, LONGEST_PERIOD_S)
-            flow = replace(flow, rate_bps=mean_bits / period_s, traffic=Cbr(is_periodic=True))
-        else:  # it sends all that it may for a while, and then rests so that a bucket fills
-            flow = replace(flow, rate_bps=0.45 * rate_bps, traffic=Bursts(1e-6, 2 * LONGEST_PERIOD_S, 0.0))
-        if kind == "shaper":
-            flow = replace(flow, shaper=Shaper(rate_bps, max(sizes_bits) * pick([1, 1.5, 4])))
-        if kind == "none":
-            flow = replace(flow, traffic_class=pick([CLASSES - 1, CLASSES - 1, flow.traffic_class]))
-        flows.append(flow)
-    nodes = tuple(Node(name, pick([0, 2e-6, 3e-5])) for name in NODES)
-    return Network(f"random {seed}", nodes, tuple(links), tuple(flows))
+
+def _without_best_effort(network: Network) -> Network:
+    return replace(network, flows=tuple(flow for flow in network.flows if flow.traffic_class != BEST_EFFORT))
+
+
+FORGETTING: dict[str, Callable[[Network], Network]] = {
+    "nothing": lambda network: network,
+    "unusable-end": _without_unusable_ends,
+    "clock-error": lambda network: replace(network, clock_error_s=0.0),
+    "lower-frame": _without_best_effort,
+}
 
 
 def with_least_buffers(network: Network, found: Guarantees) -> Network:
@@ -106,83 +90,98 @@ def with_least_buffers(network: Network, found: Guarantees) -> Network:
     return replace(network, links=tuple(links))
 
 
-def colliding_offsets_s(network: Network, victim: int, waits_s: float, rng: np.random.Generator) -> Floats:
-    """Each flow reaches a port of the victim's just before it, which has waited up to `waits_s` so far."""
-    reached_s = [
-        np.cumsum([0, *hops_s[:-2]]) + [network.node_delays_s[node] for node in flow.path[:-1]]
-        for flow, hops_s in zip(network.flows, idle_hops_s(network), strict=True)
-    ]
-    hops = list(pairwise(network.flows[victim].path))
-    offsets_s = np.full(len(network.flows), MEETING_S)
-    for index, flow in enumerate(network.flows):
-        shared = [(own, hops.index(hop)) for own, hop in enumerate(pairwise(flow.path)) if hop in hops]
-        if shared and index != victim:
-            own, theirs = shared[0]
-            waited_s = waits_s * theirs / len(hops) * rng.uniform(0.5, 1)
-            offsets_s[index] += reached_s[victim][theirs] + waited_s - reached_s[index][own] - JUST_BEFORE_S
-    return offsets_s
-
-
-def search(seed: int, tries: int) -> Findings:
-    network = random_network(seed)
-    found = guarantees([network])
-    bounds_s = found.flows["bound_s"].fillna(np.inf).to_numpy()
-    has_cycle = not nx.is_directed_acyclic_graph(
-        nx.DiGraph(turn for route in network.routes for turn in pairwise(route))
+def kind_of(network: Network, index: int) -> str:
+    """A flow is shaped if a queue of its has an idle slope, or timed if all flows in them have offsets."""
+    traffic_class = network.flows[index].traffic_class
+    route = set(network.routes[index])
+    slopes_bps = [network.links[link].idle_slopes_bps for link in route]
+    if any(own and own[traffic_class] for own in slopes_bps):
+        return "shaped"
+    is_timed = all(
+        flow.offset_s is not None
+        for flow, own in zip(network.flows, network.routes, strict=True)
+        if flow.traffic_class == traffic_class and route.intersection(own)
     )
-    if np.isinf(bounds_s).all():
-        return Findings(np.nan, 0, 0, has_cycle)
-    is_lossless = np.isfinite(bounds_s) & found.flows["may_lose"].isna().to_numpy()
-    network = with_least_buffers(network, found)
-    prepared = Prepared.of(network)
-    rng = np.random.default_rng(seed)
-    victim = int(rng.choice(np.flatnonzero(np.isfinite(bounds_s))))
-    longest_s = np.zeros(len(bounds_s))
-    lost_packets = 0
-    best_s = np.empty(0)
-    for attempt in range(tries):
-        if attempt < tries / 4:
-            offsets_s = colliding_offsets_s(network, victim, longest_s[victim] * rng.random(), rng)
-        else:
-            moved = rng.random(len(best_s)) < 0.4
-            offsets_s = np.abs(
-                best_s + moved * rng.normal(0, longest_s[victim] * rng.choice([0.02, 0.1, 0.4]), len(best_s))
-            )
-        flows = tuple(
-            replace(flow, traffic=replace(flow.traffic, offset_s=max(offset_s, 0)))
-            for flow, offset_s in zip(network.flows, offsets_s, strict=True)
-        )
-        outcome = run(replace(network, flows=flows), DURATION_S, attempt, event_loop=True, prepared=prepared)
-        latencies_s = np.nan_to_num(outcome.histograms.quantiles_s(np.ones((len(flows), 1)))[:, 0])
-        if latencies_s[victim] >= longest_s[victim]:
-            best_s = offsets_s
-        longest_s = np.maximum(longest_s, latencies_s)
-        lost_packets += int(outcome.dropped[is_lossless].sum())
-    ratio = bounds_s[victim] / longest_s[victim] if longest_s[victim] else np.nan
-    return Findings(ratio, int((longest_s > bounds_s).sum()), lost_packets, has_cycle)
+    return "timed" if is_timed else "phase-free"
+
+
+def search(seed: int, tries: int, family: str = "plain", forget: str = "nothing") -> Findings:
+    network = FAMILIES[family](seed)
+    found = guarantees([FORGETTING[forget](network)])
+    rows = found.flows.set_index("flow").reindex([flow.name for flow in network.flows])
+    bounds_s = rows["bound_s"].fillna(np.inf).to_numpy()
+    is_bounded = np.isfinite(bounds_s)
+    is_limited = np.array([flow.bucket is not None for flow in network.flows])
+    is_overloaded = is_limited & rows["overloaded"].eq(True).to_numpy()
+    turns = nx.DiGraph(turn for route in network.routes for turn in pairwise(route))
+    findings = Findings(
+        late_flows=0,
+        early_flows=0,
+        lost_packets=0,
+        ratio=np.nan,
+        kind="",
+        limited_flows=int(is_limited.sum()),
+        overloaded_flows=int(is_overloaded.sum()),
+        unbounded_flows=int((is_limited & ~is_bounded & ~is_overloaded).sum()),
+        has_cycle=not nx.is_directed_acyclic_graph(turns),
+    )
+    if not is_bounded.any():
+        return findings
+    rng = Random(seed)
+    victim = int(rng.choice(np.flatnonzero(is_bounded)))
+    seen = hunt(with_least_buffers(network, found), victim, tries, rng)
+    may_drop = rows["may_lose"].str.contains("CoDel", na=False).to_numpy()
+    return findings._replace(
+        late_flows=int((seen.longest_s > bounds_s + ROUNDING_S).sum()),
+        early_flows=int((seen.shortest_s < rows.get("least_s", 0.0) - ROUNDING_S).sum()),
+        lost_packets=int(seen.dropped[is_bounded & ~may_drop].sum()),
+        ratio=bounds_s[victim] / seen.longest_s[victim] if seen.longest_s[victim] else np.inf,
+        kind=kind_of(network, victim),
+    )
+
+
+def summary_lines(seeds: Sequence[int], findings: Sequence[Findings]) -> Iterator[str]:
+    table = pd.DataFrame(findings)
+    searched = table[table["ratio"].notna()]
+    yield f"{len(searched):,} of {len(table):,} networks have a flow with a bound"
+    yield f"{searched['has_cycle'].sum():,} of those have ports in a cycle"
+    flows = table["limited_flows"].sum()
+    yield (
+        f"of {flows:,} flows with a period or a shaper, {table['overloaded_flows'].sum() / flows:.1%} are "
+        f"called overloaded, and {table['unbounded_flows'].sum() / flows:.1%} more have no bound"
+    )
+    yield "the bound over the longest latency found:"
+    ratios = pd.concat([searched.assign(kind="all"), searched]).groupby("kind")["ratio"]
+    yield ratios.describe([0.5, 0.9]).drop(columns=["mean", "std"]).round(3).to_string()
+    unsound = {seed: each for seed, each in zip(seeds, findings, strict=True) if not each.is_sound}
+    yield f"networks with a latency or a backlog beyond its bound: {len(unsound)}"
+    for seed, each in unsound.items():
+        yield f"seed {seed}: {each.late_flows} late, {each.early_flows} early, {each.lost_packets} lost"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--networks", type=int, default=2000)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=FAMILIES)
+    parser.add_argument("--networks", type=int, default=2000, help="of each family")
     parser.add_argument("--tries", type=int, default=40)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--forget", choices=FORGETTING, default="nothing")
+    parser.add_argument("--processes", type=int, default=os.cpu_count())
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.networks)
-    with Pool() as pool:
-        findings = pool.starmap(search, [(seed, options.tries) for seed in seeds], 20)
-    ratios = np.array([each.ratio for each in findings])
-    print(f"{np.isfinite(ratios).sum():,} of {len(ratios):,} networks have a flow with a bound")
-    print(f"{sum(each.has_cycle and each.ratio > 0 for each in findings):,} of those have ports in a cycle")
-    print(
-        "bound over the longest latency found, lowest, median and 90%:",
-        np.nanquantile(ratios, [0, 0.5, 0.9]).round(3),
-    )
-    unsound = {
-        seed: each for seed, each in zip(seeds, findings, strict=True) if each.late_flows or each.lost_packets
-    }
-    print(f"networks with a latency or a backlog above its bound: {len(unsound)}", *unsound.items(), sep="\n")
-    raise SystemExit(bool(unsound))
+    is_sound = True
+    for family in options.families:
+        tasks = [(seed, options.tries, family, options.forget) for seed in seeds]
+        if options.processes > 1:
+            with Pool(options.processes) as pool:
+                findings = pool.starmap(search, tasks, 20)
+        else:
+            findings = list(starmap(search, tasks))
+        print(f"\n{family} networks", *summary_lines(seeds, findings), sep="\n", flush=True)
+        is_sound &= all(each.is_sound for each in findings)
+    raise SystemExit(not is_sound)
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def us(*values):
 @given(st.integers(0, 2**32 - 1))
 def test_no_offsets_take_a_latency_or_a_backlog_above_its_bound(seed):
     findings = search(seed, tries=8)
-    assert (findings.late_flows, findings.lost_packets) == (0, 0)
+    assert findings.is_sound
 
 
 @given(st.integers(0, 2**32 - 1))
