@@ -1,10 +1,11 @@
-"""A search for false verdicts of `predict`, `plan` and `bound`.
+"""A search for false verdicts of `predict`, `plan`, `bound` and `schedule`.
 
     python benchmarks/false_verdicts.py [--networks 400] [--climb 4] [--output results/false-verdicts]
 
 It draws network files, takes each flow's truth from a long plain simulation, and asks twice. With a limit
 just under the truth, any "meets" or "guaranteed" is false. With a limit at twice the true queueing, it counts
 how many are confirmed. It then climbs: it mutates the networks whose upper ends came closest to the truth.
+What `schedule` writes must keep what was stated, and withstand a search for its worst case.
 
 The output folder gets each network with a false verdict, with the command that shows it in its first line.
 It also gets `results.jsonl` and `summary.txt`, which grow as the search goes on.
@@ -90,6 +91,7 @@ def _progress_line(result: Result) -> str:
         for each in result.verdicts
         if each.is_false
     ]
+    false += [f"schedule: {fault}" for each in result.schedules for fault in each.faults]
     line = (
         f"{result.network} ({result.family}): {sum(result.cpu_s.values()):.1f} s, margin {result.margin:.2f}"
     )
@@ -115,6 +117,9 @@ def _arguments(words: Sequence[str] | None) -> argparse.Namespace:
         "--truth-work", type=float, default=Options.truth_work, help="packet-hops for each truth"
     )
     parser.add_argument("--plan-share", type=float, default=Options.plan_share, help="of the networks")
+    parser.add_argument(
+        "--schedule-share", type=float, default=Options.schedule_share, help="of the networks"
+    )
     parser.add_argument("--output", type=Path, default=Path("results/false-verdicts"))
     return parser.parse_args(words)
 
@@ -124,7 +129,12 @@ def main(words: Sequence[str] | None = None) -> int:
     output = arguments.output
     output.mkdir(parents=True, exist_ok=True)
     options = Options(
-        output, arguments.effort, arguments.loose_effort, arguments.truth_work, arguments.plan_share
+        output,
+        arguments.effort,
+        arguments.loose_effort,
+        arguments.truth_work,
+        arguments.plan_share,
+        arguments.schedule_share,
     )
     of_families = (seed for seed in count(arguments.first_seed) if family_of(seed) in arguments.families)
     seeds = list(islice(of_families, arguments.networks))

@@ -36,6 +36,8 @@ def _uppers(row: pd.Series) -> dict[str, float]:
         uppers["jitter"] = math.sqrt(uppers["jitter"])
     if pd.notna(row["bound_s"]):
         uppers["max"] = min(uppers.get("max", math.inf), float(row["bound_s"]))
+        if pd.notna(row.get("least_s")):
+            uppers["variation"] = float(row["bound_s"] - row["least_s"])
     return {key: upper for key, upper in uppers.items() if math.isfinite(upper)}
 
 

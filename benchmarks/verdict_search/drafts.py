@@ -26,6 +26,9 @@ class LinkDraft:
     """Further keys, as the file has them."""
     tier: str | None = None
     """A key of the fabric, such as `host_links`, if it stands for all those. `nodes` is then one of them."""
+    is_gated: bool = False
+    port_keys: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By the node that sends, the keys of that direction alone. `gating.py` sets them."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class TransfersDraft:
 @dataclass
 class FlowDraft:
     name: str
-    """For a matrix, it is that of the one cell that is asked about, such as `f1: rack0 to rack1`."""
+    """That of the one row that is asked about: `f1: rack0 to rack1` of a matrix, or `f1>b` of a tree."""
     path: list[str]
     rate_bps: float
     sizes: dict[int, float]
@@ -82,10 +85,16 @@ class FlowDraft:
     keys: dict[str, Any] = field(default_factory=dict)
     """Further keys, as the file has them."""
     transfers: TransfersDraft | None = None
+    other_paths: list[list[str]] = field(default_factory=list)
+    """To the further receivers of a multicast stream."""
 
     @property
     def entry_name(self) -> str:
-        return self.name.partition(":")[0]
+        return self.name.partition(":")[0].partition(">")[0]
+
+    def add_receivers(self, paths: list[list[str]]) -> None:
+        self.other_paths = paths
+        self.name = f"{self.entry_name}>{self.path[-1]}"
 
     @property
     def model(self) -> str | None:
@@ -131,7 +140,11 @@ class Draft:
     seed: int = 0
     """It picks the defaults, and each flow's statistic. A mutant keeps it."""
     hash_seed: int = 0
-    """It picks the paths of the hashed flows in the truth."""
+    """It picks the paths of the hashed flows in the truth, and the corners of the clock error."""
+    gate_seed: int = 0
+    has_fitted_gates: bool = False
+    """Whether each frame of class 0 gets a window of its own."""
+    clock_error_s: float = 0.0
 
     @property
     def gap_s(self) -> float:
@@ -153,6 +166,11 @@ class Draft:
 
 def seconds(time_s: float) -> str:
     return f"{time_s * 1e6:.7g} us"
+
+
+def exactly(time_s: float) -> str:
+    """To the picosecond."""
+    return f"{time_s * 1e9:.3f} ns"
 
 
 def bits_per_second(rate_bps: float) -> str:

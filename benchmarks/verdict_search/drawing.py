@@ -12,6 +12,7 @@ from hopcast.network.model import Network
 from verdict_search import files, settings
 from verdict_search.drafts import Draft
 from verdict_search.families import FAMILIES
+from verdict_search.gating import lay_gates
 from verdict_search.settings import log_uniform
 
 # Many networks stay plain, since formulas answer only those.
@@ -24,7 +25,7 @@ def _loads(network: Network) -> dict[int, dict[int, float]]:
     """By link and queue. Bulk TCP yields, so it does not count."""
     network = in_parts(network)
     loads: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
-    for flow, route in zip(network.flows, network.routes, strict=True):
+    for flow, route in zip(network.flows, network.own_routes, strict=True):
         for index in () if flow.is_tcp else route:
             link = network.links[index]
             loads[index][link.queue_of(flow.traffic_class)] += link.utilisation_by(flow)
@@ -78,6 +79,8 @@ def _first_taken(make: Callable[[], Draft], folder: Path) -> Draft:
         draft = make()
         try:
             _fit_rates(draft, folder)
+            lay_gates(draft, folder)
+            files.read(draft, folder)
         except HopcastError as error:
             refusal = error
         else:
@@ -113,6 +116,7 @@ def _change(rng: Random, draft: Draft) -> None:
     match rng.randrange(8):
         case 0:
             link.rate_bps *= factor
+            draft.clock_error_s *= factor
         case 1:
             link.delay_s *= factor
             draft.hash_seed = rng.randrange(2**32)
@@ -136,6 +140,8 @@ def mutate(parent: Draft, name: str, folder: Path) -> Draft:
     def make() -> Draft:
         draft = deepcopy(parent)
         draft.name = name
+        for link in draft.links:
+            link.port_keys = {}
         for _ in range(rng.randint(2, 5)):
             _change(rng, draft)
         return draft

@@ -23,6 +23,7 @@ from verdict_search.building import (
 from verdict_search.drafts import Draft, LinkDraft
 from verdict_search.settings import log_uniform, random_sizes
 from verdict_search.transfer_families import elephants, fabric, incast, transfers
+from verdict_search.tsn_families import gates, multicast, scheduled
 
 # Any placement of so few hashed flows is likelier than one in 10,000, so a verdict must cover it.
 MOST_HASHED_FLOWS = 5
@@ -239,5 +240,8 @@ FAMILIES: dict[str, Callable[[Random, Draft], None]] = {
         elephants,
         incast,
         fabric,
+        gates,
+        multicast,
+        scheduled,
     )
 }

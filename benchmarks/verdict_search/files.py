@@ -12,7 +12,7 @@ from hopcast.formats.readers import read_cases
 from hopcast.network.model import Network
 from hopcast.network.what_if import scaled, with_failures
 from verdict_search import transfer_files
-from verdict_search.drafts import Draft, FlowDraft, LinkDraft, bits_per_second, seconds
+from verdict_search.drafts import Draft, FlowDraft, LinkDraft, bits_per_second, exactly, seconds
 
 Entry = dict[str, Any]
 Slos = Mapping[str, Mapping[str, Any]]
@@ -37,17 +37,21 @@ def _link_entries(link: LinkDraft) -> list[Entry]:
 
     if link.tier:
         return [{key: value for key, value in entry(link.nodes, link.rate_bps).items() if key != "nodes"}]
+    ends = link.nodes, link.nodes[::-1]
+    ports = [{"nodes": list(nodes), "one_way": True, **link.port_keys.get(nodes[0], {})} for nodes in ends]
     if link.back_rate_share is None:
-        return [entry(link.nodes, link.rate_bps)]
-    directions = [
-        entry(link.nodes, link.rate_bps),
-        entry(link.nodes[::-1], link.rate_bps * link.back_rate_share),
+        return [
+            entry(link.nodes, link.rate_bps),
+            *(port for port in ports if port["nodes"][0] in link.port_keys),
+        ]
+    rates_bps = link.rate_bps, link.rate_bps * link.back_rate_share
+    return [
+        entry(nodes, rate_bps) | port for nodes, rate_bps, port in zip(ends, rates_bps, ports, strict=True)
     ]
-    return [own | {"one_way": True} for own in directions]
 
 
 def _trace_name(draft: Draft, flow: FlowDraft) -> str:
-    return f"{draft.name}.{flow.name}.{'pcap' if flow.traffic['is_capture'] else 'csv'}"
+    return f"{draft.name}.{flow.entry_name}.{'pcap' if flow.traffic['is_capture'] else 'csv'}"
 
 
 def _traffic_keys(draft: Draft, flow: FlowDraft) -> Entry:
@@ -71,10 +75,18 @@ def _traffic_keys(draft: Draft, flow: FlowDraft) -> Entry:
     return keys
 
 
-def _flow_entry(draft: Draft, flow: FlowDraft, slos: Slos) -> Entry:
-    way = {"from": flow.path[0], "to": flow.path[-1]} if flow.is_routed else {"path": list(flow.path)}
+def _way_keys(draft: Draft, flow: FlowDraft) -> Entry:
     if flow.transfers and flow.transfers.ends:
-        way = flow.transfers.ends
+        return flow.transfers.ends
+    if not flow.other_paths:
+        return {"from": flow.path[0], "to": flow.path[-1]} if flow.is_routed else {"path": list(flow.path)}
+    paths = [list(path) for path in (flow.path, *flow.other_paths)]
+    Random(f"{draft.seed} {flow.name}").shuffle(paths)
+    return {"from": flow.path[0], "to": [path[-1] for path in paths]} if flow.is_routed else {"paths": paths}
+
+
+def _flow_entry(draft: Draft, flow: FlowDraft, slos: Slos) -> Entry:
+    way = _way_keys(draft, flow)
     entry = {"name": flow.entry_name, **way, **_traffic_keys(draft, flow), **flow.timing, **flow.keys}
     if flow.shaper:
         largest_bytes = max(flow.sizes) + (0 if flow.model != "trace" else 64)  # a capture adds headers
@@ -89,7 +101,7 @@ def _flow_entry(draft: Draft, flow: FlowDraft, slos: Slos) -> Entry:
 def _take_defaults(entries: list[Entry], rng: Random) -> Entry:
     """Move some values from the entries into defaults, which leaves the network as it is."""
     defaults = {}
-    own_keys = {"name", "nodes", "path", "from", "to", "senders", "receivers", "matrix", "slo"}
+    own_keys = {"name", "nodes", "path", "paths", "from", "to", "senders", "receivers", "matrix", "slo"}
     for key in sorted({key for entry in entries for key in entry} - own_keys):
         values = [entry[key] for entry in entries if key in entry]
         if (len(values) == len(entries) or key in _KEYS_THAT_PASS_OVER) and rng.random() < 0.3:
@@ -115,6 +127,7 @@ def content_of(draft: Draft, slos: Slos) -> Entry:
         "version": 1,
         "name": draft.name,
         "model": "simulation",
+        "clock_error": draft.clock_error_s and exactly(draft.clock_error_s),
         "defaults": {kind: own for kind, own in defaults.items() if own},
         "fabric": draft.fabric | tiers,
         "groups": draft.groups,

@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 from hopcast.tables.transfer_statistics import ALL_SIZES, COMPLETION, TransferStatistic
-from verdict_search.true_values import MOST_ERROR, FlowTruth, TrueValue
+from verdict_search.true_values import EXTREMES, MOST_ERROR, FlowTruth, TrueValue
 
 # The tight limit leaves this share of the queueing, and the loose limit this many times the queueing.
 TIGHT_SHARE = 0.9
@@ -25,12 +25,12 @@ TIGHT_GOODPUT_FACTOR = 1.02
 # A flow that misses any limit is asked with this many times its largest latency.
 GENEROUS_FACTOR = 100
 # How often each statistic is picked, among those that the truth knows of a flow. Any other has a weight of 1.
-WEIGHTS = {"p99": 6, "p99.9": 5, "loss": 6, "mean": 2, "max": 2, "min": 0.1, "goodput": 0.5}
-# Nothing but a bound confirms a max, so without one that question is seldom worth a flow.
-UNBOUNDED_WEIGHTS = WEIGHTS | {"max": 0.2}
+WEIGHTS = {"p99": 6, "p99.9": 5, "loss": 6, "mean": 2, "max": 2, "variation": 2, "min": 0.1, "goodput": 0.5}
+# Nothing but a bound confirms a max or a variation, so without one those questions are seldom worth a flow.
+UNBOUNDED_WEIGHTS = WEIGHTS | dict.fromkeys(EXTREMES, 0.2)
 # The same for transfers, by summary.
 TRANSFER_WEIGHTS = {"p99": 4, "p99_9": 3, "mean": 3}
-_BLIND_TO_LOSS = ("mean", "min", "jitter")
+_BLIND_TO_LOSS = ("mean", "min", "jitter", "variation")
 
 
 class Excuse(Enum):
@@ -39,11 +39,12 @@ class Excuse(Enum):
     OVERLOADED = "overloaded, or it loses more than the statistic allows"
     NO_QUEUEING = "no queueing in that statistic, or under 1% of it"
     HASHED = "another hash may be worse than the truth's"
+    CLOCKS = "another clock error may be worse than the truth's"
     MAY_STARVE = "TCP that may not get its rate"
     UNSETTLED = "transfers pile up or stay unfinished in the truth"
     BLURRED = "the truth's upper end is too uncertain"
     BESIDE_LIST = "the truth of its long run lacks the lists of transfers"
-    NO_BOUND = "a max without a bound"
+    NO_BOUND = "a max or a variation without a bound"
     UNCERTAIN = "the truth is too uncertain"
     CUT_OFF = "cut off by the failure"
 
@@ -89,7 +90,7 @@ def _is_askable(statistic: str, truth: TrueValue) -> bool:
         return False
     if TransferStatistic.named(statistic):
         return truth.lower - truth.idle >= LEAST_SURE_SHARE * truth.queueing
-    return statistic == "max" or truth.is_sharp
+    return statistic in EXTREMES or truth.is_sharp
 
 
 def _tight_limit(statistic: str, truth: TrueValue) -> float:
@@ -97,8 +98,9 @@ def _tight_limit(statistic: str, truth: TrueValue) -> float:
         return max(TIGHT_GOODPUT_FACTOR * truth.value, truth.upper)
     if statistic == "min" or truth.queueing < LEAST_QUEUEING_S:
         return truth.lower - min(LEAST_QUEUEING_S, CLEARANCE * truth.lower)
-    sure = truth.lower - CLEARANCE * truth.queueing
-    return sure if statistic == "max" else min(sure, truth.idle + TIGHT_SHARE * truth.queueing)
+    if statistic in EXTREMES:
+        return truth.lower - max(CLEARANCE * truth.queueing, min(LEAST_QUEUEING_S, truth.lower / 2))
+    return min(truth.lower - CLEARANCE * truth.queueing, truth.idle + TIGHT_SHARE * truth.queueing)
 
 
 def question_on(statistic: str, flow: FlowTruth, has_bound: bool) -> Question:
@@ -114,12 +116,14 @@ def question_on(statistic: str, flow: FlowTruth, has_bound: bool) -> Question:
         excuse = Excuse.NO_QUEUEING
     elif statistic == "loss":
         loose = min(loose, 1.0)
-    elif statistic == "max" and not has_bound:
+    elif statistic in EXTREMES and not has_bound:
         excuse = Excuse.NO_BOUND
     elif flow.has_transfers and not truth.is_sharp:
         excuse = Excuse.BLURRED
     if flow.depends_on_hash and not excuse:
         excuse = Excuse.HASHED
+    if flow.depends_on_clocks and statistic not in EXTREMES and not excuse:
+        excuse = Excuse.CLOCKS
     if flow.is_beside_list and not excuse:
         excuse = Excuse.BESIDE_LIST
     if flow.may_starve:

@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable
 from random import Random
 
+import networkx as nx
+
 from verdict_search.drafts import (
     CLASSES,
     LARGEST_PACKET_BYTES,
@@ -48,6 +50,7 @@ def draw_scheduler(rng: Random, draft: Draft, link: LinkDraft, scheduler: str | 
     scheduler = scheduler or rng.choice(SCHEDULERS)
     link.scheduling = {"scheduler": scheduler}
     link.slope_shares = {}
+    link.is_gated &= scheduler == "sp"
     if scheduler in ("wfq", "virtual-clock", "drr"):
         link.scheduling["weights"] = [log_uniform(rng, 1, 20) for _ in range(CLASSES)]
     if scheduler in ("drr", "fq-codel") and rng.random() < 0.6:
@@ -59,6 +62,22 @@ def draw_scheduler(rng: Random, draft: Draft, link: LinkDraft, scheduler: str | 
         link.keys.pop("ecn", None)
     if isinstance(link.keys.get("buffer"), list):  # the new scheduler may have no classes
         link.keys["buffer"] = link.keys["buffer"][0]
+
+
+def draw_gates(rng: Random, draft: Draft, link: LinkDraft) -> None:
+    """A window has an unusable end, so the link gets less load."""
+    if link.tier:
+        return
+    draw_scheduler(rng, draft, link, "sp")
+    link.is_gated = True
+    link.most_load = rng.choice([0.2, 0.35, 0.5])
+    draft.gate_seed = rng.randrange(2**32)
+    if rng.random() < 0.4:
+        link.keys["queues"] = rng.choice([CLASSES, CLASSES, 4, 8])
+
+
+def draw_clock_error(rng: Random, draft: Draft) -> None:
+    draft.clock_error_s = draft.gap_s * log_uniform(rng, 0.003, 0.3)
 
 
 def draw_buffer(rng: Random, draft: Draft, link: LinkDraft, least_packets: int = 2) -> None:
@@ -179,6 +198,23 @@ def draw_shaper(rng: Random, draft: Draft, flow: FlowDraft) -> None:
     flow.shaper = ShaperDraft(log_uniform(rng, 1, 20), rate_factor)
 
 
+def draw_receivers(rng: Random, draft: Draft, flow: FlowDraft) -> None:
+    """Each further path leaves the flow's own somewhere, or ends on the way, or goes on from its end."""
+    if flow.uses_tcp or flow.keys.get("split") or draft.fabric:
+        return
+    graph = nx.Graph([link.nodes for link in draft.links])
+    paths = {}
+    for _ in range(rng.randint(1, 3)):
+        path = flow.path[: rng.randint(1, len(flow.path))]
+        onward = [node for node in graph[path[-1]] if node not in path]
+        if onward and rng.random() < 0.8:
+            path.append(rng.choice(onward))
+        if path[-1] not in (flow.path[0], flow.path[-1]):
+            paths[path[-1]] = path
+    if paths:
+        flow.add_receivers(list(paths.values()))
+
+
 def draw_class(rng: Random, draft: Draft, flow: FlowDraft) -> None:
     flow.keys["class"] = rng.randrange(CLASSES)
 
@@ -211,6 +247,7 @@ def draw_failure(rng: Random, draft: Draft, links: list[LinkDraft], nodes: list[
 
 # Each with its chance in a network of the greatest variety.
 LINK_SETTINGS: dict[Callable[[Random, Draft, LinkDraft], None], float] = {
+    draw_gates: 0.06,
     draw_scheduler: 0.5,
     draw_buffer: 0.35,
     draw_unlimited_buffer: 0.1,
@@ -225,18 +262,20 @@ LINK_SETTINGS: dict[Callable[[Random, Draft, LinkDraft], None], float] = {
 FLOW_SETTINGS: dict[Callable[[Random, Draft, FlowDraft], None], float] = {
     draw_traffic: 0.7,
     draw_shaper: 0.2,
+    draw_receivers: 0.1,
 }
 
 
 def add_variety(rng: Random, draft: Draft, variety: float) -> None:
     """Draw the settings that the family left open. With a `variety` of 0 there are none, and with 1 many."""
     for link in draft.links:
-        is_stated = {
-            draw_scheduler: link.scheduling,
-            draw_buffer: "buffer" in link.keys,
-            draw_delay: link.delay_s,
-        }
         for draw, chance in LINK_SETTINGS.items():
+            is_stated = {
+                draw_gates: link.scheduling,
+                draw_scheduler: link.scheduling,
+                draw_buffer: "buffer" in link.keys,
+                draw_delay: link.delay_s,
+            }
             if not is_stated.get(draw) and rng.random() < variety * chance:
                 draw(rng, draft, link)
     has_schedulers = any(link.scheduling for link in draft.links)
@@ -253,3 +292,5 @@ def add_variety(rng: Random, draft: Draft, variety: float) -> None:
         draw_nodes(rng, draft)
     if rng.random() < variety / 8:
         draw_pool(rng, draft)
+    if rng.random() < variety / 5:
+        draw_clock_error(rng, draft)

@@ -10,6 +10,7 @@ import pandas as pd
 from hopcast.tables.transfer_statistics import ALL_SIZES, TransferStatistic
 from verdict_search.asking import CONFIRMING
 from verdict_search.trial import Result, Verdict
+from verdict_search.true_values import EXTREMES
 
 # hopcast confirms by simulation with a confidence of 99.5%.
 ALLOWED_SHARE = 0.005
@@ -43,18 +44,18 @@ def verdict_table(results: Sequence[Result]) -> pd.DataFrame:
 
 
 def false_confirmations(table: pd.DataFrame) -> pd.DataFrame:
-    """By command, for the fresh networks and the climb. A max takes a proof, so none of those may fail."""
+    """By command, for the fresh networks and the climb. An extreme takes a proof, so none may fail."""
     tight = table[table["limit"] == "tight"]
     keys = [
         (tight["generation"] > 0).map({False: "fresh", True: "climb"}).rename("networks"),
         tight["command"],
-        tight["of"].mask(tight["statistic"] == "max", "max").rename("limits"),
+        tight["of"].mask(tight["statistic"].isin(EXTREMES), "extremes").rename("limits"),
     ]
     counts = tight.groupby(keys).agg(
         asked=("flow", "size"), suspect=("is_suspect", "sum"), false=("is_false", "sum")
     )
     allowed = [
-        0 if limits == "max" else math.floor(ALLOWED_SHARE * asked)
+        0 if limits == "extremes" else math.floor(ALLOWED_SHARE * asked)
         for (*_, limits), asked in counts["asked"].items()
     ]
     return counts.assign(allowed=allowed).sort_index(ascending=False)
@@ -64,7 +65,8 @@ def has_passed(results: Sequence[Result]) -> bool:
     """A search that judged nothing has not."""
     counts = false_confirmations(verdict_table(results))
     has_crashed = any(result.crashes for result in results)
-    return not (counts.empty or has_crashed or (counts["false"] > counts["allowed"]).any())
+    has_faults = any(each.faults for result in results for each in result.schedules)
+    return not (counts.empty or has_crashed or has_faults or (counts["false"] > counts["allowed"]).any())
 
 
 def _confirmed_shares(loose: pd.DataFrame, key: str) -> str:
@@ -81,7 +83,12 @@ def _loose_lines(table: pd.DataFrame) -> Iterator[str]:
         return
     yield "\nConfirmed with the limit at twice the true queueing, in the fresh networks:"
     yield _confirmed_shares(
-        pd.concat([fresh.assign(limits="all"), fresh[fresh["statistic"] != "max"].assign(limits="but max")]),
+        pd.concat(
+            [
+                fresh.assign(limits="all"),
+                fresh[~fresh["statistic"].isin(EXTREMES)].assign(limits="but extremes"),
+            ]
+        ),
         "limits",
     )
     yield "The true max may lie far above the largest latency seen, which its limit is set by.\n"
@@ -91,6 +98,23 @@ def _loose_lines(table: pd.DataFrame) -> Iterator[str]:
     for command, own in loose.groupby("command"):
         false = own["is_false"].sum()
         yield f'False "misses" of {command} at those limits, with the climb: {false} of {len(own)}'
+
+
+def _schedule_lines(results: Sequence[Result]) -> Iterator[str]:
+    table = pd.DataFrame([asdict(each) for result in results for each in result.schedules])
+    if table.empty:
+        return
+    tasks = table["is_known"].map({True: "a schedule is known", False: "none is known"})
+    table = table.assign(is_whole=table["asked"] == table["proved"], is_false=table["faults"].map(bool))
+    counts = table.groupby(tasks.mask(table["is_repair"], "a repair").rename("schedule")).agg(
+        calls=("asked", "size"),
+        whole=("is_whole", "sum"),
+        flows=("asked", "sum"),
+        proved=("proved", "sum"),
+        false=("is_false", "sum"),
+    )
+    yield "\nThe calls of schedule, those that prove all their flows, and those with a false claim:"
+    yield counts.to_string()
 
 
 def _counted(title: str, texts: list[str]) -> Iterator[str]:
@@ -111,6 +135,7 @@ def summary_lines(results: Sequence[Result]) -> Iterator[str]:
     yield "\nConfirmed with the limit just under the truth. A suspect is false if a longer truth agrees:"
     yield false_confirmations(table).to_string()
     yield from _loose_lines(table)
+    yield from _schedule_lines(results)
     yield from _counted(
         "Flows of the fresh networks without a loose limit",
         [text for result in fresh for text in result.excuses],

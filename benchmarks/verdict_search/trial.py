@@ -10,11 +10,20 @@ from random import Random
 from typing import Literal
 
 from hopcast.api import HopcastError
-from verdict_search import files
+from verdict_search import chance, files
 from verdict_search.asking import ASKERS, CONFIRMING, MISSES, Answer, command_line
 from verdict_search.drafts import Draft
-from verdict_search.questions import Excuse, Question, generous_slo, keeps, pick_question, question_on
-from verdict_search.true_values import FlowTruth
+from verdict_search.questions import (
+    LEAST_QUEUEING_S,
+    Excuse,
+    Question,
+    generous_slo,
+    keeps,
+    pick_question,
+    question_on,
+)
+from verdict_search.scheduling import Scheduled, ScheduleTrial
+from verdict_search.true_values import EXTREMES, FlowTruth
 from verdict_search.truth import find_truth
 
 Limit = Literal["tight", "loose"]
@@ -40,6 +49,8 @@ class Options:
     """In packet-hops."""
     plan_share: float = 0.25
     """The share of the networks that `plan` is asked about too."""
+    schedule_share: float = 0.25
+    """The same for `schedule`. It is asked about all networks of the family "scheduled", unless this is 0."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +78,7 @@ class Result:
     generation: int
     """0 for a fresh network."""
     verdicts: list[Verdict] = field(default_factory=list)
+    schedules: list[Scheduled] = field(default_factory=list)
     excuses: list[str] = field(default_factory=list)
     """One for each flow without a loose limit."""
     refusals: list[str] = field(default_factory=list)
@@ -81,7 +93,7 @@ class Result:
 def _margin(question: Question, answer: Answer) -> float | None:
     """The upper ends are of the delivered packets, so those of a flow that can lose some are no guide."""
     upper = answer.uppers.get(question.statistic)
-    is_comparable = question.statistic in ("mean", "jitter", "loss", "max") or not question.can_lose
+    is_comparable = question.statistic in ("mean", "jitter", "loss", *EXTREMES) or not question.can_lose
     if upper is None or not is_comparable or question.statistic == "goodput":
         return None
     if question.excuse == Excuse.OVERLOADED or question.truth.queueing <= 0:
@@ -99,7 +111,7 @@ class _Trial:
         self.seed = self.rng.randrange(10**6)
         effort_share = self.rng.choice(EFFORT_SHARES) if draft.has_transfers else 1
         self.tight_effort = max(effort_share * options.effort, LEAST_EFFORT)
-        _, self.network = files.read(draft, scratch)
+        self.intact, self.network = files.read(draft, scratch)
 
     def _count_time(self, what: str, start_s: float) -> None:
         self.result.cpu_s[what] = self.result.cpu_s.get(what, 0) + time.process_time() - start_s
@@ -158,13 +170,15 @@ class _Trial:
             statistic = question.statistic
             if is_tight:
                 is_suspect = answer.verdict in CONFIRMING
-            else:  # no run shows that a limit on the max is kept
-                is_suspect = answer.verdict == MISSES and statistic != "max"
+            else:
+                is_suspect = answer.verdict == MISSES and statistic not in EXTREMES
             is_false = is_suspect
-            if is_suspect and statistic != "max":  # one late packet has settled a max
+            if is_suspect and statistic not in EXTREMES:
                 is_false = keeps(self.longer_truths[flow], statistic, limits[flow]) != is_tight
             if is_false:
-                truth = self.longer_truths[flow].statistics.get(statistic) if statistic != "max" else None
+                truth = (
+                    self.longer_truths[flow].statistics.get(statistic) if statistic not in EXTREMES else None
+                )
                 if self.truths[flow].is_overloaded:
                     truth = "an overload"
                 remarks.append(
@@ -179,20 +193,23 @@ class _Trial:
             self._save(command, limit, slos, effort, remarks)
         return answers
 
+    def _ask_bound(self, statistic: str) -> dict[str, Answer]:
+        truths = {flow.name: self.truths[flow.name] for flow in self.draft.flows}
+        questions = {
+            flow: question_on(statistic, truth, has_bound=False)
+            for flow, truth in truths.items()
+            if statistic in truth.statistics and truth.statistics[statistic].lower > LEAST_QUEUEING_S
+        }
+        return self.ask("bound", "tight", questions, {})
+
     def _bounded_flows(self) -> set[str]:
-        """Ask `bound` with a deadline under each largest latency. It takes no what-if or transfers."""
+        """Ask `bound` with limits under each flow's extremes. It takes no what-if or transfers."""
         if self.draft.has_what_if or self.draft.has_transfers:
             return set()
-        questions = {
-            flow: question_on("max", truth, has_bound=False)
-            for flow, truth in self.truths.items()
-            if "max" in truth.statistics
-        }
-        return {
-            flow
-            for flow, answer in self.ask("bound", "tight", questions, {}).items()
-            if "max" in answer.uppers
-        }
+        bounded = {flow for flow, answer in self._ask_bound("max").items() if "max" in answer.uppers}
+        if bounded:
+            self._ask_bound("variation")
+        return bounded
 
     def _questions(self) -> dict[str, Question]:
         bounded = self._bounded_flows()
@@ -209,6 +226,19 @@ class _Trial:
                 self.result.excuses.append(Excuse.UNCERTAIN.value)
         return questions
 
+    def ask_schedule(self) -> None:
+        trial = ScheduleTrial(self.draft, self.scratch, self.options.output)
+        start_s = time.process_time()
+        try:
+            for scheduled in trial.run():
+                self.result.schedules.append(scheduled)
+        except HopcastError as error:
+            self.result.refusals.append(f"schedule: {str(error).rpartition('.yaml')[2].lstrip(':, ')}")
+        except Exception as error:
+            self.result.crashes.append(f"schedule: {error!r}")
+            trial.save(traceback.format_exc().splitlines())
+        self._count_time("schedule and its truth", start_s)
+
     def run(self) -> None:
         questions = self._questions()
         loose = {flow: question for flow, question in questions.items() if question.loose is not None}
@@ -223,6 +253,10 @@ class _Trial:
         for command in commands:
             self.ask(command, "tight", tight, other_slos)
             self.ask(command, "loose", loose, {})
+        share = self.options.schedule_share
+        is_picked = share and (self.draft.has_fitted_gates or self.rng.random() < share)
+        if is_picked and chance.can_be_hunted(self.intact):
+            self.ask_schedule()
 
 
 def run_trial(draft: Draft, generation: int, options: Options, scratch: Path) -> Result:

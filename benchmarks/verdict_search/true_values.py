@@ -15,6 +15,8 @@ STANDARD_ERRORS = float(student.ppf(0.999, RUNS - 1))
 LEAST_COUNT = 50
 # The truth is certain enough if its interval lies within this share of the queueing, to each side.
 MOST_ERROR = 0.4
+# One or two packets show that a limit on these is missed, and no run shows that it is kept.
+EXTREMES = ("max", "variation")
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class FlowTruth:
     can_lose: bool
     depends_on_hash: bool = False
     """If so, another placement of the hashed flows may be worse than the one that was run."""
+    depends_on_clocks: bool = False
+    """If so, another corner of the clock error may be."""
     may_starve: bool = False
     """Whether it is TCP that may get less than its application offers, and would then miss any limit."""
     has_transfers: bool = False

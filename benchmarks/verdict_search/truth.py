@@ -8,14 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-import networkx as nx
 import numpy as np
 
 from hopcast.answers.slos import SHARE_OF_RATE
 from hopcast.base.arrays import Floats
-from hopcast.network.equal_paths import in_parts, is_hashed, wholes
+from hopcast.network.equal_paths import in_parts, wholes
 from hopcast.network.model import Network
-from hopcast.network.routing import Router
 from hopcast.simulate.engine.feed_forward import port_order
 from hopcast.simulate.engine.layout import Layout
 from hopcast.simulate.engine.prepared import Prepared
@@ -25,6 +23,7 @@ from hopcast.simulate.engine.work import packet_hops
 from hopcast.simulate.overload import Overload
 from hopcast.tables.histogram import BINS_PER_FLOW, PS_PER_S, LatencyHistograms
 from hopcast.tables.statistics import QUANTILES, SLO_STATISTICS
+from verdict_search import chance
 from verdict_search.transfer_truth import RunOfTransfers, are_settled, play_lists, transfer_truth
 from verdict_search.true_values import LEAST_COUNT, RUNS, FlowTruth, TrueValue, quantile_ends, ratio_ends
 
@@ -72,30 +71,6 @@ def _idle_latencies(network: Network, places: list[int]) -> list[Idle]:
     return [Idle(latencies_s, weights / weights.sum()) for latencies_s, weights in columns]
 
 
-def _with_random_hashes(network: Network, seed: int) -> Network:
-    rng = Random(seed)
-    router = Router(network.links)
-    flows = list(network.flows)
-    for index, flow in enumerate(flows):
-        if is_hashed(flow):
-            routes, chances = zip(*router.ways(flow).routes(), strict=True)
-            flows[index] = router.on_route(flow, rng.choices(routes, chances)[0])
-    return replace(network, flows=tuple(flows))
-
-
-def _flows_that_hashes_reach(network: Network) -> set[str]:
-    """Those that are joined to a hashed flow by a chain of links that flows may share.
-
-    Transfers and shared buffers are taken to join all.
-    """
-    hashed = [flow.name for flow in network.flows if is_hashed(flow)]
-    if hashed and (network.transfer_flows or any(node.shared_buffer_bits for node in network.nodes)):
-        return {flow.name for flow in network.flows}
-    router = Router(network.links)
-    graph = nx.Graph((flow.name, step.link) for flow in network.flows for step in router.ways(flow).steps)
-    return {name for start in hashed for name in nx.node_connected_component(graph, start)}
-
-
 @dataclass(frozen=True)
 class _Runs:
     """What the runs counted of one flow, with a row for each run. Times count from `origin_s`."""
@@ -108,6 +83,7 @@ class _Runs:
     """With a column for each of those bins."""
     sums_s: Floats
     squares_s2: Floats
+    shortest_s: float
     longest_s: float
     lost: Floats
     goodput_bits: Floats
@@ -200,7 +176,9 @@ def run_all(
     counts = counts.reshape(RUNS, len(origins_s), BINS_PER_FLOW)
     sums_s = np.array([own.sums_s for own in histograms])
     squares_s2 = np.array([own.squares_s2(np.zeros(len(origins_s))) for own in histograms])
-    longest_s = np.nan_to_num([own.quantiles_s(np.ones((len(origins_s), 1)))[:, 0] for own in histograms])
+    ends_s = np.array([own.quantiles_s(np.tile([0.0, 1.0], (len(origins_s), 1))) for own in histograms])
+    shortest_s = np.nan_to_num(ends_s[..., 0], nan=math.inf)
+    longest_s = np.nan_to_num(ends_s[..., 1])
     lost = np.array([np.bincount(places, outcome.dropped) for outcome in outcomes])
     goodput_bits = np.array([np.bincount(places, outcome.goodput_bits) for outcome in outcomes])
     by_flow = []
@@ -213,6 +191,7 @@ def run_all(
             counts=counts[:, flow, bins],
             sums_s=sums_s[:, flow],
             squares_s2=squares_s2[:, flow],
+            shortest_s=origin_s + float(shortest_s[:, flow].min()),
             longest_s=origin_s + float(longest_s[:, flow].max()),
             lost=lost[:, flow],
             goodput_bits=goodput_bits[:, flow],
@@ -243,6 +222,7 @@ def _long_run_truths(network: Network, work: float, seed: int) -> dict[str, Flow
     sinks = [RunOfTransfers() for _ in range(RUNS)]
     all_runs = run_all(overload.contained(parts), places, origins_s, work, seed, sinks)
     is_settled = are_settled(sinks, list(parts.transfer_flows))
+    has_gates = any(link.gates for link in network.links)
 
     truths = {}
     for index, (flow, idle, runs) in enumerate(zip(flows, idles, all_runs, strict=True)):
@@ -250,6 +230,13 @@ def _long_run_truths(network: Network, work: float, seed: int) -> dict[str, Flow
             truths[flow.name] = transfer_truth(parts, places.index(index), sinks, is_settled)
             continue
         statistics = true_statistics(runs, idle, flow.rate_bps)
+        if "max" in statistics:
+            variation_s = runs.longest_s - runs.shortest_s
+            statistics["variation"] = TrueValue(
+                variation_s, variation_s, math.inf, float(np.ptp(idle.latencies_s))
+            )
+        # Whether a window carries its traffic is for the runs to show, by a stand-in buffer that overflows.
+        is_stuck = index in overloaded and (runs.lost.any() or not has_gates)
         offered_bps = flow.traffic.limit_bps if flow.is_tcp else None
         is_starved = may_starve = False
         if offered_bps and statistics:
@@ -258,7 +245,7 @@ def _long_run_truths(network: Network, work: float, seed: int) -> dict[str, Flow
         truths[flow.name] = FlowTruth(
             statistics,
             longest_s=max(runs.longest_s, float(idle.latencies_s.max())),
-            is_overloaded=index in overloaded or flow.outruns_shaper or is_starved,
+            is_overloaded=is_stuck or flow.outruns_shaper or is_starved,
             can_lose=index in losing,
             is_settled=is_settled,
             may_starve=may_starve,
@@ -266,12 +253,32 @@ def _long_run_truths(network: Network, work: float, seed: int) -> dict[str, Flow
     return truths
 
 
+def _at_least(truth: FlowTruth, found: dict[str, float]) -> FlowTruth:
+    raised = {
+        key: replace(known, lower=value, value=value)
+        for key, value in found.items()
+        if (known := truth.statistics.get(key)) and value > known.value
+    }
+    return replace(truth, statistics=truth.statistics | raised)
+
+
+def _with_extremes(truths: dict[str, FlowTruth], network: Network, seed: int) -> dict[str, FlowTruth]:
+    """A long run seldom meets the worst phase against a gate, and has only one corner of the clock error."""
+    seen = chance.extremes(network, seed)
+    longest_s = np.where(seen.dropped > 0, math.inf, seen.longest_s).tolist()
+    return {
+        flow.name: _at_least(truths[flow.name], {"max": own_s, "variation": variation_s})
+        for flow, own_s, variation_s in zip(network.flows, longest_s, seen.variation_s.tolist(), strict=True)
+    }
+
+
 def find_truth(network: Network, work: float, seed: int, hash_seed: int = 0) -> dict[str, FlowTruth]:
     """By flow. `work` is in packet-hops of all runs together.
 
     A list of transfers is played once, so the other flows' long run is without it.
     """
-    placed = _with_random_hashes(network, hash_seed)
+    hashed = chance.with_random_hashes(network, hash_seed)
+    placed = chance.with_worst_clocks(hashed, hash_seed)
     lasting = tuple(flow for flow in placed.flows if not (flow.transfers and flow.transfers.listed))
     if len(lasting) == len(placed.flows):
         truths = _long_run_truths(placed, work, seed)
@@ -280,5 +287,12 @@ def find_truth(network: Network, work: float, seed: int, hash_seed: int = 0) -> 
         truths = {name: replace(truth, is_beside_list=True) for name, truth in beside.items()}
         is_settled = all(truth.is_settled for truth in beside.values())
         truths |= play_lists(in_parts(placed), EVENT_LOOP_SHARE * work, seed, is_settled)
-    reached = _flows_that_hashes_reach(network)
-    return {name: replace(truth, depends_on_hash=name in reached) for name, truth in truths.items()}
+    has_gates = any(link.gates for link in network.links)
+    if truths and (has_gates or network.clock_error_s) and chance.can_be_hunted(hashed):
+        truths = _with_extremes(truths, hashed, seed)
+    reached = chance.flows_that_hashes_reach(network)
+    has_clocks = network.clock_error_s > 0
+    return {
+        name: replace(truth, depends_on_hash=name in reached, depends_on_clocks=has_clocks)
+        for name, truth in truths.items()
+    }

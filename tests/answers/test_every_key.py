@@ -282,10 +282,31 @@ def scheduler(name, **keys):
     return {"g": {"class": 1}, "h": {"class": 1}, "ab": {"scheduler": name, **keys}}
 
 
+def gated(first="6 ms", open_then=(1,)):
+    """The second link has the gates, so that they and the sender go by different clocks."""
+    gates = [{"for": first, "open": [0]}, {"for": "9 ms", "open": list(open_then)}]
+    return {"g": {"class": 1}, "h": {"class": 1}, "bc": {"scheduler": "sp", "gates": gates}}
+
+
 ROUTED = {"f": {"path": None, "from": "a", "to": "c"}}
 SMALL_BUFFERS = {"links": {"buffer": "9 packets"}}
 LOOSE_LIMITS = {"goodput": "1 kbit/s", "loss": "50%"} | dict.fromkeys(
-    ["jitter", "min", "mean", "max", "p25", "p50", "p75", "p90", "p95", "p99", "p99.9", "p99.99", "p99.999"],
+    [
+        "jitter",
+        "variation",
+        "min",
+        "mean",
+        "max",
+        "p25",
+        "p50",
+        "p75",
+        "p90",
+        "p95",
+        "p99",
+        "p99.9",
+        "p99.99",
+        "p99.999",
+    ],
     "2 s",
 )
 TIGHT_LIMITS = {"goodput": "1 Mbit/s", "loss": "0.1%"}
@@ -305,6 +326,7 @@ MEAN_LOADS = "an overload depends only on the mean rates that a port is offered"
 ANY_PHASE = "a bound holds for every phase"
 NO_WORST_CASE = "this traffic has no worst case, whatever its settings are"
 NO_DRAWS = "it only seeds the traffic, and this source draws none"
+FOR_SCHEDULES = "it only limits what a schedule may use"
 NO_FLOOR = "transfers take many paths, so they get no floor"
 
 OF_QUEUEING = {NO_QUEUEING: "floors", DECIDES_NOTHING: "estimate"}
@@ -327,6 +349,9 @@ POOL = {"the shared_buffer of node a": "equipment stochastic worst-case calculus
 TRANSFERS = {
     "the transfers of": "equipment stochastic worst-case calculus estimate hvnet mhnet omnet measure"
 }
+GATES = {"the gates of link b->c": "equipment stochastic worst-case hvnet mhnet omnet measure"}
+MULTICAST = {"the multicast of flow f": "equipment hvnet mhnet omnet measure"}
+OF_WINDOWS = OF_QUEUEING | {"these windows carry all that reaches them": "overloads"}
 OF_TRANSFERS_TIMING = {NO_FLOOR: "floors", MEAN_LOADS: "overloads"}
 
 ROWS = [
@@ -432,6 +457,22 @@ ROWS = [
         OF_QUEUEING,
         {"(idle_slopes) of link a->b": "stochastic worst-case hvnet mhnet omnet measure"},
     ),
+    Row("links.gates", gated(), gated() | {"bc": {"scheduler": "sp"}}, OF_WINDOWS, GATES),
+    Row("links.gates.for", gated(first="7 ms"), gated(), OF_WINDOWS, GATES),
+    Row("links.gates.open", gated(open_then=(0, 1)), gated(), OF_WINDOWS, GATES),
+    Row("links.max_gate_entries", {"ab": {"max_gate_entries": 4}}, cannot_matter={FOR_SCHEDULES: ALL}),
+    Row("links.queues", {"ab": {"queues": 4}}, cannot_matter={FOR_SCHEDULES: ALL}),
+    Row(
+        "clock_error",
+        {"top": {"clock_error": "1 ms"}},
+        gated() | {"f": {"rate": None, "period": "15 ms", "offset": "0 s"}},
+        OF_TIMING
+        | {"its runs have clocks that agree, and a verdict then allows for the error": "simulation"},
+        {
+            "the gates of link b->c": "equipment stochastic worst-case",
+            "the clock_error of network small": "hvnet mhnet omnet measure",
+        },
+    ),
     Row(
         "links.ecn",
         {"links": {"ecn": "1 packets"}},
@@ -462,6 +503,8 @@ ROWS = [
     ),
     Row("flows.from", {"f": {"from": "b"}}, ROUTED),
     Row("flows.to", {"f": {"to": "d"}}, ROUTED),
+    Row("flows.to", {"f": {"to": ["c", "d"]}}, ROUTED, refused=MULTICAST),
+    Row("flows.paths", {"f": {"path": None, "paths": [["a", "b", "c"], ["a", "d"]]}}, refused=MULTICAST),
     Row(
         "flows.split",
         {"f": {"split": True}},
@@ -481,7 +524,7 @@ ROWS = [
         "flows.offset",
         {"f": {"offset": "0 s"}, "g": {"offset": "1 ms"}},
         PERIODIC,
-        OF_TIMING | {ANY_PHASE: "stochastic worst-case calculus"},
+        OF_TIMING | {ANY_PHASE: "stochastic worst-case"},
         {"the offset of flow f": "mhnet"},
     ),
     Row(
@@ -776,8 +819,8 @@ def test_a_learnt_model_counts_the_wait_in_a_shaper_or_refuses_it(read):
 
 
 def with_new_field(part):
-    kind = make_dataclass("Extended", [("gates", int, 0)], bases=(part.__class__,), frozen=True)
-    return kind(**{each.name: getattr(part, each.name) for each in fields(part)}, gates=1)
+    kind = make_dataclass("Extended", [("colour", int, 0)], bases=(part.__class__,), frozen=True)
+    return kind(**{each.name: getattr(part, each.name) for each in fields(part)}, colour=1)
 
 
 def extended(network, parts):
@@ -787,9 +830,9 @@ def extended(network, parts):
 
 
 NEW_FIELDS = {
-    "nodes": "the gates of node a",
-    "links": "the gates of link a->b",
-    "flows": "the gates of flow f",
+    "nodes": "the colour of node a",
+    "links": "the colour of link a->b",
+    "flows": "the colour of flow f",
 }
 # The flow f has the new field on its path. g meets f at b->c, and h meets neither.
 APART = {"g": {"path": ["b", "c"]}, "h": {"path": ["d", "c"]}}
@@ -895,5 +938,5 @@ def test_a_new_field_of_the_whole_network_leaves_every_flow_unconfirmed(read):
         assert confirmed(case) == [False, False, False], confirmed.__name__
     for source in ("simulation", "equipment", "hvnet", "mhnet", "omnet", "measure"):
         answer_for, _ = SOURCES[source]
-        with pytest.raises(HopcastError, match="the gates of network small"):
+        with pytest.raises(HopcastError, match="the colour of network small"):
             answer_for(case)

@@ -16,6 +16,7 @@ from verdict_search.drawing import draw, mutate
 from verdict_search.families import FAMILIES
 from verdict_search.file_keys import keys_of_file, keys_of_schema, known_keys
 from verdict_search.questions import Excuse, pick_question, question_on
+from verdict_search.scheduling import ScheduleTrial
 from verdict_search.summary import has_passed, verdict_table
 from verdict_search.trial import Options, Result, Verdict, run_trial
 from verdict_search.truth import find_truth
@@ -47,7 +48,7 @@ def truth_of(draft, folder, work=2e6):
 
 def test_every_key_and_kind_of_the_network_file_is_drawn(tmp_path):
     drawn = set()
-    for seed in range(130):
+    for seed in range(160):
         drawn |= keys_of_file(files.content_of(draw(seed, tmp_path), {}))
     mixed = one_port_of_transfers(0.7, {125: 1.0, 200: 1.0})
     for draft, work in ((one_port(), 1e7), (one_port(0.9, loss="1%"), 2e6), (mixed, 5e5)):
@@ -213,7 +214,9 @@ def test_the_climb_mutates_the_closest_networks_of_each_family(tmp_path):
 
 
 def test_a_small_search_finds_no_false_verdict(tmp_path):
-    options = Options(tmp_path, effort=0.004, loose_effort=0.02, truth_work=5e6, plan_share=0.15)
+    options = Options(
+        tmp_path, effort=0.004, loose_effort=0.02, truth_work=5e6, plan_share=0.15, schedule_share=0
+    )
     results = list(false_verdicts.search(range(8), 0, options))
     table = verdict_table(results)
     assert table[table["is_false"]].empty and has_passed(results)
@@ -223,7 +226,57 @@ def test_a_small_search_finds_no_false_verdict(tmp_path):
 
 
 def test_a_small_search_among_transfers_and_shared_buffers_finds_none(tmp_path):
-    options = Options(tmp_path, effort=0.001, loose_effort=0.004, truth_work=5e5, plan_share=0)
-    results = list(false_verdicts.search(range(21, 26), 0, options))
+    options = Options(
+        tmp_path, effort=0.001, loose_effort=0.004, truth_work=5e5, plan_share=0, schedule_share=0
+    )
+    results = list(false_verdicts.search(range(24, 29), 0, options))
     assert has_passed(results) and not [refusal for result in results for refusal in result.refusals]
     assert verdict_table(results).query("limit == 'loose' and of == 'transfers'")["is_confirmed"].any()
+
+
+def test_a_small_search_among_gates_and_schedules_finds_none(tmp_path):
+    options = Options(tmp_path, effort=0.001, loose_effort=0.001, truth_work=3e5, plan_share=0)
+    results = list(false_verdicts.search([14, 15], 0, options))
+    assert has_passed(results) and not [refusal for result in results for refusal in result.refusals]
+    assert [each.is_repair for each in results[-1].schedules if each.proved] == [False, True]
+
+
+def exact_fit():
+    """A frame of 1 ms is sent at 0, and its window at the next port opens when it arrives there."""
+    links = [LinkDraft(ends, 1e6, keys={"framing": "none"}) for ends in (("a", "b"), ("b", "c"))]
+    links[1].scheduling = {"scheduler": "sp"}
+    links[1].port_keys = {"b": {"gates": "1 ms: none; 1 ms: 0; 8 ms: none"}}
+    flow = FlowDraft("f", ["a", "b", "c"], 1e5, {125: 1.0}, traffic={"model": "period"})
+    flow.timing = {"offset": "0 s"}
+    return Draft("exact fit", links, [flow])
+
+
+def test_the_truth_takes_the_worst_clocks(tmp_path):
+    draft = exact_fit()
+    assert truth_of(draft, tmp_path, 1e4)["f"].statistics["max"].value == pytest.approx(2e-3)
+    draft.clock_error_s = 1e-6
+    statistics = truth_of(draft, tmp_path, 1e4)["f"].statistics
+    assert [statistics[key].value for key in ("mean", "max")] == pytest.approx([12e-3, 12e-3], abs=2e-6)
+
+
+def test_a_false_claim_of_a_schedule_is_caught(tmp_path, monkeypatch):
+    def liar(path, output, **options):
+        """It moves the window and the offset, which were stated, and calls the task impossible too."""
+        text = path.read_text().replace("offset: 0 s", "offset: 1 us")
+        output.write_text(text.replace("1 ms: none; 1 ms: 0; 8 ms: none", "9 ms: none; 1 ms: 0"))
+        table = pd.DataFrame({"flow": ["f"], "verdict": "guaranteed"})
+        table.attrs["setbacks"] = [{"streams": ["f"], "reason": "none", "is_impossible": True}]
+        return table
+
+    monkeypatch.setattr(api, "schedule", liar)
+    monkeypatch.setattr("verdict_search.scheduling._stripped", lambda draft, rng: draft)
+    monkeypatch.setattr("verdict_search.scheduling.CUT_SHARE", 0)
+    faults = " ".join(next(ScheduleTrial(exact_fit(), tmp_path, tmp_path).run()).faults)
+    for words in (
+        "other gates than stated",
+        "another offset",
+        "has a max_s of 0.009999",
+        "a schedule exists",
+    ):
+        assert words in faults
+    assert (tmp_path / "draft.schedule.yaml").read_text().startswith("# hopcast schedule")
