@@ -92,6 +92,38 @@ def test_a_simulation_allows_for_the_clock_error(tmp_path, limit, expected):
     assert judged(written(tmp_path, EXACT, flows, SP, clock_error="1 us"), 3e6)["verdict"]["bulk"] == expected
 
 
+def in_slots(slo, **keys):
+    """Five senders whose frames reach x one after the other, and their links."""
+    flows = {
+        name: stream(slo, "10 ms", path=[name, "x", "y"], offset=f"{10 * number} us", **keys)
+        for number, name in enumerate("abcde")
+    }
+    return {f"{name}-x": {} for name in flows}, flows
+
+
+@pytest.mark.parametrize(("buffer", "holds"), [("2 packets", False), ("2500 B", False), ("20 packets", True)])
+def test_a_buffer_must_hold_the_streams_that_a_clock_error_brings_together(tmp_path, buffer, holds):
+    links, flows = in_slots({"loss": "1%"})
+    flows["bulk"] = {"path": ["x", "y"], "rate": "1 kbit/s"}  # so that nothing is proved
+    table = judged(written(tmp_path, links | {"x-y": {"buffer": buffer}}, flows, clock_error="50 us"), 1e6)
+    assert (table["verdict"][list("abcde")] == MEETS).tolist() == [holds] * 5
+
+
+@pytest.mark.parametrize(("pool", "holds"), [("7 kB", False), ("100 kB", True)])
+def test_a_shared_buffer_must_hold_the_streams_of_all_its_ports(tmp_path, pool, holds):
+    links, flows = in_slots({})
+    flows["other"] = stream({"loss": "1%"}, "10 ms", path=["x", "z"], offset="55 us")
+    nodes = [{"name": "x", "shared_buffer": pool, "buffer_alpha": 8}]
+    path = written(tmp_path, links | {"x-y": {}, "x-z": {}}, flows, nodes=nodes, clock_error="50 us")
+    assert (judged(path, 1e6)["verdict"]["other"] == MEETS) == holds
+
+
+def test_a_named_clock_is_said_to_have_no_error(tmp_path):
+    links, flows = in_slots({"p90": "25 us"}, clock="query")
+    table = api.predict(written(tmp_path, links | {"x-y": {}}, flows, clock_error="50 us"), effort=0.001)
+    assert table["assumptions"].str.contains("whatever the clock_error").all()
+
+
 def test_a_clock_error_costs_nothing_where_one_clock_times_all(tmp_path):
     flows = {"s": stream({}), "bulk": BULK | {"slo": {"p90": "100 us"}}}
     row = judged(written(tmp_path, EXACT | {"b-c": {}}, flows, SP, clock_error="1 us")).loc["bulk"]

@@ -21,6 +21,7 @@ UNKNOWN_DELAY = "a link on its path has no delay, and an end without coordinates
 ONE_HASH = (
     "it has several equal paths, and the flows are spread evenly over them; hopcast predict covers collisions"
 )
+ONE_CLOCK = "the flows of a named clock keep their offsets exactly, whatever the clock_error"
 _REAL_HASH = "where a real port's hash pairs any two flows once in 1,024"
 OWN_QUEUE = f"fq-codel gives it a queue of its own, {_REAL_HASH}"
 OWN_QUEUES = f"fq-codel gives each of its transfers a queue of its own, {_REAL_HASH}"
@@ -48,6 +49,8 @@ def assumptions_of(flow: Flow, case: Case, router: Router) -> list[str]:
             f"its application offers no more than its rate of {format_rate(flow.traffic.limit_bps)}"
         )
     network = case.network
+    if flow.clock and network.clock_error_s:
+        assumptions.append(ONE_CLOCK)
     if any(network.links[network.link_index[hop]].scheduler == "fq-codel" for hop in hops):
         assumptions.append(OWN_QUEUES if flow.transfers else OWN_QUEUE)
     return assumptions

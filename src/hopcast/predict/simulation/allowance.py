@@ -1,14 +1,38 @@
 """Room in a simulation's sure ends for what its runs cannot have met."""
 
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from hopcast.answers.answer import Answer, Estimate, Interval
 from hopcast.answers.slos import GOODPUT
 from hopcast.base.arrays import Flags, Floats
+from hopcast.network.model import Network
+from hopcast.network.scheduling import Place
 from hopcast.simulate.timescales import Timescales
 from hopcast.tables.statistics import LATENCIES
+
+
+def _links_of_crowded_pools(network: Network, needs_s: list[dict[Place, float]]) -> set[int]:
+    """Return the links of each shared buffer that may not hold what all its queues need at once.
+
+    What transfers need is not known.
+    """
+    most_s: dict[Place, float] = defaultdict(float)
+    for own in needs_s:
+        for place, need_s in own.items():
+            most_s[place] = np.fmax(most_s[place], need_s)
+    room_bits = {node.name: node.most_shared_bits for node in network.nodes}
+    crowded = set()
+    for links in network.shared_buffer_links:
+        needed_bits = sum(
+            own_s * network.links[link].rate_bps for (link, _), own_s in most_s.items() if link in links
+        )
+        if network.transfer_flows or needed_bits > room_bits[network.links[links[0]].source]:
+            crowded.update(links)
+    return crowded
 
 
 @dataclass(frozen=True)
@@ -16,17 +40,32 @@ class Allowance:
     delays_s: Floats
     """For each flow, how much later its packets may be. It is 0 for the flows that need none."""
     why: str
+    bursts_s: Mapping[Place, float] = field(default_factory=dict)
+    """By queue, the work that may arrive at once although the runs had it spread out."""
+
+    @np.errstate(invalid="ignore")
+    def _needs_s(self, answer: Answer, timescales: Timescales) -> list[dict[Place, float]]:
+        """For each flow and each of its queues, return the most work there, with one of its packets."""
+        fluid = timescales.fluid
+        waits_s = answer.estimate("max_s").value - answer.estimate("min_s").value
+
+        def need_s(flow: int, place: Place) -> float:
+            link, queue = place
+            arriving_s = fluid.offered[link][queue] * self.delays_s[flow] + self.bursts_s.get(place, 0.0)
+            return float(waits_s[flow] + arriving_s + timescales.queues[place].service_s)
+
+        return [{place: need_s(flow, place) for place in own} for flow, own in enumerate(fluid.places)]
 
     def _loses(self, answer: Answer, timescales: Timescales) -> Flags:
         """Return the flows whose buffers may not hold what arrives in that time."""
-        fluid = timescales.fluid
-        waits_s = answer.estimate("max_s").value - answer.estimate("min_s").value
+        needs_s = self._needs_s(answer, timescales)
+        crowded = _links_of_crowded_pools(timescales.fluid.network, needs_s)
         loses = np.zeros(len(answer), bool)
         for flow in np.flatnonzero(self.delays_s):
             loses[flow] = any(
-                not waits_s[flow] + fluid.offered[link][queue] * self.delays_s[flow] <= buffer_s
-                for link, queue in fluid.places[flow]
-                if (buffer_s := timescales.queues[link, queue].buffer_s) < np.inf
+                place[0] in crowded or not need_s <= buffer_s
+                for place, need_s in needs_s[flow].items()
+                if (buffer_s := timescales.queues[place].buffer_s) < np.inf
             )
         return loses
 

@@ -6,6 +6,7 @@ queues have room to spare, that costs no more than an allowance, which is added 
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from hopcast.base.units import format_time
 from hopcast.network.cones import Cones, delayed_queues
 from hopcast.network.model import Network
 from hopcast.network.periods import is_on_shared_clock
+from hopcast.network.scheduling import Place
+from hopcast.predict.simulation.allowance import Allowance
 from hopcast.predict.simulation.gated_queues import GatedQueues
 from hopcast.simulate.timescales import Timescales
 
@@ -55,20 +58,30 @@ def draw_remark(network: Network, late_s: dict[str, float]) -> str:
     return f"its values are for a draw at which it misses: {clocks} {format_time(network.clock_error_s)} late"
 
 
-def _scheduled_work_s(network: Network) -> dict[int, float]:
-    """By link, return the time that a frame or a burst of each scheduled stream takes."""
-    work_s: dict[int, float] = defaultdict(float)
+def _scheduled_bursts(network: Network) -> Iterator[tuple[Place, float, float]]:
+    """For each scheduled stream at each of its queues, yield the packets of a burst and the time of each."""
     for flow, route in zip(network.flows, network.own_routes, strict=True):
         if is_on_shared_clock(flow):
-            backlog_s = flow.traffic.burstiness(flow.packets_per_s).backlog_s
+            packets = 1 + flow.traffic.burstiness(flow.packets_per_s).backlog_s * flow.packets_per_s
             for index in route:
                 link = network.links[index]
                 frame_s = (link.largest_frame_bits(flow) + link.gap_bits) / link.rate_bps
-                work_s[index] += frame_s + backlog_s * link.utilisation_by(flow)
-    return work_s
+                yield (index, link.queue_of(flow.traffic_class) or 0), packets, frame_s
 
 
-def allowances_s(timescales: Timescales, gated: GatedQueues, error_s: float) -> Floats:
+def _bursts_s(timescales: Timescales) -> dict[Place, float]:
+    """By queue, return the room that a frame or a burst of each scheduled stream takes, if all come at once.
+
+    A buffer may count packets, so none takes less than the queue's mean one.
+    """
+    network = timescales.fluid.network
+    bursts_s: dict[Place, float] = defaultdict(float)
+    for place, packets, frame_s in _scheduled_bursts(network):
+        bursts_s[place] += packets * max(frame_s, timescales.queues[place].service_s)
+    return bursts_s
+
+
+def _delays_s(timescales: Timescales, gated: GatedQueues, error_s: float) -> Floats:
     """For each flow, return what another draw can add to its latency, if it feels the error at all.
 
     The most that any queue of its cone can be set back is the time that it takes to get over a missed window,
@@ -77,7 +90,9 @@ def allowances_s(timescales: Timescales, gated: GatedQueues, error_s: float) -> 
     """
     fluid = timescales.fluid
     network = fluid.network
-    work_s = _scheduled_work_s(network)
+    work_s: dict[int, float] = defaultdict(float)
+    for (index, _), packets, frame_s in _scheduled_bursts(network):
+        work_s[index] += packets * frame_s
     of_transfers = (network.transfer_routes.places_of(flow) for flow in network.transfer_flows)
     has_tcp = fluid.filled_by_tcp.union(*of_transfers)
     setbacks_s = dict.fromkeys(has_tcp, math.inf)
@@ -99,3 +114,11 @@ def allowances_s(timescales: Timescales, gated: GatedQueues, error_s: float) -> 
     found_s = Cones(network).largest_of_rivals(setbacks_s) * stretched
     found_s[[flow.is_tcp or bool(flow.transfers) for flow in network.flows]] = np.inf
     return found_s
+
+
+def clock_allowance(timescales: Timescales, gated: GatedQueues, feels_it: Flags, error_s: float) -> Allowance:
+    """Return what another draw of the clocks can cost the flows that feel their error."""
+    if not feels_it.any():
+        return Allowance(np.zeros(len(feels_it)), BY_CLOCKS)
+    delays_s = np.where(feels_it, _delays_s(timescales, gated, error_s), 0)
+    return Allowance(delays_s, BY_CLOCKS, _bursts_s(timescales))

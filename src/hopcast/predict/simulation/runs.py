@@ -13,7 +13,7 @@ from hopcast.network.cones import Cones
 from hopcast.network.equal_paths import wholes
 from hopcast.network.model import Network
 from hopcast.predict.simulation.allowance import Allowance
-from hopcast.predict.simulation.clock_draws import BY_CLOCKS, allowances_s, feels_clock_error
+from hopcast.predict.simulation.clock_draws import clock_allowance, feels_clock_error
 from hopcast.predict.simulation.gated_queues import TIGHT, GatedQueues
 from hopcast.predict.simulation.intervals import SampleIntervals
 from hopcast.predict.simulation.light_flows import test_packet_rates
@@ -92,11 +92,7 @@ class Runs:
         timescales = Timescales.of(self._contained)
         self._gated = GatedQueues(timescales, self.feels_clock_error)
         timescales = self._gated.added_to(timescales)
-        self._for_clocks_s = np.zeros(len(network.flows))
-        if self.feels_clock_error.any():
-            self._for_clocks_s = np.where(
-                self.feels_clock_error, allowances_s(timescales, self._gated, error_s), 0
-            )
+        self._for_clocks = clock_allowance(timescales, self._gated, self.feels_clock_error, error_s)
         self.test_packets_per_s: dict[int, float] = {}
         if not duration_s:
             is_light = is_wanted & light_flows(network, min(USUAL_WORK, most_work))
@@ -144,7 +140,7 @@ class Runs:
     def allowances(self, intervals: SampleIntervals) -> list[Allowance]:
         """Return those that any flow needs. Where several leave a limit open, the last is named."""
         for_windows_s = np.where(self.may_fall_behind(intervals), np.inf, 0)
-        allowances = Allowance(self._for_clocks_s, BY_CLOCKS), Allowance(for_windows_s, TIGHT)
+        allowances = self._for_clocks, Allowance(for_windows_s, TIGHT)
         return [allowance for allowance in allowances if allowance.delays_s.any()]
 
     def _start_samples(self) -> None:
