@@ -125,6 +125,19 @@ def test_defaults_give_way_where_a_repair_takes_gates_and_offsets_away(tmp_path)
     assert [len(link.gates) for link in network.links[:2]] == [0, 1]
 
 
+@pytest.mark.parametrize(
+    ("repeats", "expected"),
+    [(1, "{for: 1 us, open: [0, 1, 3..5]},"), (200, '"1 us: 0, 1, 3..5; 2 us: none; ')],
+)
+def test_gate_lists_are_short(tmp_path, repeats, expected):
+    def change(network):
+        gates = (GateEntry(1e-6, (0, 1, 3, 4, 5)), GateEntry(2e-6, ())) * repeats
+        link = replace(network.links[0], scheduler="sp", queues=network.links[0].queues * 6, gates=gates)
+        return replace(network, links=(link, *network.links[1:]))
+
+    assert expected in write(tmp_path / "n.yaml", TRIANGLE, change=change).body
+
+
 def test_json_keeps_its_numbers_and_nulls(tmp_path):
     flow = {
         "name": 1,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -12,21 +13,36 @@ from hopcast.formats.writers.clock_time import clock_time
 from hopcast.formats.writers.content import Content, defaults_of
 from hopcast.formats.writers.failed_parts import ends_of
 from hopcast.network.flow import Flow
+from hopcast.network.gates import GateEntry
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 
+# Nobody reads a longer gate list. As one line of text it is parsed several times as fast.
+MOST_LISTED_ENTRIES = 256
 _BOOLEAN = TypeAdapter(bool)
 _WAY_KEYS = ("from", "to", "path", "paths")
 
 
 def port_keys(link: Link) -> Content:
     """Return all that a schedule may set at a port."""
-    gates = [
-        {"for": clock_time(entry.duration_s), "open": list(map(str, entry.open_queues))}
-        for entry in link.gates
-    ]
     slopes = {str(queue): rate_text(slope) for queue, slope in enumerate(link.idle_slopes_bps) if slope}
-    return {"scheduler": link.scheduler, "idle_slopes": slopes, "gates": gates or "none"}
+    return {"scheduler": link.scheduler, "idle_slopes": slopes, "gates": _gate_list(link.gates)}
+
+
+def _gate_list(gates: Sequence[GateEntry]) -> str | list[Content]:
+    entries = [(clock_time(entry.duration_s), _ranges(entry.open_queues)) for entry in gates]
+    if len(entries) > MOST_LISTED_ENTRIES:
+        return "; ".join(f"{duration}: {', '.join(opened) or 'none'}" for duration, opened in entries)
+    return [{"for": duration, "open": opened} for duration, opened in entries] or "none"
+
+
+def _ranges(classes: Sequence[int]) -> list[str]:
+    """Return 0, 1, 3, 4, 5 as 0, 1, 3..5."""
+    texts = []
+    for _, pairs in groupby(enumerate(classes), lambda pair: pair[1] - pair[0]):
+        run = [str(number) for _, number in pairs]
+        texts += [f"{run[0]}..{run[-1]}"] if len(run) > 2 else run
+    return texts
 
 
 def offset_text(flow: Flow) -> str | None:
