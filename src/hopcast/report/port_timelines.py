@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hopcast.base.units import PS_PER_S, format_rate, format_time
-from hopcast.bounds.worst_case.latencies import FrameTimes, WorstCase
+from hopcast.bounds.worst_case.latencies import WorstCase
+from hopcast.bounds.worst_case.timetable import FrameTimes
 from hopcast.network.flow import Flow
 from hopcast.network.gates import cycle_ps, never_closes, windows
 from hopcast.network.link import Link
@@ -20,6 +21,8 @@ MOST_NAMED_FRAMES = 100
 # A merged frame is at least this share of the cycle long, which is about a pixel.
 _GRAIN = 1e-3
 _MOST_TICKS = 10
+# The bounds allow this much for the order of simultaneous frames, which is not worth drawing.
+_TIES_PS = 2000
 
 
 class Span(NamedTuple):
@@ -73,7 +76,9 @@ def timelines(network: Network, found: WorstCase, ports: Sequence[int]) -> Itera
 
 
 def _in_one_cycle(flow: Flow, times: FrameTimes, length_ps: int) -> Iterator[_Frame]:
-    each_ps = np.array([times.first_start_ps, times.last_end_ps, times.first_arrival_ps], np.int64)
+    """A frame without a bound is left out."""
+    each_ps = np.array([times.first_start_ps, times.last_end_ps, times.first_arrival_ps])
+    each_ps = each_ps[:, np.isfinite(each_ps).all(axis=0)].astype(np.int64)
     for start_ps, end_ps, arrival_ps in (each_ps - each_ps[0] // length_ps * length_ps).T.tolist():
         yield _Frame(start_ps, end_ps, arrival_ps, flow.multicast or flow.name)
 
@@ -90,13 +95,12 @@ def _ticks(length_ps: int) -> list[tuple[float, str]]:
 
 def _wrapped(start_ps: int, end_ps: int, length_ps: int, name: str = "") -> Iterator[Span]:
     """What lasts beyond the cycle's end goes on at its start."""
-    start = start_ps % length_ps / length_ps
-    length = min((end_ps - start_ps) / length_ps, 1.0)
     title = name and f"{name}: {_time(end_ps - start_ps)} from {_time(start_ps % length_ps)}"
-    if length > 0:
-        yield Span(start, min(length, 1 - start), title)
-    if start + length > 1 + 1e-12:
-        yield Span(0.0, start + length - 1, title)
+    first_ps = start_ps % length_ps
+    last_ps = first_ps + min(end_ps - start_ps, length_ps)
+    for from_ps, to_ps in ((first_ps, min(last_ps, length_ps)), (0, last_ps - length_ps)):
+        if to_ps - from_ps > _TIES_PS:
+            yield Span(from_ps / length_ps, (to_ps - from_ps) / length_ps, title)
 
 
 def _merged(spans: list[Span]) -> list[Span]:
