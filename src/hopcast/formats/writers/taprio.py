@@ -113,7 +113,7 @@ class _Port:
                 yield f'  {self._shaper(queue)} offload "$CBS_OFFLOAD"'
 
     def _shaper(self, queue: int) -> str:
-        """Slopes are in kbit/s, and credits in bytes. The proof knows no limit on credit, so none may bind."""
+        """Slopes are in kbit/s, credits in bytes. The proof has no limit on credit, so none may bind."""
         rate_bps = self.link.rate_bps
         slope_bps = self.link.real_idle_slope_bps(queue)
         idle_kbps = math.ceil(round(slope_bps / 1000, 6))
