@@ -15,7 +15,7 @@ from hopcast.base.arrays import Floats, Ints
 from hopcast.bounds.worst_case.arrivals import Arrivals, Total
 from hopcast.bounds.worst_case.curves import Curve
 from hopcast.bounds.worst_case.queue_frames import Ends, QueueFrames
-from hopcast.bounds.worst_case.repeating import Repeating, Spans, Tally, ranges, running_max
+from hopcast.bounds.worst_case.repeating import Repeating, Spans, Tally, ranges, running_max, whole_ps
 from hopcast.bounds.worst_case.slots import Blocker, Slots, longest_blocking_ps, unblocked_ps
 from hopcast.network.scheduling import TOLERANCE
 
@@ -72,7 +72,7 @@ class HigherTraffic:
         is_far = spans_ps > self._curve.horizon_ps
         line = self._rest.line
         values_ps = np.where(is_far, line.burst_ps + line.rate * spans_ps, values_ps)
-        return due_ps + np.floor(values_ps + 1e-3), np.where(is_far, line.rate, slopes)
+        return due_ps + whole_ps(values_ps), np.where(is_far, line.rate, slopes)
 
 
 class TimedQueue:

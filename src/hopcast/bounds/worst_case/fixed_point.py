@@ -17,6 +17,7 @@ from hopcast.base.errors import some
 from hopcast.bounds.worst_case.gated_service import NO_SERVICE, under_gates
 from hopcast.bounds.worst_case.hyperperiods import hyperperiods_ps
 from hopcast.bounds.worst_case.overloads import blocked_for_good, overload, rivals
+from hopcast.bounds.worst_case.phases import Phases
 from hopcast.bounds.worst_case.ports import Port, QueueBound, Service
 from hopcast.bounds.worst_case.queue_frames import QueueFrames
 from hopcast.bounds.worst_case.service import SERVICES, without_service_curve
@@ -60,6 +61,7 @@ class Analysis:
         timed = hyperperiods_ps(network)
         if timed:
             Timetable(network, self.streams, self.ports, timed, self._latency_ps)
+        self.phases = Phases(network, self.streams, self.ports, self._latency_ps)
         self._has_schedule = network.has_gates or bool(timed)
         # The queues whose traffic has changed since they were worked out.
         self._stale = {(link, queue) for link, port in self.ports.items() for queue in port.queues}
@@ -201,13 +203,17 @@ class Analysis:
 
     def _delay_onward(self, first: Visit) -> None:
         """A stream's jitter grows at each port by its longest delay there, less its shortest."""
-        visits = [first]
-        for visit in visits:
-            jitter_ps = visit.delay_ps - (visit.shortest_ps - self.ports[visit.place[0]].gap_ps)
+        for visit in first.onward():
+            if visit in self.phases:
+                self.phases.follow(visit)
+                youngest_ps, oldest_ps = self.phases.ages_ps(visit)
+                lead_ps = visit.stream.lead_ps + max(oldest_ps - youngest_ps, 0)
+            else:
+                jitter_ps = visit.delay_ps - (visit.shortest_ps - self.ports[visit.place[0]].gap_ps)
+                lead_ps = visit.lead_ps + max(jitter_ps, 0)
             for after in visit.afters:
-                after.lead_ps = visit.lead_ps + max(jitter_ps, 0) + self._latency_ps
+                after.lead_ps = lead_ps + self._latency_ps
                 self._changed(after.place)
-            visits += visit.afters
 
     def _changed(self, place: Place) -> None:
         """Note that a queue's traffic has changed."""

@@ -28,8 +28,9 @@ class WorstCase:
         self._visits = [stream.visits for stream in analysis.streams[: len(network.flows)]]
         self._pooling = {node.name for node in network.nodes if node.shared_buffer_bits}
         self._backlogs: dict[Place, tuple[float, float]] = {}
-        self._ages_ps: dict[Visit, tuple[float, float]] = {}
-        for frames in {self._queue(visits[-1]).frames for visits in self._visits}:
+        lasts = [visits[-1] for visits in self._visits]
+        self._ages_ps = {last: analysis.phases.ages_ps(last) for last in lasts if last in analysis.phases}
+        for frames in {self._queue(last).frames for last in lasts}:
             if frames:
                 self._ages_ps |= zip(frames.visits, zip(*frames.ages_ps(), strict=True), strict=True)
         both_s = np.array([self._latencies_s(flow) for flow in range(len(network.flows))]).reshape(-1, 2)
@@ -46,7 +47,7 @@ class WorstCase:
         path = network.flows[flow].path
         rounding_s = _ROUNDING_S * len(path)
         ports = [self.ports[visit.place[0]] for visit in visits]
-        if visits[-1].is_timed:
+        if visits[-1] in self._ages_ps:
             youngest_ps, oldest_ps = self._ages_ps[visits[-1]]
             after_s = ports[-1].link.delay_s + network.node_delays_s[path[-1]] - ports[-1].gap_ps / PS_PER_S
             return youngest_ps / PS_PER_S + after_s - rounding_s, oldest_ps / PS_PER_S + after_s + rounding_s
@@ -58,7 +59,7 @@ class WorstCase:
         return least_s - rounding_s, sum(self.hops_s(flow)) + network.node_delays_s[path[-1]] + rounding_s
 
     def hops_s(self, flow: int) -> list[float]:
-        """Return the most that each hop can cost. A timed flow's frames may never meet all of that."""
+        """Return the most that each hop can cost. Under gates or offsets, no frame may meet all of that."""
         hops_s = []
         for visit in self._visits[flow]:
             link = self.ports[visit.place[0]].link

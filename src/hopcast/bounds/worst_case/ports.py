@@ -13,9 +13,10 @@ from hopcast.bounds.worst_case.arrivals import UNLIMITED, Arrivals, Least, Shape
 from hopcast.bounds.worst_case.curves import Line
 from hopcast.bounds.worst_case.repeating import Spans
 from hopcast.bounds.worst_case.slots import widened
-from hopcast.bounds.worst_case.streams import Obstacle, Visit, gap_ps
+from hopcast.bounds.worst_case.streams import PS_PER_S, Obstacle, Visit, gap_ps
 from hopcast.bounds.worst_case.timed_arrivals import TimedArrivals
 from hopcast.network.link import Link
+from hopcast.network.model import Network
 from hopcast.network.scheduling import Place
 
 if TYPE_CHECKING:
@@ -243,3 +244,12 @@ class Port:
             packets = min(packets, most_packets)
             bits = min(bits, most_bits)
         return packets, math.floor(min(bits, packets * largest_bits) * (1 + 1e-12))
+
+
+def transit_ps(network: Network, ports: Mapping[int, Port], visit: Visit) -> int:
+    """Return the time to this port from a frame's release, or from the end of its gap at the one before."""
+    node_s = network.node_delays_s[ports[visit.place[0]].link.source]
+    if visit.before is None:
+        return round(node_s * PS_PER_S)
+    feeder = ports[visit.before.place[0]]
+    return round((feeder.link.delay_s + node_s) * PS_PER_S) - feeder.gap_ps

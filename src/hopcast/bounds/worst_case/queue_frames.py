@@ -9,7 +9,7 @@ import numpy as np
 
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.bounds.worst_case.ports import Port
-from hopcast.bounds.worst_case.repeating import MOST_PAIRS, Tally, ranges
+from hopcast.bounds.worst_case.repeating import MOST_PAIRS, Tally, ranges, whole_ps
 from hopcast.bounds.worst_case.streams import Visit
 
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ class QueueFrames:
         rows = self.rows
         lengths_ps = self.longest_ps
         last_ps = self.arrivals_ps(is_local=False)[1]
-        stays_ps = np.floor(delays_ps + 1e-3).repeat(self.counts) + self.port.gap_ps  # times are whole
+        stays_ps = whole_ps(delays_ps).repeat(self.counts) + self.port.gap_ps
         free_ps = local_free_ps = np.full(len(stays_ps), np.inf)
         for ends in all_ends:
             first_ps = self.arrivals_ps(ends.is_local)[0]

@@ -10,6 +10,12 @@ from hopcast.base.arrays import Floats, Ints
 MOST_PAIRS = 100_000
 
 
+def whole_ps(bounds_ps: Floats | float) -> Floats:
+    """Return upper bounds on whole times as whole numbers, allowing for their rounding errors."""
+    found_ps: Floats = np.floor(bounds_ps + 1e-3)
+    return found_ps
+
+
 def rising_steps(places_ps: Floats, values_ps: Floats, end_ps: float) -> tuple[Floats, Floats]:
     """Return the places before an end at which the highest of all values so far rises, and to what."""
     order = np.lexsort((-values_ps.ravel(), places_ps.ravel()))
@@ -110,6 +116,10 @@ class Spans:
     @property
     def lengths_ps(self) -> Floats:
         return self.ends.values_ps - self.starts.values_ps
+
+    @cached_property
+    def longest_pause_ps(self) -> float:
+        return float(self.between().lengths_ps.max(initial=0.0))
 
     @cached_property
     def _sums(self) -> Repeating:

@@ -66,6 +66,13 @@ class Visit:
     is_timed: bool = False
     """Whether a timetable follows its frames."""
 
+    def onward(self) -> list["Visit"]:
+        """Return it and all visits that follow it, each after the one before."""
+        visits = [self]
+        for visit in visits:
+            visits += visit.afters
+        return visits
+
     def most_packets(self, time_ps: float) -> float:
         span_ps = time_ps + self.lead_ps
         if span_ps == math.inf:

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from hopcast.base.arrays import Flags, Floats, Ints
-from hopcast.bounds.worst_case.ports import Port
+from hopcast.bounds.worst_case.ports import Port, transit_ps
 from hopcast.bounds.worst_case.queue_frames import QueueFrames
 from hopcast.bounds.worst_case.repeating import ranges
 from hopcast.bounds.worst_case.streams import PS_PER_S, Stream, Visit
@@ -60,15 +60,6 @@ class _AllWindows:
             windows[short] += 1
         found_ps[rows] = arrivals_ps[rows] - within_ps + self._opens_ps[windows]
         return found_ps
-
-
-def _transit_ps(network: Network, ports: Mapping[int, Port], visit: Visit) -> int:
-    """Return the time to this port from a frame's release, or from the end of its gap at the one before."""
-    node_s = network.node_delays_s[ports[visit.place[0]].link.source]
-    if visit.before is None:
-        return round(node_s * PS_PER_S)
-    feeder = ports[visit.before.place[0]]
-    return round((feeder.link.delay_s + node_s) * PS_PER_S) - feeder.gap_ps
 
 
 class Timetable:
@@ -126,7 +117,7 @@ class Timetable:
         self._parents[self._is_at_sender] = len(numbers) + np.arange(self._is_at_sender.sum())
         self._queues = np.arange(len(queues)).repeat([frames.counts.sum() for frames in queues])
         self._keeps_order = np.array([frames.port.link.scheduler != "fq-codel" for frames in queues])
-        self._transit_ps = by_row([_transit_ps(network, ports, visit) for visit in visits])
+        self._transit_ps = by_row([transit_ps(network, ports, visit) for visit in visits])
         self.longest_ps = by_row([visit.longest_ps for visit in visits])
         periods_ps = by_row([visit.stream.period_ps for visit in visits])
         self._releases_ps = by_row([offsets_ps[visit] for visit in visits]) + numbers * periods_ps
