@@ -1,6 +1,6 @@
 """Networks as token buckets through either engine, into the table of bounds."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,16 +19,27 @@ FLUID = "fluid model: a model input, and no bound on any real or simulated netwo
 PACKETS = "holds for the simulator's delivered packets"
 
 
-def bound_networks(
-    networks: Sequence[Network], settings: Bound, programs: Dnc, guarantee: bool = False
-) -> pd.DataFrame:
-    """With `guarantee`, only bounds that hold for packets. Without, the fluid model with assumed bursts."""
+def refuse_transfers(networks: Sequence[Network]) -> None:
     for network in networks:
         for flow in network.transfer_flows.values():
             raise HopcastError(
                 f"{network.name}: no bound covers the transfers of flow {flow.name}, nor any flow beside "
                 "them. hopcast predict simulates them."
             )
+
+
+def bound_networks(
+    networks: Sequence[Network],
+    settings: Bound,
+    programs: Dnc,
+    guarantee: bool = False,
+    settled: Container[int] = (),
+) -> pd.DataFrame:
+    """With `guarantee`, only bounds that hold for packets. Without, the fluid model with assumed bursts.
+
+    The built-in engine skips the networks whose numbers are `settled`, since they have exact bounds already.
+    """
+    refuse_transfers(networks)
     graphs = [
         (packet_graph if guarantee else fluid_graph)(network, settings.node_latency_s) for network in networks
     ]
@@ -42,7 +53,10 @@ def bound_networks(
         results = _with_dnc(networks, clear, settings, dnc.Installation.find(programs))
     else:
         engine = builtin_bounds.SOURCE
-        results = [_with_builtin(graph, guarantee) for graph in clear]
+        results = [
+            _no_values(graph) if number in settled else _with_builtin(graph, guarantee)
+            for number, graph in enumerate(clear)
+        ]
     rows = [
         _rows(network, graph, found, result.set_axis(numbers))
         for network, graph, found, result, (_, numbers) in zip(
@@ -54,6 +68,10 @@ def bound_networks(
     return table
 
 
+def _no_values(graph: ServerGraph) -> pd.DataFrame:
+    return pd.DataFrame(np.nan, range(len(graph.flows)), ["tfa_s", "sfa_s"])
+
+
 def _with_builtin(graph: ServerGraph, guarantee: bool) -> pd.DataFrame:
     """A guarantee has another analysis to fall back on, where this one would take too long."""
     try:
@@ -61,7 +79,7 @@ def _with_builtin(graph: ServerGraph, guarantee: bool) -> pd.DataFrame:
     except builtin_bounds.TooManySetsError:
         if not guarantee:
             raise
-        return pd.DataFrame(np.nan, range(len(graph.flows)), ["tfa_s", "sfa_s"])
+        return _no_values(graph)
 
 
 def _with_dnc(

@@ -13,7 +13,7 @@ from hopcast.answers.forecast_table import SHAPER_HOP
 from hopcast.answers.judge import judge
 from hopcast.answers.slos import NEEDS_PROOF, Slos
 from hopcast.base.units import format_time
-from hopcast.bounds.bound_engines import bound_networks
+from hopcast.bounds.bound_engines import bound_networks, refuse_transfers
 from hopcast.bounds.bounds_table import BOUND_COLUMNS, BOUNDS, GUARANTEED, NOT_PROVED, QUEUE_BOUNDS
 from hopcast.bounds.worst_case.latencies import WorstCase
 from hopcast.bounds.worst_case.service import SERVICES
@@ -28,6 +28,9 @@ from hopcast.network.shaping import longest_shaper_wait_s
 from hopcast.tables.statistics import VARIATION
 
 _ALL_BOUNDS = [*BOUND_COLUMNS, "bound_s"]
+_UNUSED_OFFSET = (
+    "its offset is not used, since it, the flows that it may meet and their gates repeat too seldom"
+)
 # Traffic without a period or a shaper counts as having no limit, which holds for every kind.
 COVERAGE = Coverage(
     features.DELAYS
@@ -87,12 +90,19 @@ def guarantees(
     return Guarantees(table, found.queues)
 
 
+def _why_high(bound_s: float, slowest_hop: str, note: str) -> str:
+    if bound_s == math.inf:
+        return note
+    reason = f"its bound is {format_time(bound_s)}, and hop {slowest_hop} costs most"
+    return f"{reason}; {note}" if note else reason
+
+
 def worst_case_answer(flows: Sequence[Flow], table: pd.DataFrame) -> Answer:
     """Return what these flows' rows of the table of bounds prove."""
     bounds_s = table["bound_s"].fillna(math.inf).to_numpy(np.float64)
     is_bounded = np.isfinite(bounds_s)
     why_high = texts_of(
-        f"its bound is {format_time(bound_s)}, and hop {hop} costs most" if bound_s < math.inf else note
+        _why_high(bound_s, hop, note)
         for bound_s, hop, note in zip(bounds_s, table["slowest_hop"], table["note"].fillna(""), strict=True)
     )
     least_s = table["least_s"].fillna(0.0).to_numpy(np.float64)
@@ -126,18 +136,22 @@ def _worst_copies(copies: pd.DataFrame, owners: list[tuple[int, int]]) -> pd.Dat
 
 
 def _on_single_paths(networks: Sequence[Network], settings: Bound) -> Guarantees:
-    by_buckets = bound_networks(networks, settings, Dnc(), guarantee=True)
+    refuse_transfers(networks)
     flows: list[dict[str, Any]] = []
     queues: list[dict[str, Any]] = []
-    for network in networks:
+    settled = set()
+    for number, network in enumerate(networks):
         found = WorstCase(network, settings.node_latency_s)
         flows += _flow_rows(network, found)
         queues += _queue_rows(network, found)
+        if found.never_waits:
+            settled.add(number)
+    by_buckets = bound_networks(networks, settings, Dnc(), guarantee=True, settled=settled)
     table = pd.concat([by_buckets.drop(columns=list(flows[0]), errors="ignore"), pd.DataFrame(flows)], axis=1)
     table["bound_s"] = table[list(BOUND_COLUMNS)].astype(float).min(axis=1)
     table.loc[np.isinf(table["bound_s"]) & ~table["overloaded"], "bound_s"] = np.nan
     is_bounded = np.isfinite(table["bound_s"])
-    table.loc[is_bounded, "note"] = None
+    table["note"] = table["note"].astype(object).mask(is_bounded, table.pop("note_if_bounded"))
     table.loc[is_bounded, "overloaded"] = False
     _add_shaper_waits(table, [flow for network in networks for flow in network.flows])
     lacking = [phrase for network in networks for phrase in COVERAGE.lacks_in_cones(network)]
@@ -194,6 +208,7 @@ def _flow_rows(network: Network, found: WorstCase) -> Iterator[dict[str, Any]]:
             "least_s": found.shortest_s[index],
             "overloaded": bool(obstacle and obstacle.overloaded),
             "note": obstacle and obstacle.reason,
+            "note_if_bounded": _UNUSED_OFFSET if found.has_unused_offset(index) else None,
             "deadline_s": dict(flow.slo).get("max_s", math.nan),
             "max_variation_s": dict(flow.slo).get(VARIATION, math.nan),
             "slowest_hop": network.links[route[int(np.argmax(hops_s))]].name,

@@ -4,6 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+import numpy as np
+
 from hopcast.bounds.worst_case.curves import Curve, Line, horizontal_distance_ps
 from hopcast.bounds.worst_case.streams import Visit
 from hopcast.network.scheduling import TOLERANCE
@@ -20,6 +22,12 @@ class Arrivals(ABC):
     @abstractmethod
     def curve(self, horizon_ps: float) -> Curve:
         """It never lies above `line`. Only traffic that has a limit has a curve."""
+
+    def most_ps(self, time_ps: float) -> float:
+        """Return the most within this time."""
+        if math.inf in (time_ps, self.line.burst_ps):
+            return math.inf
+        return float(self.curve(time_ps + 1).at(np.array([time_ps]))[0][0])
 
 
 class Bucket(Arrivals):

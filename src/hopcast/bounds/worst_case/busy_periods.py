@@ -91,6 +91,7 @@ class TimedQueue:
         period_ps = frames.hyperperiod_ps
         self._is_local = is_local
         self._tie_ps = frames.tie_ps
+        self._lateness_ps = frames.error_ps if is_local else 0.0
         self._guard_ps = frames.port.queues[frames.queue].longest_ps
         latest = Tally(last_ps, lengths_ps, period_ps)
         self._order = latest.order
@@ -299,10 +300,11 @@ class TimedQueue:
 
         # A frame of a cluster of its own, with no higher one near, starts as soon as it can in its last slot.
         before_ps = Repeating(free_ps, self._period_ps)[self._numbers - 1]
-        opens_ps = np.full(len(free_ps), -np.inf)
+        opens_ps = gate_ps = np.full(len(free_ps), -np.inf)
         is_plain = self._is_single & (not self._higher.has_curve)
         if (slots := self._slots) is not None:
             numbers = slots.ends.first_above(free_ps - 1)
+            gate_ps = slots.gate_opens_ps(numbers)
             opens_ps = slots.ready_ps(numbers, self._blockers)
             starts_ps = np.maximum(np.maximum(before_ps, opens_ps), chances_ps)
             is_plain &= starts_ps <= slots.last_start_ps(numbers, self._lengths_ps)
@@ -318,11 +320,19 @@ class TimedQueue:
         are_alone = (
             is_plain.all() and (before_ps <= np.maximum(self._first_ps + self._tie_ps, opens_ps)).all()
         )
+
+        def blocking_ps(firsts_ps: Floats) -> Floats:
+            """What blocks a frame that comes before its gate opens is part of `opens_ps`."""
+            firsts_ps = np.maximum(firsts_ps, gate_ps)
+            longest_ps = longest_blocking_ps(self._blockers, firsts_ps, last_ps)
+            return self._unsorted(np.where(firsts_ps <= last_ps, longest_ps, 0.0))
+
         return Ends(
             self._is_local,
             self._unsorted(free_ps + self._moved_ps),
             self._unsorted(np.where(is_plain, ready_ps + self._moved_ps, np.inf)),
-            self._unsorted(longest_blocking_ps(self._blockers, self._first_ps, last_ps)),
+            blocking_ps(self._first_ps),
+            blocking_ps(np.maximum(self._first_ps, last_ps - self._lateness_ps)),
             bool(are_alone),
         )
 
@@ -360,7 +370,9 @@ class TimedQueue:
             free_ps, _ = self._busy_periods(restarts_ps, restarts_ps)
         else:
             _, lengths = self._busy_periods(chances_ps(numbers, numbers, tops.values_ps), restarts_ps)
-            begins, frames = ranges(self._targets.first_above(positions.values_ps), numbers + lengths)
+            firsts = self._targets.first_above(positions.values_ps)
+            self._step(int((numbers + lengths - firsts).sum()))
+            begins, frames = ranges(firsts, numbers + lengths)
             highest_ps = self._targets[frames] - self._lengths_ps[frames % len(numbers)]
             is_ahead = positions.values_ps[begins] <= highest_ps
             begins, frames, highest_ps = begins[is_ahead], frames[is_ahead], highest_ps[is_ahead]
@@ -372,6 +384,5 @@ class TimedQueue:
             free_ps = np.full(len(numbers), -np.inf)
             np.maximum.at(free_ps, places, ends_ps - repeats * self._period_ps)
         never_ps = np.full(len(numbers), np.inf)
-        return Ends(
-            self._is_local, self._unsorted(free_ps + self._moved_ps), never_ps, never_ps, are_alone=False
-        )
+        free_ps = self._unsorted(free_ps + self._moved_ps)
+        return Ends(self._is_local, free_ps, never_ps, never_ps, never_ps, are_alone=False)

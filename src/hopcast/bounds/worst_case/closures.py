@@ -7,16 +7,28 @@ import numpy as np
 from hopcast.base.arrays import Floats
 from hopcast.bounds.worst_case.arrivals import Arrivals
 from hopcast.bounds.worst_case.curves import Curve, Line
-from hopcast.bounds.worst_case.repeating import MOST_PAIRS, Repeating, Spans, rising_steps
+from hopcast.bounds.worst_case.latest_times import LatestTimes
+from hopcast.bounds.worst_case.repeating import MOST_PAIRS, Repeating, Spans, rising_steps, running_max
 
 
 class Closures(Arrivals):
     """Of slots that repeat. The worst moment to start waiting is one at which a slot has just been missed."""
 
     def __init__(
-        self, starts_ps: Floats, sent_ps: Floats, reaches_ps: Floats, missed_ps: Floats, cycle_ps: float
+        self,
+        starts_ps: Floats,
+        sent_ps: Floats,
+        reaches_ps: Floats,
+        overs_ps: Floats,
+        blocking_ps: Floats | float,
+        cycle_ps: float,
     ) -> None:
-        """Each slot sends at least `sent_ps`, and starts a frame that has less than its reach ahead of it."""
+        """Each slot sends at least `sent_ps`, and starts a frame that has less than its reach ahead of it.
+
+        From `overs_ps` on, it may start no more. A frame that arrives meanwhile can first be blocked.
+        """
+        missed_ps = overs_ps - blocking_ps
+        self._blocking_ps = blocking_ps
         self._starts = Repeating(starts_ps, cycle_ps)
         self._before = Repeating.of_sums(sent_ps)
         self._reaches = Repeating(self._before.values_ps + reaches_ps, self._before.period_ps)
@@ -35,7 +47,7 @@ class Closures(Arrivals):
         """Return the time for which a gate is closed."""
         lengths_ps = windows.lengths_ps
         return cls(
-            windows.starts.values_ps, lengths_ps, lengths_ps, windows.ends.values_ps, windows.period_ps
+            windows.starts.values_ps, lengths_ps, lengths_ps, windows.ends.values_ps, 0.0, windows.period_ps
         )
 
     def _steps_until(self, ahead_ps: float) -> tuple[Floats, Floats]:
@@ -63,6 +75,27 @@ class Closures(Arrivals):
         values_ps = np.append(levels_ps[:-1] + lost_ps, by_line_ps)
         slopes = np.append(np.ones(len(lost_ps)), 1 / self.share)
         return Curve(levels_ps, values_ps, slopes, math.inf).until(most_ps)
+
+    def ends_by_arrival(self, work_ps: float, frame_ps: float, error_ps: float) -> LatestTimes:
+        """Return when a frame has left, if with all that goes first it takes `work_ps` at most.
+
+        One that is in time for a slot leaves when the slots have sent all that. A later one does too, if all
+        that still fits the slot. The slots' clock may be late by `error_ps`.
+        """
+        ahead_ps = work_ps - frame_ps
+        before_ps = self._before.values_ps
+        last = np.maximum(self._reaches.first_above(before_ps + ahead_ps), np.arange(len(before_ps)))
+        ends_ps = self._starts[last] + work_ps - (self._before[last] - before_ps) + error_ps
+        in_time_ps = self._starts.values_ps - self._blocking_ps
+        too_late_ps = np.maximum(in_time_ps + 1, self._missed_ps - ahead_ps)
+        # Each slot has a flat piece, and then one that rises.
+        cycle_ps = self._starts.period_ps
+        borders_ps = np.column_stack([in_time_ps + error_ps + 1, too_late_ps]).ravel()
+        borders_ps = -running_max(-borders_ps[::-1], cycle_ps)[::-1]
+        starts_ps = np.append(borders_ps[-1] - cycle_ps, borders_ps[:-1])
+        firsts_ps = np.column_stack([ends_ps, starts_ps[1::2] + self._blocking_ps + work_ps]).ravel()
+        lasts_ps = np.column_stack([ends_ps, np.full(len(ends_ps), np.inf)]).ravel()
+        return LatestTimes(starts_ps, firsts_ps, lasts_ps, cycle_ps)
 
     def curve(self, horizon_ps: float) -> Curve:
         waits = self.waits(horizon_ps)

@@ -8,13 +8,13 @@ The same goes for the latest times of the frames that a timetable follows.
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 import networkx as nx
 import numpy as np
 
 from hopcast.base.errors import some
-from hopcast.bounds.worst_case.gated_service import NO_SERVICE, under_gates
+from hopcast.bounds.worst_case.gated_service import NO_SERVICE, under_gates, works_ps
 from hopcast.bounds.worst_case.hyperperiods import hyperperiods_ps
 from hopcast.bounds.worst_case.overloads import blocked_for_good, overload, rivals
 from hopcast.bounds.worst_case.phases import Phases
@@ -95,12 +95,10 @@ class Analysis:
     def _earlier_dependants(port: Port, queue: int) -> list[int]:
         """Under priorities a lower class only blocks, which depends on its times if both are timed."""
         earlier = [number for number in port.queues if number < queue]
-        if not port.link.scheduling.has_priorities:
+        if not port.has_priorities:
             return earlier
         return [
-            number
-            for number in earlier
-            if port.queues[number].is_timed and port.blocks_by_times(queue, number)
+            number for number in earlier if port.queues[number].frames and port.blocks_by_times(queue, number)
         ]
 
     def _settle(self, group: Group) -> None:
@@ -162,7 +160,7 @@ class Analysis:
             own.obstacle = without_service_curve(port.link) or self._obstacle(port, queue)
 
     def _risen(self, port: Port, queue: int, overshoot: float) -> Service | None:
-        """Its new delay and credit, if either is higher than before."""
+        """Return its new delays and credit, if any is higher than before."""
         known = port.queues[queue].at_any_phase
         if known.delay_ps == math.inf and (known.credit_ps == math.inf or not port.slope(queue)):
             return None
@@ -172,15 +170,20 @@ class Analysis:
             service = under_gates(port, queue)
         else:
             service = SERVICES[port.link.scheduler](port, queue)
-        both_ps = list(zip(service.of_visits_ps, port.queues[queue].delays_at_any_phase_ps, strict=False))
-        has_risen = any(new_ps > known_ps for new_ps, known_ps in both_ps)
-        if service.delay_ps <= known.delay_ps and service.credit_ps <= known.credit_ps and not has_risen:
+        own = port.queues[queue]
+        if any(visit in self.phases for visit in own.visits):
+            service = service._replace(works_ps=works_ps(port, queue, service.delay_ps))
+        of_visits_ps = list(zip(service.of_visits_ps, own.delays_at_any_phase_ps, strict=False))
+        of_works_ps = list(zip_longest(service.works_ps, known.works_ps, fillvalue=0.0))
+        pairs_ps = [(service.delay_ps, known.delay_ps), (service.credit_ps, known.credit_ps)]
+        if all(new_ps <= known_ps for new_ps, known_ps in (*pairs_ps, *of_visits_ps, *of_works_ps)):
             return None
-        return Service(
-            max(service.delay_ps * (1 + overshoot), known.delay_ps),
-            max(service.credit_ps * (1 + overshoot), known.credit_ps),
-            tuple(max(new_ps * (1 + overshoot), known_ps) for new_ps, known_ps in both_ps),
-        )
+
+        def raised(pairs_ps: list[tuple[float, float]]) -> tuple[float, ...]:
+            return tuple(max(new_ps * (1 + overshoot), known_ps) for new_ps, known_ps in pairs_ps)
+
+        delay_ps, credit_ps = raised(pairs_ps)
+        return Service(delay_ps, credit_ps, raised(of_visits_ps), raised(of_works_ps))
 
     def _pass_on(self, port: Port, queue: int) -> None:
         own = port.queues[queue]
@@ -207,7 +210,7 @@ class Analysis:
             if visit in self.phases:
                 self.phases.follow(visit)
                 youngest_ps, oldest_ps = self.phases.ages_ps(visit)
-                lead_ps = visit.stream.lead_ps + max(oldest_ps - youngest_ps, 0)
+                lead_ps = visit.stream.lead_ps + oldest_ps - youngest_ps
             else:
                 jitter_ps = visit.delay_ps - (visit.shortest_ps - self.ports[visit.place[0]].gap_ps)
                 lead_ps = visit.lead_ps + max(jitter_ps, 0)
@@ -220,7 +223,7 @@ class Analysis:
         link, queue = place
         port = self.ports[link]
         port.queues[queue].kept.clear()
-        first = queue if port.link.scheduling.has_priorities else 0
+        first = queue if port.has_priorities else 0
         for number in port.queues:
             if number >= first:
                 self._stale.add((link, number))

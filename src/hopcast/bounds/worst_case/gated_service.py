@@ -22,10 +22,11 @@ from hopcast.bounds.worst_case.arrivals import (
 from hopcast.bounds.worst_case.closures import Closures
 from hopcast.bounds.worst_case.credit import HeldBack, InOpenTime, Released
 from hopcast.bounds.worst_case.curves import Line
+from hopcast.bounds.worst_case.latest_times import LatestTimes
 from hopcast.bounds.worst_case.ports import Port, Service
-from hopcast.bounds.worst_case.repeating import Spans
+from hopcast.bounds.worst_case.repeating import Spans, whole_ps
 from hopcast.bounds.worst_case.service import rounded_up
-from hopcast.bounds.worst_case.slots import Blocker, Slots, longest_blocking_ps, narrowed, widened
+from hopcast.bounds.worst_case.slots import Blocker, Slots, blocking_of_slots_ps, narrowed, widened
 from hopcast.network.scheduling import TOLERANCE
 
 NO_SERVICE = Service(math.inf, math.inf)
@@ -146,17 +147,17 @@ def _closures(port: Port, queue: int, counted: Sequence[int], sizes: Sizes, in_o
         return Bucket(UNLIMITED)
     starts_ps = starts_ps[is_sure]
     lasts_ps = lasts_ps[is_sure]
-    blocking_ps = longest_blocking_ps(blockers, starts_ps, lasts_ps)
+    blocking_ps = blocking_of_slots_ps(blockers, starts_ps, lasts_ps)
     frames = (lasts_ps - starts_ps) // sizes.guard_ps + 1
     sent_ps = np.maximum(lasts_ps - starts_ps + 1, frames * sizes.least_ps)
     windows = port.windows(queue)
     if in_open_time and windows is not None:
         starts_ps = windows.within_ps(starts_ps)
         sent_ps = np.minimum(sent_ps, windows.within_ps(slots.ends[numbers[is_sure]]) - starts_ps)
-        missed_ps = windows.within_ps(lasts_ps + 1) - blocking_ps
-        return Closures(starts_ps, sent_ps, sent_ps, missed_ps, windows.total_ps)
+        overs_ps = windows.within_ps(lasts_ps + 1)
+        return Closures(starts_ps, sent_ps, sent_ps, overs_ps, blocking_ps, windows.total_ps)
     reaches_ps = np.maximum(sent_ps, slots.last_start_ps(numbers[is_sure], sizes.own_ps) - starts_ps + 1)
-    return Closures(starts_ps, sent_ps, reaches_ps, lasts_ps + 1 - blocking_ps, slots.cycle_ps)
+    return Closures(starts_ps, sent_ps, reaches_ps, lasts_ps + 1, blocking_ps, slots.cycle_ps)
 
 
 class _Analysis:
@@ -199,12 +200,13 @@ class _Analysis:
             return math.inf
         return longest_wait_ps(own, first, frame_ps, repeat_ps) + frame_ps - self._port.gap_ps
 
+    def real_closures(self) -> Arrivals:
+        return self._closures(self._sizes._replace(own_ps=self._own.shortest_ps), in_open_time=False)
+
     def in_real_time(self) -> Service:
         """For a queue without a shaper."""
-        shortest_ps = self._own.shortest_ps
-        closures = self._closures(self._sizes._replace(own_ps=shortest_ps), in_open_time=False)
-        first = Total([closures, *map(self._higher, self._counted)])
-        return Service(self._delay_ps(_ready(self._port, self._queue), first, shortest_ps))
+        first = Total([self.real_closures(), *map(self._higher, self._counted)])
+        return Service(self._delay_ps(_ready(self._port, self._queue), first, self._own.shortest_ps))
 
     def in_whole_frames(self) -> Service:
         """For a queue that has its slots to itself: each frame counts as the longest."""
@@ -302,6 +304,43 @@ def under_gates(port: Port, queue: int) -> Service:
     if not any(map(port.slope, (queue, *higher))):
         return min(services)
     factor = rounded_up(port, 1.0)
-    delay_ps, _, of_visits_ps = min(services)
+    best = min(services)
     credit_ps = min(service.credit_ps for service in services)
-    return Service(factor * delay_ps, factor * credit_ps, tuple(factor * each for each in of_visits_ps))
+    of_visits_ps = tuple(factor * each for each in best.of_visits_ps)
+    return Service(factor * best.delay_ps, factor * credit_ps, of_visits_ps)
+
+
+def has_sure_slot(port: Port, queue: int) -> bool:
+    """Return whether its largest frame fits some window even after a frame that has started before that."""
+    sizes = Sizes(port.queues[queue].longest_ps, 0.0)
+    return _closures(port, queue, port.open_with(queue), sizes, in_open_time=False).line != UNLIMITED
+
+
+def _all_ways(port: Port, queue: int) -> list[list[int]]:
+    higher = port.open_with(queue)
+    return list(ways_to_count(port, queue, higher, higher))
+
+
+def works_ps(port: Port, queue: int, delay_ps: float) -> tuple[float, ...]:
+    """Return the most that the port sends from a frame's arrival to its end, for each way to count."""
+    if port.slope(queue) or port.windows(queue) is None:
+        return ()
+    stay_ps = delay_ps + port.gap_ps
+    return tuple(
+        Total([_ready(port, queue), *(output_of(port, number) for number in counted)]).most_ps(stay_ps)
+        for counted in _all_ways(port, queue)
+    )
+
+
+def ends_by_arrival(port: Port, queue: int, error_ps: float) -> list[LatestTimes]:
+    """Return what the queue's `works_ps` say of the time by which a frame has left the link."""
+    own = port.queues[queue]
+    key = "ends", queue, own.at_any_phase.works_ps
+    if key not in port.kept:
+        port.kept[key] = []
+        for counted, work_ps in zip(_all_ways(port, queue), own.at_any_phase.works_ps, strict=False):
+            closures = _Analysis(port, queue, counted).real_closures()
+            if isinstance(closures, Closures) and work_ps < math.inf:
+                port.kept[key].append(closures.ends_by_arrival(whole_ps(work_ps), own.shortest_ps, error_ps))
+    found: list[LatestTimes] = port.kept[key]
+    return found

@@ -15,6 +15,8 @@ from hopcast.network.scheduling import CODEL_TARGET_S, Place
 
 # The simulators round each delay of a link or a node to a picosecond.
 _ROUNDING_S = 1e-12
+# A frame may wait this long for one whose end it meets, since the simulator parts simultaneous releases.
+_TIES_PS = 2000
 
 
 class WorstCase:
@@ -114,6 +116,15 @@ class WorstCase:
         if link.scheduler == "fq-codel" and self._queue(visit).delay_ps / PS_PER_S >= CODEL_TARGET_S:
             return f"the wait at link {link.name} may be long enough for CoDel to drop a packet"
         return None
+
+    @property
+    def never_waits(self) -> bool:
+        """Whether offsets keep each frame out of the way of all others, so that no analysis can do better."""
+        return all(
+            visit.is_timed and visit.delay_ps <= visit.longest_ps + _TIES_PS
+            for visits in self._visits
+            for visit in visits
+        )
 
     def has_unused_offset(self, flow: int) -> bool:
         """Return whether it keeps time, but has too long a hyperperiod with the flows that it may meet."""

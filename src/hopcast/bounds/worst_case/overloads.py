@@ -1,5 +1,6 @@
 """Why a queue whose streams all have a limit has no bound."""
 
+from hopcast.bounds.worst_case.gated_service import has_sure_slot
 from hopcast.bounds.worst_case.ports import Port
 from hopcast.bounds.worst_case.streams import Obstacle
 from hopcast.network.gate_capacity import unfit_frame
@@ -43,6 +44,11 @@ def _of_windows(port: Port, queue: int, loads: dict[int, float]) -> Obstacle:
     offered = [loads.get(number, 0.0) for number in range(len(link.queues))]
     most = link.window_shares.most(offered, queue)
     if loads[queue] <= most + TOLERANCE:
+        if not has_sure_slot(port, queue):
+            return Obstacle(
+                f"no bound was found for {place}: a frame of another class, or the gap after it, can take so "
+                "much of each window that its largest frame never fits. Close the other gates earlier"
+            )
         return Obstacle(
             f"no bound was found for {place}: its windows may carry its traffic, but not surely, since "
             "other frames can be in the way and a frame must fit before its gate closes"

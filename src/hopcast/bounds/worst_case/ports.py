@@ -28,6 +28,8 @@ class Service(NamedTuple):
     credit_ps: float = 0.0
     of_visits_ps: tuple[float, ...] = ()
     """The delay of each of the queue's streams, unless all have the same."""
+    works_ps: tuple[float, ...] = ()
+    """What the port may have to send during a frame's stay, where that is of use."""
 
 
 @dataclass
@@ -80,6 +82,8 @@ class Port:
         """`everyone` are all ports, by link. A packet may take up to `latency_ps` more to reach each."""
         self.link = link
         self.gap_ps = gap_ps(link.frames, link.rate_bps)
+        self.has_priorities = link.scheduling.has_priorities or bool(link.gates)
+        """Whether a lower class can be in the way only with a frame that has started."""
         self.queues: dict[int, QueueBound] = {}
         """Those that carry traffic."""
         self.kept: dict[object, Any] = {}

@@ -34,6 +34,8 @@ class Ends(NamedTuple):
     ready_ps: Floats
     """A frame waits for nothing but this time and a lower frame. It is infinite where there may be more."""
     blocking_ps: Floats
+    last_blocking_ps: Floats
+    """Of a frame that comes at its latest true time, whatever the port's clock shows then."""
     are_alone: bool
     """Whether no frame of the queue waits for another, of its own class or a higher one."""
 
@@ -111,8 +113,8 @@ class QueueFrames:
         if not len(own):
             return first_ps
         own = own[is_behind(own, turns[own])]
-        pairs, others = ranges(turns[own], own)
-        if len(pairs) <= 10 * MOST_PAIRS:
+        if (own - turns[own]).sum() <= 10 * MOST_PAIRS:
+            pairs, others = ranges(turns[own], own)
             may_pass = ~is_behind(own[pairs], others)
             turns[own] = own
             np.minimum.at(turns, own[pairs[may_pass]], others[may_pass])
@@ -136,7 +138,7 @@ class QueueFrames:
             late_ps = table.error_ps if ends.is_local else 0.0
             waits_ps = np.maximum(ends.ready_ps - first_ps, ends.blocking_ps)
             stays_ps = np.minimum.reduce([stays_ps, ends.free_ps - first_ps, waits_ps + lengths_ps])
-            starts_ps = np.maximum(last_ps + ends.blocking_ps, ends.ready_ps + late_ps)
+            starts_ps = np.maximum(last_ps + ends.last_blocking_ps, ends.ready_ps + late_ps)
             free_ps = np.minimum.reduce([free_ps, ends.free_ps + late_ps, starts_ps + lengths_ps])
             local_free_ps = np.minimum(local_free_ps, ends.free_ps)
         free_ps = np.minimum(free_ps, last_ps + stays_ps)

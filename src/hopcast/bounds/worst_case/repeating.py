@@ -1,18 +1,20 @@
 """Times and amounts that repeat with a period. All are whole picoseconds, held exactly in floats."""
 
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from hopcast.base.arrays import Floats, Ints
 
+Times = TypeVar("Times", Floats, float)
 # For a curve, no more pairs of a start and a step are tried. Beyond what they cover, a line counts.
 MOST_PAIRS = 100_000
 
 
-def whole_ps(bounds_ps: Floats | float) -> Floats:
+def whole_ps(bounds_ps: Times) -> Times:
     """Return upper bounds on whole times as whole numbers, allowing for their rounding errors."""
-    found_ps: Floats = np.floor(bounds_ps + 1e-3)
+    found_ps: Times = np.floor(bounds_ps + 1e-3)
     return found_ps
 
 

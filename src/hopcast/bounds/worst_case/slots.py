@@ -41,6 +41,15 @@ def longest_blocking_ps(blockers: Iterable[Blocker], firsts_ps: Floats, lasts_ps
     return blocking_ps
 
 
+def blocking_of_slots_ps(blockers: Iterable[Blocker], starts_ps: Floats, lasts_ps: Floats) -> Floats:
+    """Return the longest lower frame that can reach into each slot. It may start, and block, before that."""
+    blocking_ps = np.zeros(len(starts_ps))
+    for blocker in blockers:
+        reaches_in = blocker.until_ps(lasts_ps) > starts_ps
+        blocking_ps[reaches_in] = np.maximum(blocking_ps[reaches_in], blocker.longest_ps)
+    return blocking_ps
+
+
 def widened(windows: Spans, by_ps: float) -> Spans:
     return Spans(windows.starts.values_ps, windows.ends.values_ps + by_ps, windows.period_ps)
 
@@ -97,6 +106,10 @@ class Slots:
 
     def __len__(self) -> int:
         return len(self.starts)
+
+    def gate_opens_ps(self, numbers: Ints) -> Floats:
+        """Return when the window of each opens, or minus infinity for a gate that never closes."""
+        return np.full(len(numbers), -np.inf) if self._opens is None else self._opens[numbers]
 
     def ready_ps(self, numbers: Ints, blockers: Sequence[Blocker]) -> Floats:
         """Return from when a frame that waits for each has the link. It wins as its gate opens."""
