@@ -26,7 +26,7 @@ def solve(method: Any, task: str) -> str:
 
 def main() -> None:
     name, limit_s, *tasks = sys.argv[1:]
-    method = getattr(importlib.import_module(f"tsnkit.algorithms.{name}"), name)
+    method = getattr(importlib.import_module(f"tsnkit.models.{name}"), name)
     for task in tasks:
         # A child of its own can be stopped inside a solver's library too, and has no start-up.
         if child := os.fork():
