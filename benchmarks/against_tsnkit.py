@@ -21,6 +21,7 @@ from public_data import mirrored
 from scheduled_runs import Content, ScheduledRun, best_effort, read, scheduled
 
 from hopcast import api
+from hopcast.base.garbage import collect_garbage_rarely
 from hopcast.formats.readers import read_cases
 from hopcast.formats.writers.content import standing_alone
 from hopcast.schedule.placement.obstacles import obstacles
@@ -112,6 +113,7 @@ def main() -> None:
     parser.add_argument("--methods", nargs="*", choices=FREE_METHODS, default=FREE_METHODS)
     parser.add_argument("--limit", type=float, default=5, help="CPU seconds for tsnkit on one instance")
     options = parser.parse_args()
+    collect_garbage_rarely()  # as the command does
     paths = {path.name.removesuffix("_task.csv"): path for path in mirrored("tsnkit").rglob("*_task.csv")}
     networks = {name: read(paths[name]) for name in sorted(paths, key=int)}
     possible = {name: paths[name] for name, network in networks.items() if not obstacles(network)}
