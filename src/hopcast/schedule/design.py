@@ -27,12 +27,17 @@ from hopcast.schedule.streams import (
 )
 
 _CLASS_ROUNDS = 8
+# The choice of classes ends after so many rounds without a gain.
+_CLASS_MISSES = 2
 _PATH_ROUNDS = 2
 # The streams that meet a late one get offsets before their whole class only if they are at most this share.
 _NEAR_SHARE = 0.7
 _LONG_CLOSURE_S = 1.0
 # One placement may take this share of the time that is left.
-_PLACING_SHARE = 0.4
+_PLACING_SHARE = 0.5
+# A placement ends after so many pushes without a gain.
+_PUSHES_PER_STREAM = 10
+_MOST_PUSHES = 1000
 
 
 class Design:
@@ -100,6 +105,7 @@ class Design:
             is_repair=self._freedom.is_repair,
             displaced=flow_names(network, self.gated & (self._freedom.displaced or set())),
             longest_closure_s=self._longest_closure_s,
+            patience=min(_PUSHES_PER_STREAM * len(self.gated), _MOST_PUSHES),
             time_limit_s=_PLACING_SHARE * self._prover.left_s,
             on_progress=self._prover.report,
         )
@@ -146,7 +152,8 @@ class Design:
         return (timed & self._freedom.offsets & (self._freedom.displaced or set())) - self.gated
 
     def improve(self) -> None:
-        self._choose_paths()
+        if not self._freedom.is_repair:  # it has just chosen the paths that it may
+            self._choose_paths()
         if self._restaggered and self._prover.goes_on(self.proof):
             self._keeps(
                 self._prover.prove(staggered(self.proof, self._restaggered, self.gated), "choosing offsets")
@@ -159,18 +166,21 @@ class Design:
         proof = self.proof
         levels = self._levels
         tried = [levels]
+        misses = 0
         for _ in range(_CLASS_ROUNDS):
             levels = self._classes.next_levels(proof, levels)
-            if levels in tried or not self._prover.goes_on(self.proof):
+            if levels in tried or misses == _CLASS_MISSES or not self._prover.goes_on(self.proof):
                 return
             tried.append(levels)
             proof = self._bounded(self._classes.applied(proof.network, levels), "choosing classes")
             if self._keeps(proof):
                 self._levels = levels
+            else:
+                misses += 1
 
     def _choose_paths(self) -> None:
         """Move the streams that are in trouble, and then those that cross the slowest ports of such."""
-        for moves_others in (False, True) * (1 if self._freedom.is_repair else _PATH_ROUNDS):
+        for moves_others in (False, True) * _PATH_ROUNDS:
             network = self.proof.network
             late = self._prover.open_flows(self.proof)
             names = {network.flows[index].name for index in late}

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import networkx as nx
 
 from hopcast.network.flow import Flow
 from hopcast.network.gates import open_share
+from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.network.routing import Router
 from hopcast.schedule.streams import burst_s, frame_s, has_deadline, receivers_by_stream, with_flows
@@ -26,20 +28,34 @@ def on_one_path(network: Network) -> Network:
     return with_flows(network, {index: replace(flow, has_choice=False) for index, flow in hashed.items()})
 
 
+class _Use(NamedTuple):
+    """What a stream takes of a link."""
+
+    queue: int
+    load: float
+    burst_s: float
+    has_deadline: bool
+
+    @classmethod
+    def of(cls, link: Link, flow: Flow) -> "_Use":
+        queue = link.queue_of(flow.traffic_class) or 0
+        return cls(queue, link.utilisation_by(flow), burst_s(link, flow), has_deadline(flow))
+
+
 class _Traffic:
-    """The streams on each link, and an estimate of what a further one would cost there."""
+    """The streams on each link but TCP's, and an estimate of what a further one would cost there."""
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        self._on_link: dict[int, dict[str, Flow]] = defaultdict(dict)
+        self._on_link: dict[int, dict[str, _Use]] = defaultdict(dict)
         for stream, own in receivers_by_stream(network).items():
             self.add(stream, network.flows[own[0]], [link for index in own for link in network.routes[index]])
         ends = {node for flow in network.flows for node in (flow.path[0], flow.path[-1])}
         self._end_stations = ends - {node for flow in network.flows for node in flow.path[1:-1]}
 
     def add(self, stream: str, flow: Flow, links: Sequence[int]) -> None:
-        for link in links:
-            self._on_link[link][stream] = flow
+        for link in () if flow.is_tcp else links:
+            self._on_link[link][stream] = _Use.of(self._network.links[link], flow)
 
     def remove(self, stream: str) -> None:
         for streams in self._on_link.values():
@@ -54,14 +70,15 @@ class _Traffic:
             return None
         if flow.is_tcp and (link.target, link.source) not in network.link_index:
             return None
-        others = [each for each in self._on_link[index].values() if not each.is_tcp]
-        ahead = [each for each in others if (link.queue_of(each.traffic_class) or 0) <= queue]
-        behind = [each for each in others if has_deadline(each) and each.traffic_class >= flow.traffic_class]
-        spare = 1 - sum(map(link.utilisation_by, ahead)) - link.utilisation_by(flow)
-        wait_s = sum(burst_s(link, each) for each in ahead) / max(spare, _LEAST_SPARE)
-        cost_s = wait_s + frame_s(link, flow) + len(behind) * burst_s(link, flow) / 2
+        own = _Use.of(link, flow)
+        others = self._on_link[index].values()
+        ahead = [each for each in others if each.queue <= queue]
+        behind = [each for each in others if each.has_deadline and each.queue >= queue]
+        spare = 1 - sum(each.load for each in ahead) - own.load
+        wait_s = sum(each.burst_s for each in ahead) / max(spare, _LEAST_SPARE)
+        cost_s = wait_s + frame_s(link, flow) + len(behind) * own.burst_s / 2
         cost_s += link.delay_s + network.node_delays_s[link.source]
-        is_full = sum(map(link.utilisation_by, (*others, flow))) > 1 - _LEAST_SPARE
+        is_full = sum(each.load for each in (*others, own)) > 1 - _LEAST_SPARE
         is_lossy = link.loss and has_deadline(flow)
         passes_end_station = link.source != flow.path[0] and link.source in self._end_stations
         return cost_s + _LAST_RESORT_S * sum(map(bool, (is_full, is_lossy, passes_end_station)))

@@ -1,10 +1,10 @@
 """The search for a schedule. It takes the simplest means that prove the deadlines.
 
-Priorities come first, then paths and shapers, then gates for ever more streams, and last offsets for streams
-without gates.
+Priorities come first, with paths and shapers. Then come windows for the streams that need them, and last
+offsets for streams without windows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection
 
 from hopcast.network.model import Network
 from hopcast.schedule import present, repair
@@ -19,11 +19,12 @@ from hopcast.schedule.setbacks import explained, ruled_out
 from hopcast.schedule.streams import has_deadline, stream_of
 
 _GATING_ROUNDS = 3
+# The streams that may be gated, each with its class if that is fixed.
+Candidates = dict[str, int | None]
 
 
-def _can_have_gates(network: Network, freedom: Freedom, prover: Prover) -> dict[str, int | None]:
-    """Return the streams that may be gated, each with its class if that is fixed."""
-    found: dict[str, int | None] = {}
+def _can_have_gates(network: Network, freedom: Freedom, prover: Prover) -> Candidates:
+    found: Candidates = {}
     for flow in filter(can_be_placed, network.flows):
         if stream_of(flow) in freedom.classes:
             if has_deadline(flow) and flow.name not in prover.hopeless:
@@ -35,43 +36,58 @@ def _can_have_gates(network: Network, freedom: Freedom, prover: Prover) -> dict[
     return found
 
 
-def _designs(network: Network, freedom: Freedom, prover: Prover) -> Iterator[Design]:
-    """Yield designs with ever more gated streams: those that were late, and at last all."""
-    candidates = _can_have_gates(network, freedom, prover)
-    gated: set[str] = set()
-    if freedom.displaced is not None:
+def _gated_from_the_start(network: Network, freedom: Freedom, candidates: Candidates) -> set[str]:
+    if freedom.is_repair:
         in_gated_class = (flow for flow in network.flows if flow.traffic_class in freedom.gated_classes)
-        gated = set(map(stream_of, filter(can_be_placed, in_gated_class)))
-        network = rerouted(network, freedom.paths - gated)
-    elif freedom.gated_classes and not freedom.may_gate_more:
-        gated = {stream for stream, own in candidates.items() if own is None or own in freedom.gated_classes}
-    design = Design(network, freedom, gated, prover)
-    yield design
-    for number in range(_GATING_ROUNDS + 1 if freedom.may_gate_more else 0):
-        late = (prover.open_streams(design.proof) & candidates.keys()) - gated
-        highest = sorted({own for stream in late if (own := candidates[stream]) is not None})[:1]
-        more = {
-            stream
-            for stream, own in candidates.items()
-            if own in (*highest, *freedom.gated_classes) or (own is None and stream in late)
-        }
-        if number == _GATING_ROUNDS or gated >= more:
-            more = set(candidates)
-        if gated >= more:
-            return
-        gated |= more
-        design = Design(network, freedom, gated, prover)
-        yield design
+        return set(map(stream_of, filter(can_be_placed, in_gated_class)))
+    if freedom.gated_classes and not freedom.may_gate_more:
+        return {stream for stream, own in candidates.items() if own is None or own in freedom.gated_classes}
+    return set()
+
+
+def _with_late_ones(design: Design, candidates: Candidates, freedom: Freedom, prover: Prover) -> set[str]:
+    """Return the design's gated streams and its late ones. Of stated classes, the highest comes whole."""
+    late = (prover.open_streams(design.proof) & candidates.keys()) - design.gated
+    highest = sorted({own for stream in late if (own := candidates[stream]) is not None})[:1]
+    classes = {*highest, *freedom.gated_classes}
+    more = {
+        stream for stream, own in candidates.items() if own in classes or (own is None and stream in late)
+    }
+    return more | design.gated
+
+
+def _best_gating(network: Network, freedom: Freedom, prover: Prover) -> Design:
+    """Return the design that falls least short, and of those the one with the fewest gated streams."""
+    candidates = _can_have_gates(network, freedom, prover)
+    first = _gated_from_the_start(network, freedom, candidates)
+    designs: dict[frozenset[str], Design] = {}
+
+    def design_for(gated: Collection[str]) -> Design:
+        key = frozenset(gated)
+        if key not in designs:
+            designs[key] = Design(network, freedom, key, prover)
+            designs[key].improve()
+        return designs[key]
+
+    design = design_for(first)
+    if not freedom.may_gate_more or not prover.goes_on(design.proof):
+        return design
+    # Windows for all come early, so that the time limit cannot cut them off. Fewer leave others more room.
+    has_others = any(stream_of(flow) not in candidates for flow in network.flows)
+    if not freedom.is_repair:
+        for_all = design_for(candidates)
+        if not (has_others or prover.goes_on(for_all.proof)):
+            return min(design, for_all, key=lambda each: prover.shortfall(each.proof))
+    for _ in range(_GATING_ROUNDS):
+        if prover.goes_on(design.proof):
+            design = design_for(_with_late_ones(design, candidates, freedom, prover))
+    if prover.goes_on(design.proof):
+        design_for({*first, *candidates})
+    return min(designs.values(), key=lambda each: (prover.shortfall(each.proof), len(each.gated)))
 
 
 def _best_design(network: Network, freedom: Freedom, prover: Prover) -> Design:
-    designs = []
-    for design in _designs(network, freedom, prover):
-        designs.append(design)
-        design.improve()
-        if not prover.goes_on(design.proof):
-            break
-    best = min(designs, key=lambda each: prover.shortfall(each.proof))
+    best = _best_gating(network, freedom, prover)
     for closure_s in best.other_closures_s():
         if not (prover.goes_on(best.proof) or (best.proof.overloads and prover.left_s)):
             break
@@ -106,7 +122,10 @@ def _searched(
         as_given = prover.prove(given, "bounding the network as it is").with_all_analyses()
         if not as_given.late:
             return as_given, []
-    design = _best_design(with_all_queues(on_one_path(given), request), freedom, prover)
+    network = with_all_queues(on_one_path(given), request)
+    if freedom.is_repair:
+        network = rerouted(network, freedom.paths - _gated_from_the_start(network, freedom, {}))
+    design = _best_design(network, freedom, prover)
     proof = design.proof.with_all_analyses()
     return prover.better(as_given or proof, proof), design.setbacks
 
