@@ -5,18 +5,25 @@ JSON for each. The time is for reading the files, solving, and working out the g
 """
 
 import contextlib
+import gc
 import importlib
 import json
 import os
+import resource
 import signal
 import sys
 import time
-from typing import Any
+from typing import Any, NoReturn
+
+
+def with_files(method: Any, task: str) -> Any:
+    solver = method(1)
+    solver.init(task, task.removesuffix("task.csv") + "topo.csv")
+    return solver
 
 
 def solve(method: Any, task: str) -> str:
-    solver = method(1)
-    solver.init(task, task.removesuffix("task.csv") + "topo.csv")
+    solver = with_files(method, task)
     solver.prepare()
     if solver.solve().result.name != "schedulable":
         return "failed"
@@ -24,23 +31,41 @@ def solve(method: Any, task: str) -> str:
     return "scheduled"
 
 
+def cpu_s() -> float:
+    """`ls_pl` works in further processes."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def print_row(outcome: str, spent_s: float) -> None:
+    print(json.dumps({"outcome": outcome, "cpu_s": spent_s}), flush=True)
+
+
+def run_in_child(method: Any, task: str, limit_s: float) -> NoReturn:
+    os.setpgrp()
+    signal.setitimer(signal.ITIMER_PROF, limit_s)
+    started_s = cpu_s()
+    outcome = "error"
+    with contextlib.redirect_stdout(None), contextlib.suppress(Exception):
+        outcome = solve(method, task)
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    print_row(outcome, cpu_s() - started_s)
+    os._exit(0)
+
+
 def main() -> None:
     name, limit_s, *tasks = sys.argv[1:]
     method = getattr(importlib.import_module(f"tsnkit.models.{name}"), name)
+    with_files(method, tasks[0])  # the start-up
+    gc.freeze()
     for task in tasks:
-        # A child of its own can be stopped inside a solver's library too, and has no start-up.
-        if child := os.fork():
-            if os.waitpid(child, 0)[1] == signal.SIGPROF:
-                print(json.dumps({"outcome": "unfinished", "cpu_s": float(limit_s)}), flush=True)
-            continue
-        signal.setitimer(signal.ITIMER_PROF, float(limit_s))
-        started_s = time.process_time()
-        outcome = "error"
-        with contextlib.redirect_stdout(None), contextlib.suppress(Exception):
-            outcome = solve(method, task)
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        print(json.dumps({"outcome": outcome, "cpu_s": time.process_time() - started_s}), flush=True)
-        os._exit(0)
+        # A child of its own can be stopped inside a solver's library too.
+        if not (child := os.fork()):
+            run_in_child(method, task, float(limit_s))
+        if os.waitpid(child, 0)[1] == signal.SIGPROF:
+            print_row("unfinished", float(limit_s))
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child, signal.SIGKILL)
 
 
 if __name__ == "__main__":
