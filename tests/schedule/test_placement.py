@@ -13,6 +13,8 @@ from placement_cases import (
     task_of,
 )
 
+from hopcast.bounds.bounds_table import NOT_PROVED
+from hopcast.bounds.guarantees import guarantees
 from hopcast.network.gates import cycle_ps, windows
 from hopcast.network.link import Queue
 from hopcast.schedule.placement.obstacles import obstacles
@@ -229,20 +231,20 @@ def test_a_repair_keeps_the_other_streams_and_their_ports():
     flows = [stream("s", "abcd", sizes=[625, 1250], variation_us=6), stream("t", "ab"), other("abcd")]
     before, placement = repaired(flows, stream("new", "bc", offset_us=10))
     after = placement.network
-    assert (placement.moved, placement.unplaced, after.flows[:3]) == ((), (), before.flows)
+    assert (placement.unplaced, after.flows[:3]) == ((), before.flows)
     assert [old == new for old, new in zip(before.links, after.links, strict=True)] == [True, False, True]
     assert latencies_s(after)["s"] == latencies_s(before)["s"]
 
 
 def test_a_repair_moves_as_few_streams_as_it_must():
     flows = [stream(f"s{offset_us}", "ab", offset_us=offset_us) for offset_us in range(0, 100, 20)]
-    _, placement = repaired(flows, stream("new", "ab", sizes=[3750]))
-    assert (len(placement.moved), placement.unplaced) == (1, ())
+    before, placement = repaired(flows, stream("new", "ab", sizes=[3750]))
+    assert (len(set(before.flows) - set(placement.network.flows)), placement.unplaced) == (1, ())
 
 
 def test_a_repair_gives_up_no_kept_stream_for_a_displaced_one():
     before, placement = repaired([stream("s", "ab", 15)], stream("new", "ab", 15))
-    assert (placement.unplaced, placement.moved) == (("new",), ())
+    assert placement.unplaced == ("new",)
     assert placement.network.flows[0] == before.flows[0]
 
 
@@ -259,3 +261,11 @@ def test_drawn_networks_keep_what_they_state_and_hold_in_the_simulator(seed):
         assert old.offset_s in (None, new.offset_s)
     for old, new in zip(given.links, placement.network.links, strict=True):
         assert old.gates in ((), new.gates)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_bounds_prove_what_is_placed(seed):
+    placement = place(task_of(drawn_network(seed)))
+    flows = tuple(flow for flow in placement.network.flows if flow.name not in placement.unplaced)
+    table = guarantees([replace(placement.network, flows=flows)]).flows
+    assert table["flow"][table["verdict"] == NOT_PROVED].tolist() == []

@@ -98,13 +98,14 @@ class Design:
 
     def _placed(self, network: Network) -> Placement:
         if not self.gated:
-            return Placement(network, (), (), ())
+            return Placement(network, (), ())
         task = Task(
             network,
             flow_names(network, self.gated),
             is_repair=self._freedom.is_repair,
             displaced=flow_names(network, self.gated & (self._freedom.displaced or set())),
             longest_closure_s=self._longest_closure_s,
+            importance={flow.name: self._prover.worth(flow.name) for flow in network.flows},
             patience=min(_PUSHES_PER_STREAM * len(self.gated), _MOST_PUSHES),
             time_limit_s=_PLACING_SHARE * self._prover.left_s,
             on_progress=self._prover.report,

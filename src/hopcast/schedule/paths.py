@@ -13,7 +13,14 @@ from hopcast.network.gates import open_share
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.network.routing import Router
-from hopcast.schedule.streams import burst_s, frame_s, has_deadline, receivers_by_stream, with_flows
+from hopcast.schedule.streams import (
+    burst_s,
+    end_stations,
+    frame_s,
+    has_deadline,
+    receivers_by_stream,
+    with_flows,
+)
 
 # Above any real delay: the cost of a link that should be a stream's last resort.
 _LAST_RESORT_S = 1e3
@@ -50,8 +57,7 @@ class _Traffic:
         self._on_link: dict[int, dict[str, _Use]] = defaultdict(dict)
         for stream, own in receivers_by_stream(network).items():
             self.add(stream, network.flows[own[0]], [link for index in own for link in network.routes[index]])
-        ends = {node for flow in network.flows for node in (flow.path[0], flow.path[-1])}
-        self._end_stations = ends - {node for flow in network.flows for node in flow.path[1:-1]}
+        self._end_stations = end_stations(network)
 
     def add(self, stream: str, flow: Flow, links: Sequence[int]) -> None:
         for link in () if flow.is_tcp else links:

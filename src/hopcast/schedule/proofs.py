@@ -129,10 +129,12 @@ class Prover:
         """Return whether deadlines are open, and time is left for them."""
         return bool(self.open_flows(proof) and self.left_s)
 
+    def worth(self, name: str) -> float:
+        """Return what a flow's deadline is worth. In a repair, that halves with each class."""
+        return (0.5 if self._request.failed_links else 0.999) ** self.ranks[name]
+
     def importance(self, proof: Proof) -> Floats:
-        """Return what each flow's deadline is worth. In a repair, that halves with each class."""
-        ranks = np.array([self.ranks[flow.name] for flow in proof.network.flows])
-        return (0.5 if self._request.failed_links else 0.999) ** ranks
+        return np.array([self.worth(flow.name) for flow in proof.network.flows])
 
     def shortfall(self, proof: Proof) -> tuple[float, int]:
         """Return the worth of the unproved deadlines, and then the number of overloaded flows."""

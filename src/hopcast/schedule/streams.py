@@ -27,6 +27,12 @@ def flow_names(network: Network, streams: Collection[str]) -> frozenset[str]:
     return frozenset(flow.name for flow in network.flows if stream_of(flow) in streams)
 
 
+def end_stations(network: Network) -> set[str]:
+    """Return the nodes at which flows start or end, and none pass."""
+    ends = {node for flow in network.flows for node in (flow.path[0], flow.path[-1])}
+    return ends - {node for flow in network.flows for node in flow.path[1:-1]}
+
+
 def has_deadline(flow: Flow) -> bool:
     return any(statistic in NEEDS_PROOF for statistic, _ in flow.slo)
 

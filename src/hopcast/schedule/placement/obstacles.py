@@ -130,7 +130,7 @@ def obstacles(
     found: list[Setback] = []
     periodic = []
     for index, flow in enumerate(network.flows):
-        if flow.transfers or flow.is_tcp or (names is not None and flow.name not in names):
+        if flow.is_tcp or (names is not None and flow.name not in names):
             continue
         own = list(proofs.of_flow(flow, network.routes[index]))
         found += own

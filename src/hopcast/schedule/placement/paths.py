@@ -10,6 +10,7 @@ from hopcast.network.model import Network
 from hopcast.network.routing import Route
 from hopcast.schedule.placement.ports import Port
 from hopcast.schedule.placement.streams import Stream
+from hopcast.schedule.streams import end_stations
 
 _DETOURS = 4
 _BUSY_LOAD = 0.3
@@ -24,8 +25,7 @@ class Paths:
         self._leaving: dict[str, list[tuple[int, str]]] = defaultdict(list)
         for index, link in enumerate(network.links):
             self._leaving[link.source].append((index, link.target))
-        ends = {end for flow in network.flows for end in (flow.path[0], flow.path[-1])}
-        self._stations = ends - {node for flow in network.flows for node in flow.path[1:-1]}
+        self._stations = end_stations(network)
 
     def hop_s(self, index: int, bits: int) -> float:
         """Return what a link and its target add to the latency of a packet that does not wait."""
@@ -59,8 +59,7 @@ class Paths:
     def choices(self, stream: Stream, ports: Sequence[Port]) -> Iterator[tuple[Route, ...]]:
         """Yield the stream's own routes, then some around busy ports, and then the fastest. Some may repeat.
 
-        If its own are busy, a way round comes before them. Only the fastest may lead through an end station:
-        a node at which flows start or end, and none pass.
+        If its own are busy, a way round comes before them. Only the fastest may lead through an end station.
         """
         own = {index for route in stream.routes for index in route}
         if not stream.is_routed or max(ports[index].total_load for index in own) < _BUSY_LOAD:

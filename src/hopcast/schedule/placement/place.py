@@ -8,7 +8,6 @@ from hopcast.network.flow import Flow
 from hopcast.network.gates import GateEntry
 from hopcast.network.model import Network
 from hopcast.network.routing import Router
-from hopcast.network.traffic import Cbr
 from hopcast.schedule.placement.gate_lists import gate_list, needs_gates, present_list
 from hopcast.schedule.placement.obstacles import obstacles
 from hopcast.schedule.placement.ports import Port, ports_of
@@ -18,6 +17,7 @@ from hopcast.schedule.placement.streams import Stream, can_be_placed, streams_of
 from hopcast.schedule.placement.timetable import Timetable
 from hopcast.schedule.placement.timing import Fit
 from hopcast.schedule.request import USUAL_TIME_LIMIT_S, Setback
+from hopcast.schedule.streams import with_offset
 
 __all__ = ["Placement", "Task", "can_be_placed", "place"]
 
@@ -49,8 +49,6 @@ class Placement:
     """These flows are as they were, and have no windows."""
     setbacks: tuple[Setback, ...]
     """They name every unplaced flow, and other flows for whose load the windows leave too little room."""
-    moved: tuple[str, ...]
-    """The flows that a repair has given another place, though they were not displaced."""
 
 
 def _gates_of(port: Port) -> tuple[tuple[GateEntry, ...], float]:
@@ -70,11 +68,9 @@ def _gates_of(port: Port) -> tuple[tuple[GateEntry, ...], float]:
 
 
 def _placed_flows(router: Router, stream: Stream, fit: Fit) -> list[Flow]:
-    traffic = stream.flows[0].traffic
-    assert isinstance(traffic, Cbr)
+    flows = [replace(flow, is_routed=False, has_choice=False) for flow in stream.flows]
     if fit.offset_ps != stream.offset_ps:
-        traffic = replace(traffic, offset_s=fit.offset_ps / PS_PER_S)
-    flows = [replace(flow, traffic=traffic, is_routed=False, has_choice=False) for flow in stream.flows]
+        flows = [with_offset(flow, fit.offset_ps / PS_PER_S) for flow in flows]
     if fit.tree.routes == stream.routes:
         return flows
     return list(map(router.on_route, flows, fit.tree.routes))
@@ -89,11 +85,11 @@ def place(task: Task) -> Placement:
     longest_closure_ps = None if task.longest_closure_s is None else round(task.longest_closure_s * PS_PER_S)
     timetable = Timetable(network, ports, longest_closure_ps)
 
-    with_offset = {stream: offset_ps for stream in streams if (offset_ps := stream.offset_ps) is not None}
-    staying = [stream for stream in with_offset if task.is_repair and task.displaced.isdisjoint(stream.names)]
+    offsets_ps = {stream: offset_ps for stream in streams if (offset_ps := stream.offset_ps) is not None}
+    staying = [stream for stream in offsets_ps if task.is_repair and task.displaced.isdisjoint(stream.names)]
     kept = {stream: fit for stream in staying if (fit := timetable.present_fit(stream))}
     importance = [sum(task.importance.get(name, 1.0) for name in stream.names) for stream in streams]
-    stated = {} if task.is_repair else with_offset
+    stated = {} if task.is_repair else offsets_ps
     search = Search(
         timetable, streams, stated, kept, importance, task.patience, task.time_limit_s, task.on_progress
     )
@@ -119,10 +115,8 @@ def place(task: Task) -> Placement:
         for stream, fit in timetable.fits.items()
         for flow in _placed_flows(router, stream, fit)
     }
-    moved = [s for s in staying if s in timetable.fits and timetable.fits[s] is not kept.get(s)]
     return Placement(
         replace(network, links=tuple(links), flows=tuple(placed.get(f.name, f) for f in network.flows)),
         tuple(name for stream in unplaced for name in stream.names),
         tuple(setbacks),
-        tuple(name for stream in moved for name in stream.names),
     )

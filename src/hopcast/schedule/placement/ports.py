@@ -12,6 +12,7 @@ from hopcast.base.units import PS_PER_S
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.schedule.placement.stated_gates import StatedGates
+from hopcast.schedule.streams import slope_bps
 
 # Devices count in nanoseconds, so the times that the search adds are whole ones.
 TICK_PS = 1000
@@ -105,7 +106,7 @@ class Port:
             return "it has no queue for their class"
         if queue in self.others.queues:
             return "they share their queue with traffic that has no windows"
-        if link.idle_slopes_bps and link.idle_slopes_bps[queue]:
+        if slope_bps(link, queue):
             return "their queue has an idle slope"
         if self.others.queues and link.scheduler != "sp":
             return f"its scheduler is {link.scheduler}, and gates need sp"
@@ -126,20 +127,14 @@ def ports_of(network: Network, gated: Collection[str], keeps_gates: bool) -> lis
     for number, (flow, route) in enumerate(zip(network.flows, network.own_routes, strict=True)):
         if flow.name in gated:
             continue
-        returning = network.return_routes.get(number, ())
-        if flow.transfers:
-            route = tuple(network.transfer_routes.spreads[number].links.tolist())
-            returning = tuple(network.transfer_routes.reverses[list(route)].tolist())
         for index in route:
             link = network.links[index]
             smallest_bits = link.frame_bits(min(flow.sizes)[0])
             load = 0.0 if flow.is_tcp else link.utilisation_by(flow)
             add(index, link.queue_of(flow.traffic_class), smallest_bits, link.largest_frame_bits(flow), load)
             others[index].flows.append(flow.name)
-        for index in returning:
+        for index in network.return_routes.get(number, ()):
             link = network.links[index]
             bits = link.acknowledgement_frame_bits
             add(index, link.queue_of(flow.traffic_class), bits, bits, 0.0)
-    for (index, _), load in network.transfer_loads.items():
-        others[index].load += load
     return [Port(index, link, others[index], keeps_gates) for index, link in enumerate(network.links)]

@@ -12,6 +12,7 @@ from hopcast.schedule.placement.search import Search
 from hopcast.schedule.placement.streams import Stream, Tree
 from hopcast.schedule.placement.timetable import LONGEST_CYCLE_PS, MOST_FRAMES
 from hopcast.schedule.request import Setback
+from hopcast.schedule.streams import stream_of
 
 
 def _time(time_ps: float) -> str:
@@ -68,7 +69,7 @@ def _cause(search: Search, stream: Stream) -> tuple[Port | None, str]:
     taken = taken[taken[:, PORT] == port.index]
     rival = search.streams[taken[0, STREAM]].flows[0]
     if offset_ps is not None:
-        return port, f"at their stated offsets their frames meet those of {rival.multicast or rival.name}"
+        return port, f"at their stated offsets their frames meet those of {stream_of(rival)}"
     frame_ps = next(hop.most_frame_ps for hop in fit.tree.hops if hop.port is port)
     if np.gcd(port.slots[:, PERIOD], stream.period_ps).min() < 2 * frame_ps:
         return port, "their periods have too small a common divisor with others there, so frames would meet"

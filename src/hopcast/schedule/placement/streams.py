@@ -11,6 +11,7 @@ from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.network.routing import Route
 from hopcast.schedule.placement.ports import Port, ticks_down, ticks_up
+from hopcast.schedule.streams import stream_of
 from hopcast.tables.statistics import LATENCIES, VARIATION
 
 
@@ -51,10 +52,9 @@ class Stream:
 
 
 def streams_of(network: Network, indices: Iterable[int]) -> list[Stream]:
-    groups: dict[tuple[bool, str], list[int]] = {}
+    groups: dict[str, list[int]] = {}
     for index in indices:
-        flow = network.flows[index]
-        groups.setdefault((flow.multicast is None, flow.multicast or flow.name), []).append(index)
+        groups.setdefault(stream_of(network.flows[index]), []).append(index)
     return [
         Stream(number, tuple(network.flows[i] for i in group), tuple(network.routes[i] for i in group))
         for number, group in enumerate(groups.values())
