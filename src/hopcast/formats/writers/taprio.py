@@ -1,7 +1,8 @@
 """A schedule as commands of Linux's `tc`: a shell file for each node.
 
-Linux counts its traffic classes up from the lowest, and hopcast down from the highest. No name of the user's
-stands in a command: a file's and a variable's name keep only its letters and digits, and the rest is comment.
+Most interfaces serve their last queue first, and some their queue 0, so a file has each port's commands for
+both orders. No name of the user's stands in a command: a file's and a variable's name keep only its letters
+and digits, and the rest is comment.
 """
 
 import math
@@ -32,6 +33,17 @@ _LONGEST_NAME = 60
 # Only taprio gives strict priority in software too, so a port without gates gets one entry of this length.
 _OPEN_CYCLE_S = 1e-3
 _PS_PER_NS = 1000
+# Linux's length of a frame lacks the preamble and the checksum, which must fit into its window too.
+_OVERHEAD_BYTES = 12
+_SHELL_FUNCTIONS = """\
+in_software() { case $TAPRIO_MODE in *clockid*) return 0 ;; *) return 1 ;; esac; }
+# Intel's igb and igc serve queue 0 first, and so does taprio in software before Linux 6.3.
+# All others are taken to serve their last queue first. QUEUE_0_FIRST=1 or 0 overrides that.
+serves_queue_0_first() {
+  if [ -n "${QUEUE_0_FIRST:-}" ]; then [ "$QUEUE_0_FIRST" = 1 ]; return; fi
+  case $(readlink "/sys/class/net/$1/device/driver") in */igb | */igc) return 0 ;; esac
+  in_software && case $(uname -r) in [345].* | 6.[012].*) return 0 ;; *) return 1 ;; esac
+}"""
 
 
 def harmless_names(names: Iterable[str]) -> dict[str, str]:
@@ -50,6 +62,10 @@ def harmless_names(names: Iterable[str]) -> dict[str, str]:
 def script_names(network: Network) -> dict[str, str]:
     """By node, the name of its file."""
     return {node: f"{name}.sh" for node, name in harmless_names(node.name for node in network.nodes).items()}
+
+
+def _indented(lines: Iterable[str]) -> Iterator[str]:
+    return (f"  {line}" for line in lines)
 
 
 @dataclass(frozen=True)
@@ -76,9 +92,6 @@ class _Port:
         ends_ps = accumulate((entry.duration_ps for entry in self.gates), initial=0)
         return [end - start for start, end in pairwise(round(end_ps / _PS_PER_NS) for end_ps in ends_ps)]
 
-    def traffic_class(self, queue: int) -> int:
-        return self.classes - 1 - queue
-
     @property
     def obstacle(self) -> str | None:
         """Why Linux cannot do what is proved."""
@@ -93,24 +106,45 @@ class _Port:
             return "Linux takes no cycle of over 2.1 s"
         return None
 
+    @property
+    def _device(self) -> str:
+        return f'dev "${self.variable}"'
+
     def commands(self) -> Iterator[str]:
-        device = f'dev "${self.variable}"'
-        queues = (self.top_priority - priority for priority in range(LINUX_PRIORITIES))
-        classes = (self.traffic_class(queue) if 0 <= queue < self.classes else 0 for queue in queues)
-        yield f"tc qdisc del {device} root 2>/dev/null || true"
-        yield f"tc qdisc replace {device} parent root handle 100: taprio num_tc {self.classes} \\"
-        yield f"  map {' '.join(map(str, classes))} \\"
-        yield f"  queues {' '.join(f'1@{queue}' for queue in range(self.classes))} \\"
-        yield "  base-time 0 \\"
-        for entry, duration_ns in zip(self.gates, self.durations_ns, strict=True):
-            mask = sum(1 << self.traffic_class(queue) for queue in entry.open_queues)
-            yield f"  sched-entry S {mask:02x} {duration_ns} \\"
-        yield "  $TAPRIO_MODE"
+        yield f"tc qdisc del {self._device} root 2>/dev/null || true"
+        yield f'if serves_queue_0_first "${self.variable}"; then'
+        yield from _indented(self._qdiscs(range(self.classes)))
+        yield "else"
+        yield from _indented(self._qdiscs(range(self.classes)[::-1]))
+        yield "fi"
+
+    def _qdiscs(self, traffic_classes: Sequence[int]) -> Iterator[str]:
+        """`traffic_classes` has Linux's number for each class, which is also that of its queue."""
+        if not any(self.link.idle_slopes_bps):
+            yield from self._taprio(traffic_classes)
+            return
+        yield "set_gates() {"
+        yield from _indented(self._taprio(traffic_classes))
+        yield "}"
+        yield "set_gates"
         for queue, reserved_bps in enumerate(self.link.idle_slopes_bps):
             if reserved_bps:
                 yield comment(f"Class {queue} reserves {rate_text(reserved_bps)} of the whole cycle.")
-                yield f"tc qdisc replace {device} parent 100:{self.traffic_class(queue) + 1:x} cbs \\"
+                yield f"tc qdisc replace {self._device} parent 100:{traffic_classes[queue] + 1:x} cbs \\"
                 yield f'  {self._shaper(queue)} offload "$CBS_OFFLOAD"'
+        yield "if in_software; then set_gates; fi  # adding a shaper stops the gates' timer"
+
+    def _taprio(self, traffic_classes: Sequence[int]) -> Iterator[str]:
+        queues = (self.top_priority - priority for priority in range(LINUX_PRIORITIES))
+        by_priority = (traffic_classes[queue if 0 <= queue < self.classes else -1] for queue in queues)
+        yield f"tc qdisc replace {self._device} parent root handle 100: stab overhead {_OVERHEAD_BYTES} \\"
+        yield f"  taprio num_tc {self.classes} map {' '.join(map(str, by_priority))} \\"
+        yield f"  queues {' '.join(f'1@{queue}' for queue in range(self.classes))} \\"
+        yield "  base-time 0 \\"
+        for entry, duration_ns in zip(self.gates, self.durations_ns, strict=True):
+            mask = sum(1 << traffic_classes[queue] for queue in entry.open_queues)
+            yield f"  sched-entry S {mask:02x} {duration_ns} \\"
+        yield "  $TAPRIO_MODE"
 
     def _shaper(self, queue: int) -> str:
         """Slopes are in kbit/s, credits in bytes. The proof has no limit on credit, so none may bind."""
@@ -192,7 +226,9 @@ class Scripts:
         commands = list(self._commands(ports))
         if refusals:
             lines += [f"echo 'Not for deployment: {'; '.join(refusals)}.' >&2", "exit 1"]
-            commands = [line if line.startswith("#") or not line else comment(line) for line in commands]
+            commands = [
+                line if line.lstrip().startswith("#") or not line else comment(line) for line in commands
+            ]
         return "\n".join([*lines, *commands, ""])
 
     def _remarks(self, node: str) -> Iterator[str]:
@@ -220,7 +256,8 @@ class Scripts:
             yield f': "${{LONG_LISTS:?set it to 1 if your tc takes over {MOST_TC_ENTRIES} gate entries}}"'
         yield comment("For hardware offload, set TAPRIO_MODE='flags 0x2' and CBS_OFFLOAD=1.")
         yield ': "${TAPRIO_MODE:=clockid CLOCK_TAI}" "${CBS_OFFLOAD:=0}"'
+        yield from _SHELL_FUNCTIONS.splitlines()
         for port in ports:
             yield ""
-            yield comment(f"{port.link.name}: class 0 is traffic class {port.classes - 1} here.")
+            yield comment(port.link.name)
             yield from port.commands()
