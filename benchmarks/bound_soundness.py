@@ -19,7 +19,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 import pandas as pd
-from worst_case_search.adversary import hunt
+from worst_case_search.adversary import hunt, stream_of
 from worst_case_search.gate_lists import gate_list, needs_of
 from worst_case_search.networks import BEST_EFFORT, FAMILIES
 
@@ -30,6 +30,7 @@ from hopcast.network.model import Network
 
 # The engine spreads simultaneous packets over some picoseconds.
 ROUNDING_S = 1e-13
+LISTED = 8
 
 
 class Findings(NamedTuple):
@@ -48,6 +49,8 @@ class Findings(NamedTuple):
     unbounded_flows: int
     """Of the rest."""
     has_cycle: bool
+    has_multicast: bool
+    has_clock_error: bool
 
     @property
     def is_sound(self) -> bool:
@@ -71,11 +74,23 @@ def _without_best_effort(network: Network) -> Network:
     return replace(network, flows=tuple(flow for flow in network.flows if flow.traffic_class != BEST_EFFORT))
 
 
+def _without_further_receivers(network: Network) -> Network:
+    """A multicast stream has one path, so its copies delay nobody on the other branches."""
+    last = {stream_of(flow): flow for flow in network.flows}
+    return replace(network, flows=tuple(last.values()))
+
+
+def _without_idle_slopes(network: Network) -> Network:
+    return replace(network, links=tuple(replace(link, idle_slopes_bps=()) for link in network.links))
+
+
 FORGETTING: dict[str, Callable[[Network], Network]] = {
     "nothing": lambda network: network,
     "unusable-end": _without_unusable_ends,
     "clock-error": lambda network: replace(network, clock_error_s=0.0),
     "lower-frame": _without_best_effort,
+    "copies": _without_further_receivers,
+    "shapers": _without_idle_slopes,
 }
 
 
@@ -124,6 +139,8 @@ def search(seed: int, tries: int, family: str = "plain", forget: str = "nothing"
         overloaded_flows=int(is_overloaded.sum()),
         unbounded_flows=int((is_limited & ~is_bounded & ~is_overloaded).sum()),
         has_cycle=not nx.is_directed_acyclic_graph(turns),
+        has_multicast=any(flow.multicast for flow in network.flows),
+        has_clock_error=network.clock_error_s > 0,
     )
     if not is_bounded.any():
         return findings
@@ -141,10 +158,13 @@ def search(seed: int, tries: int, family: str = "plain", forget: str = "nothing"
 
 
 def summary_lines(seeds: Sequence[int], findings: Sequence[Findings]) -> Iterator[str]:
-    table = pd.DataFrame(findings)
+    table = pd.DataFrame(findings, index=seeds)
     searched = table[table["ratio"].notna()]
     yield f"{len(searched):,} of {len(table):,} networks have a flow with a bound"
-    yield f"{searched['has_cycle'].sum():,} of those have ports in a cycle"
+    yield (
+        f"{searched['has_cycle'].sum():,} of those have ports in a cycle, "
+        f"{searched['has_multicast'].sum():,} multicast, and {searched['has_clock_error'].sum():,} a clock error"
+    )
     flows = table["limited_flows"].sum()
     yield (
         f"of {flows:,} flows with a period or a shaper, {table['overloaded_flows'].sum() / flows:.1%} are "
@@ -153,6 +173,8 @@ def summary_lines(seeds: Sequence[int], findings: Sequence[Findings]) -> Iterato
     yield "the bound over the longest latency found:"
     ratios = pd.concat([searched.assign(kind="all"), searched]).groupby("kind")["ratio"]
     yield ratios.describe([0.5, 0.9]).drop(columns=["mean", "std"]).round(3).to_string()
+    loosest = searched.nlargest(LISTED, "ratio").itertuples()
+    yield "the loosest: " + ", ".join(f"seed {row.Index} ({row.kind}, {row.ratio:.2f})" for row in loosest)
     unsound = {seed: each for seed, each in zip(seeds, findings, strict=True) if not each.is_sound}
     yield f"networks with a latency or a backlog beyond its bound: {len(unsound)}"
     for seed, each in unsound.items():
