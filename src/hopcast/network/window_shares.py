@@ -6,6 +6,7 @@ up to `sure` surely is. They are equal for frames of one size that no other fram
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -43,6 +44,7 @@ class WindowShares:
         queues = range(len(frames))
         self._gap_ps = gap_ps
         self._frames = frames
+        self._slope_shares = slope_shares
         self._durations_ps = np.array([entry.duration_ps for entry in gates])
         self.cycle_ps = int(self._durations_ps.sum())
         self._is_open: Flags = np.array([[queue in entry.open_queues for entry in gates] for queue in queues])
@@ -53,15 +55,32 @@ class WindowShares:
             for queue in queues
         ]
         """By queue, the higher ones that are open at the same time."""
-        self._most = [self._most_alone(queue, slope_shares[queue]) for queue in queues]
-        self._rooms = [self._shared_rooms(queue) for queue in queues]
-        self._sure = [self._sure_with_higher(queue) for queue in queues]
-        self._reserved = [
+
+    # A simulation needs only the edges, so the shares are worked out when they are first asked for.
+    @cached_property
+    def _most(self) -> list[float]:
+        return [self._most_alone(queue, share) for queue, share in enumerate(self._slope_shares)]
+
+    @cached_property
+    def _rooms(self) -> list[list[tuple[list[int], float]]]:
+        return [self._shared_rooms(queue) for queue in range(len(self._frames))]
+
+    @cached_property
+    def _sure(self) -> list[float]:
+        return [self._sure_with_higher(queue) for queue in range(len(self._frames))]
+
+    @cached_property
+    def _reserved(self) -> list[float]:
+        return [
             share * self._share_of(self._is_open[queue]) if share else math.inf
-            for queue, share in enumerate(slope_shares)
+            for queue, share in enumerate(self._slope_shares)
         ]
-        self._overlaps = [
-            {higher: self._overlap(higher, queue) for higher in self.overlapping[queue]} for queue in queues
+
+    @cached_property
+    def _overlaps(self) -> list[dict[int, float]]:
+        return [
+            {higher: self._overlap(higher, queue) for higher in overlapping}
+            for queue, overlapping in enumerate(self.overlapping)
         ]
 
     def never_closes(self, queue: int) -> bool:
