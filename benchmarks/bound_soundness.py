@@ -9,9 +9,11 @@ Every buffer is cut to its queue's bound, so a larger backlog would show as a lo
 
 import argparse
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from itertools import pairwise, starmap
+from functools import partial
+from itertools import pairwise
 from multiprocessing import Pool
 from random import Random
 from typing import NamedTuple
@@ -31,6 +33,7 @@ from hopcast.network.model import Network
 # The engine spreads simultaneous packets over some picoseconds.
 ROUNDING_S = 1e-13
 LISTED = 8
+PROGRESS_EVERY = 100
 
 
 class Findings(NamedTuple):
@@ -157,14 +160,13 @@ def search(seed: int, tries: int, family: str = "plain", forget: str = "nothing"
     )
 
 
-def summary_lines(seeds: Sequence[int], findings: Sequence[Findings]) -> Iterator[str]:
-    table = pd.DataFrame(findings, index=seeds)
+def summary_lines(findings: Mapping[int, Findings]) -> Iterator[str]:
+    """`findings` is by seed."""
+    table = pd.DataFrame(list(findings.values()), index=list(findings))
     searched = table[table["ratio"].notna()]
     yield f"{len(searched):,} of {len(table):,} networks have a flow with a bound"
-    yield (
-        f"{searched['has_cycle'].sum():,} of those have ports in a cycle, "
-        f"{searched['has_multicast'].sum():,} multicast, and {searched['has_clock_error'].sum():,} a clock error"
-    )
+    cycles, multicast, clock_errors = searched[["has_cycle", "has_multicast", "has_clock_error"]].sum()
+    yield f"of those, {cycles:,} have a cycle, {multicast:,} multicast, {clock_errors:,} a clock error"
     flows = table["limited_flows"].sum()
     yield (
         f"of {flows:,} flows with a period or a shaper, {table['overloaded_flows'].sum() / flows:.1%} are "
@@ -175,10 +177,22 @@ def summary_lines(seeds: Sequence[int], findings: Sequence[Findings]) -> Iterato
     yield ratios.describe([0.5, 0.9]).drop(columns=["mean", "std"]).round(3).to_string()
     loosest = searched.nlargest(LISTED, "ratio").itertuples()
     yield "the loosest: " + ", ".join(f"seed {row.Index} ({row.kind}, {row.ratio:.2f})" for row in loosest)
-    unsound = {seed: each for seed, each in zip(seeds, findings, strict=True) if not each.is_sound}
-    yield f"networks with a latency or a backlog beyond its bound: {len(unsound)}"
-    for seed, each in unsound.items():
-        yield f"seed {seed}: {each.late_flows} late, {each.early_flows} early, {each.lost_packets} lost"
+    unsound = sum(not each.is_sound for each in findings.values())
+    yield f"networks with a latency or a backlog beyond its bound: {unsound}"
+
+
+def search_all(seeds: range, search_one: Callable[[int], Findings], processes: int) -> dict[int, Findings]:
+    """Return the findings by seed, up to an interrupt. Each violation is printed at once."""
+    findings = {}
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        each = stack.enter_context(Pool(processes)).imap if processes > 1 else map
+        for seed, own in zip(seeds, each(search_one, seeds), strict=True):
+            findings[seed] = own
+            if not own.is_sound:
+                print(f"seed {seed}: {own.late_flows} late, {own.early_flows} early, {own.lost_packets} lost")
+            if len(findings) % PROGRESS_EVERY == 0:
+                print(f"{len(findings):,} of {len(seeds):,} searched", flush=True)
+    return findings
 
 
 def main() -> None:
@@ -195,14 +209,14 @@ def main() -> None:
     seeds = range(options.first_seed, options.first_seed + options.networks)
     is_sound = True
     for family in options.families:
-        tasks = [(seed, options.tries, family, options.forget) for seed in seeds]
-        if options.processes > 1:
-            with Pool(options.processes) as pool:
-                findings = pool.starmap(search, tasks, 20)
-        else:
-            findings = list(starmap(search, tasks))
-        print(f"\n{family} networks", *summary_lines(seeds, findings), sep="\n", flush=True)
-        is_sound &= all(each.is_sound for each in findings)
+        print(f"\n{family} networks")
+        search_one = partial(search, tries=options.tries, family=family, forget=options.forget)
+        findings = search_all(seeds, search_one, options.processes)
+        if findings:
+            print(*summary_lines(findings), sep="\n", flush=True)
+        if len(findings) < len(seeds):
+            raise SystemExit("interrupted")
+        is_sound &= all(each.is_sound for each in findings.values())
     raise SystemExit(not is_sound)
 
 
