@@ -3,7 +3,7 @@
 from random import Random
 
 import pytest
-from bound_soundness import search
+from bound_soundness import FORGETTING, search
 from worst_case_search.adversary import hunt
 
 from hopcast.network.flow import Flow
@@ -47,6 +47,6 @@ def test_no_packet_breaks_its_bounds_under_gates():
     assert {each.kind for each in findings} >= {"timed", "phase-free", "shaped"}
 
 
-@pytest.mark.parametrize("forget", ["unusable-end", "clock-error", "lower-frame"])
+@pytest.mark.parametrize("forget", sorted(FORGETTING.keys() - {"nothing"}))
 def test_an_analysis_that_forgets_something_is_caught(forget):
     assert not all(search(seed, 8, "gated", forget).is_sound for seed in range(25))
