@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -42,6 +43,7 @@ class Column:
     unit: str
 
     @classmethod
+    @lru_cache(maxsize=1024)
     def named(cls, typed: str) -> "Column":
         text = " ".join(unicodedata.normalize("NFKC", typed).split())
         name = text

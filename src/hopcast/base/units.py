@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
+from functools import lru_cache
 
 # The engines count time in picoseconds.
 PS_PER_S = 1e12
@@ -37,7 +38,7 @@ _KILOMETRES = {
 }
 
 
-def _split(text: object, example: str, unit_required: bool = True) -> tuple[Decimal, str]:
+def _split_anew(text: object, example: str, unit_required: bool) -> tuple[Decimal, str]:
     typed = unicodedata.normalize("NFKC", str(text)).replace("−", "-").strip()
     typed = _GROUPED.sub(lambda grouped: re.sub(r"[ '\u2019.]", "", grouped[0]), typed)
     if not (match := _QUANTITY.fullmatch(typed)):
@@ -53,6 +54,14 @@ def _split(text: object, example: str, unit_required: bool = True) -> tuple[Deci
     if unit_required and not unit:
         raise ValueError(f"{text!r} needs a unit, as in {example}")
     return Decimal(digits.replace(",", ".")), unit
+
+
+# A file repeats a few values many times.
+_split_text = lru_cache(maxsize=1024)(_split_anew)
+
+
+def _split(text: object, example: str, unit_required: bool = True) -> tuple[Decimal, str]:
+    return (_split_text if isinstance(text, str) else _split_anew)(text, example, unit_required)
 
 
 def _bits(unit: str, lone_b_is_bits: bool) -> int | None:
