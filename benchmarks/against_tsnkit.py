@@ -5,7 +5,7 @@ it. A schedule counts if the command proves every deadline and variation of the 
 simulator confirms them with those frames at the link's full rate.
 
 With `--tsnkit PYTHON`, a Python that can import tsnkit, both tools schedule the 32 smallest instances as they
-are. Each time is for reading the files and all that follows, without the start-up.
+are. Each time starts with reading the files, and leaves out the start-up.
 """
 
 import argparse
@@ -101,7 +101,8 @@ def side_by_side(paths: list[Path], python: str, methods: list[str], limit_s: fl
         rows = [json.loads(line) for line in output.splitlines()]
         counts = Counter(row["outcome"] for row in rows)
         outcomes = ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
-        print(f"tsnkit's {method}: {outcomes}, {sum(row['cpu_s'] for row in rows):.2f} CPU s")
+        solving_s, whole_s = (sum(row[key] for row in rows) for key in ("solving_s", "whole_s"))
+        print(f"tsnkit's {method}: {outcomes}; {solving_s:.2f} CPU s, or {whole_s:.2f} with gate lists")
 
 
 def main() -> None:
