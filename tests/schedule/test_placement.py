@@ -15,7 +15,7 @@ from placement_cases import (
 
 from hopcast.bounds.bounds_table import NOT_PROVED
 from hopcast.bounds.guarantees import guarantees
-from hopcast.network.gates import cycle_ps, windows
+from hopcast.network.gates import MAX_GATE_ENTRIES, cycle_ps, windows
 from hopcast.network.link import Queue
 from hopcast.schedule.placement.obstacles import obstacles
 from hopcast.schedule.placement.place import place
@@ -88,6 +88,20 @@ def test_a_short_list_takes_a_shorter_cycle_if_that_leaves_more_room():
     flows = [stream("often", "ab", 100), stream("rare", "ab", 2000), other("ab", rate_bps=6e8)]
     (port,) = placed(network_of(flows, max_gate_entries=4)).links
     assert (cycle_ps(port.gates), windows(port.gates, 0)) == (100 * PS_PER_US, [(0, 20 * PS_PER_US)])
+
+
+@pytest.mark.parametrize("rare_us", [10**5, 10**6, 10**7])
+def test_a_rare_stream_gets_a_window_in_every_cycle_of_a_short_list(rare_us):
+    flows = [stream("often", "ab", 250), stream("rare", "ab", 2 * rare_us, max_us=10), other("ab")]
+    (port,) = placed(network_of(flows)).links
+    assert (cycle_ps(port.gates), windows(port.gates, 0)) == (250 * PS_PER_US, [(0, 20 * PS_PER_US)])
+
+
+def test_no_list_is_longer_than_a_network_file_takes():
+    """A window for the rare stream in every cycle would leave the other traffic no opening."""
+    flows = [stream("often", "ab", 30), stream("rare", "ab", 180_000), other("ab")]
+    (port,) = placed(network_of(flows)).links
+    assert MAX_GATE_ENTRIES - 2 <= len(port.gates) <= MAX_GATE_ENTRIES
 
 
 def test_no_entry_is_shorter_than_linux_takes():

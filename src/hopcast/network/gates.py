@@ -14,6 +14,7 @@ from hopcast.base.units import PS_PER_S
 
 # What a device has, unless its link says otherwise.
 USUAL_QUEUES = 8
+MAX_GATE_ENTRIES = 10_000
 
 
 @dataclass(frozen=True)

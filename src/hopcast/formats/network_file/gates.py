@@ -10,11 +10,10 @@ from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 from hopcast.base import units
 from hopcast.formats.network_file.entry import Entry
 from hopcast.formats.network_file.values import MAX_QUEUES, WITH_UNIT, is_off
-from hopcast.network.gates import GateEntry, cycle_ps, open_share
+from hopcast.network.gates import MAX_GATE_ENTRIES, GateEntry, cycle_ps, open_share
 from hopcast.network.link import Link
 from hopcast.network.scheduling import TOLERANCE
 
-MAX_GATE_ENTRIES = 10_000
 # Of all ports together. A default counts once for each port.
 MAX_ALL_GATE_ENTRIES = 1_000_000
 MAX_CYCLE = "1 h"

@@ -14,9 +14,13 @@ import numpy as np
 
 from hopcast.base.arrays import Flags, Ints
 from hopcast.base.units import PS_PER_S
-from hopcast.network.gates import GateEntry
+from hopcast.network.gates import MAX_GATE_ENTRIES, GateEntry
 from hopcast.schedule.placement.intervals import folded, gaps
 from hopcast.schedule.placement.ports import ENDS, ENTERS, OPENS, PERIOD, QUEUE, STREAM, Port
+
+# Few devices hold a longer list, so one must gain this share of the time for the other traffic.
+_USUAL_ENTRIES = 1024
+_LONG_LIST_GAIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -155,7 +159,7 @@ def _of_cycle(port: Port, cycle: int) -> tuple[GateList | None, bool]:
     ends = -_off_the_cut(-ends, cycle, shortest_ps)
     is_long_enough = ends - starts >= max(least_ps, shortest_ps)
     starts, ends = starts[is_long_enough], ends[is_long_enough]
-    most = link.max_gate_entries or math.inf
+    most = min(link.max_gate_entries or math.inf, MAX_GATE_ENTRIES)
     best_first = np.argsort(starts - ends, kind="stable")
     count = int(min(len(starts), most / 2))
     while True:
@@ -191,6 +195,11 @@ def _shorter_cycles(periods: list[int]) -> Iterator[int]:
     yield from sorted({*periods, *accumulate(periods, math.lcm), *accumulate(periods, math.gcd)} - {whole})
 
 
+def _merit(found: GateList) -> tuple[bool, float]:
+    cost = _LONG_LIST_GAIN if len(found.ends) > _USUAL_ENTRIES else 0.0
+    return found.room >= found.port.others.load, found.room - cost
+
+
 def gate_list(port: Port) -> GateList | None:
     """Return the list that leaves the most room, or None if the held frames need too many entries.
 
@@ -199,10 +208,10 @@ def gate_list(port: Port) -> GateList | None:
     """
     periods = sorted(set(port.slots[:, PERIOD].tolist()))
     best, is_whole = _of_cycle(port, math.lcm(*periods))
-    if is_whole:
+    if best and is_whole and len(best.ends) <= _USUAL_ENTRIES:
         return best
     for cycle in _shorter_cycles(periods):
         found, _ = _of_cycle(port, cycle)
-        if found and (best is None or found.room > best.room) and found.serves_slots:
+        if found and (best is None or _merit(found) > _merit(best)) and found.serves_slots:
             best = found
     return best

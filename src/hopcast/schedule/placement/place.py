@@ -10,6 +10,7 @@ from hopcast.network.model import Network
 from hopcast.network.routing import Router
 from hopcast.schedule.placement.gate_lists import gate_list, needs_gates, present_list
 from hopcast.schedule.placement.obstacles import obstacles
+from hopcast.schedule.placement.patterns import with_short_patterns
 from hopcast.schedule.placement.ports import Port, ports_of
 from hopcast.schedule.placement.search import Search
 from hopcast.schedule.placement.setbacks import setbacks_of
@@ -80,7 +81,7 @@ def place(task: Task) -> Placement:
     network = task.network
     gated = [index for index, flow in enumerate(network.flows) if flow.name in task.gated]
     assert all(can_be_placed(network.flows[index]) for index in gated)
-    streams = streams_of(network, gated)
+    streams = with_short_patterns(streams_of(network, gated))
     ports = ports_of(network, task.gated, keeps_gates=not task.is_repair)
     longest_closure_ps = None if task.longest_closure_s is None else round(task.longest_closure_s * PS_PER_S)
     timetable = Timetable(network, ports, longest_closure_ps)

@@ -7,10 +7,10 @@ import numpy as np
 
 from hopcast.base.units import PS_PER_S, format_time
 from hopcast.schedule.placement.offsets import in_the_way
+from hopcast.schedule.placement.patterns import LONGEST_CYCLE_PS, MOST_FRAMES
 from hopcast.schedule.placement.ports import PERIOD, PORT, STREAM, Port
 from hopcast.schedule.placement.search import Search
 from hopcast.schedule.placement.streams import Stream, Tree
-from hopcast.schedule.placement.timetable import LONGEST_CYCLE_PS, MOST_FRAMES
 from hopcast.schedule.request import Setback
 from hopcast.schedule.streams import stream_of
 

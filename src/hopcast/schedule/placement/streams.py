@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 from hopcast.base.units import PS_PER_S
@@ -32,10 +32,8 @@ class Stream:
     """One for each receiver."""
     routes: tuple[Route, ...]
     """Those that the flows came with."""
-
-    @cached_property
-    def period_ps(self) -> int:
-        return round(PS_PER_S / self.flows[0].packets_per_s)
+    period_ps: int
+    """Of its slots: that of its frames, or a divisor."""
 
     @property
     def offset_ps(self) -> int | None:
@@ -56,7 +54,12 @@ def streams_of(network: Network, indices: Iterable[int]) -> list[Stream]:
     for index in indices:
         groups.setdefault(stream_of(network.flows[index]), []).append(index)
     return [
-        Stream(number, tuple(network.flows[i] for i in group), tuple(network.routes[i] for i in group))
+        Stream(
+            number,
+            tuple(network.flows[index] for index in group),
+            tuple(network.routes[index] for index in group),
+            round(PS_PER_S / network.flows[group[0]].packets_per_s),
+        )
         for number, group in enumerate(groups.values())
     ]
 

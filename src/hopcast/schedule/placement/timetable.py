@@ -1,6 +1,6 @@
 """The slots that are taken, and the ways to find one more stream a place among them."""
 
-import math
+from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import combinations
 
@@ -17,14 +17,12 @@ from hopcast.schedule.placement.offsets import (
     shifted,
 )
 from hopcast.schedule.placement.paths import Paths
+from hopcast.schedule.placement.patterns import MOST_FRAMES, is_too_long
 from hopcast.schedule.placement.ports import ENDS, ENTERS, PERIOD, PORT, STARTS, STREAM, Port, ticks_up
 from hopcast.schedule.placement.streams import Stream, Tree, Trees
 from hopcast.schedule.placement.timing import Fit, excess_ps, fit_of, walk
 from hopcast.schedule.placement.waiting import Waiting, frames_per_cycle
 
-# The frames that one port may send until its pattern repeats, and the length of that pattern.
-MOST_FRAMES = 20_000
-LONGEST_CYCLE_PS = 60 * 10**12
 _OFFSETS_TRIED = 6
 
 
@@ -84,10 +82,7 @@ class Timetable:
         """Return a port whose pattern would be past the limits with this stream."""
         period_ps = stream.period_ps * frames_per_cycle(stream, tree)
         for hop in tree.hops:
-            periods_ps = hop.port.slots[:, PERIOD].tolist()
-            cycle_ps = math.lcm(period_ps, *set(periods_ps))
-            frames = sum(map(cycle_ps.__floordiv__, periods_ps)) + cycle_ps // stream.period_ps
-            if cycle_ps > LONGEST_CYCLE_PS or frames > MOST_FRAMES:
+            if is_too_long(Counter([stream.period_ps, *hop.port.slots[:, PERIOD].tolist()]), period_ps):
                 return hop.port
         return None
 
