@@ -21,6 +21,7 @@ from hopcast.features.build import build
 from hopcast.features.feature_tables import Features
 from hopcast.features.join import with_labels
 from hopcast.models.outside import transfer_inputs
+from hopcast.network.gates import GateEntry
 from hopcast.network.network_tables import read_networks
 from hopcast.network.traffic.transfer_sizes import SizeDistribution
 from hopcast.pipeline import data_plan, figure_plan, targets
@@ -153,6 +154,17 @@ def test_a_plugin_and_the_baselines_are_scored_together(study, fabrics, tmp_path
 def test_the_features_of_packets_refuse_transfers_by_name():
     with pytest.raises(HopcastError, match="no learnt model can represent the transfers"):
         build([generate_fabric(FabricPart(**SMALL), "a", 0)], Recipe())
+
+
+def test_the_features_of_transfers_refuse_gates_and_a_clock_error_by_name():
+    fabric = generate_fabric(FabricPart(**SMALL), "a", 0)
+    gated = replace(fabric.links[0], scheduler="sp", gates=(GateEntry(1e-4, (0,)), GateEntry(1e-5, ())))
+    for name, keys in (
+        ("gates", {"links": (gated, *fabric.links[1:])}),
+        ("clock_error", {"clock_error_s": 1e-6}),
+    ):
+        with pytest.raises(HopcastError, match=f"no model of transfers can represent the {name} of"):
+            build([replace(fabric, **keys)], Recipe(has_transfers=True))
 
 
 @pytest.mark.parametrize(
