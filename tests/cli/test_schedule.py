@@ -71,6 +71,22 @@ def test_the_verdict_is_the_judges_and_not_the_searchs(hopcast, small, monkeypat
     printed = hopcast("schedule", small, status=1)
     assert "No schedule can exist for control at s->c: it is full." in printed
     assert "No schedule was found for bulk: time ran out." in printed
+    assert "not proved for control" not in printed and printed.endswith("NOT PROVED: 1 of 1 deadlines.\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "hint"),
+    [
+        ("period:", "pcp: 7, period:", 2, "PCP 7 is class 0"),
+        ("period:", "BAG:", 2, "write period"),
+        ("period:", "jitter: 1 us, period:", 2, "slo: {variation: ...}"),
+        ("max:", "deadline:", 2, "write max"),
+        ("max:", "jitter: 1 us, max:", 0, "write variation in its place"),
+    ],
+)
+def test_the_words_of_other_tsn_tools_lead_to_ours(hopcast, small, old, new, status, hint):
+    small.write_text(SMALL.replace(old, new))
+    assert hint in hopcast("schedule", small, status=status)
 
 
 def test_a_schedule_that_the_file_cannot_hold_is_our_fault_and_writes_nothing(

@@ -26,7 +26,8 @@ def print_schedule(outcome: Outcome) -> None:
         print(setback_text(setback, PRINTED_NAMES))
     if more := len(outcome.setbacks[MAX_PRINTED_NOTES:]):
         print(f"... and {more:,} more setbacks, which --report lists.")
-    unproved = table[table["verdict"] == NOT_PROVED]
+    explained = {name for setback in outcome.setbacks[:MAX_PRINTED_NOTES] for name in setback.streams}
+    unproved = table[(table["verdict"] == NOT_PROVED) & ~table["flow"].isin(explained)]
     print_notes(unproved.assign(note=unproved["reason"]), "not proved", "--report lists")
     print_notes(table[table["verdict"].isna() & table["overloaded"]], "no guarantee", "--report lists")
     for note in table.attrs["notes"]:

@@ -69,8 +69,10 @@ class Outcome:
         verdicts = self.table["verdict"].dropna()
         if verdicts.empty:
             return "No flow has a max or a variation in its SLO, so there is nothing to prove."
-        count = f"{(verdicts == GUARANTEED).sum():,} of {len(verdicts):,} deadlines"
-        return f"Guaranteed: {count}." if self.is_proved else f"NOT PROVED: only {count} are guaranteed."
+        proved = (verdicts == GUARANTEED).sum()
+        if self.is_proved:
+            return f"Guaranteed: {proved:,} of {len(verdicts):,} deadlines."
+        return f"NOT PROVED: {len(verdicts) - proved:,} of {len(verdicts):,} deadlines."
 
     def findings(self, most_names: int) -> Iterator[str]:
         """Yield the longest gate list, and what a repair has done."""
@@ -142,15 +144,20 @@ def _cut_off_row(network: Network, flow: Flow) -> dict[str, Any]:
 
 
 def unproved_limits(network: Network) -> list[str]:
-    """Return a note on the limits that `bound` does not judge, if there are any."""
+    """Return notes on the limits that `bound` does not judge, if there are any."""
     others = [(flow.name, name) for flow in network.flows for name, _ in flow.slo if name not in NEEDS_PROOF]
     if not others:
         return []
     limits = some(dict.fromkeys(slo_name(name) for _, name in others))
     flows = some(dict.fromkeys(flow for flow, _ in others))
-    return [
+    notes = [
         f"The limits on {limits} of {flows} are not judged here. Run hopcast predict on the scheduled file."
     ]
+    if any(slo_name(name) == "jitter" for _, name in others):
+        notes.append(
+            "An SLO's jitter is a standard deviation. For TSN's jitter, write variation in its place."
+        )
+    return notes
 
 
 def by_urgency(table: pd.DataFrame) -> pd.DataFrame:
@@ -174,7 +181,8 @@ def shown_cells(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
     }
     has_limit = table["max_variation_s"].notna()
     if has_limit.any():
-        columns["variation"] = times((table["bound_s"] - table["least_s"]).clip(lower=0).where(has_limit))
+        variations_s = (table["bound_s"] - table["least_s"]).clip(lower=0).where(has_limit)
+        columns["variation"] = times(variations_s.round(9))
         columns["its limit"] = times(table["max_variation_s"])
     columns["verdict"] = list(table["verdict"].fillna(""))
     columns["path"] = list(table["path"].fillna("cut off"))

@@ -13,6 +13,8 @@ class Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
     misplaced: ClassVar[Mapping[str, str]] = {}
     """Keys that people look for here, each with where it goes."""
+    known_as: ClassVar[Mapping[str, str]] = {}
+    """Other tools' words for its keys, each with what to write."""
 
     @model_validator(mode="before")
     @classmethod
@@ -28,6 +30,8 @@ class Entry(BaseModel):
             check_modelled(key)
             if key in cls.misplaced:
                 raise ValueError(f"{key} does not go here, but {cls.misplaced[key]}")
+            if key.lower() in cls.known_as:
+                raise ValueError(f"unknown key {key!r} (write {cls.known_as[key.lower()]})")
             close = difflib.get_close_matches(key.lower(), known, n=1)
             hint = f"did you mean {close[0]}?" if close else f"known here: {', '.join(known)}"
             raise ValueError(f"unknown key {key!r} ({hint})")

@@ -229,6 +229,10 @@ class FlowDefaults(Entry):
     misplaced = dict.fromkeys(TRAFFIC_KEYS, "inside traffic: {model: ...}")
     misplaced |= _AT_TOP | dict.fromkeys(("ecn", "gates"), "in the keys of links")
     misplaced |= {"deadline": "in slo: {max: ...}", "variation": "in slo: {variation: ...}"}
+    misplaced |= {"jitter": "in slo: {variation: ...} for TSN's jitter, or in slo: {jitter: ...}"}
+    known_as = dict.fromkeys(("pcp", "priority"), "class, where 0 is the highest: PCP 7 is class 0")
+    known_as |= dict.fromkeys(("bag", "interval", "cycle", "cycle_time"), "period")
+    known_as |= dict.fromkeys(("frame_size", "lmax"), "packet_size, with framing: ethernet on the links")
 
     rate: Rate | None = None
     """The mean. It counts packet_size bits, without framing. For tcp, the most payload that is offered.

@@ -81,6 +81,8 @@ def _limits(key: str, given: object) -> Iterator[tuple[str, float]]:
         yield from _transfer_limits(measure, {summary: given} if summary else given)
     elif name := SLO_STATISTICS.get(key.lower()):
         yield name, _packet_limit(name, given)
+    elif key.lower() in ("deadline", "latency"):
+        raise ValueError(f"unknown key {key!r} (write max for a deadline, or a quantile such as p99)")
     else:
         raise ValueError(
             f"unknown or repeated key {key!r} (known here: {', '.join((*SLO_STATISTICS, *MEASURES))})"
