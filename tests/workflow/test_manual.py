@@ -77,7 +77,7 @@ def test_the_researchers_walk(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/plan.md", "docs/predict.md", "docs/calibrate.md", "docs/data-centres.md"]
+    "page", ["docs/plan.md", "docs/predict.md", "docs/calibrate.md", "docs/data-centres.md", "docs/tsn.md"]
 )
 def test_a_pages_example(page, tmp_path):
     walk(text_of(page), tmp_path, rel=0.1)

@@ -277,6 +277,7 @@ def schedule(
     """`hopcast schedule`. `output` is the scheduled network file.
 
     The table's `attrs` have that file's text as `network_file`, whether it `is_proved`, and the `setbacks`.
+    docs/tables.md lists its columns.
     """
     source = NetworkSource(
         expanded(network),
