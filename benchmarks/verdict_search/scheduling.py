@@ -1,7 +1,8 @@
 """Asking `schedule` for a schedule and for its repair, and checking the files that it writes.
 
 The deadlines come from the draft's own bounds, so a schedule is known to exist. Most of the draft's gates,
-offsets, classes and idle slopes are then taken away.
+offsets, classes and idle slopes are then taken away. Some tasks are harder, and may have no schedule: they
+have shorter deadlines, or further ones, or say which classes get gates and shapers.
 """
 
 import math
@@ -27,6 +28,16 @@ TIME_LIMIT_S = 5.0
 SLACKS = (1, 1, 1.3, 3)
 # In this share of the networks they are then cut, so that there may be no schedule.
 CUT_SHARE = 0.25
+# In this share, the periodic flows that the draft gives no bound get a deadline of some periods.
+FURTHER_SHARE = 0.5
+PERIODS = (0.5, 1, 4)
+# A task has one of these sets of options.
+OPTIONS: tuple[dict[str, str], ...] = (
+    *[{}] * 4,
+    {"gate": "0"},
+    {"gate": "0", "shape": "1"},
+    {"gate": "none", "shape": "0"},
+)
 ROUNDING_S = 1e-13
 
 
@@ -57,6 +68,11 @@ def _known_limits(draft: Draft, rng: Random, factor: float, folder: Path) -> fil
         if rng.random() < 0.3:
             slos[flow.name]["variation"] = exactly(slack * (rows["bound_s"] - rows["least_s"]).max() + 1e-9)
     return slos
+
+
+def _further_limits(draft: Draft, rng: Random) -> files.Slos:
+    periodic = [flow for flow in draft.flows if flow.model == "period"]
+    return {flow.name: {"max": exactly(rng.choice(PERIODS) * flow.gap_s)} for flow in periodic}
 
 
 def _stripped(draft: Draft, rng: Random) -> Draft:
@@ -175,15 +191,18 @@ class ScheduleTrial:
     def save(self, remarks: list[str]) -> None:
         """Keep the latest command's input, with that command and what is wrong as comments at its top."""
         given, *options = self.asked
-        path = self.output / f"{self.draft.name}.{'repair' if options else 'schedule'}.yaml"
+        path = self.output / f"{self.draft.name}.{'repair' if '--fail' in options else 'schedule'}.yaml"
         lines = [shlex.join(["hopcast", "schedule", str(path), *options]), *remarks]
         files.write(self.draft, {}, path)  # for its traces
         path.write_text("".join(f"# {line}\n" for line in lines) + Path(given).read_text())
 
-    def _ask(self, path: Path, task: Draft, is_known: bool, failed: str | None) -> tuple[Scheduled, Path]:
-        self.asked = [str(path), *(["--fail", failed] if failed else [])]
+    def _ask(
+        self, path: Path, task: Draft, is_known: bool, options: dict[str, str]
+    ) -> tuple[Scheduled, Path]:
+        self.asked = [str(path), *(word for name, value in options.items() for word in (f"--{name}", value))]
+        failed = options.get("fail")
         output = path.with_suffix(".out.yaml")
-        table = api.schedule(path, fail=failed or (), time_limit_s=TIME_LIMIT_S, output=output)
+        table = api.schedule(path, time_limit_s=TIME_LIMIT_S, output=output, **options)
         given = _network_in(path)
         written = _network_in(output)
         proved = set(table["flow"][table["verdict"].isin(CONFIRMING)])
@@ -203,20 +222,23 @@ class ScheduleTrial:
         return Scheduled(bool(failed), is_known, asked, len(proved), faults), output
 
     def run(self) -> Iterator[Scheduled]:
-        """Yield nothing if no flow of the draft has a bound."""
+        """Yield nothing if no flow of the draft gets a limit."""
         rng = self.rng
         factor = rng.uniform(0.2, 0.9) if rng.random() < CUT_SHARE else 1
         slos = _known_limits(self.draft, rng, factor, self.scratch)
+        if rng.random() < FURTHER_SHARE:
+            slos = _further_limits(self.draft, rng) | slos
         if not slos:
             return
         path = self.scratch / f"{self.draft.name}.yaml"
-        is_known = bool(
+        options = rng.choice(OPTIONS)
+        is_known = not options and bool(
             api.bound(files.write(self.draft, slos, path))["verdict"].dropna().isin(CONFIRMING).all()
         )
         task = _stripped(self.draft, rng)
-        scheduled, output = self._ask(files.write(task, slos, path), task, is_known, None)
+        scheduled, output = self._ask(files.write(task, slos, path), task, is_known, options)
         yield scheduled
         written = _network_in(output)
         link = rng.choice(written.used_links)
         if any(link.key not in flow.link_keys for flow in written.flows):  # some flow is left
-            yield self._ask(output, task, False, f"{link.source}-{link.target}")[0]
+            yield self._ask(output, task, False, {"fail": f"{link.source}-{link.target}"})[0]
