@@ -199,5 +199,6 @@ def remarks(plan: Plan) -> Iterator[str]:
         reason for breaks in cases for reason in breaks.reasons[breaks.causes == Cause.NOT_CONFIRMED]
     )
     for reason, count in reasons.most_common(3):
-        yield f"{counted(count, 'time')} a flow is not confirmed, since {reason}."
+        how_often = "Once" if count == 1 else counted(count, "time")
+        yield f"{how_often} a flow is not confirmed, since {reason}."
     yield from plan.notes
