@@ -1,7 +1,7 @@
 """`hopcast schedule`, from its options to its files."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,8 @@ from hopcast.formats.network_file.document import Document
 from hopcast.formats.network_file.stated import stated_in
 from hopcast.formats.network_file.values import MAX_QUEUES
 from hopcast.formats.readers import Case
+from hopcast.network.gates import USUAL_QUEUES
+from hopcast.network.model import Network
 from hopcast.network.what_if import failure_named, without_links
 from hopcast.predict.assumptions import link_doubts, unused_kinds
 from hopcast.schedule.request import Request
@@ -59,6 +61,7 @@ def schedule(
         raise HopcastError(f"--gate and --shape both name class {some(both)}: give each class one of them")
     wanted = {"output": (files.network, NETWORK_ENDINGS), "report": (files.report, REPORT_ENDINGS)}
     case, document = _read(source, Outputs(source.files, **wanted))
+    _check_queues(case.network, {"--gate": gated, "--shape": shaped})
     failures = [failure_named(case.network, name) for name in options.fail]
     failed_links = frozenset(link for failure in failures for link in failure.links)
     if not without_links(case.network, failed_links).flows:
@@ -140,6 +143,17 @@ def _classes(option: str, given: Classes) -> frozenset[int] | None:
             )
         classes.update(range(int(match[1]), int(match[2] or match[1]) + 1))
     return frozenset(classes)
+
+
+def _check_queues(network: Network, classes: Mapping[str, frozenset[int] | None]) -> None:
+    """Refuse an option that names a class for which no port has a queue."""
+    queues = max(max(link.max_queues or USUAL_QUEUES, len(link.queues)) for link in network.links)
+    queues = max(queues, *(flow.traffic_class + 1 for flow in network.flows))
+    for option, named in classes.items():
+        if named and max(named) >= queues:
+            raise HopcastError(
+                f"{option} names class {max(named)}, but the ports have queues only for 0 to {queues - 1}"
+            )
 
 
 def _read(source: NetworkSource, outputs: Outputs) -> tuple[Case, Document]:

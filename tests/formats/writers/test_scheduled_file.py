@@ -111,6 +111,12 @@ def test_a_fabric_stays_unless_it_loses_a_link(tmp_path):
     assert (links["spine1->leaf1"].rate_bps, links["spine1->leaf1"].queues[0].buffer_bits) == (5e9, 480_000)
 
 
+def test_the_ports_of_a_fabric_come_before_its_flows(tmp_path):
+    text = FABRIC.partition("links:\n  - ")[0] + "flows" + FABRIC.partition("flows")[2]
+    body = write(tmp_path / "n.yaml", text).body
+    assert 0 < body.index("\nlinks:") < body.index("\nflows:")
+
+
 def test_defaults_give_way_where_a_repair_takes_gates_and_offsets_away(tmp_path):
     defaults = "defaults:\n  link: {scheduler: sp, gates: '1 ms: 0'}\n  flow: {offset: 1 us}\n"
 

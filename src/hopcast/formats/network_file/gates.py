@@ -50,6 +50,8 @@ def _open_classes(given: object) -> tuple[int, ...]:
 
 
 class GateListEntry(Entry):
+    known_as = dict.fromkeys(("duration", "interval", "time"), "for")
+
     duration: Annotated[float, PlainValidator(_duration), WITH_UNIT] = Field(alias="for")
     open: Annotated[
         tuple[int, ...],

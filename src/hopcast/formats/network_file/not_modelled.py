@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+REPLICATION = "frame replication (802.1CB) is not modelled: give each copy as a flow of its own"
 _REASONS = {
     r"pfc|pause|lossless|flow-?control": (
         "PFC (priority flow control) is not modelled: no port pauses its neighbour, and a full buffer drops. "
@@ -19,6 +20,10 @@ _REASONS = {
         "frame preemption (802.1Qbu) is not modelled: a frame that has started is sent to its end. "
         "Leave it out to ask about the same network without it"
     ),
+    r"frer|802-?1cb": REPLICATION,
+    r"psfp|(802-?1)?qci": "per-stream policing (802.1Qci) is not modelled: give the flow a shaper",
+    r"ats|(802-?1)?qcr": "asynchronous shaping (802.1Qcr) is not modelled. The nearest is idle_slopes",
+    r"cut-?through": "cut-through switching is not modelled: every node stores a frame and then forwards it",
 }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from hopcast.formats.network_file.node_groups import NodeGroups
+from hopcast.formats.network_file.not_modelled import REPLICATION
 from hopcast.formats.network_file.schema import MAX_RECEIVERS, FlowEntry
 
 
@@ -44,6 +45,8 @@ def _check_tree(paths: Sequence[Sequence[str]]) -> None:
     sender = paths[0][0]
     if others := [path[0] for path in paths if path[0] != sender]:
         raise ValueError(f"its paths start at {sender} and at {others[0]}, but a stream has one sender")
+    if len({path[-1] for path in paths}) < len(set(map(tuple, paths))):
+        raise ValueError(f"two of its paths end at the same node, but {REPLICATION}")
     _check_once([path[-1] for path in paths])
     reached_from: dict[str, str] = {}
     for path in paths:

@@ -196,6 +196,9 @@ class PortKeys(Entry):
 
 class LinkDefaults(PortKeys):
     misplaced = _AT_TOP | dict.fromkeys(("shared_buffer", "buffer_alpha"), "in the keys of nodes")
+    known_as = dict.fromkeys(("gcl", "gate_list", "tas"), "gates, with scheduler: sp")
+    known_as |= dict.fromkeys(("cycle", "cycle_time"), "only gates: their entries add up to the cycle")
+    known_as |= {"cbs": "idle_slopes, with scheduler: sp"}
 
     rate: Rate | None = None
     delay: Delay = 0.0

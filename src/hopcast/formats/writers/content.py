@@ -78,11 +78,11 @@ def set_link_rate(content: Content, rate_bps: float) -> None:
     for entry in (*content.get("links", ()), *of_fabric):
         entry.pop("rate", None)
     if "defaults" not in content:
-        _put_before(content, "fabric" if "fabric" in content else "links", "defaults", {})
+        put_before(content, "fabric" if "fabric" in content else "links", "defaults", {})
     content["defaults"].setdefault("link", {})["rate"] = rate_text(rate_bps)
 
 
-def _put_before(content: Content, later: str, key: str, value: Any) -> None:
+def put_before(content: Content, later: str, key: str, value: Any) -> None:
     pairs = list(content.items())
     pairs.insert(list(content).index(later), (key, value))
     content.clear()

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from hopcast.formats.network_file.values import checked_name
 from hopcast.formats.tsn_files.converted import rate_text
 from hopcast.formats.writers.clock_time import clock_time
-from hopcast.formats.writers.content import Content, defaults_of
+from hopcast.formats.writers.content import Content, defaults_of, put_before
 from hopcast.formats.writers.failed_parts import ends_of
 from hopcast.network.flow import Flow
 from hopcast.network.gates import GateEntry
@@ -68,7 +68,9 @@ def set_ports(content: Content, before: Network, after: Network) -> None:
         elif changed:
             added.append({"nodes": list(ends), "one_way": "true"} | changed)
     if added:
-        content["links"] = [*content.get("links", ()), *added]
+        if "links" not in content:
+            put_before(content, "flows", "links", [])
+        content["links"] = [*content["links"], *added]
 
 
 def set_flows(content: Content, before: Network, after: Network) -> None:
