@@ -217,6 +217,20 @@ def test_an_isolated_schedule_is_proved_to_a_nanosecond(error_us):
     assert found["least_s"] <= 12 * US <= found["bound_s"]
 
 
+@pytest.mark.parametrize("slo_us", [{"max": 12}, {"variation": 0}])
+def test_a_limit_that_only_the_allowance_for_rounding_exceeds_is_explained(slo_us):
+    found = isolated(0, 0, **slo_us)
+    assert found["verdict"] == "not proved"
+    assert "the limit needs under 1 ns more" in found["reason"]
+    assert "1 ns" not in isolated(0, 0, max=11.99)["reason"]
+
+
+def test_a_frame_that_comes_after_its_gate_has_opened_can_be_blocked_anew():
+    """A lower frame may hold the link until 2 µs. Another may start just before 1 µs, and end at 4 µs."""
+    flows = [stream("x", 4, 0, 1), replace(best_effort(3), name="short", traffic_class=1), best_effort(12)]
+    assert first_us(flows, [(2, "012"), (2, "01"), (16, "0"), (80, "2")]) == about(3 + 4)
+
+
 def test_a_margin_below_the_clock_error_can_cost_a_cycle():
     found = isolated(1, 0.999, max=50)
     assert found["bound_s"] > 100 * US

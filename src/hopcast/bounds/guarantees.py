@@ -31,6 +31,7 @@ _ALL_BOUNDS = [*BOUND_COLUMNS, "bound_s"]
 _UNUSED_OFFSET = (
     "its offset is not used, since it, the flows that it may meet and their gates repeat too seldom"
 )
+_ALLOWANCE_S = 1e-9
 # Traffic without a period or a shaper counts as having no limit, which holds for every kind.
 COVERAGE = Coverage(
     features.DELAYS
@@ -90,28 +91,35 @@ def guarantees(
     return Guarantees(table, found.queues)
 
 
-def _why_high(bound_s: float, slowest_hop: str, note: str) -> str:
+def _by_rounding(excess_s: float) -> str:
+    """Return a remark for a limit that is exceeded by too little to show."""
+    if not 0 < excess_s < _ALLOWANCE_S:
+        return ""
+    return "; the limit needs under 1 ns more, which a bound allows for rounding and for simultaneous frames"
+
+
+def _why_high(bound_s: float, deadline_s: float, slowest_hop: str, note: str) -> str:
     if bound_s == math.inf:
         return note
     reason = f"its bound is {format_time(bound_s)}, and hop {slowest_hop} costs most"
-    return f"{reason}; {note}" if note else reason
+    return reason + _by_rounding(bound_s - deadline_s) + (f"; {note}" if note else "")
+
+
+def _why_varied(least_s: float, bound_s: float, limit_s: float, note: str) -> str:
+    if bound_s == math.inf:
+        return note
+    reason = f"its latency may be anything from {format_time(least_s)} to {format_time(bound_s)}"
+    return reason + _by_rounding(bound_s - least_s - limit_s) + (f"; {note}" if note else "")
 
 
 def worst_case_answer(flows: Sequence[Flow], table: pd.DataFrame) -> Answer:
     """Return what these flows' rows of the table of bounds prove."""
     bounds_s = table["bound_s"].fillna(math.inf).to_numpy(np.float64)
     is_bounded = np.isfinite(bounds_s)
-    why_high = texts_of(
-        _why_high(bound_s, hop, note)
-        for bound_s, hop, note in zip(bounds_s, table["slowest_hop"], table["note"].fillna(""), strict=True)
-    )
     least_s = table["least_s"].fillna(0.0).to_numpy(np.float64)
-    why_varied = texts_of(
-        f"its latency may be anything from {format_time(low_s)} to {format_time(high_s)}"
-        if high_s < math.inf
-        else why
-        for low_s, high_s, why in zip(least_s, bounds_s, why_high, strict=True)
-    )
+    notes = table["note"].fillna("")
+    why_high = texts_of(map(_why_high, bounds_s, table["deadline_s"], table["slowest_hop"], notes))
+    why_varied = texts_of(map(_why_varied, least_s, bounds_s, table["max_variation_s"], notes))
     most_loss = np.where(is_bounded & table["may_lose"].isna(), 0.0, 1.0)
     statistics = {
         "max_s": replace(Estimate.unknown(len(flows)), why_high=why_high),

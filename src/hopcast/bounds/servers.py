@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+from hopcast.bounds.worst_case.streams import ROUNDING_S
 from hopcast.network import features
 from hopcast.network.features import Coverage
 from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 
-# The simulators round each step of a packet to a picosecond.
-_ROUNDING_S = 1e-12
 # What `packet_graph` holds for. Each scheduler says whether it may idle, and each flow which bucket it keeps.
 PACKET_GRAPH_COVERAGE = Coverage(
     features.DELAYS
@@ -80,7 +79,7 @@ def _inflation(flow: Flow, link: Link) -> float:
     Without a shaper or a period it is the mean: there is then no bound, only a load to check.
     """
     smallest_bits = min(flow.sizes)[0]
-    after_bits = link.gap_bits + _ROUNDING_S * link.rate_bps
+    after_bits = link.gap_bits + ROUNDING_S * link.rate_bps
     if flow.is_periodic and not flow.shaper:  # each period it may send its largest packet, and no more
         return (link.frame_bits(flow.largest_bits) + after_bits) / flow.largest_bits
     if flow.bucket:
@@ -107,7 +106,7 @@ def packet_graph(network: Network, node_latency_s: float) -> ServerGraph:
     buckets = []
     for flow, route, factor in zip(network.flows, network.routes, factors, strict=True):
         fixed_s = sum(links[i].delay_s for i in route) + sum(
-            node_delay_s[node] + _ROUNDING_S for node in flow.path
+            node_delay_s[node] + ROUNDING_S for node in flow.path
         )
         rate_bps = flow.bucket.rate_bps if flow.bucket else flow.packets_per_s * flow.packet_size_bits
         buckets.append(

@@ -64,8 +64,9 @@ def _print_guarantees(result: Result, queues: pd.DataFrame, output: Path | None)
         print(f"Guaranteed: {(judged['verdict'] == GUARANTEED).sum():,} of {len(judged):,} {limits}.")
     unjudged = table[table["verdict"].isna()]
     print_notes(judged.assign(note=judged["reason"]), "not proved")
-    print_notes(unjudged, "no guarantee")
-    print_notes(unjudged.assign(note=unjudged["may_lose"])[unjudged["note"].isna()], "loss is possible")
+    is_bounded = unjudged["bound_s"] < math.inf
+    print_notes(unjudged[~is_bounded], "no guarantee")
+    print_notes(unjudged.assign(note=unjudged["may_lose"])[is_bounded], "loss is possible")
 
 
 def _print_queues(queues: pd.DataFrame) -> None:

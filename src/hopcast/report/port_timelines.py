@@ -10,7 +10,7 @@ import numpy as np
 
 from hopcast.base.units import PS_PER_S, format_rate, format_time
 from hopcast.bounds.worst_case.latencies import WorstCase
-from hopcast.bounds.worst_case.queue_frames import FrameTimes
+from hopcast.bounds.worst_case.timed.queue_frames import FrameTimes
 from hopcast.network.flow import Flow
 from hopcast.network.gates import cycle_ps, never_closes, windows
 from hopcast.network.link import Link

@@ -6,24 +6,23 @@ The same goes for the latest times of the frames that a timetable follows.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 
 import networkx as nx
 import numpy as np
 
-from hopcast.base.errors import some
-from hopcast.bounds.worst_case.gated_service import NO_SERVICE, under_gates, works_ps
-from hopcast.bounds.worst_case.hyperperiods import hyperperiods_ps
-from hopcast.bounds.worst_case.overloads import blocked_for_good, overload, rivals
-from hopcast.bounds.worst_case.phases import Phases
-from hopcast.bounds.worst_case.ports import Port, QueueBound, Service
-from hopcast.bounds.worst_case.queue_frames import QueueFrames
+from hopcast.base.units import PS_PER_S
+from hopcast.bounds.worst_case.gates.frame_ends import works_ps
+from hopcast.bounds.worst_case.gates.phases import Phases
+from hopcast.bounds.worst_case.no_bound import divergence, obstacle_at
+from hopcast.bounds.worst_case.ports import NO_SERVICE, Port, QueueBound, Service
+from hopcast.bounds.worst_case.queue_order import Group, earlier_dependants, groups_of_ports, groups_of_queues
 from hopcast.bounds.worst_case.service import SERVICES, without_service_curve
-from hopcast.bounds.worst_case.streams import PS_PER_S, Obstacle, Visit, streams_of
-from hopcast.bounds.worst_case.timed_service import timed_ends
-from hopcast.bounds.worst_case.timetable import Timetable
+from hopcast.bounds.worst_case.streams import Visit, streams_of
+from hopcast.bounds.worst_case.timed.hyperperiods import hyperperiods_ps
+from hopcast.bounds.worst_case.timed.queue_frames import QueueFrames
+from hopcast.bounds.worst_case.timed.service import timed_ends
+from hopcast.bounds.worst_case.timed.timetable import Timetable
 from hopcast.network.model import Network
 from hopcast.network.scheduling import Place
 
@@ -34,8 +33,6 @@ MOST_ROUNDS = 150
 LONGEST_DELAY_PS = 1e6 * PS_PER_S
 # A queue whose frames' times still rise after so many rounds is left to the analysis for any phase.
 MOST_TIMED_ROUNDS = 30
-# The queues of some ports, by link.
-Group = dict[int, list[int]]
 
 
 class Analysis:
@@ -62,44 +59,14 @@ class Analysis:
         if timed:
             Timetable(network, self.streams, self.ports, timed, self._latency_ps)
         self.phases = Phases(network, self.streams, self.ports, self._latency_ps)
-        self._has_schedule = network.has_gates or bool(timed)
         # The queues whose traffic has changed since they were worked out.
         self._stale = {(link, queue) for link, port in self.ports.items() for queue in port.queues}
-        for group in self._groups_of_queues(list(turns)) if self._has_schedule else self._groups_of_ports():
+        if network.has_gates or timed:
+            groups = groups_of_queues(self.ports, turns)
+        else:
+            groups = groups_of_ports(self.ports, self._feeds)
+        for group in groups:
             self._settle(group)
-
-    def _groups_of_ports(self) -> Iterator[Group]:
-        groups = nx.condensation(self._feeds)
-        for group in nx.topological_sort(groups):
-            yield {link: sorted(self.ports[link].queues) for link in sorted(groups.nodes[group]["members"])}
-
-    def _groups_of_queues(self, turns: list[tuple[Place, Place]]) -> Iterator[Group]:
-        """Yield smaller groups, since a class seldom depends on a lower one. Feeders come first."""
-        needs = nx.DiGraph()
-        needs.add_nodes_from(sorted(self._stale))
-        needs.add_edges_from(turns)
-        for link, port in self.ports.items():
-            needs.add_edges_from(((link, one), (link, other)) for one, other in pairwise(sorted(port.queues)))
-            for queue in port.queues:
-                if earlier := self._earlier_dependants(port, queue):
-                    needs.add_edge((link, queue), (link, min(earlier)))
-        ranks = {place: -rank for rank, place in enumerate(nx.dfs_postorder_nodes(needs))}
-        groups = nx.condensation(needs)
-        for number in nx.topological_sort(groups):
-            group = defaultdict(list)
-            for link, queue in sorted(groups.nodes[number]["members"], key=ranks.__getitem__):
-                group[link].append(queue)
-            yield {link: sorted(queues) for link, queues in group.items()}
-
-    @staticmethod
-    def _earlier_dependants(port: Port, queue: int) -> list[int]:
-        """Under priorities a lower class only blocks, which depends on its times if both are timed."""
-        earlier = [number for number in port.queues if number < queue]
-        if not port.has_priorities:
-            return earlier
-        return [
-            number for number in earlier if port.queues[number].frames and port.blocks_by_times(queue, number)
-        ]
 
     def _settle(self, group: Group) -> None:
         """Of queues that all depend on each other."""
@@ -129,7 +96,7 @@ class Analysis:
         service = self._risen(port, queue, overshoot) if needs_curves else None
         if service:
             if rounds > MOST_ROUNDS or (rounds and LONGEST_DELAY_PS < service.delay_ps < math.inf):
-                own.obstacle = own.obstacle or self._divergence(list(group), link)
+                own.obstacle = own.obstacle or divergence(self.ports, self._feeds.subgraph(group), link)
                 service = NO_SERVICE
             own.at_any_phase = service
             self._pass_on(port, queue)
@@ -152,12 +119,12 @@ class Analysis:
         port = self.ports[link]
         own = port.queues[queue]
         delay_ps = max(visit.delay_ps for visit in own.visits)
-        if self._has_schedule and (has_risen or delay_ps > own.delay_ps):
+        if has_risen or delay_ps > own.delay_ps:
             own.kept.clear()
             self._stale.update((link, number) for number in port.queues if number > queue)
         own.delay_ps = delay_ps
         if delay_ps == math.inf and not own.obstacle:
-            own.obstacle = without_service_curve(port.link) or self._obstacle(port, queue)
+            own.obstacle = obstacle_at(self.ports, place)
 
     def _risen(self, port: Port, queue: int, overshoot: float) -> Service | None:
         """Return its new delays and credit, if any is higher than before."""
@@ -166,10 +133,7 @@ class Analysis:
             return None
         if without_service_curve(port.link):
             return NO_SERVICE
-        if port.link.gates or (self._has_schedule and any(port.link.idle_slopes_bps)):
-            service = under_gates(port, queue)
-        else:
-            service = SERVICES[port.link.scheduler](port, queue)
+        service = SERVICES[port.link.scheduler](port, queue)
         own = port.queues[queue]
         if any(visit in self.phases for visit in own.visits):
             service = service._replace(works_ps=works_ps(port, queue, service.delay_ps))
@@ -200,9 +164,7 @@ class Analysis:
         for place in {after.place for visit in frames.visits for after in visit.afters}:
             self._changed(place)
         others = (number for number in port.queues if number > frames.queue)
-        self._stale.update(
-            (link, number) for number in (*others, *self._earlier_dependants(port, frames.queue))
-        )
+        self._stale.update((link, number) for number in (*others, *earlier_dependants(port, frames.queue)))
 
     def _delay_onward(self, first: Visit) -> None:
         """A stream's jitter grows at each port by its longest delay there, less its shortest."""
@@ -227,23 +189,3 @@ class Analysis:
         for number in port.queues:
             if number >= first:
                 self._stale.add((link, number))
-
-    def _obstacle(self, port: Port, queue: int) -> Obstacle:
-        """Traffic without a limit, in the queue itself or in one that can delay it; or else an overload."""
-        if blocked := blocked_for_good(port, queue):
-            return blocked
-        for visit in (
-            visit for number in (queue, *rivals(port, queue)) for visit in port.queues[number].visits
-        ):
-            if visit.lead_ps == math.inf:
-                upstream = (self.ports[each.place[0]].queues[each.place[1]] for each in visit.stream.visits)
-                obstacles = (visit.stream.obstacle, *(each.obstacle for each in upstream))
-                if found := next(filter(None, obstacles), None):
-                    return found
-        return overload(port, queue)
-
-    def _divergence(self, links: list[int], link: int) -> Obstacle:
-        cycle = [self.ports[each].link.name for each, _ in nx.find_cycle(self._feeds.subgraph(links), link)]
-        return Obstacle(
-            f"the analysis diverges, since the ports {some(cycle, 12)} feed each other in a cycle"
-        )

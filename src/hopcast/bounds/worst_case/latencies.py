@@ -5,16 +5,15 @@ import math
 import numpy as np
 
 from hopcast.base.arrays import Floats
+from hopcast.base.units import PS_PER_S
 from hopcast.bounds.worst_case.fixed_point import Analysis
-from hopcast.bounds.worst_case.hyperperiods import keeps_time
 from hopcast.bounds.worst_case.ports import QueueBound
-from hopcast.bounds.worst_case.queue_frames import FrameTimes
-from hopcast.bounds.worst_case.streams import PS_PER_S, Obstacle, Visit
+from hopcast.bounds.worst_case.streams import ROUNDING_S, Obstacle, Visit
+from hopcast.bounds.worst_case.timed.hyperperiods import keeps_time
+from hopcast.bounds.worst_case.timed.queue_frames import FrameTimes
 from hopcast.network.model import Network
 from hopcast.network.scheduling import CODEL_TARGET_S, Place
 
-# The simulators round each delay of a link or a node to a picosecond.
-_ROUNDING_S = 1e-12
 # A frame may wait this long for one whose end it meets, since the simulator parts simultaneous releases.
 _TIES_PS = 2000
 
@@ -47,7 +46,7 @@ class WorstCase:
         network = self._network
         visits = self._visits[flow]
         path = network.flows[flow].path
-        rounding_s = _ROUNDING_S * len(path)
+        rounding_s = ROUNDING_S * len(path)
         ports = [self.ports[visit.place[0]] for visit in visits]
         if visits[-1] in self._ages_ps:
             youngest_ps, oldest_ps = self._ages_ps[visits[-1]]

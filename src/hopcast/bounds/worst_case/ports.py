@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from hopcast.base.units import PS_PER_S
 from hopcast.bounds.worst_case.arrivals import UNLIMITED, Arrivals, Least, Shaped, Streams, Total
 from hopcast.bounds.worst_case.curves import Line
+from hopcast.bounds.worst_case.gates.slots import widened
 from hopcast.bounds.worst_case.repeating import Spans
-from hopcast.bounds.worst_case.slots import widened
-from hopcast.bounds.worst_case.streams import PS_PER_S, Obstacle, Visit, gap_ps
-from hopcast.bounds.worst_case.timed_arrivals import TimedArrivals
+from hopcast.bounds.worst_case.streams import Obstacle, Visit, gap_ps
+from hopcast.bounds.worst_case.timed.arrivals import TimedArrivals
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.network.scheduling import Place
 
 if TYPE_CHECKING:
-    from hopcast.bounds.worst_case.queue_frames import QueueFrames
+    from hopcast.bounds.worst_case.timed.queue_frames import QueueFrames
 
 
 class Service(NamedTuple):
@@ -30,6 +31,9 @@ class Service(NamedTuple):
     """The delay of each of the queue's streams, unless all have the same."""
     works_ps: tuple[float, ...] = ()
     """What the port may have to send during a frame's stay, where that is of use."""
+
+
+NO_SERVICE = Service(math.inf, math.inf)
 
 
 @dataclass
@@ -98,6 +102,17 @@ class Port:
     def slope(self, queue: int) -> float:
         """The idle slope while the gate is open, as a share of the link, or 0 if the queue has no shaper."""
         return self._slopes[queue] if self._slopes else 0.0
+
+    def by_credit(self, queue: int) -> Line | None:
+        """Return the most that a queue's shaper lets it send within any open time, if that has a limit."""
+        own = self.queues[queue]
+        if not self.slope(queue) or own.credit_ps == math.inf:
+            return None
+        return Line(own.credit_ps + own.longest_ps, self.slope(queue))
+
+    def rounded_up(self, delay_ps: float) -> float:
+        """A share counts exact bits, while the simulator rounds each frame and each gap to a picosecond."""
+        return delay_ps * (1 + 2 / min(each.shortest_ps for each in self.queues.values()))
 
     def windows(self, queue: int) -> Spans | None:
         """Return None if its gate never closes. Queues that open and close together get the same object."""
@@ -203,21 +218,17 @@ class Port:
 
     def output_limits(self, queue: int) -> Iterator[Line]:
         """Yield what its shaper and its gate let a queue send, of frames that end within any time."""
-        own = self.queues[queue]
-        slope = self.slope(queue) if own.credit_ps < math.inf else 0.0
-        if slope:
-            yield Line(own.credit_ps + own.longest_ps, slope)
+        if shaper := self.by_credit(queue):
+            yield shaper
         if windows := self.windows(queue):
             if ("open", windows) not in self.kept:
                 self.kept["open", windows] = _most_open(widened(windows, self.gap_ps))
             most_open = self.kept["open", windows]
-            if slope:
-                yield Line(
-                    own.credit_ps + own.longest_ps + slope * most_open.at(own.longest_ps),
-                    slope * most_open.rate,
-                )
+            open_ps = most_open.at(self.queues[queue].longest_ps)
+            if shaper:
+                yield Line(shaper.at(open_ps), shaper.rate * most_open.rate)
             else:
-                yield Line(most_open.at(own.longest_ps), most_open.rate)
+                yield Line(open_ps, most_open.rate)
 
     def backlog(self, queue: int) -> tuple[float, float]:
         """The most packets and bits that a queue holds, with the packet being sent.
@@ -229,8 +240,8 @@ class Port:
         if held_ps == math.inf:
             return math.inf, math.inf
         waiting_ps = held_ps
-        if self.slope(queue) and own.credit_ps < math.inf:
-            waiting_ps = min(held_ps, own.credit_ps + own.longest_ps + self.slope(queue) * held_ps)
+        if shaper := self.by_credit(queue):
+            waiting_ps = min(held_ps, shaper.at(held_ps))
         bits_per_ps = max(
             bits / time_ps
             for visit in own.visits

@@ -1,14 +1,14 @@
 """The longest that a packet can stay in a queue, under each scheduler."""
 
-import math
 from collections.abc import Callable
 
-from hopcast.bounds.worst_case.arrivals import Arrivals, Bucket, Shaped, Total, longest_wait_ps
+from hopcast.base.units import PS_PER_S
+from hopcast.bounds.worst_case.arrivals import Arrivals, Bucket, Total, longest_wait_ps
 from hopcast.bounds.worst_case.curves import Line
+from hopcast.bounds.worst_case.gates.service import under_gates
 from hopcast.bounds.worst_case.ports import Port, Service
-from hopcast.bounds.worst_case.streams import PS_PER_S, Obstacle
+from hopcast.bounds.worst_case.streams import Obstacle
 from hopcast.network.link import Link
-from hopcast.network.scheduling import TOLERANCE
 
 
 def _behind(port: Port, queue: int, first: Arrivals) -> float:
@@ -25,46 +25,13 @@ def _all_but(rate: float, latency_ps: float) -> Arrivals:
     return Bucket(Line(rate * latency_ps, 1 - rate))
 
 
-def rounded_up(port: Port, delay_ps: float) -> float:
-    """A share counts exact bits, while the simulator rounds each frame and each gap to a picosecond."""
-    return delay_ps * (1 + 2 / min(each.shortest_ps for each in port.queues.values()))
-
-
 def _strict_priority(port: Port, queue: int) -> Service:
     """A FIFO port is one with a single class."""
-    higher = [number for number in port.queues if number < queue]
+    if port.link.gates or any(port.link.idle_slopes_bps):
+        return under_gates(port, queue)
     blocking_ps = max((each.longest_ps for number, each in port.queues.items() if number > queue), default=0)
-    unshaped = [
-        Bucket(Line(blocking_ps, 0.0)),
-        port.arrivals(number for number in higher if not port.slope(number)),
-    ]
-    by_slopes = []
-    tightest: list[Arrivals] = []
-    for number in filter(port.slope, higher):
-        shaped = port.queues[number]
-        by_slopes.append(Bucket(Line((1 - port.slope(number)) * shaped.longest_ps, port.slope(number))))
-        tightest.append(by_slopes[-1])
-        if shaped.delay_ps < math.inf:
-            tightest[-1] = Shaped(port.arrivals([number], shaped.delay_ps + port.gap_ps), by_slopes[-1].line)
-    first = Total([*unshaped, *tightest])
-    if port.slope(queue):
-        services = [
-            _credit_based(port, queue, line) for line in {first.line, Total([*unshaped, *by_slopes]).line}
-        ]
-        return Service(min(each.delay_ps for each in services), min(each.credit_ps for each in services))
-    delay_ps = _behind(port, queue, first)
-    return Service(rounded_up(port, delay_ps) if by_slopes else delay_ps)
-
-
-def _credit_based(port: Port, queue: int, first: Line) -> Service:
-    left = 1 - first.rate
-    if left < TOLERANCE:
-        return Service(math.inf, math.inf)
-    slope = port.slope(queue)
-    latency_ps = first.burst_ps / left
-    delay_ps = _behind(port, queue, _all_but(min(slope, left), latency_ps))
-    credit_ps = slope * latency_ps if slope <= left + TOLERANCE else math.inf
-    return Service(rounded_up(port, delay_ps), rounded_up(port, credit_ps))
+    higher = port.arrivals(number for number in port.queues if number < queue)
+    return Service(_behind(port, queue, Total([Bucket(Line(blocking_ps, 0.0)), higher])))
 
 
 def _in_any_order(port: Port, queue: int) -> float:
@@ -85,13 +52,13 @@ def _deficit_round_robin(port: Port, queue: int) -> Service:
     latency_ps = others_ps + sum(port.queues[number].longest_ps for number in quanta_ps)
     latency_ps += port.queues[queue].longest_ps * others_ps / own_ps
     by_share_ps = _behind(port, queue, _all_but(own_ps / (own_ps + others_ps), latency_ps))
-    return Service(min(rounded_up(port, by_share_ps), _in_any_order(port, queue)))
+    return Service(min(port.rounded_up(by_share_ps), _in_any_order(port, queue)))
 
 
 def _guaranteed_rate(port: Port, queue: int, share: float, lateness_ps: float) -> Service:
     """A packet leaves at most `lateness_ps` after it would have at its share of the link."""
     by_share_ps = longest_wait_ps(port.arrivals([queue]), _all_but(share, 0), 0) + lateness_ps
-    return Service(min(rounded_up(port, by_share_ps), _in_any_order(port, queue)))
+    return Service(min(port.rounded_up(by_share_ps), _in_any_order(port, queue)))
 
 
 def _fair_queueing(port: Port, queue: int) -> Service:

@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from hopcast.base.units import PS_PER_S
 from hopcast.network.flow import Flow
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, Frames
 from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE, Place
 
-PS_PER_S = 1e12
+# The simulators round each step of a packet to a picosecond.
+ROUNDING_S = 1e-12
 
 
 @dataclass(frozen=True)

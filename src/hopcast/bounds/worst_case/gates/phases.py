@@ -7,12 +7,13 @@ it, and within one of its windows. So the time of its release tells which window
 import math
 from collections.abc import Mapping, Sequence
 
-from hopcast.bounds.worst_case.gated_service import ends_by_arrival
-from hopcast.bounds.worst_case.hyperperiods import LONGEST_HYPERPERIOD_PS
-from hopcast.bounds.worst_case.latest_times import LatestTimes
+from hopcast.base.units import PS_PER_S
+from hopcast.bounds.worst_case.gates.frame_ends import ends_by_arrival
+from hopcast.bounds.worst_case.gates.latest_times import LatestTimes
 from hopcast.bounds.worst_case.ports import Port, transit_ps
 from hopcast.bounds.worst_case.repeating import Spans, whole_ps
-from hopcast.bounds.worst_case.streams import PS_PER_S, Stream, Visit
+from hopcast.bounds.worst_case.streams import Stream, Visit
+from hopcast.bounds.worst_case.timed.hyperperiods import LONGEST_HYPERPERIOD_PS
 from hopcast.network.model import Network
 
 # A gate is worth following if it stays closed for this share of its cycle at a time.

@@ -6,8 +6,8 @@ Credit is frozen while a gate is closed, so these curves count open time: that o
 import math
 
 from hopcast.bounds.worst_case.arrivals import Arrivals
-from hopcast.bounds.worst_case.closures import Closures
 from hopcast.bounds.worst_case.curves import Curve, Line
+from hopcast.bounds.worst_case.gates.closures import Closures
 from hopcast.network.scheduling import TOLERANCE
 
 

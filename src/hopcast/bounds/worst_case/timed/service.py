@@ -7,11 +7,13 @@ from contextlib import suppress
 import numpy as np
 
 from hopcast.base.arrays import Floats
-from hopcast.bounds.worst_case.busy_periods import HigherTraffic, NoEndError, TimedQueue
-from hopcast.bounds.worst_case.gated_service import output_of, slots_of, ways_to_count, window_blockers
-from hopcast.bounds.worst_case.queue_frames import Ends, QueueFrames
+from hopcast.bounds.worst_case.gates.port_slots import slots_of, ways_to_count, window_blockers
+from hopcast.bounds.worst_case.gates.queue_traffic import output_of
+from hopcast.bounds.worst_case.gates.slots import Blocker, Slots, narrowed
 from hopcast.bounds.worst_case.repeating import Spans
-from hopcast.bounds.worst_case.slots import Blocker, Slots, narrowed
+from hopcast.bounds.worst_case.timed.busy_periods import NoEndError, TimedQueue
+from hopcast.bounds.worst_case.timed.higher_traffic import HigherTraffic
+from hopcast.bounds.worst_case.timed.queue_frames import Ends, QueueFrames
 from hopcast.network.scheduling import TOLERANCE
 
 

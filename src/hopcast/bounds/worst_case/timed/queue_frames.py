@@ -13,7 +13,7 @@ from hopcast.bounds.worst_case.repeating import MOST_PAIRS, Tally, ranges, whole
 from hopcast.bounds.worst_case.streams import Visit
 
 if TYPE_CHECKING:
-    from hopcast.bounds.worst_case.timetable import Timetable
+    from hopcast.bounds.worst_case.timed.timetable import Timetable
 
 
 class FrameTimes(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from hopcast.base.arrays import Floats
 from hopcast.bounds.worst_case.arrivals import Arrivals
 from hopcast.bounds.worst_case.curves import Curve, Line
-from hopcast.bounds.worst_case.latest_times import LatestTimes
+from hopcast.bounds.worst_case.gates.latest_times import LatestTimes
 from hopcast.bounds.worst_case.repeating import MOST_PAIRS, Repeating, Spans, rising_steps, running_max
 
 

@@ -1,0 +1,1 @@
+"""Priority ports with gates or credit-based shapers, for frames that may arrive at any phase."""
