@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from hopcast.network.flow import Flow
 from hopcast.network.gates import longest_window_ps
 from hopcast.network.model import Network
 from hopcast.network.schedulers import SCHEDULERS
@@ -133,7 +134,7 @@ class Classes:
         for stream in self._freedom.classes.intersection(self._gated):
             present = network.flows[self._receivers[stream][0]].traffic_class
             wanted[stream] = present if present in self._for_gates else min(self._for_gates)
-        changed = {}
+        changed: dict[int, Flow] = {}
         for stream, number in wanted.items():
             own = self._receivers[stream]
             usable = usable_classes(network, own, keeps_gates=not self._freedom.is_repair)
@@ -173,7 +174,7 @@ def demoted(network: Network, streams: Collection[str]) -> Network:
     below = 1 + max(
         (flow.traffic_class for flow in network.flows if stream_of(flow) not in streams), default=0
     )
-    changed = {}
+    changed: dict[int, Flow] = {}
     for stream, own in receivers_by_stream(network).items():
         if stream in streams:
             lowest = min(usable_classes(network, own, keeps_gates=True), key=lambda each: abs(each - below))

@@ -1,15 +1,17 @@
 """The best draft for one choice of gated streams."""
 
 import math
-from collections import Counter
+from collections import defaultdict, deque
 from collections.abc import Collection
+from dataclasses import replace
 
+from hopcast.network.flow import Flow
 from hopcast.network.gates import open_share
 from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE
 from hopcast.schedule.classes import Classes, demoted
 from hopcast.schedule.freedom import Freedom
-from hopcast.schedule.offsets import staggered
+from hopcast.schedule.offsets import next_to_stagger, staggered
 from hopcast.schedule.paths import rerouted
 from hopcast.schedule.placement.place import Placement, Task, place
 from hopcast.schedule.present import shaped_places
@@ -23,15 +25,15 @@ from hopcast.schedule.streams import (
     places_of,
     slope_bps,
     stream_of,
+    streams_named,
     with_flows,
+    with_offset,
 )
 
 _CLASS_ROUNDS = 8
 # The choice of classes ends after so many rounds without a gain.
 _CLASS_MISSES = 2
 _PATH_ROUNDS = 2
-# The streams that meet a late one get offsets before their whole class only if they are at most this share.
-_NEAR_SHARE = 0.7
 _LONG_CLOSURE_S = 1.0
 # One placement may take this share of the time that is left.
 _PLACING_SHARE = 0.5
@@ -43,17 +45,11 @@ _MOST_PUSHES = 1000
 class Design:
     """It starts from priorities alone. Each step keeps a change only if that brings the deadlines closer."""
 
-    def __init__(
-        self,
-        network: Network,
-        freedom: Freedom,
-        gated: Collection[str],
-        prover: Prover,
-        longest_closure_s: float | None = None,
-    ) -> None:
+    def __init__(self, network: Network, freedom: Freedom, gated: Collection[str], prover: Prover) -> None:
+        self._given = network
         self._freedom = freedom
         self._prover = prover
-        self._longest_closure_s = longest_closure_s
+        self._longest_closure_s: float | None = None
         self._more_shaped = set(shaped_places(network))
         """The queues that have shapers, beside those of the shaped classes."""
         self.gated = frozenset(gated)
@@ -62,41 +58,20 @@ class Design:
         while True:
             self._classes = Classes(network, freedom, self.gated)
             self._levels = self._classes.first_levels(network)
-            self._unplaced = self._classes.applied(network, self._levels)
-            """The network before the gated streams had their places."""
-            self.placement = self._placed(self._unplaced)
-            refused = self._against_slopes(self.placement.network)
-            left_out = {stream_of(flow) for flow in network.flows if flow.name in self.placement.unplaced}
-            left_out &= freedom.classes
-            left_out.update(
-                stream_of(flow) for flow in network.flows for each in refused if flow.name in each.streams
-            )
-            self.setbacks += (*refused, *self.placement.setbacks)
+            placement = self._placed(self._classes.applied(network, self._levels), self._longest_closure_s)
+            refused = self._against_slopes(placement.network)
+            self.setbacks += refused
+            self.setbacks += (each for each in placement.setbacks if each.streams[0] in placement.unplaced)
+            left_out = streams_named(network, placement.unplaced) & freedom.classes
+            left_out |= streams_named(network, {name for each in refused for name in each.streams})
             if not left_out:
                 break
             self.gated -= left_out
-        self.proof = self._bounded(self.placement.network, "bounding a first draft")
+        self._unplaced = placement.unplaced
+        """The flows that must stay in a gated class, but have no windows."""
+        self.proof = self._bounded(placement.network, "bounding a first draft")
 
-    def other_closures_s(self) -> list[float]:
-        """Return other aims for how long the gates close at a stretch, if those could help the other traffic.
-
-        Short closures shorten its waits. Long ones need fewer windows, whose ends it cannot use.
-        """
-        network = self.proof.network
-        gated = flow_names(network, self.gated)
-        if not gated or self._freedom.is_repair:
-            return []
-        waiting = [
-            index for index in self._prover.open_flows(self.proof) if network.flows[index].name not in gated
-        ]
-        links = [
-            (network.links[link], network.flows[index]) for index in waiting for link in network.routes[index]
-        ]
-        frames_s = [frame_s(link, flow) for link, flow in links if link.gates]
-        shorter_s = [2 * max(frames_s), 0.0] if frames_s else []
-        return [*shorter_s, _LONG_CLOSURE_S] if self.proof.overloads else shorter_s
-
-    def _placed(self, network: Network) -> Placement:
+    def _placed(self, network: Network, longest_closure_s: float | None) -> Placement:
         if not self.gated:
             return Placement(network, (), ())
         task = Task(
@@ -104,7 +79,7 @@ class Design:
             flow_names(network, self.gated),
             is_repair=self._freedom.is_repair,
             displaced=flow_names(network, self.gated & (self._freedom.displaced or set())),
-            longest_closure_s=self._longest_closure_s,
+            longest_closure_s=longest_closure_s,
             importance={flow.name: self._prover.worth(flow.name) for flow in network.flows},
             patience=min(_PUSHES_PER_STREAM * len(self.gated), _MOST_PUSHES),
             time_limit_s=_PLACING_SHARE * self._prover.left_s,
@@ -138,30 +113,68 @@ class Design:
     def _bounded(self, network: Network, doing: str) -> Proof:
         return self._prover.prove(self._reservations(network).mended(), doing)
 
-    def _tuned(self, proof: Proof) -> Proof:
-        return tuned(proof, self._reservations(proof.network), self._prover)
+    def _tuned(self, proof: Proof, is_brief: bool = True) -> Proof:
+        return tuned(proof, self._reservations(proof.network), self._prover, is_brief)
 
     def _keeps(self, proof: Proof) -> bool:
         """Take a draft if it is closer than the best one, and return whether it was."""
         self.proof = self._prover.closer(self.proof, proof)
         return self.proof is proof
 
-    @property
-    def _restaggered(self) -> set[str]:
-        """The streams without gates whose offsets were chosen for a path that has failed."""
-        timed = {stream_of(flow) for flow in self._unplaced.flows if flow.offset_s is not None}
-        return (timed & self._freedom.offsets & (self._freedom.displaced or set())) - self.gated
+    def _keeps_placed(self, network: Network, longest_closure_s: float | None, doing: str) -> bool:
+        """Place a draft's gated streams anew, and take the result if it is closer."""
+        given = self._given
+        flows = {
+            index: replace(given.flows[index], traffic_class=flow.traffic_class)
+            for index, flow in enumerate(network.flows)
+            if stream_of(flow) in self.gated
+        }
+        links = (replace(link, gates=own.gates) for link, own in zip(network.links, given.links, strict=True))
+        placement = self._placed(with_flows(replace(network, links=tuple(links)), flows), longest_closure_s)
+        if len(placement.unplaced) > len(self._unplaced) or self._against_slopes(placement.network):
+            return False
+        if placement.network == self.proof.network or not self._keeps(
+            self._bounded(placement.network, doing)
+        ):
+            return False
+        self._unplaced = placement.unplaced
+        self._longest_closure_s = longest_closure_s
+        return True
 
     def improve(self) -> None:
-        if not self._freedom.is_repair:  # it has just chosen the paths that it may
+        if not self._freedom.is_repair:  # a repair has just chosen the paths that it may
             self._choose_paths()
-        if self._restaggered and self._prover.goes_on(self.proof):
-            self._keeps(
-                self._prover.prove(staggered(self.proof, self._restaggered, self.gated), "choosing offsets")
-            )
+        elif self._outdated and self._prover.goes_on(self.proof):
+            self._keeps(self._with_offsets(self.proof, self._outdated))
         self._choose_classes()
-        self._keeps(self._tuned(self.proof))
+        self.proof = self._tuned(self.proof)
         self._add_shapers()
+
+    def tune_to_the_end(self) -> None:
+        self.proof = self._tuned(self.proof, is_brief=False)
+
+    def _other_closures_s(self) -> list[float]:
+        """Return other aims for how long the gates close at a stretch, if those could help the other traffic.
+
+        Short closures shorten its waits. Long ones need fewer windows, whose ends it cannot use.
+        """
+        network = self.proof.network
+        frames_s = [
+            frame_s(network.links[link], network.flows[index])
+            for index in self._prover.open_flows(self.proof)
+            for link in network.routes[index]
+            if network.links[link].gates and stream_of(network.flows[index]) not in self.gated
+        ]
+        shorter_s = [2 * max(frames_s), 0.0] if frames_s else []
+        return [*shorter_s, _LONG_CLOSURE_S] if self.proof.overloads else shorter_s
+
+    def choose_closures(self) -> None:
+        prover = self._prover
+        for closure_s in self._other_closures_s() if self.gated else ():
+            if prover.left_s and (prover.open_flows(self.proof) or self.proof.overloads):
+                self._keeps_placed(self.proof.network, closure_s, "choosing the gates' closures")
+        if self._longest_closure_s is not None:
+            self.improve()
 
     def _choose_classes(self) -> None:
         proof = self.proof
@@ -195,23 +208,9 @@ class Design:
                     for flow, route in zip(network.flows, network.routes, strict=True)
                     if slowest.intersection(route)
                 )
-            streams = {stream_of(flow) for flow in network.flows if flow.name in names}
-            streams = (streams & self._freedom.paths) - self.gated
-            if not streams or not self._prover.left_s:
-                continue
-            moved = rerouted(network, streams)
-            if moved is network:
-                continue
-            changed = {index: flow for index, flow in enumerate(moved.flows) if stream_of(flow) in streams}
-            unplaced = with_flows(self._unplaced, changed)
-            placement = self._placed(unplaced)
-            if len(placement.unplaced) > len(self.placement.unplaced) or self._against_slopes(
-                placement.network
-            ):
-                continue
-            if self._keeps(self._bounded(placement.network, "choosing paths")):
-                self._unplaced = unplaced
-                self.placement = placement
+            streams = (streams_named(network, names) & self._freedom.paths) - self.gated
+            if streams and self._prover.left_s and (moved := rerouted(network, streams)) is not network:
+                self._keeps_placed(moved, self._longest_closure_s, "choosing paths")
 
     def _add_shapers(self) -> None:
         """Shape the bursty queues that hold up a late flow, or that fill a buffer in which it may be lost."""
@@ -243,46 +242,53 @@ class Design:
         else:
             self._more_shaped = before
 
+    @property
+    def _outdated(self) -> set[str]:
+        """The streams without windows whose offsets were chosen for a path that has failed."""
+        timed = {stream_of(flow) for flow in self._given.flows if flow.offset_s is not None}
+        return (timed & self._freedom.offsets & (self._freedom.displaced or set())) - self.gated
+
     def _with_offsets(self, proof: Proof, streams: Collection[str]) -> Proof:
-        network = staggered(proof, streams, self.gated)
-        return self._tuned(self._prover.prove(network, "choosing offsets"))
+        return self._prover.prove(staggered(proof, streams, self.gated), "choosing offsets")
 
     def stagger(self) -> None:
-        """Give offsets to ever more streams while deadlines are open, a class at a time.
-
-        The next class has most late flows, or else is above those. Its streams that meet one come first.
-        """
+        """Give offsets to ever more streams while deadlines are open."""
         proof = self.proof
-        flows = proof.network.flows
-        free = {stream_of(flow): flow.traffic_class for flow in flows}
-        free = {stream: free[stream] for stream in self._freedom.offsets - self.gated}
-        chosen = set(self._restaggered)
+        free = self._freedom.offsets - self.gated
+        chosen: set[str] = set()
         while self._prover.goes_on(self.proof):
-            late = self._prover.open_flows(proof)
-            counts = Counter(flows[index].traffic_class for index in late)
-            left = {
-                number for stream, number in free.items() if stream not in chosen and number <= max(counts)
-            }
-            if not left:
-                break
-            number = max(left, key=lambda each: (counts[each], -each))
-            more = {stream for stream, own in free.items() if own == number} - chosen
-            links = {
-                link
-                for index in late
-                if flows[index].traffic_class == number
-                for link in proof.network.routes[index]
-            }
-            near = more & {
-                stream_of(flow)
-                for flow, route in zip(flows, proof.network.routes, strict=True)
-                if links.intersection(route)
-            }
-            chosen |= near if 0 < len(near) <= _NEAR_SHARE * len(more) else more
-            proof = self._with_offsets(proof, chosen)
+            more = next_to_stagger(proof, self._prover.open_flows(proof), free - chosen)
+            if not (more or chosen):
+                return
+            chosen |= more | self._outdated
+            proof = self._tuned(self._with_offsets(proof, chosen))
             self.proof = self._prover.better(self.proof, proof)
-        if chosen and self._prover.goes_on(self.proof):
-            self.proof = self._prover.better(self.proof, self._with_offsets(proof, chosen))
+            if not more:  # that was a second try for the same streams, by the bounds of the first
+                return
+
+    def take_back(self) -> None:
+        """Undo the offsets that no deadline needs, of streams that have no windows and were not displaced.
+
+        It tries them all together, and then halves each group that cannot go back.
+        """
+        given = self._given
+        flows = self.proof.network.flows
+        restored: dict[str, dict[int, Flow]] = defaultdict(dict)
+        for index, (before, flow) in enumerate(zip(given.flows, flows, strict=True)):
+            stream = stream_of(flow)
+            if stream not in self.gated and flow.offset_s != before.offset_s:
+                restored[stream][index] = with_offset(flow, before.offset_s)
+        for stream in self._freedom.displaced or ():
+            restored.pop(stream, None)
+        groups = deque([list(restored)] if restored else [])
+        while groups and self._prover.can_polish:
+            group = groups.popleft()
+            changed = {index: flow for stream in group for index, flow in restored[stream].items()}
+            draft = self._prover.prove(with_flows(self.proof.network, changed), "taking back offsets")
+            if self._prover.better(draft, self.proof) is draft:
+                self.proof = draft
+            elif len(group) > 1:
+                groups += (group[: len(group) // 2], group[len(group) // 2 :])
 
     def give_up(self, streams: Collection[str]) -> None:
         """Put late ones of these streams below all others, if that saves deadlines. The lowest go first."""

@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 
+from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.network.scheduling import Place
 from hopcast.schedule import present
 from hopcast.schedule.placement.place import can_be_placed
 from hopcast.schedule.request import Request
 from hopcast.schedule.streams import has_deadline, stream_of
+
+
+def _may_get_offset(flow: Flow, request: Request) -> bool:
+    """A request that gates no class at all is for devices without a common clock."""
+    return can_be_placed(flow) and flow.offset_s is None and request.gated_classes != frozenset()
 
 
 @dataclass(frozen=True)
@@ -38,9 +44,7 @@ class Freedom:
         return cls(
             classes=frozenset(map(stream_of, flows)) - set(map(stream_of, stated)),
             paths=frozenset(stream_of(flow) for flow in flows if flow.is_routed and not flow.is_split),
-            offsets=frozenset(
-                stream_of(flow) for flow in flows if can_be_placed(flow) and flow.offset_s is None
-            ),
+            offsets=frozenset(stream_of(flow) for flow in flows if _may_get_offset(flow, request)),
             kept_slopes=present.shaped_places(request.network),
             gated_classes=in_use if request.gated_classes is None else request.gated_classes,
             may_gate_more=request.gated_classes is None,
@@ -60,7 +64,11 @@ class Freedom:
         return cls(
             classes=frozenset(stream_of(flow) for flow in with_proof if flow.traffic_class not in shaped),
             paths=frozenset(stream_of(flow) for flow in flows if not flow.is_split),
-            offsets=frozenset(map(stream_of, filter(can_be_placed, surviving.flows))),
+            offsets=frozenset(
+                stream_of(flow)
+                for flow in filter(can_be_placed, surviving.flows)
+                if flow.offset_s is not None or _may_get_offset(flow, request)
+            ),
             kept_slopes=frozenset(),
             gated_classes=gated,
             may_gate_more=request.gated_classes is None,

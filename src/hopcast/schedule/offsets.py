@@ -4,8 +4,8 @@ A frame may be at a port from its earliest arrival until the bound of the last d
 in turn takes the offset at which those stays overlap least with the other frames' and with closed gates.
 """
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,10 @@ _PASSES = 3
 _PS_PER_NS = 1000
 # A frame's stay counts this share of the last draft's waits, since the offsets will shorten those.
 _WAIT_SHARE = 0.3
+# One step gives offsets to as many classes as have this share of the late flows.
+_STEP_SHARE = 2 / 3
+# The streams that meet a late one get offsets before their whole class only if they are at most this share.
+_NEAR_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -146,6 +150,31 @@ class _Neighbours:
 def _harm(waiting: _Stay, ahead: _Stay) -> float:
     holds_ps = ahead.holds_own_ps if ahead.queue == waiting.queue else ahead.holds_lower_ps
     return waiting.weight * holds_ps * (1.0 if ahead.queue <= waiting.queue else 0.1)
+
+
+def next_to_stagger(proof: Proof, late: Sequence[int], free: Collection[str]) -> set[str]:
+    """Return the free streams whose offsets may help these late flows most.
+
+    Those are of the classes with most late flows, or else of one above. Streams that meet one come first.
+    """
+    flows = proof.network.flows
+    routes = proof.network.routes
+    counts = Counter(flows[index].traffic_class for index in late)
+    members: dict[int, list[int]] = defaultdict(list)
+    for index, flow in enumerate(flows):
+        if stream_of(flow) in free and flow.traffic_class <= max(counts, default=-1):
+            members[flow.traffic_class].append(index)
+    chosen: set[str] = set()
+    wanted = _STEP_SHARE * sum(counts[number] for number in members)
+    for number in sorted(members, key=lambda each: (-counts[each], each)):
+        links = {link for index in late if flows[index].traffic_class == number for link in routes[index]}
+        whole = {stream_of(flows[index]) for index in members[number]}
+        near = {stream_of(flows[index]) for index in members[number] if links.intersection(routes[index])}
+        chosen |= near if 0 < len(near) <= _NEAR_SHARE * len(whole) else whole
+        wanted -= counts[number]
+        if wanted <= 0:
+            break
+    return chosen
 
 
 def staggered(proof: Proof, streams: Collection[str], gated: Collection[str]) -> Network:

@@ -24,6 +24,10 @@ from hopcast.tables.statistics import VARIATION
 _LOSING = 1.2
 # No other analysis is taken to gain more than this factor.
 _NEAR = 2.0
+# A limit of 0 counts as this.
+_LEAST_LIMIT_S = 1e-15
+# Needless changes are looked for until the drafts have had so many hops in all.
+_POLISHING_HOPS = 4000
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ class Proof:
 
         slos = [dict(flow.slo) for flow in network.flows]
         limits_s = np.array([[slo.get(name, math.inf) for slo in slos] for name in ("max_s", VARIATION)])
+        limits_s = np.maximum(limits_s, _LEAST_LIMIT_S)
         proved_s = np.array([longest_s, longest_s - shortest_s])
         ratios = np.divide(proved_s, limits_s, out=np.zeros_like(limits_s), where=np.isfinite(limits_s))
         binding_s = np.where(ratios[0] >= ratios[1], limits_s[0], limits_s[1])
@@ -99,6 +104,7 @@ class Prover:
         self._request = request
         self._end_s = time.monotonic() + request.time_limit_s
         self._status = ""
+        self._bounded_hops = 0
         self.ranks = {flow.name: flow.traffic_class for flow in request.network.flows}
         """By flow, the class that the request gave it."""
         self.hopeless: set[str] = set()
@@ -108,12 +114,18 @@ class Prover:
     def left_s(self) -> float:
         return max(self._end_s - time.monotonic(), 0.0)
 
+    @property
+    def can_polish(self) -> bool:
+        """Whether the search has been cheap so far. Unlike the time, that is the same in each run."""
+        return self._bounded_hops < _POLISHING_HOPS and self.left_s > 0
+
     def report(self, doing: str) -> None:
         self._request.on_progress(f"{doing}{self._status}")
 
     def prove(self, network: Network, doing: str) -> Proof:
         self.report(doing)
         proof = Proof.of(network)
+        self._bounded_hops += sum(map(len, network.routes))
         deadlines = sum(map(has_deadline, network.flows))
         self._status = f"; the last draft held {deadlines - len(proof.late):,} of {deadlines:,} deadlines"
         return proof

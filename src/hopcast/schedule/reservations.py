@@ -114,7 +114,7 @@ class Reservations:
 
     def _by_port(self, values: Floats | Flags) -> Floats:
         """Return for each queue the sum over its port."""
-        return np.bincount(self._links, values)[self._links]
+        return np.bincount(self._links, values).astype(float)[self._links]
 
     def divided(self, claims: Floats, highest_factor: float = math.inf) -> Floats:
         """Return shares in proportion to the claims that fill each port, with none below its least."""

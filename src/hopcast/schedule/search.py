@@ -6,6 +6,8 @@ offsets for streams without windows.
 
 from collections.abc import Collection
 
+import numpy as np
+
 from hopcast.network.model import Network
 from hopcast.schedule import present, repair
 from hopcast.schedule.design import Design
@@ -56,8 +58,8 @@ def _with_late_ones(design: Design, candidates: Candidates, freedom: Freedom, pr
     return more | design.gated
 
 
-def _best_gating(network: Network, freedom: Freedom, prover: Prover) -> Design:
-    """Return the design that falls least short, and of those the one with the fewest gated streams."""
+def _gatings(network: Network, freedom: Freedom, prover: Prover) -> list[Design]:
+    """Return a design for each choice of gated streams that was worth trying."""
     candidates = _can_have_gates(network, freedom, prover)
     first = _gated_from_the_start(network, freedom, candidates)
     designs: dict[frozenset[str], Design] = {}
@@ -70,37 +72,34 @@ def _best_gating(network: Network, freedom: Freedom, prover: Prover) -> Design:
         return designs[key]
 
     design = design_for(first)
-    if not freedom.may_gate_more or not prover.goes_on(design.proof):
-        return design
-    # Windows for all come early, so that the time limit cannot cut them off. Fewer leave others more room.
-    has_others = any(stream_of(flow) not in candidates for flow in network.flows)
-    if not freedom.is_repair:
-        for_all = design_for(candidates)
-        if not (has_others or prover.goes_on(for_all.proof)):
-            return min(design, for_all, key=lambda each: prover.shortfall(each.proof))
-    for _ in range(_GATING_ROUNDS):
+    if freedom.may_gate_more and prover.goes_on(design.proof):
+        rounds = _GATING_ROUNDS
+        # Windows for all come early, before the time limit can cut them off. Fewer leave others more room.
+        if not freedom.is_repair and not prover.open_flows(design_for(candidates).proof):
+            has_others = any(stream_of(flow) not in candidates for flow in network.flows)
+            rounds = _GATING_ROUNDS if has_others else 0
+        for _ in range(rounds):
+            if prover.goes_on(design.proof):
+                design = design_for(_with_late_ones(design, candidates, freedom, prover))
         if prover.goes_on(design.proof):
-            design = design_for(_with_late_ones(design, candidates, freedom, prover))
-    if prover.goes_on(design.proof):
-        design_for({*first, *candidates})
-    return min(designs.values(), key=lambda each: (prover.shortfall(each.proof), len(each.gated)))
+            design_for({*first, *candidates})
+    return list(designs.values())
 
 
-def _best_design(network: Network, freedom: Freedom, prover: Prover) -> Design:
-    best = _best_gating(network, freedom, prover)
-    for closure_s in best.other_closures_s():
-        if not (prover.goes_on(best.proof) or (best.proof.overloads and prover.left_s)):
-            break
-        design = Design(network, freedom, best.gated, prover, closure_s)
-        design.improve()
-        if prover.better(best.proof, design.proof) is design.proof:
-            design.setbacks += best.setbacks
-            best = design
+def _best_design(network: Network, freedom: Freedom, prover: Prover) -> tuple[Proof, list[Setback]]:
+    """Return the best draft, and why streams got no windows in it or in others."""
+    designs = _gatings(network, freedom, prover)
+    designs.sort(key=lambda each: (prover.shortfall(each.proof), len(each.gated)))
+    best = designs[0]
+    if not freedom.is_repair:
+        best.choose_closures()
     best.stagger()
+    best.tune_to_the_end()
+    best.take_back()
     best.give_up(set(map(stream_of, network.flows)) if freedom.is_repair else freedom.classes)
     if not freedom.is_repair:
         best.leave_room()
-    return best
+    return best.proof.with_all_analyses(), [setback for design in designs for setback in design.setbacks]
 
 
 def _has_design(network: Network, request: Request) -> bool:
@@ -114,7 +113,7 @@ def _has_design(network: Network, request: Request) -> bool:
 
 
 def _searched(
-    given: Network, request: Request, freedom: Freedom, prover: Prover
+    given: Network, opened: Network, request: Request, freedom: Freedom, prover: Prover
 ) -> tuple[Proof, list[Setback]]:
     """Return the best draft, and why its streams have no windows. The network stays unless it is beaten."""
     as_given = None
@@ -122,12 +121,11 @@ def _searched(
         as_given = prover.prove(given, "bounding the network as it is").with_all_analyses()
         if not as_given.late:
             return as_given, []
-    network = with_all_queues(on_one_path(given), request)
     if freedom.is_repair:
-        network = rerouted(network, freedom.paths - _gated_from_the_start(network, freedom, {}))
-    design = _best_design(network, freedom, prover)
-    proof = design.proof.with_all_analyses()
-    return prover.better(as_given or proof, proof), design.setbacks
+        opened = rerouted(opened, freedom.paths - _gated_from_the_start(opened, freedom, {}))
+    proof, unplaced = _best_design(opened, freedom, prover)
+    drafts = (as_given or proof, proof)
+    return min(drafts, key=lambda each: (prover.shortfall(each), np.isinf(each.lateness).sum())), unplaced
 
 
 def find_schedule(request: Request) -> Schedule:
@@ -140,8 +138,9 @@ def find_schedule(request: Request) -> Schedule:
         freedom = Freedom.of(request)
     impossible = ruled_out(given, freedom.is_repair)
     prover.hopeless = {setback.streams[0] for setback in impossible if len(setback.streams) == 1}
-    proof, unplaced = _searched(given, request, freedom, prover)
-    setbacks = explained(proof, impossible, unplaced, ran_out=not prover.left_s)
+    opened = with_all_queues(on_one_path(given), request)
+    proof, unplaced = _searched(given, opened, request, freedom, prover)
+    setbacks = explained(proof, opened, impossible, unplaced, ran_out=not prover.left_s)
     network = given if proof.network is given else with_needed_queues(proof.network, given)
     moved = repair.moved(request.network, network) if freedom.is_repair else ()
     return Schedule(network, (*repair.cut_off(request, given), *setbacks), moved)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import networkx as nx
@@ -12,11 +12,13 @@ from hopcast.bounds.guarantees import COVERAGE
 from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network
+from hopcast.network.scheduling import TOLERANCE
 from hopcast.network.shaping import longest_shaper_wait_s
 from hopcast.schedule.placement.obstacles import obstacles
 from hopcast.schedule.proofs import Proof
 from hopcast.schedule.request import Setback
 from hopcast.schedule.streams import has_deadline, places_of
+from hopcast.tables.statistics import VARIATION
 
 
 def _why_unbounded(flow: Flow) -> str | None:
@@ -35,16 +37,19 @@ def _why_lost(link: Link, flow: Flow) -> str | None:
     return None
 
 
-def _losses(network: Network, index: int, may_move: bool) -> Iterator[Setback]:
+def _has_way(flow: Flow, links: Iterable[Link]) -> bool:
+    """Return whether the flow may be routed, and these links lead to its receiver."""
+    graph = nx.DiGraph((link.source, link.target) for link in links)
+    graph.add_nodes_from(flow.path)
+    return flow.is_routed and nx.has_path(graph, flow.path[0], flow.path[-1])
+
+
+def _losses(network: Network, index: int) -> Iterator[Setback]:
     """Yield a link that loses the flow's packets, if it has no way round such."""
     flow = network.flows[index]
     for link in (network.links[each] for each in network.routes[index]):
         if reason := _why_lost(link, flow):
-            safe = nx.DiGraph(
-                (each.source, each.target) for each in network.links if not _why_lost(each, flow)
-            )
-            safe.add_nodes_from(flow.path)
-            if not (may_move and nx.has_path(safe, flow.path[0], flow.path[-1])):
+            if not _has_way(flow, (each for each in network.links if not _why_lost(each, flow))):
                 yield Setback((flow.name,), link.name, reason, is_impossible=True)
             return
 
@@ -66,7 +71,7 @@ def ruled_out(network: Network, is_repair: bool) -> list[Setback]:
         if reason := _why_unbounded(flow):
             found.append(Setback((flow.name,), None, reason, is_impossible=True))
         else:
-            found += _losses(network, index, flow.is_routed)
+            found += _losses(network, index)
     named = {name for setback in found for name in setback.streams}
     return found + obstacles(
         network, {flow.name for flow in network.flows} - named, keeps_gates=not is_repair
@@ -84,22 +89,52 @@ def _unproved(proof: Proof, index: int, draft: str) -> Setback:
     if obstacle := found.obstacle(copy):
         reason = obstacle.reason
     elif proof.lateness[index] > 1:
-        limit_s = proof.limits_s[index]
-        what = "latency" if limit_s == dict(flow.slo).get("max_s") else "variation"
-        proved = format_time(proof.lateness[index] * limit_s)
-        reason = (
-            f"its {what} may reach {proved} for a limit of {format_time(limit_s)}, and that port costs most"
-        )
+        statistic = "max_s" if proof.limits_s[index] == dict(flow.slo).get("max_s") else VARIATION
+        what = "latency" if statistic == "max_s" else "variation"
+        proved = format_time(proof.lateness[index] * proof.limits_s[index])
+        limit = format_time(dict(flow.slo).get(statistic, 0.0))
+        reason = f"its {what} may reach {proved} for a limit of {limit}, and that port costs most"
     else:
         link = next((place[0] for place in places if found.may_overflow(place)), link)
         reason = found.may_lose(copy) or "it may lose a packet on another of its paths"
     return Setback((flow.name,), network.links[link].name, f"in {draft}, {reason}", is_impossible=False)
 
 
+def _with_single_queue(setback: Setback, links: Mapping[str, Link]) -> Setback:
+    """Add that the port can set no class apart, if that is so."""
+    link = links.get(setback.port or "")
+    if link is None or len(link.queues) > 1:
+        return setback
+    cause = "queues: 1" if link.max_queues == 1 else f"scheduler: {link.scheduler}"
+    return replace(setback, reason=f"{setback.reason}; that port has no classes, since it states {cause}")
+
+
+def _beyond_any_schedule(network: Network, setback: Setback) -> Setback:
+    """Return an overload as impossible, if its flows need more than the whole link and cannot avoid it."""
+    index = next(index for index, link in enumerate(network.links) if link.name == setback.port)
+    link = network.links[index]
+    others = [each for each in network.links if each is not link]
+    bound = [
+        flow
+        for flow, route in zip(network.flows, network.own_routes, strict=True)
+        if flow.name in setback.streams
+        and index in route
+        and not (flow.is_tcp or flow.shaper or flow.has_choice)
+        if not _has_way(flow, others)
+    ]
+    if (load := sum(map(link.utilisation_by, bound))) <= 1 + TOLERANCE:
+        return setback
+    reason = f"their frames need {load:.1%} of it, and they cannot avoid it"
+    return Setback(tuple(flow.name for flow in bound), link.name, reason, is_impossible=True)
+
+
 def explained(
-    proof: Proof, impossible: list[Setback], unplaced: list[Setback], ran_out: bool
+    proof: Proof, opened: Network, impossible: list[Setback], unplaced: list[Setback], ran_out: bool
 ) -> list[Setback]:
-    """Return setbacks that name each flow whose deadline is not proved, and each that is overloaded."""
+    """Return setbacks that name each flow whose deadline is not proved, and each that is overloaded.
+
+    `opened` is the network that the search began with. Its ports have all queues that they can have.
+    """
     network = proof.network
     found = list(impossible)
     for flow, phrase in zip(network.flows, COVERAGE.lacks_in_cones(network), strict=True):
@@ -107,10 +142,12 @@ def explained(
             found.append(Setback((flow.name,), None, f"no analysis covers {phrase}", is_impossible=False))
     late = {network.flows[index].name: index for index in proof.late}
     unnamed = late.keys() - {name for setback in found for name in setback.streams}
-    for setback in unplaced:
-        if streams := tuple(name for name in setback.streams if name in unnamed):
-            found.append(replace(setback, streams=streams, is_impossible=False))
-            unnamed -= set(streams)
+    unfound = []
     draft = "the best attempt within the time limit" if ran_out else "the best attempt"
-    found += [_unproved(proof, index, draft) for name, index in late.items() if name in unnamed]
-    return _merged([*found, *proof.overloads])
+    for name in filter(unnamed.__contains__, late):
+        own = _unproved(proof, late[name], draft)
+        cause = next((each for each in unplaced if name in each.streams), own)
+        unfound.append(replace(own, port=cause.port or own.port, reason=cause.reason))
+    links = {link.name: link for link in opened.links}
+    found += [_with_single_queue(setback, links) for setback in unfound]
+    return _merged([*found, *(_beyond_any_schedule(opened, each) for each in proof.overloads)])

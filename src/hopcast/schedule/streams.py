@@ -9,6 +9,7 @@ from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.network.scheduling import Place
+from hopcast.network.traffic import Cbr
 
 
 def stream_of(flow: Flow) -> str:
@@ -31,6 +32,11 @@ def end_stations(network: Network) -> set[str]:
     """Return the nodes at which flows start or end, and none pass."""
     ends = {node for flow in network.flows for node in (flow.path[0], flow.path[-1])}
     return ends - {node for flow in network.flows for node in flow.path[1:-1]}
+
+
+def streams_named(network: Network, names: Collection[str]) -> set[str]:
+    """Return the streams of the flows with these names."""
+    return {stream_of(flow) for flow in network.flows if flow.name in names}
 
 
 def has_deadline(flow: Flow) -> bool:
@@ -70,7 +76,8 @@ def slope_bps(link: Link, queue: int) -> float:
 
 
 def with_offset(flow: Flow, offset_s: float | None) -> Flow:
-    return replace(flow, traffic=replace(flow.traffic, offset_s=offset_s))  # type: ignore[call-arg]
+    assert isinstance(flow.traffic, Cbr)
+    return replace(flow, traffic=replace(flow.traffic, offset_s=offset_s))
 
 
 def with_flows(network: Network, changed: Mapping[int, Flow]) -> Network:
