@@ -150,7 +150,8 @@ class Trial:
             self.broken.append("a second run changes the file")
         self._repair(scheduled)
         tight, _ = self._schedule("tight", written(tightened(content, table), given.with_suffix(".yml")))
-        if any(each["is_impossible"] for each in tight.attrs["setbacks"]):
+        ruled_out = (each["streams"] for each in tight.attrs["setbacks"] if each["is_impossible"])
+        if unproved(tight) & {name for names in ruled_out for name in names}:
             self.broken.append("it rules out a schedule that exists")
 
 

@@ -20,7 +20,7 @@ from hopcast.formats.network_file.values import MAX_QUEUES
 from hopcast.formats.readers import Case
 from hopcast.network.gates import USUAL_QUEUES
 from hopcast.network.model import Network
-from hopcast.network.what_if import failure_named, without_links
+from hopcast.network.what_if import failure_named
 from hopcast.predict.assumptions import link_doubts, unused_kinds
 from hopcast.schedule.request import Request
 from hopcast.trained.shipped_models import SHIPPED, SIMULATION
@@ -64,17 +64,18 @@ def schedule(
     _check_queues(case.network, {"--gate": gated, "--shape": shaped})
     failures = [failure_named(case.network, name) for name in options.fail]
     failed_links = frozenset(link for failure in failures for link in failure.links)
-    if not without_links(case.network, failed_links).flows:
-        raise HopcastError(
-            f"{source.path}: without {some(options.fail)} no flow has a path, so nothing is left"
-        )
 
     from hopcast.bounds.guarantees import guarantees
     from hopcast.formats.writers.scheduled_file import scheduled_file
     from hopcast.formats.writers.taprio import Scripts
     from hopcast.schedule.outcome import Outcome, flow_table, unproved_limits
+    from hopcast.schedule.repair import surviving
     from hopcast.schedule.search import find_schedule
 
+    if failed_links and not surviving(case.network, failed_links)[0].flows:
+        raise HopcastError(
+            f"{source.path}: without {some(options.fail)} no flow has a path, so nothing is left"
+        )
     scripts = _script_paths(case, files.taprio)
     wanted |= {_script_option(path): (path, SCRIPT_ENDINGS) for path in scripts.values()}
     outputs = Outputs([*source.files, *source.files_behind(case)], **wanted)

@@ -13,6 +13,7 @@ from hopcast.schedule.freedom import Freedom
 from hopcast.schedule.proofs import Proof
 from hopcast.schedule.streams import (
     has_deadline,
+    links_of,
     receivers_by_stream,
     stream_of,
     with_flows,
@@ -39,8 +40,7 @@ def _wait_s(network: Network, index: int) -> float:
 def usable_classes(network: Network, receivers: Sequence[int], keeps_gates: bool) -> list[int]:
     """Return the classes that have a queue at each port of a stream, with a window for its frames."""
     flow = network.flows[receivers[0]]
-    crossed = {link for index in receivers for link in network.routes[index]}
-    links = [network.links[link] for link in crossed.union(network.return_routes.get(receivers[0], ()))]
+    links = [network.links[link] for link in links_of(network, receivers)]
     links = [link for link in links if SCHEDULERS[link.scheduler].has_classes]
     count = min((len(link.class_queues or link.queues) for link in links), default=1)
     frames_ps = [(link, link.sending_ps(link.largest_frame_bits(flow))) for link in links if link.gates]

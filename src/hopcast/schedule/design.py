@@ -21,6 +21,7 @@ from hopcast.schedule.reservations import Reservations
 from hopcast.schedule.slopes import lowered, tuned, widened
 from hopcast.schedule.streams import (
     flow_names,
+    flows_by_place,
     frame_s,
     places_of,
     slope_bps,
@@ -104,9 +105,10 @@ class Design:
 
     def _reservations(self, network: Network) -> Reservations:
         shaped = set(self._more_shaped)
-        for index, flow in enumerate(network.flows):
-            if flow.traffic_class in self._freedom.shaped_classes:
-                shaped.update(places_of(network, index))
+        if classes := self._freedom.shaped_classes:
+            for own, flows in flows_by_place(network).items():
+                if any(flow.traffic_class in classes for flow in flows):
+                    shaped.add(own)
         shaped = {(link, queue) for link, queue in shaped if network.links[link].scheduler == "sp"}
         return Reservations(network, shaped - self._freedom.kept_slopes)
 

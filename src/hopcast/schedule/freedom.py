@@ -61,8 +61,11 @@ class Freedom:
         with_proof = (
             flow for flow in flows if (has_deadline(flow) and flow.bucket) or flow.traffic_class in gated
         )
+        classes = {flow.name: flow.traffic_class for flow in request.network.flows}
+        without_queue = {stream_of(flow) for flow in flows if flow.traffic_class != classes[flow.name]}
         return cls(
-            classes=frozenset(stream_of(flow) for flow in with_proof if flow.traffic_class not in shaped),
+            classes=frozenset(stream_of(flow) for flow in with_proof if flow.traffic_class not in shaped)
+            | without_queue,
             paths=frozenset(stream_of(flow) for flow in flows if not flow.is_split),
             offsets=frozenset(
                 stream_of(flow)

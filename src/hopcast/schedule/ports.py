@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import starmap
 
+from hopcast.network.equal_paths import in_parts
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.schedule.request import Request
@@ -22,6 +23,7 @@ def _with_queues(link: Link, count: int) -> Link:
 
 def _crossing_classes(network: Network) -> dict[int, set[int]]:
     """Return by link the classes that it carries, with those of TCP's acknowledgements."""
+    network = in_parts(network)
     crossing: dict[int, set[int]] = defaultdict(set)
     for index, route in (*enumerate(network.routes), *network.return_routes.items()):
         for link in route:

@@ -89,7 +89,9 @@ def _gatings(network: Network, freedom: Freedom, prover: Prover) -> list[Design]
 def _best_design(network: Network, freedom: Freedom, prover: Prover) -> tuple[Proof, list[Setback]]:
     """Return the best draft, and why streams got no windows in it or in others."""
     designs = _gatings(network, freedom, prover)
-    designs.sort(key=lambda each: (prover.shortfall(each.proof), len(each.gated)))
+    designs.sort(
+        key=lambda each: (prover.shortfall(each.proof), prover.distance(each.proof), len(each.gated))
+    )
     best = designs[0]
     if not freedom.is_repair:
         best.choose_closures()
@@ -132,7 +134,7 @@ def find_schedule(request: Request) -> Schedule:
     prover = Prover(request)
     given = request.network
     if request.failed_links:
-        given, displaced = repair.surviving(request)
+        given, displaced = repair.surviving(given, request.failed_links)
         freedom = Freedom.of_repair(request, given, displaced)
     else:
         freedom = Freedom.of(request)

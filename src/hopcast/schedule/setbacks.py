@@ -95,8 +95,11 @@ def _unproved(proof: Proof, index: int, draft: str) -> Setback:
         limit = format_time(dict(flow.slo).get(statistic, 0.0))
         reason = f"its {what} may reach {proved} for a limit of {limit}, and that port costs most"
     else:
-        link = next((place[0] for place in places if found.may_overflow(place)), link)
+        losing = (place[0] for place in places if network.links[place[0]].loss or found.may_overflow(place))
+        link = next(losing, link)
         reason = found.may_lose(copy) or "it may lose a packet on another of its paths"
+    if flow.clock:
+        reason += f"; it can have no windows, since it runs on the free clock {flow.clock}"
     return Setback((flow.name,), network.links[link].name, f"in {draft}, {reason}", is_impossible=False)
 
 

@@ -1,10 +1,11 @@
 """Flows as the search sees them. The receivers of a multicast stream share its class and its offset."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from hopcast.answers.slos import NEEDS_PROOF
+from hopcast.network.equal_paths import in_parts
 from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network
@@ -52,8 +53,15 @@ def places_of(network: Network, index: int) -> list[Place]:
     return [place_of(network, link, network.flows[index]) for link in network.routes[index]]
 
 
+def links_of(network: Network, receivers: Sequence[int]) -> set[int]:
+    """Return the links that a stream crosses, with those of TCP's acknowledgements."""
+    routes = (*(network.routes[index] for index in receivers), network.return_routes.get(receivers[0], ()))
+    return {link for route in routes for link in route}
+
+
 def flows_by_place(network: Network) -> dict[Place, list[Flow]]:
-    """Return the flows that load each queue, with one for each multicast stream."""
+    """Return the flows that load each queue, with one for each multicast stream, and a split flow's part."""
+    network = in_parts(network)
     found = defaultdict(list)
     for flow, route in zip(network.flows, network.own_routes, strict=True):
         for link in route:

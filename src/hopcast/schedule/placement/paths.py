@@ -10,7 +10,7 @@ from hopcast.network.model import Network
 from hopcast.network.routing import Route
 from hopcast.schedule.placement.ports import Port
 from hopcast.schedule.placement.streams import Stream
-from hopcast.schedule.streams import end_stations
+from hopcast.schedule.streams import end_stations, has_deadline
 
 _DETOURS = 4
 _BUSY_LOAD = 0.3
@@ -59,20 +59,21 @@ class Paths:
     def choices(self, stream: Stream, ports: Sequence[Port]) -> Iterator[tuple[Route, ...]]:
         """Yield the stream's own routes, then some around busy ports, and then the fastest. Some may repeat.
 
-        If its own are busy, a way round comes before them. Only the fastest may lead through an end station.
+        If its own are busy or lossy, a way round comes first. Only the fastest may pass an end station.
         """
         own = {index for route in stream.routes for index in route}
-        if not stream.is_routed or max(ports[index].total_load for index in own) < _BUSY_LOAD:
+        flow = stream.flows[0]
+        lossy = {port.index for port in ports if port.link.loss and has_deadline(flow)}
+        is_good = lossy.isdisjoint(own) and max(ports[index].total_load for index in own) < _BUSY_LOAD
+        if is_good or not stream.is_routed:
             yield stream.routes
         if not stream.is_routed:
             return
-        flow = stream.flows[0]
         tried: Counter[int] = Counter()
 
         def idle_s(index: int) -> float:
-            return (
-                math.inf if ports[index].refusal(flow.traffic_class) else self.hop_s(index, flow.largest_bits)
-            )
+            is_barred = index in lossy or ports[index].refusal(flow.traffic_class)
+            return math.inf if is_barred else self.hop_s(index, flow.largest_bits)
 
         def cost(index: int) -> float:
             crowding = 1 + _FULL_LINK_COST * ports[index].total_load ** 2
@@ -82,6 +83,8 @@ class Paths:
             if routes := self.cheapest(stream.flows, cost, self._stations):
                 yield routes
                 tried.update({index for route in routes for index in route})
-            yield stream.routes
+            if lossy.isdisjoint(own):
+                yield stream.routes
         if routes := self.cheapest(stream.flows, idle_s):
             yield routes
+        yield stream.routes

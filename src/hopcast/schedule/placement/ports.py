@@ -9,6 +9,7 @@ import numpy as np
 
 from hopcast.base.arrays import Ints
 from hopcast.base.units import PS_PER_S
+from hopcast.network.equal_paths import in_parts
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.schedule.placement.stated_gates import StatedGates
@@ -114,6 +115,7 @@ class Port:
 
 
 def ports_of(network: Network, gated: Collection[str], keeps_gates: bool) -> list[Port]:
+    network = in_parts(network)
     others = [Others() for _ in network.links]
 
     def add(index: int, queue: int | None, smallest_bits: float, largest_bits: float, load: float) -> None:
@@ -132,7 +134,7 @@ def ports_of(network: Network, gated: Collection[str], keeps_gates: bool) -> lis
             smallest_bits = link.frame_bits(min(flow.sizes)[0])
             load = 0.0 if flow.is_tcp else link.utilisation_by(flow)
             add(index, link.queue_of(flow.traffic_class), smallest_bits, link.largest_frame_bits(flow), load)
-            others[index].flows.append(flow.name)
+            others[index].flows.append((flow.whole or flow).name)
         for index in network.return_routes.get(number, ()):
             link = network.links[index]
             bits = link.acknowledgement_frame_bits
