@@ -110,3 +110,142 @@ def test_a_repair_moves_only_the_streams_of_the_failed_link_and_names_those_cut_
         (("far", "bulk"), "t->c", True)
     ]
     assert not cut.moved
+
+
+def test_a_tight_deadline_gets_windows_and_a_loose_one_none(ask):
+    schedule = find_schedule(ask([periodic("brake", 4), periodic("door", 200), poisson()]))
+    assert not unproved(schedule) and not schedule.setbacks
+    assert flow(schedule, "brake").offset_s is not None and flow(schedule, "door").offset_s is None
+    gates = port(schedule, "s", "c").gates
+    bulk = flow(schedule, "bulk").traffic_class
+    assert sum(entry.duration_s for entry in gates if bulk not in entry.open_queues) < 2e-6
+    assert not port(schedule, "b", "s").gates
+
+
+def test_a_stream_leaves_the_shortest_path_only_if_it_may_and_must(ask):
+    links = ["a s", "b s", {"nodes": ["s", "t"], "rate": "10 Mbit/s"}, "s u", "u t", "t c"]
+    stated = periodic("stated", 50, path=["a", "s", "t", "c"])
+    del stated["from"], stated["to"]
+    schedule = find_schedule(ask([periodic("hasty", 50), periodic("calm", 900, "b"), stated], links))
+    assert unproved(schedule) == {"stated"}
+    assert "u" in flow(schedule, "hasty").path and "u" not in flow(schedule, "stated").path
+
+
+def test_gated_streams_go_round_a_lossy_link(ask):
+    links = ["a s", "b s", {"nodes": ["s", "t"], "loss": "0.1%"}, "s u", "u t", "t c"]
+    schedule = find_schedule(ask([periodic("brake", 7), poisson()], links))
+    assert not unproved(schedule) and "u" in flow(schedule, "brake").path
+
+
+def test_stated_classes_offsets_gates_and_slopes_are_kept(ask):
+    stated = {"scheduler": "sp", "one_way": True}
+    links = [
+        *STAR,
+        {"nodes": ["a", "s"], "gates": "100 us: 0..2; 900 us: 1, 2"} | stated,
+        {"nodes": ["s", "c"], "idle_slopes": {2: "300 Mbit/s"}} | stated,
+    ]
+    flows = [periodic("brake", 4, offset="30 us"), periodic("steer", 4), poisson(**{"class": 2})]
+    request = ask(flows, links)
+    schedule = find_schedule(request)
+    assert not unproved(schedule) and port(schedule, "s", "c").gates
+    assert flow(schedule, "brake").offset_s == pytest.approx(30e-6)
+    assert flow(schedule, "bulk").traffic_class == 2
+    assert port(schedule, "a", "s").gates == port(request, "a", "s").gates
+    assert port(schedule, "s", "c").idle_slopes_bps[2] == 300e6
+
+
+def crowd(max_us):
+    """Six streams of one class, whose frames take 12.16 µs each."""
+    return [periodic(f"f{n}", max_us, "ab"[n % 2], "1500 B", **{"class": 0}) for n in range(6)]
+
+
+def test_shaped_streams_get_offsets_only_as_far_as_a_deadline_needs(ask):
+    options = {"gated_classes": frozenset({1}), "shaped_classes": frozenset({0})}
+    aside = periodic("aside", 500, "c", **{"class": 0}) | {"to": "a"}
+    schedule = find_schedule(ask([*crowd(40), aside], **options))
+    assert not unproved(schedule) and port(schedule, "s", "c").idle_slopes_bps[0]
+    assert flow(schedule, "f0").offset_s is not None and flow(schedule, "aside").offset_s is None
+
+
+def test_without_gated_classes_no_stream_gets_an_offset(ask):
+    schedule = find_schedule(ask(crowd(40), gated_classes=frozenset()))
+    assert unproved(schedule) and all(each.offset_s is None for each in schedule.network.flows)
+    assert {(each.port, each.is_impossible) for each in schedule.setbacks} == {("s->c", False)}
+
+
+def test_a_loose_deadline_reserves_little_of_the_link(ask):
+    request = ask([periodic("audio", 900, **{"class": 0}), poisson()], shaped_classes=frozenset({0}))
+    schedule = find_schedule(request)
+    assert not unproved(schedule)
+    assert 1.76e6 < port(schedule, "s", "c").idle_slopes_bps[0] < 50e6
+
+
+def test_windows_keep_out_a_split_flow_on_each_of_its_paths(ask):
+    links = ["a s", "b s", "s t", "s u", "t v", "u v", "v c"]
+    streams = [periodic(via, 7, path=["a", "s", via, "v", "c"]) for via in "tu"]
+    for each in streams:
+        del each["from"], each["to"]
+    schedule = find_schedule(ask([*streams, poisson(split=True)], links))
+    assert not unproved(schedule) and port(schedule, "s", "t").gates and port(schedule, "s", "u").gates
+
+
+@pytest.mark.parametrize(("links", "is_impossible"), [(STAR, True), (["a s", "b s", "s c", "b c"], None)])
+def test_an_overload_is_impossible_only_if_no_path_avoids_it(ask, links, is_impossible):
+    flows = [
+        periodic("control", 20),
+        poisson("600 Mbit/s"),
+        poisson("600 Mbit/s", name="web", **{"from": "a"}),
+    ]
+    schedule = find_schedule(ask(flows, links))
+    assert not unproved(schedule)
+    expected = [(("bulk", "web"), "s->c", True)] if is_impossible else []
+    assert [(each.streams, each.port, each.is_impossible) for each in schedule.setbacks] == expected
+
+
+@pytest.mark.parametrize(
+    ("link", "keys", "words"),
+    [
+        ({"queues": 1}, {}, "states queues: 1"),
+        ({"scheduler": "fifo"}, {}, "states scheduler: fifo"),
+        ({}, {"clock": "own"}, "free clock own"),
+        ({}, {"slo": {"variation": "0 us"}, "clock": "own"}, "for a limit of 0 ns"),
+    ],
+)
+def test_a_setback_names_what_the_file_rules_out(ask, link, keys, words):
+    (setback,) = find_schedule(ask([periodic("brake", 4, **keys), poisson()], link=link)).setbacks
+    assert (setback.streams, setback.port, setback.is_impossible) == (("brake",), "s->c", False)
+    assert words in setback.reason
+
+
+def test_the_time_limit_leaves_a_first_draft_and_is_named(ask):
+    schedule = find_schedule(ask([periodic("brake", 4), periodic("door", 200), poisson()], time_limit_s=0.0))
+    assert unproved(schedule) == {"brake"}
+    assert ["within the time limit" in each.reason for each in schedule.setbacks] == [True]
+
+
+def test_a_repair_keeps_the_windows_of_other_streams(ask):
+    near = periodic("near", 4, "b") | {"to": "a"}
+    request = ask([periodic("far", 7), near, poisson(), poisson(name="web", to="a")], RING)
+    schedule = find_schedule(request)
+    repaired = failing(schedule, request, "s-t")
+    assert not unproved(repaired) and set(repaired.moved) == {"far", "bulk"}
+    assert port(repaired, "s", "a").gates == port(schedule, "s", "a").gates != ()
+    assert port(repaired, "s", "u").gates and not port(schedule, "s", "u").gates
+
+
+def test_a_repair_that_cannot_hold_all_gives_up_the_lowest_class(ask):
+    links = ["a s", "b s", "s t", {"nodes": ["s", "u"], "rate": "100 Mbit/s"}, "u t", "t c"]
+    flows = [periodic(f"class-{n}", 400, size="1500 B", period="200 us", **{"class": n}) for n in (1, 0)]
+    request = ask(flows, links)
+    repaired = failing(find_schedule(request), request, "s-t")
+    assert unproved(repaired) == {"class-1"}
+    assert [(each.port, each.is_impossible) for each in repaired.setbacks] == [("s->u", True)]
+
+
+@pytest.mark.parametrize(("further", "via", "traffic_class"), [([], "u", 1), (["s v", "v w", "w t"], "v", 5)])
+def test_a_repair_changes_a_class_only_if_no_path_has_its_queue(ask, further, via, traffic_class):
+    small = {"nodes": ["s", "u"], "scheduler": "sp", "queues": 2, "buffer": ["100 kB", "100 kB"]}
+    request = ask([periodic("control", 60), poisson(**{"class": 5})], [*RING[:3], small, *RING[4:], *further])
+    repaired = failing(find_schedule(request), request, "s-t")
+    assert not unproved(repaired)
+    assert via in flow(repaired, "bulk").path and flow(repaired, "bulk").traffic_class == traffic_class
