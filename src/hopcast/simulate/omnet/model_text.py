@@ -111,7 +111,7 @@ def _size(flow: Flow) -> str:
     expression = ""
     left = 1.0
     for bits, share in flow.sizes[:-1]:
-        expression += f"uniform(0, 1) < {share / left!r} ? {bits // 8}B : "
+        expression += f"uniform(0, 1) < {share / left} ? {bits // 8}B : "
         left -= share
     return f"{expression}{flow.sizes[-1][0] // 8}B"
 
@@ -119,12 +119,12 @@ def _size(flow: Flow) -> str:
 def _gaps(flow: Flow, lag: float) -> dict[str, str]:
     mean_s = (1 + lag) / flow.packets_per_s
     if isinstance(flow.traffic, Cbr):
-        first_gap = f"uniform(0s, {mean_s!r}s)" if flow.offset_s is None else f"{float(flow.offset_s)!r}s"
-        return {"gap": f"{mean_s!r}s", "first_gap": first_gap}
+        first_gap = f"uniform(0s, {mean_s}s)" if flow.offset_s is None else f"{float(flow.offset_s)}s"
+        return {"gap": f"{mean_s}s", "first_gap": first_gap}
     if isinstance(flow.traffic, Gamma):
-        gap = f"gamma_d({float(flow.traffic.shape)!r}, {mean_s / flow.traffic.shape!r}s)"
+        gap = f"gamma_d({float(flow.traffic.shape)}, {mean_s / flow.traffic.shape}s)"
     else:
-        gap = f"exponential({mean_s!r}s)"
+        gap = f"exponential({mean_s}s)"
     return {"gap": gap, "first_gap": gap}
 
 
