@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from inet_shaper import in_inet, largest_difference_s
+from inet_ports import CASES, differences_s, in_inet
 from support import ROOT, duplex, line, needs_omnet, replayed
 
 from hopcast.base.errors import HopcastError
@@ -72,6 +72,13 @@ def test_given_omnets_send_times_the_builtin_engine_drops_and_delays_the_same_pa
     np.testing.assert_allclose(
         ours.histograms.statistics()[columns], theirs.statistics()[columns], rtol=0, atol=2e-11
     )
+
+
+def test_a_rate_from_numpy_is_written_as_a_plain_number():
+    def model(rate_bps):
+        return build_model(line([Flow("f", ("a", "b"), rate_bps, 800)]), SHORT)
+
+    assert model(np.float64(3e6)) == model(3e6)
 
 
 def test_no_name_reaches_the_model():
@@ -151,8 +158,10 @@ def test_live_an_overloaded_and_a_silent_flow_have_no_statistics():
 
 
 @needs_omnet
-def test_a_live_shaper_gives_the_same_delays():
-    assert largest_difference_s(in_inet(0.2)) < 1e-9
+@pytest.mark.parametrize("name", ["shapers", "overlapping-windows", "two-ports"])
+def test_live_gates_and_shapers_give_the_same_delays(name):
+    packets = in_inet(Installation.find(Omnet()), CASES[name], 0.1)
+    assert np.abs(differences_s(CASES[name], packets)).max() < 1e-9
 
 
 @needs_omnet

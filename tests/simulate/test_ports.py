@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from inet_shaper import FIXTURE, largest_difference_s
+from inet_ports import CASES, FIXTURES, differences_s
 from support import line, replayed
 
 from hopcast import api
@@ -92,8 +92,9 @@ def test_the_credit_based_shaper_follows_802_1qav(frames, slopes_mbps, starts_us
     assert shaped_delays_us(frames, slopes_mbps) == pytest.approx(starts_us, abs=1e-3)
 
 
-def test_on_inets_send_times_the_shaper_gives_inets_delays():
-    assert largest_difference_s(pd.read_csv(FIXTURE)) < 1e-9
+@pytest.mark.parametrize("name", CASES)
+def test_on_inets_send_times_gates_and_shapers_give_inets_delays(name):
+    assert np.abs(differences_s(CASES[name], pd.read_csv(FIXTURES / f"{name}.csv"))).max() < 1e-9
 
 
 def test_a_shaped_class_gets_no_more_than_its_idle_slope():
