@@ -65,6 +65,8 @@ class Flow:
 
     @property
     def link_keys(self) -> list[LinkKey]:
+        if not self.parallel_links:
+            return [(source, target, 1) for source, target in pairwise(self.path)]
         numbers = {(source, target): number for source, target, number in self.parallel_links}
         return [(*hop, numbers.get(hop, 1)) for hop in pairwise(self.path)]
 

@@ -200,7 +200,8 @@ class Network:
         return {link.key: index for link, index in self._first_links}
 
     def _index_of(self, key: LinkKey) -> int:
-        return self._indices_by_key.get(key, self.link_index[key[:2]])
+        index = self._indices_by_key.get(key)
+        return self.link_index[key[:2]] if index is None else index
 
     def _route(self, flow: Flow, keys: Iterable[LinkKey]) -> tuple[int, ...]:
         route = []

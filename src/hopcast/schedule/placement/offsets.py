@@ -82,7 +82,7 @@ def clashes_of(fit: Fit, minds_lists: bool = False) -> Clashes:
     rows = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     own = fit.slots[rows]
     begins = np.where(taken[:, QUEUE] == own[:, QUEUE], taken[:, ENTERS], taken[:, STARTS])
-    period_ps = int(fit.slots[0, PERIOD])
+    period_ps = fit.period_ps
     periods = _periods_on_short_lists(fit, own, taken, rows) if minds_lists else taken[:, PERIOD]
     starts, ends, origins = folded(begins - own[:, ENDS], taken[:, ENDS] - own[:, ENTERS], periods, period_ps)
     return Clashes(starts, ends, rows[origins], taken[origins, STREAM], period_ps)
@@ -132,7 +132,7 @@ def _cuts_a_hold_short(shifts: Ints, fit: Fit) -> Flags:
     held = fit.slots[:, OPENS] > fit.slots[:, ENTERS]
     shortest = np.array([port.shortest_entry_ps for port in fit.ports])[held, None]
     times = shifts[:, None, None] + fit.slots[held][:, [ENTERS, OPENS]]
-    return np.asarray(((times + shortest) % fit.slots[0, PERIOD] < 2 * shortest).any(axis=(1, 2)))
+    return np.asarray(((times + shortest) % fit.period_ps < 2 * shortest).any(axis=(1, 2)))
 
 
 def free_offsets(fit: Fit, longest_closure_ps: int | None, packs: bool) -> list[int]:

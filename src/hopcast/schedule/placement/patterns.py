@@ -25,6 +25,8 @@ def with_short_patterns(streams: Sequence[Stream]) -> list[Stream]:
     Most slots of such a stream stay empty. The divisor is the greatest that the patterns on its paths share.
     """
     found = list(streams)
+    if not is_too_long(Counter(stream.period_ps for stream in streams)):
+        return found
     at_links: dict[int, Counter[int]] = defaultdict(Counter)
     for stream in sorted(streams, key=lambda each: each.period_ps):
         met = [at_links[index] for index in {index for route in stream.routes for index in route}]

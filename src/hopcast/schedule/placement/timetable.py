@@ -35,18 +35,22 @@ class Timetable:
         """The ports at which each new stream is checked for leaving a gate list that will do."""
         self.packs = False
         """Whether streams take the earliest offset. That fits more in, and leaves longer closures."""
+        self._frames: Counter[int] = Counter()
+        """Those of all fits, by the time after which they repeat."""
         self._paths = Paths(network)
         self._longest_closure_ps = longest_closure_ps
         self.tree = Trees(ports, network.node_delays_s).of
 
     def add(self, stream: Stream, fit: Fit) -> None:
         self.fits[stream] = fit
+        self._frames[fit.period_ps] += fit.period_ps // stream.period_ps
         for row, (port, share) in enumerate(zip(fit.ports, _shares(fit), strict=True)):
             port.slots = np.concatenate((port.slots, fit.slots[row : row + 1]))
             port.load += share
 
     def remove(self, stream: Stream) -> None:
         fit = self.fits.pop(stream)
+        self._frames -= Counter({fit.period_ps: fit.period_ps // stream.period_ps})
         for port, share in zip(fit.ports, _shares(fit), strict=True):
             port.slots = port.slots[port.slots[:, STREAM] != stream.number]
             port.load -= share
@@ -60,7 +64,7 @@ class Timetable:
 
     def try_to_add(self, stream: Stream, fit: Fit) -> bool:
         self.add(stream, fit)
-        if all(self.will_do(port) for port in fit.ports if port.index in self.watched):
+        if all(self.will_do(hop.port) for hop in fit.tree.hops if hop.port.index in self.watched):
             return True
         self.remove(stream)
         return False
@@ -81,6 +85,8 @@ class Timetable:
     def too_long_cycle(self, stream: Stream, tree: Tree) -> Port | None:
         """Return a port whose pattern would be past the limits with this stream."""
         period_ps = stream.period_ps * frames_per_cycle(stream, tree)
+        if not is_too_long({**self._frames, stream.period_ps: self._frames[stream.period_ps] + 1}, period_ps):
+            return None
         for hop in tree.hops:
             if is_too_long(Counter([stream.period_ps, *hop.port.slots[:, PERIOD].tolist()]), period_ps):
                 return hop.port
@@ -194,7 +200,7 @@ def keeps_apart(fit: Fit) -> bool:
     """Return whether a stream's own slots overlap nowhere, also if its paths cross one link twice."""
     slots = fit.slots
     count = len(fit.tree.hops)
-    enters_again = np.concatenate((slots[count:, ENTERS], slots[:count, ENTERS] + slots[0, PERIOD]))
+    enters_again = np.concatenate((slots[count:, ENTERS], slots[:count, ENTERS] + fit.period_ps))
     if (slots[:, ENDS] > enters_again).any():
         return False
     ports = slots[:count, PORT].tolist()

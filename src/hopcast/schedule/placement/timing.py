@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopcast.base.arrays import Ints
-from hopcast.schedule.placement.ports import Port
+from hopcast.schedule.placement.ports import PERIOD, Port
 from hopcast.schedule.placement.streams import Hop, Stream, Tree
 
 
@@ -34,6 +34,10 @@ class Fit(NamedTuple):
     offset_ps: int
     slots: Ints
     """Rows for the ports' tables: for each frame until the pattern repeats, one for each hop."""
+
+    @property
+    def period_ps(self) -> int:
+        return int(self.slots[0, PERIOD])
 
     @property
     def ports(self) -> list[Port]:
