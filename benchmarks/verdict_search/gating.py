@@ -17,7 +17,8 @@ from worst_case_search.gate_lists import (
     random_gates,
 )
 
-from hopcast.network.gates import open_share
+from hopcast.base.units import PS_PER_S
+from hopcast.network.gates import open_share, windows
 from hopcast.network.model import Network
 from verdict_search import files
 from verdict_search.drafts import CLASSES, Draft, bits_per_second, exactly
@@ -56,6 +57,31 @@ def _random_lists(rng: Random, draft: Draft, network: Network) -> dict[int, Gate
     return lists
 
 
+def _just_in_time_s(rng: Random, network: Network, lists: dict[int, Gates], index: int) -> float | None:
+    """Return an offset at which the flow fits its first gate by less than the clock error, if it has one."""
+    flow = network.flows[index]
+    way_ps = 0
+    for number in network.routes[index]:
+        link = network.links[number]
+        way_ps += picoseconds(network.node_delays_s[link.source]) + frame_ps(link, flow)
+        if own := windows(lists.get(number, ()), flow.traffic_class):
+            spare_ps = picoseconds(rng.random() * network.clock_error_s)
+            return (rng.choice(own).end_ps - way_ps - spare_ps) % period_ps(flow) / PS_PER_S
+        way_ps += picoseconds(link.delay_s)
+    return None
+
+
+def _just_in_time(rng: Random, network: Network, lists: dict[int, Gates]) -> dict[str, float]:
+    """By flow, such an offset for one periodic flow of each class. More would be in each other's way."""
+    of_classes = {
+        flow.traffic_class: (flow.name, offset_s)
+        for index, flow in reversed(list(enumerate(network.flows)))
+        if flow.is_periodic and not flow.clock
+        if (offset_s := _just_in_time_s(rng, network, lists, index)) is not None
+    }
+    return dict(of_classes.values())
+
+
 def _as_typed(rng: Random, gates: Gates) -> Any:
     entries = [(exactly(entry.duration_s), list(entry.open_queues)) for entry in gates]
     if rng.random() < 0.8:
@@ -72,11 +98,16 @@ def lay_gates(draft: Draft, folder: Path) -> None:
     network, _ = files.read(draft, folder)
     if draft.has_fitted_gates and _can_be_fitted(network):
         offsets_s, lists = fitted_gates(rng, network, CLASSES)
-        for flow in draft.flows:
-            if flow.name in offsets_s:
-                flow.timing = {"offset": exactly(offsets_s[flow.name])}
     else:
-        lists = _random_lists(rng, draft, network)
+        lists = {
+            index: gates
+            for index, gates in _random_lists(rng, draft, network).items()
+            if frozenset(network.links[index].key[:2]) in gated
+        }
+        offsets_s = _just_in_time(rng, network, lists) if network.clock_error_s else {}
+    for flow in draft.flows:
+        if flow.name in offsets_s:
+            flow.timing = {"offset": exactly(offsets_s[flow.name])}
     spare_entries = rng.choice([None, None, 0, 4])
     for index, gates in lists.items():
         port = network.links[index]

@@ -29,13 +29,22 @@ def _add_stream(rng: Random, draft: Draft, path: list[str], period_s: float) -> 
 
 
 def gates(rng: Random, draft: Draft) -> None:
-    """Windows that know only the loads, and periodic flows whose phases against them are open or stated."""
+    """Windows that know only the loads, and periodic flows whose phases against them are open or stated.
+
+    Under a clock error, the periodic flows come from a talker without gates, so that its clock matters.
+    """
+    has_talker = rng.random() < 0.5
     rate_bps = rng.choice(RATES_BPS[1:3])
     nodes = add_chain(draft, [rate_bps * rng.choice([1, 1, 2.5]) for _ in range(rng.randint(1, 3))])
+    gateable = list(draft.links)
+    paths = stretches(nodes)
+    if has_talker:
+        draft.links.append(LinkDraft(("talker", nodes[0]), 10 * rate_bps))
+        paths = [["talker", *path] for path in paths if path[0] == nodes[0]]
     shortest_s = rng.choice(PERIOD_BITS) / rate_bps
     offset_share = rng.choice([0, 0, 0.5, 1])
     for _ in range(rng.randint(4, 8)):
-        flow = _add_stream(rng, draft, rng.choice(stretches(nodes)), shortest_s * rng.choice([1, 1, 2, 3]))
+        flow = _add_stream(rng, draft, rng.choice(paths), shortest_s * rng.choice([1, 1, 2, 3]))
         flow.keys["class"] = rng.randrange(CLASSES - 1)
         if rng.random() < offset_share:
             flow.timing = {"offset": seconds(rng.choice([0, flow.gap_s * rng.random()]))}
@@ -44,9 +53,9 @@ def gates(rng: Random, draft: Draft) -> None:
     add_light_flows(rng, draft, stretches(nodes), rng.randint(1, 2))
     for flow in draft.flows[streams:]:
         flow.keys["class"] = rng.choice([CLASSES - 1] * 4 + [CLASSES - 2])
-    for link in rng.sample(draft.links, rng.randint(1, len(draft.links))):
+    for link in rng.sample(gateable, rng.randint(1, len(gateable))):
         settings.draw_gates(rng, draft, link)
-    if rng.random() < 0.4:
+    if has_talker:
         settings.draw_clock_error(rng, draft)
 
 
