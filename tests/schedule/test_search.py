@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 import yaml
 
+from hopcast import api
 from hopcast.bounds.bounds_table import NOT_PROVED
 from hopcast.bounds.guarantees import guarantees
 from hopcast.formats.network_file.stated import stated_in
@@ -128,7 +129,7 @@ def test_a_stream_leaves_the_shortest_path_only_if_it_may_and_must(ask):
     del stated["from"], stated["to"]
     schedule = find_schedule(ask([periodic("hasty", 50), periodic("calm", 900, "b"), stated], links))
     assert unproved(schedule) == {"stated"}
-    assert "u" in flow(schedule, "hasty").path and "u" not in flow(schedule, "stated").path
+    assert ["u" in each.path for each in schedule.network.flows] == [True, False, False]
 
 
 def test_gated_streams_go_round_a_lossy_link(ask):
@@ -249,3 +250,29 @@ def test_a_repair_changes_a_class_only_if_no_path_has_its_queue(ask, further, vi
     repaired = failing(find_schedule(request), request, "s-t")
     assert not unproved(repaired)
     assert via in flow(repaired, "bulk").path and flow(repaired, "bulk").traffic_class == traffic_class
+
+
+def test_offsets_that_no_deadline_needs_are_taken_back(ask):
+    flows = [periodic(name, 26, size="1500 B", **{"class": 0}) for name in ("one", "two", "three")]
+    flows.append(periodic("aside", 500, "s", "64 B", **{"class": 0}) | {"to": "b"})
+    schedule = find_schedule(ask(flows, gated_classes=frozenset({1})))
+    assert not unproved(schedule)
+    assert [each.name for each in schedule.network.flows if each.offset_s is not None] == [
+        "one",
+        "two",
+        "three",
+    ]
+
+
+def test_a_stream_without_windows_is_named_where_it_holds_up_its_class(ask):
+    brake = periodic("brake", 4, period="110 us", **{"class": 0})
+    video = periodic("video", 500, "b", "1500 B", "130 us", **{"class": 0})
+    (setback,) = find_schedule(ask([brake, video], gated_classes=frozenset({0}))).setbacks
+    assert (setback.streams, setback.port, setback.is_impossible) == (("brake",), "s->c", False)
+    assert "share a queue with video" in setback.reason and "common divisor" in setback.reason
+
+
+def test_a_setback_names_a_streams_last_receiver_as_the_written_file_does(ask, tmp_path):
+    ask([periodic("sync", 3, to=["b", "c"])])
+    table = api.schedule(tmp_path / "network.yaml", fail="b-s")
+    assert {name for each in table.attrs["setbacks"] for name in each["streams"]} == set(table["flow"])

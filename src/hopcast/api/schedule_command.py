@@ -68,7 +68,7 @@ def schedule(
     from hopcast.bounds.guarantees import guarantees
     from hopcast.formats.writers.scheduled_file import scheduled_file
     from hopcast.formats.writers.taprio import Scripts
-    from hopcast.schedule.outcome import Outcome, flow_table, unproved_limits
+    from hopcast.schedule.outcome import Outcome, flow_table, unproved_limits, written_setbacks
     from hopcast.schedule.repair import surviving
     from hopcast.schedule.search import find_schedule
 
@@ -104,7 +104,8 @@ def schedule(
         proof = guarantees([network], link_doubts=[link_doubts(case, network)])
 
     table = flow_table(case.network, found, network, proof.flows)
-    outcome = Outcome(network, table, found.setbacks, tuple(dict.fromkeys(each.name for each in failures)))
+    setbacks = written_setbacks(found, network)
+    outcome = Outcome(network, table, setbacks, tuple(dict.fromkeys(each.name for each in failures)))
     notes = [*case.notes, *unused_kinds(network), *unproved_limits(network)]
     if written.lost_comments:
         notes.append(LOST_COMMENTS)

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from hopcast.network.flow import Flow
@@ -141,7 +141,7 @@ class Classes:
             if stream not in self._gated:
                 usable = [each for each in usable if each not in self._for_gates] or usable
             nearest = min(usable, key=lambda each: (abs(each - number), -each))
-            changed |= {index: replace(network.flows[index], traffic_class=nearest) for index in own}
+            changed |= _in_class(network, own, nearest)
         return with_flows(network, changed)
 
     def next_levels(self, proof: Proof, levels: Mapping[str, int]) -> dict[str, int]:
@@ -168,6 +168,28 @@ class Classes:
             following = {stream: level + 1 for stream, level in following.items()}
         return {stream: min(max(level, 0), len(self.ladder) - 1) for stream, level in following.items()}
 
+    def single_moves(self, proof: Proof, late: Sequence[int]) -> Iterator[Network]:
+        """Yield the network with a late stream a class higher, or with one that it meets a class lower."""
+        network = proof.network
+        links = {link for index in late for link in network.routes[index]}
+        excess = {
+            stream: proof.excess[self._receivers[stream]].max() for stream in (*self._urgent, *self._others)
+        }
+        for stream in sorted(excess, key=lambda each: (excess[each] <= 1, excess[each])):
+            own = self._receivers[stream]
+            present = network.flows[own[0]].traffic_class
+            usable = set(usable_classes(network, own, keeps_gates=True)) - self._for_gates
+            if excess[stream] > 1:
+                number = max((each for each in usable if each < present), default=None)
+            else:
+                number = min((each for each in usable if each > present), default=None)
+            if number is not None and links & links_of(network, own):
+                yield with_flows(network, _in_class(network, own, number))
+
+
+def _in_class(network: Network, receivers: Sequence[int], number: int) -> dict[int, Flow]:
+    return {index: replace(network.flows[index], traffic_class=number) for index in receivers}
+
 
 def demoted(network: Network, streams: Collection[str]) -> Network:
     """Return the network with these streams below all others, or as low as their ports allow."""
@@ -179,5 +201,5 @@ def demoted(network: Network, streams: Collection[str]) -> Network:
         if stream in streams:
             lowest = min(usable_classes(network, own, keeps_gates=True), key=lambda each: abs(each - below))
             if lowest > network.flows[own[0]].traffic_class:
-                changed |= {index: replace(network.flows[index], traffic_class=lowest) for index in own}
+                changed |= _in_class(network, own, lowest)
     return with_flows(network, changed)

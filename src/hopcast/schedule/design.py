@@ -152,7 +152,12 @@ class Design:
         self.proof = self._tuned(self.proof)
         self._add_shapers()
 
-    def tune_to_the_end(self) -> None:
+    def finish(self) -> None:
+        """Take the means that cost the search or the user most."""
+        if not self._freedom.is_repair:
+            self._choose_closures()
+        self._move_single_classes()
+        self._stagger()
         self.proof = self._tuned(self.proof, is_brief=False)
 
     def _other_closures_s(self) -> list[float]:
@@ -170,7 +175,7 @@ class Design:
         shorter_s = [2 * max(frames_s), 0.0] if frames_s else []
         return [*shorter_s, _LONG_CLOSURE_S] if self.proof.overloads else shorter_s
 
-    def choose_closures(self) -> None:
+    def _choose_closures(self) -> None:
         prover = self._prover
         for closure_s in self._other_closures_s() if self.gated else ():
             if prover.left_s and (prover.open_flows(self.proof) or self.proof.overloads):
@@ -194,8 +199,19 @@ class Design:
             else:
                 misses += 1
 
+    def _move_single_classes(self) -> None:
+        """Give one stream at a time another class, while that brings the deadlines closer."""
+        prover = self._prover
+        moves = self._classes.single_moves(self.proof, prover.open_flows(self.proof))
+        for _ in prover.spare_drafts(self._given):
+            if (network := next(moves, None)) is None:
+                return
+            if self._keeps(self._bounded(network, "choosing classes")):
+                moves = self._classes.single_moves(self.proof, prover.open_flows(self.proof))
+
     def _choose_paths(self) -> None:
         """Move the streams that are in trouble, and then those that cross the slowest ports of such."""
+        tried = set()
         for moves_others in (False, True) * _PATH_ROUNDS:
             network = self.proof.network
             late = self._prover.open_flows(self.proof)
@@ -211,7 +227,9 @@ class Design:
                     if slowest.intersection(route)
                 )
             streams = (streams_named(network, names) & self._freedom.paths) - self.gated
-            if streams and self._prover.left_s and (moved := rerouted(network, streams)) is not network:
+            tried.add(network.routes)
+            if streams and self._prover.left_s and (moved := rerouted(network, streams)).routes not in tried:
+                tried.add(moved.routes)
                 self._keeps_placed(moved, self._longest_closure_s, "choosing paths")
 
     def _add_shapers(self) -> None:
@@ -253,7 +271,7 @@ class Design:
     def _with_offsets(self, proof: Proof, streams: Collection[str]) -> Proof:
         return self._prover.prove(staggered(proof, streams, self.gated), "choosing offsets")
 
-    def stagger(self) -> None:
+    def _stagger(self) -> None:
         """Give offsets to ever more streams while deadlines are open."""
         proof = self.proof
         free = self._freedom.offsets - self.gated
@@ -283,7 +301,9 @@ class Design:
         for stream in self._freedom.displaced or ():
             restored.pop(stream, None)
         groups = deque([list(restored)] if restored else [])
-        while groups and self._prover.can_polish:
+        for _ in self._prover.spare_drafts(given):
+            if not groups:
+                return
             group = groups.popleft()
             changed = {index: flow for stream in group for index, flow in restored[stream].items()}
             draft = self._prover.prove(with_flows(self.proof.network, changed), "taking back offsets")

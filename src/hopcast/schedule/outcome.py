@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -115,6 +115,15 @@ def flow_table(given: Network, found: Schedule, written: Network, proof: pd.Data
     if cut_off := [_cut_off_row(written, flow) for flow in given.flows if flow.name not in left]:
         table = pd.DataFrame([*table.to_dict("records"), *cut_off]).astype(table.dtypes)
     return table
+
+
+def written_setbacks(found: Schedule, written: Network) -> tuple[Setback, ...]:
+    """Return them with the names of the written file, in which a stream's last receiver has the stream's."""
+    names = {meant.name: flow.name for meant, flow in zip(found.network.flows, written.flows, strict=True)}
+    return tuple(
+        replace(each, streams=tuple(names.get(name, name) for name in each.streams))
+        for each in found.setbacks
+    )
 
 
 def _row(network: Network, flow: Flow) -> dict[str, Any]:

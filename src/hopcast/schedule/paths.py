@@ -92,11 +92,19 @@ class _Traffic:
 
 def rerouted(network: Network, streams: Collection[str]) -> Network:
     """Return the network in which these streams, the heaviest first, take their cheapest path or tree."""
-    traffic = _Traffic(network)
-    router = Router(network.links)
     graph = nx.DiGraph()
     graph.add_edges_from((*ends, {"index": index}) for ends, index in network.link_index.items())
-    moving = [(stream, own) for stream, own in receivers_by_stream(network).items() if stream in streams]
+    bridges = set(map(frozenset, nx.bridges(graph.to_undirected(as_view=True))))
+    moving = [
+        (stream, own)
+        for stream, own in receivers_by_stream(network).items()
+        if stream in streams
+        and any(frozenset(hop) not in bridges for index in own for hop in pairwise(network.flows[index].path))
+    ]
+    if not moving:
+        return network
+    traffic = _Traffic(network)
+    router = Router(network.links)
     changed = {}
     for stream, own in sorted(moving, key=lambda each: -network.flows[each[1][0]].rate_bps):
         flow = network.flows[own[0]]

@@ -2,8 +2,10 @@
 
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -26,8 +28,9 @@ _LOSING = 1.2
 _NEAR = 2.0
 # A limit of 0 counts as this.
 _LEAST_LIMIT_S = 1e-15
-# Needless changes are looked for until the drafts have had so many hops in all.
-_POLISHING_HOPS = 4000
+# A step that tries small changes one by one may bound so many hops, if that makes a useful number of drafts.
+_SPARE_HOPS = 4000
+_FEWEST_SPARE_DRAFTS = 8
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,6 @@ class Prover:
         self._request = request
         self._end_s = time.monotonic() + request.time_limit_s
         self._status = ""
-        self._bounded_hops = 0
         self.ranks = {flow.name: flow.traffic_class for flow in request.network.flows}
         """By flow, the class that the request gave it."""
         self.hopeless: set[str] = set()
@@ -114,10 +116,10 @@ class Prover:
     def left_s(self) -> float:
         return max(self._end_s - time.monotonic(), 0.0)
 
-    @property
-    def can_polish(self) -> bool:
-        """Whether the search has been cheap so far. Unlike the time, that is the same in each run."""
-        return self._bounded_hops < _POLISHING_HOPS and self.left_s > 0
+    def spare_drafts(self, network: Network) -> Iterator[int]:
+        """Yield once for each draft that a step of small changes may bound, while time is left."""
+        count = _SPARE_HOPS // sum(map(len, network.routes))
+        return takewhile(lambda _: self.left_s, range(count if count >= _FEWEST_SPARE_DRAFTS else 0))
 
     def report(self, doing: str) -> None:
         self._request.on_progress(f"{doing}{self._status}")
@@ -125,7 +127,6 @@ class Prover:
     def prove(self, network: Network, doing: str) -> Proof:
         self.report(doing)
         proof = Proof.of(network)
-        self._bounded_hops += sum(map(len, network.routes))
         deadlines = sum(map(has_deadline, network.flows))
         self._status = f"; the last draft held {deadlines - len(proof.late):,} of {deadlines:,} deadlines"
         return proof

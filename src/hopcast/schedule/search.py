@@ -89,14 +89,18 @@ def _gatings(network: Network, freedom: Freedom, prover: Prover) -> list[Design]
 def _best_design(network: Network, freedom: Freedom, prover: Prover) -> tuple[Proof, list[Setback]]:
     """Return the best draft, and why streams got no windows in it or in others."""
     designs = _gatings(network, freedom, prover)
-    designs.sort(
-        key=lambda each: (prover.shortfall(each.proof), prover.distance(each.proof), len(each.gated))
-    )
+
+    def rank(design: Design) -> tuple[tuple[float, int], float, int]:
+        return prover.shortfall(design.proof), prover.distance(design.proof), len(design.gated)
+
+    designs.sort(key=rank)
+    # Offsets may gain much for a design with fewer windows, even if it is behind.
+    for design in [each for each in designs if len(each.gated) <= len(designs[0].gated)]:
+        design.finish()
+        if not prover.goes_on(design.proof):
+            break
+    designs.sort(key=rank)
     best = designs[0]
-    if not freedom.is_repair:
-        best.choose_closures()
-    best.stagger()
-    best.tune_to_the_end()
     best.take_back()
     best.give_up(set(map(stream_of, network.flows)) if freedom.is_repair else freedom.classes)
     if not freedom.is_repair:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import networkx as nx
 
+from hopcast.base.errors import some
 from hopcast.base.units import format_time
 from hopcast.bounds.guarantees import COVERAGE
 from hopcast.network.flow import Flow
@@ -103,6 +104,24 @@ def _unproved(proof: Proof, index: int, draft: str) -> Setback:
     return Setback((flow.name,), network.links[link].name, f"in {draft}, {reason}", is_impossible=False)
 
 
+def _with_cause(setback: Setback, network: Network, unplaced: list[Setback]) -> Setback:
+    """Tell why a late flow has no windows, or else why another stream in its queue has none."""
+    (name,) = setback.streams
+    if cause := next((each for each in unplaced if name in each.streams), None):
+        return replace(setback, port=cause.port or setback.port, reason=cause.reason)
+    indices = {flow.name: index for index, flow in enumerate(network.flows)}
+    places = set(places_of(network, indices[name]))
+    for cause in unplaced if network.flows[indices[name]].offset_s is not None else ():
+        if others := [
+            each for each in cause.streams if places.intersection(places_of(network, indices[each]))
+        ]:
+            reason = (
+                f"they share a queue with {some(others)}, for which no windows were found: {cause.reason}"
+            )
+            return replace(setback, port=cause.port or setback.port, reason=reason)
+    return setback
+
+
 def _with_single_queue(setback: Setback, links: Mapping[str, Link]) -> Setback:
     """Add that the port can set no class apart, if that is so."""
     link = links.get(setback.port or "")
@@ -149,8 +168,7 @@ def explained(
     draft = "the best attempt within the time limit" if ran_out else "the best attempt"
     for name in filter(unnamed.__contains__, late):
         own = _unproved(proof, late[name], draft)
-        cause = next((each for each in unplaced if name in each.streams), own)
-        unfound.append(replace(own, port=cause.port or own.port, reason=cause.reason))
+        unfound.append(_with_cause(own, network, unplaced))
     links = {link.name: link for link in opened.links}
     found += [_with_single_queue(setback, links) for setback in unfound]
     return _merged([*found, *(_beyond_any_schedule(opened, each) for each in proof.overloads)])
