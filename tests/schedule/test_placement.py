@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import count
 
 import pytest
 from placement_cases import (
@@ -19,6 +20,7 @@ from hopcast.network.gates import MAX_GATE_ENTRIES, cycle_ps, windows
 from hopcast.network.link import Queue
 from hopcast.schedule.placement.obstacles import obstacles
 from hopcast.schedule.placement.place import place
+from hopcast.schedule.placement.search import Search
 
 PS_PER_US = 10**6
 
@@ -196,6 +198,29 @@ def test_periods_that_do_not_go_together_are_named(period_us, words):
 
 def test_the_time_limit_ends_the_search():
     assert "time limit" in only_setback(network_of([stream("s", "ab")]), time_limit_s=0).reason
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_interrupted_search_goes_on_with_the_places_that_it_had(seed, monkeypatch):
+    given = drawn_network(seed)
+    checks = count()
+    with monkeypatch.context() as patch:
+        patch.setattr(Search, "is_out_of_time", property(lambda _: next(checks) >= 3))
+        first = place(task_of(given))
+    assert first.interrupted
+    assert place(task_of(given, time_limit_s=0, interrupted=first.interrupted)).network == first.network
+
+
+def test_a_receiver_that_is_too_far_does_not_cost_the_others_their_windows():
+    flows = [stream(f"s>{path[-1]}", path, multicast="s", max_us=20) for path in ("abc", "abde")]
+    placement = place(task_of(network_of([*flows, other("bc")])))
+    assert [(each.streams, each.is_impossible) for each in placement.setbacks] == [(("s>e",), True)]
+    assert latencies_s(placement.network)["s>c"] == pytest.approx((20 * US, 20 * US))
+
+
+def test_a_device_with_too_few_entries_is_named():
+    setback = only_setback(network_of([stream("s", "ab", max_us=15), other("ab")], max_gate_entries=2))
+    assert "max_gate_entries is 2" in setback.reason
 
 
 def test_the_more_important_stream_stays():

@@ -56,10 +56,11 @@ class Design:
         self.gated = frozenset(gated)
         self.setbacks: list[Setback] = []
         """Why streams have no windows. Some of those may be proved all the same, in another class."""
+        placement = None
         while True:
             self._classes = Classes(network, freedom, self.gated)
             self._levels = self._classes.first_levels(network)
-            placement = self._placed(self._classes.applied(network, self._levels), self._longest_closure_s)
+            placement = self._placed(self._classes.applied(network, self._levels), None, placement)
             refused = self._against_slopes(placement.network)
             self.setbacks += refused
             self.setbacks += (each for each in placement.setbacks if each.streams[0] in placement.unplaced)
@@ -72,7 +73,9 @@ class Design:
         """The flows that must stay in a gated class, but have no windows."""
         self.proof = self._bounded(placement.network, "bounding a first draft")
 
-    def _placed(self, network: Network, longest_closure_s: float | None) -> Placement:
+    def _placed(
+        self, network: Network, longest_closure_s: float | None, earlier: Placement | None = None
+    ) -> Placement:
         if not self.gated:
             return Placement(network, (), ())
         task = Task(
@@ -82,6 +85,7 @@ class Design:
             displaced=flow_names(network, self.gated & (self._freedom.displaced or set())),
             longest_closure_s=longest_closure_s,
             importance={flow.name: self._prover.worth(flow.name) for flow in network.flows},
+            interrupted=earlier.interrupted if earlier else {},
             patience=min(_PUSHES_PER_STREAM * len(self.gated), _MOST_PUSHES),
             time_limit_s=_PLACING_SHARE * self._prover.left_s,
             on_progress=self._prover.report,

@@ -195,23 +195,27 @@ def _shorter_cycles(periods: list[int]) -> Iterator[int]:
     yield from sorted({*periods, *accumulate(periods, math.lcm), *accumulate(periods, math.gcd)} - {whole})
 
 
-def _merit(found: GateList) -> tuple[bool, float]:
-    cost = _LONG_LIST_GAIN if len(found.ends) > _USUAL_ENTRIES else 0.0
-    return found.room >= found.port.others.load, found.room - cost
+def gate_lists(port: Port) -> Iterator[GateList]:
+    """Yield lists that the port can hold. There is none if the held frames need too many entries.
 
-
-def gate_list(port: Port) -> GateList | None:
-    """Return the list that leaves the most room, or None if the held frames need too many entries.
-
-    Its cycle is that of the port's slots. If that takes too many entries, the windows with the least time
-    between them are joined, or the cycle is a shorter one, in which some windows are not always used.
+    The first has the cycle of the port's slots. If that takes too many entries, the windows with the least
+    time between them are joined, and lists with shorter cycles follow, in which some windows stay empty.
     """
     periods = sorted(set(port.slots[:, PERIOD].tolist()))
-    best, is_whole = _of_cycle(port, math.lcm(*periods))
-    if best and is_whole and len(best.ends) <= _USUAL_ENTRIES:
-        return best
+    found, is_whole = _of_cycle(port, math.lcm(*periods))
+    if found:
+        yield found
+        if is_whole and len(found.ends) <= _USUAL_ENTRIES:
+            return
     for cycle in _shorter_cycles(periods):
         found, _ = _of_cycle(port, cycle)
-        if found and (best is None or _merit(found) > _merit(best)) and found.serves_slots:
-            best = found
-    return best
+        if found and found.serves_slots:
+            yield found
+
+
+def best_gate_list(port: Port) -> GateList:
+    def merit(found: GateList) -> tuple[bool, bool, float]:
+        cost = _LONG_LIST_GAIN if len(found.ends) > _USUAL_ENTRIES else 0.0
+        return found.room > 0, found.room >= port.others.load, found.room - cost
+
+    return max(gate_lists(port), key=merit)

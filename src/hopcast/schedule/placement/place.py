@@ -8,7 +8,7 @@ from hopcast.network.flow import Flow
 from hopcast.network.gates import GateEntry
 from hopcast.network.model import Network
 from hopcast.network.routing import Router
-from hopcast.schedule.placement.gate_lists import gate_list, needs_gates, present_list
+from hopcast.schedule.placement.gate_lists import best_gate_list, needs_gates, present_list
 from hopcast.schedule.placement.obstacles import obstacles
 from hopcast.schedule.placement.patterns import with_short_patterns
 from hopcast.schedule.placement.ports import Port, ports_of
@@ -37,6 +37,8 @@ class Task:
     """How long the other traffic's gates should stay closed at most. It is an aim, and no limit."""
     importance: Mapping[str, float] = field(default_factory=dict)
     """By flow, above 0, and 1 unless given. If not all streams fit, the search wants the greatest sum."""
+    interrupted: Mapping[str, Fit] = field(default_factory=dict)
+    """That of an earlier placement, to go on from."""
     patience: int = 1000
     """The search ends after so many pushes without a gain. Unlike the time limit, that repeats exactly."""
     time_limit_s: float = USUAL_TIME_LIMIT_S
@@ -50,6 +52,8 @@ class Placement:
     """These flows are as they were, and have no windows."""
     setbacks: tuple[Setback, ...]
     """They name every unplaced flow, and other flows for whose load the windows leave too little room."""
+    interrupted: Mapping[str, Fit] = field(default_factory=dict)
+    """By flow, the places that were found, if the time limit ended the search."""
 
 
 def _gates_of(port: Port) -> tuple[tuple[GateEntry, ...], float]:
@@ -63,8 +67,7 @@ def _gates_of(port: Port) -> tuple[tuple[GateEntry, ...], float]:
         has_room = present.room > 0 and present.room >= port.others.load
         if has_room and present.serves_slots and not present.has_empty_windows:
             return port.link.gates, present.room
-    found = gate_list(port)
-    assert found
+    found = best_gate_list(port)
     return found.entries, found.room
 
 
@@ -81,7 +84,9 @@ def place(task: Task) -> Placement:
     network = task.network
     gated = [index for index, flow in enumerate(network.flows) if flow.name in task.gated]
     assert all(can_be_placed(network.flows[index]) for index in gated)
-    streams = with_short_patterns(streams_of(network, gated))
+    setbacks = obstacles(network, task.gated, keeps_gates=not task.is_repair)
+    hopeless = {setback.streams[0] for setback in setbacks if len(setback.streams) == 1}
+    streams = [stream.waiving(hopeless) for stream in with_short_patterns(streams_of(network, gated))]
     ports = ports_of(network, task.gated, keeps_gates=not task.is_repair)
     longest_closure_ps = None if task.longest_closure_s is None else round(task.longest_closure_s * PS_PER_S)
     timetable = Timetable(network, ports, longest_closure_ps)
@@ -89,13 +94,16 @@ def place(task: Task) -> Placement:
     offsets_ps = {stream: offset_ps for stream in streams if (offset_ps := stream.offset_ps) is not None}
     staying = [stream for stream in offsets_ps if task.is_repair and task.displaced.isdisjoint(stream.names)]
     kept = {stream: fit for stream in staying if (fit := timetable.present_fit(stream))}
+    for stream in streams:
+        earlier = task.interrupted.get(stream.names[0])
+        if earlier and (fit := timetable.same_fit(stream, earlier)):
+            kept[stream] = fit
     importance = [sum(task.importance.get(name, 1.0) for name in stream.names) for stream in streams]
     stated = {} if task.is_repair else offsets_ps
     search = Search(
         timetable, streams, stated, kept, importance, task.patience, task.time_limit_s, task.on_progress
     )
 
-    setbacks = obstacles(network, task.gated, keeps_gates=not task.is_repair)
     search.run(can_all_fit=not any(len(setback.streams) > 1 for setback in setbacks))
     unplaced = [stream for stream in streams if stream not in timetable.fits]
     explained = {name for setback in setbacks for name in setback.streams}
@@ -120,4 +128,5 @@ def place(task: Task) -> Placement:
         replace(network, links=tuple(links), flows=tuple(placed.get(f.name, f) for f in network.flows)),
         tuple(name for stream in unplaced for name in stream.names),
         tuple(setbacks),
+        {stream.names[0]: fit for stream, fit in timetable.fits.items()} if search.is_out_of_time else {},
     )

@@ -21,7 +21,7 @@ TICK_PS = 1000
 STREAM, PORT, QUEUE, PERIOD, ENTERS, OPENS, STARTS, ENDS = range(8)
 NO_SLOTS: Ints = np.empty((0, 8), np.int64)
 # A window and the time between two windows take an entry each, and the list's end may cut one in two.
-_LEAST_ENTRIES = 3
+LEAST_ENTRIES = 3
 # Linux refuses an entry that is shorter than this takes to send.
 _SHORTEST_ENTRY_BITS = 60 * 8
 
@@ -79,7 +79,7 @@ class Port:
         link = self.link
         if link.scheduler != "sp" or (link.gates and self.keeps_gates):
             return False
-        return link.max_gate_entries is None or link.max_gate_entries >= _LEAST_ENTRIES
+        return link.max_gate_entries is None or link.max_gate_entries >= LEAST_ENTRIES
 
     @cached_property
     def is_stated(self) -> bool:

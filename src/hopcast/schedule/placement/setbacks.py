@@ -8,7 +8,7 @@ import numpy as np
 from hopcast.base.units import PS_PER_S, format_time
 from hopcast.schedule.placement.offsets import in_the_way
 from hopcast.schedule.placement.patterns import LONGEST_CYCLE_PS, MOST_FRAMES
-from hopcast.schedule.placement.ports import PERIOD, PORT, STREAM, Port
+from hopcast.schedule.placement.ports import LEAST_ENTRIES, PERIOD, PORT, STREAM, Port
 from hopcast.schedule.placement.search import Search
 from hopcast.schedule.placement.streams import Stream, Tree
 from hopcast.schedule.request import Setback
@@ -32,6 +32,12 @@ def _alone(tree: Tree) -> tuple[Port | None, str]:
                 f"their sizes vary the time on this link by {_time(spread_ps)}, past their variation",
             )
     for hop in tree.hops:
+        link = hop.port.link
+        if hop.port.is_stated and not link.gates:
+            return hop.port, (
+                f"a window takes up to {LEAST_ENTRIES} gate entries, and its max_gate_entries is "
+                f"{link.max_gate_entries}"
+            )
         if hop.port.is_stated:
             return hop.port, "the gate lists that must stay make their frames wait too long or too unevenly"
     return (

@@ -1,8 +1,8 @@
 """A stream with all its receivers, and the tree of hops that one choice of paths gives it."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -34,6 +34,13 @@ class Stream:
     """Those that the flows came with."""
     period_ps: int
     """Of its slots: that of its frames, or a divisor."""
+    waived: frozenset[str] = frozenset()
+    """The receivers whose limits do not count."""
+
+    def waiving(self, hopeless: Set[str]) -> "Stream":
+        """Return it without the limits of these flows, if that can save the limits of another receiver."""
+        waived = frozenset(name for name in self.names if name in hopeless)
+        return replace(self, waived=waived) if 0 < len(waived) < len(self.flows) else self
 
     @property
     def offset_ps(self) -> int | None:
@@ -139,8 +146,9 @@ class Trees:
             idle_ps = round(least_s * PS_PER_S), round(most_s * PS_PER_S)
             # A limit on the mean or a quantile is kept by every frame, if the largest can.
             deadline_ps = min(limit_ps(flow, ["max_s"]), max(limit_ps(flow, LATENCIES), idle_ps[1]))
-            receivers.append(
-                Receiver(number, ticks_up(delay_s), *idle_ps, deadline_ps, limit_ps(flow, [VARIATION]))
-            )
+            variation_ps = limit_ps(flow, [VARIATION])
+            if flow.name in stream.waived:
+                deadline_ps = variation_ps = math.inf
+            receivers.append(Receiver(number, ticks_up(delay_s), *idle_ps, deadline_ps, variation_ps))
         parents = tuple(parent for parent, _ in hops)
         return Tree(routes, tuple(hop for _, hop in hops.values()), parents, tuple(receivers))

@@ -1,14 +1,14 @@
 """The slots that are taken, and the ways to find one more stream a place among them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.network.model import Network
-from hopcast.schedule.placement.gate_lists import gate_list, needs_gates
+from hopcast.schedule.placement.gate_lists import gate_lists, needs_gates
 from hopcast.schedule.placement.offsets import (
     cheapest_offset,
     free_offsets,
@@ -18,7 +18,7 @@ from hopcast.schedule.placement.offsets import (
 )
 from hopcast.schedule.placement.paths import Paths
 from hopcast.schedule.placement.patterns import MOST_FRAMES, is_too_long
-from hopcast.schedule.placement.ports import ENDS, ENTERS, PERIOD, PORT, STARTS, STREAM, Port, ticks_up
+from hopcast.schedule.placement.ports import ENDS, ENTERS, OPENS, PERIOD, PORT, STARTS, STREAM, Port, ticks_up
 from hopcast.schedule.placement.streams import Stream, Tree, Trees
 from hopcast.schedule.placement.timing import Fit, excess_ps, fit_of, walk
 from hopcast.schedule.placement.waiting import Waiting, frames_per_cycle
@@ -57,10 +57,9 @@ class Timetable:
 
     def will_do(self, port: Port) -> bool:
         """Return whether the port can hold a gate list for its slots that leaves the other traffic room."""
-        if not needs_gates(port):
-            return True
-        found = gate_list(port)
-        return found is not None and found.room > 0 and found.room >= port.wanted_room
+        return not needs_gates(port) or any(
+            found.room > 0 and found.room >= port.wanted_room for found in gate_lists(port)
+        )
 
     def try_to_add(self, stream: Stream, fit: Fit) -> bool:
         self.add(stream, fit)
@@ -165,30 +164,46 @@ class Timetable:
                 return shifted(pattern, present.offset_ps if present else 0)
         return None
 
+    def _fit_with(
+        self, stream: Stream, tree: Tree, offset_ps: int, holds: Sequence[Mapping[int, int]]
+    ) -> Fit | None:
+        """Return the fit with these holds for each frame, counted from its sending, if it will do."""
+        is_refused = any(hop.port.refusal(stream.flows[0].traffic_class) for hop in tree.hops)
+        if is_refused or len(holds) % frames_per_cycle(stream, tree):
+            return None
+        sent_ps = [offset_ps + turn * stream.period_ps for turn in range(len(holds))]
+        frames = []
+        for time_ps, own in zip(sent_ps, holds, strict=True):
+            slots = walk(tree, time_ps, self.error_ps, {hop: time_ps + after for hop, after in own.items()})
+            if slots is None:
+                return None
+            frames.append(slots)
+        fit = fit_of(stream, tree, offset_ps, frames)
+        return fit if keeps_apart(fit) and not excess_ps(tree, frames, sent_ps, self.error_ps) else None
+
     def present_fit(self, stream: Stream) -> Fit | None:
         """Return the place that the stream's offset and the links' gate lists give it, if it will do."""
         tree = self.tree(stream, stream.routes)
         if stream.offset_ps is None or self.too_long_cycle(stream, tree):
             return None
         count = frames_per_cycle(stream, tree, follows_gates=True)
-        if count > MOST_FRAMES or any(hop.port.refusal(stream.flows[0].traffic_class) for hop in tree.hops):
+        if count > MOST_FRAMES:
             return None
-        sent_ps = range(stream.offset_ps, stream.offset_ps + count * stream.period_ps, stream.period_ps)
         holds = []
-        for time_ps in sent_ps:
+        for time_ps in range(stream.offset_ps, stream.offset_ps + count * stream.period_ps, stream.period_ps):
             if (present := walk(tree, time_ps, self.error_ps, {}, follows_gates=True)) is None:
                 return None
             holds.append({hop: slot.opens_ps - time_ps for hop, slot in enumerate(present) if slot.wait_ps})
         if all(each == holds[0] for each in holds):
-            sent_ps = sent_ps[: frames_per_cycle(stream, tree)]
-        frames = []
-        for time_ps, own in zip(sent_ps, holds, strict=False):
-            slots = walk(tree, time_ps, self.error_ps, {hop: time_ps + after for hop, after in own.items()})
-            if slots is None:
-                return None
-            frames.append(slots)
-        fit = fit_of(stream, tree, stream.offset_ps, frames)
-        return fit if keeps_apart(fit) and not excess_ps(tree, frames, sent_ps, self.error_ps) else None
+            holds = holds[: frames_per_cycle(stream, tree)]
+        return self._fit_with(stream, tree, stream.offset_ps, holds)
+
+    def same_fit(self, stream: Stream, earlier: Fit) -> Fit | None:
+        """Return the place that the stream had in another timetable of these links, if it will do."""
+        tree = self.tree(stream, earlier.tree.routes)
+        times_ps = earlier.slots[: len(tree.hops), [ENTERS, OPENS]] - earlier.offset_ps
+        holds = {hop: opens for hop, (enters, opens) in enumerate(times_ps.tolist()) if opens > enters}
+        return self._fit_with(stream, tree, earlier.offset_ps, [holds] * frames_per_cycle(stream, tree))
 
 
 def _shares(fit: Fit) -> list[float]:
