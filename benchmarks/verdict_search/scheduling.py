@@ -171,9 +171,8 @@ def _broken_proofs(written: Network, proved: set[str], seed: int) -> Iterator[st
 def _false_setbacks(table: pd.DataFrame, proved: set[str], is_known: bool) -> Iterator[str]:
     judged = set(table["flow"][table["verdict"].notna()])
     for setback in table.attrs["setbacks"]:
-        has_deadlines = not judged.isdisjoint(
-            setback["streams"]
-        )  # the others may overload a link all the same
+        # Flows without a deadline may overload a link although all deadlines hold.
+        has_deadlines = not judged.isdisjoint(setback["streams"])
         if setback["is_impossible"] and has_deadlines and (is_known or proved.issuperset(setback["streams"])):
             yield f"a schedule exists for {', '.join(setback['streams'])}, against: {setback['reason']}"
 

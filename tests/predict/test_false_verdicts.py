@@ -236,7 +236,7 @@ def test_a_small_search_among_transfers_and_shared_buffers_finds_none(tmp_path):
 
 def test_a_small_search_among_gates_and_schedules_finds_none(tmp_path):
     options = Options(tmp_path, effort=0.001, loose_effort=0.001, truth_work=3e5, plan_share=0)
-    results = list(false_verdicts.search([14, 15], 0, options))
+    results = list(false_verdicts.search([14, 1359], 0, options))
     assert has_passed(results) and not [refusal for result in results for refusal in result.refusals]
     assert [each.is_repair for each in results[-1].schedules if each.proved] == [False, True]
 
