@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 from public_data import mirrored
-from scheduled_runs import Content, ScheduledRun, best_effort, read, scheduled
+from scheduled_runs import Content, ScheduledRun, best_effort, read, room_text, scheduled
 
 from hopcast import api
 from hopcast.base.garbage import collect_garbage_rarely
@@ -71,12 +71,11 @@ def run_study(study: str, paths: dict[str, Path], gate: int | None) -> None:
             print(f"  {name}: PROVED, BUT A LIST IS TOO LONG OR THE SIMULATOR DISAGREES")
         else:
             passed.append(run)
-    entries = [run.longest_list for run in passed]
-    fitting, left = np.mean([room for run in passed for room in run.rooms()], axis=0)
+    entries = [run.longest_list for run in passed] or [0]
     print(f"{study}: {len(passed)} of {len(paths)} proved and confirmed")
     print(f"  CPU s: {sum(times_s):.1f} in all, median {np.median(times_s):.2f}, most {max(times_s):.1f}")
     print(f"  longest gate list: median {np.median(entries):.0f}, most {max(entries)}")
-    print(f"  streams leave {left:.1%} of a gated port's time; whole best-effort frames fit {fitting:.1%}")
+    print(f"  {room_text(passed)}")
 
 
 def _is_placed(path: Path) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import networkx as nx
 import numpy as np
-from scheduled_runs import Content, best_effort, scheduled
+from scheduled_runs import Content, best_effort, room_text, scheduled
 
 from hopcast.base.garbage import collect_garbage_rarely
 
@@ -93,7 +93,7 @@ def generated(kind: Kind, switches: int, seed: int) -> Content:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kinds", nargs="*", choices=KINDS, default=list(KINDS))
-    parser.add_argument("--switches", nargs="*", type=int, default=[4, 40])
+    parser.add_argument("--switches", nargs="*", type=int, default=[40])
     parser.add_argument("--seeds", nargs="*", type=int, default=[100])
     options = parser.parse_args()
     collect_garbage_rarely()  # as the command does
@@ -102,12 +102,11 @@ def main() -> None:
             runs = [scheduled(generated(KINDS[name], switches, seed), gate=0) for seed in options.seeds]
             deadlines = sum(bool(flow.slo) for run in runs for flow in run.network.flows)
             wrong = sum(not (run.fits_devices and run.is_confirmed()) for run in runs)
-            fitting, left = np.mean([room for run in runs for room in run.rooms()], axis=0)
             print(
                 f"{name}, {switches} switches: {sum(run.is_proved for run in runs)} of {len(runs)} networks "
                 f"and {sum(len(run.proved) for run in runs):,} of {deadlines:,} deadlines proved, "
                 f"{wrong} not confirmed, {np.mean([run.cpu_s for run in runs]):.1f} CPU s each; "
-                f"streams leave {left:.0%}, and whole best-effort frames fit {fitting:.0%}",
+                f"{room_text(runs)}",
                 flush=True,
             )
 

@@ -3,11 +3,13 @@
 import json
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import numpy as np
 
 from hopcast import api
 from hopcast.bounds.bounds_table import GUARANTEED
@@ -19,6 +21,8 @@ from hopcast.simulate.engine.run import run
 Content = dict[str, Any]
 
 SIMULATED_CYCLES = 3
+# The limit counts wall time, and a busy machine must not change the results.
+TIME_LIMIT_S = 600
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,13 @@ class ScheduledRun:
                 yield frames * frame_ps / cycle_ps(link.gates), 1 - taken
 
 
+def room_text(runs: Iterable[ScheduledRun]) -> str:
+    if not (rooms := [room for run in runs for room in run.rooms()]):
+        return "no port has gates"
+    fitting, left = np.mean(rooms, axis=0)
+    return f"streams leave {left:.0%} of a gated port's time, and whole best-effort frames fit {fitting:.0%}"
+
+
 def read(path: Path) -> Network:
     (case,) = read_cases(path)
     return case.network
@@ -100,7 +111,7 @@ def scheduled(content: Content, gate: int | None) -> ScheduledRun:
         given, written = Path(folder, "given.json"), Path(folder, "scheduled.yaml")
         given.write_text(json.dumps(content))
         started_s = time.process_time()
-        table = api.schedule(given, gate=gate, output=written)
+        table = api.schedule(given, gate=gate, time_limit_s=TIME_LIMIT_S, output=written)
         cpu_s = time.process_time() - started_s
         network = read(written)
     setbacks = table.attrs["setbacks"]
