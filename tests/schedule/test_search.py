@@ -276,3 +276,9 @@ def test_a_setback_names_a_streams_last_receiver_as_the_written_file_does(ask, t
     ask([periodic("sync", 3, to=["b", "c"])])
     table = api.schedule(tmp_path / "network.yaml", fail="b-s")
     assert {name for each in table.attrs["setbacks"] for name in each["streams"]} == set(table["flow"])
+
+
+def test_a_network_without_a_schedule_gets_one_for_what_a_failure_leaves(ask):
+    request = ask([periodic("brake", 6), poisson()], RING)
+    schedule = find_schedule(replace(request, failed_links=failure_named(request.network, "s-u").links))
+    assert not unproved(schedule) and port(schedule, "s", "t").gates

@@ -5,6 +5,7 @@ offsets for streams without windows.
 """
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -118,6 +119,11 @@ def _has_design(network: Network, request: Request) -> bool:
     return gated <= present.gated_classes(network) and shaped <= present.shaped_classes(network)
 
 
+def _rank(proof: Proof, prover: Prover) -> tuple[tuple[float, int], int]:
+    """Of two results that fall equally short, the better gives more late flows a bound at all."""
+    return prover.shortfall(proof), int(np.isinf(proof.lateness).sum())
+
+
 def _searched(
     given: Network, opened: Network, request: Request, freedom: Freedom, prover: Prover
 ) -> tuple[Proof, list[Setback]]:
@@ -130,8 +136,7 @@ def _searched(
     if freedom.is_repair:
         opened = rerouted(opened, freedom.paths - _gated_from_the_start(opened, freedom, {}))
     proof, unplaced = _best_design(opened, freedom, prover)
-    drafts = (as_given or proof, proof)
-    return min(drafts, key=lambda each: (prover.shortfall(each), np.isinf(each.lateness).sum())), unplaced
+    return min(as_given or proof, proof, key=lambda each: _rank(each, prover)), unplaced
 
 
 def find_schedule(request: Request) -> Schedule:
@@ -146,6 +151,12 @@ def find_schedule(request: Request) -> Schedule:
     prover.hopeless = {setback.streams[0] for setback in impossible if len(setback.streams) == 1}
     opened = with_all_queues(on_one_path(given), request)
     proof, unplaced = _searched(given, opened, request, freedom, prover)
+    if freedom.is_repair and prover.goes_on(proof):
+        # A file that leaves classes open has no whole schedule to repair, so it may need a new one.
+        afresh = Freedom.of(replace(request, network=given))
+        if afresh.classes:
+            new = _searched(given, opened, request, afresh, prover)
+            proof, unplaced = min((proof, unplaced), new, key=lambda each: _rank(each[0], prover))
     setbacks = explained(proof, opened, impossible, unplaced, ran_out=not prover.left_s)
     network = given if proof.network is given else with_needed_queues(proof.network, given)
     moved = repair.moved(request.network, network) if freedom.is_repair else ()
