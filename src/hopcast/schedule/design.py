@@ -1,34 +1,27 @@
 """The best draft for one choice of gated streams."""
 
 import math
-from collections import defaultdict, deque
 from collections.abc import Collection
 from dataclasses import replace
 
-from hopcast.network.flow import Flow
-from hopcast.network.gates import open_share
 from hopcast.network.model import Network
-from hopcast.network.scheduling import TOLERANCE
 from hopcast.schedule.classes import Classes, demoted
 from hopcast.schedule.freedom import Freedom
-from hopcast.schedule.offsets import next_to_stagger, staggered
-from hopcast.schedule.paths import rerouted
+from hopcast.schedule.offsets import next_to_stagger, staggered, taken_back
+from hopcast.schedule.paths import in_trouble, rerouted
 from hopcast.schedule.placement.place import Placement, Task, place
 from hopcast.schedule.present import shaped_places
 from hopcast.schedule.proofs import Proof, Prover
 from hopcast.schedule.request import Setback
-from hopcast.schedule.reservations import Reservations
-from hopcast.schedule.slopes import lowered, tuned, widened
+from hopcast.schedule.reservations import Reservations, against_slopes
+from hopcast.schedule.slopes import bursty_places, lowered, tuned, widened
 from hopcast.schedule.streams import (
     flow_names,
     flows_by_place,
     frame_s,
-    places_of,
-    slope_bps,
     stream_of,
     streams_named,
     with_flows,
-    with_offset,
 )
 
 _CLASS_ROUNDS = 8
@@ -61,7 +54,7 @@ class Design:
             self._classes = Classes(network, freedom, self.gated)
             self._levels = self._classes.first_levels(network)
             placement = self._placed(self._classes.applied(network, self._levels), None, placement)
-            refused = self._against_slopes(placement.network)
+            refused = against_slopes(placement.network, freedom.kept_slopes, self.gated)
             self.setbacks += refused
             self.setbacks += (each for each in placement.setbacks if each.streams[0] in placement.unplaced)
             left_out = streams_named(network, placement.unplaced) & freedom.classes
@@ -92,21 +85,6 @@ class Design:
         )
         return place(task)
 
-    def _against_slopes(self, network: Network) -> list[Setback]:
-        """Return the gated streams at each port whose open time does not carry its stated idle slopes."""
-        found = []
-        for index in sorted({link for link, _ in self._freedom.kept_slopes}):
-            link = network.links[index]
-            queues = [queue for queue in range(len(link.queues)) if slope_bps(link, queue)]
-            if sum(link.idle_slopes_bps) > open_share(link.gates, *queues) * link.rate_bps * (1 + TOLERANCE):
-                crossing = (
-                    flow for flow, route in zip(network.flows, network.routes, strict=True) if index in route
-                )
-                names = tuple(flow.name for flow in crossing if stream_of(flow) in self.gated)
-                reason = "their windows would take time that its stated idle slopes reserve"
-                found.append(Setback(names, link.name, reason, is_impossible=False))
-        return found
-
     def _reservations(self, network: Network) -> Reservations:
         shaped = set(self._more_shaped)
         if classes := self._freedom.shaped_classes:
@@ -127,7 +105,7 @@ class Design:
         self.proof = self._prover.closer(self.proof, proof)
         return self.proof is proof
 
-    def _keeps_placed(self, network: Network, longest_closure_s: float | None, doing: str) -> bool:
+    def _try_placed(self, network: Network, longest_closure_s: float | None, doing: str) -> None:
         """Place a draft's gated streams anew, and take the result if it is closer."""
         given = self._given
         flows = {
@@ -137,15 +115,20 @@ class Design:
         }
         links = (replace(link, gates=own.gates) for link, own in zip(network.links, given.links, strict=True))
         placement = self._placed(with_flows(replace(network, links=tuple(links)), flows), longest_closure_s)
-        if len(placement.unplaced) > len(self._unplaced) or self._against_slopes(placement.network):
-            return False
-        if placement.network == self.proof.network or not self._keeps(
-            self._bounded(placement.network, doing)
-        ):
-            return False
+        placed = placement.network
+        if len(placement.unplaced) > len(self._unplaced) or placed == self.proof.network:
+            return
+        if against_slopes(placed, self._freedom.kept_slopes, self.gated):
+            return
+        if not self._keeps(self._bounded(placed, doing)):
+            return
         self._unplaced = placement.unplaced
         self._longest_closure_s = longest_closure_s
-        return True
+
+    @property
+    def with_windows(self) -> frozenset[str]:
+        """The names of the flows that have a place."""
+        return flow_names(self._given, self.gated).difference(self._unplaced)
 
     def improve(self) -> None:
         if not self._freedom.is_repair:  # a repair has just chosen the paths that it may
@@ -180,10 +163,9 @@ class Design:
         return [*shorter_s, _LONG_CLOSURE_S] if self.proof.overloads else shorter_s
 
     def _choose_closures(self) -> None:
-        prover = self._prover
         for closure_s in self._other_closures_s() if self.gated else ():
-            if prover.left_s and (prover.open_flows(self.proof) or self.proof.overloads):
-                self._keeps_placed(self.proof.network, closure_s, "choosing the gates' closures")
+            if self._prover.can_gain(self.proof):
+                self._try_placed(self.proof.network, closure_s, "choosing the gates' closures")
         if self._longest_closure_s is not None:
             self.improve()
 
@@ -218,49 +200,21 @@ class Design:
         tried = set()
         for moves_others in (False, True) * _PATH_ROUNDS:
             network = self.proof.network
-            late = self._prover.open_flows(self.proof)
-            names = {network.flows[index].name for index in late}
-            names.update(name for each in self.proof.overloads for name in each.streams)
-            if moves_others:
-                slowest = {
-                    max(places_of(network, index), key=self.proof.delays_s.__getitem__)[0] for index in late
-                }
-                names.update(
-                    flow.name
-                    for flow, route in zip(network.flows, network.routes, strict=True)
-                    if slowest.intersection(route)
-                )
+            names = in_trouble(self.proof, self._prover.open_flows(self.proof), moves_others)
             streams = (streams_named(network, names) & self._freedom.paths) - self.gated
             tried.add(network.routes)
             if streams and self._prover.left_s and (moved := rerouted(network, streams)).routes not in tried:
                 tried.add(moved.routes)
-                self._keeps_placed(moved, self._longest_closure_s, "choosing paths")
+                self._try_placed(moved, self._longest_closure_s, "choosing paths")
 
     def _add_shapers(self) -> None:
-        """Shape the bursty queues that hold up a late flow, or that fill a buffer in which it may be lost."""
         if not self._freedom.may_shape_more or not self._prover.goes_on(self.proof):
             return
-        network = self.proof.network
-        lowest_late: dict[int, int] = {}
-        overflowing = set()
-        for index in self._prover.open_flows(self.proof):
-            for link, queue in places_of(network, index):
-                lowest_late[link] = max(lowest_late.get(link, 0), queue)
-                if self.proof.may_lose[index]:
-                    overflowing.add((link, queue))
-        shaped = set()
-        for index, flow in enumerate(network.flows):
-            if flow.is_periodic:
-                continue
-            own = places_of(network, index)
-            shaped |= {(link, queue) for link, queue in own if queue < lowest_late.get(link, 0)}
-            if overflowing.intersection(own):
-                shaped.update(own)
         before = self._more_shaped
-        self._more_shaped = before | shaped
+        self._more_shaped = before | bursty_places(self.proof, self._prover.open_flows(self.proof))
         if self._more_shaped == before:
             return
-        proof = self._tuned(self._bounded(network, "choosing idle slopes"))
+        proof = self._tuned(self._bounded(self.proof.network, "choosing idle slopes"), is_brief=False)
         if self._prover.better(self.proof, proof) is proof:
             self.proof = proof
         else:
@@ -291,30 +245,9 @@ class Design:
                 return
 
     def take_back(self) -> None:
-        """Undo the offsets that no deadline needs, of streams that have no windows and were not displaced.
-
-        It tries them all together, and then halves each group that cannot go back.
-        """
-        given = self._given
-        flows = self.proof.network.flows
-        restored: dict[str, dict[int, Flow]] = defaultdict(dict)
-        for index, (before, flow) in enumerate(zip(given.flows, flows, strict=True)):
-            stream = stream_of(flow)
-            if stream not in self.gated and flow.offset_s != before.offset_s:
-                restored[stream][index] = with_offset(flow, before.offset_s)
-        for stream in self._freedom.displaced or ():
-            restored.pop(stream, None)
-        groups = deque([list(restored)] if restored else [])
-        for _ in self._prover.spare_drafts(given):
-            if not groups:
-                return
-            group = groups.popleft()
-            changed = {index: flow for stream in group for index, flow in restored[stream].items()}
-            draft = self._prover.prove(with_flows(self.proof.network, changed), "taking back offsets")
-            if self._prover.better(draft, self.proof) is draft:
-                self.proof = draft
-            elif len(group) > 1:
-                groups += (group[: len(group) // 2], group[len(group) // 2 :])
+        """Undo the needless offsets of streams that have no windows and were not displaced."""
+        streams = self._freedom.offsets - self.gated - (self._freedom.displaced or set())
+        self.proof = taken_back(self.proof, self._given, streams, self._prover)
 
     def give_up(self, streams: Collection[str]) -> None:
         """Put late ones of these streams below all others, if that saves deadlines. The lowest go first."""

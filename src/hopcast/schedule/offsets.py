@@ -4,7 +4,7 @@ A frame may be at a port from its earliest arrival until the bound of the last d
 in turn takes the offset at which those stays overlap least with the other frames' and with closed gates.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -13,8 +13,9 @@ import numpy as np
 from hopcast.base.arrays import Floats
 from hopcast.base.units import PS_PER_S
 from hopcast.network import gates
+from hopcast.network.flow import Flow
 from hopcast.network.model import Network
-from hopcast.schedule.proofs import Proof
+from hopcast.schedule.proofs import Proof, Prover
 from hopcast.schedule.streams import (
     frame_s,
     places_of,
@@ -208,3 +209,26 @@ def staggered(proof: Proof, streams: Collection[str], gated: Collection[str]) ->
         if stream_of(flow) in own
     }
     return with_flows(network, changed)
+
+
+def taken_back(proof: Proof, given: Network, streams: Collection[str], prover: Prover) -> Proof:
+    """Return the draft in which these streams have their given offsets, or none, if no deadline is lost.
+
+    It tries them all together, and then halves each group that cannot go back.
+    """
+    restored: dict[str, dict[int, Flow]] = defaultdict(dict)
+    for index, (before, flow) in enumerate(zip(given.flows, proof.network.flows, strict=True)):
+        if stream_of(flow) in streams and flow.offset_s != before.offset_s:
+            restored[stream_of(flow)][index] = with_offset(flow, before.offset_s)
+    groups = deque([list(restored)] if restored else [])
+    for _ in prover.spare_drafts(given):
+        if not groups:
+            break
+        group = groups.popleft()
+        changed = {index: flow for stream in group for index, flow in restored[stream].items()}
+        draft = prover.prove(with_flows(proof.network, changed), "taking back offsets")
+        if prover.better(draft, proof) is draft:
+            proof = draft
+        elif len(group) > 1:
+            groups += (group[: len(group) // 2], group[len(group) // 2 :])
+    return proof

@@ -13,6 +13,7 @@ from hopcast.network.gates import open_share
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.network.routing import Router
+from hopcast.schedule.proofs import Proof
 from hopcast.schedule.streams import (
     burst_s,
     end_stations,
@@ -88,6 +89,18 @@ class _Traffic:
         is_lossy = link.loss and has_deadline(flow)
         passes_end_station = link.source != flow.path[0] and link.source in self._end_stations
         return cost_s + _LAST_RESORT_S * sum(map(bool, (is_full, is_lossy, passes_end_station)))
+
+
+def in_trouble(proof: Proof, late: Sequence[int], with_others: bool) -> set[str]:
+    """Return the late and the overloaded flows, perhaps with all at a late one's slowest port."""
+    network = proof.network
+    names = {network.flows[index].name for index in late}
+    names.update(name for each in proof.overloads for name in each.streams)
+    if with_others:
+        slowest = {proof.slowest_link(index) for index in late}
+        routes = zip(network.flows, network.routes, strict=True)
+        names.update(flow.name for flow, route in routes if slowest.intersection(route))
+    return names
 
 
 def rerouted(network: Network, streams: Collection[str]) -> Network:

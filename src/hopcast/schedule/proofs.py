@@ -19,7 +19,7 @@ from hopcast.network.scheduling import Place
 from hopcast.network.shaping import longest_shaper_wait_s
 from hopcast.schedule.request import Request, Setback
 from hopcast.schedule.room import overloads
-from hopcast.schedule.streams import has_deadline, stream_of
+from hopcast.schedule.streams import has_deadline, places_of, stream_of
 from hopcast.tables.statistics import VARIATION
 
 # The excess of a flow that is in time, but may lose a packet.
@@ -83,6 +83,10 @@ class Proof:
         is_proved = (guarantees([self.network]).flows["verdict"] == GUARANTEED).to_numpy(bool, na_value=False)
         return replace(self, lateness=np.where(is_proved, np.minimum(self.lateness, 1), self.lateness))
 
+    def slowest_link(self, index: int) -> int:
+        """Return the link whose queue has the longest delay on a flow's path; ties go to the first."""
+        return max(places_of(self.network, index), key=self.delays_s.__getitem__)[0]
+
     @cached_property
     def excess(self) -> Floats:
         """By flow, a number that is above 1 if its deadline is not proved, and the higher the further off."""
@@ -141,6 +145,10 @@ class Prover:
     def goes_on(self, proof: Proof) -> bool:
         """Return whether deadlines are open, and time is left for them."""
         return bool(self.open_flows(proof) and self.left_s)
+
+    def can_gain(self, proof: Proof) -> bool:
+        """Like `goes_on`, but an overload of flows without a deadline counts too."""
+        return bool((self.open_flows(proof) or proof.overloads) and self.left_s)
 
     def worth(self, name: str) -> float:
         """Return what a flow's deadline is worth. In a repair, that halves with each class."""

@@ -13,8 +13,9 @@ from hopcast.network.gates import open_share
 from hopcast.network.link import Link
 from hopcast.network.model import Network
 from hopcast.network.scheduling import TOLERANCE, Place
+from hopcast.schedule.request import Setback
 from hopcast.schedule.room import mean_share
-from hopcast.schedule.streams import burst_s, flows_by_place, frame_s, has_deadline, slope_bps
+from hopcast.schedule.streams import burst_s, flows_by_place, frame_s, has_deadline, slope_bps, stream_of
 
 # `tc cbs` takes whole kbit/s.
 _STEP_BPS = 1000
@@ -33,6 +34,20 @@ def needed_share(link: Link, flow: Flow) -> float:
         return _OVER_PEAK * frame_s(link, flow) * flow.packets_per_s
     framing = max((link.frame_bits(bits) + link.gap_bits) / bits for bits, _ in flow.sizes)
     return _OVER_PEAK * bucket.rate_bps * framing / link.rate_bps
+
+
+def against_slopes(network: Network, kept: Collection[Place], gated: Collection[str]) -> list[Setback]:
+    """Return the gated streams at each port whose open time does not carry the idle slopes that it keeps."""
+    found = []
+    for index in sorted({link for link, _ in kept}):
+        link = network.links[index]
+        queues = [queue for queue in range(len(link.queues)) if slope_bps(link, queue)]
+        if sum(link.idle_slopes_bps) > open_share(link.gates, *queues) * link.rate_bps * (1 + TOLERANCE):
+            routes = zip(network.flows, network.routes, strict=True)
+            names = tuple(flow.name for flow, route in routes if index in route and stream_of(flow) in gated)
+            reason = "their windows would take time that its stated idle slopes reserve"
+            found.append(Setback(names, link.name, reason, is_impossible=False))
+    return found
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def _gatings(network: Network, freedom: Freedom, prover: Prover) -> list[Design]
 
 
 def _best_design(network: Network, freedom: Freedom, prover: Prover) -> tuple[Proof, list[Setback]]:
-    """Return the best draft, and why streams got no windows in it or in others."""
+    """Return the best draft, and why its streams without windows got none, in it or in other drafts."""
     designs = _gatings(network, freedom, prover)
 
     def rank(design: Design) -> tuple[tuple[float, int], float, int]:
@@ -98,7 +98,7 @@ def _best_design(network: Network, freedom: Freedom, prover: Prover) -> tuple[Pr
     # Offsets may gain much for a design with fewer windows, even if it is behind.
     for design in [each for each in designs if len(each.gated) <= len(designs[0].gated)]:
         design.finish()
-        if not prover.goes_on(design.proof):
+        if not prover.can_gain(design.proof):
             break
     designs.sort(key=rank)
     best = designs[0]
@@ -106,7 +106,13 @@ def _best_design(network: Network, freedom: Freedom, prover: Prover) -> tuple[Pr
     best.give_up(set(map(stream_of, network.flows)) if freedom.is_repair else freedom.classes)
     if not freedom.is_repair:
         best.leave_room()
-    return best.proof.with_all_analyses(), [setback for design in designs for setback in design.setbacks]
+    with_windows = best.with_windows
+    setbacks = [
+        replace(setback, streams=tuple(name for name in setback.streams if name not in with_windows))
+        for design in designs
+        for setback in design.setbacks
+    ]
+    return best.proof.with_all_analyses(), setbacks
 
 
 def _has_design(network: Network, request: Request) -> bool:

@@ -86,7 +86,7 @@ def _unproved(proof: Proof, index: int, draft: str) -> Setback:
     found = proof.worst_case
     copy = int(proof.slowest_copies[index])
     places = places_of(network, index)
-    link, _ = max(places, key=proof.delays_s.__getitem__)
+    link = proof.slowest_link(index)
     if obstacle := found.obstacle(copy):
         reason = obstacle.reason
     elif proof.lateness[index] > 1:

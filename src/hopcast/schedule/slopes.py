@@ -1,10 +1,12 @@
-"""Idle slopes, in rounds with the bounds. Each function returns a draft that is no worse than its first."""
+"""Idle slopes, in rounds with the bounds. A draft that is returned is no worse than the first."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from hopcast.base.arrays import Floats
+from hopcast.network.scheduling import Place
 from hopcast.schedule.proofs import Proof, Prover
 from hopcast.schedule.reservations import Reservations
 from hopcast.schedule.slope_model import modelled_shares
@@ -20,6 +22,25 @@ _WIDENING_ROUNDS = 10
 # The model aims at bounds of these shares of the deadlines.
 _TUNING_AIM = 0.95
 _LOWERING_AIM = 0.9
+
+
+def bursty_places(proof: Proof, late: Sequence[int]) -> set[Place]:
+    """Return the bursty queues that hold up a late flow, or that fill a buffer in which it may be lost."""
+    network = proof.network
+    lowest_late: dict[int, int] = {}
+    overflowing = set()
+    for index in late:
+        for link, queue in places_of(network, index):
+            lowest_late[link] = max(lowest_late.get(link, 0), queue)
+            if proof.may_lose[index]:
+                overflowing.add((link, queue))
+    found = set()
+    for index, flow in enumerate(network.flows):
+        own = [] if flow.is_periodic else places_of(network, index)
+        found |= {(link, queue) for link, queue in own if queue < lowest_late.get(link, 0)}
+        if overflowing.intersection(own):
+            found.update(own)
+    return found
 
 
 def tuned(proof: Proof, reservations: Reservations, prover: Prover, is_brief: bool) -> Proof:
