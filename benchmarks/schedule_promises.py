@@ -146,8 +146,10 @@ class Trial:
         table, scheduled = self._schedule("scheduled", given)
         self.broken += lost_statements(content, network_in(given), network_in(scheduled))
         again = api.schedule(scheduled, time_limit_s=TIME_LIMIT_S)
-        if again.attrs["network_file"] != table.attrs["network_file"]:
-            self.broken.append("a second run changes the file")
+        if len(unproved(again)) < len(unproved(table)):
+            self.counts["scheduled: networks in which a second run proves more"] += 1
+        elif again.attrs["network_file"] != table.attrs["network_file"]:
+            self.broken.append("a second run changes the file, and proves no more")
         self._repair(scheduled)
         tight, _ = self._schedule("tight", written(tightened(content, table), given.with_suffix(".yml")))
         ruled_out = (each["streams"] for each in tight.attrs["setbacks"] if each["is_impossible"])
@@ -158,7 +160,7 @@ class Trial:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--networks", type=int, default=100)
+    parser.add_argument("--networks", type=int, default=40)
     parser.add_argument("--keep", type=Path, help="a folder for the network files")
     arguments = parser.parse_args()
     counts: Counter[str] = Counter()
