@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.inlined import inlined
-from hopcast.network.schedulers import queues
+from hopcast.network.schedulers import longest_queue, queues
 from hopcast.network.schedulers.engine_state import NONE, Engine, Row, drop
 from hopcast.network.schedulers.scheduler import Discipline, WorkConserving
 
@@ -44,6 +44,7 @@ FLOW_QUEUE = np.dtype(
         ("first_flows", "i8", 2),
         ("last_flows", "i8", 2),
         ("mtu_bits", "i8"),
+        *longest_queue.FIELDS,
     ]
 )
 NEW = 0
@@ -123,6 +124,8 @@ def forget(engine: Engine, hop: int) -> None:
             engine.flow_queues[before]["next_flow"] = own["next_flow"]
             if lists["last_flows"][which] == flow:
                 lists["last_flows"][which] = before
+    if own["ranked_bits"]:
+        longest_queue.remove(engine.flow_queues, _lists(engine, engine.ports[engine.hops[hop]["port"]]), flow)
     own["is_listed"] = False
     own["is_dropping"] = False
     own["drop_from_ps"] = 0
@@ -132,14 +135,7 @@ def forget(engine: Engine, hop: int) -> None:
 
 @inlined
 def _drop_from_longest(engine: Engine, port: np.void, now: np.void) -> None:
-    longest = NO_FLOW
-    for which in range(2):
-        flow = _lists(engine, port)["first_flows"][which]
-        while flow != NO_FLOW:
-            if longest == NO_FLOW or engine.flow_queues[flow]["bits"] > engine.flow_queues[longest]["bits"]:
-                longest = flow
-            flow = engine.flow_queues[flow]["next_flow"]
-    own = engine.flow_queues[longest]
+    own = engine.flow_queues[longest_queue.longest(engine.flow_queues, _lists(engine, port))]
     half_bits = own["bits"] // 2
     for _ in range(MOST_OVERFLOW_DROPS):
         drop(engine, _pop(engine, port, now, own))
@@ -156,6 +152,7 @@ def enqueue(engine: Engine, port: np.void, now: np.void, row: Row, time: int) ->
     bits = np.int64(engine.pool[row]["bits"])
     own = engine.flow_queues[flow]
     queues.append(engine, now, own, row)
+    longest_queue.rank(engine.flow_queues, lists, flow)
     lists["mtu_bits"] = max(lists["mtu_bits"], bits)
     total = engine.queue_states[port["first_queue"]]
     total["packets"] += 1
