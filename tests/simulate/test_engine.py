@@ -14,8 +14,9 @@ from hopcast.network.link import Link, Queue
 from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Autocorrelated, Bursts, Cbr, Gamma, Modulated, OnOff, Poisson, Tcp
 from hopcast.simulate.engine import run as runner
-from hopcast.simulate.engine.feed_forward import port_order, sort_by_time
+from hopcast.simulate.engine.feed_forward import port_order
 from hopcast.simulate.engine.layout import PACKET, Layout
+from hopcast.simulate.engine.sorting import sort_by_time
 from hopcast.simulate.traffic.clocks import Clocks
 from hopcast.simulate.traffic.sources import Sources
 
@@ -85,6 +86,8 @@ def test_the_fast_way_and_the_event_loop_agree(seed):
     network = random_network(seed, general=False)
     assert port_order(Layout.of(network)) is not None
     np.testing.assert_allclose(outcome(network), outcome(network, event_loop=True), rtol=1e-9)
+    fast, events = (runner.run(network, 0.05, 0, event_loop=way).hop_waits for way in (False, True))
+    np.testing.assert_allclose(fast.tolist(), events.tolist(), rtol=1e-9)
 
 
 @given(SEEDS)

@@ -163,8 +163,7 @@ def test_they_change_nothing_for_the_other_flows(with_tcp, event_loop):
     for name in ("sent", "dropped", "in_flight", "goodput_bits"):
         np.testing.assert_array_equal(getattr(tested, name)[1:], getattr(plain, name)[1:])
     assert tested.sent[0] == pytest.approx(300_000, rel=0.01)
-    if event_loop:
-        assert hop_counts(network, tested)[2:].equals(hop_counts(network, plain)[2:])
+    assert hop_counts(network, tested)[2:].equals(hop_counts(network, plain)[2:])
 
 
 def test_both_ways_give_the_same_sample_and_count_every_packet():

@@ -41,7 +41,6 @@ def usual_duration_s(network: Network) -> float:
 def _simulate(
     network: Network,
     settings: BuiltinSimulation,
-    event_loop: bool,
     progress: Progress | None = None,
     sink: TransferSink | None = None,
 ) -> tuple[LatencyTables, Outcome]:
@@ -56,7 +55,6 @@ def _simulate(
         contained,
         settings.duration_s,
         settings.seed,
-        event_loop=event_loop,
         warm_up=warm_up,
         progress=progress,
         sink=sink,
@@ -94,30 +92,29 @@ def simulate_network(
     progress: Progress | None = None,
     sink: TransferSink | None = None,
 ) -> LatencyTables:
-    return _simulate(network, settings, event_loop=False, progress=progress, sink=sink)[0]
+    return _simulate(network, settings, progress, sink)[0]
 
 
 def simulate_transfers(
     network: Network, settings: BuiltinSimulation, progress: Progress | None, sink: TransferSink | None
 ) -> tuple[LatencyTables, Completions | None]:
     """The tables, and the completions if there are transfers. Those have the statistics by size."""
-    tables, outcome = _simulate(network, settings, event_loop=False, progress=progress, sink=sink)
+    tables, outcome = _simulate(network, settings, progress, sink)
     return tables, outcome.completions
 
 
 def simulate_hops(network: Network, settings: BuiltinSimulation) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The flows' statistics, and `hop_counts`."""
-    tables, outcome = _simulate(network, settings, event_loop=True)
+    tables, outcome = _simulate(network, settings)
     return tables.statistics, hop_counts(network, outcome)
 
 
 def hop_counts(network: Network, outcome: Outcome) -> pd.DataFrame:
-    """From a run in the event loop, a row for each link of each flow's path, in order.
+    """Return a row for each link of each flow's path, in order.
 
     It has the `packets` sent on and those `dropped`, and the sum of the packets' waits for the link
     (`waits_s`) and of their squares (`squares_s2`).
     """
-    assert outcome.hop_waits is not None
     ends = np.cumsum([flow.hops + 1 for flow in network.flows]) - 1
     on_links = np.delete(np.arange(ends[-1] + 1), ends)
     waits = outcome.hop_waits[on_links]

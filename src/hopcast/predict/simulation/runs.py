@@ -233,7 +233,6 @@ class Runs:
                 self._contained,
                 run_s,
                 seed=int(stream(self._seed, "run", number).integers(2**32)),
-                event_loop=number == 0,  # only the event loop times each hop
                 warm_up=warm_up,
                 progress=report,
                 prepared=self._prepared,

@@ -17,6 +17,7 @@ from hopcast.simulate.engine.copies import NO_COPY
 from hopcast.simulate.engine.layout import SINK, TCP_RECEIVER, TRANSFER_START, Records
 from hopcast.simulate.engine.pickups import release_ps
 from hopcast.simulate.engine.state import (
+    count_wait,
     deliver,
     frame_bits_at,
     log_send,
@@ -43,11 +44,7 @@ def _send(
 ) -> None:
     """Start to send a packet. On its last link it needs no more events, and is delivered at once."""
     packet = engine.pool[row]
-    tally = engine.waits[packet["hop"]]
-    wait_ps = float(time - packet["time_ps"])
-    tally["packets"] += 1
-    tally["sum_ps"] += wait_ps
-    tally["squares_ps2"] += wait_ps * wait_ps
+    count_wait(engine.waits[packet["hop"]], time - packet["time_ps"])
     done_ps = time + sending_ps(port, packet["frame_bits"])
     now["free_ps"] = done_ps + port["gap_ps"]
     now["sending_queue"] = engine.hops[packet["hop"]]["queue"]

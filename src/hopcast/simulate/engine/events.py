@@ -13,8 +13,8 @@ from hopcast.network.schedulers.engine_state import NEVER, Engine
 from hopcast.network.scheduling import Place
 from hopcast.simulate.engine.disciplines import CODES, USUAL
 from hopcast.simulate.engine.event_loop import carry
-from hopcast.simulate.engine.feed_forward import sort_by_time
 from hopcast.simulate.engine.layout import PACKET, SEND, Layout, Records, at_least
+from hopcast.simulate.engine.sorting import sort_by_time
 from hopcast.simulate.engine.state import KEY_BIT, PORT_STATE, QUEUE_STATE, ROW, TOTALS, WAITS
 from hopcast.simulate.engine.tcp.connection import TcpState
 

@@ -12,87 +12,46 @@ from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
 from hopcast.network.schedulers.engine_state import UNLIMITED
-from hopcast.simulate.compiled import allocating_kernel
+from hopcast.simulate.compiled import kernel
 from hopcast.simulate.engine.disciplines import CODES
 from hopcast.simulate.engine.layout import PACKET, SEND, Layout, Records, at_least
+from hopcast.simulate.engine.sorting import sort_by_time
+from hopcast.simulate.engine.state import WAITS, count_wait
 
 MAX_BUFFERED_PACKETS = 4_000_000
-_INDEX_BITS = 22  # of a sort key; the rest is the time
-_INDEX_MASK = (1 << _INDEX_BITS) - 1
 # For a port with a buffer of K packets, `ring` holds when each of the last K gave up its room.
 _STATE = np.dtype(
     [("free_ps", "i8"), ("ring_start", "u8"), ("ring_end", "u8"), ("oldest", "u8"), ("is_watched", "i8")]
 )
 
 
-@allocating_kernel
-def sort_by_time(
-    packets: Records, low: int, high: int, order: NDArray[np.uint32], keys: Ints, starts: NDArray[np.uint32]
-) -> None:
-    """The stable order of packets whose times lie from `low` to `high`: a bucket sort, linear where they
-    are spread out. `keys` and `starts` are scratch; the latter is twice as long as the packets.
-    """
-    count = len(packets)
-    one = np.uint64(1)
-    shift = coarse = 0
-    while (high - low) >> shift > 2 * count:
-        shift += 1
-    while (high - low) >> coarse >= 1 << (63 - _INDEX_BITS):
-        coarse += 1
-    buckets = ((high - low) >> shift) + 1
-    starts[: buckets + 1] = 0
-    for i in range(count):
-        starts[np.uint64((packets[i]["time_ps"] - low) >> shift) + one] += 1
-    if starts[: buckets + 1].max() > 256:  # bursts that overlap would take the insertion below quadratic time
-        order[:count] = np.argsort(packets["time_ps"], kind="mergesort")
-        return
-    total = np.uint32(0)
-    for bucket in range(buckets + 1):
-        total += starts[bucket]
-        starts[bucket] = total
-    for i in range(count):
-        offset = packets[i]["time_ps"] - low
-        home = np.uint64(offset >> shift)
-        keys[starts[home]] = offset >> coarse << _INDEX_BITS | i
-        starts[home] += 1
-    # A bubble pass without a branch orders the buckets of two, which leaves little to the insertion.
-    largest = keys[0]
-    for i in range(1, count):
-        key = keys[i]
-        order[np.uint64(i - 1)] = min(key, largest) & _INDEX_MASK
-        largest = max(key, largest)
-    order[count - 1] = largest & _INDEX_MASK
-    for i in range(1, count):
-        at = np.uint64(i)
-        index = order[i]
-        while at > 0 and packets[order[at - one]]["time_ps"] > packets[index]["time_ps"]:
-            order[at] = order[at - one]
-            order[at - one] = index
-            at -= one
-
-
-@allocating_kernel
+@kernel
 def _plan_inboxes(hops: Records, live: Ints, waiting: Records, starts: NDArray[np.uint64]) -> int:
     """Give each port, the sink and the packets left for later room for all that could come."""
-    for packet in waiting:
-        live[hops[packet["hop"]]["flow"]] += 1
-    starts[:] = 0
-    for hop in hops:
-        starts[hop["port"] + 1] += np.uint64(live[hop["flow"]])
-    starts[-1] = live.sum()
+    for i in range(len(waiting)):
+        live[hops[waiting[i]["hop"]]["flow"]] += 1
+    for box in range(len(starts)):
+        starts[box] = 0
+    for i in range(len(hops)):
+        starts[hops[i]["port"] + 1] += np.uint64(live[hops[i]["flow"]])
+    for flow in range(len(live)):
+        starts[-1] += np.uint64(live[flow])
     for box in range(1, len(starts)):
         starts[box] += starts[box - 1]
     return int(starts[-1])
 
 
-@allocating_kernel
+@kernel
 def _advance(
     layout: tuple[Records, Records, Ints],
-    state: tuple[Records, Ints, Ints],
-    scratch: tuple[Records, NDArray[np.uint64], NDArray[np.uint32], Ints, NDArray[np.uint32]],
+    state: tuple[Records, Ints, Ints, Records],
+    boxes: Records,
+    box_limits: tuple[NDArray[np.uint64], NDArray[np.uint64]],
+    scratch: tuple[NDArray[np.uint32], Ints, NDArray[np.uint32]],
     incoming: tuple[Records, Records],
     start_ps: int,
     end_ps: int,
+    last_ps: int,
     arrived: tuple[NDArray[np.int32], Ints],
     sends: Records | None,
 ) -> tuple[int, int, int]:
@@ -101,13 +60,13 @@ def _advance(
     Where `sends` is None, numba compiles a version without the log.
     """
     ports, hops, order = layout
-    states, ring, dropped = state
-    boxes, starts, ranks, keys, buckets = scratch
+    states, ring, dropped, waits = state
+    starts, ends = box_limits
+    ranks, keys, buckets = scratch
     flows, latencies_ps = arrived
     one = np.uint64(1)
     sink = len(ports)
     later = np.uint32(len(ports) + 1)
-    ends = starts.copy()
     logged = 0
     for packets in incoming:
         for i in range(len(packets)):
@@ -146,6 +105,8 @@ def _advance(
             start = max(time, free)
             done = min(start + int((max(np.int64(bits), least) + overhead) * ps_per_bit + 0.5), UNLIMITED)
             free = done + gap
+            if start < last_ps:
+                count_wait(waits[hop], start - time)
             if sends is not None and is_watched:
                 send = sends[np.uint64(logged)]
                 send["arrival_ps"] = time
@@ -202,8 +163,11 @@ def port_order(layout: Layout) -> Ints | None:
 class FeedForward:
     longest_window_ps = UNLIMITED
 
-    def __init__(self, layout: Layout, order: Ints, free_ps: Ints, watched_ports: Ints) -> None:
+    def __init__(self, layout: Layout, order: Ints, last_ps: int, free_ps: Ints, watched_ports: Ints) -> None:
+        """`waits` counts the packets that a port begins to send before `last_ps`."""
         self.hops = layout.hops
+        self.waits: Records = np.zeros(len(layout.hops), WAITS)
+        self._last_ps = last_ps
         self.dropped: Ints = np.zeros(len(layout.hops), np.int64)
         self._layout = (layout.ports, layout.hops, order)
         limits = layout.queues["max_packets"][layout.ports["first_queue"]]
@@ -215,7 +179,7 @@ class FeedForward:
         states["ring_start"] = states["oldest"] = np.cumsum(sizes) - sizes
         self._now_ps = 0
         self._sent = np.zeros(len(layout.first_hops), np.int64)
-        self._state = (states, np.zeros(sizes.sum(), np.int64), self.dropped)
+        self._state = (states, np.zeros(sizes.sum(), np.int64), self.dropped, self.waits)
         self._starts = np.zeros(len(layout.ports) + 3, np.uint64)
         self._waiting = self._boxes = np.empty(0, PACKET)
         self._ranks = np.empty(0, np.uint32)
@@ -251,10 +215,13 @@ class FeedForward:
         arrived, waiting, self._logged = _advance(
             self._layout,
             self._state,
-            (self._boxes, self._starts, self._ranks, self._latencies_ps, self._buckets),
+            self._boxes,
+            (self._starts, self._starts.copy()),
+            (self._ranks, self._latencies_ps, self._buckets),
             (self._waiting, packets),
             self._now_ps,
             end_ps,
+            self._last_ps,
             (self._flows, self._latencies_ps),
             self._sends if self._is_watched else None,
         )

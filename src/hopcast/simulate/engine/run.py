@@ -71,8 +71,8 @@ class Outcome:
     """The payload that reached a TCP flow's receiver for the first time; NaN for other flows."""
     hop_drops: Ints
     """By hop of the layout, over the warm-up too."""
-    hop_waits: Records | None
-    """Likewise. Only the event loop times each hop."""
+    hop_waits: Records
+    """Likewise."""
     shaper_waits_s: Floats
     """The sum of the counted waits in its shaper. A split flow has them on its first part."""
     completions: Completions | None
@@ -145,7 +145,7 @@ class _Run:
             seeds = _port_seeds(network, seed)
             self.carrier = Events(layout, last_ps, free_ps, seeds, self._tcp, watched, clock_ps)
         else:
-            self.carrier = FeedForward(layout, prepared.order, free_ps, watched)
+            self.carrier = FeedForward(layout, prepared.order, self.end_ps, free_ps, watched)
 
     def step_ps(self, packets_per_s: float) -> int:
         """Return a window's length. It has enough packets that the work for each flow, for each port and for
@@ -196,9 +196,7 @@ class _Run:
             return np.where(self._sampler.is_sampled_hop, self._sampler.dropped, drops)
         return drops
 
-    def _hop_waits(self) -> Records | None:
-        if not isinstance(self.carrier, Events):
-            return None
+    def _hop_waits(self) -> Records:
         waits = self._for_all_receivers(self.carrier.waits[: self._layout_hops])
         if self._sampler:
             return np.where(self._sampler.is_sampled_hop, self._sampler.waits, waits)

@@ -85,6 +85,13 @@ def frame_bits_at(port: np.void, hop: np.void, bits: int) -> int:
 
 
 @inlined
+def count_wait(tally: np.void, wait_ps: int) -> None:
+    tally["packets"] += 1
+    tally["sum_ps"] += float(wait_ps)
+    tally["squares_ps2"] += float(wait_ps) * float(wait_ps)
+
+
+@inlined
 def deliver(engine: Engine, row: Row) -> None:
     """Count a packet whose `time_ps` is its arrival at its flow's end."""
     packet = engine.pool[row]

@@ -15,7 +15,7 @@ from hopcast.base.inlined import inlined
 from hopcast.base.seeds import stream
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
-from hopcast.network.traffic import TRAFFIC_MODELS, Recording, Trace
+from hopcast.network.traffic import TRAFFIC_MODELS, Cbr, Poisson, Recording, Trace
 from hopcast.network.traffic.source import COMMON_FIELDS, LONGEST_GAP_PS, Start, Tables, pause
 from hopcast.simulate.compiled import by_code, kernel
 from hopcast.simulate.engine.layout import PACKET, Records
@@ -30,7 +30,11 @@ SOURCE = np.dtype([*COMMON_FIELDS, *_OWN_FIELDS])
 _NEXT_PACKETS = {kind: model.next_packet for kind, model in TRAFFIC_MODELS.items() if model.next_packet}
 _NEXT_PACKETS[BACKLOGGED] = backlogged.next_packet
 _CODES = {kind: code for code, kind in enumerate(_NEXT_PACKETS)}
-_next_packet = by_code(dict(enumerate(_NEXT_PACKETS.values())))
+# Most networks have only these, and their loop compiles in half the time.
+_USUAL_CODES = [_CODES[model.kind] for model in (Poisson, Cbr)]
+_FUNCTIONS = dict(enumerate(_NEXT_PACKETS.values()))
+_next_usual_packet = by_code({code: _FUNCTIONS[code] for code in _USUAL_CODES})
+_next_packet = by_code(_FUNCTIONS)
 # A named clock starts at a random time up to this. So does the shared one, in a run that shows the long run.
 _LATEST_CLOCK_S = 1e5
 
@@ -45,8 +49,19 @@ def _take_tokens(source: np.void, refill_ps: float, time_ps: int) -> None:
 
 
 @kernel
-def _send(sources: Records, tables: Tables, end_ps: int, out: Records, sent: Ints, filled: int) -> int:
-    """Append the packets that leave before `end_ps` to `out`, flow after flow, until it is full."""
+def _send(
+    extended: bool | None,
+    sources: Records,
+    tables: Tables,
+    end_ps: int,
+    out: Records,
+    sent: Ints,
+    filled: int,
+) -> int:
+    """Append the packets that leave before `end_ps` to `out`, flow after flow, until it is full.
+
+    `extended` is None if all traffic models are usual ones. numba then leaves out the others.
+    """
     for flow in range(len(sources)):
         source = sources[flow]
         state = source["random"]
@@ -81,7 +96,10 @@ def _send(sources: Records, tables: Tables, end_ps: int, out: Records, sent: Int
                 packet["hop"] = hop
                 packet["bits"] = bits
                 filled += 1
-            gap, bits, state = _next_packet(model, source, tables, state)
+            if extended is None:
+                gap, bits, state = _next_usual_packet(model, source, tables, state)
+            else:
+                gap, bits, state = _next_packet(model, source, tables, state)
             time += int(min(gap, LONGEST_GAP_PS) + 0.5)
         source["random"] = state
         source["next_ps"] = time
@@ -198,6 +216,7 @@ class Sources:
             else:
                 source["least_lag"] = lag.least
                 source["lag_width"] = lag.width
+        self._extended = None if np.isin(self._sources["model"], _USUAL_CODES).all() else True
         self._out = np.empty(1024, PACKET)
 
     @property
@@ -213,7 +232,7 @@ class Sources:
         """The packets sent since the last call, each flow's in order. Stops early at over `most`."""
         filled = 0
         while True:
-            filled = _send(self._sources, self._tables, end_ps, self._out, self.sent, filled)
+            filled = _send(self._extended, self._sources, self._tables, end_ps, self._out, self.sent, filled)
             if filled < len(self._out) or filled > most:
                 break
             self._out = np.concatenate([self._out, np.empty(filled // 2, PACKET)])
