@@ -34,7 +34,7 @@ from hopcast.network.link import Link
 from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Recording, Trace
 from hopcast.predict.simulation.episodes import Episodes
-from hopcast.simulate.builtin import simulate_hops, simulate_network
+from hopcast.simulate.precompile import precompile
 from hopcast.trained.predictor import Predictor
 from hopcast.training.checkpoint import Checkpoint
 from hopcast.training.fit import fit
@@ -87,8 +87,7 @@ def compile_package():
     with (ROOT / "pyproject.toml").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # one worker compiles, and the others wait for it
         compileall.compile_dir(ROOT / "src", quiet=1)
-        for simulate in (simulate_network, simulate_hops):  # only the second needs the event loop
-            simulate(line(["abc"]), BuiltinSimulation(duration_s=0.01))
+        precompile()
         episodes = Episodes(np.ones(1), np.ones(1))
         for bisect in (episodes.surely_below, episodes.surely_above):
             bisect(np.ones(1), 2.0)

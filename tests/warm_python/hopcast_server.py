@@ -10,10 +10,8 @@ from forking import serve_forks
 
 import hopcast
 from hopcast.config.section import Settings
-from hopcast.config.simulate import BuiltinSimulation
-from hopcast.datasets.random_networks import generate_testbed_network
 from hopcast.pipeline.fingerprint import modules_behind
-from hopcast.simulate.builtin import simulate_hops, simulate_network
+from hopcast.simulate.precompile import precompile
 
 
 def subclasses(base):
@@ -28,8 +26,7 @@ def load_hopcast():
     # Validators are built, and kernels are loaded, only when they are first used.
     for settings in subclasses(Settings):
         settings.model_rebuild()
-    for simulate in (simulate_network, simulate_hops):
-        simulate(generate_testbed_network("warm", 0), BuiltinSimulation(duration_s=0.001))
+    precompile()
 
 
 if __name__ == "__main__":

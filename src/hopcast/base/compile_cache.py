@@ -10,8 +10,11 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
+from numba.core import event
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.serialize import dumps
+
+from hopcast.base.progress import show_compiling
 
 Compiled = TypeVar("Compiled")
 
@@ -47,6 +50,17 @@ class _Cache(FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # such as a full disk
             super().save_overload(sig, data)
+
+
+class _ShowCompiling(event.Listener):
+    def on_start(self, event: Any) -> None:
+        show_compiling()
+
+    def on_end(self, event: Any) -> None:
+        show_compiling()
+
+
+event.register("numba:compile", _ShowCompiling())
 
 
 @cache

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from tqdm import tqdm
 
@@ -10,6 +11,9 @@ QUIET_S = 3.0
 # A terminal redraws one line, but a log file keeps them all.
 TERMINAL_INTERVAL_S = 0.2
 FILE_INTERVAL_S = 5.0
+_COMPILING = "{desc}: compiling the engine, which only a first run does [{elapsed}]"
+# By id, since tqdm takes any two bars on the same line for equal.
+_open_bars: dict[int, "tqdm[NoReturn]"] = {}
 
 
 def _interval_s(is_shown: bool) -> float:
@@ -30,9 +34,28 @@ def progress_bar(
         leave=False,
         delay=QUIET_S,
         mininterval=_interval_s(is_shown),
+        miniters=0,
     ) as bar:
-        # Random traffic may send a little more than the total.
-        yield lambda done: bar.update(done if total is None else min(done, total - bar.n))
+
+        def advance(done: float) -> None:
+            if is_shown and bar.bar_format == _COMPILING:
+                bar.bar_format = None
+                bar.unpause()  # so the first rate is not that of the compiler
+            # Random traffic may send a little more than the total.
+            bar.update(done if total is None else min(done, total - bar.n))
+
+        _open_bars[id(bar)] = bar
+        try:
+            yield advance
+        finally:
+            del _open_bars[id(bar)]
+
+
+def show_compiling() -> None:
+    """Let each open bar say that code is being compiled, until its work goes on."""
+    for bar in list(_open_bars.values()):
+        bar.bar_format = _COMPILING
+        bar.update(0)
 
 
 @contextmanager
