@@ -18,12 +18,14 @@ _CROWDED = 64
 
 
 @inlined
-def _insert_each(packets: Records, order: NDArray[np.uint32], first: int, end: int, stride: int) -> None:
+def _insert_each(
+    packets: Records, order: NDArray[np.uint32], first: np.int64, end: np.int64, stride: np.int64
+) -> None:
     """A pass of Shell's sort over a part of `order`. Packets of one time go by their index."""
     for i in range(first + stride, end):
         index = order[np.uint64(i)]
         time = packets[index]["time_ps"]
-        at = i
+        at = np.int64(i)
         while at >= first + stride:
             before = order[np.uint64(at - stride)]
             before_ps = packets[before]["time_ps"]
@@ -69,7 +71,7 @@ def sort_by_time(
         order[np.uint64(i - 1)] = min(key, largest) & _INDEX_MASK
         largest = max(key, largest)
     order[count - 1] = largest & _INDEX_MASK
-    first = 0
+    first = np.int64(0)
     for bucket in range(buckets if fullest > _CROWDED else 0):
         end = np.int64(starts[bucket])
         stride = (end - first) * 5 // 11
@@ -77,4 +79,4 @@ def sort_by_time(
             _insert_each(packets, order, first, end, stride)
             stride = stride * 5 // 11
         first = end
-    _insert_each(packets, order, 0, count, np.int64(1))
+    _insert_each(packets, order, np.int64(0), np.int64(count), np.int64(1))
