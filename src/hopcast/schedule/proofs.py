@@ -75,8 +75,14 @@ class Proof:
             network, ratios.max(axis=0), binding_s, may_lose, found.queue_delays_s, found, slowest_copies
         )
 
+    @property
+    def is_far_off(self) -> bool:
+        """Whether a deadline is further from a proof than another analysis or a small change would gain."""
+        return bool((self.lateness >= _NEAR).any())
+
+    @cached_property
     def with_all_analyses(self) -> "Proof":
-        """Return it with the deadlines that only token buckets prove. Gates and shapers rule those out."""
+        """It, with the deadlines that only token buckets prove. Gates and shapers rule those out."""
         is_near = (self.lateness > 1) & (self.lateness < _NEAR)
         if not is_near.any() or any(link.gates or link.idle_slopes_bps for link in self.network.links):
             return self

@@ -72,13 +72,21 @@ def _gatings(network: Network, freedom: Freedom, prover: Prover) -> list[Design]
             designs[key].improve()
         return designs[key]
 
-    design = design_for(first)
+    def gating_all_settles_it() -> bool:
+        """Where there is other traffic, fewer windows would leave it more room."""
+        if freedom.is_repair or prover.open_flows(design_for(candidates).proof):
+            return False
+        return all(stream_of(flow) in candidates for flow in network.flows)
+
+    design = Design(network, freedom, first, prover)
+    designs[frozenset(first)] = design
+    is_far_off = prover.goes_on(design.proof) and design.proof.is_far_off
+    if freedom.may_gate_more and is_far_off and gating_all_settles_it():
+        return list(designs.values())
+    design.improve()
     if freedom.may_gate_more and prover.goes_on(design.proof):
-        rounds = _GATING_ROUNDS
-        # Windows for all come early, before the time limit can cut them off. Fewer leave others more room.
-        if not freedom.is_repair and not prover.open_flows(design_for(candidates).proof):
-            has_others = any(stream_of(flow) not in candidates for flow in network.flows)
-            rounds = _GATING_ROUNDS if has_others else 0
+        # Windows for all come early, before the time limit can cut them off.
+        rounds = 0 if gating_all_settles_it() else _GATING_ROUNDS
         for _ in range(rounds):
             if prover.goes_on(design.proof):
                 design = design_for(_with_late_ones(design, candidates, freedom, prover))
@@ -112,7 +120,7 @@ def _best_design(network: Network, freedom: Freedom, prover: Prover) -> tuple[Pr
         for design in designs
         for setback in design.setbacks
     ]
-    return best.proof.with_all_analyses(), setbacks
+    return best.proof.with_all_analyses, setbacks
 
 
 def _has_design(network: Network, request: Request) -> bool:
@@ -136,13 +144,15 @@ def _searched(
     """Return the best draft, and why its streams have no windows. The network stays unless it is beaten."""
     as_given = None
     if _has_design(given, request) and not freedom.displaced:
-        as_given = prover.prove(given, "bounding the network as it is").with_all_analyses()
-        if not as_given.late:
-            return as_given, []
+        as_given = prover.prove(given, "bounding the network as it is")
+        if not as_given.is_far_off and not as_given.with_all_analyses.late:
+            return as_given.with_all_analyses, []
     if freedom.is_repair:
         opened = rerouted(opened, freedom.paths - _gated_from_the_start(opened, freedom, {}))
     proof, unplaced = _best_design(opened, freedom, prover)
-    return min(as_given or proof, proof, key=lambda each: _rank(each, prover)), unplaced
+    if as_given and (proof.late or proof.overloads):
+        proof = min(as_given.with_all_analyses, proof, key=lambda each: _rank(each, prover))
+    return proof, unplaced
 
 
 def find_schedule(request: Request) -> Schedule:
