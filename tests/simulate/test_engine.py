@@ -86,7 +86,9 @@ def test_the_fast_way_and_the_event_loop_agree(seed):
     network = random_network(seed, general=False)
     assert port_order(Layout.of(network)) is not None
     np.testing.assert_allclose(outcome(network), outcome(network, event_loop=True), rtol=1e-9)
-    fast, events = (runner.run(network, 0.05, 0, event_loop=way).hop_waits for way in (False, True))
+    fast, events = (
+        runner.run(network, 0.05, 0, event_loop=way, times_hops=True).hop_waits for way in (False, True)
+    )
     np.testing.assert_allclose(fast.tolist(), events.tolist(), rtol=1e-9)
 
 

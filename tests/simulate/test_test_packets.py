@@ -156,7 +156,7 @@ def busy_network(with_tcp):
 @pytest.mark.parametrize(("with_tcp", "event_loop"), [(False, False), (False, True), (True, True)])
 def test_they_change_nothing_for_the_other_flows(with_tcp, event_loop):
     network = busy_network(with_tcp)
-    options = {"event_loop": event_loop, "warm_up": WarmUp(0.01, {1: 0.002})}
+    options = {"event_loop": event_loop, "times_hops": True, "warm_up": WarmUp(0.01, {1: 0.002})}
     plain = run(network, 0.1, 3, **options)
     tested = run(network, 0.1, 3, prepared=Prepared.of(network, {0: 3e6}), **options)
     assert tested.histograms.statistics()[1:].equals(plain.histograms.statistics()[1:])

@@ -43,6 +43,7 @@ def _simulate(
     settings: BuiltinSimulation,
     progress: Progress | None = None,
     sink: TransferSink | None = None,
+    times_hops: bool = False,
 ) -> tuple[LatencyTables, Outcome]:
     network = network.overridden(settings.link_rate_bps, settings.buffer_packets)
     if clocks_matter(network):
@@ -55,6 +56,7 @@ def _simulate(
         contained,
         settings.duration_s,
         settings.seed,
+        times_hops=times_hops,
         warm_up=warm_up,
         progress=progress,
         sink=sink,
@@ -105,7 +107,7 @@ def simulate_transfers(
 
 def simulate_hops(network: Network, settings: BuiltinSimulation) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The flows' statistics, and `hop_counts`."""
-    tables, outcome = _simulate(network, settings)
+    tables, outcome = _simulate(network, settings, times_hops=True)
     return tables.statistics, hop_counts(network, outcome)
 
 
@@ -115,6 +117,7 @@ def hop_counts(network: Network, outcome: Outcome) -> pd.DataFrame:
     It has the `packets` sent on and those `dropped`, and the sum of the packets' waits for the link
     (`waits_s`) and of their squares (`squares_s2`).
     """
+    assert outcome.hop_waits is not None
     ends = np.cumsum([flow.hops + 1 for flow in network.flows]) - 1
     on_links = np.delete(np.arange(ends[-1] + 1), ends)
     waits = outcome.hop_waits[on_links]

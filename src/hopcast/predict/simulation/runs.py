@@ -233,6 +233,7 @@ class Runs:
                 self._contained,
                 run_s,
                 seed=int(stream(self._seed, "run", number).integers(2**32)),
+                times_hops=number == 0,
                 warm_up=warm_up,
                 progress=report,
                 prepared=self._prepared,

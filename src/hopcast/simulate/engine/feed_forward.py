@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
 from hopcast.network.schedulers.engine_state import UNLIMITED
-from hopcast.simulate.compiled import kernel
+from hopcast.simulate.compiled import allocating_kernel, kernel
 from hopcast.simulate.engine.disciplines import CODES
 from hopcast.simulate.engine.layout import PACKET, SEND, Layout, Records, at_least
 from hopcast.simulate.engine.sorting import sort_by_time
@@ -41,12 +41,12 @@ def _plan_inboxes(hops: Records, live: Ints, waiting: Records, starts: NDArray[n
     return int(starts[-1])
 
 
-@kernel
+@allocating_kernel
 def _advance(
     layout: tuple[Records, Records, Ints],
     state: tuple[Records, Ints, Ints, Records],
     boxes: Records,
-    box_limits: tuple[NDArray[np.uint64], NDArray[np.uint64]],
+    starts: NDArray[np.uint64],
     scratch: tuple[NDArray[np.uint32], Ints, NDArray[np.uint32]],
     incoming: tuple[Records, Records],
     start_ps: int,
@@ -61,7 +61,7 @@ def _advance(
     """
     ports, hops, order = layout
     states, ring, dropped, waits = state
-    starts, ends = box_limits
+    ends = starts.copy()
     ranks, keys, buckets = scratch
     flows, latencies_ps = arrived
     one = np.uint64(1)
@@ -216,7 +216,7 @@ class FeedForward:
             self._layout,
             self._state,
             self._boxes,
-            (self._starts, self._starts.copy()),
+            self._starts,
             (self._ranks, self._latencies_ps, self._buckets),
             (self._waiting, packets),
             self._now_ps,

@@ -71,8 +71,8 @@ class Outcome:
     """The payload that reached a TCP flow's receiver for the first time; NaN for other flows."""
     hop_drops: Ints
     """By hop of the layout, over the warm-up too."""
-    hop_waits: Records
-    """Likewise."""
+    hop_waits: Records | None
+    """Likewise. The fast way has them only if the run `times_hops`."""
     shaper_waits_s: Floats
     """The sum of the counted waits in its shaper. A split flow has them on its first part."""
     completions: Completions | None
@@ -102,6 +102,7 @@ class _Run:
         duration_s: float,
         warm_up: WarmUp | None,
         event_loop: bool,
+        times_hops: bool,
         sink: TransferSink | None,
     ) -> None:
         start = warm_up or WarmUp(0.0)
@@ -145,7 +146,9 @@ class _Run:
             seeds = _port_seeds(network, seed)
             self.carrier = Events(layout, last_ps, free_ps, seeds, self._tcp, watched, clock_ps)
         else:
-            self.carrier = FeedForward(layout, prepared.order, self.end_ps, free_ps, watched)
+            timed_ps = self.end_ps if times_hops else 0
+            self.carrier = FeedForward(layout, prepared.order, timed_ps, free_ps, watched)
+        self._has_waits = times_hops or isinstance(self.carrier, Events)
 
     def step_ps(self, packets_per_s: float) -> int:
         """Return a window's length. It has enough packets that the work for each flow, for each port and for
@@ -234,7 +237,7 @@ class _Run:
             in_flight=self._in_flight(),
             goodput_bits=counts.goodput_bits - before.goodput_bits,
             hop_drops=self._hop_drops()[: self._layout_hops],
-            hop_waits=self._hop_waits(),
+            hop_waits=self._hop_waits() if self._has_waits else None,
             shaper_waits_s=counts.shaper_waits_s - before.shaper_waits_s,
             completions=self.transfers.completions if self.transfers else None,
             simulated_s=self.now_ps / PS_PER_S,
@@ -296,18 +299,19 @@ def run(
     seed: int,
     *,
     event_loop: bool = False,
+    times_hops: bool = False,
     warm_up: WarmUp | None = None,
     progress: Progress | None = None,
     prepared: Prepared | None = None,
     sink: TransferSink | None = None,
 ) -> Outcome:
-    """Start from an empty network. `event_loop` forgoes the fast way.
+    """Start from an empty network. `event_loop` forgoes the fast way, and `times_hops` slows it a little.
 
     All clocks are right, whatever the network's `clock_error_s`. `with_late_clocks` makes them late.
     """
     check_limits(network, duration_s + (warm_up.duration_s if warm_up else 0))
     prepared = prepared or Prepared.of(network)
-    parts = _Run(network, prepared, seed, duration_s, warm_up, event_loop, sink)
+    parts = _Run(network, prepared, seed, duration_s, warm_up, event_loop, times_hops, sink)
     carrier = parts.carrier
     histograms = LatencyHistograms(len(network.flows))
     before = parts.counts()

@@ -22,18 +22,19 @@ def _insert_each(
     packets: Records, order: NDArray[np.uint32], first: np.int64, end: np.int64, stride: np.int64
 ) -> None:
     """A pass of Shell's sort over a part of `order`. Packets of one time go by their index."""
+    step = np.uint64(stride)
+    lowest = np.uint64(first + stride)
     for i in range(first + stride, end):
-        index = order[np.uint64(i)]
+        at = np.uint64(i)
+        index = order[at]
         time = packets[index]["time_ps"]
-        at = np.int64(i)
-        while at >= first + stride:
-            before = order[np.uint64(at - stride)]
-            before_ps = packets[before]["time_ps"]
-            if before_ps < time or (before_ps == time and before < index):
+        while at >= lowest and packets[order[at - step]]["time_ps"] >= time:
+            before = order[at - step]
+            if packets[before]["time_ps"] == time and before < index:
                 break
-            order[np.uint64(at)] = before
-            at -= stride
-        order[np.uint64(at)] = index
+            order[at] = before
+            at -= step
+            order[at] = index
 
 
 @kernel
@@ -54,9 +55,11 @@ def sort_by_time(
         starts[bucket] = 0
     for i in range(count):
         starts[np.uint64((packets[i]["time_ps"] - low) >> shift) + np.uint64(1)] += 1
-    total = fullest = np.uint32(0)
-    for bucket in range(buckets + 1):
+    fullest = np.uint32(0)
+    for bucket in range(buckets + 1):  # by itself, this loop is vectorised
         fullest = max(fullest, starts[bucket])
+    total = np.uint32(0)
+    for bucket in range(buckets + 1):
         total += starts[bucket]
         starts[bucket] = total
     for i in range(count):
