@@ -3,6 +3,7 @@ import sys
 from dataclasses import replace
 
 import pytest
+from captures import camera, pcap
 from support import ROOT
 
 from hopcast import api
@@ -191,3 +192,16 @@ def test_other_commands_load_neither_the_search_nor_the_writers():
     assert (
         subprocess.check_output([sys.executable, "-c", code], text=True) == "['hopcast.schedule.request']\n"
     )
+
+
+def test_a_repair_may_move_a_capture_to_a_path_with_another_framing(tmp_path):
+    (tmp_path / "camera.pcap").write_bytes(pcap(camera()))
+    (tmp_path / "n.yaml").write_text("""\
+defaults: {link: {rate: 100 Mbit/s}}
+links: [{nodes: [a, b], framing: none}, {nodes: [a, s]}, {nodes: [s, b]}]
+flows:
+  - {name: video, path: [a, b], traffic: {model: trace, file: camera.pcap}}
+  - {name: control, path: [a, b], period: 1 ms, packet_size: 100 B, slo: {max: 2 ms}}
+""")
+    table = api.schedule(tmp_path / "n.yaml", fail="a-b")
+    assert table.attrs["is_proved"] and "video, path: [a, s, b]" in table.attrs["network_file"]

@@ -20,6 +20,7 @@ from hopcast.formats.writers.yaml_text import block, comment
 from hopcast.network.flow import Flow
 from hopcast.network.link import Link
 from hopcast.network.model import Network
+from hopcast.network.traffic import Poisson, Trace
 
 # The comment that starts like this is of the last run, so the next one replaces it.
 STATUS_MARK = "hopcast schedule: "
@@ -114,4 +115,7 @@ def _comparable_flow(flow: Flow) -> object:
     offset = offset_text(flow)
     traffic = flow.traffic if offset is None else replace(flow.traffic, offset_s=None)  # type: ignore[type-var]
     plain = replace(flow, name=flow.multicast or flow.name, multicast=None, is_split=False, traffic=traffic)
+    if isinstance(traffic, Trace):  # a capture's sizes follow the framing on its path, which may be new
+        without_sizes = replace(plain, traffic=Poisson(), rate_bps=1, packet_size_bits=1, size_mix=())
+        return without_sizes, traffic.recording.gaps_s.tobytes()
     return plain, offset
