@@ -19,6 +19,7 @@ from hopcast import api
 from hopcast.formats.readers import read_cases
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
+from hopcast.network.traffic import Trace
 from verdict_search import chance, files
 from verdict_search.asking import CONFIRMING
 from verdict_search.drafts import Draft, exactly
@@ -102,6 +103,18 @@ def _as_sent(flow: Flow) -> tuple[object, ...]:
     return flow.path[0], flow.path[-1], flow.rate_bps, flow.sizes, traffic, flow.shaper, flow.slo
 
 
+def _has_changed(given: Flow, written: Flow) -> bool:
+    """A capture's sizes follow the framing of its path's slowest link, so a new path may change those."""
+    if isinstance(given.traffic, Trace) and isinstance(written.traffic, Trace) and given.path != written.path:
+        if given.traffic.recording.gaps_s.tolist() != written.traffic.recording.gaps_s.tolist():
+            return True
+        sizes = {
+            name: getattr(given, name) for name in ("traffic", "rate_bps", "packet_size_bits", "size_mix")
+        }
+        written = replace(written, **sizes)
+    return _as_sent(given) != _as_sent(written)
+
+
 def _unkept_limits(given: Network, written: Network) -> Iterator[str]:
     """Yield where a device's limits are broken, or the network itself has changed."""
     before = {link.key: link for link in given.links}
@@ -114,8 +127,8 @@ def _unkept_limits(given: Network, written: Network) -> Iterator[str]:
         free = {name: getattr(own, name) for name in ("scheduler", "queues", "gates", "idle_slopes_bps")}
         if replace(link, **free) != own:
             yield f"{link.name} has changed"
-    sent = {flow.name: _as_sent(flow) for flow in given.flows}
-    yield from (f"{flow.name} has changed" for flow in written.flows if _as_sent(flow) != sent[flow.name])
+    sent = {flow.name: flow for flow in given.flows}
+    yield from (f"{flow.name} has changed" for flow in written.flows if _has_changed(sent[flow.name], flow))
     if set(written.nodes) - set(given.nodes) or written.clock_error_s != given.clock_error_s:
         yield "a node or the clock error has changed"
 
