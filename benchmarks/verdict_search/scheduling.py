@@ -103,6 +103,11 @@ def _as_sent(flow: Flow) -> tuple[object, ...]:
     return flow.path[0], flow.path[-1], flow.rate_bps, flow.sizes, traffic, flow.shaper, flow.slo
 
 
+def _key(flow: Flow) -> tuple[str, str]:
+    """Its stream and its receiver. Its name changes if a failure leaves it a multicast's only receiver."""
+    return flow.multicast or flow.name, flow.path[-1]
+
+
 def _has_changed(given: Flow, written: Flow) -> bool:
     """A capture's sizes follow the framing of its path's slowest link, so a new path may change those."""
     if isinstance(given.traffic, Trace) and isinstance(written.traffic, Trace) and given.path != written.path:
@@ -127,8 +132,8 @@ def _unkept_limits(given: Network, written: Network) -> Iterator[str]:
         free = {name: getattr(own, name) for name in ("scheduler", "queues", "gates", "idle_slopes_bps")}
         if replace(link, **free) != own:
             yield f"{link.name} has changed"
-    sent = {flow.name: flow for flow in given.flows}
-    yield from (f"{flow.name} has changed" for flow in written.flows if _has_changed(sent[flow.name], flow))
+    sent = {_key(flow): flow for flow in given.flows}
+    yield from (f"{flow.name} has changed" for flow in written.flows if _has_changed(sent[_key(flow)], flow))
     if set(written.nodes) - set(given.nodes) or written.clock_error_s != given.clock_error_s:
         yield "a node or the clock error has changed"
 
@@ -161,10 +166,10 @@ def _unkept_in_repair(given: Network, written: Network, table: pd.DataFrame, fai
 
     if any(set(link.key[:2]) == set(failed.split("-")) for link in written.links):
         yield f"the failed link {failed} is still there"
-    before = {flow.name: place(flow) for flow in given.flows}
+    before = {_key(flow): place(flow) for flow in given.flows}
     moved = set(table["flow"][table["moved"]])
     for flow in written.flows:
-        if (place(flow) != before[flow.name]) != (flow.name in moved):
+        if (place(flow) != before[_key(flow)]) != (flow.name in moved):
             yield f"the table is wrong about whether {flow.name} has moved"
 
 
