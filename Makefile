@@ -58,5 +58,6 @@ $(VENV)/installed: envs/requirements.txt pyproject.toml
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install --quiet --requirement envs/requirements.txt
 	$(VENV)/bin/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	$(VENV)/bin/python -m compileall -q src
 	$(VENV)/bin/python -m hopcast.simulate.precompile
 	touch $@

@@ -1,5 +1,9 @@
-"""Wall time and peak memory of `hopcast predict --model hvnet`, beside those of importing torch."""
+"""Wall time and peak memory of `hopcast predict`, beside those of importing torch.
 
+A small network shows the start-up: with nothing compiled, and later. Two grids run with `--model hvnet`.
+"""
+
+import compileall
 import os
 import statistics
 import subprocess
@@ -12,7 +16,14 @@ import networkx as nx
 import numpy as np
 import yaml
 
+import hopcast
+
 HOPCAST = Path(sys.executable).with_name("hopcast")
+ROUNDS = 3
+SMALL_NETWORK = """
+links: [{nodes: [a, b], rate: 10 Mbit/s}]
+flows: [{path: [a, b], name: call, rate: 100 kbit/s, packet_size: 200 B, slo: {p99: 50 ms}}]
+"""
 
 
 def write_network(path: Path, flows: int, side: int) -> None:
@@ -37,8 +48,20 @@ def timed(*command: str | Path) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / 1000
 
 
+def timed_round(commands: dict[str, tuple[str | Path, ...]], small: Path) -> dict[str, tuple[float, float]]:
+    """Time the commands, and then the small network twice with a new cache of compiled code."""
+    times = {name: timed(*command) for name, command in commands.items()}
+    with tempfile.TemporaryDirectory() as cache:
+        for name in ("a first predict, with nothing compiled", "a later predict"):
+            times[name] = timed("env", f"NUMBA_CACHE_DIR={cache}", HOPCAST, "predict", small)
+    return times
+
+
 def main() -> None:
+    # As an install does, even where Python is told to write no bytecode.
+    compileall.compile_dir(hopcast.__path__[0], quiet=1)
     with tempfile.TemporaryDirectory() as folder:
+        (small := Path(folder, "small.yaml")).write_text(SMALL_NETWORK)
         commands = {
             "import torch": (sys.executable, "-c", "import torch"),
             "hopcast --help": (HOPCAST, "--help"),
@@ -47,11 +70,11 @@ def main() -> None:
             write_network(path := Path(folder, f"{flows}.yaml"), flows, side)
             commands[f"{flows} flows"] = (HOPCAST, "predict", path, "--model", "hvnet")
         timed(*commands["50 flows"])  # warms numba's cache
-        rounds = [{name: timed(*command) for name, command in commands.items()} for _ in range(3)]
-    for name in commands:
+        rounds = [timed_round(commands, small) for _ in range(ROUNDS)]
+    for name in rounds[0]:
         wall_s, peak_mb = (statistics.median(each[name][part] for each in rounds) for part in (0, 1))
         ratio = statistics.median(each[name][0] / each["import torch"][0] for each in rounds)
-        print(f"{name}: {wall_s:.2f} s, {ratio:.1f} times importing torch; {peak_mb:.0f} MB")
+        print(f"{name}: {wall_s:.2f} s, {ratio:.2f} times importing torch; {peak_mb:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -13,18 +13,16 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from hopcast.api import calibrate_command, commands, plan_command, schedule_command, simulate_command
+from hopcast.api import commands
 from hopcast.api.commands import MEASURED_S, BoundOptions
 from hopcast.api.inputs import NetworkSource
-from hopcast.api.simulate_command import SimulateOptions
-from hopcast.api.study_files import Results
 from hopcast.base.errors import HopcastError
 from hopcast.base.files import StrPath, expanded
-from hopcast.formats.equipment_file import equipment_text
 from hopcast.plan.options import PlanOptions
 from hopcast.predict.question import Question
 from hopcast.schedule.request import USUAL_TIME_LIMIT_S
 
+# Every command imports this package, so each function loads what only it needs.
 if TYPE_CHECKING:
     from hopcast.api.graph_dataset import StudyGraphs
 
@@ -71,6 +69,9 @@ def calibrate(
 
     The table has a row for each measured statistic, and its `attrs["equipment"]` has that file's text.
     """
+    from hopcast.api import calibrate_command
+    from hopcast.formats.equipment_file import equipment_text
+
     source = NetworkSource(
         expanded(network),
         _path(flows),
@@ -170,6 +171,8 @@ def plan(
     Its `attrs` have the `headroom`, the `failure_headroom`, the `upgrades`, whether it `meets_all_slos`,
     and whether it `has_overload`.
     """
+    from hopcast.api import plan_command
+
     source = NetworkSource(
         expanded(network),
         _path(flows),
@@ -218,6 +221,8 @@ def simulate(
 
     With `by_size`, a flow of transfers also has a row for each size class, under other `sizes`.
     """
+    from hopcast.api import simulate_command
+
     source = NetworkSource(
         expanded(network),
         _path(flows),
@@ -228,7 +233,7 @@ def simulate(
         rate_unit,
         undirected,
     )
-    options = SimulateOptions(
+    options = simulate_command.SimulateOptions(
         engine, duration_s, seed, buffer_packets, None if equipment is None else str(equipment), by_size
     )
     result = simulate_command.simulate(source, options, _path(output), _path(transfers), progress)
@@ -279,6 +284,8 @@ def schedule(
     The table's `attrs` have that file's text as `network_file`, whether it `is_proved`, and the `setbacks`.
     docs/tables.md lists its columns.
     """
+    from hopcast.api import schedule_command
+
     source = NetworkSource(
         expanded(network),
         _path(flows),
@@ -319,6 +326,8 @@ def measure(
 
 def results(study: StrPath) -> Mapping[str, pd.DataFrame]:
     """The tables in a study's folder, such as results/example, by name: `metrics` and so on."""
+    from hopcast.api.study_files import Results
+
     return Results(expanded(study))
 
 

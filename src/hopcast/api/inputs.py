@@ -10,10 +10,8 @@ from hopcast.base import units
 from hopcast.base.csv_input import check_size
 from hopcast.base.errors import HopcastError
 from hopcast.base.own_code import source_files
-from hopcast.formats.bnnet.samples import find_archives
 from hopcast.formats.equipment_file import equipment_path
 from hopcast.formats.flow_files import Supplied
-from hopcast.formats.measurements.probe_files import ProbeFile
 from hopcast.formats.readers import Case, read_cases
 from hopcast.trained.shipped_models import model_path
 
@@ -67,6 +65,8 @@ def with_contents(path: Path) -> list[Path]:
 
 
 def _sample_files(folder: Path) -> Iterator[Path]:
+    from hopcast.formats.bnnet.samples import find_archives
+
     archives = find_archives(folder)
     yield from archives
     for parent in {archive.parent for archive in archives}:
@@ -75,6 +75,10 @@ def _sample_files(folder: Path) -> Iterator[Path]:
 
 
 def probe_files(probes: Sequence[str]) -> list[Path]:
+    if not probes:
+        return []
+    from hopcast.formats.measurements.probe_files import ProbeFile  # it loads every tool's reader
+
     return [path for text in probes for path in with_contents(ProbeFile.typed(text).path)]
 
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from numba.core import event
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.runtime.nrt import rtsys
 from numba.core.serialize import dumps
 
 from hopcast.base.progress import show_compiling
@@ -37,9 +38,14 @@ class _Cache(FunctionCache):
     _impl_class = _WithChecksum
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """Return the compiled function, or None to have it compiled."""
+        """Return the compiled function, or None to have it compiled.
+
+        numba's own method first imports its whole compiler and SciPy's BLAS. Finished code needs only the
+        runtime that allocates arrays.
+        """
+        rtsys.initialize(target_context)
         try:
-            return super().load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # unpickling a damaged file can raise anything
             try:
                 self.flush()

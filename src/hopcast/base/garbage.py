@@ -3,8 +3,9 @@
 import atexit
 import gc
 
-# New objects between two collections. Python's own 700 costs a small job a third of its time.
-GARBAGE_THRESHOLD = 100_000
+# New objects between two collections: more than a command's imports make. Python's own 700 costs a small job
+# a third of its time.
+GARBAGE_THRESHOLD = 300_000
 
 
 def collect_garbage_rarely() -> None:

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import highspy
 import numpy as np
 import pandas as pd
 
@@ -91,6 +90,8 @@ class Installation:
 
 
 def _maximum(program: Path, time_limit_s: float) -> float:
+    import highspy
+
     solver = highspy.Highs()
     for option, value in (("output_flag", False), ("threads", 1), ("time_limit", time_limit_s)):
         solver.setOptionValue(option, value)

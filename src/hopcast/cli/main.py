@@ -1,5 +1,6 @@
 """The commands' options. Each command parses them, calls `hopcast.api`, and prints its answer."""
 
+import os
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -430,6 +431,8 @@ def run(
 
 def main() -> None:
     collect_garbage_rarely()
+    # hopcast has threads of its own and no large matrices. OpenBLAS's would only spin as they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status = status_of(lambda: app(prog_name="hopcast"))
     drop_unwritten_text()
     sys.exit(int(status))

@@ -1,19 +1,17 @@
 """Writes the key tables of config/README.md from the models: `make reference`."""
 
-import ast
 import inspect
 import json
 import sys
 import types
 from collections.abc import Iterator
-from functools import cache
-from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import JsonValue
 from pydantic.fields import FieldInfo
 
+from hopcast.base.field_docstrings import field_docstring
 from hopcast.config.root import Config
 from hopcast.config.section import Settings
 from hopcast.tables.statistics import ANY_TARGETS, DURATIONS, LATENCIES, SIM2HW_LATENCIES
@@ -64,25 +62,8 @@ def _default(name: str, field: FieldInfo, meaning: str) -> str:
     return "`" + json.dumps(field.default).replace('"', "") + "`"
 
 
-@cache
-def _docstrings(section: type) -> dict[str, str]:
-    """By field, the text below it. Pydantic could read these too, but every job would then wait for that."""
-    module = ast.parse(inspect.getsource(sys.modules[section.__module__]))
-    bodies = [
-        node.body for node in module.body if isinstance(node, ast.ClassDef) and node.name == section.__name__
-    ]
-    return {
-        ast.unparse(field.target): inspect.cleandoc(ast.literal_eval(text.value))
-        for body in bodies
-        for field, text in pairwise(body)
-        if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr)
-    }
-
-
 def _meaning(section: type[Settings], name: str) -> str:
-    """A field that only changes its default keeps its parent's description."""
-    texts = (_docstrings(parent).get(name) for parent in section.__mro__ if issubclass(parent, Settings))
-    text = section.model_fields[name].description or next(filter(None, texts), "")
+    text = section.model_fields[name].description or field_docstring(section, name)
     return " ".join(text.split()).replace("|", "\\|")
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from hopcast.base.csv_input import check_size
 from hopcast.base.errors import HopcastError
-from hopcast.formats.bnnet.samples import read_samples
 from hopcast.formats.flow_files import Supplied, check_no_direction
 from hopcast.formats.gamma_fits import read_gamma, with_gamma
 from hopcast.formats.graph_files import graph_document
@@ -149,6 +148,8 @@ def read_cases(
     elif document:
         cases = [Case(hvnet_network(document), is_hvnet=True)]
     else:
+        from hopcast.formats.bnnet.samples import read_samples  # it loads networkx
+
         cases = (Case(sample.network, sample.duration_s) for sample in read_samples(path))
     fits = read_gamma(gamma) if gamma else None
     for case in cases:

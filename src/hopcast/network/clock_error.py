@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import networkx as nx
-
 from hopcast.base.seeds import stream
 from hopcast.base.units import PS_PER_S
 from hopcast.network import gates
@@ -34,6 +32,8 @@ def drawn_lateness(network: Network, seed: int, number: int = 0) -> dict[str, fl
     """
     names = [node.name for node in network.nodes]
     if number in (1, 2):
+        import networkx as nx  # slow to load
+
         graph = nx.Graph((link.source, link.target) for link in network.used_links)
         colours = nx.greedy_color(graph, "connected_sequential_bfs")
         shares = [float((colours.get(name, 0) + number) % 2) for name in names]

@@ -9,8 +9,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.network.flow import Flow
@@ -85,17 +83,26 @@ class Router:
         ends = dict.fromkeys(end for link in links for end in (link.source, link.target))
         self.nodes = {name: number for number, name in enumerate(ends)}
         self._leaving: dict[str, list[int]] = defaultdict(list)
-        least: dict[tuple[int, int], float] = {}
         for index, link in enumerate(links):
             self._leaving[link.source].append(index)
+        self._towards = lru_cache(_REMEMBERED_TARGETS)(self._find_towards)
+
+    @cached_property
+    def _backwards(self) -> Any:
+        """The metrics of the reversed links, as a sparse matrix."""
+        from scipy.sparse import csr_array  # slow to load, and flows with stated paths do not need it
+
+        least: dict[tuple[int, int], float] = {}
+        for link in self.links:
             backwards = self.nodes[link.target], self.nodes[link.source]
             least[backwards] = min(link.metric, least.get(backwards, math.inf))
         rows, columns = np.array(list(least), np.int32).reshape(-1, 2).T
-        self._backwards = csr_array((list(least.values()), (rows, columns)), shape=(len(ends), len(ends)))
-        self._towards = lru_cache(_REMEMBERED_TARGETS)(self._find_towards)
+        return csr_array((list(least.values()), (rows, columns)), shape=(len(self.nodes),) * 2)
 
     def _find_towards(self, target: str) -> tuple[Floats, dict[str, list[int]]]:
         """Each node's distance from the target, and room for the links that it sends on."""
+        from scipy.sparse.csgraph import dijkstra
+
         return dijkstra(self._backwards, indices=self.nodes[target]), {}
 
     def distance(self, source: str, target: str) -> float:

@@ -10,7 +10,6 @@ from hopcast.answers.judge import Verdicts, judge
 from hopcast.answers.slos import Slos
 from hopcast.base.arrays import Flags, Floats
 from hopcast.base.errors import HopcastError
-from hopcast.bounds.guarantees import guarantees, worst_case_answer
 from hopcast.network.cones import Cones
 from hopcast.network.model import Network
 from hopcast.predict.estimated import estimated
@@ -50,6 +49,8 @@ def worst_case(model: Model, network: Network, nearest_s: Floats) -> Answer | No
     """Return what network calculus proves. It needs a period or a shaper, and ideal equipment."""
     if not (model.is_plain and any(flow.bucket for flow in network.flows)):
         return None
+    from hopcast.bounds.guarantees import guarantees, worst_case_answer  # it loads networkx
+
     try:
         answer = worst_case_answer(network.flows, guarantees([network]).flows)
     except HopcastError:  # it has transfers, or too many equal paths

@@ -10,7 +10,6 @@ import pandas as pd
 from hopcast.base.errors import HopcastError, some
 from hopcast.base.progress import progress_bar
 from hopcast.calibrate.limits import check_can_be_calibrated
-from hopcast.formats.measurements.probe_files import ProbeFile, read_probes
 from hopcast.formats.readers import Case
 from hopcast.network.equipment import equipped
 from hopcast.network.evidence import Calibration
@@ -74,6 +73,7 @@ def _one_way_probes(case: Case, model: "LearntModel", files: Sequence[str]) -> p
         raise HopcastError(
             f"model {model.card.name} takes no probes; simulation, hvnet and the models of your own data do"
         )
+    from hopcast.formats.measurements.probe_files import ProbeFile
     from hopcast.formats.measurements.read import read_measurements
 
     paths = [ProbeFile.typed(text).path for text in files]
@@ -84,6 +84,8 @@ def equipped_model(
     case: Case, simulator: Simulator, calibration: Calibration | None, probe_files: Sequence[str]
 ) -> Model:
     """With probes and no equipment, that is fitted to them first."""
+    from hopcast.formats.measurements.probe_files import ProbeFile, read_probes
+
     if stream := next((flow.multicast for flow in case.network.flows if flow.multicast), None):
         raise HopcastError(
             f"{case.network.name}: no measurement vouches for the multicast of flow {stream}, "

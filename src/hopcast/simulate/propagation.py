@@ -18,8 +18,8 @@ that one port has bunched meets again more closely than it would.
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-import networkx as nx
 import numpy as np
 
 from hopcast.base.arrays import Floats
@@ -27,6 +27,10 @@ from hopcast.network.equal_paths import has_independent_parts
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
 from hopcast.simulate.timescales import Timescales
+
+# It is slow to load, and most networks have too few packets on their wires to need it.
+if TYPE_CHECKING:
+    import networkx as nx
 
 # With fewer packets on the wires, the delays cost too little to matter.
 LEAST_PACKETS_ON_WIRES = 10_000
@@ -59,11 +63,13 @@ def with_short_cables(network: Network) -> Network:
     return replace(network, links=tuple(links))
 
 
-def _influence(network: Network) -> nx.DiGraph:
+def _influence(network: Network) -> "nx.DiGraph":
     """Return the graph of what can affect what. Its nodes are links, and what several sources share.
 
     A link is its index, and the others are negative numbers.
     """
+    import networkx as nx
+
     graph = nx.DiGraph()
     shared_clock = -1
     shared_sources: dict[str, int] = {}
@@ -90,8 +96,10 @@ def _reached(starts: Iterable[int], following: Mapping[int, set[int]], avoided: 
     return reached - {avoided}
 
 
-def _bypassed(influence: nx.DiGraph, links: list[int]) -> set[int]:
+def _bypassed(influence: "nx.DiGraph", links: list[int]) -> set[int]:
     """Return those of the links that lie on a cycle, or that a way from upstream to downstream avoids."""
+    import networkx as nx
+
     on_cycles = {
         node for part in nx.strongly_connected_components(influence) if len(part) > 1 for node in part
     }
@@ -121,8 +129,12 @@ def _timed_links(network: Network, bypassed: set[int]) -> set[int]:
     return timed
 
 
-def _mesh_factors(network: Network, influence: nx.DiGraph, links: set[int], packets_per_s: Floats) -> Floats:
+def _mesh_factors(
+    network: Network, influence: "nx.DiGraph", links: set[int], packets_per_s: Floats
+) -> Floats:
     """Return the share of each link's delay that stays. It is 0 for all but these links."""
+    import networkx as nx
+
     factors = np.zeros(len(network.links))
     on_wires = packets_per_s * [link.delay_s for link in network.links]
     memories_s: dict[int, float] = defaultdict(float)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from hopcast.base.errors import HopcastError, some
 from hopcast.base.files import StrPath, atomic
@@ -63,11 +62,15 @@ class Table:
 
     def write(self, frame: pd.DataFrame, path: StrPath, **sources: str) -> None:
         """Write a frame. `sources` say where its numbers came from, and come back as `attrs`."""
+        import pyarrow.parquet as pq  # most commands read and write no Parquet
+
         table = self._to_arrow(frame).replace_schema_metadata(self.metadata({**frame.attrs, **sources}))
         with atomic(path) as partial:
             pq.write_table(table, partial, compression="zstd")
 
     def read(self, path: StrPath) -> pd.DataFrame:
+        import pyarrow.parquet as pq
+
         try:
             with pq.ParquetFile(Path(path), pre_buffer=False) as file:
                 table = file.read(use_threads=False)

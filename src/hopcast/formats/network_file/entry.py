@@ -10,7 +10,8 @@ from hopcast.formats.network_file.not_modelled import check_modelled
 
 
 class Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    # A validator is built at its first use. A default entry comes from `model_construct`, which needs none.
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
     misplaced: ClassVar[Mapping[str, str]] = {}
     """Keys that people look for here, each with where it goes."""
     known_as: ClassVar[Mapping[str, str]] = {}

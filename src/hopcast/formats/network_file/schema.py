@@ -15,6 +15,7 @@ from pydantic import (
 from pydantic.json_schema import GenerateJsonSchema
 
 from hopcast.base import units
+from hopcast.base.field_docstrings import field_docstring
 from hopcast.formats.network_file.ecn import Ecn
 from hopcast.formats.network_file.entry import Entry
 from hopcast.formats.network_file.gates import Gates
@@ -331,11 +332,11 @@ class FabricEntry(Entry):
     """fat-tree: its pods, and the ports of a switch."""
     hosts_per_leaf: Count | None = None
     """In a fat tree it is k/2, unless given."""
-    hosts: FabricNodes = FabricNodes()
-    switches: FabricNodes = FabricNodes()
-    host_links: LinkDefaults = LinkDefaults()
-    switch_links: LinkDefaults = LinkDefaults()
-    core_links: LinkDefaults = LinkDefaults()
+    hosts: FabricNodes = FabricNodes.model_construct()
+    switches: FabricNodes = FabricNodes.model_construct()
+    host_links: LinkDefaults = LinkDefaults.model_construct()
+    switch_links: LinkDefaults = LinkDefaults.model_construct()
+    core_links: LinkDefaults = LinkDefaults.model_construct()
     """fat-tree: the keys in which the links to the core differ from the other `switch_links`."""
 
     @property
@@ -365,9 +366,9 @@ class FabricEntry(Entry):
 
 
 class Defaults(Entry):
-    node: NodeDefaults = NodeDefaults()
-    link: LinkDefaults = LinkDefaults()
-    flow: FlowDefaults = FlowDefaults()
+    node: NodeDefaults = NodeDefaults.model_construct()
+    link: LinkDefaults = LinkDefaults.model_construct()
+    flow: FlowDefaults = FlowDefaults.model_construct()
 
 
 class NetworkFile(Entry):
@@ -380,7 +381,7 @@ class NetworkFile(Entry):
     """For `hopcast predict`: simulation, hvnet, mhnet, or a model file's path from this file."""
     clock_error: Annotated[float, between(units.time_s, "0 s", "1 s"), WITH_UNIT] = 0.0
     """How far any two devices' clocks may be apart. They time the gates and the offsets."""
-    defaults: Defaults = Defaults()
+    defaults: Defaults = Defaults.model_construct()
     fabric: FabricEntry | None = None
     """A leaf-spine or a fat tree, in place of its links."""
     groups: dict[Name, Members] = Field(default={}, max_length=MAX_NODES)
@@ -404,6 +405,13 @@ def json_schema() -> str:
 
         def default_schema(self, schema: Any) -> dict[str, Any]:
             return self.generate_inner(schema["schema"])
+
+        def model_schema(self, schema: Any) -> dict[str, Any]:
+            described = super().model_schema(schema)
+            for name, field in schema["cls"].model_fields.items():
+                if text := field_docstring(schema["cls"], name):
+                    described["properties"][field.alias or name]["description"] = text
+            return described
 
         def field_title_should_be_set(self, schema: Any) -> bool:
             return False
