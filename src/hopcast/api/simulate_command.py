@@ -1,7 +1,6 @@
 """`hopcast simulate`, from its options to its files."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -87,11 +86,15 @@ class _Simulator:
         settings = {"engine": self._options.engine, "seed": self._options.seed, "duration_s": duration_s}
         if self._omnet:
             return self._omnet(network, OmnetSimulation.model_validate(settings)), None
-        from hopcast.api.transfers_file import transfers_file
         from hopcast.simulate.builtin import simulate_transfers
 
-        with transfers_file(network, transfers) if transfers else nullcontext() as sink:
-            return simulate_transfers(network, BuiltinSimulation.model_validate(settings), progress, sink)
+        simulated = partial(simulate_transfers, network, BuiltinSimulation.model_validate(settings), progress)
+        if not transfers:
+            return simulated(None)
+        from hopcast.api.transfers_file import transfers_file
+
+        with transfers_file(network, transfers) as sink:
+            return simulated(sink)
 
     def _source(self, engine: str) -> str:
         return f"{engine}, on the equipment of {self._calibration.source}" if self._calibration else engine
