@@ -1,6 +1,7 @@
 """Bounds for packets: cases worked by hand, a search for a packet that exceeds one, and the verdicts."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from support import duplex, line, mirrored
 from hopcast.bounds import builtin_bounds
 from hopcast.bounds.guarantees import guarantees
 from hopcast.bounds.worst_case.curves import Curve, Line, horizontal_distance_ps
+from hopcast.bounds.worst_case.fixed_point import Analysis
 from hopcast.bounds.worst_case.service import SERVICES
 from hopcast.config.bounds import BuiltinBound
 from hopcast.network.flow import Flow, Shaper
@@ -241,3 +243,17 @@ def test_thales_streams_are_bounded_more_tightly_than_by_panco():
     ratios = 1e6 * table["bound_s"] / pd.read_csv(PANCO, index_col="stream")["bound_us"]
     assert ratios.count() == 241 and ratios.median() <= 0.75 and ratios.max() <= 1.01
     assert (table["verdict"] == "guaranteed").sum() >= 175
+
+
+def test_jitter_is_carried_over_each_hop_of_a_line_only_twice(monkeypatch):
+    path = [f"n{number}" for number in range(51)]
+    links = tuple(Link(*hop, 1e9) for hop in pairwise(path))
+    flows = tuple(periodic(name, path, 8000, 1000) for name in "ab")
+    visits = []
+    lead_after_ps = Analysis._lead_after_ps
+    monkeypatch.setattr(
+        Analysis, "_lead_after_ps", lambda self, visit: visits.append(visit) or lead_after_ps(self, visit)
+    )
+    found = Analysis(Network("line", tuple(map(Node, path)), links, flows), 0.0)
+    assert len(visits) <= 2 * len(flows) * len(links)
+    assert all(before.lead_ps < after.lead_ps for before, after in pairwise(found.streams[0].visits))

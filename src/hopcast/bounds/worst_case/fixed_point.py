@@ -61,6 +61,8 @@ class Analysis:
         self.phases = Phases(network, self.streams, self.ports, self._latency_ps)
         # The queues whose traffic has changed since they were worked out.
         self._stale = {(link, queue) for link, port in self.ports.items() for queue in port.queues}
+        # The visits in later groups at which a stream's jitter waits until their group is settled.
+        self._reached: set[Visit] = set()
         if network.has_gates or timed:
             groups = groups_of_queues(self.ports, turns)
         else:
@@ -70,6 +72,8 @@ class Analysis:
 
     def _settle(self, group: Group) -> None:
         """Of queues that all depend on each other."""
+        owns = [self.ports[link].queues[queue] for link, queues in group.items() for queue in queues]
+        self._delay_onward([visit for own in owns for visit in own.visits if visit in self._reached], group)
         overshoot = 0.0
         rounds = 0
         while stale := [
@@ -99,7 +103,7 @@ class Analysis:
                 own.obstacle = own.obstacle or divergence(self.ports, self._feeds.subgraph(group), link)
                 service = NO_SERVICE
             own.at_any_phase = service
-            self._pass_on(port, queue)
+            self._pass_on(port, queue, group)
         if frames:
             if not own.is_timed:  # its other streams count with their delay
                 ends = timed_ends(frames)
@@ -149,7 +153,7 @@ class Analysis:
         delay_ps, credit_ps = raised(pairs_ps)
         return Service(delay_ps, credit_ps, raised(of_visits_ps), raised(of_works_ps))
 
-    def _pass_on(self, port: Port, queue: int) -> None:
+    def _pass_on(self, port: Port, queue: int, group: Group) -> None:
         own = port.queues[queue]
         for visit, delay_ps in zip(own.visits, own.delays_at_any_phase_ps, strict=True):
             if visit.is_timed:
@@ -157,7 +161,7 @@ class Analysis:
                     self._changed(after.place)
             else:
                 visit.delay_ps = delay_ps
-                self._delay_onward(visit)
+        self._delay_onward([visit for visit in own.visits if not visit.is_timed], group)
 
     def _pass_on_times(self, link: int, frames: QueueFrames) -> None:
         port = frames.port
@@ -166,19 +170,34 @@ class Analysis:
         others = (number for number in port.queues if number > frames.queue)
         self._stale.update((link, number) for number in (*others, *earlier_dependants(port, frames.queue)))
 
-    def _delay_onward(self, first: Visit) -> None:
-        """A stream's jitter grows at each port by its longest delay there, less its shortest."""
-        for visit in first.onward():
-            if visit in self.phases:
-                self.phases.follow(visit)
-                youngest_ps, oldest_ps = self.phases.ages_ps(visit)
-                lead_ps = visit.stream.lead_ps + oldest_ps - youngest_ps
-            else:
-                jitter_ps = visit.delay_ps - (visit.shortest_ps - self.ports[visit.place[0]].gap_ps)
-                lead_ps = visit.lead_ps + max(jitter_ps, 0)
+    def _delay_onward(self, firsts: list[Visit], group: Group) -> None:
+        """Carry the jitter of these visits through the group, and to the first queues after it.
+
+        No stream comes back to a group that it has left, so the queues beyond those can wait for their turn.
+        """
+        changed = set()
+        visits = list(firsts)
+        for visit in visits:
+            lead_ps = self._lead_after_ps(visit) + self._latency_ps
             for after in visit.afters:
-                after.lead_ps = lead_ps + self._latency_ps
-                self._changed(after.place)
+                after.lead_ps = lead_ps
+                changed.add(after.place)
+                link, queue = after.place
+                if queue in group.get(link, ()):
+                    visits.append(after)
+                else:
+                    self._reached.add(after)
+        for place in changed:
+            self._changed(place)
+
+    def _lead_after_ps(self, visit: Visit) -> float:
+        """A stream's jitter grows at each port by its longest delay there, less its shortest."""
+        if visit in self.phases:
+            self.phases.follow(visit)
+            youngest_ps, oldest_ps = self.phases.ages_ps(visit)
+            return visit.stream.lead_ps + oldest_ps - youngest_ps
+        jitter_ps = visit.delay_ps - (visit.shortest_ps - self.ports[visit.place[0]].gap_ps)
+        return visit.lead_ps + max(jitter_ps, 0)
 
     def _changed(self, place: Place) -> None:
         """Note that a queue's traffic has changed."""
