@@ -19,8 +19,8 @@ from hopcast.bounds import dnc
 from hopcast.bounds.bound_engines import bound_networks
 from hopcast.bounds.servers import fluid_graph
 from hopcast.config.bounds import BuiltinBound, DncBound
-from hopcast.config.datasets import HVNET_NETWORKS
 from hopcast.config.installations import Dnc
+from hopcast.datasets.hvnet import HVNET_NETWORKS
 from hopcast.datasets.sim2hw_files import read_network
 from hopcast.network.model import Network
 

@@ -5,6 +5,7 @@ from collections.abc import Container, Sequence
 import numpy as np
 import pandas as pd
 
+from hopcast.base.arrays import Floats
 from hopcast.base.errors import HopcastError
 from hopcast.bounds import builtin_bounds, dnc
 from hopcast.bounds.bounds_table import BOUNDS
@@ -17,6 +18,7 @@ from hopcast.network.model import Network
 
 FLUID = "fluid model: a model input, and no bound on any real or simulated network"
 PACKETS = "holds for the simulator's delivered packets"
+_DNC_ANALYSES = (*dnc.FIFO_ANALYSES, *dnc.ARBITRARY_ANALYSES)
 
 
 def refuse_transfers(networks: Sequence[Network]) -> None:
@@ -50,29 +52,32 @@ def bound_networks(
     clear = [part for part, _ in parts]
     if isinstance(settings, DncBound):
         engine = dnc.SOURCE
-        results = _with_dnc(networks, clear, settings, dnc.Installation.find(programs))
+        columns = _dnc_columns(settings)
+        frames = _with_dnc(networks, clear, settings, dnc.Installation.find(programs))
+        results = [frame[list(columns)].to_numpy(np.float64) for frame in frames]
     else:
         engine = builtin_bounds.SOURCE
+        columns = builtin_bounds.COLUMNS
         results = [
             _no_values(graph) if number in settled else _with_builtin(graph, guarantee)
             for number, graph in enumerate(clear)
         ]
-    rows = [
-        _rows(network, graph, found, result.set_axis(numbers))
-        for network, graph, found, result, (_, numbers) in zip(
-            networks, graphs, obstacles, results, parts, strict=True
-        )
-    ]
-    table = BOUNDS.conform(pd.concat(rows, ignore_index=True) if rows else pd.DataFrame())
+    values = [np.empty((0, len(columns)))]
+    met: list[Obstacle | None] = []
+    for graph, found, result, (_, numbers) in zip(graphs, obstacles, results, parts, strict=True):
+        values.append(_of_all_flows(graph, result, numbers))
+        # An obstacle reaches every later port of a flow, so its last port tells.
+        met += [found.get(flow.route[-1]) for flow in graph.flows]
+    table = _table(networks, columns, np.concatenate(values), met)
     table.attrs["source"] = f"{engine}; {PACKETS if guarantee else FLUID}"
     return table
 
 
-def _no_values(graph: ServerGraph) -> pd.DataFrame:
-    return pd.DataFrame(np.nan, range(len(graph.flows)), ["tfa_s", "sfa_s"])
+def _no_values(graph: ServerGraph) -> Floats:
+    return np.full((len(graph.flows), len(builtin_bounds.COLUMNS)), np.nan)
 
 
-def _with_builtin(graph: ServerGraph, guarantee: bool) -> pd.DataFrame:
+def _with_builtin(graph: ServerGraph, guarantee: bool) -> Floats:
     """A guarantee has another analysis to fall back on, where this one would take too long."""
     try:
         return builtin_bounds.analyse(graph)
@@ -80,6 +85,11 @@ def _with_builtin(graph: ServerGraph, guarantee: bool) -> pd.DataFrame:
         if not guarantee:
             raise
         return _no_values(graph)
+
+
+def _dnc_columns(settings: DncBound) -> tuple[str, ...]:
+    columns = tuple(f"{name}_s" for name in _DNC_ANALYSES)
+    return (*columns, "ulp_s") if settings.ulp_time_limit_s else columns
 
 
 def _with_dnc(
@@ -94,15 +104,10 @@ def _with_dnc(
             raise HopcastError(
                 f"{network.name}: flow {loops[0]} visits a node twice; only the built-in engine allows that"
             )
-    analyses = (*dnc.FIFO_ANALYSES, *dnc.ARBITRARY_ANALYSES)
-    answers = iter(installation.analyse([graph for graph in graphs if graph.flows], analyses))
+    answers = iter(installation.analyse([graph for graph in graphs if graph.flows], _DNC_ANALYSES))
     results = []
     for graph in graphs:
-        result = (
-            next(answers)
-            if graph.flows
-            else pd.DataFrame(columns=[f"{name}_s" for name in analyses], dtype=float)
-        )
+        result = next(answers) if graph.flows else pd.DataFrame(columns=_dnc_columns(settings), dtype=float)
         if not all(graph.servers[server].fifo for flow in graph.flows for server in flow.route):
             result[[f"{name}_s" for name in dnc.FIFO_ANALYSES]] = np.nan
         if limit_s := settings.ulp_time_limit_s:
@@ -111,17 +116,25 @@ def _with_dnc(
     return results
 
 
-def _rows(
-    network: Network, graph: ServerGraph, obstacles: dict[int, Obstacle], result: pd.DataFrame
+def _of_all_flows(graph: ServerGraph, result: Floats, numbers: list[int]) -> Floats:
+    """Return a row for each flow. The `result` has those of the flows with these `numbers`."""
+    values = np.full((len(graph.flows), result.shape[1]), np.nan)
+    values[numbers] = result
+    return values + np.array([flow.extra_s for flow in graph.flows])[:, None]
+
+
+def _table(
+    networks: Sequence[Network], columns: Sequence[str], values: Floats, met: Sequence[Obstacle | None]
 ) -> pd.DataFrame:
-    """An obstacle reaches every later port of a flow, so its last port tells."""
-    met = [obstacles.get(flow.route[-1]) for flow in graph.flows]
-    overloaded = np.array([obstacle is not None and obstacle.overloaded for obstacle in met])
-    values = result.reindex(range(len(met))).to_numpy(np.float64) + [[flow.extra_s] for flow in graph.flows]
-    values[[obstacle is not None for obstacle in met]] = np.nan
+    """`values` and `met` have a row for each flow of each network."""
+    overloaded = np.array([obstacle is not None and obstacle.overloaded for obstacle in met], bool)
+    values[np.array([obstacle is not None for obstacle in met], bool)] = np.nan
     values[overloaded] = np.inf
-    notes = pd.Series([obstacle and obstacle.reason for obstacle in met], dtype="str")
-    names = {"network": network.name, "flow": [flow.name for flow in network.flows]}
-    return pd.DataFrame(
-        names | dict(zip(result.columns, values.T, strict=True)) | {"overloaded": overloaded, "note": notes}
-    )
+    table = {
+        "network": [network.name for network in networks for _ in network.flows],
+        "flow": [flow.name for network in networks for flow in network.flows],
+        **dict(zip(columns, values.T, strict=True)),
+        "overloaded": overloaded,
+        "note": [obstacle and obstacle.reason for obstacle in met],
+    }
+    return BOUNDS.conform(pd.DataFrame(table))

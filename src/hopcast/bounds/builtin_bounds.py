@@ -19,17 +19,18 @@ first, so nothing recurses.
 
 import math
 from collections import defaultdict
-from functools import cache
 from itertools import pairwise
 
 import networkx as nx
-import pandas as pd
+import numpy as np
 
+from hopcast.base.arrays import Floats
 from hopcast.base.errors import HopcastError
 from hopcast.bounds.obstacles import port_graph
 from hopcast.bounds.servers import ServerGraph
 
 SOURCE = "built-in network calculus"
+COLUMNS = ("tfa_s", "sfa_s")
 MAX_SETS = 2_000_000
 
 
@@ -37,22 +38,31 @@ class TooManySetsError(HopcastError):
     pass
 
 
-def _total(values: list[float], flows: int) -> float:
-    total = 0.0
-    while flows:
+class _Totals(dict[int, float]):
+    """By a set of flows, the sum of their values.
+
+    All sets are halved at the same places, so one that differs little from a known one costs little.
+    """
+
+    def __init__(self, values: list[float]) -> None:
+        super().__init__({1 << number: value for number, value in enumerate(values)})
+        self[0] = 0.0
+
+    def __missing__(self, flows: int) -> float:
+        first = (flows & -flows).bit_length() - 1
         last = flows.bit_length() - 1
-        total += values[last]
-        flows ^= 1 << last
-    return total
+        level = (first ^ last).bit_length() - 1
+        middle = last >> level << level
+        upper = flows >> middle << middle
+        total = self[flows] = self[upper] + self[flows ^ upper]
+        return total
 
 
 class _Analysis:
     def __init__(self, graph: ServerGraph) -> None:
         self._servers = graph.servers
-        rates = [flow.rate_bps for flow in graph.flows]
-        bursts = [flow.burst_bits for flow in graph.flows]
-        self.rate = cache(lambda flows: _total(rates, flows))
-        self._burst = cache(lambda flows: _total(bursts, flows))
+        self._rates = _Totals([flow.rate_bps for flow in graph.flows])
+        self._bursts = _Totals([flow.burst_bits for flow in graph.flows])
         self.at: dict[int, int] = defaultdict(int)
         self._starting: dict[int, int] = defaultdict(int)
         self._coming: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
@@ -96,13 +106,17 @@ class _Analysis:
             starting = self._starting[server]
             turns = [(self._leaving[previous], turn) for previous, turn in self._coming[server].items()]
             for flows in entering:
-                upstream = sum(leaving[flows & turn] for leaving, turn in turns if flows & turn)
-                entering[flows] = self._burst(flows & starting) + upstream
-            for group in self._leaving[server]:
-                self._leaving[server][group] = entering[group] + self.rate(group) * self.theta(server, group)
+                burst = self._bursts[flows & starting]
+                for leaving, turn in turns:
+                    if group := flows & turn:
+                        burst += leaving[group]
+                entering[flows] = burst
+            leaving = self._leaving[server]
+            for group in leaving:
+                leaving[group] = entering[group] + self._rates[group] * self.theta(server, group)
 
     def rate_left(self, server: int, flows: int) -> float:
-        return self._servers[server].rate_bps - self.rate(self.at[server]) + self.rate(flows)
+        return self._servers[server].rate_bps - self._rates[self.at[server]] + self._rates[flows]
 
     def theta(self, server: int, flows: int) -> float:
         curve = self._servers[server]
@@ -113,13 +127,19 @@ class _Analysis:
         return (curve.rate_bps * curve.latency_s + burst) / left if left > 0 else math.inf
 
 
-def analyse(graph: ServerGraph) -> pd.DataFrame:
-    """`tfa_s` and `sfa_s` of each flow. The graph has no cycle and no overloaded server."""
+def analyse(graph: ServerGraph) -> Floats:
+    """Return the bounds as [flows, `COLUMNS`]. The graph has no cycle and no overloaded server."""
     analysis = _Analysis(graph)
+    delays_s = {server: analysis.theta(server, 0) for server in analysis.at}
     rows = []
     for number, flow in enumerate(graph.flows):
         alone = 1 << number
-        paying_once = flow.burst_bits / min(analysis.rate_left(server, alone) for server in flow.route)
-        total = sum(analysis.theta(server, 0) for server in flow.route)
-        rows.append((total, paying_once + sum(analysis.theta(server, alone) for server in flow.route)))
-    return pd.DataFrame(rows, columns=["tfa_s", "sfa_s"], dtype=float)
+        total_s = 0.0
+        separate_s = 0.0
+        least_bps = math.inf
+        for server in flow.route:
+            total_s += delays_s[server]
+            separate_s += analysis.theta(server, alone)
+            least_bps = min(least_bps, analysis.rate_left(server, alone))
+        rows.append((total_s, flow.burst_bits / least_bps + separate_s))
+    return np.array(rows).reshape(-1, len(COLUMNS))

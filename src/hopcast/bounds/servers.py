@@ -47,6 +47,8 @@ class ServerGraph:
 
     def without(self, servers: set[int]) -> tuple["ServerGraph", list[int]]:
         """Each flow up to the first of these servers, and the numbers of the flows that have a part left."""
+        if not servers:
+            return self, list(range(len(self.flows)))
         kept = []
         numbers = []
         for number, flow in enumerate(self.flows):

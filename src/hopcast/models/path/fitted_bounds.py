@@ -76,9 +76,7 @@ class Ports:
         )
         fixed_s = np.array([flow.extra_s for flow in self.graph.flows])
         bounds_s = self.study_bounds_s.copy()
-        bounds_s[self.flow_numbers] = (
-            analyse(replace(self.graph, servers=servers)).to_numpy() + fixed_s[:, None]
-        )
+        bounds_s[self.flow_numbers] = analyse(replace(self.graph, servers=servers)) + fixed_s[:, None]
         return np.where(np.isfinite(self.study_bounds_s), bounds_s, self.study_bounds_s)
 
 
