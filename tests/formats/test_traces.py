@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hopcast.base.errors import HopcastError
-from hopcast.formats.traces import trace_file
+from hopcast.formats.traces import capture_records, trace_file
 from hopcast.formats.traces.trace_file import read_trace
 
 
@@ -55,6 +55,38 @@ def test_each_form_gives_the_same_recording(read, content):
         and (recording.bits / 8).tolist() == PAYLOADS
     )
     assert recording.gaps_s[3] == pytest.approx(0.04, rel=0.002), "it starts again after a frame's time"
+
+
+@pytest.mark.parametrize("chunk_bytes", [30, 100, 1500])
+@pytest.mark.parametrize("write", [pcap, pcapng])
+def test_a_capture_is_read_alike_in_parts_of_any_size(read, monkeypatch, write, chunk_bytes):
+    monkeypatch.setattr(capture_records, "CHUNK_BYTES", chunk_bytes)
+    recording = read(write(camera()) + bytes(2000))
+    assert recording.gaps_s[:3].tolist() == [12e-6, 12e-6, 39_976e-6]
+    assert (recording.bits / 8).tolist() == PAYLOADS and "the end is cut off" in recording.notes[0]
+    with pytest.raises(ValueError, match="damaged after 4 packets"):
+        read(write(camera()) + bytes(2000) + b"\1")
+
+
+def _labelled(typed):
+    return bytes.fromhex("8847 00010040 00020140") + typed[2:]
+
+
+def _extended(typed):
+    """Return an IPv6 packet with hop-by-hop options and an authentication header."""
+    extensions = bytes([51, 0, 1, 4, 0, 0, 0, 0]) + bytes([typed[8], 1]) + bytes(10)
+    length = int.from_bytes(typed[6:8]) + len(extensions)
+    return typed[:6] + struct.pack("!HB", length, 0) + typed[9:42] + extensions + typed[42:]
+
+
+@pytest.mark.parametrize(
+    ("wrap", "ends"),
+    [(_labelled, ("10.0.0.7", "10.0.0.9")), (_labelled, ("::7", "::9")), (_extended, ("::7", "::9"))],
+)
+def test_ports_are_found_below_labels_and_extension_headers(read, wrap, ends):
+    frames = [ETHERNET + wrap(datagram(100, *ends, ports=(4000, port))) for port in (5004, 53, 5004)]
+    recording = read(pcap(enumerate(frames), tick_ns=1), f"udp and src {ends[0]} and dst port 5004", "none")
+    assert (recording.bits / 8).tolist() == [len(frames[0])] * 2
 
 
 @pytest.mark.parametrize(("framing", "size_bytes"), [("ip", 1428), ("ethernet", 1446), ("none", 1442)])

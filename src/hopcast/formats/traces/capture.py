@@ -1,18 +1,22 @@
 """The times and sizes of one conversation in a capture."""
 
-from collections import Counter, defaultdict
-from functools import cache
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from hopcast.base.arrays import Flags, Ints
 from hopcast.formats.traces.cable_packets import CablePackets
 from hopcast.formats.traces.capture_filter import filter_for, parse_filter
-from hopcast.formats.traces.capture_records import Record, Records
-from hopcast.formats.traces.conversations import UNREADABLE, Conversation, HeaderReader
-from hopcast.formats.traces.link_layer import LINK_TYPES, Place, frame_of
-from hopcast.formats.traces.packet_rows import in_order, packed_row
-from hopcast.formats.traces.traced import Traced, check_length, packet_bits
+from hopcast.formats.traces.capture_records import Batch, Records
+from hopcast.formats.traces.conversations import UNREADABLE, Conversation, Conversations
+from hopcast.formats.traces.ip_layer import ip_headers
+from hopcast.formats.traces.link_layer import LINK_TYPES, UNKNOWN, Frames, Place, frames_of
+from hopcast.formats.traces.packet_rows import Packets
+from hopcast.formats.traces.snippets import Fields, numbered
+from hopcast.formats.traces.traced import PS_PER_S, Traced, check_count, check_length, packet_bits
+from hopcast.formats.traces.transport_layer import packet_rows, stated_segment_bytes
 from hopcast.network.framing import Framing
 
 LISTED_CONVERSATIONS = 10
@@ -43,51 +47,100 @@ def _check_choice(seen: Counter[Conversation], chosen: Counter[Conversation], ha
         )
 
 
+def _counts(numbers: Ints) -> dict[int, int]:
+    """Return how often each number comes, in the order of their first appearance."""
+    codes, values = pd.factorize(numbers)
+    return dict(zip(values.tolist(), np.bincount(codes).tolist(), strict=True))
+
+
+def _known(number: int) -> int | None:
+    return None if number == UNKNOWN else number
+
+
 class _Collector:
     """It keeps a row for each packet that the filter picks, and counts the others."""
 
     def __init__(self, filter_text: str | None) -> None:
-        terms = parse_filter(filter_text) if filter_text else []
-        self._is_chosen = cache(lambda conversation: all(term.matches(conversation) for term in terms))
-        self._headers = HeaderReader()
-        self._first_ps: int | None = None
-        self.rows: dict[Conversation, bytearray] = defaultdict(bytearray)
+        self._terms = parse_filter(filter_text) if filter_text else []
+        self._conversations = Conversations()
+        self._is_chosen: list[bool] = []
+        self._first_time: tuple[float, int] | None = None
+        self._rows: list[Packets] = []
+        self._owners: list[Ints] = []
         self.seen: Counter[Conversation] = Counter()
         self.other_link_types: Counter[int] = Counter()
         self.place_numbers: dict[Place, int] = {}
         self.stated_segment_bytes: dict[Conversation, int] = {}
 
-    def add(self, record: Record) -> None:
-        interface = record.interface
-        if interface.link_type not in LINK_TYPES:
-            self.other_link_types[interface.link_type] += 1
+    def add(self, batch: Batch) -> None:
+        is_readable = np.isin(batch.link_types, list(LINK_TYPES))
+        self.other_link_types.update(_counts(batch.link_types[~is_readable]))
+        batch = batch.only(is_readable)
+        if not len(batch):
             return
-        if record.wire_bytes < 1:
+        if batch.wire_bytes.min() < 1:
             raise ValueError("it has a packet without a length")
-        frame = frame_of(record)
-        headers = self._headers.read(frame)
-        self.seen[headers.conversation] += 1
-        if headers.stated_segment_bytes:
-            self.stated_segment_bytes[headers.conversation] = headers.stated_segment_bytes
-        if not self._is_chosen(headers.conversation):
-            return
-        if self._first_ps is None:
-            self._first_ps = record.time_ps
-        time_ps = record.time_ps - self._first_ps
-        check_length(time_ps)
-        link = frame.header
-        place = Place(
-            interface.number, interface.name, link.device, link.packet_type, frame.vlans, headers.hop_limit
-        )
-        number = self.place_numbers.setdefault(place, len(self.place_numbers))
-        self.rows[headers.conversation] += packed_row(time_ps, number, frame, headers)
+        frames = frames_of(batch)
+        headers, transports = ip_headers(frames)
+        owners = self._conversations.numbers_of(frames, headers, transports)
+        listed = self._conversations.listed
+        self.seen.update({listed[owner]: count for owner, count in _counts(owners).items()})
+        for row, size in stated_segment_bytes(headers, transports).items():
+            self.stated_segment_bytes[listed[owners[row]]] = size
+        self._is_chosen += [self._matches(each) for each in listed[len(self._is_chosen) :]]
+        is_chosen = np.array(self._is_chosen)[owners]
+        if is_chosen.any():
+            rows = packet_rows(frames, headers, transports).compress(is_chosen)
+            rows["time_ps"] = self._times_ps(batch.only(is_chosen))
+            rows["place"] = self._places(batch, frames, headers, is_chosen)
+            self._rows.append(rows)
+            self._owners.append(owners[is_chosen])
+
+    def _matches(self, conversation: Conversation) -> bool:
+        return all(term.matches(conversation) for term in self._terms)
+
+    def _times_ps(self, batch: Batch) -> Ints:
+        """Return them from the first packet that the filter has picked."""
+        self._first_time = self._first_time or (batch.seconds[0], batch.rest_ps[0])
+        first_s, first_ps = self._first_time
+        seconds = batch.seconds - first_s
+        rest_ps = batch.rest_ps - first_ps
+        check_length(int(np.abs(seconds * PS_PER_S + rest_ps).max()))
+        return seconds.astype(np.int64) * PS_PER_S + rest_ps
+
+    def _places(self, batch: Batch, frames: Frames, headers: Fields, is_chosen: Flags) -> Ints:
+        """Return the number of each chosen packet's place."""
+        links = frames.links
+        hop_limits = np.where(headers["is_ip"], headers["hop_limit"], UNKNOWN)
+        columns = [batch.interface_numbers, links["device"], links["packet_type"], hop_limits, frames.vlans]
+        keys = np.column_stack(columns)[is_chosen]
+        key_numbers, firsts = numbered(keys)
+        numbers = []
+        for interface, device, packet_type, hop_limit, *vlans in keys[firsts].tolist():
+            name = batch.interfaces[interface].name
+            tags = tuple(vlan for vlan in vlans if vlan != UNKNOWN)
+            place = Place(interface, name, _known(device), _known(packet_type), tags, _known(hop_limit))
+            numbers.append(self.place_numbers.setdefault(place, len(self.place_numbers)))
+        return np.array(numbers)[key_numbers]
+
+    @property
+    def chosen(self) -> Counter[Conversation]:
+        return Counter({each: count for each, count in self.seen.items() if self._matches(each)})
+
+    def packets(self) -> dict[Conversation, Packets]:
+        """Return those of each chosen conversation, by their times."""
+        rows = np.concatenate(self._rows)
+        groups, owners = pd.factorize(np.concatenate(self._owners))
+        rows = rows.take(np.lexsort((rows["time_ps"], groups)))
+        parts = np.split(rows, np.bincount(groups).cumsum()[:-1])
+        return {self._conversations.listed[owner]: part for owner, part in zip(owners, parts, strict=True)}
 
     def left_out_notes(self) -> list[str]:
         notes = [
             f"{count:,} packets of link type {link_type} are left out. {_READ_LINK_TYPES}"
             for link_type, count in self.other_link_types.items()
         ]
-        if self.seen[UNREADABLE] and UNREADABLE not in self.rows:
+        if self.seen[UNREADABLE] and not self._matches(UNREADABLE):
             notes.append(f"{self.seen[UNREADABLE]:,} frames cannot be read, so the filter leaves them out.")
         return notes
 
@@ -98,19 +151,22 @@ def read_capture(
     """`framing` and `vlan_tags` are those of the link that is to send the frames as they were captured."""
     found = _Collector(filter_text)
     records = Records(path)
-    for record in records:
-        found.add(record)
+    count = 0
+    for batch in records:
+        count += len(batch)
+        check_count(count, most_packets)
+        found.add(batch)
     if found.other_link_types and not found.seen:
         raise ValueError(f"it has link type {next(iter(found.other_link_types))}. {_READ_LINK_TYPES}")
     if not found.seen:
         raise ValueError(
             "it ends before its first whole packet, and a trace needs two different times or more"
         )
-    _check_choice(found.seen, Counter({each: found.seen[each] for each in found.rows}), bool(filter_text))
+    _check_choice(found.seen, found.chosen, bool(filter_text))
 
     places = list(found.place_numbers)
     cable = CablePackets(places, found.stated_segment_bytes, most_packets)
-    packets = cable.of({conversation: in_order(rows) for conversation, rows in found.rows.items()})
+    packets = cable.of(found.packets())
     tags = np.array([len(place.vlans) for place in places])[packets["place"]]
     bits = packet_bits(packets["frame_bytes"].astype(np.int64), tags, framing, vlan_tags)
     notes = [*found.left_out_notes(), *cable.notes()]

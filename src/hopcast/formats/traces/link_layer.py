@@ -1,17 +1,24 @@
-"""A captured frame's link layer: where the frame was seen, its VLAN tags, and what it carries."""
+"""The link layer of captured frames: where each was seen, its VLAN tags, and what it carries."""
 
-import struct
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from hopcast.formats.traces.capture_records import Record
+import numpy as np
+
+from hopcast.base.arrays import Ints
+from hopcast.formats.traces.capture_records import Batch
+from hopcast.formats.traces.snippets import Fields, Snippets, put_rows
 from hopcast.network.framing import VLAN_TAG_BYTES
 
 ETHERNET_HEADER_BYTES = 14
-IPV4 = b"\x08\x00"
-_IPV6 = b"\x86\xdd"
+IPV4 = 0x0800
+IPV6 = 0x86DD
+# In an array, a number that the capture does not tell.
+UNKNOWN = -1
 # 802.1Q, 802.1ad, and the two types that QinQ had before it was a standard.
-_TAG_TYPES = (b"\x81\x00", b"\x88\xa8", b"\x91\x00", b"\x92\x00")
+_TAG_TYPES = (0x8100, 0x88A8, 0x9100, 0x9200)
+_TAG = np.dtype([("control", ">u2"), ("ether_type", ">u2")])
 _VLAN_ID_MASK = 0xFFF
 # Of the packet types of Linux's cooked headers. The others arrive.
 _SENT_BY_US = 4
@@ -50,69 +57,127 @@ class Place(NamedTuple):
         return ", ".join(words)
 
 
-class LinkHeader(NamedTuple):
-    ether_type: bytes
-    source: bytes = b""
-    destination: bytes = b""
-    device: int | None = None
-    packet_type: int | None = None
+ADDRESS = np.dtype([("size", "i8"), ("bytes", "u1", 16)])
+LINK_HEADER = np.dtype(
+    [
+        ("ether_type", "i8"),
+        ("source", ADDRESS),
+        ("destination", ADDRESS),
+        ("device", "i8"),
+        ("packet_type", "i8"),
+    ]
+)
+_ETHERNET = np.dtype([("destination", "u1", 6), ("source", "u1", 6), ("ether_type", ">u2")])
+_COOKED = np.dtype(
+    [
+        ("packet_type", ">u2"),
+        ("hardware", ">u2"),
+        ("address_bytes", ">u2"),
+        ("address", "u1", 8),
+        ("ether_type", ">u2"),
+    ]
+)
+_COOKED_2 = np.dtype(
+    [
+        ("ether_type", ">u2"),
+        ("reserved", ">u2"),
+        ("device", ">u4"),
+        ("hardware", ">u2"),
+        ("packet_type", "u1"),
+        ("address_bytes", "u1"),
+        ("address", "u1", 8),
+    ]
+)
 
 
-def _ethernet(head: bytes) -> LinkHeader:
-    return LinkHeader(head[12:14], head[6:12], head[:6])
+def _unknown_headers(count: int) -> Fields:
+    headers = np.zeros(count, LINK_HEADER)
+    headers["device"] = UNKNOWN
+    headers["packet_type"] = UNKNOWN
+    return headers
 
 
-def _cooked(head: bytes) -> LinkHeader:
-    packet_type, address_bytes, address, ether_type = struct.unpack_from("!H2xH8s2s", head)
-    return LinkHeader(ether_type, address[:address_bytes], packet_type=packet_type)
+def _ethernet(heads: Snippets) -> Fields:
+    read = heads.read(_ETHERNET)
+    headers = _unknown_headers(len(heads))
+    headers["ether_type"] = read["ether_type"]
+    for end in ("source", "destination"):
+        headers[end]["size"] = 6
+        headers[end]["bytes"][:, :6] = read[end]
+    return headers
 
 
-def _cooked_2(head: bytes) -> LinkHeader:
-    ether_type, device, packet_type, address_bytes, address = struct.unpack_from("!2s2xI2xBB8s", head)
-    return LinkHeader(ether_type, address[:address_bytes], device=device, packet_type=packet_type)
+def _of_cooked(read: Fields) -> Fields:
+    headers = _unknown_headers(len(read))
+    headers["ether_type"] = read["ether_type"]
+    headers["packet_type"] = read["packet_type"]
+    headers["source"]["size"] = np.minimum(read["address_bytes"], 8)
+    headers["source"]["bytes"][:, :8] = read["address"]
+    return headers
 
 
-def _raw_ip(head: bytes) -> LinkHeader:
-    return LinkHeader(_IPV6 if head[0] >> 4 == 6 else IPV4)
+def _cooked(heads: Snippets) -> Fields:
+    return _of_cooked(heads.read(_COOKED))
+
+
+def _cooked_2(heads: Snippets) -> Fields:
+    read = heads.read(_COOKED_2)
+    headers = _of_cooked(read)
+    headers["device"] = read["device"]
+    return headers
+
+
+def _raw_ip(heads: Snippets) -> Fields:
+    headers = _unknown_headers(len(heads))
+    headers["ether_type"] = np.where(heads.read(np.dtype("u1")) >> 4 == 6, IPV6, IPV4)
+    return headers
 
 
 # By link type: the length of its header, and how to read it.
-LINK_TYPES: dict[int, tuple[int, Callable[[bytes], LinkHeader]]] = {
+LINK_TYPES: dict[int, tuple[int, Callable[[Snippets], Fields]]] = {
     1: (ETHERNET_HEADER_BYTES, _ethernet),
-    113: (16, _cooked),
-    276: (20, _cooked_2),
-    **dict.fromkeys((0, 108), (4, lambda head: _raw_ip(head[4:]))),
+    113: (_COOKED.itemsize, _cooked),
+    276: (_COOKED_2.itemsize, _cooked_2),
+    **dict.fromkeys((0, 108), (4, lambda heads: _raw_ip(heads.after(4)))),
     **dict.fromkeys((12, 14, 101, 228, 229), (0, _raw_ip)),
 }
 
 
-class Frame(NamedTuple):
-    """A captured frame, as Ethernet would carry it."""
+@dataclass(frozen=True)
+class Frames:
+    """Captured frames, as Ethernet would carry them."""
 
-    length_bytes: int
-    """With its tags, and without its checksum."""
-    header: LinkHeader
-    """Its `ether_type` is the one after the tags."""
-    vlans: tuple[int, ...]
-    body: bytes
+    length_bytes: Ints
+    """With the tags, and without the checksum."""
+    links: Fields
+    """Each one's `LINK_HEADER`, with the `ether_type` after the tags."""
+    vlans: Ints
+    """[frames, most tags], and `UNKNOWN` after a frame's last tag."""
+    bodies: Snippets
     """What the capture kept of the bytes after the tags."""
 
     @property
-    def body_bytes(self) -> int:
-        return self.length_bytes - ETHERNET_HEADER_BYTES - VLAN_TAG_BYTES * len(self.vlans)
+    def body_bytes(self) -> Ints:
+        tags: Ints = (self.vlans != UNKNOWN).sum(axis=1)
+        return self.length_bytes - ETHERNET_HEADER_BYTES - VLAN_TAG_BYTES * tags
 
 
-def frame_of(record: Record) -> Frame:
-    """Its link type must be one of `LINK_TYPES`."""
-    header_bytes, read_header = LINK_TYPES[record.interface.link_type]
-    length_bytes = record.wire_bytes - header_bytes + ETHERNET_HEADER_BYTES
-    body = record.head[header_bytes:]
-    if not body:
-        return Frame(length_bytes, LinkHeader(b""), (), body)
-    header = read_header(record.head)
-    vlans = []
-    while header.ether_type in _TAG_TYPES and len(body) >= VLAN_TAG_BYTES:
-        vlans.append(int.from_bytes(body[:2]) & _VLAN_ID_MASK)
-        header = header._replace(ether_type=body[2:VLAN_TAG_BYTES])
-        body = body[VLAN_TAG_BYTES:]
-    return Frame(length_bytes, header, tuple(vlans), body)
+def frames_of(batch: Batch) -> Frames:
+    """Its link types must be among `LINK_TYPES`."""
+    link_types = batch.link_types
+    header_bytes = np.zeros(len(batch), np.int64)
+    links = _unknown_headers(len(batch))
+    for link_type in np.unique(link_types).tolist():
+        size, read = LINK_TYPES[link_type]
+        header_bytes[link_types == link_type] = size
+        has_body = (link_types == link_type) & (batch.heads.sizes > size)
+        put_rows(links, has_body, read(batch.heads.only(has_body)))
+    bodies = batch.heads.after(header_bytes)
+    vlans = np.empty((len(batch), 0), np.int64)
+    while (is_tagged := np.isin(links["ether_type"], _TAG_TYPES) & (bodies.sizes >= VLAN_TAG_BYTES)).any():
+        tags = bodies.read(_TAG)
+        ids = tags["control"].astype(np.int64) & _VLAN_ID_MASK
+        vlans = np.column_stack([vlans, np.where(is_tagged, ids, UNKNOWN)])
+        links["ether_type"][is_tagged] = tags["ether_type"][is_tagged]
+        bodies = bodies.after(np.where(is_tagged, VLAN_TAG_BYTES, 0))
+    return Frames(batch.wire_bytes - header_bytes + ETHERNET_HEADER_BYTES, links, vlans, bodies)

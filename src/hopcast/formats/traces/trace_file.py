@@ -1,6 +1,5 @@
 """A trace file as a recording that repeats. Only the time and the size of each packet are kept in memory."""
 
-from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
@@ -9,8 +8,8 @@ import numpy as np
 from hopcast.base.csv_input import cell_rows, find_header
 from hopcast.base.errors import HopcastError
 from hopcast.formats.traces import trace_csv, wireshark_export
-from hopcast.formats.traces.capture_records import Records, is_capture
-from hopcast.formats.traces.traced import MAX_FILE_BYTES, PS_PER_S, Traced, check_length
+from hopcast.formats.traces.capture_records import is_capture
+from hopcast.formats.traces.traced import MAX_FILE_BYTES, PS_PER_S, Traced, check_count, check_length
 from hopcast.network.framing import Framing
 from hopcast.network.model import Network
 from hopcast.network.traffic import Recording, Trace
@@ -50,9 +49,8 @@ def trace_notes(network: Network) -> tuple[str, ...]:
 
 
 def _of_capture(path: Path, capture_filter: str | None, framing: Framing, vlan_tags: int) -> Traced:
-    from hopcast.formats.traces.capture import read_capture  # dpkt is slow to load
+    from hopcast.formats.traces.capture import read_capture  # few networks have one
 
-    _check_count(Records(path))
     return read_capture(path, capture_filter, framing, vlan_tags, MAX_PACKETS)
 
 
@@ -78,15 +76,10 @@ def _of_csv(path: Path, framing: Framing, vlan_tags: int, is_abstract: bool) -> 
         raise HopcastError(
             f"{error}. Start it with the line time (s),size (B), or give tshark -E header=y."
         ) from None
-    _check_count(cell_rows(path, header))
+    check_count(sum(1 for _ in islice(cell_rows(path, header), MAX_PACKETS + 1)), MAX_PACKETS)
     if wireshark_export.is_export(header):
         return wireshark_export.read_export(path, header, framing, vlan_tags)
     return trace_csv.read_trace_csv(path, header, is_abstract)
-
-
-def _check_count(packets: Iterable[object]) -> None:
-    if next(islice(packets, MAX_PACKETS, None), None) is not None:
-        raise ValueError(f"it has over {MAX_PACKETS:,} packets, which is the limit. Save a part of it.")
 
 
 def _recording(traced: Traced, name: str) -> Recording:

@@ -35,6 +35,11 @@ def check_length(length_ps: int) -> None:
         )
 
 
+def check_count(packets: int, most_packets: int) -> None:
+    if packets > most_packets:
+        raise ValueError(f"it has over {most_packets:,} packets, which is the limit. Save a part of it.")
+
+
 def since_first_ps(times_ps: list[int]) -> Ints:
     """A date in picoseconds is too large for an array."""
     first_ps = min(times_ps, default=0)
