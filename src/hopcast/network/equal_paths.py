@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from hopcast.base.errors import HopcastError
 from hopcast.network.flow import Flow
@@ -66,7 +67,8 @@ def spread_out(router: Router, flows: Sequence[Flow], kept: Iterable[str] = ()) 
     return tuple(placed)
 
 
-def _on_each_path(router: Router, flow: Flow) -> Iterator[tuple[Flow, float]]:
+def _paths(router: Router, flow: Flow) -> Iterator[tuple[str, Route, float]]:
+    """Yield for each of its equal paths the name that the flow has there, the route, and its share."""
     ways = router.ways(flow)
     if ways.count > MAX_PATHS_OF_A_FLOW:
         raise HopcastError(
@@ -74,8 +76,21 @@ def _on_each_path(router: Router, flow: Flow) -> Iterator[tuple[Flow, float]]:
             "Give it a path, or give the links metrics."
         )
     for number, (route, share) in enumerate(ways.routes(), 1):
-        fixed = replace(flow, name=f"{flow.name} (path {number})", has_choice=False)
-        yield router.on_route(fixed, route), share
+        yield f"{flow.name} (path {number})", route, share
+
+
+def _copies(router: Router, flow: Flow) -> list[Flow]:
+    return [
+        router.on_route(flow, route, name=name, has_choice=False) for name, route, _ in _paths(router, flow)
+    ]
+
+
+def _parts(router: Router, flow: Flow) -> list[Flow]:
+    scaled = cache(flow.scaled)
+    return [
+        router.on_route(scaled(share), route, name=name, has_choice=False, whole=flow)
+        for name, route, share in _paths(router, flow)
+    ]
 
 
 def _check_count(network: Network, flows: Sequence[Flow]) -> None:
@@ -87,11 +102,15 @@ def in_parts(network: Network) -> Network:
     """With each split flow replaced by a part for each of its paths."""
     if not any(flow.has_choice and flow.is_split for flow in network.flows):
         return network
+    return network.derived(_with_parts)
+
+
+def _with_parts(network: Network) -> Network:
     router = Router(network.links)
     flows: list[Flow] = []
     for flow in network.flows:
         if flow.has_choice and flow.is_split:
-            flows += [replace(each.scaled(share), whole=flow) for each, share in _on_each_path(router, flow)]
+            flows += _parts(router, flow)
         else:
             flows.append(flow)
         _check_count(network, flows)
@@ -118,7 +137,7 @@ def on_all_paths(network: Network) -> tuple[Network, list[int]]:
     flows: list[Flow] = []
     places = []
     for index, flow in enumerate(network.flows):
-        copies = [each for each, _ in _on_each_path(router, flow)] if flow.has_choice else [flow]
+        copies = _copies(router, flow) if flow.has_choice else [flow]
         flows += copies
         places += [index] * len(copies)
         _check_count(network, flows)

@@ -1,8 +1,9 @@
 """A flow: its path, its traffic and its SLO."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from hopcast.base.units import PS_PER_S
@@ -27,6 +28,14 @@ class Shaper:
     That is so where the flow states its traffic. Otherwise the shaper describes what the source sends, and
     latency counts from its exit.
     """
+
+
+@lru_cache(maxsize=1024)
+def _mean_padding_bits(sizes: tuple[tuple[int, float], ...]) -> Mapping[str, float]:
+    return {
+        name: sum(share * (frames.least - bits) for bits, share in sizes if bits < frames.least)
+        for name, frames in FRAMES.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -88,7 +97,7 @@ class Flow:
         bucket = self.bucket
         return bucket.burst_bits if bucket else self.stated_burst_bits or self.largest_bits
 
-    @property
+    @cached_property
     def bucket(self) -> Shaper | None:
         """A token bucket that it never exceeds: its shaper, or the one that its traffic implies."""
         if self.shaper:
@@ -154,7 +163,7 @@ class Flow:
     def sizes(self) -> tuple[tuple[int, float], ...]:
         return self.size_mix or ((round(self.packet_size_bits), 1.0),)
 
-    @property
+    @cached_property
     def shaped_packets_per_s(self) -> float:
         """The mean rate at which packets enter the network."""
         return min(
@@ -162,12 +171,9 @@ class Flow:
         )
 
     @cached_property
-    def mean_padding_bits(self) -> dict[str, float]:
+    def mean_padding_bits(self) -> Mapping[str, float]:
         """By framing."""
-        return {
-            name: sum(share * (frames.least - bits) for bits, share in self.sizes if bits < frames.least)
-            for name, frames in FRAMES.items()
-        }
+        return _mean_padding_bits(self.sizes)
 
     @property
     def is_backlogged(self) -> bool:
@@ -223,6 +229,6 @@ class Flow:
     def hops(self) -> int:
         return len(self.path) - 1
 
-    @property
+    @cached_property
     def packets_per_s(self) -> float:
         return self.traffic.own_packets_per_s() or self.rate_bps / self.packet_size_bits

@@ -180,11 +180,11 @@ class Link:
     def acknowledgement_frame_bits(self) -> float:
         return self.frame_bits(ACKNOWLEDGEMENT_BITS + self.frames.acknowledgement_header)
 
-    @property
+    @cached_property
     def frames(self) -> Frames:
         return tagged_frames(self.framing, self.vlan_tags)
 
-    @property
+    @cached_property
     def name(self) -> str:
         return f"{self.source}->{self.target}{self._suffix}"
 
@@ -200,14 +200,14 @@ class Link:
     def key(self) -> LinkKey:
         return self.source, self.target, self.number
 
-    @property
+    @cached_property
     def overhead_bits(self) -> int:
         return self.frames.overhead + self.forwarding.extra_bits
 
-    @property
+    @cached_property
     def least_bits(self) -> int:
         return self.frames.least
 
-    @property
+    @cached_property
     def gap_bits(self) -> int:
         return self.frames.gap

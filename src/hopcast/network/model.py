@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from hopcast.network.transfer_routes import TransferRoutes
 
 # The kind of the nodes that name no equipment.
 DEFAULT_KIND = "default"
+Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True)
@@ -186,6 +188,17 @@ class Network:
             for index, link in enumerate(self.links)
             if not (link.processing and link.processing.core)
         ]
+
+    def derived(self, derive: Callable[["Network"], Derived]) -> Derived:
+        """Return what a function makes of this network. That is worked out once, and kept with it."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        found: Derived = self._derived[derive]
+        return found
+
+    @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
 
     @cached_property
     def link_index(self) -> dict[tuple[str, str], int]:

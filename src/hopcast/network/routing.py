@@ -180,7 +180,9 @@ class Router:
                 steps.append(Step(stops[node], link, stops.setdefault(following, len(stops)), share))
         return Ways(tuple(steps))
 
-    def on_route(self, flow: Flow, route: Route) -> Flow:
+    def on_route(self, flow: Flow, route: Route, **changes: Any) -> Flow:
+        """Return the flow on this route, with any `changes` to its other fields."""
         links = [self.links[index] for index in route]
         path = (links[0].source, *(link.target for link in links))
-        return replace(flow, path=path, parallel_links=tuple(link.key for link in links if link.number > 1))
+        parallel_links = tuple(link.key for link in links if link.number > 1)
+        return replace(flow, path=path, parallel_links=parallel_links, **changes)

@@ -98,9 +98,9 @@ def assess(model: Model, network: Network, is_asked: Flags | None = None) -> Ass
         is_predicted = ~(is_bounded & is_close & has_estimate)
     if is_asked is None and network.has_gates and slos.has_slo.any() and not is_open.any():
         model = _only_for_values(model)
-    # A measured model vouches for more than a bound does, so it is asked about every limit.
-    asked = with_open_limits(network, first) if model.is_plain else network
     if is_predicted.any():
+        # A measured model vouches for more than a bound does, so it is asked about every limit.
+        asked = with_open_limits(network, first) if model.is_plain else network
         over_hashes = partial(
             over_equal_paths,
             predictor=model.predictor,

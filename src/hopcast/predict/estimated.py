@@ -20,10 +20,7 @@ def estimated(network: Network, is_wanted: Flags) -> Prediction:
     idle_s = idle_hops_s(network)
     wanted = np.flatnonzero(is_wanted).tolist()
     values = pd.DataFrame([estimates.statistics(index) for index in wanted], wanted).reindex(range(count))
-    hops = [
-        hop_columns(network, index, idle_s[index] + np.append(estimates.waits_s(index), 0))
-        for index in wanted
-    ]
+    hops = [hop_columns(network, index, idle_s[index] + [*estimates.waits_s(index), 0]) for index in wanted]
     unknown = Interval.unknown(count)
     statistics = {name: Estimate.of(values[name].to_numpy(), unknown, unknown) for name in values.columns}
     least_s = values["min_s"].to_numpy()

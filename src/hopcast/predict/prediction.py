@@ -27,6 +27,8 @@ def with_open_limits(network: Network, verdicts: Verdicts) -> Network:
             (name, limit if verdicts.open_limits[name][index] else no_limit(name)) for name, limit in flow.slo
         )
         flows.append(flow if slo == flow.slo else replace(flow, slo=slo))
+    if all(new is old for new, old in zip(flows, network.flows, strict=True)):
+        return network
     return replace(network, flows=tuple(flows))
 
 

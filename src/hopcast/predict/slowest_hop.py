@@ -8,6 +8,9 @@ from hopcast.answers.forecast_table import SHAPER_HOP
 from hopcast.base.arrays import Floats
 from hopcast.network.model import Network
 
+_CAUSES = ("distance", "sending", "node", "queueing")
+_DISTANCE, _, _NODE, _QUEUEING = range(len(_CAUSES))
+
 
 def hop_columns(
     network: Network, index: int, hops_s: Floats, shaper_wait_s: float = 0.0, added_s: Floats | float = 0.0
@@ -18,31 +21,32 @@ def hop_columns(
     """
     flow = network.flows[index]
     links = [network.links[link] for link in network.routes[index]]
-    causes_s = {
-        "distance": np.array([*(link.delay_s for link in links), 0]),
-        "sending": np.array(
-            [*(link.passing_s(link.mean_frame_bits(flow)) - link.delay_s for link in links), 0]
-        ),
-        "node": np.array([network.node_delays_s[node] for node in flow.path]),
-    }
-    causes_s["queueing"] = np.maximum(hops_s - sum(causes_s.values()), 0)
-    causes_s["node"] = causes_s["node"] + added_s
-    # A node that processes its packets has a link to itself, which belongs to the hop that follows.
-    firsts = [0, *(hop + 1 for hop, link in enumerate(links) if not link.processing)]
-    causes_s = {cause: np.add.reduceat(times_s, firsts) for cause, times_s in causes_s.items()}
+    distance_s = [*(link.delay_s for link in links), 0.0]
+    sending_s = [*(link.passing_s(link.mean_frame_bits(flow)) - link.delay_s for link in links), 0.0]
+    node_s = [network.node_delays_s[node] for node in flow.path]
+    queueing_s = [
+        max(hop_s - sum(own_s), 0.0)
+        for hop_s, *own_s in zip(hops_s.tolist(), distance_s, sending_s, node_s, strict=True)
+    ]
+    times_s = np.array([distance_s, sending_s, node_s, queueing_s])
+    times_s[_NODE] += added_s
     names = [*(link.name for link in links if not link.processing), flow.path[-1]]
+    if len(names) < len(flow.path):
+        # A node that processes its packets has a link to itself, which belongs to the hop that follows.
+        firsts = [0, *(hop + 1 for hop, link in enumerate(links) if not link.processing)]
+        times_s = np.add.reduceat(times_s, firsts, axis=1)
     if flow.can_wait_at_shaper:
         names.append(SHAPER_HOP)
-        causes_s = {
-            cause: np.append(times_s, shaper_wait_s if cause == "queueing" else 0)
-            for cause, times_s in causes_s.items()
-        }
-    slowest = int(np.sum(list(causes_s.values()), axis=0).argmax())
+        times_s = np.column_stack(
+            [times_s, [shaper_wait_s if cause == "queueing" else 0 for cause in _CAUSES]]
+        )
+    slowest = times_s.sum(axis=0).argmax()
+    totals_s = times_s.sum(axis=1).tolist()
     return {
         "slowest_hop": names[slowest],
-        "slowest_cause": max(causes_s, key=lambda cause: causes_s[cause][slowest]),
-        "queueing_hop": names[int(causes_s["queueing"].argmax())],
-        "propagation_s": float(causes_s["distance"].sum()),
-        "queueing_s": float(causes_s["queueing"].sum()),
+        "slowest_cause": _CAUSES[times_s[:, slowest].argmax()],
+        "queueing_hop": names[times_s[_QUEUEING].argmax()],
+        "propagation_s": totals_s[_DISTANCE],
+        "queueing_s": totals_s[_QUEUEING],
         "shaper_wait_s": shaper_wait_s if flow.can_wait_at_shaper else np.nan,
     }

@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,8 @@ _SCALES = 18
 FULL_LOAD = 0.95
 _HIGHEST_LOAD = 0.9999
 Transform = NDArray[np.complex128]
+Packets = tuple[tuple[float, float], ...]
+"""Each time for which a packet keeps a link busy, with the rate of such packets."""
 
 
 @dataclass
@@ -62,7 +65,80 @@ def _ranks(link: Link, loads: list[float]) -> list[int]:
     return [int(rank) for rank in np.argsort(order)]
 
 
+def _arrays(packets: Packets) -> tuple[Floats, Floats]:
+    times_s, per_s = np.array(packets).reshape(-1, 2).T
+    return times_s, per_s
+
+
+class _Waiting:
+    """The wait in one queue, from the packets of the higher queues, its own, and those of the lower ones."""
+
+    def __init__(self, higher: Packets, own: Packets, lower: Packets) -> None:
+        higher_s, higher_per_s = _arrays(higher)
+        self._ahead = ahead_s, ahead_per_s = _arrays(higher + own)
+        self._lower = _arrays(lower)
+        every_s, every_per_s = _arrays(higher + own + lower)
+        self._higher_load = min(float(higher_s @ higher_per_s), _HIGHEST_LOAD)
+        load = min(float(ahead_s @ ahead_per_s), _HIGHEST_LOAD)
+        residual_s = float(every_s**2 @ every_per_s) / 2
+        self.mean_s = residual_s / (1 - self._higher_load) / (1 - load)
+        self.evenness = load**2 / float(ahead_per_s.sum() * (ahead_s**2 @ ahead_per_s))
+        """It is 1 if the packets that go first have one size, and less the more they differ."""
+        self.longest_packet_s = float(every_s.max())
+        self.tail_scale_s = self.mean_s + self.longest_packet_s / (1 - load) / 2
+        """About how long a packet waits, if it waits at all."""
+        self.transform = cache(self._find_transform)
+
+    def _find_transform(self, step_s: float) -> Transform:
+        """By Pollaczek and Khinchine. Packets that pass it stretch a wait by 1 / (1 - their load)."""
+
+        def residual(times_s: Floats, per_s: Floats) -> tuple[float, Transform]:
+            stretched_s = times_s / (1 - self._higher_load)
+            at_least = np.cumsum(_on_grid(stretched_s, per_s, step_s)[::-1])[::-1]
+            density = np.append(at_least[1:], 0)
+            density[1:] += at_least[1:]
+            load = float(times_s @ per_s)
+            return load, np.fft.rfft(density) * load / max(density.sum(), 1e-300)
+
+        load, own = residual(*self._ahead)
+        lower_load, lower = residual(*self._lower)
+        blocking = min(lower_load, 1 - load)  # the lower queues get no more than what is left
+        return (1 - load - blocking + blocking * lower / max(lower_load, 1e-300)) / (1 - own)
+
+
+class _Stop(NamedTuple):
+    """A flow at one port."""
+
+    waiting: _Waiting
+    share: float
+    """Of its packets, those that have this wait. The others have none."""
+
+
+def _beyond_least(
+    stops: tuple[_Stop, ...], extras_s: tuple[float, ...], shares: tuple[float, ...]
+) -> tuple[list[float], float]:
+    """Return the quantiles and the variance of what a flow takes beyond its least latency.
+
+    Each of its sizes has a share of the packets, and takes an extra time in the idle network.
+    """
+    busy_s = sum(stop.waiting.longest_packet_s for stop in stops)
+    scale_s = sum(stop.waiting.tail_scale_s for stop in stops)
+    step_s = 2.0 ** math.ceil(math.log2((max(extras_s) + 4 * busy_s + _SCALES * scale_s) / GRID_POINTS))
+    if len(shares) > 1:
+        transform = np.fft.rfft(_on_grid(np.array(extras_s), np.array(shares), step_s))
+    else:
+        transform = np.ones(GRID_POINTS // 2 + 1, complex)
+    for waiting, share in stops:
+        transform *= 1 - share + share * waiting.transform(step_s)
+    chances = np.maximum(np.fft.irfft(transform), 0)
+    beyond_s = np.arange(GRID_POINTS) * step_s
+    points = np.minimum(chances.cumsum().searchsorted(list(QUANTILES.values())), GRID_POINTS - 1)
+    return beyond_s[points].tolist(), max(float(chances @ beyond_s**2 - (chances @ beyond_s) ** 2), 0)
+
+
 class MG1Estimates:
+    """Queues with the same traffic, and flows that meet the same, are worked out once."""
+
     def __init__(self, network: Network) -> None:
         if network.transfer_flows:
             raise HopcastError(
@@ -83,83 +159,46 @@ class MG1Estimates:
                 queue.fed_loads[feeder] += link.utilisation_by(flow)
                 for bits, share in flow.sizes:
                     queue.packets_per_s[_busy_s(link, bits)] += share * flow.shaped_packets_per_s
-        self._wait = cache(self._find_wait)
-        self._moments = cache(self._find_moments)
+        self._waiting = cache(_Waiting)
+        self._stop = cache(self._find_stop)
+        self._waiting_at = cache(self._find_waiting)
+        self._beyond_least = cache(_beyond_least)
 
     def _place(self, flow: Flow, index: int) -> Place:
         link = self._network.links[index]
         return index, self._ranks[index][link.queue_of(flow.traffic_class) or 0]
 
-    def _packets(self, link: int, queues: range) -> tuple[Floats, Floats]:
-        """The times and the rates of the packets of these queues."""
-        pairs = [pair for queue in queues for pair in self._queues[link, queue].packets_per_s.items()]
-        times_s, per_s = np.array(pairs).reshape(-1, 2).T
-        return times_s, per_s
+    def _packets(self, link: int, queues: range) -> Packets:
+        return tuple(pair for queue in queues for pair in self._queues[link, queue].packets_per_s.items())
 
-    def _find_moments(self, place: Place) -> tuple[float, float, float, float]:
-        """Return the higher queues' load, that with its own, its mean wait, and how even its sizes are."""
+    def _find_waiting(self, place: Place) -> _Waiting:
         link, queue = place
-        higher, own, every = (
-            self._packets(link, range(end))
-            for end in (queue, queue + 1, len(self._network.links[link].queues))
-        )
-        higher_load = min(float(higher[0] @ higher[1]), _HIGHEST_LOAD)
-        load = min(float(own[0] @ own[1]), _HIGHEST_LOAD)
-        residual_s = float(every[0] ** 2 @ every[1]) / 2
-        evenness = load**2 / float(own[1].sum() * (own[0] ** 2 @ own[1]))
-        return higher_load, load, residual_s / (1 - higher_load) / (1 - load), evenness
+        count = len(self._network.links[link].queues)
+        groups = range(queue), range(queue, queue + 1), range(queue + 1, count)
+        return self._waiting(*(self._packets(link, queues) for queues in groups))
 
-    def _find_wait(self, place: Place, step_s: float) -> Transform:
-        """By Pollaczek and Khinchine. Packets that pass it stretch a wait by 1 / (1 - their load)."""
-        link, queue = place
-        higher_load, _, _, _ = self._moments(place)
-
-        def residual(queues: range) -> tuple[float, Transform]:
-            times_s, per_s = self._packets(link, queues)
-            stretched_s = times_s / (1 - higher_load)
-            at_least = np.cumsum(_on_grid(stretched_s, per_s, step_s)[::-1])[::-1]
-            density = np.append(at_least[1:], 0)
-            density[1:] += at_least[1:]
-            load = float(times_s @ per_s)
-            return load, np.fft.rfft(density) * load / max(density.sum(), 1e-300)
-
-        load, own = residual(range(queue + 1))
-        lower_load, lower = residual(range(queue + 1, len(self._network.links[link].queues)))
-        blocking = min(lower_load, 1 - load)  # the lower queues get no more than what is left
-        return (1 - load - blocking + blocking * lower / max(lower_load, 1e-300)) / (1 - own)
-
-    def _waiting_share(self, place: Place, feeder: int | None) -> float:
+    def _find_stop(self, place: Place, feeder: int | None) -> _Stop:
         """Packets of one size that have come over one link no faster than this do not wait for each other."""
+        waiting = self._waiting_at(place)
         if feeder is None:
-            return 1.0
-        *_, evenness = self._moments(place)
+            return _Stop(waiting, 1.0)
         links = self._network.links
         spacing = min(links[place[0]].rate_bps / links[feeder].rate_bps, 1)
-        spaced = self._queues[place].fed_loads[feeder] * spacing * evenness**2
+        spaced = self._queues[place].fed_loads[feeder] * spacing * waiting.evenness**2
         every = sum(
             sum(self._queues[place[0], queue].fed_loads.values())
             for queue in range(len(links[place[0]].queues))
         )
-        return max(1 - spaced / every, 0) / (1 - spaced) if spaced < 1 else 0.0
+        return _Stop(waiting, max(1 - spaced / every, 0) / (1 - spaced) if spaced < 1 else 0.0)
 
-    def _stops(self, index: int) -> list[tuple[Place, float]]:
+    def _stops(self, index: int) -> tuple[_Stop, ...]:
         flow = self._network.flows[index]
         route = self._network.routes[index]
-        places = [self._place(flow, link) for link in route]
-        return [
-            (place, self._waiting_share(place, feeder))
-            for place, feeder in zip(places, (None, *route), strict=False)
-        ]
+        return tuple(map(self._stop, [self._place(flow, link) for link in route], (None, *route)))
 
-    def waits_s(self, index: int) -> Floats:
+    def waits_s(self, index: int) -> list[float]:
         """A flow's mean wait at each of its ports."""
-        return np.array([share * self._moments(place)[2] for place, share in self._stops(index)])
-
-    def _tail_scale_s(self, place: Place) -> float:
-        """Return about how long a packet waits, if it waits at all."""
-        _, load, wait_s, _ = self._moments(place)
-        times_s, _ = self._packets(place[0], range(len(self._network.links[place[0]].queues)))
-        return wait_s + float(times_s.max()) / (1 - load) / 2
+        return [share * waiting.mean_s for waiting, share in self._stops(index)]
 
     def statistics(self, index: int) -> dict[str, float]:
         """Return the statistics of a flow's latency, and its loss."""
@@ -167,27 +206,17 @@ class MG1Estimates:
         flow = network.flows[index]
         links = [network.links[link] for link in network.routes[index]]
         nodes_s = sum(network.node_delays_s[node] for node in flow.path)
-        idle_s = np.array(
-            [nodes_s + sum(link.passing_s(link.frame_bits(bits)) for link in links) for bits, _ in flow.sizes]
-        )
-        shares = np.array([share for _, share in flow.sizes])
-        least_s = float(idle_s.min())
-        busy_s = sum(
-            max(self._packets(link, range(len(network.links[link].queues)))[0])
-            for link in network.routes[index]
-        )
-        scale_s = sum(self._tail_scale_s(place) for place, _ in self._stops(index))
-        step_s = 2.0 ** math.ceil(math.log2((np.ptp(idle_s) + 4 * busy_s + _SCALES * scale_s) / GRID_POINTS))
-
-        transform = np.fft.rfft(_on_grid(idle_s - least_s, shares, step_s))
-        for place, share in self._stops(index):
-            transform *= 1 - share + share * self._wait(place, step_s)
-        chances = np.fft.irfft(transform).clip(min=0)
-        beyond_s = np.arange(GRID_POINTS) * step_s
-        points = np.searchsorted(np.cumsum(chances), list(QUANTILES.values())).clip(max=GRID_POINTS - 1)
-        return dict(zip(QUANTILES, least_s + beyond_s[points], strict=True)) | {
+        sizes_bits, shares = zip(*flow.sizes, strict=True)
+        idle_s = [
+            nodes_s + sum(link.passing_s(link.frame_bits(bits)) for link in links) for bits in sizes_bits
+        ]
+        least_s = min(idle_s)
+        stops = self._stops(index)
+        beyond_s, variance_s2 = self._beyond_least(stops, tuple(own_s - least_s for own_s in idle_s), shares)
+        waits_s = sum(share * waiting.mean_s for waiting, share in stops)
+        return {name: least_s + own_s for name, own_s in zip(QUANTILES, beyond_s, strict=True)} | {
             "min_s": least_s,
-            "mean_s": float(shares @ idle_s + self.waits_s(index).sum()),
-            "variance_s2": max(float(chances @ beyond_s**2 - (chances @ beyond_s) ** 2), 0),
+            "mean_s": sum(share * own_s for share, own_s in zip(shares, idle_s, strict=True)) + waits_s,
+            "variance_s2": variance_s2,
             "loss": 1 - math.prod(1 - link.loss for link in links),
         }
