@@ -13,6 +13,7 @@ if "scorecard" in GIVEN_KEYS and "studies" not in GIVEN_KEYS:
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/job_server.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/simulate.smk"
 include: "workflow/rules/bounds.smk"

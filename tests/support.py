@@ -42,6 +42,8 @@ from hopcast.training.fold import Fold
 from hopcast.training.job import TrainingJob
 
 ROOT = Path(__file__).parent.parent
+# A run that `warm_python` serves needs no job server of its own.
+ALREADY_WARM = {"HOPCAST_JOB_SERVER": "off"}
 
 
 def line(flows, rates_bps=(1e9, 1e9), name="line", **link):
@@ -192,7 +194,7 @@ class Checkout:
         run = subprocess.run(
             [self.program("snakemake", warm), "--cores", "2", "--scheduler", "greedy", *arguments],
             cwd=self.folder,
-            env=self.environment(**variables),
+            env=self.environment(**(ALREADY_WARM if warm else {}) | variables),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -207,7 +209,7 @@ class Checkout:
         # Its jobs still import hopcast and load the engine, which leaves time to kill them.
         program = warm_python.with_libraries() / "snakemake"
         command = [program, "--cores", "2", "--scheduler", "greedy", *arguments, "--configfile", "test.yaml"]
-        environment = self.environment(**variables)
+        environment = self.environment(**ALREADY_WARM | variables)
         with subprocess.Popen(command, cwd=self.folder, env=environment, process_group=0) as run:
             while not happened():
                 assert run.poll() is None, "the run ended first"

@@ -1,35 +1,19 @@
-"""A server that also has the hopcast on PYTHONPATH: hopcast_server.py ADDRESS CLIENT_PROGRAM."""
+"""A server that also has the hopcast on PYTHONPATH: hopcast_server.py ADDRESS."""
 
 import gc
-import importlib
-import pkgutil
 import sys
 from pathlib import Path
 
-from forking import serve_forks
-
-import hopcast
-from hopcast.config.section import Settings
 from hopcast.pipeline.fingerprint import modules_behind
+from hopcast.pipeline.job_server.forks import listen, serve_forks
+from hopcast.pipeline.job_server.server import load_hopcast
 from hopcast.simulate.precompile import precompile
-
-
-def subclasses(base):
-    for subclass in base.__subclasses__():
-        yield subclass
-        yield from subclasses(subclass)
-
-
-def load_hopcast():
-    for module in pkgutil.walk_packages(hopcast.__path__, "hopcast."):
-        modules_behind(Path(importlib.import_module(module.name).__file__))  # parsed once for the code hashes
-    # Validators are built, and kernels are loaded, only when they are first used.
-    for settings in subclasses(Settings):
-        settings.model_rebuild()
-    precompile()
-
 
 if __name__ == "__main__":
     gc.disable()
-    load_hopcast()
-    serve_forks(*sys.argv[1:])
+    sys.path.remove(str(Path(__file__).parent.resolve()))
+    for module in load_hopcast():
+        modules_behind(Path(module.__file__))  # parsed once for the code hashes
+    precompile()  # kernels are loaded only when they are first used
+    sys.executable = str(Path(sys.argv[1]).with_name("python"))  # Snakemake starts its jobs with this
+    serve_forks(listen(sys.argv[1]))

@@ -1,69 +1,43 @@
-"""A server that has the large libraries: libraries_server.py ADDRESS CLIENT_PROGRAM."""
+"""A server that has the large libraries and Snakemake: libraries_server.py ADDRESS.
+
+Never hopcast itself: each checkout has its own. So it takes two of the job server's files from PYTHONPATH.
+"""
 
 import gc
 import importlib
-import inspect
-import io
+import os
 import sys
 import warnings
+from pathlib import Path
 
-from forking import serve_forks
+from forks import listen, serve_forks
+from libraries import load_libraries
 
-# Never hopcast itself: each checkout has its own.
-LIBRARIES = [
-    "captum.attr",
-    "highspy",
-    "jinja2",
-    "networkx",
+FOR_SNAKEMAKE = [
     "nbformat",
     "platformdirs",
-    "pydantic.main",
-    "safetensors.numpy",
-    "scipy.stats",
     "smart_open",
     "snakemake.report.html_reporter",
     "snakemake.workflow",
-    "torch_geometric.nn",
     "yte",
 ]
 
 
-def load_libraries():
-    import matplotlib.figure
-    import numba
-    import pandas as pd
+def load_snakemake():
     import snakemake.cli
-    import torch
 
     with warnings.catch_warnings(action="ignore"):
-        for name in LIBRARIES:
+        for name in FOR_SNAKEMAKE:
             importlib.import_module(name)
-    # These load much of themselves only when they are first used.
     snakemake.cli.get_argument_parser()
-    numba.njit(lambda: 0)()
-    pd.DataFrame({"number": [0]}).to_parquet()
-    torch.optim.Adam([torch.zeros(1)]).step()
-    figure = matplotlib.figure.Figure()
-    figure.subplots().set_yscale("log")
-    with matplotlib.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(io.BytesIO(), format="pdf")
-    figure.savefig(io.BytesIO(), format="png")
-
-
-def find_a_frames_module_by_name():
-    """pydantic asks for the module of each frame, and inspect would search all the libraries for each."""
-    search = inspect.getmodule
-
-    def getmodule(thing, *file):
-        if inspect.isframe(thing):
-            return sys.modules.get(thing.f_globals.get("__name__"))
-        return search(thing, *file)
-
-    inspect.getmodule = getmodule
 
 
 if __name__ == "__main__":
     gc.disable()
+    gc.set_threshold(100_000)  # about as a job sets it, but from its first import on
+    sys.path.remove(str(Path(__file__).parent.resolve()))
+    sys.path.remove(os.environ["PYTHONPATH"])
     load_libraries()
-    find_a_frames_module_by_name()
-    serve_forks(*sys.argv[1:])
+    load_snakemake()
+    sys.executable = str(Path(sys.argv[1]).with_name("python"))  # Snakemake starts its jobs with this
+    serve_forks(listen(sys.argv[1]))

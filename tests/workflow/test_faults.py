@@ -44,15 +44,23 @@ def assert_same(path, first, second):
 
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
-    """On one core, where the others run on two."""
+    """On one core and with the workflow's own job server, where the others run on two and have the tests'."""
     checkout = Checkout.at(tmp_path_factory.mktemp("undisturbed"))
-    checkout.snakemake(PREDICTIONS, "--cores", "1", config=CONFIG)
+    checkout.snakemake(PREDICTIONS, "--cores", "1", config=CONFIG, HOPCAST_JOB_SERVER=None)
     return checkout.folder
 
 
 @pytest.fixture
 def checkout(tmp_path):
     return Checkout.at(tmp_path / "a path with spaces")
+
+
+def test_a_benchmark_measures_the_fork_that_trained(undisturbed):
+    benchmark = pd.read_csv(
+        undisturbed / "results/s/benchmarks/train_model/e/sim2hw/fold-0.seed-0.tsv", sep="\t"
+    )
+    # Snakemake looks every half second. What it started takes 10 MB, and torch hundreds.
+    assert benchmark["s"][0] < 2 or benchmark["max_rss"][0] > 100
 
 
 def test_kills_in_a_simulation_a_training_and_a_search(checkout, undisturbed):

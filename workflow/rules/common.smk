@@ -81,6 +81,7 @@ onstart:
                 for job in workflow.dag.needrun_jobs()
             ]
         )
+    fork_local_scripts()
 
 
 def planned(plan, *arguments):
