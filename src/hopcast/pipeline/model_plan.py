@@ -34,8 +34,13 @@ def features(job: Job, parts: list[str]) -> list[str]:
 
 
 def training_features(job: Job) -> list[str]:
+    """Of a data set with parts, one table stands for each shard, whose tables are all written by one job.
+
+    Snakemake plans each input of each training anew, and such a data set has hundreds of shards.
+    """
     split = job.experiment.split
-    return features(job, split.parts if job.wildcards.get("fold") == "all" else split.train_parts)
+    files = features(job, split.parts if job.wildcards.get("fold") == "all" else split.train_parts)
+    return files[:: len(paths.FEATURES)] if job.dataset.has_parts else files
 
 
 def tested_parts(job: Job) -> list[str]:
