@@ -208,8 +208,12 @@ class Features:
         return self._with({name: _rows_of(frame, wanted) for name, frame in self._frames.items()})
 
     def each_network(self) -> Iterator["Features"]:
+        networks = self.networks
+        if len(networks) == 1:  # as each prediction for one network asks, and grouping is slow
+            yield self._with({name: frame.copy(deep=False) for name, frame in self._frames.items()})
+            return
         groups = {name: dict(iter(frame.groupby("network"))) for name, frame in self._frames.items()}
-        for network in self.networks:
+        for network in networks:
             yield self._with({name: rows[network] for name, rows in groups.items() if rows})
 
     def without_labels(self) -> "Features":

@@ -39,9 +39,13 @@ class Checkpoint:
         stored = torch.load(self._path, "cpu", weights_only=True)
         return stored["state"] if stored["key"] == self._key else None
 
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._saved_s >= self._every_s
+
     def offer(self, state: dict[str, Any]) -> None:
         """Save the state, unless one was saved a moment ago."""
-        if time.monotonic() - self._saved_s >= self._every_s:
+        if self.is_due:
             import torch
 
             with atomic(self._path) as partial, partial.open("wb") as file:

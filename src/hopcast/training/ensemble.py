@@ -13,7 +13,7 @@ from hopcast.features.feature_tables import Features
 from hopcast.features.labels import usable_labels
 from hopcast.features.shards import Shards
 from hopcast.models.family import Ensemble
-from hopcast.trained.calibration import Intervals
+from hopcast.trained.calibration import Intervals, ProbeModel
 from hopcast.trained.inference import GraphPredictor
 from hopcast.trained.intervals import calibrate, interval_reaches, risks
 from hopcast.trained.model_file import ModelHeader, TrainedModel, Validation
@@ -91,11 +91,7 @@ def train_ensemble(family: Ensemble, shards: Shards, job: TrainingJob) -> Traine
         for answer in _tried_on(trained, shards.select(fold))
     ]
     errors = np.vstack([answer.errors for answer in answers])
-    intervals = calibrate(
-        errors,
-        np.concatenate([answer.network.flows["network"].to_numpy(str) for answer in answers]),
-        np.vstack([risks(answer.network, answer.predicted) for answer in answers]),
-    )
+    intervals, probes = (None, None) if job.is_trial else _calibrated(answers, job.seed)
     if start:
         for number, fold in folds.items():
             fold += sorted(set(_unseen_by(start, number)) - set(shards.networks))
@@ -110,9 +106,7 @@ def train_ensemble(family: Ensemble, shards: Shards, job: TrainingJob) -> Traine
                 networks=[], epoch=family.settings.epochs, mape_percent=mape_percent(ratios, 1)
             ),
             "intervals": intervals,
-            "probes": fit_probes(
-                [answer.held_out(intervals) for answer in answers], stream(job.seed, "probes")
-            ),
+            "probes": probes,
         }
     )
     weights = {
@@ -145,6 +139,15 @@ class _LeftOut:
     def held_out(self, intervals: Intervals) -> HeldOut:
         down, up = interval_reaches(intervals, self.network, self.predicted)
         return HeldOut(self.network.networks[0], self.effects, self.errors, down, up)
+
+
+def _calibrated(answers: Sequence[_LeftOut], seed: int) -> tuple[Intervals, ProbeModel | None]:
+    intervals = calibrate(
+        np.vstack([answer.errors for answer in answers]),
+        np.concatenate([answer.network.flows["network"].to_numpy(str) for answer in answers]),
+        np.vstack([risks(answer.network, answer.predicted) for answer in answers]),
+    )
+    return intervals, fit_probes([answer.held_out(intervals) for answer in answers], stream(seed, "probes"))
 
 
 def _tried_on(trained: TrainedModel, left_out: Shards) -> Iterator[_LeftOut]:

@@ -29,6 +29,8 @@ class TrainingJob:
     """The model whose equipment gives it its simulation. That was fitted on the same networks."""
     network_digests: Mapping[str, str] = field(default_factory=dict)
     """Of the networks that it learns from, and those that `start` learnt from."""
+    is_trial: bool = False
+    """Whether only its validation error is wanted, so that an ensemble needs no intervals."""
 
     def on(self, fold: Fold) -> "TrainingJob":
         """Return the job with the digests of the fold's training networks, and with its names for those."""

@@ -72,7 +72,7 @@ def train(
         progress.networks_shown += sum(map(len, epoch_batches))
         validation_loss = progress.validate()
         optimiser.end_epoch(float(training_loss) / steps if left_out else validation_loss)
-        if job.checkpoint and progress.best:
+        if job.checkpoint and job.checkpoint.is_due and progress.best:
             job.checkpoint.offer(progress.state())
     if progress.best is None:
         raise HopcastError(

@@ -26,7 +26,7 @@ def run_trial(trial: Trial, fold: Fold, job: TrainingJob) -> Trial:
     if trial.settings is None:
         return trial
     try:
-        job = replace(job, settings=with_settings(job.settings, [trial]))
+        job = replace(job, settings=with_settings(job.settings, [trial]), is_trial=True)
     except ValidationError as error:
         fault = error.errors()[0]
         return trial.model_copy(update={"note": f"{'.'.join(map(str, fault['loc']))}: {explain(fault)}"})
