@@ -1,5 +1,6 @@
 # The validated config, and the bridge from Snakemake's wildcards to the plans of hopcast.pipeline.
 
+import inspect
 import os
 import re
 import sys
@@ -84,9 +85,16 @@ onstart:
     fork_local_scripts()
 
 
+def with_signature(function):
+    """Snakemake would work out the signature anew for each job."""
+    function.__signature__ = inspect.signature(function)
+    return function
+
+
 def planned(plan, *arguments):
     """An input or param function, from a plan that takes its `arguments` and then the job."""
 
+    @with_signature
     def of_wildcards(wildcards):
         with plain_errors():
             return plan(*arguments, Job(CONFIG, dict(wildcards)))
@@ -108,9 +116,11 @@ def unrecorded_command(plan):
 
 def growing(amount):
     """A resource, from a number or a plan, that doubles on each retry."""
+    first = planned(amount) if callable(amount) else amount
 
+    @with_signature
     def on_attempt(wildcards, attempt):
-        return resources.on_attempt(planned(amount)(wildcards) if callable(amount) else amount, attempt)
+        return resources.on_attempt(first(wildcards) if callable(first) else first, attempt)
 
     return on_attempt
 
