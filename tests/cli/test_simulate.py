@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -72,6 +73,15 @@ def test_hvnet_json_with_its_gamma_fits_gives_the_published_numbers(simulate, si
         "topo_num == 0"
     )
     assert (pd.read_csv("out.csv")["mean_s"] * 1e6 / theirs["mean"] - 1).abs().median() < 0.003
+
+
+def test_a_long_table_is_written_in_parts(hopcast, monkeypatch):
+    flows = [f"{{name: f{number}, path: [a, b], rate: 1 Mbit/s, packet_size: 200 B}}" for number in range(5)]
+    Path("five.yaml").write_text(f"links: [{{nodes: [a, b], rate: 1 Gbit/s}}]\nflows: [{', '.join(flows)}]")
+    hopcast("simulate", "five.yaml", "--duration", "1s", "-o", "whole.csv")
+    monkeypatch.setattr("hopcast.api.table_files.ROWS_AT_ONCE", 2)
+    hopcast("simulate", "five.yaml", "--duration", "1s", "-o", "parts.csv")
+    assert Path("parts.csv").read_bytes() == Path("whole.csv").read_bytes()
 
 
 def test_help_loads_nothing_heavy():

@@ -17,6 +17,7 @@ from hopcast.api.inputs import NetworkSource
 from hopcast.api.outputs import LONG_TABLE_ENDINGS, TABLE_ENDINGS, Outputs
 from hopcast.api.table_files import write_output
 from hopcast.base.errors import HopcastError, some
+from hopcast.base.forked_work import in_forks
 from hopcast.base.parallel import Report, in_parallel, usable_cores
 from hopcast.base.progress import progress_bar
 from hopcast.base.units import format_time
@@ -59,7 +60,6 @@ class _Simulator:
     def __init__(self, options: SimulateOptions, calibration: Calibration | None) -> None:
         self._options = options
         self._calibration = calibration
-        self._durations_s: set[float] = set()
         self._omnet = None
         if options.engine == "omnet":
             from hopcast.simulate.omnet.omnet_runs import check_installation, simulate_with_omnet
@@ -76,7 +76,6 @@ class _Simulator:
             from hopcast.simulate.builtin import usual_duration_s
 
             duration_s = usual_duration_s(network)
-        self._durations_s.add(duration_s or SIMULATED_S)
         return duration_s or SIMULATED_S
 
     def _run(
@@ -99,21 +98,22 @@ class _Simulator:
     def _source(self, engine: str) -> str:
         return f"{engine}, on the equipment of {self._calibration.source}" if self._calibration else engine
 
-    def _method(self, table: pd.DataFrame) -> str:
-        durations_s = self._durations_s
+    def _method(self, table: pd.DataFrame, durations_s: set[float]) -> str:
         length = f"{min(durations_s):g} s" if len(durations_s) == 1 else "each sample's own duration"
         return f"{table.attrs['source']}, {length}, seed {self._options.seed}"
 
     def of_folder(self, cases: Iterable[Case]) -> Result:
-        def simulated(case: Case, progress: Report) -> LatencyTables:
+        def simulated(case: Case, progress: Report) -> tuple[LatencyTables, float]:
             network = self._network(case)
-            return self._run(network, self._duration_s(case, network), progress)[0]
+            duration_s = self._duration_s(case, network)
+            return self._run(network, duration_s, progress)[0], duration_s
 
-        each = in_parallel(simulated, cases, usable_cores())
-        parts = list(tqdm(each, unit=" networks", disable=None, leave=False))
+        # OMNeT++ has processes of its own, which need to get Ctrl-C.
+        each = (in_parallel if self._omnet else in_forks)(simulated, cases, usable_cores())
+        parts, durations_s = zip(*tqdm(each, unit=" networks", disable=None, leave=False), strict=True)
         table = LatencyTables.concat(parts, self._source(parts[0].source)).statistics
         table.attrs["notes"] = []
-        return Result(table, self._method(table))
+        return Result(table, self._method(table, set(durations_s)))
 
     def of_network(self, case: Case, transfers: Path | None, shows_progress: bool) -> Result:
         from hopcast.simulate.engine.work import packet_hops
@@ -135,7 +135,7 @@ class _Simulator:
         has_limit = any(statistic == VARIATION for flow in network.flows for statistic, _ in flow.slo)
         table.attrs["shows_variation"] = has_limit or network.has_gates
         if not completions:
-            return Result(table, self._method(table))
+            return Result(table, self._method(table, {duration_s}))
         _, places = wholes(network)
         by_range = {
             sizes: completions.statistics(sizes).groupby(np.array(places)).first()
@@ -143,7 +143,7 @@ class _Simulator:
         }
         return Result(
             table,
-            self._method(table),
+            self._method(table, {duration_s}),
             by_size=with_size_rows(FLOW_STATISTICS, table, by_range),
             transfer_flows=list(case.network.transfer_flows.values()),
         )

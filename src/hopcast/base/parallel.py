@@ -19,13 +19,26 @@ def usable_cores() -> int:
     return min(cores, max(int(threads), 1)) if threads.isdecimal() else cores
 
 
+def in_order(
+    submit: Callable[[Task], Future[Result]], tasks: Iterable[Task], workers: int
+) -> Iterator[Result]:
+    """Yield the tasks' results. Only a few tasks are taken ahead, so the results do not pile up."""
+    pending: deque[Future[Result]] = deque()
+    for task in tasks:
+        pending.append(submit(task))
+        if len(pending) >= 2 * workers:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
 def in_parallel(
     work: Callable[[Task, Report], Result],
     tasks: Iterable[Task],
     threads: int,
     progress: Report | None = None,
 ) -> Iterator[Result]:
-    """Only a few tasks are taken ahead, so their results do not pile up.
+    """Yield the results of `work` on the tasks, in order.
 
     `work` reports its progress now and then. After an error or Ctrl-C, that is where it is stopped.
     """
@@ -43,14 +56,8 @@ def in_parallel(
         yield from (work(task, report) for task in tasks)
         return
     pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[Result]] = deque()
     try:
-        for task in tasks:
-            pending.append(pool.submit(work, task, report))
-            if len(pending) >= 2 * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from in_order(lambda task: pool.submit(work, task, report), tasks, threads)
     finally:
         is_over.set()
         pool.shutdown(cancel_futures=True)
