@@ -13,12 +13,13 @@ that all of H crossed together on its way to s.
     TFA(f) = sum over f's path of theta(s, no flow)
     SFA(f) = sum over f's path of theta(s, {f}), plus burst(f) / the least rate left to f
 
-Sets of flows are bit masks. The sets that are needed are listed downstream first, then worked out upstream
+Sets of flows are bit masks. The sets that are needed are numbered downstream first, then worked out upstream
 first, so nothing recurses.
 """
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import pairwise
 
 import networkx as nx
@@ -27,7 +28,7 @@ import numpy as np
 from hopcast.base.arrays import Floats
 from hopcast.base.errors import HopcastError
 from hopcast.bounds.obstacles import port_graph
-from hopcast.bounds.servers import ServerGraph
+from hopcast.bounds.servers import Server, ServerGraph
 
 SOURCE = "built-in network calculus"
 COLUMNS = ("tfa_s", "sfa_s")
@@ -58,88 +59,117 @@ class _Totals(dict[int, float]):
         return total
 
 
-class _Analysis:
-    def __init__(self, graph: ServerGraph) -> None:
-        self._servers = graph.servers
-        self._rates = _Totals([flow.rate_bps for flow in graph.flows])
-        self._bursts = _Totals([flow.burst_bits for flow in graph.flows])
-        self.at: dict[int, int] = defaultdict(int)
-        self._starting: dict[int, int] = defaultdict(int)
-        self._coming: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
-        for number, flow in enumerate(graph.flows):
-            self._starting[flow.route[0]] |= 1 << number
-            for server in flow.route:
-                self.at[server] |= 1 << number
-            for previous, server in pairwise(flow.route):
-                self._coming[server][previous] |= 1 << number
+def _numbers(known: dict[int, int], sets: Iterable[int]) -> list[int]:
+    """Return the number of each set. A new one gets the next."""
+    return [known.setdefault(flows, len(known)) for flows in sets]
 
-        # B(s, G), and the burst with which a group H leaves the server u.
-        self._entering: dict[int, dict[int, float]] = {
-            server: {flows: 0.0} for server, flows in self.at.items()
+
+class _Port:
+    """A server with its sets of flows: those that enter it, and the groups that leave it together."""
+
+    def __init__(self, curve: Server) -> None:
+        self._curve = curve
+        self.flows: list[int] = []
+        self.starting = 0
+        self.coming: dict[_Port, int] = defaultdict(int)
+        """By the port before, the flows that come from there."""
+        self.groups = {0: 0}
+        """The number of each group that a later port asks about."""
+        self.spare_bps = curve.rate_bps
+        # By set: the rate and the burst of the flows that start here, and its group at each port before.
+        self._rates: list[float] = []
+        self._bursts: list[float] = []
+        self._parts: dict[_Port, list[int]] = {}
+        # By group, from number 1 on: its own set, and that of all other flows.
+        self._own: list[int] = []
+        self._others: list[int] = []
+        # By group, as it leaves.
+        self._group_rates = [0.0]
+        self._group_bursts = [0.0]
+
+    def list_sets(self, rates: _Totals, bursts: _Totals) -> int:
+        """Number the sets that enter, once all later ports have asked for their groups. Return their count.
+
+        The first has all flows. Each of the next lacks one of them.
+        """
+        everyone = sum(1 << flow for flow in self.flows)
+        entering = {everyone: 0}
+        _numbers(entering, (everyone ^ (1 << flow) for flow in self.flows))
+        groups = list(self.groups)[1:]
+        self.groups.clear()
+        self._own = _numbers(entering, groups)
+        self._others = _numbers(entering, [everyone ^ group for group in groups])
+        self._parts = {
+            before: _numbers(before.groups, [flows & turn for flows in entering])
+            for before, turn in self.coming.items()
         }
-        self._leaving: dict[int, dict[int, float]] = {server: {} for server in self.at}
-        for number, flow in enumerate(graph.flows):
-            for server in flow.route:
-                self._entering[server][self.at[server] ^ (1 << number)] = 0.0
-        order = list(nx.topological_sort(port_graph(graph)))
-        self._list_sets(order[::-1])
-        self._work_out(order)
+        starting = [flows & self.starting for flows in entering]
+        self._rates = [rates[flows] for flows in starting]
+        self._bursts = [bursts[flows] for flows in starting]
+        return len(entering)
 
-    def _list_sets(self, downstream_first: list[int]) -> None:
-        count = 0
-        for server in downstream_first:
-            entering = self._entering[server]
-            everyone = self.at[server]
-            for group in self._leaving[server]:
-                entering[group] = entering[everyone ^ group] = 0.0
-            for previous, turn in self._coming[server].items():
-                self._leaving[previous].update(dict.fromkeys({flows & turn for flows in entering} - {0}, 0.0))
-            if (count := count + len(entering)) > MAX_SETS:
-                raise TooManySetsError(
-                    f"the analysis needs over {MAX_SETS:,} sets of flows, which is the limit"
-                )
+    def work_out(self, flow_rates: list[float]) -> list[float]:
+        """Return theta of no flow, and then of each of its flows alone. The ports before must be worked out.
 
-    def _work_out(self, upstream_first: list[int]) -> None:
-        """A group's burst grows by r(H) theta(u, H) at each server, which gives the sum over u1 ... uk."""
-        for server in upstream_first:
-            entering = self._entering[server]
-            starting = self._starting[server]
-            turns = [(self._leaving[previous], turn) for previous, turn in self._coming[server].items()]
-            for flows in entering:
-                burst = self._bursts[flows & starting]
-                for leaving, turn in turns:
-                    if group := flows & turn:
-                        burst += leaving[group]
-                entering[flows] = burst
-            leaving = self._leaving[server]
-            for group in leaving:
-                leaving[group] = entering[group] + self._rates[group] * self.theta(server, group)
+        A group's burst grows by r(H) theta(u, H) at each server, which gives the sum over u1 ... uk.
+        """
+        rates = self._rates
+        bursts = self._bursts
+        for before, parts in self._parts.items():
+            rates = [rate + before._group_rates[part] for rate, part in zip(rates, parts, strict=True)]
+            bursts = [burst + before._group_bursts[part] for burst, part in zip(bursts, parts, strict=True)]
+        self.spare_bps = self._curve.rate_bps - rates[0]
+        own_rates = [rates[own] for own in self._own]
+        thetas_s = self._thetas_s(own_rates, [bursts[others] for others in self._others])
+        leaving = zip(self._own, own_rates, thetas_s, strict=True)
+        self._group_rates += own_rates
+        self._group_bursts += [bursts[own] + rate * theta_s for own, rate, theta_s in leaving]
+        single_rates = [0.0, *(flow_rates[flow] for flow in self.flows)]
+        return self._thetas_s(single_rates, bursts[: len(single_rates)])
 
-    def rate_left(self, server: int, flows: int) -> float:
-        return self._servers[server].rate_bps - self._rates[self.at[server]] + self._rates[flows]
+    def _thetas_s(self, rates: list[float], others_bursts: list[float]) -> list[float]:
+        """Return theta of some sets, from their rates and the bursts of all other flows."""
+        rate_bps = self._curve.rate_bps
+        latency_s = self._curve.latency_s
+        if self._curve.fifo:
+            return [latency_s + burst / rate_bps for burst in others_bursts]
+        lefts_bps = (self.spare_bps + rate for rate in rates)
+        return [
+            (rate_bps * latency_s + burst) / left_bps if left_bps > 0 else math.inf
+            for burst, left_bps in zip(others_bursts, lefts_bps, strict=True)
+        ]
 
-    def theta(self, server: int, flows: int) -> float:
-        curve = self._servers[server]
-        burst = self._entering[server][self.at[server] ^ flows]
-        if curve.fifo:
-            return curve.latency_s + burst / curve.rate_bps
-        left = self.rate_left(server, flows)
-        return (curve.rate_bps * curve.latency_s + burst) / left if left > 0 else math.inf
+
+def _ports_of(graph: ServerGraph) -> list[_Port]:
+    """Return those that carry a flow, upstream first."""
+    ports = {server: _Port(graph.servers[server]) for server in nx.topological_sort(port_graph(graph))}
+    for number, flow in enumerate(graph.flows):
+        ports[flow.route[0]].starting |= 1 << number
+        for server in flow.route:
+            ports[server].flows.append(number)
+        for before, server in pairwise(flow.route):
+            ports[server].coming[ports[before]] |= 1 << number
+    return list(ports.values())
 
 
 def analyse(graph: ServerGraph) -> Floats:
     """Return the bounds as [flows, `COLUMNS`]. The graph has no cycle and no overloaded server."""
-    analysis = _Analysis(graph)
-    delays_s = {server: analysis.theta(server, 0) for server in analysis.at}
-    rows = []
-    for number, flow in enumerate(graph.flows):
-        alone = 1 << number
-        total_s = 0.0
-        separate_s = 0.0
-        least_bps = math.inf
-        for server in flow.route:
-            total_s += delays_s[server]
-            separate_s += analysis.theta(server, alone)
-            least_bps = min(least_bps, analysis.rate_left(server, alone))
-        rows.append((total_s, flow.burst_bits / least_bps + separate_s))
-    return np.array(rows).reshape(-1, len(COLUMNS))
+    rates_bps = [flow.rate_bps for flow in graph.flows]
+    bursts_bits = [flow.burst_bits for flow in graph.flows]
+    totals = _Totals(rates_bps), _Totals(bursts_bits)
+    ports = _ports_of(graph)
+    count = 0
+    for port in reversed(ports):
+        if (count := count + port.list_sets(*totals)) > MAX_SETS:
+            raise TooManySetsError(f"the analysis needs over {MAX_SETS:,} sets of flows, which is the limit")
+    total_s = [0.0] * len(rates_bps)
+    separate_s = [0.0] * len(rates_bps)
+    spare_bps = [math.inf] * len(rates_bps)
+    for port in ports:
+        delay_s, *thetas_s = port.work_out(rates_bps)
+        for flow, theta_s in zip(port.flows, thetas_s, strict=True):
+            total_s[flow] += delay_s
+            separate_s[flow] += theta_s
+            spare_bps[flow] = min(spare_bps[flow], port.spare_bps)
+    paying_once_s = np.divide(bursts_bits, np.add(spare_bps, rates_bps))
+    return np.column_stack([total_s, paying_once_s + separate_s])

@@ -20,6 +20,21 @@ class Line(NamedTuple):
         return self.burst_ps + self.rate * time_ps
 
 
+# Curves have few pieces, and for those these two take a fraction of the time of `np.unique` and `np.append`.
+def _merged(times_ps: list[Floats]) -> Floats:
+    """Return all these times in order, each once."""
+    merged_ps = np.concatenate(times_ps)
+    merged_ps.sort()
+    return merged_ps[_ends_ps(merged_ps, np.nan) != merged_ps]
+
+
+def _ends_ps(starts_ps: Floats, horizon_ps: float) -> Floats:
+    ends_ps = np.empty(len(starts_ps))
+    ends_ps[:-1] = starts_ps[1:]
+    ends_ps[-1] = horizon_ps
+    return ends_ps
+
+
 @dataclass(frozen=True)
 class Curve:
     """A piece holds from its start, which it includes, up to the next start."""
@@ -42,14 +57,14 @@ class Curve:
         order = times.argsort(kind="stable")
         times = times[order]
         values_ps = np.array([line.burst_ps, *steps_ps])[order].cumsum() + line.rate * times
-        is_last = np.append(times[1:] > times[:-1], True)
-        return cls(times[is_last], values_ps[is_last], np.full(is_last.sum(), line.rate), horizon_ps)
+        lasts = (_ends_ps(times, np.nan) != times).nonzero()[0]
+        return cls(times[lasts], values_ps[lasts], np.full(len(lasts), line.rate), horizon_ps)
 
     @classmethod
     def total(cls, curves: Sequence["Curve"]) -> "Curve":
         if len(curves) == 1:
             return curves[0]
-        starts_ps = np.unique(np.concatenate([curve.starts_ps for curve in curves]))
+        starts_ps = _merged([curve.starts_ps for curve in curves])
         values_ps = np.zeros(len(starts_ps))
         slopes = np.zeros(len(starts_ps))
         for curve in curves:
@@ -66,7 +81,7 @@ class Curve:
 
     @property
     def lengths_ps(self) -> Floats:
-        return np.append(self.starts_ps[1:], self.horizon_ps) - self.starts_ps
+        return _ends_ps(self.starts_ps, self.horizon_ps) - self.starts_ps
 
     @property
     def end_values_ps(self) -> Floats:
@@ -82,10 +97,10 @@ class Curve:
             return self
         crosses = above_ps * at_end_ps < 0
         crossings_ps = self.starts_ps[crosses] + above_ps[crosses] / (line.rate - self.slopes[crosses])
-        starts_ps = np.unique(np.concatenate([self.starts_ps, crossings_ps]))
+        starts_ps = _merged([self.starts_ps, crossings_ps])
         values_ps, slopes = self.at(starts_ps)
         on_line_ps = line.burst_ps + line.rate * starts_ps
-        half_ps = (np.append(starts_ps[1:], self.horizon_ps) - starts_ps) / 2
+        half_ps = (_ends_ps(starts_ps, self.horizon_ps) - starts_ps) / 2
         is_line = on_line_ps + line.rate * half_ps < values_ps + slopes * half_ps
         return Curve(
             starts_ps,
@@ -111,7 +126,7 @@ class Curve:
 
     def mirrored(self) -> "Curve":
         """Return it as seen from the horizon back to 0."""
-        starts_ps = self.horizon_ps - np.append(self.starts_ps[1:], self.horizon_ps)
+        starts_ps = self.horizon_ps - _ends_ps(self.starts_ps, self.horizon_ps)
         return Curve(starts_ps[::-1], self.end_values_ps[::-1], -self.slopes[::-1], self.horizon_ps)
 
     def highest(self, least_ps: float) -> "Curve":
@@ -130,8 +145,8 @@ class Curve:
 
     def of(self, inner: "Curve") -> "Curve":
         """Return its value at that of another curve, which never falls."""
-        starts_ps = np.unique(np.concatenate([inner.starts_ps, inner.first_above(self.starts_ps[1:])]))
-        half_ps = (np.append(starts_ps[1:], inner.horizon_ps) - starts_ps) / 2
+        starts_ps = _merged([inner.starts_ps, inner.first_above(self.starts_ps[1:])])
+        half_ps = (_ends_ps(starts_ps, inner.horizon_ps) - starts_ps) / 2
         inner_ps, inner_slopes = inner.at(starts_ps + half_ps)
         values_ps, slopes = self.at(np.maximum(inner_ps, 0))
         slopes = slopes * inner_slopes
