@@ -4,7 +4,9 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import accumulate
+from operator import mul
 
 import numpy as np
 
@@ -65,6 +67,7 @@ class Collisions:
         for flow, links in self.transfer_links.items():
             for link in links.tolist():
                 self._visitors[link].add(flow)
+        self._link_signature = cache(self._find_link_signature)
         self.pools = formulas.links.pools
         self._pool_signatures = {
             network.links[pool[0]].source: self._pool_signature(pool) for pool in self.pools
@@ -85,7 +88,7 @@ class Collisions:
         ports = Counter(map(self._link_signature, pool.tolist()))
         return node.shared_buffer_bits, node.buffer_alpha, frozenset(ports.items())
 
-    def _link_signature(self, index: int) -> Hashable:
+    def _find_link_signature(self, index: int) -> Hashable:
         network = self.network
         link = network.links[index]
         return (
@@ -130,7 +133,8 @@ class Collisions:
         return sorted({flow for link in links for flow in self.candidates[link]})
 
     def are_few(self, hashed: list[int]) -> bool:
-        return math.prod(self.ways_of(each).count for each in hashed) <= MOST_TRIED_IN_FULL
+        counts = accumulate((self.ways_of(each).count for each in hashed), mul)
+        return all(count <= MOST_TRIED_IN_FULL for count in counts)
 
     @cached_property
     def _timed(self) -> set[int]:

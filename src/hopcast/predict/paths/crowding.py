@@ -9,6 +9,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -43,19 +44,45 @@ class _Crowding:
     """The links of the route that could be fuller, had other links not taken their flows."""
 
 
+@dataclass(frozen=True)
+class _Contest:
+    """The hashed flows that may take one link."""
+
+    loads: dict[int, float]
+    """By flow, the fastest first."""
+    most_harmful: set[int]
+    room: float
+    """The load that they bring when the link is crowded."""
+
+
 class Crowder:
     def __init__(self, collisions: Collisions) -> None:
         self._collisions = collisions
         self._network = collisions.network
         self._crowdings: dict[Hashable, list[_Crowding]] = defaultdict(list)
+        self._contest = cache(self._find_contest)
+
+    def _find_contest(self, link: int) -> _Contest:
+        collisions = self._collisions
+        network = self._network
+        flows = sorted(collisions.candidates[link], key=lambda flow: -network.flows[flow].rate_bps)
+        loads = {flow: network.links[link].utilisation_by(network.flows[flow]) for flow in flows}
+        expected = sum(
+            step.share * load
+            for flow, load in loads.items()
+            for step in collisions.ways_of(flow).steps
+            if step.link == link
+        )
+        room = collisions.crowded_loads[link] - (collisions.mean_loads[link] - expected)
+        return _Contest(loads, self._most_harmful(flows), float(room))
 
     def _most_harmful(self, flows: list[int]) -> set[int]:
         """Return the flows that delay others by more than their load shows: by bursts, frames or priority."""
         harms = np.array([_harms(self._network.flows[flow]) for flow in flows]).reshape(-1, 3)
         found = set()
-        for harm in harms.T:
+        for harm in harms.T if flows else ():
             worst = np.argsort(-harm, kind="stable")[:_MOST_AT_ONCE]
-            found |= {flows[place] for place in worst if harm[place] > harm.min()}
+            found |= {flows[place] for place in worst[harm[worst] > harm.min()]}
         return found
 
     def _crowded(self, route: Route, first: int, ahead: tuple[int, ...]) -> _Crowding:
@@ -64,15 +91,7 @@ class Crowder:
         The links `ahead` come first.
         """
         network = self._network
-        links = network.links
         moved = {first: route} if is_hashed(network.flows[first]) else {}
-
-        def hashed_load(link: int) -> float:
-            return sum(
-                links[link].utilisation_by(network.flows[flow])
-                for flow in self._collisions.candidates[link]
-                if link in moved.get(flow, network.routes[flow])
-            )
 
         def fullest_first(chosen: Iterable[int]) -> list[int]:
             return sorted(chosen, key=lambda link: -self._collisions.crowded_loads[link])
@@ -81,25 +100,17 @@ class Crowder:
         for link in fullest_first(ahead) + fullest_first(route):
             # A flow that is moved takes this link, and as much of the route as it can.
             costs = defaultdict(float, dict.fromkeys(route, -1.0) | {link: -1000.0})
-            flows = sorted(self._collisions.candidates[link], key=lambda flow: -network.flows[flow].rate_bps)
-            expected = sum(
-                step.share * links[link].utilisation_by(network.flows[flow])
-                for flow in flows
-                for step in self._collisions.ways_of(flow).steps
-                if step.link == link
+            contest = self._contest(link)
+            lacking = contest.room - sum(
+                load for flow, load in contest.loads.items() if link in moved.get(flow, network.routes[flow])
             )
-            lacking = (
-                self._collisions.crowded_loads[link]
-                - (self._collisions.mean_loads[link] - expected)
-                - hashed_load(link)
-            )
-            for flow in self._most_harmful(flows) - moved.keys():
+            for flow in contest.most_harmful.difference(moved):
                 moved[flow] = self._collisions.ways_of(flow).cheapest(costs.__getitem__)
-            for flow in (flow for flow in flows if flow not in moved):
+            for flow, load in contest.loads.items():
                 is_there = link in network.routes[flow]
-                if is_there or lacking > 1e-9 or network.flows[flow].is_tcp:
+                if flow not in moved and (is_there or lacking > 1e-9 or network.flows[flow].is_tcp):
                     moved[flow] = self._collisions.ways_of(flow).cheapest(costs.__getitem__)
-                    lacking -= 0 if is_there else links[link].utilisation_by(network.flows[flow])
+                    lacking -= 0 if is_there else load
             if lacking > 1e-9 and link in route:
                 short.append(link)
         return _Crowding(route, moved, short)
@@ -115,7 +126,7 @@ class Crowder:
             yield from self._moves_for_transfers(flow, tuple(contested))
             return
         own_links = self._collisions.links_of(flow)
-        upstream = [link for link in contested if link not in own_links]
+        upstream = tuple(link for link in contested if link not in own_links)
         own_routes = self._collisions.routes_of(flow)
         if is_hashed(self._network.flows[flow]):  # of alike paths, its present one stands for all
             alike = {
@@ -129,7 +140,7 @@ class Crowder:
             for link in plain.short:
                 yield self._crowded_once(route, flow, (link,)).moved
             if upstream:
-                yield self._crowded_once(route, flow, tuple(upstream)).moved
+                yield self._crowded_once(route, flow, upstream).moved
 
     def _moves_for_transfers(self, flow: int, contested: Route) -> Iterator[dict[int, Route]]:
         """Transfers take all their links at once. One link stands for those that are alike."""
