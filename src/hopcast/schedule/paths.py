@@ -1,8 +1,9 @@
 """The paths of routed streams without gates. They leave a least path only where that helps a deadline."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -41,13 +42,35 @@ class _Use(NamedTuple):
 
     queue: int
     load: float
+    frame_s: float
     burst_s: float
     has_deadline: bool
 
     @classmethod
     def of(cls, link: Link, flow: Flow) -> "_Use":
         queue = link.queue_of(flow.traffic_class) or 0
-        return cls(queue, link.utilisation_by(flow), burst_s(link, flow), has_deadline(flow))
+        return cls(
+            queue, link.utilisation_by(flow), frame_s(link, flow), burst_s(link, flow), has_deadline(flow)
+        )
+
+
+class _Rivals(NamedTuple):
+    """What the streams on a link are to a further one in some queue."""
+
+    load: float
+    load_ahead: float
+    burst_ahead_s: float
+    deadlines_behind: int
+
+    @classmethod
+    def of(cls, others: Collection[_Use], queue: int) -> "_Rivals":
+        ahead = [each for each in others if each.queue <= queue]
+        return cls(
+            sum(each.load for each in others),
+            sum(each.load for each in ahead),
+            sum(each.burst_s for each in ahead),
+            sum(each.has_deadline and each.queue >= queue for each in others),
+        )
 
 
 class _Traffic:
@@ -56,39 +79,63 @@ class _Traffic:
     def __init__(self, network: Network) -> None:
         self._network = network
         self._on_link: dict[int, dict[str, _Use]] = defaultdict(dict)
+        self._links_of: dict[str, set[int]] = defaultdict(set)
+        self._rivals: dict[int, dict[int, _Rivals]] = defaultdict(dict)
+        """By link and queue, until the link's streams change."""
         for stream, own in receivers_by_stream(network).items():
             self.add(stream, network.flows[own[0]], [link for index in own for link in network.routes[index]])
         self._end_stations = end_stations(network)
+        kinds: dict[Link, int] = {}
+        self._first_alike = [
+            kinds.setdefault(replace(link, source="", target=""), index)
+            for index, link in enumerate(network.links)
+        ]
 
     def add(self, stream: str, flow: Flow, links: Sequence[int]) -> None:
         for link in () if flow.is_tcp else links:
             self._on_link[link][stream] = _Use.of(self._network.links[link], flow)
+            self._links_of[stream].add(link)
+            self._rivals[link].clear()
 
     def remove(self, stream: str) -> None:
-        for streams in self._on_link.values():
-            streams.pop(stream, None)
+        for link in self._links_of.pop(stream, ()):
+            del self._on_link[link][stream]
+            self._rivals[link].clear()
 
-    def cost_s(self, index: int, flow: Flow) -> float | None:
-        """Return the flow's own delay and what it adds to the others', or None if it cannot take the link."""
+    def costs_for(self, flow: Flow) -> Callable[[int], float | None]:
+        """Return a function that gives a link's cost, or None if the flow cannot take that link."""
         network = self._network
-        link = network.links[index]
-        queue = link.queue_of(flow.traffic_class)
-        if queue is None or not open_share(link.gates, queue):
-            return None
-        if flow.is_tcp and (link.target, link.source) not in network.link_index:
-            return None
-        own = _Use.of(link, flow)
-        others = self._on_link[index].values()
-        ahead = [each for each in others if each.queue <= queue]
-        behind = [each for each in others if each.has_deadline and each.queue >= queue]
-        spare = 1 - sum(each.load for each in ahead) - own.load
-        wait_s = sum(each.burst_s for each in ahead) / max(spare, _LEAST_SPARE)
-        cost_s = wait_s + frame_s(link, flow) + len(behind) * own.burst_s / 2
-        cost_s += link.delay_s + network.node_delays_s[link.source]
-        is_full = sum(each.load for each in (*others, own)) > 1 - _LEAST_SPARE
-        is_lossy = link.loss and has_deadline(flow)
-        passes_end_station = link.source != flow.path[0] and link.source in self._end_stations
-        return cost_s + _LAST_RESORT_S * sum(map(bool, (is_full, is_lossy, passes_end_station)))
+        is_tcp = flow.is_tcp
+
+        @cache
+        def use_of(index: int) -> _Use | None:
+            link = network.links[index]
+            queue = link.queue_of(flow.traffic_class)
+            return None if queue is None or not open_share(link.gates, queue) else _Use.of(link, flow)
+
+        def cost_s(index: int) -> float | None:
+            link = network.links[index]
+            own = use_of(self._first_alike[index])
+            if own is None or (is_tcp and (link.target, link.source) not in network.link_index):
+                return None
+            return self._cost_s(index, own, flow.path[0])
+
+        return cost_s
+
+    def _cost_s(self, index: int, own: _Use, sender: str) -> float:
+        """Return a stream's own delay, and what it adds to the others'."""
+        link = self._network.links[index]
+        known = self._rivals[index]
+        if own.queue not in known:
+            known[own.queue] = _Rivals.of(self._on_link[index].values(), own.queue)
+        rivals = known[own.queue]
+        wait_s = rivals.burst_ahead_s / max(1 - rivals.load_ahead - own.load, _LEAST_SPARE)
+        cost_s = wait_s + own.frame_s + rivals.deadlines_behind * own.burst_s / 2
+        cost_s += link.delay_s + self._network.node_delays_s[link.source]
+        is_full = rivals.load + own.load > 1 - _LEAST_SPARE
+        is_lossy = link.loss > 0 and own.has_deadline
+        passes_end_station = link.source != sender and link.source in self._end_stations
+        return cost_s + _LAST_RESORT_S * sum((is_full, is_lossy, passes_end_station))
 
 
 def in_trouble(proof: Proof, late: Sequence[int], with_others: bool) -> set[str]:
@@ -103,10 +150,29 @@ def in_trouble(proof: Proof, late: Sequence[int], with_others: bool) -> set[str]
     return names
 
 
+def _cheapest_paths(
+    graph: nx.DiGraph, traffic: _Traffic, flow: Flow, receivers: set[str]
+) -> dict[str, list[str]]:
+    """Return them by receiver, for those that the flow can reach."""
+    link_cost_s = traffic.costs_for(flow)
+
+    def cost_s(_: str, target: str, edge: dict[str, int]) -> float | None:
+        return None if edge["is_dead_end"] and target not in receivers else link_cost_s(edge["index"])
+
+    if len(receivers) > 1:
+        return dict(nx.single_source_dijkstra_path(graph, flow.path[0], weight=cost_s))
+    try:
+        return {receiver: nx.dijkstra_path(graph, flow.path[0], receiver, cost_s) for receiver in receivers}
+    except nx.NetworkXNoPath:
+        return {}
+
+
 def rerouted(network: Network, streams: Collection[str]) -> Network:
     """Return the network in which these streams, the heaviest first, take their cheapest path or tree."""
     graph = nx.DiGraph()
     graph.add_edges_from((*ends, {"index": index}) for ends, index in network.link_index.items())
+    for source, target, edge in graph.edges(data=True):
+        edge["is_dead_end"] = all(onward == source for onward in graph.adj[target])
     bridges = set(map(frozenset, nx.bridges(graph.to_undirected(as_view=True))))
     moving = [
         (stream, own)
@@ -122,9 +188,7 @@ def rerouted(network: Network, streams: Collection[str]) -> Network:
     for stream, own in sorted(moving, key=lambda each: -network.flows[each[1][0]].rate_bps):
         flow = network.flows[own[0]]
         traffic.remove(stream)
-        tree = nx.single_source_dijkstra_path(
-            graph, flow.path[0], weight=lambda _, __, edge, flow=flow: traffic.cost_s(edge["index"], flow)
-        )
+        tree = _cheapest_paths(graph, traffic, flow, {network.flows[index].path[-1] for index in own})
         reaches_all = all(network.flows[index].path[-1] in tree for index in own)
         for index in own:
             receiver = network.flows[index]
