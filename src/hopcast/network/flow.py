@@ -114,12 +114,12 @@ class Flow:
     def largest_bits(self) -> int:
         return max(self.sizes)[0]
 
-    @property
+    @cached_property
     def is_tcp(self) -> bool:
         """Whether it is one TCP connection that always has data."""
         return isinstance(self.traffic, Tcp)
 
-    @property
+    @cached_property
     def transfers(self) -> Transfers | None:
         return self.traffic if isinstance(self.traffic, Transfers) else None
 
@@ -159,7 +159,7 @@ class Flow:
     def has_random_sizes(self) -> bool:
         return len(self.sizes) > 1 and not self.traffic.has_own_sizes
 
-    @property
+    @cached_property
     def sizes(self) -> tuple[tuple[int, float], ...]:
         return self.size_mix or ((round(self.packet_size_bits), 1.0),)
 

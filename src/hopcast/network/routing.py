@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from heapq import heappop, heappush
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -44,7 +45,7 @@ class Ways:
             onward[step.start].append(step)
         return dict(onward)
 
-    @property
+    @cached_property
     def count(self) -> int:
         counts = defaultdict(int, {0: 1})
         for step in self.steps:
@@ -72,9 +73,15 @@ class Ways:
         return best[self.steps[-1].end][1]
 
 
-def _is_on_least_path(own: Any, rest: Any, metric: Any) -> Any:
-    """For one link or an array of them, from the distances of its source and of its target."""
-    return (rest < own) & (rest + metric <= own * (1 + METRIC_TOLERANCE))
+class _Towards(NamedTuple):
+    """The least paths to one target."""
+
+    distances: Floats
+    """By node."""
+    is_taken: Flags
+    """By link."""
+    next_links: dict[str, list[int]]
+    """By node, once they have been asked for."""
 
 
 class Router:
@@ -99,28 +106,33 @@ class Router:
         rows, columns = np.array(list(least), np.int32).reshape(-1, 2).T
         return csr_array((list(least.values()), (rows, columns)), shape=(len(self.nodes),) * 2)
 
-    def _find_towards(self, target: str) -> tuple[Floats, dict[str, list[int]]]:
-        """Each node's distance from the target, and room for the links that it sends on."""
+    def _find_towards(self, target: str) -> _Towards:
         from scipy.sparse.csgraph import dijkstra
 
-        return dijkstra(self._backwards, indices=self.nodes[target]), {}
+        distances = dijkstra(self._backwards, indices=self.nodes[target])
+        own, rest = (distances[ends] for ends in self.link_ends)
+        # A link is on a least path if it leads closer, by its own metric.
+        return _Towards(distances, (rest < own) & (rest + self._metrics <= own * (1 + METRIC_TOLERANCE)), {})
 
     def distance(self, source: str, target: str) -> float:
         if source not in self.nodes or target not in self.nodes:
             return math.inf
-        return float(self._towards(target)[0][self.nodes[source]])
+        return self._towards(target).distances.item(self.nodes[source])
 
     def _next_links(self, node: str, target: str) -> list[int]:
-        distances, known = self._towards(target)
+        _, is_taken, known = self._towards(target)
         if node not in known:
-            own = distances[self.nodes[node]]
-            onward = {index: distances[self.nodes[self.links[index].target]] for index in self._leaving[node]}
-            known[node] = [
-                index
-                for index, rest in onward.items()
-                if _is_on_least_path(own, rest, self.links[index].metric)
-            ]
+            leaving = self._leaving_arrays[node]
+            known[node] = leaving[is_taken[leaving]].tolist()
         return known[node]
+
+    @cached_property
+    def _leaving_arrays(self) -> dict[str, Ints]:
+        return {node: np.array(self._leaving[node], np.int64) for node in self.nodes}
+
+    @cached_property
+    def _metrics(self) -> Floats:
+        return np.array([link.metric for link in self.links])
 
     @cached_property
     def link_ends(self) -> tuple[Ints, Ints]:
@@ -131,12 +143,10 @@ class Router:
 
     def leads_towards(self, targets: Sequence[str]) -> Flags:
         """Return [targets, links]: whether the link's source sends on it what is meant for that target."""
-        unreached = np.full(len(self.nodes), np.inf)
-        distances = np.array(
-            [self._towards(each)[0] if each in self.nodes else unreached for each in targets]
+        unreached = np.zeros(len(self.links), bool)
+        return np.array(
+            [self._towards(each).is_taken if each in self.nodes else unreached for each in targets]
         )
-        own, rest = (distances[:, ends] for ends in self.link_ends)
-        return _is_on_least_path(own, rest, np.array([link.metric for link in self.links]))
 
     def links_between(self, source: str, target: str) -> list[int]:
         """Of parallel links, those with the least metric."""
@@ -168,16 +178,22 @@ class Router:
                 )
             )
         target = flow.path[-1]
+        distances = self._towards(target).distances
         stops = {flow.path[0]: 0}
+        waiting = [(0.0, 0, flow.path[0])]
+        """The stops that are still to be left: the farthest from the target first, and then the oldest."""
         shares = {flow.path[0]: 1.0}
         steps = []
-        while (node := max(shares, key=lambda each: self.distance(each, target))) != target:
+        while (node := heappop(waiting)[-1]) != target:
             links = self._next_links(node, target)
-            share = shares.pop(node) / len(links)
+            share = shares[node] / len(links)
             for link in links:
                 following = self.links[link].target
+                if following not in stops:
+                    stops[following] = len(stops)
+                    heappush(waiting, (-distances.item(self.nodes[following]), stops[following], following))
                 shares[following] = shares.get(following, 0) + share
-                steps.append(Step(stops[node], link, stops.setdefault(following, len(stops)), share))
+                steps.append(Step(stops[node], link, stops[following], share))
         return Ways(tuple(steps))
 
     def on_route(self, flow: Flow, route: Route, **changes: Any) -> Flow:
