@@ -20,31 +20,31 @@ NODES = 300
 DEMANDS = 100_000
 
 
-def large_network(folder: Path) -> list[str]:
+def large_network(folder: Path, nodes: int = NODES, demands: int = DEMANDS, seed: int = 0) -> list[str]:
     """Cities in a square of 3,000 km, each joined to its nearest three. The metrics leave equal paths."""
-    rng = np.random.default_rng(0)
-    places_km = rng.uniform(0, 3000, (NODES, 2))
+    rng = np.random.default_rng(seed)
+    places_km = rng.uniform(0, 3000, (nodes, 2))
     distances_km = np.linalg.norm(places_km[:, None] - places_km, axis=2)
     graph = nx.minimum_spanning_tree(nx.from_numpy_array(distances_km))
     graph.add_edges_from(
-        (node, int(near)) for node in range(NODES) for near in distances_km[node].argsort()[1:4]
+        (node, int(near)) for node in range(nodes) for near in distances_km[node].argsort()[1:4]
     )
     edges = [(a, b) for ends in graph.edges for a, b in (ends, ends[::-1])]
-    lines = [f"NODES {NODES}", "label x y", *(f"n{i} {x:.0f} {y:.0f}" for i, (x, y) in enumerate(places_km))]
+    lines = [f"NODES {nodes}", "label x y", *(f"n{i} {x:.0f} {y:.0f}" for i, (x, y) in enumerate(places_km))]
     lines += [f"EDGES {len(edges)}", "label src dest weight bw delay"]
     lines += [
         f"e{i} {a} {b} {1 + distances_km[a, b] // 100:.0f} 100000000 {5 * distances_km[a, b]:.0f}"
         for i, (a, b) in enumerate(edges)
     ]
     (folder / "large.graph").write_text("\n".join(lines))
-    sources = rng.integers(NODES, size=DEMANDS)
-    targets = (sources + rng.integers(1, NODES, DEMANDS)) % NODES
-    rates_kbps = rng.integers(100, 10_000, DEMANDS)
+    sources = rng.integers(nodes, size=demands)
+    targets = (sources + rng.integers(1, nodes, demands)) % nodes
+    rates_kbps = rng.integers(100, 10_000, demands)
     rows = (
         f"d{i} {a} {b} {rate}"
         for i, (a, b, rate) in enumerate(zip(sources, targets, rates_kbps, strict=True))
     )
-    (folder / "large.demands").write_text("\n".join([f"DEMANDS {DEMANDS}", "label src dest bw", *rows]))
+    (folder / "large.demands").write_text("\n".join([f"DEMANDS {demands}", "label src dest bw", *rows]))
     return [str(folder / "large.graph"), "--flows", str(folder / "large.demands")]
 
 

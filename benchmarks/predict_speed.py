@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -26,10 +27,10 @@ flows: [{path: [a, b], name: call, rate: 100 kbit/s, packet_size: 200 B, slo: {p
 """
 
 
-def write_network(path: Path, flows: int, side: int) -> None:
+def grid(flows: int, side: int, seed: int = 0) -> dict[str, Any]:
     """A grid with flows of 1 to 120 Mbit/s, as in HVNet, between nodes that are up to 4 hops apart."""
     graph = nx.relabel_nodes(nx.grid_2d_graph(side, side), "{0[0]}.{0[1]}".format)
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     pairs = [(a, b) for a, near in nx.all_pairs_shortest_path_length(graph, 4) for b in near if a != b]
     entries = [
         {"name": f"f{number}", "from": a, "to": b, "rate": f"{rng.uniform(1, 120):.0f} Mbit/s"}
@@ -37,7 +38,11 @@ def write_network(path: Path, flows: int, side: int) -> None:
     ]
     defaults = {"link": {"rate": "1.5 Gbit/s"}, "flow": {"packet_size": "363 B", "slo": {"p99.9": "1 ms"}}}
     links = [{"nodes": list(edge)} for edge in graph.edges]
-    path.write_text(yaml.safe_dump({"defaults": defaults, "links": links, "flows": entries}))
+    return {"defaults": defaults, "links": links, "flows": entries}
+
+
+def write_network(path: Path, flows: int, side: int) -> None:
+    path.write_text(yaml.safe_dump(grid(flows, side)))
 
 
 def timed(*command: str | Path) -> tuple[float, float]:

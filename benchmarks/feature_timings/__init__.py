@@ -1,0 +1,1 @@
+"""The parts of the table of timings, which `everything.py` prints."""
