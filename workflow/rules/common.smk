@@ -5,11 +5,12 @@ import os
 import re
 import sys
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
+from snakemake.output_index import OutputIndex
 from snakemake.settings.types import DeploymentMethod
 
 from hopcast.base.errors import HopcastError
@@ -55,6 +56,9 @@ USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_m
 PYTHON = "python" if USES_CONDA else sys.executable
 # Local jobs take this machine's GPU in turn. A limit on `gpu` itself would hold back a cluster's jobs too.
 workflow.global_resources.setdefault("local_gpu", 1)
+
+# Snakemake searches all rules for each input of each job, although many jobs read the same hundreds of shards.
+OutputIndex.match_producers = cache(OutputIndex.match_producers)
 
 
 def one_of(names):
