@@ -15,6 +15,7 @@ import pandas as pd
 from feed_forward_networks import feed_forward_network
 from public_data import mirrored
 
+from hopcast.base.garbage import collect_garbage_rarely
 from hopcast.bounds import dnc
 from hopcast.bounds.bound_engines import bound_networks
 from hopcast.bounds.servers import fluid_graph
@@ -71,6 +72,7 @@ def speed(hvnet: list[Network], installation: dnc.Installation) -> None:
 
 
 def main() -> None:
+    collect_garbage_rarely()  # as the command does
     installation = dnc.check_installation(Dnc())
     hvnet = [read_network(mirrored("sim2hw"), name) for name in HVNET_NETWORKS]
     speed(hvnet, installation)

@@ -20,14 +20,11 @@ first, so nothing recurses.
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import pairwise
 
-import networkx as nx
 import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.base.errors import HopcastError
-from hopcast.bounds.obstacles import port_graph
 from hopcast.bounds.servers import Server, ServerGraph
 
 SOURCE = "built-in network calculus"
@@ -92,20 +89,20 @@ class _Port:
 
         The first has all flows. Each of the next lacks one of them.
         """
-        everyone = sum(1 << flow for flow in self.flows)
-        entering = {everyone: 0}
-        _numbers(entering, (everyone ^ (1 << flow) for flow in self.flows))
-        groups = list(self.groups)[1:]
-        self.groups.clear()
-        self._own = _numbers(entering, groups)
-        self._others = _numbers(entering, [everyone ^ group for group in groups])
+        everyone = self.starting | sum(self.coming.values())
+        entering = {everyone ^ (1 << flow): number for number, flow in enumerate(self.flows, 1)}
+        entering = {everyone: 0, **entering}
+        if groups := list(self.groups)[1:]:
+            self._own = _numbers(entering, groups)
+            self._others = _numbers(entering, [everyone ^ group for group in groups])
+            self.groups.clear()
         self._parts = {
             before: _numbers(before.groups, [flows & turn for flows in entering])
             for before, turn in self.coming.items()
         }
         starting = [flows & self.starting for flows in entering]
-        self._rates = [rates[flows] for flows in starting]
-        self._bursts = [bursts[flows] for flows in starting]
+        self._rates = list(map(rates.__getitem__, starting))
+        self._bursts = list(map(bursts.__getitem__, starting))
         return len(entering)
 
     def work_out(self, flow_rates: list[float]) -> list[float]:
@@ -142,13 +139,17 @@ class _Port:
 
 def _ports_of(graph: ServerGraph) -> list[_Port]:
     """Return those that carry a flow, upstream first."""
-    ports = {server: _Port(graph.servers[server]) for server in nx.topological_sort(port_graph(graph))}
+    ports = {server: _Port(graph.servers[server]) for server in graph.upstream_first}
     for number, flow in enumerate(graph.flows):
-        ports[flow.route[0]].starting |= 1 << number
+        before = None
         for server in flow.route:
-            ports[server].flows.append(number)
-        for before, server in pairwise(flow.route):
-            ports[server].coming[ports[before]] |= 1 << number
+            port = ports[server]
+            port.flows.append(number)
+            if before:
+                port.coming[before] |= 1 << number
+            else:
+                port.starting |= 1 << number
+            before = port
     return list(ports.values())
 
 
@@ -170,6 +171,7 @@ def analyse(graph: ServerGraph) -> Floats:
         for flow, theta_s in zip(port.flows, thetas_s, strict=True):
             total_s[flow] += delay_s
             separate_s[flow] += theta_s
-            spare_bps[flow] = min(spare_bps[flow], port.spare_bps)
+            if port.spare_bps < spare_bps[flow]:
+                spare_bps[flow] = port.spare_bps
     paying_once_s = np.divide(bursts_bits, np.add(spare_bps, rates_bps))
     return np.column_stack([total_s, paying_once_s + separate_s])

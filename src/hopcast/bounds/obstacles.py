@@ -1,6 +1,6 @@
 """Ports where token buckets give no finite bound. That holds for all that their traffic reaches, too."""
 
-from itertools import pairwise
+from collections.abc import Iterator
 
 import networkx as nx
 
@@ -12,11 +12,17 @@ from hopcast.network.link import Link
 from hopcast.network.model import Network
 
 
-def port_graph(graph: ServerGraph) -> nx.DiGraph:
-    ports = nx.DiGraph()
-    ports.add_nodes_from(server for flow in graph.flows for server in flow.route)
-    ports.add_edges_from(turn for flow in graph.flows for turn in pairwise(flow.route))
-    return ports
+def _cycles(graph: ServerGraph) -> Iterator[tuple[int, list[int]]]:
+    """For each group of servers that all feed each other, yield its first, and a cycle that this leads to."""
+    if len(graph.upstream_first) == len(graph.feeds):
+        return
+    ports = nx.DiGraph(graph.feeds)
+    for component in nx.strongly_connected_components(ports):
+        if len(component) > 1:
+            yield (
+                min(component),
+                [server for server, _ in nx.find_cycle(ports.subgraph(component), min(component))],
+            )
 
 
 def _idling(link: Link) -> Obstacle | None:
@@ -35,7 +41,7 @@ def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) ->
 
     Bounds that hold for packets are those that `needs_shapers`. They also stop at all that is not covered.
     """
-    ports = port_graph(graph)
+    ports = graph.feeds
     links = network.links
     found: dict[int, Obstacle] = {}
 
@@ -44,7 +50,7 @@ def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) ->
         while pending:
             if (server := pending.pop()) not in found:
                 found[server] = obstacle
-                pending += ports.successors(server)
+                pending += ports[server]
 
     for index, back in network.return_routes.items():
         name = network.flows[index].name
@@ -68,12 +74,9 @@ def find_obstacles(network: Network, graph: ServerGraph, needs_shapers: bool) ->
                 server,
                 Obstacle(f"link {links[server].name} is overloaded ({share:.1%}{basis})", overloaded=True),
             )
-    for component in nx.strongly_connected_components(ports):
-        if len(component) > 1:
-            cycle = [
-                links[server].name for server, _ in nx.find_cycle(ports.subgraph(component), min(component))
-            ]
-            spread(min(component), Obstacle(f"the ports {some(cycle, 12)} feed each other in a cycle"))
+    for first, cycle in _cycles(graph):
+        names = [links[server].name for server in cycle]
+        spread(first, Obstacle(f"the ports {some(names, 12)} feed each other in a cycle"))
     if needs_shapers:
         for described, flow in zip(network.flows, graph.flows, strict=True):
             if described.bucket is None:

@@ -1,6 +1,10 @@
 """A network as network calculus sees it: rate-latency servers, one for each port, and token buckets."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 from hopcast.bounds.worst_case.streams import ROUNDING_S
 from hopcast.network import features
@@ -24,15 +28,13 @@ PACKET_GRAPH_COVERAGE = Coverage(
 )
 
 
-@dataclass(frozen=True)
-class Server:
+class Server(NamedTuple):
     rate_bps: float
     latency_s: float
     fifo: bool = True
 
 
-@dataclass(frozen=True)
-class Bucket:
+class Bucket(NamedTuple):
     rate_bps: float
     burst_bits: float
     route: tuple[int, ...]
@@ -45,6 +47,27 @@ class ServerGraph:
     servers: tuple[Server, ...]
     flows: tuple[Bucket, ...]
 
+    @cached_property
+    def feeds(self) -> dict[int, list[int]]:
+        """For each server that has a flow, those to which it sends."""
+        routes = [flow.route for flow in self.flows]
+        feeds: dict[int, list[int]] = {server: [] for server in dict.fromkeys(chain.from_iterable(routes))}
+        for server, following in dict.fromkeys(chain.from_iterable(map(pairwise, routes))):
+            feeds[server].append(following)
+        return feeds
+
+    @cached_property
+    def upstream_first(self) -> list[int]:
+        """Those that have a flow, each after all that feed it, without those in or behind a cycle."""
+        feeders_left = Counter(chain.from_iterable(self.feeds.values()))
+        order = [server for server in self.feeds if server not in feeders_left]
+        for server in order:
+            for following in self.feeds[server]:
+                feeders_left[following] -= 1
+                if not feeders_left[following]:
+                    order.append(following)
+        return order
+
     def without(self, servers: set[int]) -> tuple["ServerGraph", list[int]]:
         """Each flow up to the first of these servers, and the numbers of the flows that have a part left."""
         if not servers:
@@ -56,7 +79,7 @@ class ServerGraph:
                 (hop for hop, server in enumerate(flow.route) if server in servers), len(flow.route)
             )
             if length:
-                kept.append(replace(flow, route=flow.route[:length]))
+                kept.append(flow._replace(route=flow.route[:length]))
                 numbers.append(number)
         return ServerGraph(self.servers, tuple(kept)), numbers
 

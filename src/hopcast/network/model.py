@@ -85,7 +85,8 @@ class Network:
                 raise HopcastError(
                     f"{self.name}: the burst of flow {flow.name} is less than its largest packet"
                 )
-            for link in (self.links[self._index_of(key)] for key in flow.link_keys):
+        for flow, route in zip(self.flows, self.routes, strict=True):
+            for link in map(self.links.__getitem__, route):
                 if link.queue_of(flow.traffic_class) is None:
                     raise HopcastError(
                         f"{self.name}: flow {flow.name} has class {flow.traffic_class}, "

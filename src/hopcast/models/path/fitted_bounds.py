@@ -9,7 +9,6 @@ import numpy as np
 
 from hopcast.base.arrays import Floats
 from hopcast.bounds.builtin_bounds import analyse
-from hopcast.bounds.obstacles import port_graph
 from hopcast.bounds.servers import Bucket, Server, ServerGraph
 from hopcast.config.service_curves import Cause, ServiceCurves
 from hopcast.features.feature_tables import Features
@@ -82,7 +81,7 @@ class Ports:
 
 def _bounded_part(graph: ServerGraph, bounds_s: Floats) -> tuple[ServerGraph, list[int]]:
     """Keep the ports that the finite bounds depend on. They have no overload and no cycle."""
-    ports = port_graph(graph)
+    ports = nx.DiGraph(graph.feeds)
     last_ports = {graph.flows[row].route[-1] for row in np.flatnonzero(np.isfinite(bounds_s).all(axis=1))}
     needed = last_ports.union(*(nx.ancestors(ports, port) for port in last_ports))
     return graph.without(set(ports) - needed)
