@@ -1,5 +1,6 @@
 """Bounds for packets: cases worked by hand, a search for a packet that exceeds one, and the verdicts."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 
@@ -245,15 +246,20 @@ def test_thales_streams_are_bounded_more_tightly_than_by_panco():
     assert (table["verdict"] == "guaranteed").sum() >= 175
 
 
-def test_jitter_is_carried_over_each_hop_of_a_line_only_twice(monkeypatch):
-    path = [f"n{number}" for number in range(51)]
-    links = tuple(Link(*hop, 1e9) for hop in pairwise(path))
-    flows = tuple(periodic(name, path, 8000, 1000) for name in "ab")
-    visits = []
-    lead_after_ps = Analysis._lead_after_ps
-    monkeypatch.setattr(
-        Analysis, "_lead_after_ps", lambda self, visit: visits.append(visit) or lead_after_ps(self, visit)
-    )
-    found = Analysis(Network("line", tuple(map(Node, path)), links, flows), 0.0)
-    assert len(visits) <= 2 * len(flows) * len(links)
+@pytest.mark.parametrize("is_ring", [False, True])
+def test_jitter_is_carried_over_a_hop_about_as_often_as_its_queue_is_worked_out(monkeypatch, is_ring):
+    nodes = [f"n{number}" for number in range(50)]
+    paths = [nodes, nodes[25:] + nodes[:25] if is_ring else nodes]
+    links = tuple(Link(*hop, 1e9) for hop in pairwise([*nodes, nodes[0]]))[::-1]
+    flows = tuple(periodic(name, path, 8000, 1000) for name, path in zip("ab", paths, strict=True))
+    calls = Counter()
+
+    def counted(name):
+        method = getattr(Analysis, name)
+        return lambda *arguments: calls.update([name]) or method(*arguments)
+
+    for name in ("_lead_after_ps", "_work_out"):
+        monkeypatch.setattr(Analysis, name, counted(name))
+    found = Analysis(Network("long", tuple(map(Node, nodes)), links, flows), 0.0)
+    assert calls["_lead_after_ps"] <= 2 * len(flows) * calls["_work_out"]
     assert all(before.lead_ps < after.lead_ps for before, after in pairwise(found.streams[0].visits))

@@ -6,6 +6,7 @@ The same goes for the latest times of the frames that a timetable follows.
 """
 
 import math
+from collections.abc import Iterable
 from itertools import zip_longest
 
 import networkx as nx
@@ -61,19 +62,18 @@ class Analysis:
         self.phases = Phases(network, self.streams, self.ports, self._latency_ps)
         # The queues whose traffic has changed since they were worked out.
         self._stale = {(link, queue) for link, port in self.ports.items() for queue in port.queues}
-        # The visits in later groups at which a stream's jitter waits until their group is settled.
-        self._reached: set[Visit] = set()
+        # The visits whose jitter has yet to be carried to the next port, with all visits after them.
+        self._behind: set[Visit] = set()
         if network.has_gates or timed:
             groups = groups_of_queues(self.ports, turns)
         else:
             groups = groups_of_ports(self.ports, self._feeds)
         for group in groups:
             self._settle(group)
+        self._catch_up(list(self._behind))
 
     def _settle(self, group: Group) -> None:
         """Of queues that all depend on each other."""
-        owns = [self.ports[link].queues[queue] for link, queues in group.items() for queue in queues]
-        self._delay_onward([visit for own in owns for visit in own.visits if visit in self._reached], group)
         overshoot = 0.0
         rounds = 0
         while stale := [
@@ -93,6 +93,7 @@ class Analysis:
         port = self.ports[link]
         own = port.queues[queue]
         frames = own.frames
+        self._update_leads(port)
         if frames and rounds > MOST_TIMED_ROUNDS:
             frames.is_followed = False
         ends = timed_ends(frames) if frames and own.is_timed else ()
@@ -103,7 +104,7 @@ class Analysis:
                 own.obstacle = own.obstacle or divergence(self.ports, self._feeds.subgraph(group), link)
                 service = NO_SERVICE
             own.at_any_phase = service
-            self._pass_on(port, queue, group)
+            self._pass_on(port, queue)
         if frames:
             if not own.is_timed:  # its other streams count with their delay
                 ends = timed_ends(frames)
@@ -128,6 +129,7 @@ class Analysis:
             self._stale.update((link, number) for number in port.queues if number > queue)
         own.delay_ps = delay_ps
         if delay_ps == math.inf and not own.obstacle:
+            self._update_leads(port)
             own.obstacle = obstacle_at(self.ports, place)
 
     def _risen(self, port: Port, queue: int, overshoot: float) -> Service | None:
@@ -153,7 +155,7 @@ class Analysis:
         delay_ps, credit_ps = raised(pairs_ps)
         return Service(delay_ps, credit_ps, raised(of_visits_ps), raised(of_works_ps))
 
-    def _pass_on(self, port: Port, queue: int, group: Group) -> None:
+    def _pass_on(self, port: Port, queue: int) -> None:
         own = port.queues[queue]
         for visit, delay_ps in zip(own.visits, own.delays_at_any_phase_ps, strict=True):
             if visit.is_timed:
@@ -161,7 +163,7 @@ class Analysis:
                     self._changed(after.place)
             else:
                 visit.delay_ps = delay_ps
-        self._delay_onward([visit for visit in own.visits if not visit.is_timed], group)
+        self._delay_onward([visit for visit in own.visits if not visit.is_timed])
 
     def _pass_on_times(self, link: int, frames: QueueFrames) -> None:
         port = frames.port
@@ -170,25 +172,39 @@ class Analysis:
         others = (number for number in port.queues if number > frames.queue)
         self._stale.update((link, number) for number in (*others, *earlier_dependants(port, frames.queue)))
 
-    def _delay_onward(self, firsts: list[Visit], group: Group) -> None:
-        """Carry the jitter of these visits through the group, and to the first queues after it.
+    def _delay_onward(self, risen: list[Visit]) -> None:
+        """Note that the traffic has changed wherever these visits lead. The new leads are found when needed.
 
-        No stream comes back to a group that it has left, so the queues beyond those can wait for their turn.
+        A visit that is behind already has told all queues after it, and none of those has been worked out
+        since. So a long path is not walked anew for each of its ports.
         """
-        changed = set()
-        visits = list(firsts)
+        changed: set[Place] = set()
+        visits = list(risen)
         for visit in visits:
-            lead_ps = self._lead_after_ps(visit) + self._latency_ps
-            for after in visit.afters:
-                after.lead_ps = lead_ps
-                changed.add(after.place)
-                link, queue = after.place
-                if queue in group.get(link, ()):
-                    visits.append(after)
-                else:
-                    self._reached.add(after)
+            if visit not in self._behind:
+                self._behind.add(visit)
+                visits += visit.afters
+                changed.update(after.place for after in visit.afters)
         for place in changed:
             self._changed(place)
+
+    def _update_leads(self, port: Port) -> None:
+        """Bring the leads of all its visits up to date. That must come before anything reads them."""
+        self._catch_up(visit.before for own in port.queues.values() for visit in own.visits)
+
+    def _catch_up(self, lasts: Iterable[Visit | None]) -> None:
+        """Carry the jitter of each stream through these visits."""
+        for last in lasts:
+            path = []
+            while last in self._behind:
+                self._behind.remove(last)
+                path.append(last)
+                last = last.before
+            for visit in reversed(path):
+                lead_ps = self._lead_after_ps(visit) + self._latency_ps
+                for after in visit.afters:
+                    after.lead_ps = lead_ps
+                    self.ports[after.place[0]].queues[after.place[1]].kept.clear()
 
     def _lead_after_ps(self, visit: Visit) -> float:
         """A stream's jitter grows at each port by its longest delay there, less its shortest."""
