@@ -285,7 +285,9 @@ class _Search:
         network = replace(network, links=tuple(links), flows=tuple(flows))
         prepared = Prepared.of(network)
         seed = self.rng.randrange(2**32)
-        return run(network, self.duration_s, seed, event_loop=True, prepared=prepared), prepared
+        return run(
+            network, self.duration_s, seed, event_loop=True, times_hops=True, prepared=prepared
+        ), prepared
 
     def learn_waits(self, outcome: Outcome, prepared: Prepared) -> None:
         first = prepared.layout.first_hops[self.victim]

@@ -50,7 +50,7 @@ def cells(printed, label, below=0):
 
 def test_the_rows_of_the_transfers_add_up_to_the_table_by_size(hopcast, network, monkeypatch):
     monkeypatch.setattr(transfers_file, "ROWS_AT_ONCE", 1000)
-    monkeypatch.setattr("hopcast.simulate.engine.run.WINDOW_PACKETS_WITH_TRANSFERS", 2000)
+    monkeypatch.setattr("hopcast.simulate.engine.run.WINDOW_PACKETS", 2000)
     file = network(VOICE, WEB)
     printed = hopcast(
         "simulate", file, "--duration", "2s", "--transfers", "t.parquet", "--by-size", "-o", "o.csv"

@@ -10,13 +10,14 @@ from support import replayed
 
 from hopcast.network.flow import Flow, Shaper
 from hopcast.network.framing import FRAMES
-from hopcast.network.link import Link, Queue
+from hopcast.network.link import Link, Marking, Queue
 from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Autocorrelated, Bursts, Cbr, Gamma, Modulated, OnOff, Poisson, Tcp
 from hopcast.simulate.engine import run as runner
 from hopcast.simulate.engine.feed_forward import port_order
-from hopcast.simulate.engine.layout import PACKET, Layout
-from hopcast.simulate.engine.sorting import sort_by_time
+from hopcast.simulate.engine.layout import Layout
+from hopcast.simulate.engine.prepared import Prepared
+from hopcast.simulate.engine.sorting import SortSpace, sort_by_time
 from hopcast.simulate.traffic.clocks import Clocks
 from hopcast.simulate.traffic.sources import Sources
 
@@ -62,8 +63,8 @@ def random_network(seed, general):
     return Network("random", nodes, tuple(links), tuple(flows))
 
 
-def outcome(network, **options):
-    result = runner.run(network, 0.05, 0, **options)
+def outcome(network, duration_s=0.05, **options):
+    result = runner.run(network, duration_s, 0, **options)
     return result.histograms.statistics().assign(
         sent=result.sent, dropped=result.dropped, in_flight=result.in_flight
     )
@@ -116,16 +117,44 @@ def test_the_size_of_the_window_changes_nothing(seed, general):
         runner.WINDOW_PACKETS = usual
 
 
+def with_few_flows(seed):
+    """TCP beside few others, so that many ports have one input. Some of them mark packets."""
+    network = random_network(2 * (seed // 2) + 1, general=True)
+    *others, reno, cubic = network.flows
+    cubic = replace(cubic, path=others[-1].path)
+    links = (
+        replace(link, ecn=Marking(3, 3, counts_packets=True))
+        if link.scheduler == "fifo" and seed % 2
+        else link
+        for link in network.links
+    )
+    return replace(network, links=tuple(links), flows=(*others[: seed % 3], reno, cubic))
+
+
+@given(SEEDS)
+def test_running_ahead_of_the_clock_changes_nothing(seed):
+    network = with_few_flows(seed)
+    by_the_clock = Prepared.of(network)
+    assert by_the_clock.layout.hops["is_direct"].any()
+    by_the_clock.layout.hops["is_direct"] = False
+    np.testing.assert_allclose(outcome(network, 0.5), outcome(network, 0.5, prepared=by_the_clock), rtol=1e-9)
+
+
+@given(SEEDS)
+def test_booking_a_fifo_ports_packets_changes_nothing(seed):
+    """A link would lose a booked packet a little earlier, so these lose none."""
+    network = with_few_flows(seed)
+    network = replace(network, links=tuple(replace(link, loss=0) for link in network.links))
+    queueing = Prepared.of(network)
+    queueing.layout.ports["books"] = False
+    np.testing.assert_allclose(outcome(network, 0.5), outcome(network, 0.5, prepared=queueing), rtol=1e-9)
+
+
 @given(
     st.lists(st.integers(0, 10**18) | st.integers(0, 9), min_size=1, max_size=50), st.sampled_from([1, 100])
 )
 def test_sorting_is_stable(times, copies):
-    packets = np.zeros(len(times) * copies, PACKET)
-    packets["time_ps"], count = times * copies, len(packets)
-    order, keys, starts = (
-        np.empty(count, np.uint32),
-        np.empty(count, np.int64),
-        np.empty(2 * count + 2, np.uint32),
-    )
-    sort_by_time(packets, min(times), max(times), order, keys, starts)
-    assert np.array_equal(order, np.argsort(packets["time_ps"], kind="stable"))
+    space = SortSpace.of(len(times) * copies)
+    space.times_ps[:] = times * copies
+    sort_by_time(space, len(space.times_ps), min(times), max(times))
+    assert np.array_equal(space.order, np.argsort(space.times_ps, kind="stable"))

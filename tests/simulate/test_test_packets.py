@@ -169,7 +169,9 @@ def test_they_change_nothing_for_the_other_flows(with_tcp, event_loop):
 def test_both_ways_give_the_same_sample_and_count_every_packet():
     network = busy_network(with_tcp=False)
     prepared = Prepared.of(network, {0: 3e6})
-    fast, events = (run(network, 0.2, 0, event_loop=way, prepared=prepared) for way in (False, True))
+    fast, events = (
+        run(network, 0.2, 0, event_loop=way, times_hops=True, prepared=prepared) for way in (False, True)
+    )
     assert fast.histograms.statistics()[:1].equals(events.histograms.statistics()[:1])
     for outcome in (fast, events):
         assert outcome.dropped[0] > 0 and outcome.in_flight[0] > 0

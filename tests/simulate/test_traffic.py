@@ -41,7 +41,9 @@ def test_mean_rate(traffic):
 
 
 @pytest.mark.parametrize(
-    ("traffic", "shape"), [(Poisson(), 1), *((Gamma(k), k) for k in (0.5, 1, 1.1, 400))], ids=repr
+    ("traffic", "shape"),
+    [(Poisson(), 1), *((Gamma(k), k) for k in (0.5, 1, 1 + 1e-12, 1.1, 3, 400))],
+    ids=repr,
 )
 def test_independent_gaps_have_their_distribution_into_the_tail(traffic, shape):
     gaps, law = gaps_us(traffic, 2), stats.gamma(shape, scale=1 / shape)

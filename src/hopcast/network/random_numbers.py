@@ -84,19 +84,3 @@ def normal(state: State) -> tuple[float, State]:
             u, state = uniform(state)
         if _NORMAL_Y[layer] + u * (_NORMAL_Y[above] - _NORMAL_Y[layer]) < math.exp(-x * x / 2):
             return x, state
-
-
-@inlined
-def gamma(state: State, d: float, c: float) -> tuple[float, State]:
-    """Marsaglia and Tsang's method for a shape of at least 1: d = shape - 1/3, c = 1 / sqrt(9 d)."""
-    while True:
-        x, state = normal(state)
-        u, state = uniform(state)
-        t = c * x
-        v = (1 + t) * (1 + t) * (1 + t)
-        square = t * t
-        # The exact test's right side is at least -3 d t^4 / (4 min(1, 1 + t)), which mostly spares the logs.
-        if (1 - u) * (1 + t if t < 0 else 1.0) > 0.75 * d * square * square:
-            return d * v, state
-        if t > -1 and math.log(u) < x * x / 2 + d * (1 - v + math.log(v)):
-            return d * v, state

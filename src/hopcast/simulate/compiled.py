@@ -20,6 +20,7 @@ from hopcast.base.inlined import Function, Inlined, inlined
 
 _SOURCES = (
     "compiled.py",
+    "references.py",
     "engine/**/*.py",
     "traffic/*.py",
     "../network/framing.py",

@@ -37,7 +37,7 @@ HDR_QUANTILES = 1 - np.logspace(0, -6, 61)
 
 
 @cached
-@njit(nogil=True)
+@njit(nogil=True, _nrt=False)
 def _record(
     flows: NDArray[np.int32],
     latencies_ps: Ints,
@@ -46,32 +46,54 @@ def _record(
     pages: Ints,
     pages_used: int,
 ) -> tuple[int, int]:
-    """Record until the pages run out. Returns the packets recorded and the pages now in use."""
-    for i in range(len(flows)):
-        flow = np.uint32(flows[i])
-        latency = latencies_ps[i]
-        # A float's exponent is the octave, and its first mantissa bits are the bin.
-        code = np.float64(max(latency, 1)).view(np.uint64) >> np.uint64(52 - _BIN_BITS)
-        octave = (code >> np.uint64(_BIN_BITS)) - np.uint64(1023)
-        row = moments[flow]
-        if page_of[flow, octave] < 0:
-            if pages_used == len(pages):
-                return i, pages_used
-            page_of[flow, octave] = pages_used
-            pages_used += 1
-            if row["count"] == 0:
-                row["origin_ps"] = row["min_ps"] = latency
-        pages[np.uint32(page_of[flow, octave]), code & np.uint64(_BINS - 1)] += 1
-        if latency < row["min_ps"]:
-            row["min_ps"] = latency
-            row["at_min"] = 0
-        row["at_min"] += latency == row["min_ps"]
-        row["max_ps"] = max(row["max_ps"], latency)
-        row["count"] += 1
-        offset = np.float64(latency - row["origin_ps"])
-        row["sum"] += offset
-        row["squares"] += offset * offset
-    return len(flows), pages_used
+    """Record until the pages run out. Returns the packets recorded and the pages now in use.
+
+    While packets of one flow follow each other, its moments stay in the processor's registers.
+    """
+    done = np.uint64(0)
+    end = np.uint64(len(flows))
+    while done < end:
+        if pages_used + _OCTAVES > len(pages):
+            break
+        flow = flows[done]
+        row = moments[np.uint32(flow)]
+        own_pages = page_of[np.uint32(flow)]
+        if row["count"] == 0:
+            row["origin_ps"] = row["min_ps"] = latencies_ps[done]
+        first = done
+        origin_ps = row["origin_ps"]
+        min_ps = row["min_ps"]
+        at_min = row["at_min"]
+        max_ps = row["max_ps"]
+        total = row["sum"]
+        squares = row["squares"]
+        while True:
+            latency = latencies_ps[done]
+            # A float's exponent is the octave, and its first mantissa bits are the bin.
+            code = np.float64(max(latency, 1)).view(np.uint64) >> np.uint64(52 - _BIN_BITS)
+            octave = (code >> np.uint64(_BIN_BITS)) - np.uint64(1023)
+            if own_pages[octave] < 0:
+                own_pages[octave] = pages_used
+                pages_used += 1
+            pages[np.uint32(own_pages[octave]), code & np.uint64(_BINS - 1)] += 1
+            if latency < min_ps:
+                min_ps = latency
+                at_min = 0
+            at_min += latency == min_ps
+            max_ps = max(max_ps, latency)
+            offset = np.float64(latency - origin_ps)
+            total += offset
+            squares += offset * offset
+            done += np.uint64(1)
+            if done == end or flows[done] != flow:
+                break
+        row["count"] += np.int64(done - first)
+        row["min_ps"] = min_ps
+        row["at_min"] = at_min
+        row["max_ps"] = max_ps
+        row["sum"] = total
+        row["squares"] = squares
+    return np.int64(done), pages_used
 
 
 @cached
@@ -120,7 +142,7 @@ class LatencyHistograms:
     def __init__(self, flows: int) -> None:
         self._moments = np.zeros(flows, _MOMENTS)
         self._page_of = np.full((flows, _OCTAVES), -1, np.int32)
-        self._pages = np.zeros((flows + 1, _BINS), np.int64)
+        self._pages = np.zeros((flows + _OCTAVES, _BINS), np.int64)
         self._pages_used = 0
 
     @property
@@ -187,7 +209,7 @@ class LatencyHistograms:
             flows = flows[done:]
             latencies_ps = latencies_ps[done:]
             if len(flows):
-                self._pages.resize((len(self._pages) * 5 // 4 + 16, _BINS), refcheck=False)
+                self._pages.resize((len(self._pages) * 5 // 4 + _OCTAVES, _BINS), refcheck=False)
 
     def add(self, other: "LatencyHistograms") -> None:
         """Count the other's packets too."""

@@ -34,6 +34,8 @@ class Engine(NamedTuple):
     """Of `fq-codel`."""
     shared_buffers: NDArray[np.void]
     pool: NDArray[np.void]
+    bookings: NDArray[np.void]
+    """Of FIFO ports in a network with TCP. The first is none, and never ends."""
     tree: Floats
     """A tournament tree that finds the earliest event. Each port and each end of TCP is a leaf."""
     totals: NDArray[np.void]

@@ -10,14 +10,15 @@ from hopcast.base import units
 from hopcast.base.inlined import inlined
 from hopcast.base.units import PS_PER_S
 from hopcast.network.keys import Key, Number
-from hopcast.network.random_numbers import State, exponential, gamma
+from hopcast.network.random_numbers import State, exponential
+from hopcast.network.traffic.gamma_strips import gamma
 from hopcast.network.traffic.source import LONGEST_GAP_PS, NextPacket, Start, Tables, with_size
 from hopcast.network.traffic.traffic_model import Burstiness, Traffic
 
 
 @inlined
 def _next_packet(source: np.void, tables: Tables, state: State) -> NextPacket:
-    draw, state = gamma(state, source["gamma_d"], source["gamma_c"])
+    draw, state = gamma(state, tables.gamma_strips, source["first_strip"], source["strips"], source["mode"])
     if source["shape"] < 1:
         shrink, state = exponential(state)
         draw *= math.exp(-shrink / source["shape"])
@@ -30,11 +31,16 @@ class Gamma(Traffic):
 
     kind = "gamma"
     keys = (Key("shape", "shape", Number(units.number, "0.01", "1e6"), "1 is Poisson, more is steadier."),)
-    source_fields = (("shape", "f8"), ("gamma_d", "f8"), ("gamma_c", "f8"))
+    source_fields = (("shape", "f8"), ("mode", "f8"), ("first_strip", "u8"), ("strips", "u8"))
     next_packet = _next_packet
 
     shape: float
     scale_s: float | None = None
+
+    @property
+    def drawn_shape(self) -> float:
+        """Below a shape of 1, a gap is drawn with one more and then shrunk at random."""
+        return self.shape + 1 if self.shape < 1 else self.shape
 
     def burstiness(self, packets_per_s: float) -> Burstiness:
         return Burstiness(1 / self.shape)
@@ -44,8 +50,7 @@ class Gamma(Traffic):
         shape = self.shape
         source["shape"] = shape
         source["gap_ps"] = PS_PER_S / start.packets_per_s / shape
-        source["gamma_d"] = (shape + 1 if shape < 1 else shape) - 1 / 3
-        source["gamma_c"] = 1 / math.sqrt(9 * source["gamma_d"])
+        source["mode"] = self.drawn_shape - 1
         if start.is_long_run:  # a random moment is more likely to lie in a long gap
             left_ps = start.rng.random() * start.rng.gamma(shape + 1, source["gap_ps"])
             source["next_ps"] = int(min(left_ps, LONGEST_GAP_PS))

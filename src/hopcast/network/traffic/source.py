@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hopcast.base.arrays import Floats, Ints
 from hopcast.base.inlined import inlined
@@ -46,12 +47,13 @@ COMMON_FIELDS = (
 
 
 class Tables(NamedTuple):
-    """The sizes and the recordings of all sources, one after the other."""
+    """The sizes, the recordings and the gamma tables of all sources, one after the other."""
 
     size_bits: Ints
     size_cdf: Floats
     recorded_gaps_s: Floats
     recorded_bits: Ints
+    gamma_strips: NDArray[np.void]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The compiled event loop, for any topology, discipline and buffer.
 
-Each port has one next event: its wire delivers a packet, or it wakes to send the next. Where an argument
+Each port has one next event: its wire delivers a packet, or it wakes to send the next. With TCP, `ahead.py`
+and `bookings.py` spare most of these events. Where an argument
 such as `extended` or `tcp` is None, numba compiles a version without the branches that need it.
 """
 
@@ -9,10 +10,10 @@ import numpy as np
 from hopcast.base.arrays import Ints
 from hopcast.base.inlined import inlined
 from hopcast.network.random_numbers import uniform
-from hopcast.network.schedulers.engine_state import NEVER, NONE, Engine, Row, drop
+from hopcast.network.schedulers.engine_state import NEVER, NONE, UNLIMITED, Engine, Row, drop
 from hopcast.network.schedulers.queues import BOOKED, DROPPED, QUEUED, sending_ps
 from hopcast.simulate.compiled import kernel
-from hopcast.simulate.engine import admission, disciplines
+from hopcast.simulate.engine import admission, ahead, bookings, disciplines
 from hopcast.simulate.engine.copies import NO_COPY
 from hopcast.simulate.engine.layout import SINK, TCP_RECEIVER, TRANSFER_START, Records
 from hopcast.simulate.engine.pickups import release_ps
@@ -25,11 +26,12 @@ from hopcast.simulate.engine.state import (
     next_event,
     put_on_wire,
     schedule,
-    schedule_if_moved,
+    schedule_if_earlier,
     take_off_wire,
 )
 from hopcast.simulate.engine.tcp import receiver, sender, transfers
 from hopcast.simulate.engine.tcp.connection import TcpState
+from hopcast.simulate.references import by_reference
 
 
 @inlined
@@ -37,6 +39,7 @@ def _send(
     extended: bool | None,
     copy_hops: Ints | None,
     engine: Engine,
+    tcp: TcpState | None,
     port: np.void,
     now: np.void,
     row: Row,
@@ -44,8 +47,11 @@ def _send(
 ) -> None:
     """Start to send a packet. On its last link it needs no more events, and is delivered at once."""
     packet = engine.pool[row]
-    count_wait(engine.waits[packet["hop"]], time - packet["time_ps"])
+    if time < engine.totals[0]["timed_ps"]:
+        count_wait(engine.waits[packet["hop"]], time - packet["time_ps"])
     done_ps = time + sending_ps(port, packet["frame_bits"])
+    if tcp is not None:  # bookings add up
+        done_ps = min(done_ps, UNLIMITED)
     now["free_ps"] = done_ps + port["gap_ps"]
     now["sending_queue"] = engine.hops[packet["hop"]]["queue"]
     now["sending_bits"] = packet["bits"]
@@ -71,22 +77,21 @@ def _send(
         is_last = False
     if is_last & (packet["time_ps"] < engine.totals[0]["last_ps"]):
         deliver(engine, row)
+    elif tcp is not None:
+        ahead.pass_on(engine, now, row)
     else:
         put_on_wire(engine, now, row)
 
 
 @inlined
-def _port_event(extended: bool | None, engine: Engine, index: int, time: int) -> Row:
-    """Returns the packet that its wire delivers now, or `NONE`."""
+def _wake_port(extended: bool | None, engine: Engine, tcp: TcpState | None, index: int, time: int) -> int:
+    """Returns when it next wakes."""
     port = engine.ports[np.uint64(index)]
     now = engine.port_states[np.uint64(index)]
-    row = take_off_wire(engine, now, time)
-    if (now["waiting"] > 0) & (now["free_ps"] <= time):
-        chosen = disciplines.select(extended, engine.gates, engine, port, now, time)
-        if chosen != NONE:
-            _send(extended, engine.copy_hops, engine, port, now, chosen, time)
-    schedule(engine, index, disciplines.next_wake(extended, engine.gates, engine, port, now))
-    return row
+    chosen = disciplines.select(extended, engine.gates, engine, port, now, time)
+    if chosen != NONE:
+        _send(extended, engine.copy_hops, engine, tcp, port, now, chosen, time)
+    return disciplines.next_wake(extended, engine.gates, engine, port, now)
 
 
 @inlined
@@ -96,6 +101,8 @@ def _arrive_at_port(extended: bool | None, engine: Engine, tcp: TcpState | None,
     port = engine.ports[hop["port"]]
     now = engine.port_states[hop["port"]]
     packet["frame_bits"] = frame_bits_at(port, hop, packet["bits"])
+    if tcp is not None and port["books"]:
+        bookings.forget_sent(engine, port, time)
     if not admission.admit(extended, engine, port, now, row, time):
         now["last_full_ps"] = time
         drop(engine, row)
@@ -103,6 +110,12 @@ def _arrive_at_port(extended: bool | None, engine: Engine, tcp: TcpState | None,
     # Only a receiver reads a mark, so any packet may get one.
     if tcp is not None and port["marks"] and admission.is_marked(engine, port, now, row, time):
         tcp.headers[row]["is_marked"] = True
+    if tcp is not None and port["books"]:
+        bookings.book(engine, port, now, time)
+        _send(extended, engine.copy_hops, engine, tcp, port, now, row, now["free_ps"])
+        if now["wire_head"] == row:
+            schedule_if_earlier(engine, hop["port"], NEVER)
+        return
     fate = disciplines.enqueue(extended, engine.gates, engine, port, now, row, time)
     if fate == DROPPED:
         return
@@ -111,29 +124,21 @@ def _arrive_at_port(extended: bool | None, engine: Engine, tcp: TcpState | None,
         row = disciplines.select(extended, engine.gates, engine, port, now, time) if is_ready else NONE
     if row != NONE:
         start_ps = now["free_ps"] if extended is not None and fate == BOOKED else time
-        _send(extended, engine.copy_hops, engine, port, now, row, start_ps)
-    wake_ps = disciplines.next_wake(extended, engine.gates, engine, port, now)
-    if tcp is None:
-        schedule(engine, hop["port"], wake_ps)
-    else:
-        schedule_if_moved(engine, hop["port"], wake_ps)
+        _send(extended, engine.copy_hops, engine, tcp, port, now, row, start_ps)
+    schedule_if_earlier(engine, hop["port"], disciplines.next_wake(extended, engine.gates, engine, port, now))
 
 
 @inlined
-def _end_event(engine: Engine, tcp: TcpState, leaf: int, time: int) -> Row:
-    """Of a TCP connection's end. Returns the packet that leaves it now, or `NONE`."""
-    now = engine.port_states[np.uint64(leaf)]
-    if now["free_ps"] <= time:
-        own = tcp.connections[(leaf - len(engine.ports)) // 2]
-        if leaf == own["receiver_leaf"]:
-            receiver.acknowledge(engine, tcp, own, time)
-        elif own["oldest"] == own["segments"]:
-            transfers.finish(engine, tcp, own, time)
-        else:
-            sender.wake(engine, tcp, own, time)
-    row = take_off_wire(engine, now, time)
-    schedule(engine, leaf, now["free_ps"])
-    return row
+def _wake_end(engine: Engine, tcp: TcpState, leaf: int, time: int) -> int:
+    """Wake an end of a TCP connection. Returns when it next wakes."""
+    own = tcp.connections[(leaf - len(engine.ports)) // 2]
+    if leaf == own["receiver_leaf"]:
+        receiver.acknowledge(engine, tcp, own, time)
+    elif own["oldest"] == own["segments"]:
+        transfers.finish(engine, tcp, own, time)
+    else:
+        sender.wake(engine, tcp, own, time)
+    return engine.port_states[np.uint64(leaf)]["free_ps"]
 
 
 @inlined
@@ -151,7 +156,7 @@ def _arrive_at_end(engine: Engine, tcp: TcpState, row: Row, time: int) -> None:
         leaf = own["sender_leaf"]
         if own["oldest"] == own["segments"]:  # it wakes at once, and finishes
             engine.port_states[leaf]["free_ps"] = time
-    schedule_if_moved(engine, leaf, engine.port_states[leaf]["free_ps"])
+    schedule_if_earlier(engine, leaf, engine.port_states[np.uint64(leaf)]["free_ps"])
 
 
 @inlined
@@ -162,10 +167,18 @@ def _lacks_connection(engine: Engine, tcp: TcpState, new: np.void) -> bool:
 
 
 @inlined
+def _lacks_room_for_tcp(engine: Engine) -> bool:
+    totals = engine.totals[0]
+    is_full = (totals["unused_row"] == NONE) | (totals["unused_booking"] == NONE)
+    return is_full | (totals["arrived"] + 2 > len(engine.arrived_ps))
+
+
+@inlined
 def _lacks_room_for_copies(engine: Engine) -> bool:
     totals = engine.totals[0]
     rows = totals["most_copies"] + 2
-    return totals["pooled"] + rows > len(engine.pool) or totals["arrived"] + rows > len(engine.arrived_ps)
+    held = max(totals["pooled"], totals["booked"])
+    return held + rows > len(engine.pool) or totals["arrived"] + rows > len(engine.arrived_ps)
 
 
 @inlined
@@ -180,7 +193,11 @@ def _copy(copy_hops: Ints, engine: Engine, row: Row) -> Row:
 
 @kernel
 def carry(
-    extended: bool | None, copy_hops: Ints | None, engine: Engine, tcp: TcpState | None, packets: Records
+    extended: bool | None,
+    copy_hops: Ints | None,
+    memory: Engine,
+    tcp_state: TcpState | None,
+    packets: Records,
 ) -> bool:
     """Run to the window's end, taking the sources' `packets` in their order.
 
@@ -188,50 +205,62 @@ def carry(
     `copy_hops` are the engine's.
     Returns False if it stops early, because the packets, arrivals, sends or connections need more room.
     """
+    engine = by_reference(memory)
+    tcp = by_reference(tcp_state)
     totals = engine.totals[0]
     ports = len(engine.ports)
     for leaf in range(len(engine.port_states)):
         now = engine.port_states[leaf]
-        wake_ps = (
-            disciplines.next_wake(extended, engine.gates, engine, engine.ports[leaf], now)
-            if leaf < ports
-            else now["free_ps"]
-        )
-        schedule(engine, leaf, wake_ps)
+        if tcp_state is not None and totals["has_direct_hops"]:
+            ahead.pass_on_again(engine, now)
+        schedule(engine, leaf, now["wake_ps"])
     while True:
-        time, leaf = next_event(engine)
-        taken = totals["taken"]
-        source_ps = packets[np.uint64(taken)]["time_ps"] if taken < len(packets) else NEVER
-        if min(source_ps, time) >= totals["end_ps"]:
-            return True
-        if tcp is not None and (
-            totals["unused_row"] == NONE or totals["arrived"] + 2 > len(engine.arrived_ps)
-        ):
+        if tcp_state is not None and _lacks_room_for_tcp(engine):
             return False
         if extended is not None and totals["logged"] + 2 + totals["most_copies"] > len(engine.sends):
             return False
         if copy_hops is not None and _lacks_room_for_copies(engine):
             return False
 
-        # A turn of the loop is a source's packet or a leaf's event, and then the arrival that it causes.
-        if source_ps < time:
-            new = packets[np.uint64(taken)]
-            if tcp is not None and _lacks_connection(engine, tcp, new):
-                return False
-            time = source_ps
-            row = new_row(engine, new["hop"], new["bits"], new["sent_ps"], time)
-            totals["taken"] += 1
-        elif tcp is not None and leaf >= ports:
-            row = _end_event(engine, tcp, leaf, time)
+        # A turn of the loop is a packet that is ready, a source's packet or a leaf's event.
+        if tcp_state is not None and totals["ready_head"] != NONE:
+            row, leaf, time = ahead.take_ready(engine)
+            is_event = row == NONE
         else:
-            row = _port_event(extended, engine, leaf, time)
+            time, leaf = next_event(engine)
+            taken = totals["taken"]
+            source_ps = packets[np.uint64(taken)]["time_ps"] if taken < len(packets) else NEVER
+            if min(source_ps, time) >= totals["end_ps"]:
+                return True
+            is_event = time <= source_ps
+            if is_event:
+                row = take_off_wire(engine, engine.port_states[np.uint64(leaf)], time)
+            else:
+                new = packets[np.uint64(taken)]
+                if tcp_state is not None and _lacks_connection(engine, tcp, new):
+                    return False
+                time = source_ps
+                row = new_row(engine, new["hop"], new["bits"], new["sent_ps"], time)
+                totals["taken"] += 1
+            if tcp_state is not None:
+                totals["clock_ps"] = time
+        if is_event:
+            wake_ps = engine.port_states[np.uint64(leaf)]["wake_ps"]
+            if wake_ps <= time:
+                if tcp_state is not None and leaf >= ports:
+                    wake_ps = _wake_end(engine, tcp, leaf, time)
+                else:
+                    wake_ps = _wake_port(extended, engine, tcp, leaf, time)
+            schedule(engine, leaf, wake_ps)
+
+        # Then comes the arrival that it causes.
         while row != NONE:
             copy = NONE
             if copy_hops is not None:
                 copy = _copy(copy_hops, engine, row)
             if copy_hops is not None and engine.hops[engine.pool[row]["hop"]]["port"] == ports + SINK:
                 deliver(engine, row)
-            elif tcp is not None and engine.hops[engine.pool[row]["hop"]]["port"] > ports:
+            elif tcp_state is not None and engine.hops[engine.pool[row]["hop"]]["port"] > ports:
                 _arrive_at_end(engine, tcp, row, time)
             else:
                 _arrive_at_port(extended, engine, tcp, row, time)

@@ -11,10 +11,11 @@ from hopcast.base.units import PS_PER_S
 from hopcast.network.schedulers import GATED, fq_codel, gate_times
 from hopcast.network.schedulers.engine_state import NEVER, Engine
 from hopcast.network.scheduling import Place
+from hopcast.simulate.engine.bookings import BOOKING
 from hopcast.simulate.engine.disciplines import CODES, USUAL
 from hopcast.simulate.engine.event_loop import carry
-from hopcast.simulate.engine.layout import PACKET, SEND, Layout, Records, at_least
-from hopcast.simulate.engine.sorting import sort_by_time
+from hopcast.simulate.engine.layout import PACKET, SEND, Layout, Records
+from hopcast.simulate.engine.sorting import SortSpace, sort_by_time
 from hopcast.simulate.engine.state import KEY_BIT, PORT_STATE, QUEUE_STATE, ROW, TOTALS, WAITS
 from hopcast.simulate.engine.tcp.connection import TcpState
 
@@ -34,6 +35,7 @@ class Events:
         self,
         layout: Layout,
         last_ps: int,
+        timed_ps: int,
         free_ps: Ints,
         seeds: Ints,
         tcp: TcpState | None,
@@ -42,6 +44,7 @@ class Events:
     ) -> None:
         """A packet that arrives from `last_ps` on is not counted. `free_ps` and `seeds` are by port.
 
+        `waits` counts the packets that a port begins to send before `timed_ps`.
         `clock_ps` is what the shared clock shows at the start.
         """
         ports = len(layout.ports)
@@ -50,19 +53,24 @@ class Events:
         port_states["free_ps"][:ports] = free_ps
         port_states["random"][:ports] = seeds
         port_states["is_watched"][watched_ports] = True
+        port_states["wake_ps"] = NEVER
         if tcp:
-            port_states["free_ps"][tcp.connections["sender_leaf"]] = 0
+            port_states["wake_ps"][tcp.connections["sender_leaf"]] = 0
             port_states["free_ps"][tcp.connections["receiver_leaf"]] = NEVER
         leaf_bits = len(port_states).bit_length()
         totals = np.zeros(1, TOTALS)
         totals["last_ps"] = last_ps
+        totals["timed_ps"] = timed_ps
         totals["leaf_bits"] = leaf_bits
+        totals["has_direct_hops"] = layout.hops["is_direct"].any()
         self._copies = layout.copies
         if layout.copies:
             totals["most_copies"] = np.count_nonzero(layout.copies.next_hops)
         pool = np.zeros(1, ROW)
         pool["time_ps"] = NEVER
         pool["tag"] = math.inf
+        bookings = np.zeros(1, BOOKING)
+        bookings["free_ps"] = NEVER
         has_fq_codel = CODES["fq-codel"] in layout.ports["discipline"]
         self._engine = Engine(
             ports=layout.ports,
@@ -73,6 +81,7 @@ class Events:
             flow_queues=fq_codel.flow_queues(len(layout.hops) + len(layout.queues) if has_fq_codel else 0),
             shared_buffers=layout.shared_buffers.copy(),
             pool=pool,
+            bookings=bookings,
             tree=np.full(2 << leaf_bits, math.inf),
             totals=totals,
             dropped=np.zeros(len(layout.hops), np.int64),
@@ -86,12 +95,11 @@ class Events:
         self._totals = totals[0]
         self.tcp = tcp
         is_usual = np.isin(layout.ports["discipline"], [CODES[name] for name in USUAL]).all()
-        has_extras = tcp or len(watched_ports) or len(layout.shared_buffers) or layout.copies
+        has_extras = len(watched_ports) or len(layout.shared_buffers) or layout.copies
         is_plain = is_usual and layout.has_plain_wires and not has_extras
         self._extended = None if is_plain else True
         self._waiting = np.empty(0, PACKET)  # still inside their source node
-        self._ranks = np.empty(0, np.uint32)
-        self._buckets = np.empty(0, np.uint32)
+        self._space = SortSpace.of(0)
 
     @property
     def hops(self) -> Records:
@@ -112,7 +120,12 @@ class Events:
 
     @property
     def in_flight(self) -> int:
-        return int(self._totals["pooled"]) + len(self._waiting)
+        return self._held + len(self._waiting)
+
+    @property
+    def _held(self) -> int:
+        """A packet may have a row, a booking, or both."""
+        return int(max(self._totals["pooled"], self._totals["booked"]))
 
     def in_flight_hops(self) -> NDArray[np.uint32]:
         """A multicast packet on its way to a node also counts for each copy that it will get there."""
@@ -152,7 +165,7 @@ class Events:
         totals["taken"] = 0
         totals["arrived"] = 0
         totals["logged"] = 0
-        live = int(totals["pooled"]) + len(packets)
+        live = self._held + len(packets)
         self._make_room(live, live)
         packets = self._in_order(packets)
         while totals["start_ps"] < end_ps:  # more connections make the longest window shorter
@@ -168,28 +181,32 @@ class Events:
         count = len(packets)
         if not count:
             return packets
-        self._ranks = at_least(self._ranks, count)
-        self._buckets = at_least(self._buckets, 2 * count + 2)
-        scratch = self._engine.arrived_ps
-        sort_by_time(
-            packets, self._totals["start_ps"], packets["time_ps"].max(), self._ranks, scratch, self._buckets
-        )
-        return packets.take(self._ranks[:count])
+        self._space = self._space.for_at_least(count)
+        times_ps = self._space.times_ps[:count]
+        times_ps[:] = packets["time_ps"]
+        sort_by_time(self._space, count, self._totals["start_ps"], times_ps.max())
+        return packets.take(self._space.order[:count])
 
     def _grow(self) -> None:
         """Make room for the loop to go on."""
         room = _LEAST_ROOM + int(self._totals["most_copies"])
-        self._make_room(int(self._totals["pooled"]) + room, int(self._totals["arrived"]) + room)
+        self._make_room(self._held + room, int(self._totals["arrived"]) + room)
+
+    def _lengthen(self, rows: Records, first_unused: str, length: int) -> None:
+        """Add rows, and link them into the list of unused ones, which this field of the totals starts."""
+        old = len(rows)
+        rows.resize(length, refcheck=False)
+        rows["next"][old:] = np.append(np.arange(old + 1, length), self._totals[first_unused])
+        self._totals[first_unused] = old
 
     def _make_room(self, pooled: int, arrivals: int) -> None:
         """The arrays grow in place, and keep their content."""
         engine = self._engine
-        if (old := len(engine.pool)) <= pooled:
+        if len(engine.pool) <= pooled:
             new = pooled * 5 // 4 + 1
-            engine.pool.resize(new, refcheck=False)
-            engine.pool["next"][old:] = np.append(np.arange(old + 1, new), self._totals["unused_row"])
-            self._totals["unused_row"] = old
+            self._lengthen(engine.pool, "unused_row", new)
             if self.tcp:
+                self._lengthen(engine.bookings, "unused_booking", new)
                 self.tcp.headers.resize(new, refcheck=False)
         while len(engine.sends) < self._totals["logged"] + self._totals["most_copies"] + _LEAST_ROOM:
             engine.sends.resize(2 * len(engine.sends), refcheck=False)

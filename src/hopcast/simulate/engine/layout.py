@@ -29,7 +29,8 @@ PACKET = np.dtype([("time_ps", "i8"), ("sent_ps", "i8"), ("hop", "u4"), ("bits",
 SEND = np.dtype([("arrival_ps", "i8"), ("start_ps", "i8"), ("free_ps", "i8"), ("hop", "u4"), ("bits", "u4")])
 # A flow has a hop for each link of its path, then one more for its end. `header_bits` is what TCP adds to a
 # packet there. The hops of the acknowledgements come after those of all flows, as if of further flows.
-HOP = np.dtype([("port", "u4"), ("queue", "u4"), ("flow", "u4"), ("header_bits", "i4")])
+# `ahead.py` explains `is_direct`.
+HOP = np.dtype([("port", "u4"), ("queue", "u4"), ("flow", "u4"), ("header_bits", "i2"), ("is_direct", "i2")])
 # The `port` of a flow's end is the number of ports plus one of these. TCP's `queue` there is its connection.
 SINK = 0
 TCP_RECEIVER = 1
@@ -59,6 +60,7 @@ PORT = np.dtype(
         ("holds", "i8"),  # whether the link holds packets back after they were sent
         ("pause_ps", "i8"),
         ("between_pauses_ps", "f8"),
+        ("books", "i8"),  # whether it can do as in `bookings.py`
         ("admits_itself", "i8"),
         ("shared_buffer", "i8"),  # that of its node, or NOT_SHARED
         ("marks", "i8"),
@@ -94,6 +96,7 @@ def _admission(link: Link, shared_buffer: int) -> tuple[float, ...]:
         )
     ecn = link.ecn or Marking(0, 0)
     return (
+        discipline_of(link) == "fifo" and shared_buffer == NOT_SHARED,
         admits_itself,
         shared_buffer,
         bool(link.ecn),
@@ -163,6 +166,25 @@ def _queues(link: Link) -> list[tuple[float, ...]]:
     return rows
 
 
+def _direct_hops(
+    hops: Records, ports: Records, first_hops: Ints, first_return_hops: Ints
+) -> NDArray[np.bool_]:
+    """Return whether each hop is at an end of TCP, or at a port that has one input and a buffer of its own.
+
+    An input is a port, an end of TCP, or another flow's source.
+    """
+    places = hops["port"].astype(np.int64)
+    inputs = np.roll(places, 1)
+    starts = np.concatenate([first_hops, first_return_hops])
+    inputs[starts] = len(ports) + starts
+    pairs = np.unique(np.stack([places, inputs]), axis=1)
+    has_one_input = np.bincount(pairs[0], minlength=len(ports))[: len(ports)] == 1
+    is_direct = np.zeros(len(ports) + TRANSFER_START, np.bool_)
+    is_direct[: len(ports)] = has_one_input & (ports["shared_buffer"] == NOT_SHARED)
+    is_direct[[len(ports) + TCP_RECEIVER, len(ports) + TCP_SENDER]] = True
+    return is_direct[places]
+
+
 @dataclass(frozen=True)
 class Layout:
     ports: Records
@@ -223,10 +245,14 @@ class Layout:
         if network.has_gates or network.branches:
             gates = gate_tables(links)
             copies = Copies.of(network, first_hops, len(hops))
+        hop_records = np.array([(*hop, False) for hop in hops], HOP)
+        port_records = np.array(ports, PORT)
+        if connections and not (copies or network.transfer_flows):
+            hop_records["is_direct"] = _direct_hops(hop_records, port_records, first_hops, first_return_hops)
         return cls(
-            np.array(ports, PORT),
+            port_records,
             np.array(queues, QUEUE),
-            np.array(hops, HOP),
+            hop_records,
             first_hops,
             first_return_hops,
             np.array([(node.shared_buffer_bits, node.buffer_alpha) for node in pooling], SHARED_BUFFER),

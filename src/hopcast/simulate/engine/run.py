@@ -22,17 +22,18 @@ from hopcast.simulate.engine.tcp.opening import new_tcp_state
 from hopcast.simulate.engine.test_packets import Sampler
 from hopcast.simulate.engine.transfer_events import TransferEvents
 from hopcast.simulate.engine.transfer_run import TransferRun, TransferSink
-from hopcast.simulate.engine.work import check_limits, hops_per_s_without_transfers, packet_hops
+from hopcast.simulate.engine.work import check_limits, hops_per_s_without_transfers
 from hopcast.simulate.traffic.sources import Sources
 from hopcast.simulate.traffic.transfer_starts import TransferStarts
 from hopcast.tables.histogram import PS_PER_S, LatencyHistograms
 
 MAX_IN_FLIGHT = 1_500_000
-WINDOW_PACKETS = 8192
-# Transfers are drawn and counted in Python, which keeps other threads waiting. So their windows are longer.
-WINDOW_PACKETS_WITH_TRANSFERS = 32_768
-# The fast way keeps a copy of a packet for each hop, and a few more. Beyond this, the event loop takes over.
-_MAX_FEED_FORWARD_COPIES = 4_000_000
+# Between two windows a run is in Python, and keeps other threads waiting.
+WINDOW_PACKETS = 32_768
+# While a run waits for its transfers, a window with fewer arrivals than this makes the next one longer.
+_FEW_ARRIVALS = 4096
+# The fast way logs a packet at all its watched ports at once. Beyond this, the event loop takes over.
+_MAX_FEED_FORWARD_SENDS = 4_000_000
 # Bulk TCP starts at random within this share of a warm-up, so that the runs differ in their phases.
 TCP_START_SHARE = 0.25
 # After its end, a run waits for its transfers at most this long. Its other flows go on meanwhile, for no
@@ -72,7 +73,7 @@ class Outcome:
     hop_drops: Ints
     """By hop of the layout, over the warm-up too."""
     hop_waits: Records | None
-    """Likewise. The fast way has them only if the run `times_hops`."""
+    """Likewise, if the run `times_hops`."""
     shaper_waits_s: Floats
     """The sum of the counted waits in its shaper. A split flow has them on its first part."""
     completions: Completions | None
@@ -130,11 +131,15 @@ class _Run:
         if prepared.sampling:
             self._sampler = Sampler(prepared.sampling, layout, free_ps, seed)
             watched = prepared.sampling.ports
+        self._times_hops = times_hops
+        timed_ps = self.end_ps if times_hops else 0
         self.carrier: Events | FeedForward
         self.transfers: TransferRun | None = None
         if prepared.transfers:
             seeds = _port_seeds(network, seed)
-            self.carrier = TransferEvents(layout, UNLIMITED, free_ps, seeds, self._tcp, watched, clock_ps)
+            self.carrier = TransferEvents(
+                layout, UNLIMITED, timed_ps, free_ps, seeds, self._tcp, watched, clock_ps
+            )
             starts = TransferStarts(
                 prepared.transfers.starts, network.name, seed, self.warm_ps, self.is_long_run
             )
@@ -144,18 +149,15 @@ class _Run:
             # The event loop counts a packet as it enters its last link. After a warm-up, both ends cut there.
             last_ps = UNLIMITED if warm_up else self.end_ps
             seeds = _port_seeds(network, seed)
-            self.carrier = Events(layout, last_ps, free_ps, seeds, self._tcp, watched, clock_ps)
+            self.carrier = Events(layout, last_ps, timed_ps, free_ps, seeds, self._tcp, watched, clock_ps)
         else:
-            timed_ps = self.end_ps if times_hops else 0
             self.carrier = FeedForward(layout, prepared.order, timed_ps, free_ps, watched)
-        self._has_waits = times_hops or isinstance(self.carrier, Events)
 
     def step_ps(self, packets_per_s: float) -> int:
         """Return a window's length. It has enough packets that the work for each flow, for each port and for
         each packet left over is a small part.
         """
-        usual_packets = WINDOW_PACKETS_WITH_TRANSFERS if self.transfers else WINDOW_PACKETS
-        least_packets = max(usual_packets, 8 * len(self._network.flows))
+        least_packets = max(WINDOW_PACKETS, 8 * len(self._network.flows))
         packets = max(least_packets, min(self.carrier.in_flight, MAX_IN_FLIGHT // 8))
         return min(int(packets * (PS_PER_S / packets_per_s)) + 1, self.carrier.longest_window_ps)
 
@@ -237,7 +239,7 @@ class _Run:
             in_flight=self._in_flight(),
             goodput_bits=counts.goodput_bits - before.goodput_bits,
             hop_drops=self._hop_drops()[: self._layout_hops],
-            hop_waits=self._hop_waits() if self._has_waits else None,
+            hop_waits=self._hop_waits() if self._times_hops else None,
             shaper_waits_s=counts.shaper_waits_s - before.shaper_waits_s,
             completions=self.transfers.completions if self.transfers else None,
             simulated_s=self.now_ps / PS_PER_S,
@@ -285,7 +287,7 @@ def _wait_for_transfers(
     last_ps = parts.now_ps + int(PS_PER_S * work / max(others_per_s, work / LONGEST_WAIT_S))
     while transfers.under_way and parts.now_ps < last_ps:
         step_ps = min(parts.step_ps(packets_per_s), last_ps - parts.now_ps)
-        if parts.advance(parts.next_packets(step_ps), None) < WINDOW_PACKETS // 2:  # as during a time-out
+        if parts.advance(parts.next_packets(step_ps), None) < _FEW_ARRIVALS:  # as during a time-out
             packets_per_s = max(packets_per_s / 2, others_per_s, 1 / LONGEST_WAIT_S)
         if progress:
             progress(0)
@@ -305,7 +307,7 @@ def run(
     prepared: Prepared | None = None,
     sink: TransferSink | None = None,
 ) -> Outcome:
-    """Start from an empty network. `event_loop` forgoes the fast way, and `times_hops` slows it a little.
+    """Start from an empty network. `event_loop` forgoes the fast way, and `times_hops` costs a little time.
 
     All clocks are right, whatever the network's `clock_error_s`. `with_late_clocks` makes them late.
     """
@@ -317,17 +319,20 @@ def run(
     before = parts.counts()
 
     packets_per_s = sum(flow.shaped_packets_per_s for flow in network.flows)
-    copies = 4 + packet_hops(network, 1 / packets_per_s) if isinstance(carrier, FeedForward) else 0
     while parts.now_ps < parts.end_ps:
         until_ps = parts.warm_ps if parts.now_ps < parts.warm_ps else parts.end_ps
         step_ps = min(parts.step_ps(packets_per_s), until_ps - parts.now_ps)
         packets = parts.next_packets(step_ps)
-        if (len(packets) + carrier.in_flight) * copies > _MAX_FEED_FORWARD_COPIES:
+        if (
+            isinstance(carrier, FeedForward)
+            and carrier.most_sends(parts.sources.sent) > _MAX_FEED_FORWARD_SENDS
+        ):
             return run(
                 network,
                 duration_s,
                 seed,
                 event_loop=True,
+                times_hops=times_hops,
                 warm_up=warm_up,
                 progress=progress,
                 prepared=prepared,

@@ -3,13 +3,14 @@
 It has plain loops only: numba takes seconds to compile numpy's sorts and assignments to slices.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Ints
 from hopcast.base.inlined import inlined
 from hopcast.simulate.compiled import kernel
-from hopcast.simulate.engine.layout import Records
 
 _INDEX_BITS = 22  # of a sort key; the rest is the time
 _INDEX_MASK = (1 << _INDEX_BITS) - 1
@@ -17,9 +18,39 @@ _INDEX_MASK = (1 << _INDEX_BITS) - 1
 _CROWDED = 64
 
 
+class SortSpace(NamedTuple):
+    """What a sort works on. Each array has room for all packets."""
+
+    times_ps: Ints
+    """What it sorts."""
+    order: NDArray[np.uint32]
+    """What it finds."""
+    keys: Ints
+    buckets: NDArray[np.uint32]
+    places: NDArray[np.uint32]
+    """For `merge_lanes`: where each time came from."""
+    merged: NDArray[np.uint32]
+    """What that finds."""
+
+    @staticmethod
+    def of(packets: int) -> "SortSpace":
+        return SortSpace(
+            times_ps=np.empty(packets, np.int64),
+            order=np.empty(packets, np.uint32),
+            keys=np.empty(packets, np.int64),
+            buckets=np.empty(2 * packets + 2, np.uint32),
+            places=np.empty(packets, np.uint32),
+            merged=np.empty(packets, np.uint32),
+        )
+
+    def for_at_least(self, packets: int) -> "SortSpace":
+        """The content is not kept."""
+        return self if len(self.keys) >= packets else SortSpace.of(packets * 5 // 4)
+
+
 @inlined
 def _insert_each(
-    packets: Records, order: NDArray[np.uint32], first: np.int64, end: np.int64, stride: np.int64
+    times_ps: Ints, order: NDArray[np.uint32], first: np.int64, end: np.int64, stride: np.int64
 ) -> None:
     """A pass of Shell's sort over a part of `order`. Packets of one time go by their index."""
     step = np.uint64(stride)
@@ -27,10 +58,10 @@ def _insert_each(
     for i in range(first + stride, end):
         at = np.uint64(i)
         index = order[at]
-        time = packets[index]["time_ps"]
-        while at >= lowest and packets[order[at - step]]["time_ps"] >= time:
+        time = times_ps[index]
+        while at >= lowest and times_ps[order[at - step]] >= time:
             before = order[at - step]
-            if packets[before]["time_ps"] == time and before < index:
+            if times_ps[before] == time and before < index:
                 break
             order[at] = before
             at -= step
@@ -38,13 +69,17 @@ def _insert_each(
 
 
 @kernel
-def sort_by_time(
-    packets: Records, low: int, high: int, order: NDArray[np.uint32], keys: Ints, starts: NDArray[np.uint32]
-) -> None:
-    """The stable order of packets whose times lie from `low` to `high`: a bucket sort, linear where they
-    are spread out. `keys` and `starts` are scratch; the latter is twice as long as the packets.
+def sort_by_time(space: SortSpace, count: int, low: int, high: int) -> None:
+    """Find the stable `order` of the first `count` times, which lie from `low` to `high`.
+
+    It is a bucket sort, and linear where the times are spread out.
     """
-    count = len(packets)
+    if count == 0:
+        return
+    times_ps = space.times_ps
+    order = space.order
+    keys = space.keys
+    starts = space.buckets
     shift = coarse = 0
     while (high - low) >> shift > 2 * count:
         shift += 1
@@ -54,7 +89,7 @@ def sort_by_time(
     for bucket in range(buckets + 1):
         starts[bucket] = 0
     for i in range(count):
-        starts[np.uint64((packets[i]["time_ps"] - low) >> shift) + np.uint64(1)] += 1
+        starts[np.uint64((times_ps[i] - low) >> shift) + np.uint64(1)] += 1
     fullest = np.uint32(0)
     for bucket in range(buckets + 1):  # by itself, this loop is vectorised
         fullest = max(fullest, starts[bucket])
@@ -63,7 +98,7 @@ def sort_by_time(
         total += starts[bucket]
         starts[bucket] = total
     for i in range(count):
-        offset = packets[i]["time_ps"] - low
+        offset = times_ps[i] - low
         home = np.uint64(offset >> shift)
         keys[starts[home]] = offset >> coarse << _INDEX_BITS | i
         starts[home] += 1
@@ -79,7 +114,7 @@ def sort_by_time(
         end = np.int64(starts[bucket])
         stride = (end - first) * 5 // 11
         while stride > 1:
-            _insert_each(packets, order, first, end, stride)
+            _insert_each(times_ps, order, first, end, stride)
             stride = stride * 5 // 11
         first = end
-    _insert_each(packets, order, np.int64(0), np.int64(count), np.int64(1))
+    _insert_each(times_ps, order, np.int64(0), np.int64(count), np.int64(1))

@@ -17,6 +17,7 @@ ROW = np.dtype([*PACKET.descr, ("tag", "f8"), ("next", "u4"), ("frame_bits", "u4
 PORT_STATE = np.dtype(
     [
         ("free_ps", "i8"),  # until then, the packet being sent takes room in its queue
+        ("wake_ps", "i8"),  # when it next acts by itself
         ("sending_queue", "u8"),
         ("sending_bits", "i8"),
         ("waiting", "i8"),
@@ -49,13 +50,20 @@ TOTALS = np.dtype(
         ("start_ps", "i8"),  # of the window
         ("end_ps", "i8"),
         ("last_ps", "i8"),  # of the run
+        ("timed_ps", "i8"),  # the waits of packets that are sent before it are counted
+        ("clock_ps", "i8"),  # of the latest event, in a network with TCP
         ("leaf_bits", "i8"),  # the depth of the tree
         ("taken", "i8"),  # of the window's new packets
         ("arrived", "i8"),  # in this window
         ("logged", "i8"),  # likewise
         ("pooled", "i8"),
+        ("booked", "i8"),
         ("most_copies", "i8"),  # that one arrival can cause
+        ("has_direct_hops", "i8"),
         ("unused_row", "u4"),
+        ("unused_booking", "u4"),
+        ("ready_head", "u4"),  # of the packets that need no event
+        ("ready_tail", "u4"),
     ],
     align=True,
 )
@@ -146,15 +154,12 @@ def _node_of(engine: Engine, leaf: int) -> np.uint64:
 
 
 @inlined
-def schedule(engine: Engine, leaf: int, wake_ps: int) -> None:
-    """Enter a leaf's next event in the tree: its wire delivers a packet, or it wakes."""
+def _enter(engine: Engine, leaf: int, key: float) -> None:
     tree = engine.tree
     one = np.uint64(1)
-    leaf_bits = engine.totals[0]["leaf_bits"]
-    key = _key(engine, leaf, wake_ps)
     node = _node_of(engine, leaf)
     tree[node] = key
-    for _ in range(leaf_bits):
+    while node > one:
         other = tree[node ^ one]
         key = key if key < other else other
         node >>= one
@@ -162,10 +167,19 @@ def schedule(engine: Engine, leaf: int, wake_ps: int) -> None:
 
 
 @inlined
-def schedule_if_moved(engine: Engine, leaf: int, wake_ps: int) -> None:
-    """Under TCP, most arrivals meet a busy port or only move a distant timer. The test then pays."""
-    if engine.tree[_node_of(engine, leaf)] != _key(engine, leaf, wake_ps):
-        schedule(engine, leaf, wake_ps)
+def schedule(engine: Engine, leaf: int, wake_ps: int) -> None:
+    """Enter a leaf's next event in the tree: its wire delivers a packet, or it wakes."""
+    engine.port_states[np.uint64(leaf)]["wake_ps"] = wake_ps
+    _enter(engine, leaf, _key(engine, leaf, wake_ps))
+
+
+@inlined
+def schedule_if_earlier(engine: Engine, leaf: int, wake_ps: int) -> None:
+    """Most arrivals meet a busy port, or only put off a timer. An event that comes too early does nothing."""
+    engine.port_states[np.uint64(leaf)]["wake_ps"] = wake_ps
+    key = _key(engine, leaf, wake_ps)
+    if key < engine.tree[_node_of(engine, leaf)]:
+        _enter(engine, leaf, key)
 
 
 @inlined

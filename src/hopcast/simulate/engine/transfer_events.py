@@ -99,6 +99,7 @@ class TransferEvents(Events):
         tcp.pool.totals["free_slot"] = old
         port_states = _extended(engine.port_states, 2 * more)
         port_states["free_ps"][-2 * more :] = NEVER
+        port_states["wake_ps"][-2 * more :] = NEVER
         self._totals["leaf_bits"] = len(port_states).bit_length()
         hops = more * len(tcp.pool.idle_free_ps)
         self._engine = engine._replace(

@@ -4,7 +4,7 @@ Of the receivers of a multicast, the first one sends, under the name of the stre
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import accumulate
 
@@ -15,7 +15,8 @@ from hopcast.base.inlined import inlined
 from hopcast.base.seeds import stream
 from hopcast.network.flow import Flow
 from hopcast.network.model import Network
-from hopcast.network.traffic import TRAFFIC_MODELS, Cbr, Poisson, Recording, Trace
+from hopcast.network.traffic import TRAFFIC_MODELS, Cbr, Gamma, Poisson, Recording, Trace, Traffic
+from hopcast.network.traffic.gamma_strips import strips_of
 from hopcast.network.traffic.source import COMMON_FIELDS, LONGEST_GAP_PS, Start, Tables, pause
 from hopcast.simulate.compiled import by_code, kernel
 from hopcast.simulate.engine.layout import PACKET, Records
@@ -48,6 +49,48 @@ def _take_tokens(source: np.void, refill_ps: float, time_ps: int) -> None:
     source["full_ps"] = max(source["full_ps"], time_ps) + whole_ps
 
 
+@inlined
+def _put(packet: np.void, hop: int, bits: int, sent_ps: int, time_ps: int) -> None:
+    packet["time_ps"] = time_ps
+    packet["sent_ps"] = sent_ps
+    packet["hop"] = hop
+    packet["bits"] = bits
+
+
+@inlined
+def _whole_ps(gap_ps: float) -> int:
+    return int(min(gap_ps, LONGEST_GAP_PS) + 0.5)
+
+
+def _plain_sender(model: type[Traffic]) -> Callable[..., int]:
+    """Return a loop for this model alone, for a source that has begun, and has no shaper and no pauses."""
+    next_packet = model.next_packet
+    assert next_packet
+
+    def send(source: np.void, tables: Tables, end_ps: int, out: Records, filled: int) -> int:
+        state = source["random"]
+        time = source["next_ps"]
+        bits = source["bits"]
+        while time < end_ps and filled < len(out):
+            _put(out[np.uint64(filled)], source["hop"], bits, time, time + source["node_delay_ps"])
+            filled += 1
+            gap_ps, bits, state = next_packet(source, tables, state)
+            time += _whole_ps(gap_ps)
+        source["random"] = state
+        source["next_ps"] = time
+        source["bits"] = bits
+        return filled
+
+    send.__qualname__ = f"send_{model.kind}"
+    return inlined(send)
+
+
+_send_poisson = _plain_sender(Poisson)
+_send_gamma = _plain_sender(Gamma)
+_POISSON = _CODES[Poisson.kind]
+_GAMMA = _CODES[Gamma.kind]
+
+
 @kernel
 def _send(
     extended: bool | None,
@@ -64,14 +107,17 @@ def _send(
     """
     for flow in range(len(sources)):
         source = sources[flow]
+        model = source["model"]
+        per_bit = source["shaper_ps_per_bit"]
+        before = filled
+        if source["bits"] and per_bit == 0 and source["pause_at_ps"] >= LONGEST_GAP_PS:
+            if model == _POISSON:
+                filled = _send_poisson(source, tables, end_ps, out, filled)
+            if extended is not None and model == _GAMMA:
+                filled = _send_gamma(source, tables, end_ps, out, filled)
         state = source["random"]
         time = source["next_ps"]
         bits = source["bits"]
-        model = source["model"]
-        per_bit = source["shaper_ps_per_bit"]
-        hop = source["hop"]
-        delay = source["node_delay_ps"]
-        before = filled
         pause_at = source["pause_at_ps"]
         while filled < len(out):
             while pause_at <= time and pause_at < end_ps:
@@ -90,17 +136,13 @@ def _send(
                     if source["counts_wait"]:
                         sent_ps = time
                         source["waited_ps"] += leaves - time
-                packet = out[np.uint64(filled)]
-                packet["time_ps"] = leaves + delay
-                packet["sent_ps"] = sent_ps
-                packet["hop"] = hop
-                packet["bits"] = bits
+                _put(out[np.uint64(filled)], source["hop"], bits, sent_ps, leaves + source["node_delay_ps"])
                 filled += 1
             if extended is None:
                 gap, bits, state = _next_usual_packet(model, source, tables, state)
             else:
                 gap, bits, state = _next_packet(model, source, tables, state)
-            time += int(min(gap, LONGEST_GAP_PS) + 0.5)
+            time += _whole_ps(gap)
         source["random"] = state
         source["next_ps"] = time
         source["bits"] = bits
@@ -143,12 +185,17 @@ def _start_pauses(source: np.void, lag: Lag, rng: np.random.Generator) -> None:
 
 
 def _tables(sources: Records, network: Network) -> Tables:
-    """Flows with the same sizes or the same recording share their entries. Each source is told its own."""
+    """Flows with the same sizes, recording or gamma shape share entries. Each source is told its own."""
     bits: list[int] = []
     cdf: list[float] = []
     first_sizes: dict[tuple[tuple[int, float], ...], int] = {}
     first_packets: dict[Recording, int] = {}
+    shapes = {flow.traffic.drawn_shape for flow in network.flows if isinstance(flow.traffic, Gamma)}
+    strips, places = strips_of(tuple(sorted(shapes)))
     for source, flow in zip(sources, network.flows, strict=True):
+        if isinstance(flow.traffic, Gamma):
+            source["first_strip"] = places[flow.traffic.drawn_shape].start
+            source["strips"] = len(places[flow.traffic.drawn_shape])
         if isinstance(flow.traffic, Trace):
             recorded = sum(len(each.bits) for each in first_packets)
             source["first_packet"] = first_packets.setdefault(flow.traffic.recording, recorded)
@@ -163,6 +210,7 @@ def _tables(sources: Records, network: Network) -> Tables:
         np.array(cdf, np.float64),
         np.concatenate([np.empty(0), *(each.gaps_s for each in first_packets)]),
         np.concatenate([np.empty(0, np.int64), *(each.bits for each in first_packets)]),
+        strips,
     )
 
 

@@ -10,7 +10,8 @@ from hopcast.base.inlined import inlined
 from hopcast.network.framing import ACKNOWLEDGEMENT_BITS, SEGMENTS_PER_ACKNOWLEDGEMENT
 from hopcast.network.random_numbers import uniform
 from hopcast.network.schedulers.engine_state import NEVER, Engine, Row
-from hopcast.simulate.engine.state import deliver, new_row, put_on_wire
+from hopcast.simulate.engine.ahead import leave_end
+from hopcast.simulate.engine.state import deliver, new_row
 from hopcast.simulate.engine.tcp.connection import TcpState
 
 ACKNOWLEDGEMENT_DELAY_PS = 40 * 10**9
@@ -48,7 +49,7 @@ def acknowledge(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
     own["unacknowledged"] = 0
     now = engine.port_states[own["receiver_leaf"]]
     now["free_ps"] = NEVER
-    put_on_wire(engine, now, row)
+    leave_end(engine, now, row)
 
 
 @inlined

@@ -14,7 +14,8 @@ import numpy as np
 from hopcast.base.inlined import inlined
 from hopcast.network.schedulers.engine_state import NEVER, NONE, Engine, Row, release
 from hopcast.simulate.compiled import by_code
-from hopcast.simulate.engine.state import new_row, put_on_wire
+from hopcast.simulate.engine.ahead import leave_end
+from hopcast.simulate.engine.state import new_row
 from hopcast.simulate.engine.tcp import cubic, dctcp, reno, scoreboard
 from hopcast.simulate.engine.tcp.connection import CONGESTION_CONTROLS, TcpState, segment_bits
 
@@ -77,7 +78,7 @@ def _send(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
         header["is_marked"] = False
         header["is_urgent"] = own["has_untold_cut"] or number == own["segments"] - 1
         own["has_untold_cut"] = False
-        put_on_wire(engine, now, row)
+        leave_end(engine, now, row)
         tcp.sent[own["flow"]] += 1
         own["unreceived_packets"] += 1
         own["pipe"] += 1
