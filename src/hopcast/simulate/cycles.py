@@ -23,6 +23,8 @@ from hopcast.simulate.transfer_times import LEAST_ROUND_TRIPS, WHOLE_RUN_S
 # Only so many different periods of a port are compared, each over so many of its cycles.
 _MOST_PERIODS = 100
 _ROUNDING = 1e-13
+# With more segments in a cycle, as on a fast and long path, a simulation cannot afford many cycles.
+COSTLY_SEGMENTS = 250_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,19 @@ class Sawtooth:
     """When its buffers are full."""
     cycle_s: float
     """From one loss to the next."""
+    is_costly: bool
+    is_alone: bool
+    """Whether no other TCP uses any of its links."""
+
+    @property
+    def has_short_lead(self) -> bool:
+        """Flows take several cycles to share a link out. One alone is in its long run after its first."""
+        return self.is_costly and self.is_alone
+
+    @property
+    def lead_s(self) -> float:
+        """The time to its long run, with one cycle within which it starts."""
+        return (2 if self.has_short_lead else MEMORIES_TO_SETTLE) * self.cycle_s
 
 
 def _cycle_s(traffic: Tcp, window: float, round_trip_s: float) -> float:
@@ -48,6 +63,7 @@ def sawteeth(fluid: Fluid) -> dict[int, Sawtooth]:
     segment_s: dict[Place, float] = defaultdict(float)
     for stop in (stop for own in stops.values() for stop in own):
         segment_s[stop.place] = max(segment_s[stop.place], stop.busy_s)
+    users = Counter(link for own in stops.values() for link in {stop.place[0] for stop in own})
     found = {}
     for index, own in stops.items():
         flow = network.flows[index]
@@ -67,7 +83,9 @@ def sawteeth(fluid: Fluid) -> dict[int, Sawtooth]:
         cycle_s = _cycle_s(flow.traffic, flow.packets_per_s * full_s, full_s)
         if loss := sum(network.links[link].loss for link in network.routes[index]):
             cycle_s = min(cycle_s, _cycle_s(flow.traffic, 2 / math.sqrt(loss), full_s))
-        found[index] = Sawtooth(full_s, max(cycle_s, LEAST_ROUND_TRIPS * full_s))
+        cycle_s = max(cycle_s, LEAST_ROUND_TRIPS * full_s)
+        is_alone = not network.transfer_flows and all(users[stop.place[0]] == 1 for stop in own)
+        found[index] = Sawtooth(full_s, cycle_s, flow.packets_per_s * cycle_s > COSTLY_SEGMENTS, is_alone)
     return found
 
 
@@ -78,7 +96,7 @@ def with_sawteeth(times: QueueTimes, sawteeth: Sequence[Sawtooth]) -> QueueTimes
     return replace(
         times,
         phase_s=max(times.phase_s, 2 * max(each.round_trip_s for each in sawteeth)),
-        lead_s=max(times.lead_s, MEMORIES_TO_SETTLE * max(each.cycle_s for each in sawteeth)),
+        lead_s=max(times.lead_s, *(each.lead_s for each in sawteeth)),
     )
 
 

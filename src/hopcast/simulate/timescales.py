@@ -261,6 +261,8 @@ class Timescales:
     blocking_s: Floats
     """The longest packet of another flow that it can find in its way."""
     transfers: TransferTimes | None
+    sawteeth: dict[int, Sawtooth]
+    """Of the bulk TCP flows."""
 
     @classmethod
     def of(cls, network: Network) -> "Timescales":
@@ -306,6 +308,5 @@ class Timescales:
                 )
             )
         late, lost, surplus_s, burst_wait_s, overloaded_share, blocking_s = np.transpose(rows)
-        return cls(
-            fluid, queues, late, lost, surplus_s, burst_wait_s, overloaded_share, blocking_s, transfers
-        )
+        of_flows = late, lost, surplus_s, burst_wait_s, overloaded_share, blocking_s
+        return cls(fluid, queues, *of_flows, transfers, traffic.sawteeth)

@@ -133,4 +133,5 @@ class RunPlan:
             levels = np.minimum((rng.permutation(runs) + rng.random(runs)) / runs, _HIGHEST_LEVEL)
             for own, level in zip(held_s, levels, strict=True):
                 own[link] = hold.until_s(level)
-        return [WarmUp(self.warm_up_s, own) for own in held_s]
+        shares = {flow: own.cycle_s / own.lead_s for flow, own in self.timescales.sawteeth.items()}
+        return [WarmUp(self.warm_up_s, own, tcp_start_shares=shares) for own in held_s]

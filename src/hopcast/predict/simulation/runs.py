@@ -63,6 +63,16 @@ def light_flows(network: Network, work: float = USUAL_WORK) -> Flags:
     return packets_per_s * work / packet_hops(network, 1) < FIRST_PACKETS
 
 
+def _run_per_warm_up(timescales: Timescales) -> float:
+    """Where TCP's cycles are costly, a run counts just one. It starts at a random point of that."""
+    sawteeth = timescales.sawteeth.values()
+    if timescales.transfers:
+        return TCP_RUN_PER_WARM_UP
+    if any(own.is_costly for own in sawteeth):
+        return max(own.cycle_s for own in sawteeth) / max(own.lead_s for own in sawteeth)
+    return TCP_RUN_PER_WARM_UP if sawteeth else RUN_PER_WARM_UP
+
+
 class Runs:
     def __init__(
         self,
@@ -160,7 +170,7 @@ class Runs:
         longest_s = min(
             self.most_work / self._work_per_s / runs, MAX_DURATION_S, longest_piling_s(self.network)
         )
-        ratio = TCP_RUN_PER_WARM_UP if self._prepared.layout.has_tcp else RUN_PER_WARM_UP
+        ratio = _run_per_warm_up(timescales)
         longest_warm_up_s = longest_s / (1 + ratio)
         plan = RunPlan.of(timescales, longest_warm_up_s, 0.999 * longest_s - longest_warm_up_s)
         slowest_per_s = min(

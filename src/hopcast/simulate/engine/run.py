@@ -53,6 +53,11 @@ class WarmUp:
     """By link: for how long its port sends nothing, so that a backlog builds up at once."""
     keeps_clock: bool = False
     """Whether the run starts at 0 on the clock of the offsets, and not at a random time."""
+    tcp_start_shares: Mapping[int, float] = field(default_factory=dict)
+    """By flow, where that is not `TCP_START_SHARE`."""
+
+    def latest_tcp_start_s(self, flow: int) -> float:
+        return self.tcp_start_shares.get(flow, TCP_START_SHARE) * self.duration_s
 
 
 @dataclass(frozen=True)
@@ -120,8 +125,8 @@ class _Run:
         clock_ps = self.sources.shared_clock_ps
         self._tcp = None
         if layout.has_tcp:
-            latest_start_s = TCP_START_SHARE * start.duration_s
-            self._tcp = new_tcp_state(network, layout, prepared.transfer_tables, seed, latest_start_s)
+            latest_starts_s = {flow: start.latest_tcp_start_s(flow) for flow in network.return_routes}
+            self._tcp = new_tcp_state(network, layout, prepared.transfer_tables, seed, latest_starts_s)
         free_ps = np.zeros(len(network.links), np.int64)
         for link, held_s in start.held_s.items():
             free_ps[link] = round(held_s * PS_PER_S)

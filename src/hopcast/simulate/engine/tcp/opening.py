@@ -1,6 +1,7 @@
 """TCP's state at the start of a run: a connection for each bulk flow, and a pool for the transfers."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,7 +80,9 @@ def _new_connections(network: Network, flows: list[int]) -> Records:
     return connections
 
 
-def _bulk_connections(network: Network, layout: Layout, seed: int, latest_start_s: float) -> Records:
+def _bulk_connections(
+    network: Network, layout: Layout, seed: int, latest_starts_s: Mapping[int, float]
+) -> Records:
     connections = _new_connections(network, list(network.return_routes))
     node_delay_s = network.node_delays_s
     slots = 0
@@ -98,7 +101,7 @@ def _bulk_connections(network: Network, layout: Layout, seed: int, latest_start_
         slots += own["ring_mask"] + 1
         own["application_gap_ps"] = PS_PER_S / most_segments_per_s(network, index)
         own["application_due_ps"] = (
-            rng.uniform(0, max(latest_start_s, round_trip_s(network, index))) * PS_PER_S
+            rng.uniform(0, max(latest_starts_s[index], round_trip_s(network, index))) * PS_PER_S
         )
         own["random"] = rng.integers(2**63)
         own["jitter_ps"] = max(stop.busy_s for stop in stops_of(network, index) if stop.is_data) * PS_PER_S
@@ -176,10 +179,10 @@ class TransferTables:
 
 
 def new_tcp_state(
-    network: Network, layout: Layout, tables: TransferTables, seed: int, latest_start_s: float
+    network: Network, layout: Layout, tables: TransferTables, seed: int, latest_starts_s: Mapping[int, float]
 ) -> TcpState:
-    """Each bulk flow starts at a random time: within its first round trip, or up to `latest_start_s`."""
-    connections = _bulk_connections(network, layout, seed, latest_start_s)
+    """Each bulk flow starts at a random time: within its first round trip, or up to its latest start."""
+    connections = _bulk_connections(network, layout, seed, latest_starts_s)
     slots = int((connections["ring_mask"] + 1).sum())
     pool = tables.empty_pool()
     pool.totals["ring_slots"] = slots
