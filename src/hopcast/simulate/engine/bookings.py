@@ -11,6 +11,21 @@ from hopcast.network.schedulers.engine_state import NONE, Engine
 from hopcast.network.schedulers.queues import is_sending
 
 BOOKING = np.dtype([("free_ps", "i8"), ("bits", "u4"), ("next", "u4")])
+_KEPT_TOO_LONG = 32
+
+
+@inlined
+def surely_has_room(engine: Engine, port: np.void, now: np.void, bits: int) -> bool:
+    """Return whether a packet fits and gets no mark, even if no booked packet had been sent yet.
+
+    The bookings can then wait, and be forgotten many at a time.
+    """
+    state = engine.queue_states[port["first_queue"]]
+    limits = engine.queues[port["first_queue"]]
+    has_place = state["packets"] + 2 <= limits["max_packets"]
+    has_bits = state["bits"] + now["sending_bits"] + bits <= limits["max_bits"]
+    is_time_to_forget = (state["packets"] + 1) & (_KEPT_TOO_LONG - 1) == 0
+    return has_place & has_bits & (port["marks"] == 0) & (not is_time_to_forget)
 
 
 @inlined

@@ -95,21 +95,39 @@ def _wake_port(extended: bool | None, engine: Engine, tcp: TcpState | None, inde
 
 
 @inlined
+def _lets_in(
+    extended: bool | None,
+    engine: Engine,
+    tcp: TcpState | None,
+    port: np.void,
+    now: np.void,
+    row: Row,
+    time: int,
+) -> bool:
+    """Drop a packet that does not fit, and mark one that finds too long a queue."""
+    if tcp is not None and port["books"]:
+        if bookings.surely_has_room(engine, port, now, engine.pool[row]["bits"]):
+            return True
+        bookings.forget_sent(engine, port, time)
+    if not admission.admit(extended, engine, port, now, row, time):
+        now["last_full_ps"] = time
+        drop(engine, row)
+        return False
+    # Only a receiver reads a mark, so any packet may get one.
+    if tcp is not None and port["marks"] and admission.is_marked(engine, port, now, row, time):
+        tcp.headers[row]["is_marked"] = True
+    return True
+
+
+@inlined
 def _arrive_at_port(extended: bool | None, engine: Engine, tcp: TcpState | None, row: Row, time: int) -> None:
     packet = engine.pool[row]
     hop = engine.hops[packet["hop"]]
     port = engine.ports[hop["port"]]
     now = engine.port_states[hop["port"]]
     packet["frame_bits"] = frame_bits_at(port, hop, packet["bits"])
-    if tcp is not None and port["books"]:
-        bookings.forget_sent(engine, port, time)
-    if not admission.admit(extended, engine, port, now, row, time):
-        now["last_full_ps"] = time
-        drop(engine, row)
+    if not _lets_in(extended, engine, tcp, port, now, row, time):
         return
-    # Only a receiver reads a mark, so any packet may get one.
-    if tcp is not None and port["marks"] and admission.is_marked(engine, port, now, row, time):
-        tcp.headers[row]["is_marked"] = True
     if tcp is not None and port["books"]:
         bookings.book(engine, port, now, time)
         _send(extended, engine.copy_hops, engine, tcp, port, now, row, now["free_ps"])
