@@ -26,7 +26,7 @@ from tcp_cases import CASES, PROBE_PAYLOAD_BYTES, Case, Figures
 from transfer_cases import TRANSFER_CASES, Completion, TransferCase, without_headers
 
 from hopcast.network.model import Network
-from hopcast.simulate.engine.run import Prepared
+from hopcast.simulate.engine.run import Prepared, run
 
 MODULES = ("applications", "core", "internet", "network", "point-to-point", "traffic-control")
 LONGER = 10
@@ -64,6 +64,7 @@ def in_ns3(program: Path, case: Case) -> tuple[Figures, float]:
 
 
 def built_in(case: Case) -> tuple[Figures, float]:
+    run(case.network(), 0.01, seed=0)  # compiles, or loads the cache
     start = time.process_time()
     figures = case.simulated(LONGER * case.duration_s)
     return figures, (time.process_time() - start) / (case.warm_up_s + LONGER * case.duration_s)
@@ -71,7 +72,6 @@ def built_in(case: Case) -> tuple[Figures, float]:
 
 def compare_bulk(program: Path, cases: list[Case]) -> list[Figures]:
     """Print a line for each case, and return ns-3's figures."""
-    cases[0].simulated(1)  # compiles, or loads the cache
     figures = []
     for case in cases:
         theirs, their_cpu = in_ns3(program, case)

@@ -2,12 +2,15 @@
 
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import ROOT
 
 from hopcast import api
 from hopcast.base.errors import HopcastError
+from hopcast.formats.readers import read_cases
+from hopcast.predict.simulation.runs import Runs
 
 EXAMPLES = ROOT / "examples"
 MEETS = "meets in simulation"
@@ -190,3 +193,15 @@ def test_bound_takes_a_period_for_a_shaper_and_names_what_it_cannot_bound(networ
         and "is TCP" in table["note"][0]
         and "acknowledgements" in table["note"][1]
     )
+
+
+@pytest.mark.parametrize(("transfers", "cycles"), [(1, 2), (2, 4), (8, 4)])
+def test_tcp_on_a_fast_and_long_path_settles_within_the_usual_budget(network, transfers, cycles):
+    """Only a flow that has its links to itself may warm up for fewer cycles."""
+    link = "rate: 1 Gbit/s, delay: 20 ms, buffer: 40 ms"
+    path = network(*["traffic: tcp, packet_size: 1448 B"] * transfers, link=link)
+    plan = Runs(next(read_cases(path)).network, np.ones(transfers, bool), seed=0).plan
+    cycle_s = plan.timescales.sawteeth[0].cycle_s
+    assert plan.settled.all()
+    assert plan.warm_up_s == pytest.approx(cycles * cycle_s, rel=0.02)
+    assert plan.warm_ups(1, seed=0)[0].latest_tcp_start_s(0) == pytest.approx(cycle_s, rel=0.02)

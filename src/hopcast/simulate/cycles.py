@@ -15,6 +15,7 @@ from hopcast.network.flow import Flow
 from hopcast.network.scheduling import Place
 from hopcast.network.tcp_load import round_trip_s, stops_of
 from hopcast.network.traffic import Burstiness, Tcp
+from hopcast.simulate.engine.work import packet_hops
 from hopcast.simulate.fluid import Fluid
 from hopcast.simulate.queue_times import MEMORIES_TO_SETTLE, QueueTimes
 from hopcast.simulate.traffic.clocks import USUAL_LAG, Clocks
@@ -23,8 +24,8 @@ from hopcast.simulate.transfer_times import LEAST_ROUND_TRIPS, WHOLE_RUN_S
 # Only so many different periods of a port are compared, each over so many of its cycles.
 _MOST_PERIODS = 100
 _ROUNDING = 1e-13
-# With more segments in a cycle, as on a fast and long path, a simulation cannot afford many cycles.
-COSTLY_SEGMENTS = 250_000
+# With more packet-hops in one of TCP's cycles, as on a fast and long path, a simulation cannot afford many.
+COSTLY_WORK = 1.5e6
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ def sawteeth(fluid: Fluid) -> dict[int, Sawtooth]:
     for stop in (stop for own in stops.values() for stop in own):
         segment_s[stop.place] = max(segment_s[stop.place], stop.busy_s)
     users = Counter(link for own in stops.values() for link in {stop.place[0] for stop in own})
+    work_per_s = packet_hops(network, 1)
     found = {}
     for index, own in stops.items():
         flow = network.flows[index]
@@ -85,7 +87,7 @@ def sawteeth(fluid: Fluid) -> dict[int, Sawtooth]:
             cycle_s = min(cycle_s, _cycle_s(flow.traffic, 2 / math.sqrt(loss), full_s))
         cycle_s = max(cycle_s, LEAST_ROUND_TRIPS * full_s)
         is_alone = not network.transfer_flows and all(users[stop.place[0]] == 1 for stop in own)
-        found[index] = Sawtooth(full_s, cycle_s, flow.packets_per_s * cycle_s > COSTLY_SEGMENTS, is_alone)
+        found[index] = Sawtooth(full_s, cycle_s, work_per_s * cycle_s > COSTLY_WORK, is_alone)
     return found
 
 

@@ -16,8 +16,8 @@ NO_SEGMENT = -1
 
 
 @inlined
-def _slot(own: np.void, number: int) -> int:
-    return own["ring_start"] + (number & own["ring_mask"])
+def _slot(own: np.void, number: int) -> np.uint64:
+    return np.uint64(own["ring_start"] + (number & own["ring_mask"]))
 
 
 @inlined
