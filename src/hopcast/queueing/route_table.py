@@ -10,10 +10,11 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from hopcast.base.arrays import Flags, Floats, Ints
+from hopcast.base.inlined import inlined
 from hopcast.network.model import Network
 from hopcast.network.multicast import streams_of
 from hopcast.network.routing import METRIC_TOLERANCE
-from hopcast.simulate.compiled import allocating_kernel
+from hopcast.simulate.compiled import kernel
 
 # The fields of `routing.Step`.
 STEP = np.dtype([("start", "i2"), ("end", "i2"), ("link", "i4"), ("share", "f8")])
@@ -30,7 +31,7 @@ class _Graph(NamedTuple):
     """Infinite for a failed link."""
 
 
-@allocating_kernel
+@inlined
 def _along_path(graph: _Graph, path: Ints, out: Steps) -> int:
     """Fill `out` with the steps of a stated path. Returns their number, which is 0 if a hop has failed."""
     count = 0
@@ -54,7 +55,7 @@ def _along_path(graph: _Graph, path: Ints, out: Steps) -> int:
     return count
 
 
-@allocating_kernel
+@inlined
 def _routed(graph: _Graph, source: int, distances: Floats, scratch: tuple[Ints, Floats], out: Steps) -> int:
     """Fill `out` with the steps of the paths with the least metric, from the farthest stop to the nearest."""
     if distances[source] == np.inf:
@@ -96,47 +97,71 @@ def _routed(graph: _Graph, source: int, distances: Floats, scratch: tuple[Ints, 
         shares[stop] = -1.0
 
 
-@allocating_kernel
-def _trace(
-    graph: _Graph, paths: tuple[Ints, Ints, Flags], flows: Ints, distances: Floats, rows: Ints
-) -> tuple[Ints, Steps]:
-    """How many steps each of these flows has, and all their steps. `rows` has each one's row of distances."""
+@kernel
+def _trace_while_room(
+    graph: _Graph,
+    paths: tuple[Ints, Ints, Flags],
+    asked: tuple[Ints, Floats, Ints],
+    scratch: tuple[Ints, Floats],
+    out: tuple[Ints, Steps],
+    room: int,
+    place: int,
+    filled: int,
+) -> tuple[int, int]:
+    """Go on from this flow and this step, while there is `room` for any flow. Returns where it stopped."""
     path_starts, path_nodes, is_routed = paths
-    room = len(graph.leaving) * 2 + 2000
-    scratch = np.empty(len(graph.first_leaving), np.int64), np.empty(len(graph.first_leaving))
-    counts = np.zeros(len(flows), np.int64)
-    steps = np.empty(room, STEP)
-    filled = 0
-    for place, flow in enumerate(flows):
-        if filled + room > len(steps):
-            steps = np.concatenate((steps, np.empty(len(steps), STEP)))
+    flows, distances, rows = asked
+    counts, steps = out
+    while place < len(flows) and filled + room <= len(steps):
+        flow = flows[place]
         path = path_nodes[path_starts[flow] : path_starts[flow + 1]]
         if not is_routed[flow]:
             counts[place] = _along_path(graph, path, steps[filled:])
         if not counts[place]:
             counts[place] = _routed(graph, path[0], distances[rows[place]], scratch, steps[filled:])
         filled += counts[place]
+        place += 1
+    return place, filled
+
+
+def _trace(
+    graph: _Graph, paths: tuple[Ints, Ints, Flags], flows: Ints, distances: Floats, rows: Ints
+) -> tuple[Ints, Steps]:
+    """How many steps each of these flows has, and all their steps. `rows` has each one's row of distances."""
+    room = len(graph.leaving) * 2 + 2000
+    asked = flows, distances, rows
+    scratch = np.empty(len(graph.first_leaving), np.int64), np.empty(len(graph.first_leaving))
+    counts = np.zeros(len(flows), np.int64)
+    steps = np.empty(room, STEP)
+    place = filled = 0
+    while place < len(flows):
+        steps.resize(2 * len(steps), refcheck=False)
+        place, filled = _trace_while_room(graph, paths, asked, scratch, (counts, steps), room, place, filled)
     return counts, steps[:filled]
 
 
-@allocating_kernel
-def _gathered(steps: Steps, firsts: Ints, counts: Ints) -> Steps:
-    gathered = np.empty(counts.sum(), STEP)
+@kernel
+def _gather(steps: Steps, firsts: Ints, counts: Ints, out: Steps) -> None:
     filled = 0
     for flow in range(len(counts)):
         for step in range(firsts[flow], firsts[flow] + counts[flow]):
-            gathered[filled] = steps[step]
+            out[filled] = steps[step]
             filled += 1
-    return gathered
 
 
-@allocating_kernel
 def _largest_sums(starts: Ints, steps: Steps, values: Floats) -> tuple[Floats, Floats, Floats]:
     """For each flow the largest sum and its path's share, and for each step the largest sum before it."""
-    befores = np.empty(len(steps))
-    sums = np.zeros(len(starts) - 1)
-    shares = np.zeros(len(starts) - 1)
-    at_stops = np.empty((1 << 15, 3))  # the largest sum up to there, its path's share, and all that arrives
+    found = np.zeros(len(starts) - 1), np.zeros(len(starts) - 1), np.empty(len(steps))
+    _find_largest_sums(starts, steps, values, np.empty((1 << 15, 3)), found)
+    return found
+
+
+@kernel
+def _find_largest_sums(
+    starts: Ints, steps: Steps, values: Floats, at_stops: Floats, out: tuple[Floats, Floats, Floats]
+) -> None:
+    """`at_stops` is scratch: the largest sum up to a stop, its path's share, and all that arrives there."""
+    sums, shares, befores = out
     for flow in range(len(sums)):
         at_stops[0, 0] = 0.0
         at_stops[0, 1] = at_stops[0, 2] = 1.0
@@ -154,7 +179,6 @@ def _largest_sums(starts: Ints, steps: Steps, values: Floats) -> tuple[Floats, F
             known = max(known, end)
             sums[flow] = at_stops[end, 0]
             shares[flow] = at_stops[end, 1]
-    return sums, shares, befores
 
 
 class RouteTable:
@@ -226,9 +250,10 @@ class RouteTable:
         return RouteTable(self.flows, counts, self.steps.compress(is_kept))
 
     def only(self, rows: Ints) -> "RouteTable":
-        return RouteTable(
-            self.flows[rows], self.counts[rows], _gathered(self.steps, self.starts[rows], self.counts[rows])
-        )
+        counts = self.counts[rows]
+        steps = np.empty(counts.sum(), STEP)
+        _gather(self.steps, self.starts[rows], counts, steps)
+        return RouteTable(self.flows[rows], counts, steps)
 
     def joined(self, other: "RouteTable") -> "RouteTable":
         """The steps are copied as bytes, which numpy does several times as fast as records."""

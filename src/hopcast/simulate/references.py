@@ -4,6 +4,9 @@ numba passes a tuple of arrays as one argument for each field of each array. The
 hundreds, and writing them out at each call would take half of the time that it takes to compile.
 """
 
+# numba's extension API has few annotations.
+# mypy: disable-error-code="override, untyped-decorator"
+
 import hashlib
 from typing import Any
 
@@ -36,8 +39,7 @@ def _load_field(context: Any, builder: Any, reference: _Reference, address: Any,
     return builder.load(cgutils.gep_inbounds(builder, whole, 0, reference.target.fields.index(field)))
 
 
-@intrinsic
-def by_reference(typing_context: Any, value: Any) -> Any:
+def _by_reference(typing_context: Any, value: Any) -> Any:
     """Return a reference that holds until the calling kernel returns, or None for None.
 
     It counts no references to the arrays, so it is not for a kernel that allocates.
@@ -49,3 +51,6 @@ def by_reference(typing_context: Any, value: Any) -> Any:
         return builder.bitcast(cgutils.alloca_once_value(builder, arguments[0]), cgutils.voidptr_t)
 
     return (types.none if value == types.none else _Reference(value))(value), store
+
+
+by_reference: Any = intrinsic(_by_reference)

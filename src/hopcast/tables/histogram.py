@@ -10,6 +10,7 @@ import math
 import numpy as np
 import pandas as pd
 from numba import njit
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from hopcast.base.arrays import Floats, Ints
@@ -37,7 +38,7 @@ HDR_QUANTILES = 1 - np.logspace(0, -6, 61)
 
 
 @cached
-@njit(nogil=True, _nrt=False)
+@njit(nogil=True)
 def _record(
     flows: NDArray[np.int32],
     latencies_ps: Ints,
@@ -93,27 +94,32 @@ def _record(
         row["max_ps"] = max_ps
         row["sum"] = total
         row["squares"] = squares
-    return np.int64(done), pages_used
+    return int(done), pages_used
 
 
-@cached
-@njit()
 def _quantiles_ps(
     moments: NDArray[np.void], page_of: NDArray[np.int32], pages: Ints, levels: Floats
 ) -> Floats:
     """[flows, levels], as `levels` is. They are interpolated between ranks as numpy.quantile does."""
-    quantiles = np.full(levels.shape, np.nan)
-    for flow, row in enumerate(moments):
-        for column, level in enumerate(levels[flow] if row["count"] else levels[flow, :0]):
-            position = level * (row["count"] - 1)
-            below = _ranked_ps(int(position), row, page_of[flow], pages)
-            above = _ranked_ps(math.ceil(position), row, page_of[flow], pages)
-            quantiles[flow, column] = below + (position - int(position)) * (above - below)
-    return quantiles
+    positions = levels * (moments["count"][:, None] - 1)
+    ranks = np.hstack([np.floor(positions), np.ceil(positions)])
+    latencies_ps = np.full(ranks.shape, np.nan)
+    _fill_ranked(moments, page_of, pages, ranks.astype(np.int64), latencies_ps)
+    below, above = np.split(latencies_ps, 2, axis=1)
+    return below + (positions - np.floor(positions)) * (above - below)
 
 
 @cached
 @njit()
+def _fill_ranked(
+    moments: NDArray[np.void], page_of: NDArray[np.int32], pages: Ints, ranks: Ints, out_ps: Floats
+) -> None:
+    for flow in range(len(moments)):
+        for column in range(ranks.shape[1] if moments[flow]["count"] else 0):
+            out_ps[flow, column] = _ranked_ps(ranks[flow, column], moments[flow], page_of[flow], pages)
+
+
+@register_jitable
 def _ranked_ps(rank: int, row: np.void, page_of: NDArray[np.int32], pages: Ints) -> float:
     """The latency that `rank` packets lie below."""
     if rank < row["at_min"]:
@@ -125,7 +131,9 @@ def _ranked_ps(rank: int, row: np.void, page_of: NDArray[np.int32], pages: Ints)
         for offset in range(_BINS - 1 if page_of[octave] >= 0 else -1, -1, -1):
             count = pages[page_of[octave], offset]
             if count > left:
-                return min(max(2.0**octave * (1 + (offset + 0.5) / _BINS), row["min_ps"]), row["max_ps"])
+                return min(
+                    max(float(1 << octave) * (1 + (offset + 0.5) / _BINS), row["min_ps"]), row["max_ps"]
+                )
             left -= count
     return math.nan
 

@@ -33,19 +33,24 @@ class Episodes:
 
     def surely_below(self, limit: Floats, student: float) -> Floats:
         """The largest count whose upper end is within the limit; NaN if not even that of 0 is."""
-        count = _largest_below(limit, self.dispersion, self.episode, student)
+        count = np.empty(len(limit))
+        _find_largest_below(limit, self.dispersion, self.episode, student, count)
         return np.where(self.upper(count, student) <= limit, count, np.nan)
 
     def surely_above(self, limit: Floats, student: float) -> Floats:
         """The least count whose lower end reaches the limit."""
-        return _least_above(limit, self.dispersion, student)
+        count = np.empty(len(limit))
+        _find_least_above(limit, self.dispersion, student, count)
+        return count
 
 
 @cached
 @njit(error_model="numpy")
-def _largest_below(limits: Floats, dispersions: Floats, episodes: Floats, student: float) -> Floats:
-    counts = np.empty(len(limits))
-    for flow, limit in enumerate(limits):
+def _find_largest_below(
+    limits: Floats, dispersions: Floats, episodes: Floats, student: float, counts: Floats
+) -> None:
+    for flow in range(len(limits)):
+        limit = limits[flow]
         low = 0.0
         high = limit
         for _ in range(_BISECTIONS):
@@ -55,14 +60,13 @@ def _largest_below(limits: Floats, dispersions: Floats, episodes: Floats, studen
             else:
                 high = middle
         counts[flow] = low
-    return counts
 
 
 @cached
 @njit(error_model="numpy")
-def _least_above(limits: Floats, dispersions: Floats, student: float) -> Floats:
-    counts = np.empty(len(limits))
-    for flow, limit in enumerate(limits):
+def _find_least_above(limits: Floats, dispersions: Floats, student: float, counts: Floats) -> None:
+    for flow in range(len(limits)):
+        limit = limits[flow]
         low = limit
         high = 2 * limit + 4 * student**2 * dispersions[flow]
         for _ in range(_BISECTIONS):
@@ -72,7 +76,6 @@ def _least_above(limits: Floats, dispersions: Floats, student: float) -> Floats:
             else:
                 low = middle
         counts[flow] = high
-    return counts
 
 
 # Python calls these with an array of all flows, and the compiled loops with one flow's numbers.

@@ -65,9 +65,9 @@ def take_ready(engine: Engine) -> tuple[Row, int, int]:
     packet = engine.pool[row]
     hop = engine.hops[packet["hop"]]
     ports = len(engine.ports)
-    leaf = np.int64(hop["port"])
+    leaf = int(np.int64(hop["port"]))
     if leaf >= ports:
-        leaf = ports + 2 * np.int64(hop["queue"]) + (leaf == ports + TCP_RECEIVER)
+        leaf = ports + 2 * hop["queue"] + (leaf == ports + TCP_RECEIVER)
     wake_ps = engine.port_states[np.uint64(leaf)]["wake_ps"]
     if wake_ps < packet["time_ps"]:
         return NONE, leaf, wake_ps

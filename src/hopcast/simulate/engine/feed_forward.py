@@ -137,7 +137,7 @@ def _advance(
         for at in range(lane["first"], lane["end"]):
             packets[left] = packets[at]
             left += ONE
-    return np.int64(delivered), np.int64(left), logged
+    return int(delivered), int(left), logged
 
 
 def port_order(layout: Layout) -> Ints | None:

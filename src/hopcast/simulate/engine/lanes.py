@@ -87,7 +87,7 @@ def merge_lanes(
             space.times_ps[others] = packets[at]["time_ps"]
             space.places[others] = at
             others += ONE
-    sort_by_time(space, np.int64(others), start_ps, end_ps)
+    sort_by_time(space, int(np.int64(others)), start_ps, end_ps)
 
     main_at = lanes[main_hop]["first"]
     main_end = lanes[main_hop]["due"] if has_main else main_at
