@@ -59,5 +59,5 @@ $(VENV)/installed: envs/requirements.txt pyproject.toml
 	$(VENV)/bin/python -m pip install --quiet --requirement envs/requirements.txt
 	$(VENV)/bin/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	$(VENV)/bin/python -m compileall -q src
-	$(VENV)/bin/python -m hopcast.simulate.precompile
+	$(VENV)/bin/python -m hopcast.api.precompile
 	touch $@
