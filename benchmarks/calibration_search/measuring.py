@@ -15,6 +15,7 @@ from hopcast.network.link import Link
 from hopcast.network.model import Network, Node
 from hopcast.network.traffic import Cbr
 from hopcast.simulate.engine import run as engine
+from hopcast.simulate.engine.work import packet_hops
 from hopcast.tables.histogram import PS_PER_S, LatencyHistograms
 
 Samples = dict[str, Floats]
@@ -29,7 +30,7 @@ ECHO = "echo"
 
 
 def _interval_s(network: Network, campaign: Campaign) -> float:
-    interval_s = MOST_WORK / engine.packet_hops(network, campaign.packets)
+    interval_s = MOST_WORK / packet_hops(network, campaign.packets)
     if not campaign.is_round_trips:
         gaps_s = [1 / flow.packets_per_s for flow in network.flows if flow.name in campaign.paths]
         return max(min(interval_s, USUAL_INTERVAL_S), *gaps_s)
