@@ -29,7 +29,7 @@ def modules_after(code, *arguments, status=0):
 @pytest.mark.parametrize(
     ("command", "unneeded"),
     [
-        ("predict", {"networkx", "pyarrow.parquet", COMPILER}),
+        ("predict", {"networkx", "pyarrow.parquet", "scipy.sparse", COMPILER}),
         ("plan", {"networkx", "pyarrow.parquet", COMPILER}),
         ("simulate", {"networkx", "pyarrow.parquet", "scipy.sparse", COMPILER}),
         ("bound", {"numba", "pyarrow.parquet", "scipy"}),

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from tqdm import tqdm
 
+PACKET_HOPS = "packet-hops"
 QUIET_S = 3.0
 # A terminal redraws one line, but a log file keeps them all.
 TERMINAL_INTERVAL_S = 0.2
@@ -22,14 +23,14 @@ def _interval_s(is_shown: bool) -> float:
 
 @contextmanager
 def progress_bar(
-    label: str, total: float | None, is_shown: bool, unit: str = "packet-hops"
+    label: str, total: float | None, is_shown: bool, unit: str = PACKET_HOPS
 ) -> Iterator[Callable[[float], object]]:
     """Yield a function that takes the work done since its last call. The total may be unknown."""
     with tqdm(
         desc=label,
         total=total,
         unit=f" {unit}",
-        unit_scale=True,
+        unit_scale=unit == PACKET_HOPS,
         disable=not is_shown,
         leave=False,
         delay=QUIET_S,

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import pandas as pd
 
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.network import features
@@ -206,10 +206,10 @@ class Streams:
         rates_bps = self.amounts.mean_packets_per_s * self.packet_bits
         weights = np.where(np.isinf(self.burst_packets), 1e18 * self.amounts.flows, rates_bps)
         size = links.shape[0]
-        fed = csr_array((weights[is_fed], (table.links[is_fed], table.feeders[is_fed])), (size, size)).tocoo()
-        order = np.argsort(fed.data)
+        places, pairs = pd.factorize(table.links[is_fed] * size + table.feeders[is_fed], sort=True)
+        fed, feeding = np.divmod(pairs[np.argsort(np.bincount(places, weights[is_fed]))], size)
         feeders = np.full(size, -1)
-        feeders[fed.row[order]] = fed.col[order]
+        feeders[fed] = feeding
         is_alike = (links.framings == links.framings[feeders]) & links.is_ideal & links.is_ideal[feeders]
         is_alike &= links.overhead_bits == links.overhead_bits[feeders]
         return np.where(is_alike & links.is_fifo & self.is_port_covered[feeders], feeders, -1)

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.base.inlined import inlined
@@ -222,6 +220,8 @@ class RouteTable:
 
     def turns(self, link_count: int) -> tuple[Ints, Ints]:
         """Return each two links that a flow may take in a row."""
+        from scipy.sparse import csr_array  # slow to load
+
         shape = self.stop_count, link_count
         arriving, leaving = (
             csr_array((np.ones(len(self.links)), (self.stops(side), self.links)), shape)
@@ -326,30 +326,35 @@ class Routes:
         """The node at the end of each link."""
         self._has_transfers = np.array([bool(flow.transfers) for flow in network.flows])
         self.intact = self._traced(np.arange(len(network.flows)), self._graph, self._is_routed)
-        shape = len(network.flows), len(network.links)
-        taken = csr_array(
-            (np.ones(len(self.intact.links), bool), self.intact.links, self.intact.starts), shape
-        )
-        self._flows_of_links = taken.tocsc()
 
-    def _backwards(self, graph: _Graph) -> csr_array:
-        """Of parallel links it has the one with the least metric."""
+    @cached_property
+    def _flows_of_links(self) -> list[Ints]:
+        order = np.argsort(self.intact.links, kind="stable")
+        return np.split(self.intact.rows[order], np.cumsum(self.flow_counts)[:-1])
+
+    def _distances_to(self, targets: Ints, graph: _Graph) -> Floats:
+        """Return [targets, nodes]. Of parallel links, the one with the least metric counts."""
+        from scipy.sparse import csr_array  # slow to load, and flows with stated paths do not need it
+        from scipy.sparse.csgraph import dijkstra
+
         size = len(graph.first_leaving) - 1
         order = np.argsort(graph.metrics, kind="stable")[: np.isfinite(graph.metrics).sum()]
         _, firsts = np.unique(graph.targets[order] * size + self._sources[order], return_index=True)
         links = order[firsts]
         ends = graph.targets[links].astype(np.int32), self._sources[links].astype(np.int32)
-        return csr_array((graph.metrics[links], ends), shape=(size, size))
+        distances: Floats = dijkstra(csr_array((graph.metrics[links], ends), (size, size)), indices=targets)
+        return distances
 
     def _traced(self, flows: Ints, graph: _Graph, is_routed: Flags) -> RouteTable:
-        backwards = self._backwards(graph)
+        needs_routing = is_routed[flows].any() or np.isinf(graph.metrics).any()
         of_transfers = flows[self._has_transfers[flows]]
         table = RouteTable(of_transfers, np.zeros_like(of_transfers), np.empty(0, STEP))
         flows = flows[~self._has_transfers[flows]]
         targets, rows = np.unique(self.ends[1][flows], return_inverse=True)
         for first in range(0, len(targets), _TARGETS_AT_ONCE):
             own = (first <= rows) & (rows < first + _TARGETS_AT_ONCE)
-            distances = dijkstra(backwards, indices=targets[first : first + _TARGETS_AT_ONCE])
+            some = targets[first : first + _TARGETS_AT_ONCE]
+            distances = self._distances_to(some, graph) if needs_routing else np.empty((len(some), 0))
             traced = _trace(graph, (*self._paths, is_routed), flows[own], distances, rows[own] - first)
             table = table.joined(RouteTable(flows[own], *traced))
         return table.only(np.argsort(table.flows))
@@ -357,14 +362,13 @@ class Routes:
     @cached_property
     def flow_counts(self) -> Ints:
         """For each link, how many flows may take it while nothing has failed."""
-        return np.diff(self._flows_of_links.indptr).astype(np.int64)
+        return np.bincount(self.intact.links, minlength=len(self.targets))
 
     def flows_over(self, links: Ints) -> Ints:
         """Those that may take one of these links while nothing has failed."""
-        starts, flows = self._flows_of_links.indptr, self._flows_of_links.indices
         is_over = np.zeros(len(self.intact.flows), bool)
         for link in links:
-            is_over[flows[starts[link] : starts[link + 1]]] = True
+            is_over[self._flows_of_links[link]] = True
         return np.flatnonzero(is_over)
 
     def rerouted(self, failed: Set[int]) -> RouteTable:

@@ -2,18 +2,23 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.network.model import Network
 from hopcast.queueing.network_arrays import LinkArrays
 from hopcast.queueing.variant import Variant, without_own_transfers
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
-def _sparse(entries: list[tuple[int, Ints, Floats]], shape: tuple[int, int]) -> csr_array:
+
+def _sparse(entries: list[tuple[int, Ints, Floats]], shape: tuple[int, int]) -> "csr_array":
     """Each entry has a row, with some of its columns and their values."""
+    from scipy.sparse import csr_array  # slow to load
+
     if not entries:
         return csr_array(shape)
     rows, columns, values = zip(*entries, strict=True)
@@ -25,9 +30,9 @@ def _sparse(entries: list[tuple[int, Ints, Floats]], shape: tuple[int, int]) -> 
 class TransferCase:
     """Its flows and links are numbered as in the intact network, and its queues as in `Visits.places`."""
 
-    takes: csr_array
+    takes: "csr_array"
     """[flows, queues]: 1 where a flow's segments or acknowledgements may go."""
-    offered_bps: csr_array
+    offered_bps: "csr_array"
     """[flows, queues], with framing. A list is played once, so it offers nothing in the long run."""
     cut_shares: Floats
     """By flow, the share of its transfers whose ends no path joins."""
