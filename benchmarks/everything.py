@@ -4,6 +4,7 @@
 
 A command's time has its start-up. The API's has not, since a call on other inputs comes first, so its growth
 shows best what the work costs. The exit status is 1 if a row grows by more than 15 times without a reason.
+Where the engine has yet to be compiled for a feature, that shows in the API's memory, but in no time.
 `hopcast measure` has no row, since it takes as long as it is told to measure.
 """
 

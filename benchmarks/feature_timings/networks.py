@@ -7,6 +7,7 @@ from typing import Any
 
 import fabric_scale
 import generated_schedules
+import networkx as nx
 import predict_speed
 import yaml
 
@@ -125,8 +126,18 @@ def line(size: int, seed: int) -> Content:
 
 
 def streams(kind: str, switches: int, seed: int) -> Content:
-    """Return switches with 25 periodic streams each and best effort, but without a schedule."""
-    return generated_schedules.generated(generated_schedules.KINDS[kind], switches, seed)
+    """Return switches with 25 periodic streams each and best effort, but without a schedule.
+
+    A stream goes to stations nearby, so that its path is no longer in a larger network.
+    """
+    content = generated_schedules.generated(generated_schedules.KINDS[kind], switches, seed)
+    graph = nx.Graph(link["nodes"] for link in content["links"])
+    rng = Random(seed)
+    for flow in (flow for flow in content["flows"] if "to" in flow):
+        near = nx.single_source_shortest_path_length(graph, flow["from"], cutoff=3)
+        stations = [node for node, hops in near.items() if hops and graph.degree[node] == 1]
+        flow["to"] = rng.sample(stations, min(len(flow["to"]), len(stations)))
+    return content
 
 
 def with_gates(content: Content) -> Content:
