@@ -42,7 +42,12 @@ def grid(flows: int, side: int, seed: int = 0) -> dict[str, Any]:
 
 
 def write_network(path: Path, flows: int, side: int) -> None:
-    path.write_text(yaml.safe_dump(grid(flows, side)))
+    """Each flow has its path. Where hashes pick among equal ones, a model runs for up to 21 placements."""
+    network = grid(flows, side)
+    graph = nx.Graph(link["nodes"] for link in network["links"])
+    for flow in network["flows"]:
+        flow["path"] = nx.shortest_path(graph, flow.pop("from"), flow.pop("to"))
+    path.write_text(yaml.safe_dump(network))
 
 
 def timed(*command: str | Path) -> tuple[float, float]:
