@@ -10,7 +10,9 @@ import numpy as np
 from hopcast.base.inlined import inlined
 from hopcast.network.schedulers.engine_state import NONE, Engine, Row
 from hopcast.simulate.engine.layout import TCP_RECEIVER
+from hopcast.simulate.engine.prefetch import prefetch
 from hopcast.simulate.engine.state import put_on_wire
+from hopcast.simulate.engine.tcp.connection import TcpState
 
 
 @inlined
@@ -55,7 +57,7 @@ def pass_on_again(engine: Engine, now: np.void) -> None:
 
 
 @inlined
-def take_ready(engine: Engine) -> tuple[Row, int, int]:
+def take_ready(engine: Engine, tcp: TcpState) -> tuple[Row, int, int]:
     """Return the next packet that is ready, the leaf that it reaches, and when.
 
     If that leaf is to wake earlier, it returns `NONE` and that time, and the packet stays.
@@ -72,4 +74,6 @@ def take_ready(engine: Engine) -> tuple[Row, int, int]:
     if wake_ps < packet["time_ps"]:
         return NONE, leaf, wake_ps
     totals["ready_head"] = packet["next"]
+    prefetch(engine.pool[packet["next"]])  # a large window's packets do not fit the cache
+    prefetch(tcp.headers[packet["next"]])
     return row, leaf, packet["time_ps"]

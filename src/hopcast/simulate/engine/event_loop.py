@@ -242,7 +242,7 @@ def carry(
 
         # A turn of the loop is a packet that is ready, a source's packet or a leaf's event.
         if tcp_state is not None and totals["ready_head"] != NONE:
-            row, leaf, time = ahead.take_ready(engine)
+            row, leaf, time = ahead.take_ready(engine, tcp)
             is_event = row == NONE
         else:
             time, leaf = next_event(engine)
