@@ -203,13 +203,18 @@ def test_it_learns_milliseconds_as_well_as_microseconds(features, split):
 
 
 def test_coverage_and_the_width_of_hop_count_at_the_same_coverage(model, features, split):
-    ours = held_out_rows(model, features, split).assign(experiment="e")
+    held_out = held_out_rows(model, features, split).assign(experiment="e")
+    assert held_out["actual"].between(held_out["lower"], held_out["upper"]).mean() >= 0.85
+    # These may hold every value of three networks. Half as wide, they leave some outside.
+    ours = held_out.assign(
+        **{end: np.sqrt(held_out[end] * held_out["predicted"]) for end in ("lower", "upper")}
+    )
     squared = {end: ours[end] ** 2 / ours["predicted"] for end in ("lower", "upper")}
     rows = pd.concat([ours, ours.assign(model="hop-count", **squared)])
     rows.attrs["labels"] = "test"
     first, wider = coverage_by_target(rows).query("target == 'all'").to_dict("records")
     inside = (ours["lower"] <= ours["actual"]) & (ours["actual"] <= ours["upper"])
-    assert 85 <= first["coverage_percent"] == pytest.approx(100 * inside.mean())
+    assert first["coverage_percent"] == pytest.approx(100 * inside.mean())
     assert first["coverage_percent"] < wider["coverage_percent"]
     assert first["coverage_low_percent"] < first["coverage_percent"] < first["coverage_high_percent"]
     assert first["hop_count_ratio"] == pytest.approx(first["ratio"], rel=0.03)
