@@ -23,3 +23,5 @@ if __name__ == "__main__":
         path = Path(folder, "network.yaml")
         path.write_text(_NETWORK)
         api.predict(path, effort=0.01)
+        path.write_text(_NETWORK.replace("path: [a, b]", "from: a, to: b"))
+        api.predict(path, effort=0.01)

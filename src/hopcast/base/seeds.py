@@ -8,4 +8,4 @@ import numpy as np
 
 def stream(seed: int, *names: str | int) -> np.random.Generator:
     digest = hashlib.sha256(json.dumps([seed, *names]).encode()).digest()
-    return np.random.default_rng(int.from_bytes(digest))
+    return np.random.default_rng(np.frombuffer(digest[::-1], "<u4"))  # numpy splits one large number slowly

@@ -156,10 +156,10 @@ def format_time(seconds: float) -> str:
     if math.isnan(seconds):
         return "-"
     rounded = float(f"{seconds:.4g}")
-    unit, factor = next(
-        step for step in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if rounded >= step[1]
-    )
-    return f"{rounded / (factor or 1e-9):.4g} {unit}"
+    for unit, factor in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if rounded >= factor:
+            return f"{rounded / factor:.4g} {unit}"
+    return f"{rounded / 1e-9:.4g} ns"
 
 
 def format_rate(rate_bps: float) -> str:

@@ -153,6 +153,6 @@ def read_cases(
         cases = (Case(sample.network, sample.duration_s) for sample in read_samples(path))
     fits = read_gamma(gamma) if gamma else None
     for case in cases:
-        network = case.network.overridden(replacing_rate_bps) if replacing_rate_bps else case.network
+        network = case.network.overridden(replacing_rate_bps)
         network = network if fits is None else with_gamma(network, fits)
         yield replace(case, network=network, notes=case.notes + trace_notes(network) + network_notes(network))

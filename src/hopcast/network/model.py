@@ -414,6 +414,8 @@ class Network:
 
     def overridden(self, rate_bps: float | None = None, buffer_packets: int | None = None) -> "Network":
         """The network with one rate on every link, or one buffer on every queue, where these are given."""
+        if not rate_bps and not buffer_packets:
+            return self
         links = self.links
         if rate_bps:
             links = tuple(replace(link, rate_bps=rate_bps) for link in links)

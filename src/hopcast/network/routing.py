@@ -73,6 +73,27 @@ class Ways:
         return best[self.steps[-1].end][1]
 
 
+class Distances:
+    """The least sums of metrics. Of parallel links, the one with the least metric counts."""
+
+    def __init__(self, node_count: int, sources: Ints, targets: Ints, metrics: Floats) -> None:
+        """The arrays are by link. A failed link has an infinite metric."""
+        from scipy.sparse import csr_array  # slow to load, and flows with stated paths do not need it
+
+        order = np.argsort(metrics, kind="stable")[: np.isfinite(metrics).sum()]
+        _, firsts = np.unique(targets[order] * node_count + sources[order], return_index=True)
+        links = order[firsts]
+        reversed_ends = targets[links].astype(np.int32), sources[links].astype(np.int32)
+        self._backwards = csr_array((metrics[links], reversed_ends), (node_count, node_count))
+
+    def to(self, targets: int | Ints) -> Floats:
+        """Return those from each node: [nodes] for one target, and [targets, nodes] for several."""
+        from scipy.sparse.csgraph import dijkstra
+
+        distances: Floats = dijkstra(self._backwards, indices=targets)
+        return distances
+
+
 class _Towards(NamedTuple):
     """The least paths to one target."""
 
@@ -95,21 +116,11 @@ class Router:
         self._towards = lru_cache(_REMEMBERED_TARGETS)(self._find_towards)
 
     @cached_property
-    def _backwards(self) -> Any:
-        """The metrics of the reversed links, as a sparse matrix."""
-        from scipy.sparse import csr_array  # slow to load, and flows with stated paths do not need it
-
-        least: dict[tuple[int, int], float] = {}
-        for link in self.links:
-            backwards = self.nodes[link.target], self.nodes[link.source]
-            least[backwards] = min(link.metric, least.get(backwards, math.inf))
-        rows, columns = np.array(list(least), np.int32).reshape(-1, 2).T
-        return csr_array((list(least.values()), (rows, columns)), shape=(len(self.nodes),) * 2)
+    def _distances(self) -> Distances:
+        return Distances(len(self.nodes), *self.link_ends, self._metrics)
 
     def _find_towards(self, target: str) -> _Towards:
-        from scipy.sparse.csgraph import dijkstra
-
-        distances = dijkstra(self._backwards, indices=self.nodes[target])
+        distances = self._distances.to(self.nodes[target])
         own, rest = (distances[ends] for ends in self.link_ends)
         # A link is on a least path if it leads closer, by its own metric.
         return _Towards(distances, (rest < own) & (rest + self._metrics <= own * (1 + METRIC_TOLERANCE)), {})

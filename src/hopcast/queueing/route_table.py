@@ -11,7 +11,7 @@ from hopcast.base.arrays import Flags, Floats, Ints
 from hopcast.base.inlined import inlined
 from hopcast.network.model import Network
 from hopcast.network.multicast import streams_of
-from hopcast.network.routing import METRIC_TOLERANCE
+from hopcast.network.routing import METRIC_TOLERANCE, Distances
 from hopcast.simulate.compiled import kernel
 
 # The fields of `routing.Step`.
@@ -99,23 +99,27 @@ def _routed(graph: _Graph, source: int, distances: Floats, scratch: tuple[Ints, 
 def _trace_while_room(
     graph: _Graph,
     paths: tuple[Ints, Ints, Flags],
-    asked: tuple[Ints, Floats, Ints],
+    asked: tuple[Ints, Ints],
+    distances: Floats | None,
     scratch: tuple[Ints, Floats],
     out: tuple[Ints, Steps],
     room: int,
     place: int,
     filled: int,
 ) -> tuple[int, int]:
-    """Go on from this flow and this step, while there is `room` for any flow. Returns where it stopped."""
+    """Go on from this flow and this step, while there is `room` for any flow. Returns where it stopped.
+
+    Where `distances` is None, numba compiles a version for stated paths alone.
+    """
     path_starts, path_nodes, is_routed = paths
-    flows, distances, rows = asked
+    flows, rows = asked
     counts, steps = out
     while place < len(flows) and filled + room <= len(steps):
         flow = flows[place]
         path = path_nodes[path_starts[flow] : path_starts[flow + 1]]
         if not is_routed[flow]:
             counts[place] = _along_path(graph, path, steps[filled:])
-        if not counts[place]:
+        if distances is not None and not counts[place]:
             counts[place] = _routed(graph, path[0], distances[rows[place]], scratch, steps[filled:])
         filled += counts[place]
         place += 1
@@ -123,18 +127,19 @@ def _trace_while_room(
 
 
 def _trace(
-    graph: _Graph, paths: tuple[Ints, Ints, Flags], flows: Ints, distances: Floats, rows: Ints
+    graph: _Graph, paths: tuple[Ints, Ints, Flags], flows: Ints, distances: Floats | None, rows: Ints
 ) -> tuple[Ints, Steps]:
     """How many steps each of these flows has, and all their steps. `rows` has each one's row of distances."""
     room = len(graph.leaving) * 2 + 2000
-    asked = flows, distances, rows
     scratch = np.empty(len(graph.first_leaving), np.int64), np.empty(len(graph.first_leaving))
     counts = np.zeros(len(flows), np.int64)
     steps = np.empty(room, STEP)
     place = filled = 0
     while place < len(flows):
         steps.resize(2 * len(steps), refcheck=False)
-        place, filled = _trace_while_room(graph, paths, asked, scratch, (counts, steps), room, place, filled)
+        place, filled = _trace_while_room(
+            graph, paths, (flows, rows), distances, scratch, (counts, steps), room, place, filled
+        )
     return counts, steps[:filled]
 
 
@@ -333,17 +338,8 @@ class Routes:
         return np.split(self.intact.rows[order], np.cumsum(self.flow_counts)[:-1])
 
     def _distances_to(self, targets: Ints, graph: _Graph) -> Floats:
-        """Return [targets, nodes]. Of parallel links, the one with the least metric counts."""
-        from scipy.sparse import csr_array  # slow to load, and flows with stated paths do not need it
-        from scipy.sparse.csgraph import dijkstra
-
-        size = len(graph.first_leaving) - 1
-        order = np.argsort(graph.metrics, kind="stable")[: np.isfinite(graph.metrics).sum()]
-        _, firsts = np.unique(graph.targets[order] * size + self._sources[order], return_index=True)
-        links = order[firsts]
-        ends = graph.targets[links].astype(np.int32), self._sources[links].astype(np.int32)
-        distances: Floats = dijkstra(csr_array((graph.metrics[links], ends), (size, size)), indices=targets)
-        return distances
+        node_count = len(graph.first_leaving) - 1
+        return Distances(node_count, self._sources, graph.targets, graph.metrics).to(targets)
 
     def _traced(self, flows: Ints, graph: _Graph, is_routed: Flags) -> RouteTable:
         needs_routing = is_routed[flows].any() or np.isinf(graph.metrics).any()
@@ -354,7 +350,7 @@ class Routes:
         for first in range(0, len(targets), _TARGETS_AT_ONCE):
             own = (first <= rows) & (rows < first + _TARGETS_AT_ONCE)
             some = targets[first : first + _TARGETS_AT_ONCE]
-            distances = self._distances_to(some, graph) if needs_routing else np.empty((len(some), 0))
+            distances = self._distances_to(some, graph) if needs_routing else None
             traced = _trace(graph, (*self._paths, is_routed), flows[own], distances, rows[own] - first)
             table = table.joined(RouteTable(flows[own], *traced))
         return table.only(np.argsort(table.flows))

@@ -1,5 +1,6 @@
 """The names of the per-flow statistics, which every stage shares."""
 
+from functools import cache
 from typing import Literal, get_args
 
 from hopcast.tables.transfer_statistics import SLOWDOWN, TRANSFER_STATISTICS, TransferStatistic
@@ -78,6 +79,7 @@ QUANTILES: dict[str, float] = {
 MIN_PACKETS_BEYOND = 10
 
 
+@cache
 def level_of(statistic: str) -> float | None:
     """Return the level of a quantile of packets or of transfers, and None for any other statistic."""
     of_transfers = TransferStatistic.named(statistic)

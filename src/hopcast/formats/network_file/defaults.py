@@ -11,12 +11,11 @@ E = TypeVar("E", bound=Entry)
 
 def with_defaults(entry: E, *defaults: Entry) -> E:
     """Of several defaults, the first that has a key counts. Keys that the entry cannot have are left out."""
-    fields = type(entry).model_fields
     inherited = {
         name: getattr(each, name)
         for each in reversed(defaults)
         for name in each.model_fields_set - entry.model_fields_set
-        if name in fields
+        if name in type(entry).model_fields
     }
     return entry.model_copy(update=inherited) if inherited else entry
 

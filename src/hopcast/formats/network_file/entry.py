@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -17,12 +18,17 @@ class Entry(BaseModel):
     known_as: ClassVar[Mapping[str, str]] = {}
     """Other tools' words for its keys, each with what to write."""
 
+    @classmethod
+    @cache
+    def _keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+        known = cls._keys()
         for key, value in given.items():
             if key in known:
                 continue
@@ -45,6 +51,7 @@ class Entry(BaseModel):
 
     def refuse(self, reasons: Mapping[str, str]) -> None:
         """Raise the reason of the first of these keys that it states."""
+        stated = self.model_fields_set
         for key, reason in reasons.items():
-            if self.states(key):
+            if key in stated and self.states(key):
                 raise ValueError(reason)

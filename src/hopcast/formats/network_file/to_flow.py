@@ -4,6 +4,9 @@
 flow is ignored, and a key of its own that does not fit is refused.
 """
 
+from collections.abc import Mapping
+from functools import cache
+
 from hopcast.formats.network_file.kind_keys import settings_of
 from hopcast.formats.network_file.schema import FlowEntry
 from hopcast.formats.network_file.slo import why_unfit
@@ -23,6 +26,16 @@ from hopcast.network.traffic import (
 SizeMix = tuple[tuple[int, float], ...]
 
 
+@cache
+def _keys_for_transfers(kind: str) -> Mapping[str, str]:
+    unfit = {
+        key: f"{kind} traffic takes no {key}: that is for traffic: {{model: transfers, sizes: ...}}"
+        for key in ("load", "senders", "receivers", "matrix")
+    }
+    unfit["receivers"] += ". For multicast, write a list in to."
+    return unfit
+
+
 def unfit_flow_keys(own: FlowEntry, traffic: Traffic, is_multicast: bool = False) -> dict[str, str]:
     """The keys that a flow with this traffic cannot take, each with the reason.
 
@@ -30,11 +43,7 @@ def unfit_flow_keys(own: FlowEntry, traffic: Traffic, is_multicast: bool = False
     """
     if isinstance(traffic, Transfers):
         return unfit_transfer_keys(traffic)
-    unfit = {
-        key: f"{traffic.kind} traffic takes no {key}: that is for traffic: {{model: transfers, sizes: ...}}"
-        for key in ("load", "senders", "receivers", "matrix")
-    }
-    unfit["receivers"] += ". For multicast, write a list in to."
+    unfit = dict(_keys_for_transfers(traffic.kind))
     if not isinstance(traffic, Clocked):
         for key in ("offset", "clock"):
             unfit[key] = (

@@ -18,6 +18,7 @@ MAX_VLAN_TAGS = 4
 LEAST_UNCLEAR_LOSS = 0.1
 WITH_UNIT = WithJsonSchema({"type": "string", "pattern": r"^\s*[-+]?[\d.][\d_.,eE+-]*\s*[^\d\s.,]"})
 NUMBER = WithJsonSchema({"type": ["number", "string"]})
+_CONTROL_OR_SURROGATE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def between(parse: Callable[[object], float], low: str, high: str) -> PlainValidator:
@@ -38,7 +39,7 @@ def whole_number(low: int, high: int) -> PlainValidator:
 def checked_name(text: object) -> str:
     if not isinstance(text, str) or not text.strip():
         raise ValueError("a name is needed here")
-    if len(text) > 200 or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+    if len(text) > 200 or _CONTROL_OR_SURROGATE.search(text):
         raise ValueError(f"the name {text[:40]!r} has a control character, or over 200 characters")
     return unicodedata.normalize("NFC", text.strip())
 
