@@ -195,10 +195,12 @@ def test_bound_takes_a_period_for_a_shaper_and_names_what_it_cannot_bound(networ
     )
 
 
-@pytest.mark.parametrize(("transfers", "cycles"), [(1, 2), (2, 4), (8, 4)])
-def test_tcp_on_a_fast_and_long_path_settles_within_the_usual_budget(network, transfers, cycles):
-    """Only a flow that has its links to itself may warm up for fewer cycles."""
-    link = "rate: 1 Gbit/s, delay: 20 ms, buffer: 40 ms"
+@pytest.mark.parametrize(
+    ("transfers", "buffer_ms", "cycles"), [(1, 40, 2), (1, 10, 4), (2, 40, 4), (8, 40, 4)]
+)
+def test_tcp_on_a_fast_and_long_path_settles_within_the_usual_budget(network, transfers, buffer_ms, cycles):
+    """Only a flow that has its links to itself, and a deep buffer, may warm up for fewer cycles."""
+    link = f"rate: 1 Gbit/s, delay: 20 ms, buffer: {buffer_ms} ms"
     path = network(*["traffic: tcp, packet_size: 1448 B"] * transfers, link=link)
     plan = Runs(next(read_cases(path)).network, np.ones(transfers, bool), seed=0).plan
     cycle_s = plan.timescales.sawteeth[0].cycle_s

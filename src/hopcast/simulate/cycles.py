@@ -26,6 +26,8 @@ _MOST_PERIODS = 100
 _ROUNDING = 1e-13
 # With more packet-hops in one of TCP's cycles, as on a fast and long path, a simulation cannot afford many.
 COSTLY_WORK = 1.5e6
+# Buffers are deep if they make the round trip at least this many times as long.
+_DEEP_FACTOR = 1.5
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,13 @@ class Sawtooth:
     is_costly: bool
     is_alone: bool
     """Whether no other TCP uses any of its links."""
+    has_deep_buffers: bool
+    """Whether its slow start fills the path before it loses a segment."""
 
     @property
     def has_short_lead(self) -> bool:
-        """Flows take several cycles to share a link out. One alone is in its long run after its first."""
-        return self.is_costly and self.is_alone
+        """Flows take several cycles to share a link out, and so does one to climb from an early loss."""
+        return self.is_costly and self.is_alone and self.has_deep_buffers
 
     @property
     def lead_s(self) -> float:
@@ -87,7 +91,9 @@ def sawteeth(fluid: Fluid) -> dict[int, Sawtooth]:
             cycle_s = min(cycle_s, _cycle_s(flow.traffic, 2 / math.sqrt(loss), full_s))
         cycle_s = max(cycle_s, LEAST_ROUND_TRIPS * full_s)
         is_alone = not network.transfer_flows and all(users[stop.place[0]] == 1 for stop in own)
-        found[index] = Sawtooth(full_s, cycle_s, work_per_s * cycle_s > COSTLY_WORK, is_alone)
+        has_deep_buffers = full_s >= _DEEP_FACTOR * round_trip_s(network, index)
+        is_costly = work_per_s * cycle_s > COSTLY_WORK
+        found[index] = Sawtooth(full_s, cycle_s, is_costly, is_alone, has_deep_buffers)
     return found
 
 

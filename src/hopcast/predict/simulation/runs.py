@@ -19,6 +19,7 @@ from hopcast.predict.simulation.intervals import SampleIntervals
 from hopcast.predict.simulation.light_flows import test_packet_rates
 from hopcast.predict.simulation.run_plan import RunPlan
 from hopcast.predict.simulation.sample import GROUPS, Sample
+from hopcast.predict.simulation.tcp_start import TcpStart
 from hopcast.predict.simulation.transfer_sample import (
     TransferIntervals,
     TransferSample,
@@ -133,6 +134,7 @@ class Runs:
         self._piling = list(piling_up(network))
         self._unsettle(ports.idling_links + [network.routes[flow][0] for flow in self._piling])
         self.blockers = Blockers.of(self.plan, self.test_packets_per_s)
+        self.tcp_start = TcpStart.of(timescales)
         self._start_samples()
         self.transfer_intervals: TransferIntervals | None = None
         """They belong to the intervals that `rounds` has yielded last."""

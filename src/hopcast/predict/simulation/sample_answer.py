@@ -109,6 +109,8 @@ class _Statistics:
             return transfers.estimate(of_transfers, self._low_student, self.is_stuck)
         value, likely, sure = self._ends(name, self._intervals)
         sure = Interval(sure.low, self._with_blockers(name, sure.high))
+        if tcp_start := self._runs.tcp_start:
+            likely, sure = (tcp_start.widened(name, each, self._runs.sample) for each in (likely, sure))
         is_known = ~self.is_stuck & ((self.delivered > 0) | (name in ("loss", GOODPUT)))
         fixed_s = self._runs.sample.fixed_s if name in LATENCIES else 0.0
 
