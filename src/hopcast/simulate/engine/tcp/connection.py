@@ -163,5 +163,10 @@ class TcpState(NamedTuple):
 
 
 @inlined
+def ring_slot(own: np.void, number: int) -> np.uint64:
+    return np.uint64(own["ring_start"] + (number & own["ring_mask"]))
+
+
+@inlined
 def segment_bits(own: np.void, number: int) -> int:
     return own["last_segment_bits"] if number == own["segments"] - 1 else own["segment_bits"]

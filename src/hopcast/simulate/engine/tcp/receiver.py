@@ -12,7 +12,7 @@ from hopcast.network.random_numbers import uniform
 from hopcast.network.schedulers.engine_state import NEVER, Engine, Row
 from hopcast.simulate.engine.ahead import leave_end
 from hopcast.simulate.engine.state import deliver, new_row
-from hopcast.simulate.engine.tcp.connection import TcpState
+from hopcast.simulate.engine.tcp.connection import TcpState, ring_slot
 
 ACKNOWLEDGEMENT_DELAY_PS = 40 * 10**9
 
@@ -71,20 +71,18 @@ def take_segment(engine: Engine, tcp: TcpState, own: np.void, row: Row, time: in
     own["echoed_sending"] = sending
     if own["unacknowledged"] == 0:
         own["echo_ps"] = sent_ps
-    start = own["ring_start"]
-    mask = own["ring_mask"]
     if number == own["expected"]:
         own["received"] += 1
         tcp.received_bits[own["flow"]] += payload_bits
         own["expected"] += 1
-        while tcp.arrived[start + (own["expected"] & mask)]:
-            tcp.arrived[start + (own["expected"] & mask)] = False
+        while tcp.arrived[ring_slot(own, own["expected"])]:
+            tcp.arrived[ring_slot(own, own["expected"])] = False
             own["expected"] += 1
-    elif number > own["expected"] and not tcp.arrived[start + (number & mask)]:
+    elif number > own["expected"] and not tcp.arrived[ring_slot(own, number)]:
         own["received"] += 1
         tcp.received_bits[own["flow"]] += payload_bits
-        tcp.arrived[start + (number & mask)] = True
-        tcp.sacks[start + (own["sacks_written"] & mask)] = number
+        tcp.arrived[ring_slot(own, number)] = True
+        tcp.sacks[ring_slot(own, own["sacks_written"])] = number
         own["sacks_written"] += 1
     own["unacknowledged"] += 1
     if may_wait and own["unacknowledged"] < SEGMENTS_PER_ACKNOWLEDGEMENT:

@@ -6,7 +6,7 @@ As in RACK (RFC 8985), a segment is lost if one that was sent after it has arriv
 import numpy as np
 
 from hopcast.base.inlined import inlined
-from hopcast.simulate.engine.tcp.connection import TcpState
+from hopcast.simulate.engine.tcp.connection import TcpState, ring_slot
 
 IN_FLIGHT = 0
 LOST = 1
@@ -16,15 +16,10 @@ NO_SEGMENT = -1
 
 
 @inlined
-def _slot(own: np.void, number: int) -> np.uint64:
-    return np.uint64(own["ring_start"] + (number & own["ring_mask"]))
-
-
-@inlined
 def _settle(tcp: TcpState, own: np.void, number: int, new_state: int) -> int:
     """Note that a segment has arrived. Returns 1 if that is news."""
-    state = tcp.scoreboard[_slot(own, number)]
-    tcp.scoreboard[_slot(own, number)] = new_state
+    state = tcp.scoreboard[ring_slot(own, number)]
+    tcp.scoreboard[ring_slot(own, number)] = new_state
     if state in (IN_FLIGHT, RESENT):
         own["pipe"] -= 1
     return 0 if state == SACKED else 1
@@ -33,7 +28,7 @@ def _settle(tcp: TcpState, own: np.void, number: int, new_state: int) -> int:
 @inlined
 def note_sending(tcp: TcpState, own: np.void, number: int) -> int:
     own["sendings"] += 1
-    tcp.sendings[_slot(own, number)] = own["sendings"]
+    tcp.sendings[ring_slot(own, number)] = own["sendings"]
     return own["sendings"]
 
 
@@ -42,7 +37,7 @@ def update(tcp: TcpState, own: np.void, header: np.void) -> int:
     """Take an acknowledgement in. Returns how many more segments it shows to have arrived."""
     delivered = 0
     for position in range(own["sacks_read"], header["sacks"]):
-        number = tcp.sacks[_slot(own, position)]
+        number = tcp.sacks[ring_slot(own, position)]
         delivered += _settle(tcp, own, number, SACKED)
     own["sacks_read"] = header["sacks"]
     for number in range(own["oldest"], header["number"]):
@@ -62,20 +57,20 @@ def out_of_flight(own: np.void) -> int:
 
 @inlined
 def _is_overtaken(tcp: TcpState, own: np.void, number: int) -> bool:
-    return tcp.sendings[_slot(own, number)] < own["arrived_sending"]
+    return tcp.sendings[ring_slot(own, number)] < own["arrived_sending"]
 
 
 @inlined
 def _lose_if_overtaken(tcp: TcpState, own: np.void, number: int) -> None:
-    if tcp.scoreboard[_slot(own, number)] in (IN_FLIGHT, RESENT) and _is_overtaken(tcp, own, number):
-        tcp.scoreboard[_slot(own, number)] = LOST
+    if tcp.scoreboard[ring_slot(own, number)] in (IN_FLIGHT, RESENT) and _is_overtaken(tcp, own, number):
+        tcp.scoreboard[ring_slot(own, number)] = LOST
         own["pipe"] -= 1
 
 
 @inlined
 def lose_overtaken(tcp: TcpState, own: np.void) -> None:
     """The retransmissions are searched only once the oldest is lost, so about once in a round trip."""
-    if tcp.scoreboard[_slot(own, own["oldest"])] == RESENT and _is_overtaken(tcp, own, own["oldest"]):
+    if tcp.scoreboard[ring_slot(own, own["oldest"])] == RESENT and _is_overtaken(tcp, own, own["oldest"]):
         for number in range(own["oldest"], own["judged"]):
             _lose_if_overtaken(tcp, own, number)
         own["next_lost"] = own["oldest"]
@@ -93,8 +88,8 @@ def is_oldest_lost(own: np.void) -> bool:
 def lose_all(tcp: TcpState, own: np.void) -> None:
     """After a time-out, all that has not arrived counts as lost."""
     for number in range(own["oldest"], own["next_new"]):
-        if tcp.scoreboard[_slot(own, number)] != SACKED:
-            tcp.scoreboard[_slot(own, number)] = LOST
+        if tcp.scoreboard[ring_slot(own, number)] != SACKED:
+            tcp.scoreboard[ring_slot(own, number)] = LOST
     own["pipe"] = 0
     own["next_lost"] = own["oldest"]
     own["judged"] = own["next_new"]
@@ -106,7 +101,7 @@ def take_lost(tcp: TcpState, own: np.void) -> int:
     while own["next_lost"] < own["judged"]:
         number = own["next_lost"]
         own["next_lost"] += 1
-        if tcp.scoreboard[_slot(own, number)] == LOST:
-            tcp.scoreboard[_slot(own, number)] = RESENT
+        if tcp.scoreboard[ring_slot(own, number)] == LOST:
+            tcp.scoreboard[ring_slot(own, number)] = RESENT
             return number
     return NO_SEGMENT
