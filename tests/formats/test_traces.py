@@ -134,6 +134,67 @@ def test_a_fragment_belongs_to_its_datagram(read):
     ).tolist() == [1472, 500]
 
 
+def fragments(port, number=7):
+    """The two of one datagram. The second one's size tells the port."""
+    first = datagram(1472, ports=(4000, port), id=number, mf=1)
+    return [ETHERNET + first, ETHERNET + datagram(port // 10, ports=(1, 1), id=number, offset=185)]
+
+
+@pytest.mark.parametrize("chunk_bytes", [100, 10**6])
+@pytest.mark.parametrize("step", [1, -1], ids=["in order", "the last one first"])
+def test_fragments_find_their_datagram_in_any_order(read, monkeypatch, step, chunk_bytes):
+    monkeypatch.setattr(capture_records, "CHUNK_BYTES", chunk_bytes)
+    packets = [
+        (5 * 10**9 * turn + 1000 * place, frame)
+        for turn, port in enumerate([5004, 6000, 5004])
+        for place, frame in enumerate(fragments(port)[::step])
+    ]
+    assert (read(pcap(packets), "port 5004").bits / 8).tolist() == [1472, 500][::step] * 2
+    assert (read(pcap(packets), "port 6000").bits / 8).tolist() == [1472, 600][::step]
+    with pytest.raises(ValueError, match=r"2 conversations.*\n.*5004  \(4 packets\)\n.*6000  \(2 packets\)"):
+        read(pcap(packets))
+
+
+def test_a_capture_without_the_later_fragments_is_refused(read):
+    firsts = [(1000 * number, fragments(5004, number)[0]) for number in range(3)]
+    with pytest.raises(ValueError, match="only the first fragment of 3 datagrams"):
+        read(pcap(firsts))
+    assert len(read(pcap([*firsts, (9000, fragments(5004, 2)[1])])).bits) == 4, "the others were lost"
+
+
+def with_number(content, position, number):
+    return content[:position] + struct.pack("<I", number) + content[position + 4 :]
+
+
+# Where the second packet starts, in a pcap file that keeps 60 B of each and in a pcapng file.
+SECOND = 24 + 16 + 60
+SECOND_BLOCK = len(pcapng(camera()[:1]))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (with_number(pcap(camera(), kept=60), SECOND + 8, 5000), "damaged after 1 packets"),
+        (with_number(pcap(camera(), kept=60), SECOND + 8, 1000), "damaged after 1 packets"),
+        (with_number(pcap(camera(), kept=60), SECOND + 12, 50), "damaged after 1 packets"),
+        (with_number(pcap(camera(), kept=60), SECOND + 4, 12_000_000), "damaged after 1 packets"),
+        (with_number(pcapng(camera()), SECOND_BLOCK + 4, 50_000), "damaged after 1 packets"),
+        (with_number(pcapng(camera()), SECOND_BLOCK + 24, 50), "damaged after 1 packets"),
+        (with_number(pcap(camera(), kept=60), SECOND, 1_790_000_064), "times go back by 64 s"),
+    ],
+    ids=["kept", "snap length", "wire", "microseconds", "block", "wire in a block", "seconds"],
+)
+def test_a_wrong_length_or_time_is_no_cut_and_no_traffic(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+def test_each_interface_may_be_saved_late(read):
+    frames = [ETHERNET + datagram(100 + number) for number in range(4)]
+    content = pcapng(zip([5 * 10**9, 0, 6 * 10**9, 10**9], frames, strict=True))
+    assert (read(content).bits / 8).tolist() == [101, 103, 100, 102]
+
+
 @pytest.mark.parametrize(
     ("content", "capture_filter", "message"),
     [
@@ -156,8 +217,9 @@ def test_a_fragment_belongs_to_its_datagram(read):
         ("time_s,size_B\n0,100\n1,100\n", "udp", "needs a capture"),
         ("time_s,size_B,flow\n0,100,a\n1,100,b\n", None, "unknown column 'flow'"),
         ("0.000\t642\n0.004\t642\n", None, "no header line .* -E header=y"),
+        (b"4\xcd\xb2\xa1", None, "save it as CSV UTF-8$"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_what_is_unclear_is_refused_with_its_cause(read, content, capture_filter, message):
     with pytest.raises((ValueError, HopcastError), match=message):

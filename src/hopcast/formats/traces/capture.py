@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hopcast.base.arrays import Flags, Ints
+from hopcast.formats.traces import fragments
 from hopcast.formats.traces.cable_packets import CablePackets
 from hopcast.formats.traces.capture_filter import filter_for, parse_filter
 from hopcast.formats.traces.capture_records import Batch, Records
@@ -20,6 +21,8 @@ from hopcast.formats.traces.transport_layer import packet_rows, stated_segment_b
 from hopcast.network.framing import Framing
 
 LISTED_CONVERSATIONS = 10
+# Packets from several cores or interfaces are saved a little out of order.
+_LONGEST_STEP_BACK_PS = PS_PER_S
 _READ_LINK_TYPES = "Ethernet, Linux cooked, loopback and raw IP are read."
 
 
@@ -47,6 +50,19 @@ def _check_choice(seen: Counter[Conversation], chosen: Counter[Conversation], ha
         )
 
 
+def _check_order(packets: Packets) -> None:
+    """They are in the order of the file. One wrong time would change the rate of the whole trace."""
+    times_ps = packets["time_ps"]
+    if (np.maximum.accumulate(times_ps) - times_ps).max() <= _LONGEST_STEP_BACK_PS:
+        return
+    latest_ps = pd.Series(times_ps).groupby(packets["place"]).cummax()
+    if (step_ps := (latest_ps - times_ps).max()) > _LONGEST_STEP_BACK_PS:
+        raise ValueError(
+            f"its times go back by {step_ps / PS_PER_S:,.0f} s, so it is damaged or the clock was set. "
+            "If it only joins captures in the wrong order, sort it with reordercap."
+        )
+
+
 def _counts(numbers: Ints) -> dict[int, int]:
     """Return how often each number comes, in the order of their first appearance."""
     codes, values = pd.factorize(numbers)
@@ -58,7 +74,7 @@ def _known(number: int) -> int | None:
 
 
 class _Collector:
-    """It keeps a row for each packet that the filter picks, and counts the others."""
+    """It counts all packets. It keeps a row for those that the filter picks, and for every fragment."""
 
     def __init__(self, filter_text: str | None) -> None:
         self._terms = parse_filter(filter_text) if filter_text else []
@@ -84,23 +100,51 @@ class _Collector:
         headers, transports = ip_headers(frames)
         owners = self._conversations.numbers_of(frames, headers, transports)
         listed = self._conversations.listed
-        self.seen.update({listed[owner]: count for owner, count in _counts(owners).items()})
+        self._count(owners[~(headers["is_ip"] & (headers["fragment_offset"] > 0))])
         for row, size in stated_segment_bytes(headers, transports).items():
             self.stated_segment_bytes[listed[owners[row]]] = size
-        self._is_chosen += [self._matches(each) for each in listed[len(self._is_chosen) :]]
-        is_chosen = np.array(self._is_chosen)[owners]
-        if is_chosen.any():
-            rows = packet_rows(frames, headers, transports).compress(is_chosen)
-            rows["time_ps"] = self._times_ps(batch.only(is_chosen))
-            rows["place"] = self._places(batch, frames, headers, is_chosen)
+        is_kept = self._are_chosen(owners) | (headers["is_ip"] & headers["is_fragment"])
+        if is_kept.any():
+            rows = packet_rows(frames, headers, transports).compress(is_kept)
+            rows["time_ps"] = self._times_ps(batch.only(is_kept))
+            rows["place"] = self._places(batch, frames, headers, is_kept)
             self._rows.append(rows)
-            self._owners.append(owners[is_chosen])
+            self._owners.append(owners[is_kept])
+
+    def finish(self) -> dict[Conversation, Packets]:
+        """Count the later fragments, and return the packets of each chosen conversation, by their times."""
+        if not self._rows:
+            return {}
+        rows = np.concatenate(self._rows)
+        owners = np.concatenate(self._owners)
+        self._rows.clear()
+        if (is_later := fragments.is_later(rows)).any():
+            owners[is_later] = fragments.owners_of_later(rows, owners, self._conversations)
+            self._count(owners[is_later])
+        if not (is_chosen := self._are_chosen(owners)).any():
+            return {}
+        rows = rows.compress(is_chosen)
+        _check_order(rows)
+        groups, owners = pd.factorize(owners[is_chosen])
+        rows = rows.take(np.lexsort((rows["time_ps"], groups)))
+        parts = np.split(rows, np.bincount(groups).cumsum()[:-1])
+        return {self._conversations.listed[owner]: part for owner, part in zip(owners, parts, strict=True)}
+
+    def _count(self, owners: Ints) -> None:
+        listed = self._conversations.listed
+        self.seen.update({listed[owner]: count for owner, count in _counts(owners).items()})
+
+    def _are_chosen(self, owners: Ints) -> Flags:
+        self._is_chosen += [
+            self._matches(each) for each in self._conversations.listed[len(self._is_chosen) :]
+        ]
+        return np.array(self._is_chosen)[owners]
 
     def _matches(self, conversation: Conversation) -> bool:
         return all(term.matches(conversation) for term in self._terms)
 
     def _times_ps(self, batch: Batch) -> Ints:
-        """Return them from the first packet that the filter has picked."""
+        """Return them from the first packet that was kept."""
         self._first_time = self._first_time or (batch.seconds[0], batch.rest_ps[0])
         first_s, first_ps = self._first_time
         seconds = batch.seconds - first_s
@@ -108,12 +152,12 @@ class _Collector:
         check_length(int(np.abs(seconds * PS_PER_S + rest_ps).max()))
         return seconds.astype(np.int64) * PS_PER_S + rest_ps
 
-    def _places(self, batch: Batch, frames: Frames, headers: Fields, is_chosen: Flags) -> Ints:
-        """Return the number of each chosen packet's place."""
+    def _places(self, batch: Batch, frames: Frames, headers: Fields, is_kept: Flags) -> Ints:
+        """Return the number of each kept packet's place."""
         links = frames.links
         hop_limits = np.where(headers["is_ip"], headers["hop_limit"], UNKNOWN)
         columns = [batch.interface_numbers, links["device"], links["packet_type"], hop_limits, frames.vlans]
-        keys = np.column_stack(columns)[is_chosen]
+        keys = np.column_stack(columns)[is_kept]
         key_numbers, firsts = numbered(keys)
         numbers = []
         for interface, device, packet_type, hop_limit, *vlans in keys[firsts].tolist():
@@ -126,14 +170,6 @@ class _Collector:
     @property
     def chosen(self) -> Counter[Conversation]:
         return Counter({each: count for each, count in self.seen.items() if self._matches(each)})
-
-    def packets(self) -> dict[Conversation, Packets]:
-        """Return those of each chosen conversation, by their times."""
-        rows = np.concatenate(self._rows)
-        groups, owners = pd.factorize(np.concatenate(self._owners))
-        rows = rows.take(np.lexsort((rows["time_ps"], groups)))
-        parts = np.split(rows, np.bincount(groups).cumsum()[:-1])
-        return {self._conversations.listed[owner]: part for owner, part in zip(owners, parts, strict=True)}
 
     def left_out_notes(self) -> list[str]:
         notes = [
@@ -156,6 +192,7 @@ def read_capture(
         count += len(batch)
         check_count(count, most_packets)
         found.add(batch)
+    conversations = found.finish()
     if found.other_link_types and not found.seen:
         raise ValueError(f"it has link type {next(iter(found.other_link_types))}. {_READ_LINK_TYPES}")
     if not found.seen:
@@ -163,10 +200,12 @@ def read_capture(
             "it ends before its first whole packet, and a trace needs two different times or more"
         )
     _check_choice(found.seen, found.chosen, bool(filter_text))
+    for captured in conversations.values():
+        fragments.check_whole(captured)
 
     places = list(found.place_numbers)
     cable = CablePackets(places, found.stated_segment_bytes, most_packets)
-    packets = cable.of(found.packets())
+    packets = cable.of(conversations)
     tags = np.array([len(place.vlans) for place in places])[packets["place"]]
     bits = packet_bits(packets["frame_bytes"].astype(np.int64), tags, framing, vlan_tags)
     notes = [*found.left_out_notes(), *cable.notes()]

@@ -138,6 +138,8 @@ class Records:
                 # A crash can leave zeros in place of the file's last part.
                 if rest.startswith(bytes(parser.header_bytes)) and any(map(any, chain([rest], chunks))):
                     raise _DamageError
+            if parser and parser.hides_whole_packets(rest):
+                raise _DamageError
             self.is_cut_short = bool(rest)
         except EOFError:
             self.is_cut_short = True
@@ -170,7 +172,7 @@ class _Pcap:
         if len(start) < _PCAP_START_BYTES:
             raise EOFError
         self._order, self._ps_per_tick = _PCAP_KINDS[start[:4]]
-        (link_type,) = struct.unpack_from(self._order + "20xI", start)
+        self._snap_bytes, link_type = struct.unpack_from(self._order + "16xII", start)
         checksum_bytes = 2 * (link_type >> 28) if link_type & _STATES_CHECKSUM else 0
         self._interface = Interface(0, link_type & 0xFFFF, checksum_bytes=checksum_bytes)
         self._skipped_bytes = _PCAP_START_BYTES
@@ -185,7 +187,7 @@ class _Pcap:
         self._skipped_bytes = 0
         while position + self.header_bytes <= len(data):
             kept_bytes, wire_bytes = read_lengths(data, position)
-            if kept_bytes > _LONGEST_PACKET_BYTES or wire_bytes > _LONGEST_PACKET_BYTES:
+            if not kept_bytes <= wire_bytes <= _LONGEST_PACKET_BYTES:
                 raise _DamageError
             end = position + self.header_bytes + kept_bytes
             if end > len(data) or (not wire_bytes and data.startswith(zeros, position)):
@@ -199,11 +201,21 @@ class _Pcap:
         headers = Snippets.of(data, starts, self.header_bytes)
         fields = headers.first_bytes(self.header_bytes).view(self._order + "u4")
         seconds, ticks, kept_bytes, wire_bytes = fields.astype(np.int64).T
+        rest_ps = ticks * self._ps_per_tick
+        # Some writers round up to a whole second.
+        if (is_overfull := rest_ps > PS_PER_S).any():
+            self.count -= len(starts) - int(is_overfull.argmax())
+            raise _DamageError
         heads = Snippets(headers.data, headers.ends, headers.ends + np.minimum(kept_bytes, HEAD_BYTES))
         numbers = np.zeros(len(starts), np.int64)
-        return Batch(
-            seconds.astype(float), ticks * self._ps_per_tick, [self._interface], numbers, wire_bytes, heads
-        )
+        return Batch(seconds.astype(float), rest_ps, [self._interface], numbers, wire_bytes, heads)
+
+    def hides_whole_packets(self, rest: bytes) -> bool:
+        """Whether the packet that the file ends in claims to keep more than the file's packets may."""
+        if len(rest) < self.header_bytes:
+            return False
+        (kept_bytes,) = struct.unpack_from(self._order + "8xI", rest)
+        return bool(0 < self._snap_bytes < kept_bytes)
 
 
 def _interface(number: int, body: bytes, order: str) -> Interface:
@@ -257,6 +269,11 @@ class _Pcapng:
         heads = Snippets.of(data, starts, np.minimum(kept_bytes, HEAD_BYTES))
         return Batch(seconds, rest_ps, self._interfaces, numbers, wire_bytes, heads), data[position:]
 
+    def hides_whole_packets(self, rest: bytes) -> bool:
+        """Whether a whole block ends the file, inside the one that seems to be cut off."""
+        length = int.from_bytes(rest[-4:], "little" if self._order == "<" else "big")
+        return self.header_bytes <= length < len(rest) and rest[4 - length : 8 - length] == rest[-4:]
+
     def _block_at(self, data: bytes, start: int) -> tuple[int, int] | None:
         """Return its kind and its end, if the data holds all of it."""
         if start + self.header_bytes > len(data):
@@ -283,9 +300,8 @@ class _Pcapng:
         number, high, low, kept_bytes, wire_bytes = struct.unpack_from(layout, data, start)
         kept_start = start + 28
         room_bytes = end - 4 - kept_start
-        if room_bytes < 0 or wire_bytes > _LONGEST_PACKET_BYTES:
+        if kept_bytes > room_bytes or not kept_bytes <= wire_bytes <= _LONGEST_PACKET_BYTES:
             raise _DamageError
         interface = self._interfaces[self._first_of_section + number]
         seconds, rest_ps = divmod((high << 32 | low) * PS_PER_S // interface.ticks_per_s, PS_PER_S)
-        kept_bytes = min(kept_bytes, room_bytes)
         return seconds + interface.offset_s, rest_ps, interface.number, wire_bytes, kept_start, kept_bytes

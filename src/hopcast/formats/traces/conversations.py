@@ -16,7 +16,6 @@ _PROTOCOLS = {1: "icmp", TCP: "tcp", UDP: "udp", 58: "icmp6", _SCTP: "sctp"}
 _PORTS = np.dtype([("both", ">u2", 2)])
 # A frame that is not IP has an unknown protocol.
 _KEY = np.dtype([("protocol", "i8"), ("source", ADDRESS), ("destination", ADDRESS), ("ports", "i4", 2)])
-_MOST_DATAGRAMS = 100_000
 
 
 class Conversation(NamedTuple):
@@ -70,42 +69,33 @@ def _conversation(key: np.void) -> Conversation:
 
 
 class Conversations:
-    """Those of one capture. A datagram's later fragments get the ports of its first one."""
+    """Those of one capture, each with its place in `listed` as its number."""
 
     def __init__(self) -> None:
         self.listed: list[Conversation] = []
         self._numbers: dict[Conversation, int] = {}
         self._of_keys: dict[bytes, int] = {}
-        self._of_datagrams: dict[tuple[str, str, str, int], int] = {}
 
     def numbers_of(self, frames: Frames, headers: Fields, transports: Snippets) -> Ints:
-        """Return for each frame the place of its conversation in `listed`."""
+        """Return for each frame the conversation that its own headers show. Later fragments show no ports."""
         keys = _keys(frames, headers, transports)
         key_numbers, firsts = numbered(keys.view(np.int64).reshape(len(keys), -1))
-        numbers: Ints = np.array([self._number_of(key) for key in keys[firsts]])[key_numbers]
-        fragments = np.flatnonzero(headers["is_ip"] & headers["is_fragment"])
-        columns = numbers, headers["datagram"], headers["fragment_offset"]
-        numbers[fragments] = list(map(self._of_fragment, *(column[fragments].tolist() for column in columns)))
+        numbers: Ints = np.array([self._number_of_key(key) for key in keys[firsts]])[key_numbers]
         return numbers
 
-    def _number_of(self, key: np.void) -> int:
+    def without_ports(self, numbers: Ints) -> Ints:
+        different, places = np.unique(numbers, return_inverse=True)
+        portless = [self.listed[each]._replace(source_port=None, destination_port=None) for each in different]
+        return np.array([self._number_of(each) for each in portless], np.int64)[places]
+
+    def _number_of_key(self, key: np.void) -> int:
         packed = key.tobytes()
         if packed not in self._of_keys:
-            conversation = _conversation(key)
-            if conversation not in self._numbers:
-                self._numbers[conversation] = len(self.listed)
-                self.listed.append(conversation)
-            self._of_keys[packed] = self._numbers[conversation]
+            self._of_keys[packed] = self._number_of(_conversation(key))
         return self._of_keys[packed]
 
-    def _of_fragment(self, number: int, datagram: int, offset: int) -> int:
-        """`number` is that of the conversation which its own headers show."""
-        own = self.listed[number]
-        key = own.protocol, own.source, own.destination, datagram
-        if offset:
-            return self._of_datagrams.get(key, number)
-        if own.source_port is not None:
-            if len(self._of_datagrams) > _MOST_DATAGRAMS:
-                self._of_datagrams.clear()
-            self._of_datagrams[key] = number
-        return number
+    def _number_of(self, conversation: Conversation) -> int:
+        if conversation not in self._numbers:
+            self._numbers[conversation] = len(self.listed)
+            self.listed.append(conversation)
+        return self._numbers[conversation]

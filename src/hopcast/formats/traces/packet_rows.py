@@ -13,6 +13,7 @@ PACKET = np.dtype(
         ("payload_bytes", "<i4"),  # of TCP or UDP. It is 0 for a fragment
         ("datagram", "<u4"),  # IPv4's identification, or that of a fragment of IPv6
         ("position", "<u4"),  # TCP's sequence number, or a fragment's offset
+        ("is_fragment", "?"),
         ("option_bytes", "u1"),  # of TCP's options
         (
             "lacks_length",

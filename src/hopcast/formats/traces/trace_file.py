@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hopcast.base.csv_input import cell_rows, find_header
+from hopcast.base.csv_input import NoHeaderError, cell_rows, find_header
 from hopcast.base.errors import HopcastError
 from hopcast.formats.traces import trace_csv, wireshark_export
 from hopcast.formats.traces.capture_records import is_capture
@@ -58,7 +58,7 @@ def _check_is_csv(path: Path, capture_filter: str | None) -> None:
     with path.open("rb") as file:
         if file.read(4).startswith(_PACKED):
             raise ValueError("it is compressed, and is no capture in gzip: unpack it first")
-    if path.suffix.lower() in (".pcap", ".pcapng", ".cap"):
+    if path.suffix.lower() in (".pcap", ".pcapng", ".cap", ".dmp", ".erf", ".snoop"):
         raise ValueError(
             "it is empty, or is no pcap or pcapng file. editcap converts other kinds of capture."
         )
@@ -69,7 +69,7 @@ def _check_is_csv(path: Path, capture_filter: str | None) -> None:
 def _of_csv(path: Path, framing: Framing, vlan_tags: int, is_abstract: bool) -> Traced:
     try:
         header = find_header(path, (*trace_csv.TIME_KEYS, *wireshark_export.TIME_KEYS))
-    except HopcastError as error:
+    except NoHeaderError as error:
         with path.open("rb") as file:
             if not file.read(1).isdigit():
                 raise

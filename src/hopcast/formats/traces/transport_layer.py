@@ -57,6 +57,7 @@ def packet_rows(frames: Frames, headers: Fields, transports: Snippets) -> Packet
     rows["payload_bytes"] = np.where(is_udp | is_tcp, ip_bytes - headers["header_bytes"] - transport_bytes, 0)
     rows["datagram"] = np.where(is_ip, headers["datagram"], 0)
     rows["position"] = np.select([is_tcp, is_ip], [tcp["sequence"], headers["fragment_offset"]], 0)
+    rows["is_fragment"] = is_ip & headers["is_fragment"]
     rows["option_bytes"] = np.where(
         is_tcp & (tcp_bytes > PLAIN_TCP_HEADER_BYTES), tcp_bytes - PLAIN_TCP_HEADER_BYTES, 0
     )
