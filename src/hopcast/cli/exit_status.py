@@ -5,6 +5,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from enum import IntEnum
 
@@ -59,6 +60,9 @@ def _reported(error: BaseException) -> Status:
         case OSError():
             _say(os_error_text(error))
             return Status.BAD_INPUT
+        case BrokenExecutor():
+            _say(str(error))
+            return Status.OWN_FAULT
         case MemoryError():
             _say("the memory ran out. Try a smaller network, or a machine with more memory.")
             return Status.OWN_FAULT
