@@ -30,9 +30,16 @@ _HOW_TO_SAY = (
 )
 _PARTED_BY_SPACE = re.compile(r"[\d.,e+-]*\d\.?( ?[a-z]+)?\s+[\d.]", re.I)
 _STARTS_WITH_NUMBER = re.compile(r"[\"']?[-+]?\.?\d")
+# A comment may also speak of 10 GB, of MB/s or of gigabit links.
 _UNIT_IN_HEADER = re.compile(
-    r"(?<![a-z\d])(?<!\d )([kmg]i?b|[kmg]?bytes|b|bits|packets|pkts|segments)(?![a-z])", re.I
+    r"(?:(?<=size)|(?<![a-z\d])(?<!\d ))"
+    r"([kmg] ?i?b|b|(?:[kmg]|kilo|mega|giga)?(?:byte|bit)(?:s|(?=[)\]]))|packets|pkts|segments)(?![a-z]|/s)",
+    re.I,
 )
+_BRACKETS_AFTER_SIZE = re.compile(r"size[ _]*[(\[](?:in )?(\w+)[)\]]", re.I)
+# What a spreadsheet saves of a broken formula is no comment.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
+_ENDS_IN_SHARE = re.compile(r"[,;\t] *\"?\d\d?([.,]\d+)?%?\"?$")
 _TIME_FIRST = re.compile(r"[\"']?(flow[,;])?(time|start)", re.I)
 _SHARE_FIRST = re.compile(
     r"\W*(cdf|cum|prob|percent|quantile|share|fraction)[^,;\s]*[,;\s]+\W*(flow|size|byte)", re.I
@@ -89,9 +96,10 @@ def _lines(text: str) -> _Lines:
     header = []
     rows: dict[int, list[str]] = {}
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
-        if not rows and not _STARTS_WITH_NUMBER.match(line):
+        content = _COMMENT.sub("", line).strip()
+        if not (rows or _STARTS_WITH_NUMBER.match(content) or _ENDS_IN_SHARE.search(content)):
             header.append(line)
-        elif cells := _cells(line.partition("#")[0].strip()):
+        elif cells := _cells(content):
             rows[number] = cells
     if len(rows) > MAX_POINTS:
         raise ValueError(f"it has over {MAX_POINTS:,} points, which is the limit")
@@ -152,6 +160,8 @@ def _unit_in(header: list[str]) -> str | None:
     named = {word.lower(): word for word in _UNIT_IN_HEADER.findall(" ".join(header))}
     if len(named) > 1:
         raise ValueError(f"its header names both {' and '.join(named.values())}. {_HOW_TO_SAY}")
+    if not named and (brackets := _BRACKETS_AFTER_SIZE.search(" ".join(header))):
+        raise ValueError(f"its header gives the sizes in {brackets[1]!r}, which is not read. {_HOW_TO_SAY}")
     return next(iter(named.values()), None)
 
 
