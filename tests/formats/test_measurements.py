@@ -98,6 +98,7 @@ def test_a_folder_of_hgrm_files(tmp_path, text):
         (SUMMARY.replace("0.01", "5"), "m.csv", "line 2: loss"),
         (SUMMARY.replace("abc", "x"), "m.csv", "line 2: the network has no flow 'x'"),
         (SUMMARY + "abc,1,2,0", "m.csv", "line 3: flow abc is given twice"),
+        ("flow,latency_us\nAB,9\nab,9\nbc,9\nabc,9\nab,9\n", "m.csv", "the network has no flow 'AB'"),
         (SUMMARY.replace("mean_us", "p50_ms"), "m.csv", "p50 is above p99.9"),
         (SUMMARY.replace("p99_9", "p999"), "m.csv", "unknown column 'p999_us' (did you mean p99_9?)"),
         (PACKETS.replace("_us", ""), "m.csv", "needs a unit"),

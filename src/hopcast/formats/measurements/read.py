@@ -50,6 +50,8 @@ _ONLY_FOR_CALIBRATION = (
     "and a learnt model takes one-way latencies. "
     "Round trips calibrate the simulation, in hopcast calibrate or with predict's default model."
 )
+# A flow that comes twice shows a list of packets. Misspelt names in the first rows must not hide that.
+_SPARE_ROWS = 100
 _STARTS = ("from", "src")
 _ENDS = ("to", "dst", "destination", "target")
 
@@ -178,7 +180,7 @@ def _from_csv(path: Path, flows: list[str]) -> MeasuredTable:
     if is_round_trips and not any(column.key == "flow" for column in columns):
         return MeasuredTable(*_between_nodes(path, header), is_round_trips)
     position = _flow_position(path, columns)
-    rows = islice(cell_rows(path, header), None if is_round_trips else len(flows) + 1)
+    rows = islice(cell_rows(path, header), None if is_round_trips else len(flows) + _SPARE_ROWS)
     names = [name_in(cells[position]) for _, cells in rows if position < len(cells)]
     if _lists_packets(columns, names):
         known = list(dict.fromkeys(filter(None, names))) if is_round_trips else flows
