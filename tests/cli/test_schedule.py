@@ -36,10 +36,11 @@ def searching(monkeypatch, find):
 
 
 def test_the_example_is_proved_only_with_a_schedule_and_can_be_repaired(hopcast, tmp_path):
-    hopcast("bound", VEHICLE, status=1)
+    limits = "flows with a deadline or a limit on their variation.\n"
+    assert f"NOT PROVED: 5 of 6 {limits}" in hopcast("bound", VEHICLE, status=1)
     printed = hopcast("schedule", VEHICLE, "--shape", "1", "-o", "s.yaml")
-    assert "Guaranteed: 6 of 6" in printed and "p99 of logs are not judged here" in printed
-    hopcast("bound", "s.yaml")
+    assert f"Guaranteed: 6 of 6 {limits}" in printed and "p99 of logs are not judged here" in printed
+    assert f"Guaranteed: 6 of 6 {limits}" in hopcast("bound", "s.yaml")
 
     table = api.schedule("s.yaml", fail="left-rear", output="r.yaml")
     text = (tmp_path / "r.yaml").read_text()

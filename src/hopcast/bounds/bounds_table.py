@@ -1,5 +1,6 @@
-"""The table of bounds."""
+"""The table of bounds, and the sentence that sums its verdicts up."""
 
+import pandas as pd
 import pyarrow as pa
 
 from hopcast.tables.latency_tables import FLOW_KEY, FLOW_KEY_FIELDS
@@ -48,3 +49,13 @@ QUEUE_BOUNDS = Table(
         optional("link", COUNT),  # its number among parallel links
     ),
 )
+
+
+def proof_summary(table: pd.DataFrame) -> str:
+    """Return the sentence that counts the verdicts of a table of flows. It must have some."""
+    verdicts = table["verdict"].dropna()
+    has_variation = table["max_variation_s"].notna().any()
+    limits = "flows with a deadline or a limit on their variation" if has_variation else "deadlines"
+    if unproved := (verdicts != GUARANTEED).sum():
+        return f"NOT PROVED: {unproved:,} of {len(verdicts):,} {limits}."
+    return f"Guaranteed: {len(verdicts):,} of {len(verdicts):,} {limits}."

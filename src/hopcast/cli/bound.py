@@ -7,7 +7,7 @@ import pandas as pd
 
 from hopcast.api.commands import Result
 from hopcast.base.units import format_time
-from hopcast.bounds.bounds_table import BOUND_COLUMNS, GUARANTEED
+from hopcast.bounds.bounds_table import BOUND_COLUMNS, proof_summary
 from hopcast.cli.output import Row, print_columns, print_flows, print_notes, print_remarks
 
 MAX_PRINTED_QUEUES = 20
@@ -40,7 +40,7 @@ def _print_guarantees(result: Result, queues: pd.DataFrame, output: Path | None)
     header = ["bound", "slowest hop"]
     if table["deadline_s"].notna().any():
         header.append("deadline")
-    if has_variation := table["max_variation_s"].notna().any():
+    if table["max_variation_s"].notna().any():
         header += ["variation", "its limit"]
     if len(judged):
         header.append("verdict")
@@ -60,8 +60,7 @@ def _print_guarantees(result: Result, queues: pd.DataFrame, output: Path | None)
     print()
     _print_queues(queues[queues["delay_s"] < math.inf])
     if len(judged):
-        limits = "flows with a deadline or a limit on their variation" if has_variation else "deadlines"
-        print(f"Guaranteed: {(judged['verdict'] == GUARANTEED).sum():,} of {len(judged):,} {limits}.")
+        print(proof_summary(table))
     unjudged = table[table["verdict"].isna()]
     print_notes(judged.assign(note=judged["reason"]), "not proved")
     is_bounded = unjudged["bound_s"] < math.inf

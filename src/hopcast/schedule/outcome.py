@@ -11,7 +11,7 @@ import pandas as pd
 from hopcast.answers.slos import NEEDS_PROOF
 from hopcast.base.errors import some
 from hopcast.base.units import PS_PER_S, format_time
-from hopcast.bounds.bounds_table import GUARANTEED, NOT_PROVED
+from hopcast.bounds.bounds_table import NOT_PROVED, proof_summary
 from hopcast.bounds.worst_case.latencies import WorstCase
 from hopcast.network.flow import Flow
 from hopcast.network.gates import cycle_ps
@@ -66,13 +66,9 @@ class Outcome:
 
     @property
     def status(self) -> str:
-        verdicts = self.table["verdict"].dropna()
-        if verdicts.empty:
+        if self.table["verdict"].isna().all():
             return "No flow has a max or a variation in its SLO, so there is nothing to prove."
-        proved = (verdicts == GUARANTEED).sum()
-        if self.is_proved:
-            return f"Guaranteed: {proved:,} of {len(verdicts):,} deadlines."
-        return f"NOT PROVED: {len(verdicts) - proved:,} of {len(verdicts):,} deadlines."
+        return proof_summary(self.table)
 
     def findings(self, most_names: int) -> Iterator[str]:
         """Yield the longest gate list, and what a repair has done."""
