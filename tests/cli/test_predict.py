@@ -201,3 +201,13 @@ def test_the_api_does_what_the_commands_do(hopcast):
     ):
         hopcast(command, EXAMPLES / "shaped.yaml", "-o", "o.parquet")
         pd.testing.assert_frame_equal(pd.read_parquet("o.parquet"), table)
+
+
+def test_a_reason_that_several_flows_share_is_said_of_each(hopcast, tmp_path):
+    (tmp_path / "two.yaml").write_text(
+        "defaults: {flow: {period: 1 ms, packet_size: 100 B, slo: {max: 1 ms}}}\n"
+        "links: [{nodes: [a, b], rate: 1 Gbit/s}]\n"
+        "flows: [{name: left, path: [a, b]}, {name: right, path: [a, b]}]\n"
+    )
+    printed = hopcast("predict", "two.yaml", *QUICK)
+    assert "Each of left, right: meets in simulation, since its worst case is within its limits." in printed

@@ -12,10 +12,9 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len
 
-from hopcast.base.errors import some
 from hopcast.base.files import standard_stream
 from hopcast.base.units import format_rate, format_time
-from hopcast.predict.assumptions import assumption_lines
+from hopcast.predict.assumptions import assumption_lines, said_of
 from hopcast.tables.statistics import MIN_PACKETS_BEYOND, is_supported, short_name
 
 PRINTED = ("mean_s", "min_s", "p50_s", "p99_s", "p99_9_s", "max_s")
@@ -85,7 +84,7 @@ def print_flows(
 def print_notes(frame: pd.DataFrame, lacking: str, elsewhere: str = "-o writes as the column note") -> None:
     notes = list(frame.groupby("note", sort=False))
     for note, flows in notes[:MAX_PRINTED_NOTES]:
-        print(f"{lacking} for {some(flows[_keys(frame)].agg('/'.join, axis=1))}: {note}.")
+        print(said_of(flows[_keys(frame)].agg("/".join, axis=1), str(note), f"{lacking} for "))
     if len(notes) > MAX_PRINTED_NOTES:
         print(f"... and {len(notes) - MAX_PRINTED_NOTES:,} more reasons, which {elsewhere}.")
 

@@ -1,6 +1,7 @@
 """What was assumed for a flow because its input left it open. It goes into the column `assumptions`."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 
 import pandas as pd
@@ -78,10 +79,18 @@ def unused_kinds(network: Network) -> list[str]:
     return [f"The nodes' equipment ({some(kinds)}) counts only in a simulation with --equipment or --probes."]
 
 
+def said_of(flows: Collection[str], clause: str, opening: str = "") -> str:
+    """Return a line that names flows and says the same of each. `clause` is worded for a single flow."""
+    names = some(flows)
+    if len(flows) > 1 and re.search(r"\bits?\b", clause):
+        names = f"each of {names}" if opening else f"Each of {names}"
+    return f"{opening}{names}: {clause}."
+
+
 def assumption_lines(table: pd.DataFrame) -> list[str]:
     """A sentence for each assumption in a table, with its flows."""
     each = table.assign(assumption=table["assumptions"].str.split("; ")).explode("assumption")
-    return [f"{some(rows['flow'])}: {what}." for what, rows in each.groupby("assumption", sort=False)]
+    return [said_of(rows["flow"], str(what)) for what, rows in each.groupby("assumption", sort=False)]
 
 
 def joined(assumptions: Iterable[str]) -> str | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hopcast.answers.forecast_table import CALIBRATED, ESTIMATED, VARIATION_BOUND, lower, upper
 from hopcast.base.errors import some
 from hopcast.base.units import format_rate, format_time
-from hopcast.predict.assumptions import assumption_lines
+from hopcast.predict.assumptions import assumption_lines, said_of
 from hopcast.tables.statistics import LATENCIES, QUANTILES, VARIATION, is_supported, slo_name
 from hopcast.tables.value_text import value_text
 
@@ -113,11 +113,11 @@ def remarks(forecast: "Forecast") -> list[str]:
     for what, rows in outside.groupby("what", sort=False):
         lines.append(f"Outside the model's range ({what}): {some(rows['flow'])}.")
     grouped = [
-        f"{some(rows['flow'])}: {v}, since {why}."
-        for (v, why), rows in flows.groupby(["verdict", "reason"], sort=False)
+        said_of(rows["flow"], f"{verdict}, since {why}")
+        for (verdict, why), rows in flows.groupby(["verdict", "reason"], sort=False)
     ]
     unsaid = flows[flows["note"] != flows["reason"]]
-    grouped += [f"{some(rows['flow'])}: {note}." for note, rows in unsaid.groupby("note", sort=False)]
+    grouped += [said_of(rows["flow"], str(note)) for note, rows in unsaid.groupby("note", sort=False)]
     for row in flows[flows["shaper_wait_s"] > 0].to_dict("records"):
         wait = format_time(row["shaper_wait_s"])
         grouped.append(f"{row['flow']}: its latency includes the wait in its shaper, {wait} on average.")
