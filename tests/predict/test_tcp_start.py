@@ -8,6 +8,7 @@ from hopcast.network.traffic import Tcp
 from hopcast.predict.simulation.runs import Runs
 from hopcast.predict.simulation.sample_answer import sample_answer
 from hopcast.simulate.engine.run import WarmUp, run
+from hopcast.simulate.engine.work import packet_hops
 
 
 def first_round(network, seed, name):
@@ -44,3 +45,14 @@ def test_a_flow_that_its_application_holds_back_has_no_sawtooth():
         20e6, 0.01, 0.02, [(0, Tcp("cubic", limit_bps=2e6)), (0, Tcp("reno", limit_bps=3e6))]
     )
     assert first_round(network, 0, "goodput_bps").sure.low[1:] == pytest.approx([2e6, 3e6], rel=0.01)
+
+
+def test_runs_that_end_within_the_first_cycle_show_no_miss():
+    """These count only the upper part of the sawtooth, and so see a fuller buffer than the long run has."""
+    network = bottleneck(100e6, 0.02, 0.04, [(0, Tcp("reno"))])
+    one_s = cycle_s(network)
+    truth_s = run(network, 50 * one_s, 0, warm_up=WarmUp(5 * one_s)).histograms.statistics()["mean_s"][0]
+    runs = Runs(network, np.ones(2, bool), seed=0, most_work=packet_hops(network, 20 * one_s))
+    mean = sample_answer(runs, next(runs.rounds()), ["mean_s"]).estimate("mean_s")
+    assert not runs.plan.settled[0]
+    assert mean.sure.low[0] < truth_s < mean.value[0]

@@ -9,6 +9,7 @@ from hopcast.formats.equipment_file import device_keys, link_keys
 from hopcast.network.evidence import LEAST_HELD_OUT, Calibration, Errors, FitEvidence, Term
 from hopcast.network.model import DEFAULT_KIND
 from hopcast.tables.statistics import slo_name
+from hopcast.tables.value_text import loss_text
 
 ERROR_HEADINGS = ("statistic", "measurements", "error before", "error after", "90% interval")
 ERROR_MEANING = "An error is the median relative one. That of the loss is the mean, in points."
@@ -77,7 +78,7 @@ def error_cells(name: str, errors: Errors, count: int) -> list[str]:
             f"{count:,}",
             before,
             after,
-            f"up to {100 * errors.upper**2:.2g}% where none is predicted",
+            f"up to {loss_text(errors.upper**2)} where none is predicted",
         ]
     interval = f"{errors.lower:.3g} to {errors.upper:.3g} times"
     return [slo_name(name), f"{count:,}", _percent(errors.before), _percent(errors.after), interval]

@@ -16,6 +16,7 @@ from hopcast.base.files import standard_stream
 from hopcast.base.units import format_rate, format_time
 from hopcast.predict.assumptions import assumption_lines, said_of
 from hopcast.tables.statistics import MIN_PACKETS_BEYOND, is_supported, short_name
+from hopcast.tables.value_text import loss_text
 
 PRINTED = ("mean_s", "min_s", "p50_s", "p99_s", "p99_9_s", "max_s")
 RATES = {"sent_bps": "sent", "goodput_bps": "goodput"}
@@ -99,7 +100,7 @@ def _statistics_cells(rates: Mapping[str, str], shows_variation: bool, row: Row)
     times = ["few" if _withheld(name, row) else format_time(row[name]) for name in PRINTED]
     if shows_variation:
         times.append(format_time(round(row["max_s"] - row["min_s"], 12)))
-    loss = "-" if math.isnan(row["loss"]) else f"{100 * row['loss']:.3g}%"
+    loss = loss_text(row["loss"])
     rates_shown = [format_rate(row[column]) for column in rates]
     return [f"{row['packets']:,}", *times, format_time(row["variance_s2"] ** 0.5), loss, *rates_shown]
 

@@ -24,6 +24,8 @@ from hopcast.tables.statistics import QUANTILES
 WAIT_ERROR = 0.15
 SHARED_GOODPUT_ERROR = 0.5
 LONE_GOODPUT_ERROR = 0.05
+# Above 0, so that the endless wait of lost packets stays endless.
+_LEAST_FACTOR = 1e-9
 
 
 @dataclass(frozen=True)
@@ -57,13 +59,13 @@ class TcpStart:
 
     def widened(self, name: str, ends: Interval, sample: Sample) -> Interval:
         """Return the interval of this statistic with that room. Latencies lack their fixed delays."""
-        share_of_run = np.minimum(self.cycles_s * sample.runs / sample.duration_s, 1)
-        less = 1 - WAIT_ERROR * share_of_run
+        share_of_run = self.cycles_s * sample.runs / sample.duration_s
+        less = np.maximum(1 - WAIT_ERROR * share_of_run, _LEAST_FACTOR)
         more = 1 + WAIT_ERROR * share_of_run
         if name == GOODPUT:
             error = self.goodput_errors * share_of_run
             high_bps = np.minimum(ends.high * (1 + error), np.maximum(ends.high, self.most_goodputs_bps))
-            return Interval(ends.low * (1 - error), high_bps)
+            return Interval(ends.low * np.maximum(1 - error, 0), high_bps)
         if name == "variance_s2":
             return Interval(ends.low * less**2, ends.high * more**2)
         if name in ("mean_s", *QUANTILES):
