@@ -7,6 +7,7 @@ from support import line
 
 from hopcast.network.flow import Flow, Shaper
 from hopcast.network.traffic import Autocorrelated, Cbr, Gamma, Modulated, OnOff, Poisson
+from hopcast.network.traffic.gamma_strips import strips_of
 from hopcast.simulate.traffic.sources import Sources
 
 
@@ -50,6 +51,17 @@ def test_independent_gaps_have_their_distribution_into_the_tail(traffic, shape):
     assert stats.kstest(gaps, law.cdf).statistic < 0.0015
     assert (gaps > law.isf(1e-4)).sum() == pytest.approx(200, abs=45)  # beyond the ziggurats' last layer
     assert abs(lag_1(gaps)) < 0.003
+
+
+def test_thousands_of_gamma_shapes_get_small_tables_and_exact_gaps():
+    shapes = np.linspace(1.5, 9, 10_000).tolist()
+    assert len(strips_of(tuple(shapes))[0]) < 200_000
+    flows = [Flow(f"f{shape}", ("a", "b"), 1, 1000, Gamma(shape)) for shape in shapes]
+    flows[0] = Flow("f", ("a", "b"), 1e9, 1000, Gamma(1.5))
+    sent = Sources(line(flows), np.arange(len(flows)), 0, {}).until(2 * 10**12, 10**7)
+    gaps, law = np.diff(sent["sent_ps"][sent["hop"] == 0]) / 1e6, stats.gamma(1.5, scale=1 / 1.5)
+    assert stats.kstest(gaps, law.cdf).statistic < 0.0015
+    assert (gaps > law.isf(1e-4)).sum() == pytest.approx(200, abs=45)
 
 
 def test_cbr_is_constant():

@@ -23,6 +23,9 @@ STRIP = np.dtype(
     ]
 )
 _STRIPS_PER_DENSITY = 250  # by their area. A few more are needed
+# With over 400 shapes, each gets fewer strips. Its draws stay exact, but more need the density.
+_STRIPS_IN_ALL = 100_000
+_LEAST_STRIPS_PER_DENSITY = 10
 _FRACTION_BITS = 54
 # Where the density is below this share of its peak, no draw of 64 bits would land.
 _LEAST_HEIGHT = 2.0**-80
@@ -35,10 +38,10 @@ def _height(x: float, mode: float) -> float:
     return math.exp(mode * math.log(x / mode) + mode - x) if mode else math.exp(-x)
 
 
-def _strips(shape: float) -> Iterator[tuple[float, float, float, float]]:
+def _strips(shape: float, per_density: int) -> Iterator[tuple[float, float, float, float]]:
     mode = shape - 1
     log_peak = (mode * math.log(mode) - mode if mode else 0.0) - math.lgamma(shape)
-    area = math.exp(-log_peak) / _STRIPS_PER_DENSITY
+    area = math.exp(-log_peak) / per_density
     for direction in (1, -1) if mode else (1,):
         inner = mode
         height = 1.0
@@ -54,7 +57,9 @@ def _strips(shape: float) -> Iterator[tuple[float, float, float, float]]:
 @lru_cache(maxsize=4)
 def strips_of(shapes: tuple[float, ...]) -> tuple[NDArray[np.void], dict[float, range]]:
     """Return the strips of all these shapes in one array, and where each shape's are."""
-    parts = [np.array(list(_strips(shape)), STRIP) for shape in shapes]
+    affordable = max(_STRIPS_IN_ALL // max(len(shapes), 1), _LEAST_STRIPS_PER_DENSITY)
+    per_density = min(affordable, _STRIPS_PER_DENSITY)
+    parts = [np.array(list(_strips(shape, per_density)), STRIP) for shape in shapes]
     ends = np.cumsum([len(part) for part in parts]).tolist()
     places = {
         shape: range(end - len(part), end) for shape, part, end in zip(shapes, parts, ends, strict=True)
