@@ -172,3 +172,24 @@ def test_a_transfer_needs_a_way_back_and_one_size():
         duplex([replace(transfer(), size_mix=((800, 0.5), (8000, 0.5)))])
     with pytest.raises(HopcastError, match="no room for payload"):
         duplex([transfer(size_bytes=52)], framing="ip")
+
+
+@pytest.mark.parametrize("case", [CASES[2], CASES[9], CASES[12], CASES[13]], ids=lambda case: case.name)
+def test_rings_that_grow_change_nothing(case, monkeypatch):
+    """The link also loses packets, so rings move while they have holes."""
+    network = with_link(case.network(), 0, loss=0.003)
+    outcomes = []
+    for slots in (2, 2**22):
+        monkeypatch.setattr("hopcast.simulate.engine.tcp.opening._first_ring_slots_for", lambda _, n=slots: n)
+        outcomes.append([run(network, 3, seed) for seed in range(10)])
+    for grown, large in zip(*outcomes, strict=True):
+        assert np.array_equal(grown.sent, large.sent) and np.array_equal(grown.dropped, large.dropped)
+        assert np.array_equal(grown.histograms.filled_bins(), large.histograms.filled_bins())
+
+
+def test_many_flows_on_one_link_take_the_memory_of_their_shares(monkeypatch):
+    """Rings for the whole path would have 65,536 slots each."""
+    monkeypatch.setattr("hopcast.simulate.engine.tcp.rings.MAX_RING_SLOTS", 500 * 1000)
+    flows = [transfer(name=f"t{number}") for number in range(500)]
+    network = duplex(flows, (1e9,), delay_s=0.005, queues=(Queue(1, 4000),))
+    assert run(network, 2, 0).goodput_bits.sum() > 0.9 * 2e9

@@ -123,7 +123,7 @@ def test_every_byte_arrives_through_losses_while_slots_are_reused(scheduler, con
 
 def test_memory_follows_the_transfers_under_way(monkeypatch):
     monkeypatch.setattr(transfer_events, "MAX_CONNECTIONS", 64)
-    monkeypatch.setattr(transfer_events, "MAX_RING_SLOTS", 512)
+    monkeypatch.setattr("hopcast.simulate.engine.tcp.rings.MAX_RING_SLOTS", 512)
     flow = transfers("t", "ab", sizes=sizes(3000), offered_bps=4e9)
     assert len(ended(network_of(cable("a", "b"), flow), 0.1)[1]) > 15_000
     with pytest.raises(HopcastError, match="transfers are under way at once"):

@@ -188,6 +188,7 @@ def _lacks_connection(engine: Engine, tcp: TcpState, new: np.void) -> bool:
 def _lacks_room_for_tcp(engine: Engine) -> bool:
     totals = engine.totals[0]
     is_full = (totals["unused_row"] == NONE) | (totals["unused_booking"] == NONE)
+    is_full |= totals["leaf_with_full_ring"] > 0
     return is_full | (totals["arrived"] + 2 > len(engine.arrived_ps))
 
 
@@ -221,7 +222,7 @@ def carry(
 
     `extended` is None if all ports are of the usual disciplines, have plain wires and are not watched.
     `copy_hops` are the engine's.
-    Returns False if it stops early, because the packets, arrivals, sends or connections need more room.
+    Returns False if it stops early, because packets, arrivals, sends, rings or connections need more room.
     """
     engine = by_reference(memory)
     tcp = by_reference(tcp_state)

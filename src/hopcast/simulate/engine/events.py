@@ -17,6 +17,7 @@ from hopcast.simulate.engine.event_loop import carry
 from hopcast.simulate.engine.layout import PACKET, SEND, Layout, Records
 from hopcast.simulate.engine.sorting import SortSpace, sort_by_time
 from hopcast.simulate.engine.state import KEY_BIT, PORT_STATE, QUEUE_STATE, ROW, TOTALS, WAITS
+from hopcast.simulate.engine.tcp import rings
 from hopcast.simulate.engine.tcp.connection import TcpState
 
 # The room that TCP's packets and the log of sends get at first.
@@ -191,6 +192,9 @@ class Events:
         """Make room for the loop to go on."""
         room = _LEAST_ROOM + int(self._totals["most_copies"])
         self._make_room(self._held + room, int(self._totals["arrived"]) + room)
+        if self.tcp and (leaf := self._totals["leaf_with_full_ring"]):
+            rings.enlarge(self.tcp, self.tcp.connections[(leaf - len(self._engine.ports)) // 2])
+            self._totals["leaf_with_full_ring"] = 0
 
     def _lengthen(self, rows: Records, first_unused: str, length: int) -> None:
         """Add rows, and link them into the list of unused ones, which this field of the totals starts."""

@@ -60,6 +60,7 @@ TOTALS = np.dtype(
         ("booked", "i8"),
         ("most_copies", "i8"),  # that one arrival can cause
         ("has_direct_hops", "i8"),
+        ("leaf_with_full_ring", "i8"),  # a sender of TCP that waits for larger rings, or 0
         ("unused_row", "u4"),
         ("unused_booking", "u4"),
         ("ready_head", "u4"),  # of the packets that need no event

@@ -10,11 +10,10 @@ from hopcast.base.errors import HopcastError
 from hopcast.network.schedulers.engine_state import NEVER
 from hopcast.simulate.engine.events import Events
 from hopcast.simulate.engine.layout import PACKET, Records, at_least
+from hopcast.simulate.engine.tcp import rings
 from hopcast.simulate.engine.tcp.connection import ENDED, NO_SLOT, START, TcpState
-from hopcast.simulate.engine.tcp.opening import MAX_RING_SLOTS
 from hopcast.simulate.traffic.transfer_starts import Starts
 
-_LEAST_RING_SLOTS = 1024
 _LEAST_CONNECTIONS = 16
 MAX_CONNECTIONS = 250_000
 
@@ -70,17 +69,8 @@ class TransferEvents(Events):
         tcp = self.tcp
         if not len(tcp.pool.starts):
             return
-        totals = tcp.pool.totals[0]
-        needed = totals["ring_slots"] + (1 << tcp.pool.starts["ring_bits"].max())
-        if needed > MAX_RING_SLOTS:
-            raise HopcastError(
-                f"the windows of the transfers under way can hold over {MAX_RING_SLOTS // 2:,} segments "
-                "together, which is the limit. Give them a max_window, or give their links buffers."
-            )
-        if needed > len(tcp.scoreboard):
-            for ring in (tcp.scoreboard, tcp.sendings, tcp.arrived, tcp.sacks):
-                ring.resize(needed * 5 // 4 + _LEAST_RING_SLOTS, refcheck=False)
-        if totals["free_slot"] == NO_SLOT:
+        rings.make_room(tcp, 1 << tcp.pool.starts["ring_bits"].max())
+        if tcp.pool.totals[0]["free_slot"] == NO_SLOT:
             self._add_connections()
 
     def _add_connections(self) -> None:

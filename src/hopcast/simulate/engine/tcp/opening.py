@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from hopcast.base.arrays import Ints
-from hopcast.base.errors import HopcastError
 from hopcast.base.seeds import stream
 from hopcast.network.model import Network
 from hopcast.network.schedulers.engine_state import NEVER
@@ -15,6 +14,7 @@ from hopcast.network.tcp_load import most_segments_per_s, payload_bits, round_tr
 from hopcast.network.traffic import Tcp, Transfers
 from hopcast.network.traffic.tcp import LINUX_MIN_RTO_S
 from hopcast.simulate.engine.layout import Layout, Records
+from hopcast.simulate.engine.tcp import rings
 from hopcast.simulate.engine.tcp.connection import (
     CONGESTION_CONTROLS,
     CONNECTION,
@@ -31,10 +31,11 @@ from hopcast.tables.histogram import PS_PER_S
 
 INITIAL_WINDOW = 10
 FIRST_TIME_OUT_PS = 10**12
-# A connection's rings are its receive window. They hold this many times all that its path can hold.
+# A connection's receive window is this many times all that its path can hold.
 _RING_PER_PATH = 4
 _LARGEST_RING_BITS = 22
-MAX_RING_SLOTS = 1 << 28
+# A bulk flow's rings start at as many times its fair share of that, but with at least this many slots.
+_LEAST_RING_SLOTS = 64
 
 
 def _ring_slots_for(segments: float) -> int:
@@ -43,18 +44,20 @@ def _ring_slots_for(segments: float) -> int:
     return 1 << min(int(wanted).bit_length(), _LARGEST_RING_BITS)
 
 
-def _segments_on_path(network: Network, index: int) -> float:
-    stops = stops_of(network, index)
+def _first_ring_slots_for(segments: float) -> int:
+    return max(1 << int(_RING_PER_PATH * segments).bit_length(), _LEAST_RING_SLOTS)
+
+
+def _full_round_trip_s(network: Network, index: int) -> float:
+    """Return a bulk flow's round trip when all its buffers are full."""
     longest_s = round_trip_s(network, index)
-    for (link, queue), busy_s, is_data in stops:
+    for (link, queue), busy_s, is_data in stops_of(network, index):
         buffer = network.links[link].queues[queue]
         rate_bps = network.links[link].rate_bps
         # A packet on the way back may be as large as a segment.
         packet_s = busy_s if is_data else network.flows[index].packet_size_bits / rate_bps
         longest_s += (buffer.buffer_packets or 0) * packet_s + (buffer.buffer_bits or 0) / rate_bps
-    return longest_s * min(
-        most_segments_per_s(network, index), 1 / max(stop.busy_s for stop in stops if stop.is_data)
-    )
+    return longest_s
 
 
 def _new_connections(network: Network, flows: list[int]) -> Records:
@@ -96,20 +99,19 @@ def _bulk_connections(
         own["sender_delay_ps"] = round(node_delay_s[flow.path[0]] * PS_PER_S)
         own["receiver_delay_ps"] = round(node_delay_s[flow.path[-1]] * PS_PER_S)
         own["ring_start"] = slots
-        own["ring_mask"] = _ring_slots_for(_segments_on_path(network, index)) - 1
-        own["max_window"] = own["ring_mask"]
+        segment_s = max(stop.busy_s for stop in stops_of(network, index) if stop.is_data)
+        full_s = _full_round_trip_s(network, index)
+        own["max_window"] = (
+            _ring_slots_for(full_s * min(most_segments_per_s(network, index), 1 / segment_s)) - 1
+        )
+        own["ring_mask"] = min(_first_ring_slots_for(full_s * flow.packets_per_s) - 1, int(own["max_window"]))
         slots += own["ring_mask"] + 1
         own["application_gap_ps"] = PS_PER_S / most_segments_per_s(network, index)
         own["application_due_ps"] = (
             rng.uniform(0, max(latest_starts_s[index], round_trip_s(network, index))) * PS_PER_S
         )
         own["random"] = rng.integers(2**63)
-        own["jitter_ps"] = max(stop.busy_s for stop in stops_of(network, index) if stop.is_data) * PS_PER_S
-    if slots > MAX_RING_SLOTS:
-        raise HopcastError(
-            f"{network.name}: the paths of its TCP flows can hold over "
-            f"{MAX_RING_SLOTS // _RING_PER_PATH // 2:,} segments together, which is the limit"
-        )
+        own["jitter_ps"] = segment_s * PS_PER_S
     return connections
 
 
@@ -183,17 +185,18 @@ def new_tcp_state(
 ) -> TcpState:
     """Each bulk flow starts at a random time: within its first round trip, or up to its latest start."""
     connections = _bulk_connections(network, layout, seed, latest_starts_s)
-    slots = int((connections["ring_mask"] + 1).sum())
-    pool = tables.empty_pool()
-    pool.totals["ring_slots"] = slots
-    return TcpState(
+    tcp = TcpState(
         connections=connections,
         headers=np.zeros(0, HEADER),
-        scoreboard=np.zeros(slots, np.uint8),
-        sendings=np.zeros(slots, np.int64),
-        arrived=np.zeros(slots, np.bool_),
-        sacks=np.zeros(slots, np.int64),
+        scoreboard=np.zeros(0, np.uint8),
+        sendings=np.zeros(0, np.int64),
+        arrived=np.zeros(0, np.bool_),
+        sacks=np.zeros(0, np.int64),
         sent=np.zeros(len(network.flows), np.int64),
         received_bits=np.zeros(len(network.flows), np.int64),
-        pool=pool,
+        pool=tables.empty_pool(),
     )
+    slots = int((connections["ring_mask"] + 1).sum())
+    rings.make_room(tcp, slots)
+    tcp.pool.totals["ring_slots"] = slots
+    return tcp

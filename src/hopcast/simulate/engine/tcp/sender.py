@@ -47,13 +47,20 @@ _window_after_mark = _of_any_control("window_after_mark")
 @inlined
 def _take_new(own: np.void, time: int) -> int:
     """The next new segment, if the application has it. One that was held up may catch up by a round trip."""
-    is_held_back = own["next_new"] - own["oldest"] >= own["max_window"]
+    is_held_back = own["next_new"] - own["oldest"] >= min(own["max_window"], own["ring_mask"])
     if time < own["application_due_ps"] or is_held_back or own["next_new"] == own["segments"]:
         return scoreboard.NO_SEGMENT
     due_ps = max(own["application_due_ps"], time - int(own["smoothed_rtt_ps"]))
     own["application_due_ps"] = due_ps + int(min(own["application_gap_ps"], _LONGEST_GAP_PS))
     own["next_new"] += 1
     return own["next_new"] - 1
+
+
+@inlined
+def _needs_larger_rings(own: np.void) -> bool:
+    """A finite transfer's are large enough from its start."""
+    is_full = own["next_new"] - own["oldest"] >= own["ring_mask"]
+    return is_full and own["ring_mask"] < own["max_window"] and own["segments"] == NEVER
 
 
 @inlined
@@ -70,6 +77,9 @@ def _send(engine: Engine, tcp: TcpState, own: np.void, time: int) -> None:
             number = _take_new(own, time)
         if number == scoreboard.NO_SEGMENT:
             wake_ps = own["application_due_ps"] if time < own["application_due_ps"] else NEVER
+            if _needs_larger_rings(own):
+                engine.totals[0]["leaf_with_full_ring"] = own["sender_leaf"]
+                wake_ps = time
             break
         row = new_row(engine, own["data_hop"], segment_bits(own, number), time, time + own["sender_delay_ps"])
         header = tcp.headers[row]
