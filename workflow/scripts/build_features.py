@@ -7,6 +7,7 @@ from hopcast.config.recipe import Recipe
 from hopcast.features.build import build
 from hopcast.features.join import with_labels
 from hopcast.network.network_tables import read_networks
+from hopcast.pipeline.checksums import write_checksums
 from hopcast.tables.latency_tables import FLOW_STATISTICS, LABELS
 
 if TYPE_CHECKING:
@@ -21,3 +22,4 @@ with logged(snakemake.log[0]):
         BOUNDS.read(files.bounds[0]) if files.bounds else None,
     )
     with_labels(features, LABELS.read(files.labels[0])).write(Path(snakemake.output[0]).parent)
+    write_checksums(snakemake.output.tables, snakemake.output.checksums)

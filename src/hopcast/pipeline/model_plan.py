@@ -27,20 +27,26 @@ def split_parts(job: Job) -> list[str]:
     return [shard.shard.part for shard in job.each_shard(job.experiment.split.parts)]
 
 
+def _features_name(job: Job) -> str:
+    return data_plan.features_name(job, job.model.detail, job.experiment.simulation_of(job.model))
+
+
 def features(job: Job, parts: list[str]) -> list[str]:
     """The model's features of some parts."""
-    name = data_plan.features_name(job, job.model.detail, job.experiment.simulation_of(job.model))
-    return data_plan.feature_files(job, name, parts)
+    return data_plan.feature_files(job, _features_name(job), parts)
 
 
 def training_features(job: Job) -> list[str]:
-    """Of a data set with parts, one table stands for each shard, whose tables are all written by one job.
+    """Of a data set with parts, the list of a shard's checksums stands for its tables: see features.smk.
 
     Snakemake plans each input of each training anew, and such a data set has hundreds of shards.
     """
     split = job.experiment.split
-    files = features(job, split.parts if job.wildcards.get("fold") == "all" else split.train_parts)
-    return files[:: len(paths.FEATURES)] if job.dataset.has_parts else files
+    parts = split.parts if job.wildcards.get("fold") == "all" else split.train_parts
+    if not job.dataset.has_parts:
+        return features(job, parts)
+    name = _features_name(job)
+    return [shard.path(paths.FEATURE_CHECKSUMS, features=name) for shard in job.each_shard(parts)]
 
 
 def tested_parts(job: Job) -> list[str]:

@@ -68,6 +68,7 @@ FEATURES = [
     f"{STUDY}/features/{{features}}{{shard}}/{name}.parquet"
     for name in ("flows", "links", "nodes", "queues", "definitions")
 ]
+FEATURE_CHECKSUMS = STUDY + "/features/{features}{shard}/tables.sha256"
 
 EXPERIMENT = STUDY + "/experiments/{experiment}"
 SPLIT = EXPERIMENT + "/split.parquet"

@@ -1,24 +1,18 @@
 """What a study's results were made with."""
 
-import hashlib
 import json
 import platform
 import re
 import shutil
 from collections.abc import Iterable, Mapping
 from importlib.metadata import distributions
-from pathlib import Path
 
 from hopcast import __version__
 from hopcast.base.files import StrPath, atomic
 from hopcast.base.programs import run_program
 from hopcast.config.study import Study
+from hopcast.pipeline.checksums import sha256_of
 from hopcast.pipeline.fingerprint import package_hash
-
-
-def _sha256(path: StrPath) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _programs(study: Study) -> dict[str, list[str]]:
@@ -52,7 +46,7 @@ def record_provenance(
         "programs": _programs(study),
         "packages": _packages(),
         "config": {"studies": [study.model_dump(mode="json")]},
-        "sha256": {str(file): _sha256(file) for file in files},
+        "sha256": {str(file): sha256_of(file) for file in files},
         "features": features,
         "downloads": study.dataset.downloads,
     }
