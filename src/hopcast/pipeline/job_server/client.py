@@ -8,6 +8,10 @@ import marshal
 import os
 import sys
 
+KILLED = "hopcast: the job was killed or has crashed. It may need more memory."
+# How long to wait for a script after Ctrl-C.
+TIDYING_S = 10
+
 
 def _can_be_forked(arguments: list[str]) -> bool:
     """The server knows no other option of the interpreter, and has loaded its libraries for one thread."""
@@ -28,6 +32,14 @@ def _hand_over(server: _socket.socket, address: str, arguments: list[str]) -> bo
         return False
 
 
+def _wait_for_tidying(server: _socket.socket) -> None:
+    server.settimeout(TIDYING_S)
+    try:
+        server.recv(1)
+    except (OSError, KeyboardInterrupt):
+        return
+
+
 def main(address: str, *given: str) -> None:
     arguments = list(given)
     server = _socket.socket(_socket.AF_UNIX)
@@ -36,8 +48,9 @@ def main(address: str, *given: str) -> None:
             os.execv(sys.executable, [sys.executable, *arguments])
         status = server.recv(1)
     except KeyboardInterrupt:  # the fork has got it too, and reports it
+        _wait_for_tidying(server)
         sys.exit(130)
-    sys.exit(status[0] if status else "the script's process was killed")
+    sys.exit(status[0] if status else KILLED)
 
 
 if __name__ == "__main__":

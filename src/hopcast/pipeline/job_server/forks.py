@@ -6,6 +6,7 @@ This imports nothing of hopcast, so that the tests can serve other copies of the
 import atexit
 import ctypes
 import gc
+import io
 import marshal
 import os
 import runpy
@@ -15,12 +16,16 @@ import socket
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from contextlib import suppress
 from pathlib import Path
 
 HUGE_PAGE_BYTES = 2 * 1024**2
 MADV_COLLAPSE = 25
+# How long an interrupted script may take to end its programs and remove its partial files.
+TIDYING_S = 3
+BUFFERED_FILES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 
 def _move_heap_to_huge_pages() -> None:
@@ -48,6 +53,8 @@ def _take_over(client: socket.socket) -> int:
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=sys.stdout.isatty())
     with client.makefile("rb") as request:
         sys.argv, folder, environment, client_id = marshal.load(request)
     os.setpgid(0, os.getpgid(client_id))
@@ -68,10 +75,11 @@ def _seed_anew() -> None:
         torch.default_generator.seed()
 
 
-def _end_with(client: socket.socket) -> None:
-    """Kill this process when the client is gone."""
-    with suppress(OSError):
-        client.recv(1)
+def _end_with(client: socket.socket, servers_input: int) -> None:
+    """Interrupt the script and then kill it, once its client is gone or the server's input ends."""
+    select.select([client.fileno(), servers_input], [], [])
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(TIDYING_S)
     os.kill(os.getpid(), signal.SIGKILL)
 
 
@@ -96,19 +104,35 @@ def _run_script() -> int:
     return 0
 
 
+def _finish() -> None:
+    """Do what the interpreter does after a script, but for taking down the libraries."""
+    threading._shutdown()  # type: ignore[attr-defined]  # this also ends the pools of concurrent.futures
+    # The server's objects are frozen, so these are the script's own.
+    files = [each for each in gc.get_objects() if type(each) in BUFFERED_FILES]
+    atexit._run_exitfuncs()
+    if multiprocessing_util := sys.modules.get("multiprocessing.util"):
+        multiprocessing_util._exit_function()
+    for file in files:
+        with suppress(OSError, ValueError):  # it may be closed
+            file.flush()
+    sys.stdout.flush()
+    sys.stderr.flush()
+
+
 def _serve(client: socket.socket, address: Path) -> None:
     """Run one client's script in this fork. It answers with a byte at the start, and then with the status."""
     atexit._clear()  # the libraries' clean-up is the server's, and takes longer than a small job
+    servers_input = os.dup(0)
+    os.register_at_fork(after_in_child=client.close)  # or a script's workers would hide that it was killed
     record = record_of(address, _take_over(client))
     record.symlink_to(str(os.getpid()))
     _seed_anew()
     client.sendall(b"!")
-    threading.Thread(target=_end_with, args=[client], daemon=True).start()
+    threading.Thread(target=_end_with, args=[client, servers_input], daemon=True).start()
     status = _run_script()
-    atexit._run_exitfuncs()
+    _finish()
     record.unlink(missing_ok=True)
-    sys.stdout.flush()
-    sys.stderr.flush()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the client's end now interrupts nothing
     client.sendall(bytes([status % 256]))
 
 
