@@ -10,6 +10,7 @@ from hopcast.config.figure_settings import (
     ExperimentsFigure,
     HdrFigure,
     OneModelFigure,
+    ProbesFigure,
     ScoresFigure,
     TargetsFigure,
 )
@@ -19,8 +20,8 @@ from hopcast.evaluation.predictions import PREDICTIONS
 from hopcast.features.describe import describe
 from hopcast.report.canvas import Canvas
 from hopcast.report.drawing import draw_figure
-from hopcast.report.general import plot_importance, plot_models
-from hopcast.report.mhnet import plot_model_errors
+from hopcast.report.general import plot_importance, plot_models, plot_probes
+from hopcast.report.mhnet import plot_model_errors, plot_training_budget
 from hopcast.report.model_colours import model_style
 from hopcast.report.netcalc import plot_error_size, plot_error_targets
 from hopcast.report.opening import opening
@@ -232,6 +233,21 @@ def test_no_quantile_is_drawn_that_the_packets_cannot_support(tmp_path):
     (axes,) = canvas.axes
     assert axes.lines[0].get_xdata().max() == pytest.approx(1000)
     assert axes.get_xticklabels()[-1].get_text() == "p99.9"
+
+
+def test_the_markers_of_a_flat_line_are_not_cut_off(tmp_path):
+    sweep = pd.DataFrame({"choice": "random", "probes": [0, 1], "mape_percent": [20, 20.1], "labels": "x"})
+    write_csv(sweep, tmp_path / "p.csv")
+    plot_probes.draw(canvas := Canvas(7), ProbesFigure(panels=["mape"]), [tmp_path / "p.csv"], "m", ["m"])
+    bottom, top = canvas.axes[0].get_ylim()
+    assert bottom == 0 and top > 21
+
+
+def test_a_training_of_one_epoch_has_whole_networks_on_its_axis():
+    (axes,) = Canvas(7).panels(1)
+    rows = pd.DataFrame({"model": ["m"], "networks_shown": 9, "r2": 0.5, "r2_paper": None})
+    plot_training_budget._draw_curves(axes, rows, ["m"])
+    assert len(axes.get_xticks()) > 1 and all(tick == round(tick) for tick in axes.get_xticks())
 
 
 def test_the_opening_names_the_best_and_sets_a_trained_model_against_the_baselines():

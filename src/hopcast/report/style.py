@@ -25,6 +25,7 @@ _DASHES = ("-", "--", ":", "-.")
 _MARKERS = "os^Dv"
 WIDE_RATIO = 20
 _BAND_ROOM = 1.5
+_MARGIN = 0.05
 # More bands in a panel would blur into one, so only the first line keeps its band.
 _MOST_BANDS = 6
 # Both come with matplotlib, so a figure is the same on every machine. STIX looks like Times.
@@ -103,6 +104,13 @@ def banded_line(axes: Axes, across: ArrayLike, values: pd.DataFrame, **style: An
             band.set_visible(False)
 
 
+def start_axis_at(axes: Axes, which: Literal["x", "y"], start: float) -> None:
+    """Extend an axis down to `start`. Its margin grows with it, or the highest marker would be cut off."""
+    highest = axes.dataLim.xmax if which == "x" else axes.dataLim.ymax
+    _, end = axes.get_xlim() if which == "x" else axes.get_ylim()
+    axes.set(**{f"{which}lim": (start, max(end, highest + _MARGIN * (highest - start)))})
+
+
 def log_if_wide(axes: Axes, which: Literal["x", "y"], values: ArrayLike) -> None:
     """Make an axis logarithmic if the values span a factor of `WIDE_RATIO`, and else start it at 0."""
     numbers = np.ravel(np.asarray(values, np.float64))
@@ -111,7 +119,7 @@ def log_if_wide(axes: Axes, which: Literal["x", "y"], values: ArrayLike) -> None
         axes.set(**{f"{which}scale": "log"})
         axes.autoscale_view()
     else:
-        axes.set(**{f"{which}lim": (0, None)})
+        start_axis_at(axes, which, 0)
 
 
 def fit_to_lines(axes: Axes, values: ArrayLike) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from hopcast.config.figure_settings import ProbesFigure
 from hopcast.report.canvas import Canvas
 from hopcast.report.model_colours import model_style
-from hopcast.report.style import Paths
+from hopcast.report.style import Paths, start_axis_at
 from hopcast.report.ticks import number_ticks
 from hopcast.tables.table import read_one_csv
 
@@ -30,7 +30,8 @@ def draw(
             style = model_style(model, models)
             style |= {"linestyle": "--", "markerfacecolor": "white"} if choice == "random" else {}
             axes.plot(rows["probes"], rows[column], label=f"{model}, with {choice} flows", **style)
-        axes.set(xlabel="Measured flows per network", ylabel=label, ylim=(start, None))
+        axes.set(xlabel="Measured flows per network", ylabel=label)
+        start_axis_at(axes, "y", start)
         number_ticks(axes.xaxis, are_whole=True)
     canvas.add_key()
     return sweep.assign(model=model)[["model", "choice", "probes", *(column for column, _, _ in panels)]]

@@ -10,7 +10,8 @@ from hopcast.report.canvas import Canvas
 from hopcast.report.mhnet.mhnet_tables import PAPER_R2
 from hopcast.report.model_colours import model_style
 from hopcast.report.shown_scores import Shown, draw_no_scores
-from hopcast.report.style import GREY, WIDE_RATIO, Paths
+from hopcast.report.style import GREY, Paths, log_if_wide
+from hopcast.report.ticks import number_ticks
 from hopcast.tables.statistics import MHNET_TARGETS
 from hopcast.tables.table import all_sources
 from hopcast.trained.model_file import TrainedModel
@@ -32,8 +33,8 @@ def _draw_curves(axes: Axes, rows: pd.DataFrame, models: Sequence[str]) -> None:
     if pd.notna(paper_r2):
         axes.axhline(1 - paper_r2, color=GREY, linestyle="--", linewidth=0.8, label="MHNet in its paper")
     axes.set(xlabel="Networks shown", ylabel="1 \N{MINUS SIGN} R²", yscale="log")
-    if 0 < WIDE_RATIO * rows["networks_shown"].min() < rows["networks_shown"].max():
-        axes.set_xscale("log")
+    log_if_wide(axes, "x", rows["networks_shown"])
+    number_ticks(axes.xaxis, are_whole=True)
 
 
 def draw(
