@@ -7,6 +7,8 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -15,7 +17,7 @@ from hopcast.config.load import load_config
 from hopcast.pipeline.job_server.launch import LEAST_JOBS, is_worth_a_server, job_server
 
 BARE_SERVER = """
-import multiprocessing.util, sys
+import sys
 from hopcast.pipeline.job_server.forks import listen, serve_forks
 sys.was_preloaded = True
 listener = listen(sys.argv[1])
@@ -123,6 +125,21 @@ def test_a_scripts_workers_end_with_it(server, tmp_path):
         for worker in left:
             worker.kill()
     assert not left
+
+
+def test_so_does_a_busy_one_when_the_client_is_killed(server, tmp_path):
+    """Like a trial of a search, which waits for its worker even when it is interrupted."""
+    script = WITH_WORKERS.replace("input()", "with pool: pool.submit(time.sleep, 60).result()")
+    client = started(server, tmp_path, script)
+    workers = [psutil.Process(int(number)) for number in client.stdout.readline().split()[1:]]
+    time.sleep(0.2)
+    client.kill()
+    try:
+        client.communicate(timeout=20)  # the workers hold these streams for as long as they live
+    finally:
+        for worker in workers:
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
 
 
 def test_nothing_is_lost_of_a_file_that_a_script_leaves_open(server, tmp_path):

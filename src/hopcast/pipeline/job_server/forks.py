@@ -8,6 +8,7 @@ import ctypes
 import gc
 import io
 import marshal
+import multiprocessing.util
 import os
 import runpy
 import select
@@ -80,6 +81,8 @@ def _end_with(client: socket.socket, servers_input: int) -> None:
     select.select([client.fileno(), servers_input], [], [])
     os.kill(os.getpid(), signal.SIGINT)
     time.sleep(TIDYING_S)
+    for worker in multiprocessing.active_children():
+        worker.kill()
     os.kill(os.getpid(), signal.SIGKILL)
 
 
@@ -110,8 +113,7 @@ def _finish() -> None:
     # The server's objects are frozen, so these are the script's own.
     files = [each for each in gc.get_objects() if type(each) in BUFFERED_FILES]
     atexit._run_exitfuncs()
-    if multiprocessing_util := sys.modules.get("multiprocessing.util"):
-        multiprocessing_util._exit_function()
+    multiprocessing.util._exit_function()  # type: ignore[attr-defined]
     for file in files:
         with suppress(OSError, ValueError):  # it may be closed
             file.flush()
