@@ -4,6 +4,7 @@ import os
 import pytest
 from support import ROOT
 
+from hopcast.base.errors import HopcastError
 from hopcast.pipeline import fingerprint
 from hopcast.pipeline.fingerprint import MAX_READ_BYTES, REGISTRIES, code_hash, data_hash, modules_behind
 
@@ -78,3 +79,11 @@ def test_any_change_below_a_folder_changes_its_hash(tmp_path, size):
     hashes.append(data_hash.__wrapped__(tmp_path))
     file.rename(tmp_path / "deep/b")
     assert len({*hashes, data_hash.__wrapped__(tmp_path)}) == 4
+
+
+def test_a_job_does_not_start_on_a_file_that_was_edited_since_the_plan(tmp_path):
+    (file := tmp_path / "plugin.py").write_text("a")
+    hashes = {str(file): data_hash(file)}
+    file.write_text("b")
+    with pytest.raises(HopcastError, match="was edited during the run"), fingerprint.unedited(hashes):
+        pytest.fail("the job has started")

@@ -110,11 +110,11 @@ def test_a_start_file_that_the_workflow_makes_is_an_input_and_is_not_hashed(tmp_
     monkeypatch.chdir(tmp_path)
     file = tmp_path / "results/a/models/x.safetensors"
     job = job_of(tuned(str(file)), first={"exports": {"x": {"experiment": "e", "model": "hopcast"}}})
-    before = model_plan.own_files_hash(job)
+    before = model_plan.own_file_hashes(job)
     file.parent.mkdir(parents=True)
     file.write_text("made by the run")
     model_plan.data_hash.cache_clear()
-    assert model_plan.own_files_hash(job) == before
+    assert model_plan.own_file_hashes(job) == before
     assert model_plan.start_model(job) == ["results/a/models/x.safetensors"]
     assert leak_plan.origin_settings(job) == [{"name": "a/e/hopcast", "roles": ["train", "test"]}]
 

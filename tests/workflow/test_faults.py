@@ -186,3 +186,25 @@ def test_a_corrupt_download_and_a_killed_one(checkout):
         checkout.snakemake(DOWNLOAD, **options)
         server.shutdown()
     assert file.read_bytes() == CONTENT
+
+
+SELF_EDITING_PLUGIN = """
+class Model:
+    def fit(self, rows, labels):
+        with open(__file__, "a") as file:
+            file.write("# edited\\n")
+
+    def predict(self, rows):
+        return [0.0] * len(rows)
+"""
+
+
+def test_a_plugin_that_is_edited_during_its_training_leaves_no_model(checkout):
+    """Once the edit is undone, that model would pass for the unedited plugin's."""
+    (checkout.folder / "mine.py").write_text(SELF_EDITING_PLUGIN)
+    experiment = {"name": "e", "models": [{"kind": "plugin", "name": "mine", "file": "mine.py"}]}
+    config = {"studies": [STUDY | {"experiments": [experiment]}]}
+    model = f"{MODELS}/mine/fold-0.seed-0.safetensors"
+    output = checkout.snakemake(model, config=config, succeeds=False)
+    assert "hopcast: mine.py was edited during the run" in output and "Traceback" not in output
+    assert not (checkout.folder / model).exists()

@@ -46,7 +46,7 @@ rule predict_held_out:
         folds=planned(model_plan.folds),
         plugin=planned(model_plan.plugin_file),
         settings=planned(model_plan.model_settings),
-        own_files=planned(model_plan.own_files_hash),
+        own_files=planned(model_plan.own_file_hashes),
         targets=planned(model_plan.targets),
         probes=planned(model_plan.probes),
         curve_point=planned(model_plan.curve_point),

@@ -47,7 +47,7 @@ rule run_trial:
         seed=planned(search_plan.trial_seed),
         subset_size=planned(model_plan.subset_size),
         options=planned(model_plan.training_options),
-        own_files=planned(model_plan.own_files_hash),
+        own_files=planned(model_plan.own_file_hashes),
         code=code("run_trial", model_plan.model_modules),
     script:
         "../scripts/run_trial.py"

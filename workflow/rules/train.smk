@@ -50,7 +50,7 @@ rule train_model:
         settings=planned(model_plan.model_settings),
         subset_size=planned(model_plan.subset_size),
         options=planned(model_plan.training_options),
-        own_files=planned(model_plan.own_files_hash),
+        own_files=planned(model_plan.own_file_hashes),
         code=code("train_model", model_plan.model_modules),
     script:
         "../scripts/train_model.py"

@@ -9,12 +9,13 @@ from hopcast.evaluation.held_out import load_runs, predict_held_out
 from hopcast.evaluation.outside_predictions import outside_predictions
 from hopcast.evaluation.predictions import PREDICTIONS
 from hopcast.features.shards import Shards
+from hopcast.pipeline.fingerprint import unedited
 from hopcast.training.splits import SPLIT
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with logged(snakemake.log[0]):
+with logged(snakemake.log[0]), unedited(snakemake.params.own_files):
     files = snakemake.input
     params = snakemake.params
     shards = Shards.at(files.features)

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 from hopcast.base.logs import logged
 from hopcast.config.models import MODEL
 from hopcast.features.shards import Shards
+from hopcast.pipeline.fingerprint import unedited
 from hopcast.trained.model_file import TrainedModel
 from hopcast.training.fold import Fold
 from hopcast.training.job import TrainingJob
@@ -13,7 +14,7 @@ from hopcast.training.splits import SPLIT
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with logged(snakemake.log[0]):
+with logged(snakemake.log[0]), unedited(snakemake.params.own_files):
     files = snakemake.input
     (trial,) = (each for each in read_trials([files.round]) if each.number == int(snakemake.wildcards.trial))
     settings = MODEL.validate_python(snakemake.params.settings)

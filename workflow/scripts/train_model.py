@@ -5,6 +5,7 @@ from hopcast.base.logs import logged
 from hopcast.config.models import MODEL
 from hopcast.config.training import Training
 from hopcast.features.shards import Shards
+from hopcast.pipeline.fingerprint import unedited
 from hopcast.trained.model_file import TrainedModel
 from hopcast.training.checkpoint import Checkpoint
 from hopcast.training.fit import fit
@@ -16,7 +17,7 @@ from hopcast.training.splits import SPLIT
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with logged(snakemake.log[0]):
+with logged(snakemake.log[0]), unedited(snakemake.params.own_files):
     files = snakemake.input
     number = None if snakemake.wildcards.fold == "all" else int(snakemake.wildcards.fold)
     settings = with_settings(MODEL.validate_python(snakemake.params.settings), read_trials(files.best))

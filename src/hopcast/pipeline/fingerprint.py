@@ -3,14 +3,17 @@
 import ast
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
+from hopcast.base.errors import HopcastError
+
 SOURCE_ROOT = Path(__file__).parent.parent.parent
 # These shape messages and file handling, or hold the version number, and never change a result.
-PLUMBING = {"hopcast", "hopcast.base.errors", "hopcast.base.files", "hopcast.base.logs"}
+PLUMBING = {"hopcast", "hopcast.base.errors", "hopcast.base.files", "hopcast.base.logs", __name__}
 # These only name other modules. A job's hash has the modules that it takes from them.
 REGISTRIES = {"hopcast.config.models", "hopcast.config.datasets", "hopcast.config.figures"}
 # Only some jobs of a script run these, and those jobs name them. So an edit to the simulator does not
@@ -135,6 +138,24 @@ def data_hash(*paths: Path) -> str:
                     file.read_bytes() if stat.st_size <= MAX_READ_BYTES else b"%d" % stat.st_mtime_ns
                 )
     return digest.hexdigest()[:16]
+
+
+def _check_unedited(hashes: Mapping[str, str]) -> None:
+    for path, planned in hashes.items():
+        if data_hash.__wrapped__(Path(path)) != planned:
+            raise HopcastError(f"{path} was edited during the run. Run the command again.")
+
+
+@contextmanager
+def unedited(hashes: Mapping[str, str]) -> Iterator[None]:
+    """Fail unless the files have these hashes before and after the block.
+
+    Snakemake records the hashes from the run's start. Once an edit is undone, its result would pass for
+    that of the unedited file.
+    """
+    _check_unedited(hashes)
+    yield
+    _check_unedited(hashes)
 
 
 def package_hash() -> str:

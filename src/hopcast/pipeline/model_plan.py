@@ -119,11 +119,11 @@ def fitted_to_all(job: Job) -> str:
     return job.path(paths.MODEL_FILE, fold="all", seed=job.experiment.seeds[0])
 
 
-def own_files_hash(job: Job) -> str:
-    """A hash of the files behind the model that the workflow does not make itself."""
+def own_file_hashes(job: Job) -> dict[str, str]:
+    """The hash of each file behind the model that the workflow does not make itself."""
     start = start_file(job)
     starts = [start] if start and not start.is_relative_to(paths.RESULTS) else []
-    return data_hash(*job.model.own_files, *starts)
+    return {str(path): data_hash(path) for path in [*job.model.own_files, *starts]}
 
 
 def plugin_file(job: Job) -> str | None:
