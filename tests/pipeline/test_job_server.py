@@ -91,6 +91,11 @@ def test_so_does_a_job_whose_server_has_died(tmp_path):
     assert not server.folder.exists()
 
 
+def test_so_does_a_job_without_a_standard_output(server, tmp_path):
+    (tmp_path / "script.py").write_text("import sys\nprint('lost')\nsys.exit(hasattr(sys, 'was_preloaded'))")
+    assert subprocess.run(f"{server.python} script.py >&-", shell=True, cwd=tmp_path).returncode == 0
+
+
 def test_an_error_has_its_traceback(server, tmp_path):
     client = started(server, tmp_path, "1 / 0")
     assert "ZeroDivisionError" in client.communicate()[1] and client.returncode == 1

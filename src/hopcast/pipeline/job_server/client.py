@@ -15,6 +15,8 @@ TIDYING_S = 10
 
 def _can_be_forked(arguments: list[str]) -> bool:
     """The server knows no other option of the interpreter, and has loaded its libraries for one thread."""
+    if None in (sys.stdin, sys.stdout, sys.stderr):  # the socket would take a closed stream's place
+        return False
     is_script = bool(arguments) and not arguments[0].startswith("-")
     return (is_script or arguments[:2] == ["-P", "-m"]) and os.environ.get("OMP_NUM_THREADS", "1") == "1"
 
