@@ -63,6 +63,12 @@ def test_a_benchmark_measures_the_fork_that_trained(undisturbed):
     assert benchmark["s"][0] < 2 or benchmark["max_rss"][0] > 100
 
 
+def test_touching_files_starts_no_job_server(checkout):
+    (checkout.source / "hopcast/pipeline/job_server/server.py").write_text("open('started', 'w').close()")
+    checkout.snakemake(PREDICTIONS, "--touch", config=CONFIG, HOPCAST_JOB_SERVER=None)
+    assert not (checkout.folder / "started").exists()
+
+
 def test_kills_in_a_simulation_a_training_and_a_search(checkout, undisturbed):
     """What precedes each job to be killed runs first, so that no other job is under way."""
 

@@ -23,8 +23,8 @@ def benchmark_the_forks(server):
 
 
 def fork_local_scripts():
-    """Start the job server, unless the scripts run elsewhere or in an environment of their own."""
-    if not workflow.local_exec or workflow.deployment_settings.deployment_method:
+    """Start the job server if the scripts are to run here, and in this environment."""
+    if not workflow.local_exec or workflow.touch or workflow.deployment_settings.deployment_method:
         return
     if not is_worth_a_server(CONFIG, sum(job.is_script for job in workflow.dag.needrun_jobs())):
         return
