@@ -19,7 +19,7 @@ def split_settings(job: Job) -> dict[str, Any]:
 
 def split_inputs(job: Job) -> dict[str, list[str]]:
     shards = [data_plan.shard_files(shard) for shard in job.each_shard(job.experiment.split.parts)]
-    return {name: [files[name] for files in shards] for name in ("networks", "left_out")}
+    return {name: [files[name] for files in shards] for name in (*paths.NETWORK_TABLES, "left_out")}
 
 
 def split_parts(job: Job) -> list[str]:

@@ -1,4 +1,4 @@
-"""A training names one file for each shard of a data set with parts, and still depends on all its tables."""
+"""A split and a training depend on each table that they read of a data set with parts."""
 
 import pytest
 from support import Checkout, edited
@@ -34,6 +34,13 @@ def test_a_deleted_table_is_built_again_once_a_training_needs_it(checkout):
     assert checkout.would_run(MODEL, config=CONFIG) == set()
     (checkout.folder / MODEL).unlink()
     assert checkout.snakemake(MODEL, config=CONFIG).count("rule build_features:") == 1
+    assert table.exists()
+
+
+def test_so_is_a_table_whose_digests_a_split_stores(checkout):
+    table = checkout.folder / "results/s/shards/generated/a/1/links.parquet"
+    table.unlink()
+    checkout.snakemake("results/s/experiments/e/split.parquet", "--force", config=CONFIG)
     assert table.exists()
 
 
