@@ -124,7 +124,8 @@ def test_each_flow_is_predicted_once_by_each_model(results):
 
 
 def test_synthetic_labels_are_marked_everywhere(results):
-    for path in [results / "predictions.parquet", *results.glob("features/*/*"), *results.glob("labels/*")]:
+    features = [path for path in results.glob("features/*/*") if path.name != "tables.sha256"]
+    for path in [results / "predictions.parquet", *features, *results.glob("labels/*")]:
         assert "synthetic" in str(pd.read_parquet(path).attrs), path
     for path in [*results.rglob("*.csv"), *results.rglob("*.safetensors"), results / "report.html"]:
         assert b"synthetic" in path.read_bytes(), path
