@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
+from snakemake.jobs import Job as SnakemakeJob
 from snakemake.output_index import OutputIndex
 from snakemake.settings.types import DeploymentMethod
 
@@ -59,6 +60,23 @@ workflow.global_resources.setdefault("local_gpu", 1)
 
 # Snakemake searches all rules for each input of each job, although many jobs read the same hundreds of shards.
 OutputIndex.match_producers = cache(OutputIndex.match_producers)
+
+
+def let_checksums_stand_for_tables():
+    """A job that asks for a shard's checksums reads all its tables, so a deleted one is built again."""
+    missing_among = SnakemakeJob.missing_output
+
+    async def missing_output(job, requested):
+        missing = [file async for file in missing_among(job, requested)]
+        if not missing and job.rule.name == "build_features" and job.output.checksums in requested:
+            missing = [file async for file in missing_among(job, job.output)]
+        for file in missing:
+            yield file
+
+    SnakemakeJob.missing_output = missing_output
+
+
+let_checksums_stand_for_tables()
 
 
 def one_of(names):

@@ -1,24 +1,5 @@
 # The tables that models see.
 
-from snakemake.jobs import Job as SnakemakeJob
-
-
-def let_checksums_stand_for_tables():
-    """A job that asks for a shard's checksums reads all its tables, so a deleted one is built again."""
-    missing_among = SnakemakeJob.missing_output
-
-    async def missing_output(job, requested):
-        missing = [file async for file in missing_among(job, requested)]
-        if not missing and job.rule.name == "build_features" and job.output.checksums in requested:
-            missing = [file async for file in missing_among(job, job.output)]
-        for file in missing:
-            yield file
-
-    SnakemakeJob.missing_output = missing_output
-
-
-let_checksums_stand_for_tables()
-
 
 rule build_features:
     input:

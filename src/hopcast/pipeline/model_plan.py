@@ -37,7 +37,7 @@ def features(job: Job, parts: list[str]) -> list[str]:
 
 
 def training_features(job: Job) -> list[str]:
-    """Of a data set with parts, the list of a shard's checksums stands for its tables: see features.smk.
+    """Of a data set with parts, the list of a shard's checksums stands for its tables: see common.smk.
 
     Snakemake plans each input of each training anew, and such a data set has hundreds of shards.
     """
