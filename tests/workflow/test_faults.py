@@ -63,6 +63,12 @@ def test_a_benchmark_measures_the_fork_that_trained(undisturbed):
     assert benchmark["s"][0] < 2 or benchmark["max_rss"][0] > 100
 
 
+def test_touching_files_starts_no_job_server(checkout):
+    (checkout.source / "hopcast/pipeline/job_server/server.py").write_text("open('started', 'w').close()")
+    checkout.snakemake(PREDICTIONS, "--touch", config=CONFIG, HOPCAST_JOB_SERVER=None)
+    assert not (checkout.folder / "started").exists()
+
+
 def test_kills_in_a_simulation_a_training_and_a_search(checkout, undisturbed):
     """What precedes each job to be killed runs first, so that no other job is under way."""
 
@@ -186,3 +192,25 @@ def test_a_corrupt_download_and_a_killed_one(checkout):
         checkout.snakemake(DOWNLOAD, **options)
         server.shutdown()
     assert file.read_bytes() == CONTENT
+
+
+SELF_EDITING_PLUGIN = """
+class Model:
+    def fit(self, rows, labels):
+        with open(__file__, "a") as file:
+            file.write("# edited\\n")
+
+    def predict(self, rows):
+        return [0.0] * len(rows)
+"""
+
+
+def test_a_plugin_that_is_edited_during_its_training_leaves_no_model(checkout):
+    """Once the edit is undone, that model would pass for the unedited plugin's."""
+    (checkout.folder / "mine.py").write_text(SELF_EDITING_PLUGIN)
+    experiment = {"name": "e", "models": [{"kind": "plugin", "name": "mine", "file": "mine.py"}]}
+    config = {"studies": [STUDY | {"experiments": [experiment]}]}
+    model = f"{MODELS}/mine/fold-0.seed-0.safetensors"
+    output = checkout.snakemake(model, config=config, succeeds=False)
+    assert "hopcast: mine.py was edited during the run" in output and "Traceback" not in output
+    assert not (checkout.folder / model).exists()

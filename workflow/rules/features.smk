@@ -5,7 +5,8 @@ rule build_features:
     input:
         unpack(planned(data_plan.feature_inputs)),
     output:
-        paths.FEATURES,
+        tables=paths.FEATURES,
+        checksums=paths.FEATURE_CHECKSUMS,
     log:
         "results/{study}/logs/build_features/{features}{shard}.log",
     group:

@@ -19,7 +19,7 @@ def split_settings(job: Job) -> dict[str, Any]:
 
 def split_inputs(job: Job) -> dict[str, list[str]]:
     shards = [data_plan.shard_files(shard) for shard in job.each_shard(job.experiment.split.parts)]
-    return {name: [files[name] for files in shards] for name in ("networks", "left_out")}
+    return {name: [files[name] for files in shards] for name in (*paths.NETWORK_TABLES, "left_out")}
 
 
 def split_parts(job: Job) -> list[str]:
@@ -27,20 +27,26 @@ def split_parts(job: Job) -> list[str]:
     return [shard.shard.part for shard in job.each_shard(job.experiment.split.parts)]
 
 
+def _features_name(job: Job) -> str:
+    return data_plan.features_name(job, job.model.detail, job.experiment.simulation_of(job.model))
+
+
 def features(job: Job, parts: list[str]) -> list[str]:
     """The model's features of some parts."""
-    name = data_plan.features_name(job, job.model.detail, job.experiment.simulation_of(job.model))
-    return data_plan.feature_files(job, name, parts)
+    return data_plan.feature_files(job, _features_name(job), parts)
 
 
 def training_features(job: Job) -> list[str]:
-    """Of a data set with parts, one table stands for each shard, whose tables are all written by one job.
+    """Of a data set with parts, the list of a shard's checksums stands for its tables: see common.smk.
 
     Snakemake plans each input of each training anew, and such a data set has hundreds of shards.
     """
     split = job.experiment.split
-    files = features(job, split.parts if job.wildcards.get("fold") == "all" else split.train_parts)
-    return files[:: len(paths.FEATURES)] if job.dataset.has_parts else files
+    parts = split.parts if job.wildcards.get("fold") == "all" else split.train_parts
+    if not job.dataset.has_parts:
+        return features(job, parts)
+    name = _features_name(job)
+    return [shard.path(paths.FEATURE_CHECKSUMS, features=name) for shard in job.each_shard(parts)]
 
 
 def tested_parts(job: Job) -> list[str]:
@@ -113,11 +119,11 @@ def fitted_to_all(job: Job) -> str:
     return job.path(paths.MODEL_FILE, fold="all", seed=job.experiment.seeds[0])
 
 
-def own_files_hash(job: Job) -> str:
-    """A hash of the files behind the model that the workflow does not make itself."""
+def own_file_hashes(job: Job) -> dict[str, str]:
+    """The hash of each file behind the model that the workflow does not make itself."""
     start = start_file(job)
     starts = [start] if start and not start.is_relative_to(paths.RESULTS) else []
-    return data_hash(*job.model.own_files, *starts)
+    return {str(path): data_hash(path) for path in [*job.model.own_files, *starts]}
 
 
 def plugin_file(job: Job) -> str | None:

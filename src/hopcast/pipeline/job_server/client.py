@@ -8,9 +8,15 @@ import marshal
 import os
 import sys
 
+KILLED = "hopcast: the job was killed or has crashed. It may need more memory."
+# How long to wait for a script after Ctrl-C.
+TIDYING_S = 10
+
 
 def _can_be_forked(arguments: list[str]) -> bool:
     """The server knows no other option of the interpreter, and has loaded its libraries for one thread."""
+    if None in (sys.stdin, sys.stdout, sys.stderr):  # the socket would take a closed stream's place
+        return False
     is_script = bool(arguments) and not arguments[0].startswith("-")
     return (is_script or arguments[:2] == ["-P", "-m"]) and os.environ.get("OMP_NUM_THREADS", "1") == "1"
 
@@ -28,6 +34,14 @@ def _hand_over(server: _socket.socket, address: str, arguments: list[str]) -> bo
         return False
 
 
+def _wait_for_tidying(server: _socket.socket) -> None:
+    server.settimeout(TIDYING_S)
+    try:
+        server.recv(1)
+    except (OSError, KeyboardInterrupt):
+        return
+
+
 def main(address: str, *given: str) -> None:
     arguments = list(given)
     server = _socket.socket(_socket.AF_UNIX)
@@ -36,8 +50,9 @@ def main(address: str, *given: str) -> None:
             os.execv(sys.executable, [sys.executable, *arguments])
         status = server.recv(1)
     except KeyboardInterrupt:  # the fork has got it too, and reports it
+        _wait_for_tidying(server)
         sys.exit(130)
-    sys.exit(status[0] if status else "the script's process was killed")
+    sys.exit(status[0] if status else KILLED)
 
 
 if __name__ == "__main__":
