@@ -79,6 +79,11 @@ def round_trip_s(network: Routed, index: int) -> float:
     return 2 * nodes_s + sum(stop.busy_s + network.links[stop.place[0]].delay_s for stop in stops)
 
 
+def slowest_segment_s(network: Routed, index: int) -> float:
+    """For how long a TCP flow's segment keeps the slowest link of its path busy."""
+    return max(stop.busy_s for stop in stops_of(network, index) if stop.is_data)
+
+
 def payload_bits(network: Routed, index: int) -> float:
     """What one segment of a TCP flow carries for the application."""
     headers_bits = max(network.links[link].frames.headers_inside for link in network.routes[index])

@@ -15,7 +15,7 @@ from hopcast.answers.slos import GOODPUT
 from hopcast.base.arrays import Floats
 from hopcast.network.cones import Cones
 from hopcast.network.scheduling import Place
-from hopcast.network.tcp_load import is_greedy, payload_bits, stops_of
+from hopcast.network.tcp_load import is_greedy, payload_bits, slowest_segment_s
 from hopcast.predict.simulation.sample import Sample
 from hopcast.simulate.timescales import Timescales
 from hopcast.tables.statistics import QUANTILES
@@ -49,8 +49,7 @@ class TcpStart:
         for flow, sawtooth in timescales.sawteeth.items():
             if is_greedy(network, flow):
                 goodput_errors[flow] = LONE_GOODPUT_ERROR if sawtooth.is_alone else SHARED_GOODPUT_ERROR
-                segment_s = max(stop.busy_s for stop in stops_of(network, flow) if stop.is_data)
-                most_bps[flow] = payload_bits(network, flow) / segment_s
+                most_bps[flow] = payload_bits(network, flow) / slowest_segment_s(network, flow)
                 for place in fluid.places[flow]:
                     longest_s[place] = max(longest_s[place], sawtooth.cycle_s)
         if not longest_s:

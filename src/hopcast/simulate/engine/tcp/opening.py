@@ -10,7 +10,13 @@ from hopcast.base.arrays import Ints
 from hopcast.base.seeds import stream
 from hopcast.network.model import Network
 from hopcast.network.schedulers.engine_state import NEVER
-from hopcast.network.tcp_load import most_segments_per_s, payload_bits, round_trip_s, stops_of
+from hopcast.network.tcp_load import (
+    most_segments_per_s,
+    payload_bits,
+    round_trip_s,
+    slowest_segment_s,
+    stops_of,
+)
 from hopcast.network.traffic import Tcp, Transfers
 from hopcast.network.traffic.tcp import LINUX_MIN_RTO_S
 from hopcast.simulate.engine.layout import Layout, Records
@@ -99,7 +105,7 @@ def _bulk_connections(
         own["sender_delay_ps"] = round(node_delay_s[flow.path[0]] * PS_PER_S)
         own["receiver_delay_ps"] = round(node_delay_s[flow.path[-1]] * PS_PER_S)
         own["ring_start"] = slots
-        segment_s = max(stop.busy_s for stop in stops_of(network, index) if stop.is_data)
+        segment_s = slowest_segment_s(network, index)
         full_s = _full_round_trip_s(network, index)
         own["max_window"] = (
             _ring_slots_for(full_s * min(most_segments_per_s(network, index), 1 / segment_s)) - 1
