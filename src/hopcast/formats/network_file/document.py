@@ -17,8 +17,6 @@ from hopcast.formats.network_file.transfer_sizes import cdf_name
 from hopcast.formats.size_limits import MAX_VALUES, check_matches
 
 MAX_DEPTH = 20
-# Up to this size, a file with too long a list is refused soon enough by the schema.
-_QUICKLY_READ_BYTES = 1_000_000
 _MOST_ENTRIES = {"nodes": MAX_NODES, "links": MAX_LINKS, "flows": MAX_FLOWS}
 _TOO_MANY_VALUES = f"it expands to over {MAX_VALUES:,} values, which is the limit"
 Place = tuple[str | int, ...]
@@ -108,8 +106,7 @@ def parse_document(path: Path, data: bytes) -> Document:
             return Document(path, content, {})
         if data.count(b",") + data.count(b"- ") > MAX_VALUES:
             raise ValueError(_TOO_MANY_VALUES)
-        if len(data) > _QUICKLY_READ_BYTES:
-            _check_extent(data)
+        _check_extent(data)
         lines: dict[Place, int] = {}
         return Document(path, _from_yaml(data, lines), lines)
     except json.JSONDecodeError as error:
