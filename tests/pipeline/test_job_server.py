@@ -68,6 +68,7 @@ def started(server, folder, script, threads="1", stdout=subprocess.PIPE):
         stderr=subprocess.PIPE,
         text=True,
         process_group=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     )
 
 
