@@ -18,6 +18,7 @@ PORT_STATE = np.dtype(
     [
         ("free_ps", "i8"),  # until then, the packet being sent takes room in its queue
         ("wake_ps", "i8"),  # when it next acts by itself
+        ("event_ps", "i8"),  # of its entry in the tree
         ("sending_queue", "u8"),
         ("sending_bits", "i8"),
         ("waiting", "i8"),
@@ -142,23 +143,20 @@ def take_off_wire(engine: Engine, now: np.void, time: int) -> Row:
 
 
 @inlined
-def _key(engine: Engine, leaf: int, wake_ps: int) -> float:
+def _next_ps(engine: Engine, now: np.void) -> int:
+    return min(engine.pool[now["wire_head"]]["time_ps"], now["wake_ps"])
+
+
+@inlined
+def _enter(engine: Engine, leaf: int, time: int) -> None:
     totals = engine.totals[0]
-    wire_ps = engine.pool[engine.port_states[np.uint64(leaf)]["wire_head"]]["time_ps"]
-    offset_ps = min(wire_ps, wake_ps, totals["end_ps"]) - totals["start_ps"]
-    return np.int64(KEY_BIT | offset_ps << totals["leaf_bits"] | np.int64(leaf)).view(np.float64)
-
-
-@inlined
-def _node_of(engine: Engine, leaf: int) -> np.uint64:
-    return np.uint64(leaf) + (np.uint64(1) << np.uint64(engine.totals[0]["leaf_bits"]))
-
-
-@inlined
-def _enter(engine: Engine, leaf: int, key: float) -> None:
+    event_ps = min(time, totals["end_ps"])
+    engine.port_states[np.uint64(leaf)]["event_ps"] = event_ps
+    offset_ps = event_ps - totals["start_ps"]
+    key = np.int64(KEY_BIT | offset_ps << totals["leaf_bits"] | np.int64(leaf)).view(np.float64)
     tree = engine.tree
     one = np.uint64(1)
-    node = _node_of(engine, leaf)
+    node = np.uint64(leaf) + (one << np.uint64(totals["leaf_bits"]))
     tree[node] = key
     while node > one:
         other = tree[node ^ one]
@@ -170,17 +168,19 @@ def _enter(engine: Engine, leaf: int, key: float) -> None:
 @inlined
 def schedule(engine: Engine, leaf: int, wake_ps: int) -> None:
     """Enter a leaf's next event in the tree: its wire delivers a packet, or it wakes."""
-    engine.port_states[np.uint64(leaf)]["wake_ps"] = wake_ps
-    _enter(engine, leaf, _key(engine, leaf, wake_ps))
+    now = engine.port_states[np.uint64(leaf)]
+    now["wake_ps"] = wake_ps
+    _enter(engine, leaf, _next_ps(engine, now))
 
 
 @inlined
 def schedule_if_earlier(engine: Engine, leaf: int, wake_ps: int) -> None:
     """Most arrivals meet a busy port, or only put off a timer. An event that comes too early does nothing."""
-    engine.port_states[np.uint64(leaf)]["wake_ps"] = wake_ps
-    key = _key(engine, leaf, wake_ps)
-    if key < engine.tree[_node_of(engine, leaf)]:
-        _enter(engine, leaf, key)
+    now = engine.port_states[np.uint64(leaf)]
+    now["wake_ps"] = wake_ps
+    next_ps = _next_ps(engine, now)
+    if next_ps < now["event_ps"]:
+        _enter(engine, leaf, next_ps)
 
 
 @inlined
