@@ -133,7 +133,15 @@ def test_a_scripts_workers_end_with_it(server, tmp_path):
     assert not left
 
 
-def test_so_does_a_busy_one_when_the_client_is_killed(server, tmp_path):
+def test_a_pool_that_is_just_closing_fails_no_job(server, tmp_path):
+    """Its clean-up then writes to a closed pipe."""
+    script = "import os, threading\nthreading._register_atexit(os.write, -1, b'')"
+    client = started(server, tmp_path, script)
+    client.communicate(timeout=20)
+    assert client.returncode == 0
+
+
+def test_a_busy_worker_ends_when_the_client_is_killed(server, tmp_path):
     """Like a trial of a search, which waits for its worker even when it is interrupted."""
     script = WITH_WORKERS.replace("input()", "with pool: pool.submit(time.sleep, 60).result()")
     client = started(server, tmp_path, script)

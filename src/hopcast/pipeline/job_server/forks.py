@@ -109,7 +109,10 @@ def _run_script() -> int:
 
 def _finish() -> None:
     """Do what the interpreter does after a script, but for taking down the libraries."""
-    threading._shutdown()  # type: ignore[attr-defined]  # this also ends the pools of concurrent.futures
+    # This also ends the pools of concurrent.futures. It can fail on one that is just closing itself, because
+    # the script has dropped it. The interpreter goes on then too.
+    with suppress(OSError, TypeError):
+        threading._shutdown()  # type: ignore[attr-defined]
     # The server's objects are frozen, so these are the script's own.
     files = [each for each in gc.get_objects() if type(each) in BUFFERED_FILES]
     atexit._run_exitfuncs()
