@@ -12,6 +12,7 @@ import numpy as np
 from hopcast.answers.answer import Estimate, Interval, text_where, texts
 from hopcast.base.arrays import Floats, Texts
 from hopcast.tables.statistics import QUANTILES, slo_name
+from hopcast.tables.value_text import loss_text
 
 NO_MAXIMUM = "no model of measured equipment can confirm a maximum"
 # A loss that was never seen moves no quantile, if it is surely under this share of the packets beyond it.
@@ -42,7 +43,7 @@ def _why_high(name: str, own: Estimate, high: Floats, loss: Estimate) -> Texts:
         np.isnan(own.likely.high) & np.isinf(high), f"there is no interval for {slo_name(name)}"
     )
     for flow in np.flatnonzero(high > own.sure.high):
-        reasons[flow] = f"it may lose up to {100 * loss.likely.high[flow]:.3g}%, and lost packets are late"
+        reasons[flow] = f"it may lose up to {loss_text(loss.likely.high[flow])}, and lost packets are late"
     return reasons
 
 

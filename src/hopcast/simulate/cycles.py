@@ -74,7 +74,8 @@ def sawteeth(fluid: Fluid) -> dict[int, Sawtooth]:
     for index, own in stops.items():
         flow = network.flows[index]
         assert isinstance(flow.traffic, Tcp)
-        full_s = round_trip_s(network, index)
+        idle_s = round_trip_s(network, index)
+        full_s = idle_s
         for link, queue in {stop.place for stop in own} & fluid.filled_by_tcp:
             port = network.links[link]
             buffer = port.queues[queue]
@@ -91,7 +92,7 @@ def sawteeth(fluid: Fluid) -> dict[int, Sawtooth]:
             cycle_s = min(cycle_s, _cycle_s(flow.traffic, 2 / math.sqrt(loss), full_s))
         cycle_s = max(cycle_s, LEAST_ROUND_TRIPS * full_s)
         is_alone = not network.transfer_flows and all(users[stop.place[0]] == 1 for stop in own)
-        has_deep_buffers = full_s >= _DEEP_FACTOR * round_trip_s(network, index)
+        has_deep_buffers = full_s >= _DEEP_FACTOR * idle_s
         is_costly = work_per_s * cycle_s > COSTLY_WORK
         found[index] = Sawtooth(full_s, cycle_s, is_costly, is_alone, has_deep_buffers)
     return found

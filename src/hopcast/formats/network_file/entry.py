@@ -51,7 +51,6 @@ class Entry(BaseModel):
 
     def refuse(self, reasons: Mapping[str, str]) -> None:
         """Raise the reason of the first of these keys that it states."""
-        stated = self.model_fields_set
         for key, reason in reasons.items():
-            if key in stated and self.states(key):
+            if self.states(key):
                 raise ValueError(reason)

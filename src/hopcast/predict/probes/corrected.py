@@ -15,6 +15,7 @@ from hopcast.answers.slos import GOODPUT
 from hopcast.base.units import format_time
 from hopcast.predict.prediction import nothing_measured
 from hopcast.tables.statistics import LATENCIES, slo_name
+from hopcast.tables.value_text import loss_text
 
 OF_ARRIVING = (*LATENCIES, "variance_s2")
 
@@ -29,7 +30,7 @@ class Loss:
     """Whether a probe nearby lost packets that the simulation does not."""
 
     def __str__(self) -> str:
-        return f"it loses {100 * self.value:.3g}% {'in its probe' if self.is_measured else 'in simulation'}"
+        return f"it loses {loss_text(self.value)} {'in its probe' if self.is_measured else 'in simulation'}"
 
 
 def losses_of(table: pd.DataFrame) -> list[Loss]:

@@ -21,6 +21,7 @@ from hopcast.queueing.floors import partly_cut_off
 from hopcast.simulate.engine.test_packets.validity import MOST_TOO_FAST, MOST_TOO_SLOW
 from hopcast.tables.statistics import LATENCIES, QUANTILES, VARIATION, slo_name
 from hopcast.tables.transfer_statistics import TransferStatistic, count_over, statistics_over, unfinished_over
+from hopcast.tables.value_text import loss_text
 
 UNSETTLED = "its queues take longer to reach their long run than the runs could last"
 UNSEEN = "the runs are too short for any of its packets to arrive"
@@ -133,7 +134,7 @@ class _Statistics:
         reasons = texts(self._count)
         if name == "loss":
             for flow in np.flatnonzero(estimate.value > 0):
-                reasons[flow] = f"it loses {100 * estimate.value[flow]:.3g}% in simulation"
+                reasons[flow] = f"it loses {loss_text(estimate.value[flow])} in simulation"
         return reasons
 
     def _why_high(self, name: str, estimate: Estimate) -> Texts:
